@@ -1,0 +1,1 @@
+//! The Node.js binding of Hedera Agent Kit for Rust.

@@ -1,0 +1,1 @@
+//! The hak command of Hedera Agent Kit for Rust.

@@ -1,0 +1,1 @@
+//! The lifecycle, Effects and Gate of Hedera Agent Kit for Rust.

@@ -1,0 +1,1 @@
+//! Serves the tools of Hedera Agent Kit for Rust over MCP.

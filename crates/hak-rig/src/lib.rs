@@ -1,0 +1,1 @@
+//! The tools of Hedera Agent Kit for Rust as rig tools.

@@ -1,0 +1,1 @@
+//! A local Hedera network that starts in milliseconds.

@@ -1,0 +1,1 @@
+//! Guarded tools with which an AI agent uses the Hedera network.
