@@ -1,0 +1,144 @@
+//! Failures, written for two readers: a stable code and a next step for the model, and a cause
+//! chain for the operator.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+/// The result of anything in the kit that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The kit's own values of `errorCode`. A refusal by Hedera has the name of its status instead.
+pub mod codes {
+    /// A parameter is missing, malformed or out of range. Nothing was signed.
+    pub const INVALID_PARAMS: &str = "INVALID_PARAMS";
+    /// The toolkit or a policy is set up wrongly.
+    pub const INVALID_CONFIG: &str = "INVALID_CONFIG";
+    /// No loaded tool has that name.
+    pub const UNKNOWN_TOOL: &str = "UNKNOWN_TOOL";
+    /// A policy refused the call, or failed while it judged it.
+    pub const POLICY_BLOCKED: &str = "POLICY_BLOCKED";
+    /// A hook failed before anything was signed.
+    pub const HOOK_FAILED: &str = "HOOK_FAILED";
+    /// The tool's own code failed.
+    pub const TOOL_FAILED: &str = "TOOL_FAILED";
+    /// The owner denied the call.
+    pub const APPROVAL_DENIED: &str = "APPROVAL_DENIED";
+    /// The approval has expired or was already decided.
+    pub const APPROVAL_CLOSED: &str = "APPROVAL_CLOSED";
+    /// The idempotency key belongs to a call with other parameters.
+    pub const IDEMPOTENCY_CONFLICT: &str = "IDEMPOTENCY_CONFLICT";
+    /// The thing asked for does not exist.
+    pub const NOT_FOUND: &str = "NOT_FOUND";
+    /// The mirror node gave no usable answer.
+    pub const MIRROR_UNAVAILABLE: &str = "MIRROR_UNAVAILABLE";
+    /// No node could be reached. Nothing was sent.
+    pub const NETWORK_UNREACHABLE: &str = "NETWORK_UNREACHABLE";
+    /// The transaction expired without executing.
+    pub const NOT_EXECUTED: &str = "NOT_EXECUTED";
+    /// The store could not be read or written.
+    pub const STORE_UNAVAILABLE: &str = "STORE_UNAVAILABLE";
+    /// The signer gave no signature.
+    pub const SIGNER_FAILED: &str = "SIGNER_FAILED";
+    /// The caller went away, or the toolkit was shutting down, before anything was signed.
+    pub const CANCELLED: &str = "CANCELLED";
+}
+
+/// A failure with a stable code, a message for the model and an optional cause for the operator.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Inner>);
+
+#[derive(Clone, Debug)]
+struct Inner {
+    code: Cow<'static, str>,
+    message: String,
+    details: Map<String, Value>,
+    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+impl Error {
+    /// A failure with any code; see [`codes`].
+    pub fn new(code: impl Into<Cow<'static, str>>, message: impl Into<String>) -> Self {
+        Self(Box::new(Inner {
+            code: code.into(),
+            message: message.into(),
+            details: Map::new(),
+            cause: None,
+        }))
+    }
+
+    /// A failure of a tool, hook or policy that needs no code of its own.
+    pub fn msg(message: impl Into<String>) -> Self {
+        Self::new(codes::TOOL_FAILED, message)
+    }
+
+    /// A bad parameter. `problem` says what is wrong with `field` and how to mend it.
+    pub fn invalid_param(field: &str, problem: impl fmt::Display) -> Self {
+        Self::new(codes::INVALID_PARAMS, format!("{field}: {problem}")).with_detail("field", field)
+    }
+
+    /// Bad configuration, found at start-up.
+    pub fn config(message: impl Into<String>) -> Self {
+        Self::new(codes::INVALID_CONFIG, message)
+    }
+
+    /// A value that does not parse, before it is known which field holds it.
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(codes::INVALID_PARAMS, message)
+    }
+
+    /// Names the parameter that this failure is about.
+    #[must_use]
+    pub fn for_param(self, field: &str) -> Self {
+        Self::invalid_param(field, self.message())
+    }
+
+    /// Adds a key to the result's `details`.
+    #[must_use]
+    pub fn with_detail(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.0.details.insert(key.to_owned(), value.into());
+        self
+    }
+
+    /// Adds the underlying failure, which is logged and not shown to the model.
+    #[must_use]
+    pub fn with_cause(mut self, cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        self.0.cause = Some(Arc::new(cause));
+        self
+    }
+
+    /// The stable code.
+    pub fn code(&self) -> &str {
+        &self.0.code
+    }
+
+    /// What went wrong, in words.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The facts behind the message.
+    pub fn details(&self) -> &Map<String, Value> {
+        &self.0.details
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.cause.as_deref().map(|cause| cause as _)
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::msg(format!("unexpected JSON: {error}"))
+    }
+}

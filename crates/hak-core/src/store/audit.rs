@@ -1,0 +1,174 @@
+//! The audit trail: one entry per outcome, each bound by a hash to all before it.
+
+use jiff::Timestamp;
+use sha2::{Digest, Sha256};
+
+use super::Store;
+use crate::Result;
+
+/// An outcome to record. The hash covers every field.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AuditRecord {
+    /// [`Scope::ledger`](super::Scope::ledger).
+    pub ledger: String,
+    /// The agent that made the call.
+    pub agent: String,
+    /// The tool's method name.
+    pub tool: String,
+    /// What happened, in one word, such as `success`, `blocked` or `prepared`.
+    pub outcome: String,
+    /// The transactions concerned.
+    pub transaction_ids: Vec<String>,
+    /// A JSON object with the rest: parameters, verdicts, Effects and result.
+    pub detail: String,
+}
+
+/// A record with its place in the chain.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AuditEntry {
+    /// Counts from 1, with no gaps.
+    pub sequence: u64,
+    /// When it was written, to the microsecond.
+    pub at: Timestamp,
+    /// What happened.
+    pub record: AuditRecord,
+    /// SHA-256, in hex, over the previous entry's hash and this entry.
+    pub hash: String,
+}
+
+/// The end of the chain. The default is that of an empty one.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AuditHead {
+    /// The last entry's sequence number.
+    pub sequence: u64,
+    /// The last entry's hash.
+    pub hash: String,
+}
+
+impl AuditHead {
+    /// Makes the next entry and moves the head to it.
+    pub fn append(&mut self, record: AuditRecord, at: Timestamp) -> AuditEntry {
+        let at = Timestamp::from_microsecond(at.as_microsecond()).unwrap_or(at);
+        self.sequence = self.sequence.saturating_add(1);
+        let (sequence, micros) = (self.sequence.to_string(), at.as_microsecond().to_string());
+        let AuditRecord {
+            ledger,
+            agent,
+            tool,
+            outcome,
+            transaction_ids,
+            detail,
+        } = &record;
+        let mut hash = Sha256::new_with_prefix("hak audit 1");
+        let fields = [
+            &self.hash, &sequence, &micros, ledger, agent, tool, outcome, detail,
+        ];
+        for field in fields.into_iter().chain(transaction_ids) {
+            hash.update((field.len() as u64).to_be_bytes());
+            hash.update(field);
+        }
+        self.hash = hex::encode(hash.finalize());
+        AuditEntry {
+            sequence: self.sequence,
+            at,
+            record,
+            hash: self.hash.clone(),
+        }
+    }
+}
+
+/// Which entries to read. Every filter that is set must match.
+#[derive(Clone, Debug, Default)]
+pub struct AuditQuery {
+    /// Only sequence numbers above this.
+    pub after: Option<u64>,
+    /// Only sequence numbers below this.
+    pub before: Option<u64>,
+    /// Only this ledger.
+    pub ledger: Option<String>,
+    /// Only this agent.
+    pub agent: Option<String>,
+    /// Only this tool.
+    pub tool: Option<String>,
+    /// Only this outcome.
+    pub outcome: Option<String>,
+    /// Only entries that name this transaction.
+    pub transaction_id: Option<String>,
+    /// Oldest first instead of newest first.
+    pub ascending: bool,
+    /// The most entries to return.
+    pub limit: u32,
+}
+
+impl AuditQuery {
+    pub(super) fn selects(&self, entry: &AuditEntry) -> bool {
+        let record = &entry.record;
+        let is =
+            |filter: &Option<String>, value: &str| filter.as_ref().is_none_or(|it| it == value);
+        self.after.is_none_or(|after| entry.sequence > after)
+            && self.before.is_none_or(|before| entry.sequence < before)
+            && is(&self.ledger, &record.ledger)
+            && is(&self.agent, &record.agent)
+            && is(&self.tool, &record.tool)
+            && is(&self.outcome, &record.outcome)
+            && self
+                .transaction_id
+                .as_ref()
+                .is_none_or(|id| record.transaction_ids.contains(id))
+    }
+}
+
+/// What [`verify_chain`] found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ChainState {
+    /// Every entry up to this head is as it was written.
+    Intact(AuditHead),
+    /// The first entry that is not.
+    Broken {
+        /// Its sequence number.
+        sequence: u64,
+        /// What is wrong with it, such as "is missing".
+        problem: &'static str,
+    },
+}
+
+/// Recomputes the chain from `start` (the default head, to check all of it) to its end.
+///
+/// Someone who can write the store can also rewrite the whole chain; only an anchor kept
+/// elsewhere shows that.
+pub async fn verify_chain(store: &dyn Store, start: AuditHead) -> Result<ChainState> {
+    let broken = |sequence, problem| Ok(ChainState::Broken { sequence, problem });
+    let claimed = store.audit_head().await?;
+    let mut head = start;
+    loop {
+        let query = AuditQuery {
+            after: Some(head.sequence),
+            ascending: true,
+            limit: 1000,
+            ..AuditQuery::default()
+        };
+        let page = store.audit(query).await?;
+        if page.is_empty() {
+            break;
+        }
+        for entry in page {
+            let expected = head.append(entry.record, entry.at);
+            if expected.sequence != entry.sequence {
+                return broken(expected.sequence, "is missing");
+            }
+            if expected.hash != entry.hash || (head.sequence == claimed.sequence && head != claimed)
+            {
+                return broken(entry.sequence, "was changed");
+            }
+        }
+    }
+    if head.sequence < claimed.sequence {
+        return broken(head.sequence + 1, "is missing");
+    }
+    // Entries written meanwhile are fine, as long as the store's head has moved with them.
+    let now = store.audit_head().await?;
+    if head.sequence > now.sequence {
+        return broken(now.sequence + 1, "was added from outside");
+    }
+    Ok(ChainState::Intact(head))
+}

@@ -1,0 +1,212 @@
+//! What the Gate keeps: the journal of calls, the spends that budgets count, and the audit trail.
+//!
+//! A store decides nothing. It applies each [`Change`] atomically and answers a few queries, so
+//! the money rules are written once, in the Gate, whatever the database.
+
+mod audit;
+mod memory;
+mod window;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+
+pub use self::audit::{AuditEntry, AuditHead, AuditQuery, AuditRecord, ChainState, verify_chain};
+pub use self::memory::MemoryStore;
+pub use self::window::Window;
+use crate::Result;
+
+/// A database for the Gate. Failures have the code [`STORE_UNAVAILABLE`](crate::codes::STORE_UNAVAILABLE).
+#[async_trait]
+pub trait Store: Send + Sync + 'static {
+    /// Applies all of `change` or none of it, serially with every other change by any process
+    /// that touches the same payer's spends. An error means that it is not known which.
+    async fn commit(&self, change: Change) -> Result<Committed>;
+
+    /// The calls that `query` selects.
+    async fn calls(&self, query: CallQuery) -> Result<Vec<CallRow>>;
+
+    /// The id and owner of each [`matchable`](CallRow::matchable) call with this fingerprint,
+    /// oldest first.
+    async fn matches(
+        &self,
+        scope: &Scope,
+        fingerprint: &str,
+    ) -> Result<Vec<(String, Option<String>)>>;
+
+    /// What `meter` counts now, at a cost that does not grow with the number of spends.
+    async fn usage(&self, meter: &Meter) -> Result<Usage>;
+
+    /// The audit entries that `query` selects.
+    async fn audit(&self, query: AuditQuery) -> Result<Vec<AuditEntry>>;
+
+    /// The end of the audit chain, which is kept apart from the entries so that a removal shows.
+    async fn audit_head(&self) -> Result<AuditHead>;
+
+    /// The value last written under `name` in [`Change::notes`].
+    async fn note(&self, name: &str) -> Result<Option<String>>;
+
+    /// The store's clock, which dates spends and approvals.
+    async fn now(&self) -> Result<Timestamp>;
+
+    /// A name for this open store that is unlike any other's, past or present.
+    async fn owner(&self) -> Result<String>;
+
+    /// Whether the store that called itself `owner` is still open in some process. It rests on a
+    /// lock that the system frees when the process dies, not on a timer.
+    async fn is_alive(&self, owner: &str) -> Result<bool>;
+}
+
+/// Whose call or spend it is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Scope {
+    /// One life of one network.
+    pub ledger: String,
+    /// The paying account.
+    pub payer: String,
+    /// The agent's name.
+    pub agent: String,
+}
+
+/// A call in the journal: a document that only the Gate reads, and the columns it is found by.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CallRow {
+    /// Unique. Ids sort by the time they were made.
+    pub id: String,
+    /// 1 when first written, and one more at each change.
+    pub version: u64,
+    /// Whose call it is. Never changes.
+    pub scope: Scope,
+    /// The idempotency key, unique within the scope.
+    pub key: Option<String>,
+    /// A digest of the tool and its parameters. Never changes.
+    pub fingerprint: String,
+    /// Whether a repeated call with no key is matched against this one.
+    pub matchable: bool,
+    /// The [`Store::owner`] that is running the call or handing over its result.
+    pub owner: Option<String>,
+    /// The work that the call still waits for.
+    pub queue: Option<String>,
+    /// JSON, with a format version of its own.
+    pub document: String,
+}
+
+/// Which calls to read.
+#[derive(Clone, Debug)]
+pub enum CallQuery {
+    /// The call with this id.
+    Id(String),
+    /// The call with this idempotency key.
+    Key(Scope, String),
+    /// The scope's call with the greatest id.
+    Latest(Scope),
+    /// Calls of any payer and agent that wait in a queue, greatest id first.
+    Queue {
+        /// [`Scope::ledger`].
+        ledger: String,
+        /// [`CallRow::queue`].
+        queue: String,
+        /// Only ids less than this, to read the next page.
+        before: Option<String>,
+        /// The most rows to return.
+        limit: u32,
+    },
+}
+
+/// The fact that something was spent, or is held because it may be.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Spend {
+    /// Unique. Writing an id again changes `amount` and `held` only; the time stays that of the
+    /// first write.
+    pub id: String,
+    /// Who spent it.
+    pub scope: Scope,
+    /// The tool that spent it.
+    pub tool: String,
+    /// What is counted, such as an asset or network fees.
+    pub measure: String,
+    /// In base units. Zero removes the spend.
+    pub amount: u128,
+    /// Whether the outcome is still open. A held spend counts in every window, however old.
+    pub held: bool,
+}
+
+/// A sum over spends.
+#[derive(Clone, Debug)]
+pub struct Meter {
+    /// [`Scope::ledger`].
+    pub ledger: String,
+    /// [`Scope::payer`].
+    pub payer: String,
+    /// One agent, or all.
+    pub agent: Option<String>,
+    /// Some tools, or all.
+    pub tools: Option<Vec<String>>,
+    /// The measures to add together.
+    pub measures: Vec<String>,
+    /// Settled spends count from [`Window::start`] on, with that instant and any that the
+    /// store's clock has not yet reached. Stores may keep times to the microsecond, rounded down.
+    pub window: Window,
+}
+
+impl Meter {
+    /// Whether `spend` is of the kind counted, whatever its time.
+    pub fn covers(&self, spend: &Spend) -> bool {
+        spend.scope.ledger == self.ledger
+            && spend.scope.payer == self.payer
+            && self
+                .agent
+                .as_ref()
+                .is_none_or(|agent| *agent == spend.scope.agent)
+            && self
+                .tools
+                .as_ref()
+                .is_none_or(|tools| tools.contains(&spend.tool))
+            && self.measures.contains(&spend.measure)
+    }
+}
+
+/// What a [`Meter`] counts. A sum too large for its field is `u128::MAX`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// Settled spends in the window.
+    pub spent: u128,
+    /// Held spends of any age.
+    pub held: u128,
+}
+
+impl Usage {
+    /// Spent and held together.
+    pub fn total(self) -> u128 {
+        self.spent.saturating_add(self.held)
+    }
+}
+
+/// Writes that happen together or not at all.
+#[derive(Clone, Debug, Default)]
+pub struct Change {
+    /// Whether the change must be on disk before the commit returns.
+    pub synced: bool,
+    /// Inserted if its version is 1, and otherwise put in place of the version before it.
+    pub call: Option<CallRow>,
+    /// Transaction ids that the call takes; none may have been taken on its ledger before.
+    pub transaction_ids: Vec<String>,
+    /// Spends to write.
+    pub spends: Vec<Spend>,
+    /// Each meter's [`Usage::total`] must be within its limit once the spends are written.
+    pub limits: Vec<(Meter, u128)>,
+    /// An entry for the end of the audit chain; see [`AuditHead::append`].
+    pub audit: Option<AuditRecord>,
+    /// Small named values; see [`Store::note`].
+    pub notes: Vec<(String, String)>,
+}
+
+/// How a [`Change`] ended. Conflicts are found before limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Committed {
+    /// All of it was applied.
+    Done,
+    /// Nothing was applied: the call's version, id or key, or a transaction id, was taken.
+    Conflict,
+    /// Nothing was applied: this is the index of the first limit that it would pass.
+    OverLimit(usize),
+}

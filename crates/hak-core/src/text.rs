@@ -1,0 +1,88 @@
+//! Wording shared by messages.
+
+/// The candidate that `name` most likely misspells.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name: String = name
+        .chars()
+        .take(100)
+        .flat_map(char::to_lowercase)
+        .collect();
+    candidates
+        .into_iter()
+        .map(|candidate| {
+            (
+                strsim::jaro_winkler(&name, &candidate.to_lowercase()),
+                candidate,
+            )
+        })
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+/// Outside text for a message: quoted, escaped and short. A long run of hex digits could be a
+/// private key in the wrong field, so only its length is given.
+pub fn quote(text: &str) -> String {
+    const SHOWN: usize = 60;
+    let longest_hex = text
+        .split(|c: char| !c.is_ascii_hexdigit())
+        .map(str::len)
+        .max();
+    if longest_hex.is_some_and(|digits| digits >= 64) {
+        return format!("a value of {} characters", text.chars().count());
+    }
+    match text.char_indices().nth(SHOWN) {
+        Some((end, _)) => format!("{:?}…", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// Hex digits with or without `0x` and surrounding space.
+pub(crate) fn unhex(text: &str) -> Option<Vec<u8>> {
+    let text = text.trim();
+    hex::decode(
+        text.strip_prefix("0x")
+            .or(text.strip_prefix("0X"))
+            .unwrap_or(text),
+    )
+    .ok()
+}
+
+/// Serialises a type as the text of its `Display` and `FromStr`.
+macro_rules! serde_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?
+                    .parse()
+                    .map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use serde_as_text;
+
+/// Gives a type an inline schema whose `format` tells the parameter reader how to read it.
+macro_rules! schema_as {
+    ($type:ty, $json_type:literal, $format:literal) => {
+        impl schemars::JsonSchema for $type {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": $json_type, "format": $format })
+            }
+        }
+    };
+}
+pub(crate) use schema_as;
