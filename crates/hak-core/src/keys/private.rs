@@ -1,0 +1,169 @@
+//! A private key held in this process.
+
+use std::fmt;
+
+use async_trait::async_trait;
+use ed25519_dalek::Signer as _;
+use sha2::{Digest, Sha256};
+use sha3::Keccak256;
+use zeroize::Zeroizing;
+
+use super::{Curve, PublicKey, Signer};
+use crate::text::unhex;
+use crate::{EntityId, Error, Network, Result};
+
+/// An ED25519 or ECDSA private key. It cannot be printed or read back.
+#[derive(Clone)]
+pub struct PrivateKey {
+    secret: Secret,
+    public: PublicKey,
+    bytes: Zeroizing<[u8; 32]>,
+    hex: Zeroizing<String>,
+}
+
+#[derive(Clone)]
+enum Secret {
+    Ed25519(Box<ed25519_dalek::SigningKey>),
+    Ecdsa(secp256k1::SecretKey),
+}
+
+impl PrivateKey {
+    /// Reads DER hex, which says what type of key it holds.
+    pub fn from_der(text: &str) -> Result<Self> {
+        match Self::candidates(text)?.as_slice() {
+            [key] => Ok(key.clone()),
+            _ => Err(Error::config(
+                "a raw private key does not say its type; use ecdsa, ed25519 or for_account",
+            )),
+        }
+    }
+
+    /// Reads an ECDSA key from DER or raw hex.
+    pub fn ecdsa(text: &str) -> Result<Self> {
+        let key = Self::candidates(text)?.into_iter().find(|key| key.public.is_ecdsa());
+        key.ok_or_else(|| Error::config("the private key is not an ECDSA key"))
+    }
+
+    /// Reads an ED25519 key from DER or raw hex.
+    pub fn ed25519(text: &str) -> Result<Self> {
+        let key = Self::candidates(text)?.into_iter().find(|key| !key.public.is_ecdsa());
+        key.ok_or_else(|| Error::config("the private key is not an ED25519 key"))
+    }
+
+    /// Reads DER or raw hex. Raw hex could be either type, so for that alone the mirror node is
+    /// asked which of the two public keys `account` has.
+    pub async fn for_account(text: &str, account: EntityId, network: &Network) -> Result<Self> {
+        let candidates = Self::candidates(text)?;
+        if let [key] = candidates.as_slice() {
+            return Ok(key.clone());
+        }
+        network.refuse_sandbox_keys(candidates.iter().map(|key| key.public))?;
+        let keys = network.mirror().account_keys(account).await.map_err(|error| {
+            Error::config(format!(
+                "cannot tell whether the raw private key is ECDSA or ED25519 ({error}); give it as DER hex"
+            ))
+        })?;
+        candidates.into_iter().find(|key| keys.contains(&key.public)).ok_or_else(|| {
+            Error::config(format!(
+                "the private key is not the key of {account} on {}, as ECDSA or as ED25519; check the account, key and network",
+                network.name()
+            ))
+        })
+    }
+
+    fn candidates(text: &str) -> Result<Vec<Self>> {
+        let bad = || Error::config("the private key is neither DER hex nor 32 bytes of raw hex");
+        let bytes = Zeroizing::new(unhex(text).ok_or_else(bad)?);
+        if let Ok(raw) = <[u8; 32]>::try_from(bytes.as_slice()) {
+            return Ok([true, false].into_iter().filter_map(|ecdsa| Self::new(raw, ecdsa)).collect());
+        }
+        let key = hiero_sdk::PrivateKey::from_bytes_der(&bytes).map_err(|_| bad())?;
+        let raw = key.to_bytes_raw().try_into().map_err(|_| bad())?;
+        Ok(vec![Self::new(raw, key.is_ecdsa()).ok_or_else(bad)?])
+    }
+
+    fn new(bytes: [u8; 32], ecdsa: bool) -> Option<Self> {
+        let (secret, public) = if ecdsa {
+            let key = secp256k1::SecretKey::from_byte_array(bytes).ok()?;
+            (Secret::Ecdsa(key), Curve::Ecdsa(key.public_key(secp256k1::SECP256K1).serialize()))
+        } else {
+            let key = ed25519_dalek::SigningKey::from_bytes(&bytes);
+            let public = Curve::Ed25519(key.verifying_key().to_bytes());
+            (Secret::Ed25519(Box::new(key)), public)
+        };
+        Some(Self { secret, public: PublicKey(public), bytes: bytes.into(), hex: hex::encode(bytes).into() })
+    }
+}
+
+#[async_trait]
+impl Signer for PrivateKey {
+    fn public_key(&self) -> PublicKey {
+        self.public
+    }
+
+    async fn sign(&self, body: &[u8]) -> Result<Vec<u8>> {
+        Ok(match &self.secret {
+            Secret::Ed25519(key) => key.sign(body).to_vec(),
+            Secret::Ecdsa(key) => {
+                let digest = secp256k1::Message::from_digest(Keccak256::digest(body).into());
+                key.sign_ecdsa(digest).serialize_compact().to_vec()
+            }
+        })
+    }
+
+    fn is_revealed_by(&self, data: &[u8]) -> bool {
+        data.windows(32).any(|window| window == self.bytes.as_slice())
+            || data.windows(64).any(|window| window.eq_ignore_ascii_case(self.hex.as_bytes()))
+    }
+}
+
+impl fmt::Debug for PrivateKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PrivateKey").field("public", &self.public).finish_non_exhaustive()
+    }
+}
+
+/// Whether `key` belongs to one of the sandbox's genesis accounts, whose secrets anyone can derive.
+pub(crate) fn is_sandbox_key(key: PublicKey) -> bool {
+    [2].into_iter().chain(1002..=1023).any(|account| {
+        let secret = Sha256::digest(format!("hak sandbox account {account}"));
+        PrivateKey::new(secret.into(), key.is_ecdsa()).is_some_and(|known| known.public == key)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RAW: &str = "051a66dd021f48930631d6cd64082b8f340199692a7ba20a83e76bc2a81afbf5";
+    const PUBLIC: &str = "038ed043df3fbd0e8b2e2bf0047ce6426572f3ca9511c55277fedfd54d359de2d8";
+
+    #[test]
+    fn every_spelling_gives_one_key() {
+        let der = format!("3030020100300706052b8104000a04220420{RAW}");
+        for text in [RAW.to_owned(), format!(" 0x{} \r\n", RAW.to_uppercase()), der.clone(), format!("0x{der}")] {
+            assert_eq!(PrivateKey::ecdsa(&text).unwrap().public, PUBLIC.parse().unwrap());
+        }
+        assert!(PrivateKey::ed25519(&der).is_err());
+        assert!(PrivateKey::from_der(RAW).is_err());
+        let ed25519 = PrivateKey::from_der(&format!("302e020100300506032b657004220420{RAW}")).unwrap();
+        assert_eq!(ed25519.public.to_string().parse::<PublicKey>().unwrap(), ed25519.public);
+    }
+
+    #[tokio::test]
+    async fn the_sdk_accepts_its_signatures() {
+        for key in [PrivateKey::ecdsa(RAW).unwrap(), PrivateKey::ed25519(RAW).unwrap()] {
+            let verifier: hiero_sdk::PublicKey = key.public.to_string().parse().unwrap();
+            verifier.verify(b"body", &key.sign(b"body").await.unwrap()).unwrap();
+        }
+    }
+
+    #[test]
+    fn the_secret_is_never_printed_and_is_noticed() {
+        let key = PrivateKey::ecdsa(RAW).unwrap();
+        assert!(!key.is_revealed_by(format!("{key:?}").as_bytes()));
+        assert!(!PrivateKey::ecdsa(&RAW[1..]).unwrap_err().to_string().contains(&RAW[1..9]));
+        assert!(key.is_revealed_by(format!("memo {}", RAW.to_uppercase()).as_bytes()));
+        assert!(key.is_revealed_by(&hex::decode(format!("00{RAW}")).unwrap()));
+    }
+}

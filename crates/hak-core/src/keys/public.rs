@@ -1,0 +1,127 @@
+//! Public keys, and the parameter that names one.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::text::{schema_as, serde_as_text, unhex};
+use crate::{Context, Error, Result};
+
+const ED25519_DER: &str = "302a300506032b6570032100";
+const ECDSA_DER: &str = "302d300706052b8104000a032200";
+
+/// An ED25519 or ECDSA (secp256k1) public key. It reads DER or raw hex, with or without `0x`,
+/// and prints as DER hex.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct PublicKey(pub(crate) Curve);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Curve {
+    Ed25519([u8; 32]),
+    Ecdsa([u8; 33]),
+}
+
+impl PublicKey {
+    /// Reads DER or raw bytes.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let curve = match bytes.len() {
+            32 => ed25519_dalek::VerifyingKey::try_from(bytes).ok().map(|key| Curve::Ed25519(key.to_bytes())),
+            33 | 65 => secp256k1::PublicKey::from_slice(bytes).ok().map(|key| Curve::Ecdsa(key.serialize())),
+            _ => {
+                let key = hiero_sdk::PublicKey::from_bytes_der(bytes).ok();
+                key.and_then(|key| Self::from_bytes(&key.to_bytes_raw()).ok()).map(|key| key.0)
+            }
+        };
+        curve.map(Self).ok_or_else(not_a_key)
+    }
+
+    /// The 32 bytes of an ED25519 key, or the 33 of a compressed ECDSA key.
+    pub fn as_bytes(&self) -> &[u8] {
+        match &self.0 {
+            Curve::Ed25519(bytes) => bytes,
+            Curve::Ecdsa(bytes) => bytes,
+        }
+    }
+
+    /// Whether it is an ECDSA key.
+    pub fn is_ecdsa(&self) -> bool {
+        matches!(self.0, Curve::Ecdsa(_))
+    }
+}
+
+/// The value is left out, since it may be a private key given by mistake.
+fn not_a_key() -> Error {
+    Error::invalid("not a public key; give an ED25519 or ECDSA public key as DER or raw hex, never a private one")
+}
+
+impl FromStr for PublicKey {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::from_bytes(&unhex(text).ok_or_else(not_a_key)?)
+    }
+}
+
+impl fmt::Display for PublicKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let prefix = if self.is_ecdsa() { ECDSA_DER } else { ED25519_DER };
+        write!(f, "{prefix}{}", hex::encode(self.as_bytes()))
+    }
+}
+
+impl fmt::Debug for PublicKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+serde_as_text!(PublicKey);
+schema_as!(PublicKey, "string", "hak-text");
+
+/// A parameter that is `true` for the user's own key, `false` for none, or a public key.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum KeyParam {
+    /// `false` or absent: no key, or no change.
+    #[default]
+    Unset,
+    /// `true`: [`Context::default_key`].
+    Own,
+    /// This key.
+    Given(PublicKey),
+}
+
+impl KeyParam {
+    /// The key that is meant.
+    pub async fn resolve(self, cx: &Context) -> Result<Option<PublicKey>> {
+        match self {
+            Self::Unset => Ok(None),
+            Self::Own => cx.default_key().await.map(Some),
+            Self::Given(key) => Ok(Some(key)),
+        }
+    }
+}
+
+impl FromStr for KeyParam {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "true" => Ok(Self::Own),
+            "false" => Ok(Self::Unset),
+            key => key.parse().map(Self::Given),
+        }
+    }
+}
+
+impl fmt::Display for KeyParam {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unset => f.write_str("false"),
+            Self::Own => f.write_str("true"),
+            Self::Given(key) => write!(f, "{key}"),
+        }
+    }
+}
+
+serde_as_text!(KeyParam);
+schema_as!(KeyParam, "string", "hak-text");

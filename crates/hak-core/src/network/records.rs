@@ -1,0 +1,160 @@
+//! The parts of the mirror node's records that the core reads.
+
+use base64::prelude::*;
+use prost::Message;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::wire::{convert, pb};
+use crate::{EntityId, PublicKey};
+
+#[derive(Deserialize)]
+pub(crate) struct Account {
+    pub(crate) account: EntityId,
+    pub(crate) key: Option<Key>,
+}
+
+#[derive(Clone, Deserialize)]
+pub(crate) struct Key {
+    #[serde(rename = "_type")]
+    kind: String,
+    key: String,
+}
+
+impl Key {
+    /// The plain public keys in it, one if it is not a list or threshold.
+    pub(crate) fn members(&self) -> Vec<PublicKey> {
+        if self.kind != "ProtobufEncoded" {
+            return self.key.parse().into_iter().collect();
+        }
+        let key = hex::decode(&self.key).ok().and_then(|bytes| pb::Key::decode(&*bytes).ok());
+        let leaves = key.iter().flat_map(convert::key_leaves).flatten();
+        leaves.filter_map(|leaf| PublicKey::from_bytes(leaf.as_bytes()).ok()).collect()
+    }
+}
+
+#[derive(Clone, Deserialize)]
+pub(crate) struct Token {
+    /// A string on most mirrors and a number on some.
+    #[serde(default)]
+    decimals: Value,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    pub(crate) treasury_account_id: Option<EntityId>,
+    pub(crate) custom_fees: Option<CustomFees>,
+}
+
+impl Token {
+    pub(crate) fn decimals(&self) -> Option<u32> {
+        match &self.decimals {
+            _ if self.is_nft() => Some(0),
+            Value::String(text) => text.parse().ok(),
+            number => number.as_u64()?.try_into().ok(),
+        }
+    }
+
+    pub(crate) fn is_nft(&self) -> bool {
+        self.kind.as_deref() == Some("NON_FUNGIBLE_UNIQUE")
+    }
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct CustomFees {
+    pub(crate) fixed_fees: Vec<FixedFee>,
+    pub(crate) fractional_fees: Vec<FractionalFee>,
+    pub(crate) royalty_fees: Vec<RoyaltyFee>,
+}
+
+#[derive(Clone, Deserialize)]
+pub(crate) struct FixedFee {
+    pub(crate) amount: u64,
+    pub(crate) denominating_token_id: Option<EntityId>,
+    pub(crate) collector_account_id: Option<EntityId>,
+}
+
+#[derive(Clone, Deserialize)]
+pub(crate) struct FractionalFee {
+    pub(crate) amount: Fraction,
+    pub(crate) minimum: Option<u64>,
+    pub(crate) maximum: Option<u64>,
+    pub(crate) net_of_transfers: Option<bool>,
+    pub(crate) collector_account_id: Option<EntityId>,
+}
+
+#[derive(Clone, Deserialize)]
+pub(crate) struct RoyaltyFee {
+    pub(crate) amount: Fraction,
+    pub(crate) fallback_fee: Option<FixedFee>,
+    pub(crate) collector_account_id: Option<EntityId>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+pub(crate) struct Fraction {
+    numerator: i64,
+    denominator: i64,
+}
+
+impl Fraction {
+    /// This part of `units`, rounded down as Hedera does.
+    pub(crate) fn of(self, units: u128) -> u128 {
+        let product = units.checked_mul(self.numerator.unsigned_abs().into());
+        product.and_then(|it| it.checked_div(self.denominator.unsigned_abs().into())).unwrap_or(u128::MAX)
+    }
+}
+
+#[derive(Clone, Deserialize)]
+pub(crate) struct Topic {
+    pub(crate) custom_fees: Option<CustomFees>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Schedule {
+    transaction_body: String,
+    pub(crate) payer_account_id: EntityId,
+    pub(crate) expiration_time: Option<String>,
+    pub(crate) wait_for_expiry: Option<bool>,
+}
+
+impl Schedule {
+    pub(crate) fn body_bytes(&self) -> Option<Vec<u8>> {
+        BASE64_STANDARD.decode(&self.transaction_body).ok()
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Transactions {
+    pub(crate) transactions: Vec<Transaction>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Transaction {
+    pub(crate) name: String,
+    pub(crate) result: String,
+    pub(crate) charged_tx_fee: u64,
+    pub(crate) entity_id: Option<EntityId>,
+    pub(crate) nonce: Option<u32>,
+    pub(crate) scheduled: Option<bool>,
+    #[serde(default)]
+    pub(crate) nft_transfers: Vec<NftTransfer>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct NftTransfer {
+    pub(crate) serial_number: i64,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Blocks {
+    pub(crate) blocks: Vec<Block>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Block {
+    pub(crate) timestamp: TimeRange,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct TimeRange {
+    pub(crate) to: String,
+}

@@ -1,0 +1,49 @@
+//! The result of return-bytes mode.
+
+use base64::prelude::*;
+use serde_json::Value;
+
+use super::parser::BYTES_MESSAGE;
+use super::{Output, Status, ToolResult};
+use crate::wire::envelope::{self, Stamp};
+use crate::wire::{Body, kinds};
+use crate::{EntityId, Network};
+
+/// A wallet can send to any of this many nodes.
+const NODES_OFFERED: usize = 3;
+
+/// A stamped body that leaves unsigned.
+pub(crate) struct Unsigned<'a> {
+    pub(crate) body: &'a Body,
+    pub(crate) stamp: Stamp,
+}
+
+impl ToolResult {
+    /// The SDKs read a list with several ids only as the chunks of one message, so a call with
+    /// several transactions also lists each on its own.
+    pub(crate) fn unsigned(transactions: &[Unsigned<'_>], network: &Network) -> Self {
+        let nodes: Vec<_> = network.nodes().in_order().take(NODES_OFFERED).collect();
+        let (output, bytes) = describe(transactions, &nodes);
+        let mut output = output.with("network", network.name());
+        if transactions.len() > 1 {
+            let each = transactions.chunks(1).map(|one| Value::from(describe(one, &nodes).0.raw));
+            output = output.with("transactions", each.collect::<Value>());
+        }
+        Self { bytes: Some(bytes), ..Self::new(Status::Success, output) }
+    }
+}
+
+fn describe(transactions: &[Unsigned<'_>], nodes: &[EntityId]) -> (Output, Vec<u8>) {
+    let bodies = transactions.iter().flat_map(|it| nodes.iter().map(|node| it.stamp.apply(it.body, *node)));
+    let bytes = envelope::unsigned_list(bodies);
+    let mut output = Output::new(BYTES_MESSAGE);
+    if let Some(Unsigned { body, stamp }) = transactions.first() {
+        output = output
+            .with("transactionId", stamp.id)
+            .with("payerAccountId", stamp.id.payer)
+            .with("type", body.data.as_ref().map_or("Transaction", kinds::name))
+            .with("expiresAt", format!("{:.3}", stamp.expiry(body)))
+            .with("memo", body.memo.as_str());
+    }
+    (output.with("bytesBase64", BASE64_STANDARD.encode(&bytes)), bytes)
+}

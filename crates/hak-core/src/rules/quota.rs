@@ -1,0 +1,70 @@
+//! Limits over time.
+
+use std::fmt;
+
+use crate::Asset;
+use crate::store::Window;
+
+/// Something that the Gate counts for each payer. It records all but `Custom` for every
+/// transaction, so a budget that is added, renamed or edited still sees what was spent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Measure {
+    /// Base units given away: [`Effects::outflows`](crate::Effects::outflows).
+    Outflow(Asset),
+    /// Base units of new supply.
+    Minted(Asset),
+    /// Network fees and gas, in tinybars: the maximum until the mirror node shows what was charged.
+    Fees,
+    /// Transactions sent or handed out.
+    Transactions,
+    /// Tinybars spent on audit messages and query payments.
+    Housekeeping,
+    /// Something that a policy counts itself; see [`Quota::counting`].
+    Custom(String),
+}
+
+/// Stored with each spend, so these spellings are part of the store's format.
+impl fmt::Display for Measure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Outflow(asset) => write!(f, "out:{asset}"),
+            Self::Minted(asset) => write!(f, "mint:{asset}"),
+            Self::Fees => f.write_str("fees"),
+            Self::Transactions => f.write_str("transactions"),
+            Self::Housekeeping => f.write_str("housekeeping"),
+            Self::Custom(name) => write!(f, "custom:{name}"),
+        }
+    }
+}
+
+/// The most of some measures that the policy's tools may use in a window.
+#[derive(Clone, Debug)]
+pub struct Quota {
+    pub(crate) unit: String,
+    pub(crate) measures: Vec<Measure>,
+    pub(crate) limit: u128,
+    pub(crate) window: Window,
+    pub(crate) decimals: u32,
+    /// What this call adds to a custom measure.
+    pub(crate) adds: u128,
+}
+
+impl Quota {
+    /// At most `limit` base units of the sum of `measures`. `unit`, such as `HBAR` or a token's
+    /// id, names it in messages.
+    pub fn new(unit: impl Into<String>, measures: impl IntoIterator<Item = Measure>, limit: u128, window: Window) -> Self {
+        Self { unit: unit.into(), measures: measures.into_iter().collect(), limit, window, decimals: 0, adds: 0 }
+    }
+
+    /// At most `limit` of something of your own called `name`, of which this call uses `amount`.
+    pub fn counting(name: &str, amount: u128, limit: u128, window: Window) -> Self {
+        Self { adds: amount, ..Self::new(name, [Measure::Custom(name.to_owned())], limit, window) }
+    }
+
+    /// Shows its figures with this many decimals.
+    #[must_use]
+    pub fn with_decimals(self, decimals: u32) -> Self {
+        Self { decimals, ..self }
+    }
+}

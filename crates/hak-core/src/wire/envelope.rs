@@ -1,0 +1,147 @@
+//! From a judged body to the bytes that leave the process, and from outside bytes to bodies.
+
+use hiero_sdk_proto::sdk::TransactionList;
+use jiff::{SignedDuration, Timestamp};
+use prost::Message;
+
+use super::{Body, Data, pb};
+use crate::clock::shift;
+use crate::{EntityId, Error, PublicKey, Result, TransactionId};
+
+/// The only things that are added to a body after it has been judged, beside the node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Stamp {
+    pub(crate) id: TransactionId,
+    /// The id of the message's first chunk, if this is a later one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) first_chunk: Option<TransactionId>,
+}
+
+impl Stamp {
+    /// The bytes to sign for `node`.
+    pub(crate) fn apply(self, body: &Body, node: EntityId) -> Vec<u8> {
+        let mut body = body.clone();
+        body.transaction_id = Some(self.id.into());
+        body.node_account_id = Some(node.into());
+        if let Some(chunk) = chunk_info(&mut body) {
+            chunk.initial_transaction_id = Some(self.first_chunk.unwrap_or(self.id).into());
+        }
+        body.encode_to_vec()
+    }
+
+    /// Whether `bytes` are `judged` under this stamp and nothing more.
+    pub(crate) fn is_all_that_differs(self, bytes: &[u8], judged: &Body) -> bool {
+        Body::decode(bytes).is_ok_and(|mut body| {
+            let has_our_id = body.transaction_id == Some(self.id.into());
+            unstamp(&mut body);
+            has_our_id && body == *judged
+        })
+    }
+
+    /// The last moment at which `body` can execute.
+    pub(crate) fn expiry(self, body: &Body) -> Timestamp {
+        let seconds = body.transaction_valid_duration.map_or(0, |duration| duration.seconds);
+        shift(self.id.valid_start, SignedDuration::from_secs(seconds))
+    }
+}
+
+pub(super) fn unstamp(body: &mut Body) {
+    body.transaction_id = None;
+    body.node_account_id = None;
+    if let Some(chunk) = chunk_info(body) {
+        chunk.initial_transaction_id = None;
+    }
+}
+
+fn chunk_info(body: &mut Body) -> Option<&mut pb::ConsensusMessageChunkInfo> {
+    match &mut body.data {
+        Some(Data::ConsensusSubmitMessage(submit)) => submit.chunk_info.as_mut(),
+        _ => None,
+    }
+}
+
+/// How many chunks of the same message come before `body`.
+pub(crate) fn earlier_chunks(body: &Body) -> usize {
+    let Some(Data::ConsensusSubmitMessage(submit)) = &body.data else { return 0 };
+    let number = submit.chunk_info.as_ref().map_or(1, |chunk| chunk.number);
+    usize::try_from(number).unwrap_or(1).saturating_sub(1)
+}
+
+/// A `Transaction` for a node.
+pub(crate) fn signed(body_bytes: Vec<u8>, key: PublicKey, signature: Vec<u8>) -> Vec<u8> {
+    use pb::signature_pair::Signature;
+    let signature = if key.is_ecdsa() { Signature::EcdsaSecp256k1(signature) } else { Signature::Ed25519(signature) };
+    let pair = pb::SignaturePair { pub_key_prefix: key.as_bytes().to_vec(), signature: Some(signature) };
+    transaction(body_bytes, vec![pair]).encode_to_vec()
+}
+
+/// A `TransactionList` with no signature, for a wallet.
+pub(crate) fn unsigned_list(bodies: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
+    let transaction_list = bodies.into_iter().map(|body| transaction(body, Vec::new())).collect();
+    TransactionList { transaction_list }.encode_to_vec()
+}
+
+/// Fills `signedTransactionBytes` alone: the JavaScript SDK refuses it beside the deprecated fields.
+fn transaction(body_bytes: Vec<u8>, sig_pair: Vec<pb::SignaturePair>) -> pb::Transaction {
+    let signed = pb::SignedTransaction { body_bytes, sig_map: Some(pb::SignatureMap { sig_pair }), ..Default::default() };
+    pb::Transaction { signed_transaction_bytes: signed.encode_to_vec(), ..Default::default() }
+}
+
+/// The bodies in a `TransactionList`.
+#[expect(deprecated, reason = "the JavaScript SDK writes an unfrozen transaction to these fields")]
+pub(super) fn unsigned_bodies(bytes: &[u8]) -> Result<Vec<Body>> {
+    let unreadable = |error| Error::msg(format!("the bytes are not a Hedera transaction: {error}"));
+    let list = TransactionList::decode(bytes).map_err(unreadable)?.transaction_list;
+    if list.is_empty() {
+        return Err(Error::msg("the bytes hold no transaction"));
+    }
+    let read = |transaction: pb::Transaction| {
+        let (body, signatures) = if transaction.signed_transaction_bytes.is_empty() {
+            (transaction.body_bytes, transaction.sig_map)
+        } else {
+            let signed = pb::SignedTransaction::decode(&*transaction.signed_transaction_bytes).map_err(unreadable)?;
+            (signed.body_bytes, signed.sig_map)
+        };
+        if signatures.is_some_and(|map| !map.sig_pair.is_empty()) {
+            return Err(Error::msg(
+                "the transaction is already signed, and the id that the Gate gives it would void that; hand it over unsigned",
+            ));
+        }
+        Body::decode(&*body).map_err(unreadable)
+    };
+    list.into_iter().map(read).collect()
+}
+
+/// Decodes bytes that someone else will execute as they are. `None` if they hold a field that
+/// the kit does not know, which decoding would hide.
+pub(crate) fn decode_whole<M: Message + Default>(bytes: &[u8]) -> Option<M> {
+    M::decode(bytes).ok().filter(|message| message.encoded_len() == bytes.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stamp() -> Stamp {
+        Stamp { id: "0.0.5@1700000000.000000001".parse().unwrap(), first_chunk: None }
+    }
+
+    #[test]
+    fn any_change_but_the_stamp_is_noticed() {
+        let judged = Body { memo: "a".into(), transaction_fee: 1, ..Body::default() };
+        let node = EntityId::from_num(3);
+        assert!(stamp().is_all_that_differs(&stamp().apply(&judged, node), &judged));
+        let dearer = Body { transaction_fee: 2, ..judged.clone() };
+        assert!(!stamp().is_all_that_differs(&stamp().apply(&dearer, node), &judged));
+        let other_payer = Stamp { id: "0.0.6@1700000000.000000001".parse().unwrap(), ..stamp() };
+        assert!(!stamp().is_all_that_differs(&other_payer.apply(&judged, node), &judged));
+    }
+
+    #[test]
+    fn an_unknown_field_is_not_hidden() {
+        let mut bytes = Body { memo: "a".into(), ..Body::default() }.encode_to_vec();
+        assert!(decode_whole::<Body>(&bytes).is_some());
+        bytes.extend([0xf8, 0x7f, 1]);
+        assert!(decode_whole::<Body>(&bytes).is_none());
+    }
+}

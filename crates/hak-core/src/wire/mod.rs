@@ -1,0 +1,19 @@
+//! Everything that touches transaction bytes. It works on the protobuf types, because the SDK's
+//! own `to_bytes` and `from_bytes` can sign, cut or misreport a transaction.
+
+pub(crate) mod convert;
+pub(crate) mod envelope;
+pub(crate) mod kinds;
+mod limits;
+mod plan;
+mod receipt;
+pub(crate) mod schedule;
+pub mod sdk;
+
+pub(crate) use hiero_sdk_proto::services as pb;
+pub(crate) use pb::TransactionBody as Body;
+pub(crate) use pb::transaction_body::Data;
+
+pub use self::plan::{IntoPlan, Plan};
+pub use self::receipt::Receipt;
+pub(crate) use self::receipt::status_name;

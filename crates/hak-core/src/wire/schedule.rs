@@ -1,0 +1,80 @@
+//! Putting a transaction into a schedule, and seeing it there.
+
+use super::pb::schedulable_transaction_body::Data as Scheduled;
+use super::{Body, Data, Plan, kinds, pb};
+use crate::{Error, Result};
+
+const SCHEDULE_MAX_FEE: u64 = 500_000_000;
+
+macro_rules! schedulable {
+    ($($variant:ident)*) => {
+        fn to_scheduled(data: Data) -> Option<Scheduled> {
+            match data {
+                $(Data::$variant(inner) => Some(Scheduled::$variant(inner)),)*
+                _ => None,
+            }
+        }
+
+        fn from_scheduled(data: Scheduled) -> Option<Data> {
+            match data {
+                $(Scheduled::$variant(inner) => Some(Data::$variant(inner)),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+schedulable! {
+    CryptoTransfer CryptoCreateAccount CryptoUpdateAccount CryptoDelete CryptoApproveAllowance
+    CryptoDeleteAllowance TokenCreation TokenUpdate TokenDeletion TokenMint TokenBurn TokenWipe
+    TokenFreeze TokenUnfreeze TokenGrantKyc TokenRevokeKyc TokenAssociate TokenDissociate
+    TokenFeeScheduleUpdate TokenPause TokenUnpause TokenUpdateNfts TokenReject TokenAirdrop
+    TokenCancelAirdrop TokenClaimAirdrop ConsensusCreateTopic ConsensusUpdateTopic
+    ConsensusDeleteTopic ConsensusSubmitMessage FileCreate FileAppend FileUpdate FileDelete
+    ContractCall ContractCreateInstance ContractUpdateInstance ContractDeleteInstance UtilPrng
+    ScheduleDelete
+}
+
+/// Makes `plan` the content of the schedule that `create` describes.
+pub(crate) fn wrap(plan: Plan, create: pb::ScheduleCreateTransactionBody) -> Result<Plan> {
+    let refuse = |problem: String| Error::invalid_param("schedulingParams", problem);
+    let Ok([body]) = <[Body; 1]>::try_from(plan.bodies) else {
+        return Err(refuse("a schedule holds one transaction, and this call needs several; make it smaller".into()));
+    };
+    let name = body.data.as_ref().map_or("", kinds::name);
+    let mut data = body.data.and_then(to_scheduled).ok_or_else(|| refuse(format!("a {name} cannot be scheduled")))?;
+    if let Scheduled::ConsensusSubmitMessage(submit) = &mut data {
+        submit.chunk_info = None;
+    }
+    let inner = pb::SchedulableTransactionBody {
+        transaction_fee: body.transaction_fee,
+        memo: body.memo,
+        max_custom_fees: body.max_custom_fees,
+        data: Some(data),
+    };
+    let create = pb::ScheduleCreateTransactionBody { scheduled_transaction_body: Some(inner), ..create };
+    let outer = Body { transaction_fee: SCHEDULE_MAX_FEE, data: Some(Data::ScheduleCreate(create)), ..Body::default() };
+    Ok(Plan { named_payers: plan.named_payers, ..Plan::from_body(outer)? })
+}
+
+/// A scheduled transaction as an ordinary body, whose `data` is `None` if it is of an unknown kind.
+pub(crate) fn unwrap(inner: pb::SchedulableTransactionBody) -> Body {
+    let pb::SchedulableTransactionBody { transaction_fee, memo, max_custom_fees, data } = inner;
+    Body { transaction_fee, memo, max_custom_fees, data: data.and_then(from_scheduled), ..Body::default() }
+}
+
+/// What `data` schedules, if it creates a schedule.
+pub(crate) fn scheduled_body(data: &Data) -> Option<Body> {
+    match data {
+        Data::ScheduleCreate(create) => create.scheduled_transaction_body.clone().map(unwrap),
+        _ => None,
+    }
+}
+
+/// The scheduled transaction in `body`, to write caps into.
+pub(crate) fn scheduled_mut(body: &mut Body) -> Option<&mut pb::SchedulableTransactionBody> {
+    match &mut body.data {
+        Some(Data::ScheduleCreate(create)) => create.scheduled_transaction_body.as_mut(),
+        _ => None,
+    }
+}
