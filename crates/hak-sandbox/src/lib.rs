@@ -1,1 +1,28 @@
-//! A local Hedera network that starts in milliseconds.
+//! A local Hedera network that starts in milliseconds: consensus nodes and a mirror node over one
+//! ledger, in this process or behind ports that unmodified SDKs accept.
+//!
+//! ```
+//! let sandbox = hak_sandbox::Sandbox::ephemeral();
+//! let operator = &sandbox.accounts()[0];
+//! let reply = sandbox.rest("GET", &format!("/api/v1/accounts/{}", operator.account_id), &[]);
+//! assert_eq!(reply.status, 200);
+//! ```
+
+mod controls;
+mod error;
+mod genesis;
+mod ledger;
+mod mirror;
+mod node;
+mod sandbox;
+mod server;
+mod services;
+mod store;
+
+pub use controls::{Fault, SnapshotId};
+pub use error::{CallError, Error};
+pub use genesis::GenesisAccount;
+pub use sandbox::{RestReply, Sandbox};
+pub use server::{ServeOptions, Server};
+
+use hiero_sdk_proto::services as pb;

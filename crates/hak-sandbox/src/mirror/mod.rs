@@ -1,0 +1,110 @@
+//! The mirror node's REST API, answered from the ledger's own tables.
+
+mod accounts;
+mod allowances;
+mod blocks;
+mod network;
+mod page;
+mod refusal;
+pub(crate) mod render;
+mod request;
+mod transactions;
+
+use serde_json::Value;
+
+pub(crate) use network::{ADDRESS_BOOK_FILES, address_book};
+pub(crate) use refusal::Refusal;
+
+use crate::Fault;
+use crate::controls::Session;
+use crate::server::Endpoint;
+use request::Request;
+
+pub(crate) const MAX_BODY_BYTES: usize = 1 << 20;
+
+pub(crate) type Answer<T = Value> = Result<T, Refusal>;
+
+/// Of two routes that match a path, the first wins.
+const ROUTES: &[&[Route]] = &[
+    accounts::ROUTES,
+    allowances::ROUTES,
+    blocks::ROUTES,
+    network::ROUTES,
+    transactions::ROUTES,
+];
+
+struct Route {
+    method: &'static str,
+    /// Under `/api/v1/`, with `{}` for each argument.
+    pattern: &'static str,
+    /// The query parameters that it takes, apart by spaces. Any other is refused.
+    parameters: &'static str,
+    answer: fn(&mut Request) -> Answer,
+}
+
+impl Route {
+    const fn get(
+        pattern: &'static str,
+        parameters: &'static str,
+        answer: fn(&mut Request) -> Answer,
+    ) -> Self {
+        Self {
+            method: "GET",
+            pattern,
+            parameters,
+            answer,
+        }
+    }
+
+    fn arguments<'a>(&self, path: &'a str) -> Option<Vec<&'a str>> {
+        let mut segments = path.split('/');
+        let mut arguments = Vec::new();
+        for expected in self.pattern.split('/') {
+            match segments.next()? {
+                segment if expected == "{}" => arguments.push(segment),
+                segment if segment == expected => {}
+                _ => return None,
+            }
+        }
+        segments.next().is_none().then_some(arguments)
+    }
+}
+
+pub(crate) fn answer(
+    session: &mut Session,
+    endpoints: &[Endpoint],
+    method: &str,
+    path: &str,
+    query: &str,
+    body: &[u8],
+) -> Answer {
+    if session.suffers(|fault| matches!(fault, Fault::MirrorThrottled { .. })) {
+        return Err(Refusal::new(429, "Too Many Requests"));
+    }
+    if session.suffers(|fault| matches!(fault, Fault::MirrorDown { .. })) {
+        return Err(Refusal::new(503, "Service Unavailable"));
+    }
+    let path = path.trim_end_matches('/');
+    let relative = path
+        .strip_prefix("/api/v1/")
+        .ok_or_else(Refusal::not_found)?;
+    let (route, arguments) = ROUTES
+        .iter()
+        .copied()
+        .flatten()
+        .filter(|route| route.method == method)
+        .find_map(|route| Some((route, route.arguments(relative)?)))
+        .ok_or_else(|| Refusal::not_found().with_detail("The sandbox does not serve this route"))?;
+    let parameters = request::parameters(query, route.parameters)?;
+    session.as_mirror(|state, now| {
+        (route.answer)(&mut Request {
+            state,
+            now,
+            endpoints,
+            path,
+            arguments,
+            parameters,
+            body,
+        })
+    })
+}

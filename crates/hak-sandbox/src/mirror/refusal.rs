@@ -1,0 +1,64 @@
+use serde_json::{Map, Value, json};
+
+use super::MAX_BODY_BYTES;
+use crate::Error;
+
+/// An error in the mirror node's form.
+pub(crate) struct Refusal {
+    pub status: u16,
+    message: Map<String, Value>,
+}
+
+impl Refusal {
+    pub(crate) fn new(status: u16, message: impl Into<String>) -> Self {
+        Self {
+            status,
+            message: Map::new(),
+        }
+        .with("message", message.into())
+    }
+
+    pub(crate) fn not_found() -> Self {
+        Self::new(404, "Not found")
+    }
+
+    pub(crate) fn bad_request(message: impl Into<String>) -> Self {
+        Self::new(400, message)
+    }
+
+    pub(crate) fn invalid(parameter: &str) -> Self {
+        Self::bad_request(format!("Invalid parameter: {parameter}"))
+    }
+
+    pub(crate) fn too_large() -> Self {
+        Self::bad_request(format!(
+            "The request body is incomplete or over {MAX_BODY_BYTES} bytes"
+        ))
+    }
+
+    pub(crate) fn with_detail(self, detail: impl Into<String>) -> Self {
+        self.with("detail", detail.into())
+    }
+
+    pub(crate) fn with(mut self, field: &str, value: String) -> Self {
+        self.message.insert(field.to_owned(), value.into());
+        self
+    }
+
+    pub(crate) fn body(&self) -> Value {
+        json!({ "_status": { "messages": [self.message] } })
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::new(
+            if matches!(error, Error::Invalid(_)) {
+                400
+            } else {
+                500
+            },
+            error.to_string(),
+        )
+    }
+}

@@ -1,0 +1,11 @@
+//! The sandbox through its public API, with the bytes that a client would send.
+#![allow(
+    clippy::expect_used,
+    clippy::panic,
+    clippy::unwrap_used,
+    reason = "a test fails by panicking"
+)]
+
+mod network;
+mod persistence;
+mod server;
