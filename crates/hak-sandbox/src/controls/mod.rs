@@ -15,6 +15,7 @@ pub(crate) use history::step;
 
 use crate::ledger::NODES;
 use crate::ledger::time::{Nanos, SECOND, wall_clock};
+use crate::services::schedule;
 use crate::store::{Space, State, Table};
 use crate::{Error, genesis};
 
@@ -69,8 +70,9 @@ impl<'a> Session<'a> {
             genesis::create(state, wall_clock());
             controls
         });
-        let now = (wall_clock() + controls.clock_offset).max(state.counters().last_consensus);
-        // EXPIRE
+        let clock = wall_clock() + controls.clock_offset;
+        schedule::run_expired(state, clock);
+        let now = clock.max(state.counters().last_consensus);
         Self {
             state,
             now,

@@ -5,6 +5,7 @@
 pub(crate) mod account;
 pub(crate) mod allowance;
 pub(crate) mod ids;
+pub(crate) mod schedule;
 pub(crate) mod time;
 pub(crate) mod token;
 pub(crate) mod transaction;

@@ -144,6 +144,28 @@ impl Token {
         }
     }
 
+    pub(crate) fn kind(&self) -> pb::TokenType {
+        if self.is_nft {
+            pb::TokenType::NonFungibleUnique
+        } else {
+            pb::TokenType::FungibleCommon
+        }
+    }
+
+    pub(crate) fn supply_type(&self) -> pb::TokenSupplyType {
+        self.max_supply.map_or(pb::TokenSupplyType::Infinite, |_| {
+            pb::TokenSupplyType::Finite
+        })
+    }
+
+    pub(crate) fn pause_status(&self) -> pb::TokenPauseStatus {
+        match (&self.pause_key, self.paused) {
+            (None, _) => pb::TokenPauseStatus::PauseNotApplicable,
+            (_, true) => pb::TokenPauseStatus::Paused,
+            (_, false) => pb::TokenPauseStatus::Unpaused,
+        }
+    }
+
     pub(crate) fn freeze_status(&self, frozen: bool) -> pb::TokenFreezeStatus {
         match (&self.freeze_key, frozen) {
             (None, _) => pb::TokenFreezeStatus::FreezeNotApplicable,

@@ -1,13 +1,17 @@
 //! The mirror node's REST API, answered from the ledger's own tables.
 
 mod accounts;
+mod airdrops;
 mod allowances;
 mod blocks;
 mod network;
+mod nfts;
 mod page;
 mod refusal;
 pub(crate) mod render;
 mod request;
+mod schedules;
+mod tokens;
 mod transactions;
 
 use serde_json::Value;
@@ -27,9 +31,13 @@ pub(crate) type Answer<T = Value> = Result<T, Refusal>;
 /// Of two routes that match a path, the first wins.
 const ROUTES: &[&[Route]] = &[
     accounts::ROUTES,
+    airdrops::ROUTES,
     allowances::ROUTES,
     blocks::ROUTES,
     network::ROUTES,
+    nfts::ROUTES,
+    schedules::ROUTES,
+    tokens::ROUTES,
     transactions::ROUTES,
 ];
 

@@ -25,6 +25,12 @@ impl Filter {
         (self.low..=self.high).contains(&value) && self.lists(value)
     }
 
+    /// A row without the value passes only if the parameter is not given.
+    pub(super) fn accepts_optional(&self, value: Option<i64>) -> bool {
+        let is_open = self.range() == (i64::MIN..=i64::MAX) && self.none_of.is_empty();
+        value.map_or(is_open, |value| self.accepts(value))
+    }
+
     /// The least range that holds all that it accepts.
     pub(super) fn range(&self) -> RangeInclusive<i64> {
         let (least, most) = (self.any_of.iter().min(), self.any_of.iter().max());

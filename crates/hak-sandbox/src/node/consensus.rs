@@ -35,7 +35,9 @@ impl Submission {
 pub(crate) fn submit(state: &mut State, submission: Submission, now: Nanos) -> Transaction {
     controls::step(state, now, |state| {
         let (transaction, triggered) = execute(state, submission, now, None);
-        let _ = triggered; // TRIGGER
+        if let Some(schedule) = triggered {
+            services::schedule::run(state, schedule, now);
+        }
         transaction
     })
 }

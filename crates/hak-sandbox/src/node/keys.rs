@@ -3,7 +3,7 @@
 use sha3::{Digest, Keccak256};
 
 use crate::ledger::ids::Address;
-use crate::pb::{self, key::Key as Kind};
+use crate::pb::{self, key::Key as Kind, signature_pair::Signature};
 
 const MAX_DEPTH: usize = 15;
 
@@ -50,6 +50,24 @@ pub(crate) fn members(key: &pb::Key) -> Option<(&[pb::Key], usize)> {
         )),
         _ => None,
     }
+}
+
+/// The keys that are no lists, at any depth.
+pub(crate) fn leaves(key: &pb::Key) -> Vec<&pb::Key> {
+    members(key).map_or_else(
+        || vec![key],
+        |(keys, _)| keys.iter().flat_map(leaves).collect(),
+    )
+}
+
+/// The key of a signature whose prefix is whole.
+pub(crate) fn of_pair(pair: &pb::SignaturePair) -> Option<pb::Key> {
+    let scheme = match pair.signature.as_ref()? {
+        Signature::Ed25519(_) => Scheme::Ed25519,
+        Signature::EcdsaSecp256k1(_) => Scheme::Ecdsa,
+        _ => return None,
+    };
+    (pair.pub_key_prefix.len() == scheme.key_length()).then(|| scheme.key(&pair.pub_key_prefix))
 }
 
 pub(crate) fn all_of(keys: Vec<pb::Key>) -> pb::Key {

@@ -83,6 +83,20 @@ impl Signatures {
             .then_some(&pair.signature)
     }
 
+    /// The signatures as they were sent, but for those known to be false.
+    pub(crate) fn pairs(&self) -> impl Iterator<Item = pb::SignaturePair> {
+        self.pairs
+            .iter()
+            .filter(|pair| pair.valid != Some(false))
+            .map(|pair| pb::SignaturePair {
+                pub_key_prefix: pair.prefix.clone(),
+                signature: Some(match pair.scheme {
+                    Scheme::Ed25519 => Signature::Ed25519(pair.signature.clone()),
+                    Scheme::Ecdsa => Signature::EcdsaSecp256k1(pair.signature.clone()),
+                }),
+            })
+    }
+
     /// The key behind an EVM address, if it signed and was given whole.
     pub(crate) fn key_of_address(&self, address: &Address) -> Option<pb::Key> {
         self.pairs

@@ -2,6 +2,8 @@
 
 pub(crate) mod crypto;
 pub(crate) mod network;
+pub(crate) mod schedule;
+mod token;
 pub(crate) mod transfer;
 
 use crate::ledger::{Outcome, Status};
@@ -36,6 +38,29 @@ operations! {
     CryptoTransfer,
     CryptoApproveAllowance,
     CryptoDeleteAllowance,
+    TokenCreation,
+    TokenUpdate,
+    TokenUpdateNfts,
+    TokenFeeScheduleUpdate,
+    TokenDeletion,
+    TokenPause,
+    TokenUnpause,
+    TokenFreeze,
+    TokenUnfreeze,
+    TokenGrantKyc,
+    TokenRevokeKyc,
+    TokenMint,
+    TokenBurn,
+    TokenWipe,
+    TokenAssociate,
+    TokenDissociate,
+    TokenReject,
+    TokenAirdrop,
+    TokenClaimAirdrop,
+    TokenCancelAirdrop,
+    ScheduleCreate,
+    ScheduleSign,
+    ScheduleDelete,
 }
 
 macro_rules! queries {
@@ -60,15 +85,14 @@ queries! {
     answered {
         CryptogetAccountBalance => CryptogetAccountBalance,
         CryptoGetInfo => CryptoGetInfo,
+        TokenGetInfo => TokenGetInfo,
+        TokenGetNftInfo => TokenGetNftInfo,
+        ScheduleGetInfo => ScheduleGetInfo,
         TransactionGetReceipt => TransactionGetReceipt,
         TransactionGetRecord => TransactionGetRecord,
         NetworkGetVersionInfo => NetworkGetVersionInfo,
     }
     refused {
-        TokenGetInfo => TokenGetInfo,
-        TokenGetNftInfo => TokenGetNftInfo,
-        ScheduleGetInfo => ScheduleGetInfo,
-
         ConsensusGetTopicInfo => ConsensusGetTopicInfo,
         FileGetContents => FileGetContents,
         FileGetInfo => FileGetInfo,

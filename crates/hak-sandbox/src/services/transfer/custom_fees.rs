@@ -19,6 +19,8 @@ pub(crate) struct Charge {
     pub token: Option<Num>,
     pub collector: Num,
     pub payers: Vec<(Num, i64)>,
+    /// Whether it comes out of what its payers receive.
+    pub withheld: bool,
 }
 
 pub(crate) fn assess(state: &State, plan: &Plan) -> Outcome<Vec<Charge>> {
@@ -44,6 +46,7 @@ pub(crate) fn collect(tx: &mut Tx, charges: Vec<Charge>) -> Outcome {
         token,
         collector,
         payers,
+        ..
     } in charges
     {
         tx.state
@@ -71,6 +74,29 @@ pub(crate) fn collect(tx: &mut Tx, charges: Vec<Charge>) -> Outcome {
             });
     }
     Ok(())
+}
+
+/// Whether someone who gets one of a token's NFTs for nothing owes a fee for it.
+pub(crate) fn has_fallback_for(token: &Token, receiver: Num) -> bool {
+    token.custom_fees.iter().any(|fee| {
+        matches!(fee.fee, Some(Fee::RoyaltyFee(royalty)) if royalty.fallback_fee.is_some())
+            && !is_exempt(token, fee, receiver)
+    })
+}
+
+/// Whether moving these NFTs could cost their receivers a fallback fee, or their senders a royalty.
+pub(crate) fn incurs_royalty(plan: &Plan, moves: &TokenPlan) -> bool {
+    let token = &moves.token;
+    let royalties = token
+        .custom_fees
+        .iter()
+        .filter(|fee| matches!(fee.fee, Some(Fee::RoyaltyFee(_))));
+    moves.nfts.iter().any(|nft| {
+        let owes_share = royalties
+            .clone()
+            .any(|fee| !is_exempt(token, fee, nft.from));
+        has_fallback_for(token, nft.to) || (owes_share && !proceeds(plan, nft.from).is_empty())
+    })
 }
 
 struct Assessor<'a> {
@@ -194,6 +220,7 @@ impl Assessor<'_> {
                 token,
                 collector: collector(fee),
                 payers,
+                withheld: matches!(fee.fee, Some(Fee::FractionalFee(fee)) if !fee.net_of_transfers),
             });
         }
     }

@@ -8,7 +8,7 @@ mod plan;
 
 pub(crate) use balances::ASSOCIATION_PRICE;
 pub(crate) use lists::{check_token_lists, token_list_signers};
-pub(crate) use plan::{Adjustment, NftMove, Plan, TokenPlan};
+pub(crate) use plan::{Adjustment, Plan, TokenPlan};
 
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::{Outcome, Status};
@@ -22,6 +22,19 @@ fn hbar_entries(body: &pb::CryptoTransferTransactionBody) -> &[pb::AccountAmount
         .map_or(&[], |list| &list.account_amounts)
 }
 
+pub(crate) fn price(state: &State, lists: &[pb::TokenTransferList]) -> Price {
+    let has_fees = |list: &pb::TokenTransferList| {
+        state
+            .token(&list.token)
+            .is_ok_and(|token| !token.custom_fees.is_empty())
+    };
+    match lists {
+        [] => Price::BASE,
+        lists if lists.iter().any(has_fees) => Price::milli_usd(2),
+        _ => Price::milli_usd(1),
+    }
+}
+
 impl Operation for pb::CryptoTransferTransactionBody {
     fn check(&self) -> Outcome {
         lists::check_amounts(hbar_entries(self), Status::InvalidAccountAmounts)?;
@@ -29,16 +42,7 @@ impl Operation for pb::CryptoTransferTransactionBody {
     }
 
     fn price(&self, state: &State) -> Price {
-        let has_fees = |list: &pb::TokenTransferList| {
-            state
-                .token(&list.token)
-                .is_ok_and(|token| !token.custom_fees.is_empty())
-        };
-        match &self.token_transfers[..] {
-            [] => Price::BASE,
-            lists if lists.iter().any(has_fees) => Price::milli_usd(2),
-            _ => Price::milli_usd(1),
-        }
+        price(state, &self.token_transfers)
     }
 
     fn payer_outlay(&self, payer: Num) -> i64 {
