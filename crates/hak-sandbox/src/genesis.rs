@@ -14,6 +14,7 @@ use crate::ledger::{
 };
 use crate::node::keys::{self, Scheme};
 use crate::pb;
+use crate::services::contract::install_factories;
 use crate::store::State;
 
 const ECDSA_ACCOUNTS: RangeInclusive<Num> = 1002..=1011;
@@ -135,6 +136,7 @@ pub(crate) fn create(state: &mut State, now: Nanos) {
     for num in REWARD_ACCOUNTS {
         state.add_account(&Account::new(num, Some(keys::all_of(Vec::new())), now));
     }
+    install_factories(state, now);
     for (num, pair) in FUNDED.iter() {
         state.add_account(&Account {
             balance: BALANCE,

@@ -10,6 +10,7 @@
 
 mod controls;
 mod error;
+mod evm;
 mod genesis;
 mod ledger;
 mod mirror;

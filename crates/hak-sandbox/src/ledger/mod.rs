@@ -4,10 +4,13 @@
 
 pub(crate) mod account;
 pub(crate) mod allowance;
+pub(crate) mod contract;
+pub(crate) mod file;
 pub(crate) mod ids;
 pub(crate) mod schedule;
 pub(crate) mod time;
 pub(crate) mod token;
+pub(crate) mod topic;
 pub(crate) mod transaction;
 
 use prost::Message;

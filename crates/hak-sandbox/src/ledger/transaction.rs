@@ -90,6 +90,7 @@ impl State {
     pub(crate) fn add_transaction(&mut self, transaction: &Transaction) {
         let time = transaction.consensus_time();
         self.put(TRANSACTIONS, time, transaction);
+        self.index_contract_result(transaction);
         if let Some((start, payer)) = transaction.record.transaction_id.as_ref().and_then(family) {
             self.put(BY_ID, (start, payer, time), &());
         }

@@ -25,6 +25,10 @@ impl State {
         time.saturating_sub(self.counters().genesis).max(0) / BLOCK_TIME
     }
 
+    pub(crate) fn block_start(&self, number: i64) -> Nanos {
+        self.counters().genesis + number * BLOCK_TIME
+    }
+
     /// It starts with the block's number, so a block can be found by its hash without an index.
     pub(crate) fn block_hash(&self, number: i64) -> Vec<u8> {
         let digest = Sha384::new()
@@ -83,7 +87,7 @@ fn one(request: &mut Request) -> Answer {
 }
 
 fn show(request: &Request, number: i64) -> Value {
-    let start = request.state.counters().genesis + number * BLOCK_TIME;
+    let start = request.state.block_start(number);
     let (from, to) = (
         start.min(request.now),
         (start + BLOCK_TIME - 1).min(request.now),

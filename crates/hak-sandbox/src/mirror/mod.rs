@@ -4,6 +4,7 @@ mod accounts;
 mod airdrops;
 mod allowances;
 mod blocks;
+mod contracts;
 mod network;
 mod nfts;
 mod page;
@@ -12,6 +13,7 @@ pub(crate) mod render;
 mod request;
 mod schedules;
 mod tokens;
+mod topics;
 mod transactions;
 
 use serde_json::Value;
@@ -34,10 +36,12 @@ const ROUTES: &[&[Route]] = &[
     airdrops::ROUTES,
     allowances::ROUTES,
     blocks::ROUTES,
+    contracts::ROUTES,
     network::ROUTES,
     nfts::ROUTES,
     schedules::ROUTES,
     tokens::ROUTES,
+    topics::ROUTES,
     transactions::ROUTES,
 ];
 

@@ -67,7 +67,7 @@ pub(super) struct Page<'a, const N: usize> {
     request: &'a Request<'a>,
     columns: Vec<Filter>,
     pub order: Order,
-    limit: usize,
+    pub limit: usize,
 }
 
 impl Request<'_> {

@@ -157,6 +157,7 @@ pub(super) fn admit(state: &State, submission: &Submission, door: Door, now: Nan
         takes_fee_limits || body.max_custom_fees.is_empty(),
         Status::MaxCustomFeesIsNotSupported,
     )?;
+    services::topic::check_fee_limits(&body.max_custom_fees)?;
     operation.check()?;
 
     let account = state

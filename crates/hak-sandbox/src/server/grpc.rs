@@ -52,7 +52,7 @@ struct Call {
 impl Call {
     async fn replies(self, request: Bytes) -> Result<Replies, Status> {
         if let Some(method) = self.path.strip_prefix("/com.hedera.mirror.api.proto.") {
-            return streams::open(self.site, method, &request);
+            return streams::open(self.site, method, &request).await;
         }
         let work = move || {
             node::call(

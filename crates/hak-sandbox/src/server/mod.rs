@@ -3,6 +3,7 @@
 mod grpc;
 mod rest;
 mod streams;
+mod subscription;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};

@@ -12,13 +12,16 @@ use prost::Message;
 use tonic::Status;
 
 use super::grpc::Replies;
-use super::{Endpoint, Site};
+use super::{Endpoint, Site, subscription};
 use crate::ledger::ids::{EntityId, id};
 use crate::mirror::{ADDRESS_BOOK_FILES, address_book};
 use crate::pb;
 
-pub(super) fn open(site: Site, method: &str, request: &[u8]) -> Result<Replies, Status> {
+pub(super) async fn open(site: Site, method: &str, request: &[u8]) -> Result<Replies, Status> {
     match method {
+        "ConsensusService/subscribeTopic" => {
+            subscription::open(site.sandbox, &decode(request)?).await
+        }
         "NetworkService/getNodes" => nodes(&site, decode(request)?),
         _ => Err(Status::unimplemented("no such gRPC method")),
     }

@@ -1,9 +1,12 @@
 //! Hedera's services, and the two lists that say which transactions and queries are supported.
 
+pub(crate) mod contract;
 pub(crate) mod crypto;
+mod file;
 pub(crate) mod network;
 pub(crate) mod schedule;
 mod token;
+pub(crate) mod topic;
 pub(crate) mod transfer;
 
 use crate::ledger::{Outcome, Status};
@@ -32,6 +35,21 @@ macro_rules! operations {
 }
 
 operations! {
+    ConsensusCreateTopic,
+    ConsensusUpdateTopic,
+    ConsensusDeleteTopic,
+    ConsensusSubmitMessage,
+
+    FileCreate,
+    FileAppend,
+    FileUpdate,
+    FileDelete,
+
+    ContractCreateInstance,
+    ContractCall,
+    ContractUpdateInstance,
+    ContractDeleteInstance,
+
     CryptoCreateAccount,
     CryptoUpdateAccount,
     CryptoDelete,
@@ -83,6 +101,13 @@ macro_rules! queries {
 
 queries! {
     answered {
+        ConsensusGetTopicInfo => ConsensusGetTopicInfo,
+        FileGetContents => FileGetContents,
+        FileGetInfo => FileGetInfo,
+        ContractCallLocal => ContractCallLocal,
+        ContractGetInfo => ContractGetInfo,
+        ContractGetBytecode => ContractGetBytecodeResponse,
+
         CryptogetAccountBalance => CryptogetAccountBalance,
         CryptoGetInfo => CryptoGetInfo,
         TokenGetInfo => TokenGetInfo,
@@ -93,13 +118,6 @@ queries! {
         NetworkGetVersionInfo => NetworkGetVersionInfo,
     }
     refused {
-        ConsensusGetTopicInfo => ConsensusGetTopicInfo,
-        FileGetContents => FileGetContents,
-        FileGetInfo => FileGetInfo,
-        ContractCallLocal => ContractCallLocal,
-        ContractGetInfo => ContractGetInfo,
-        ContractGetBytecode => ContractGetBytecodeResponse,
-
         AccountDetails => AccountDetails,
         ContractGetRecords => ContractGetRecordsResponse,
         CryptoGetAccountRecords => CryptoGetAccountRecords,

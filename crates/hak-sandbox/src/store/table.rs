@@ -29,6 +29,18 @@ pub(crate) enum Space {
     Schedules = 30,
     SchedulesByExpiry = 31,
     SchedulesByContent = 32,
+
+    Topics = 40,
+    TopicMessages = 41,
+    TopicMessageTimes = 42,
+
+    Files = 50,
+
+    Contracts = 60,
+    ContractSlots = 61,
+    ContractResults = 62,
+    ContractLogs = 63,
+    ContractResultsByHash = 64,
 }
 
 /// A table with keys `K` and rows `V`. An index has `()` for its rows.

@@ -6,6 +6,9 @@
     reason = "a test fails by panicking"
 )]
 
+mod contracts;
+mod files;
 mod network;
 mod persistence;
 mod server;
+mod topics;

@@ -1,0 +1,131 @@
+//! `POST contracts/call`: runs a call or a deployment, free and without keeping what it does.
+
+use alloy_sol_types::{Revert, SolError};
+use serde_json::{Map, Value, json};
+
+use crate::evm::{self, Execution, MAX_GAS, Message, Target};
+use crate::ledger::Status;
+use crate::ledger::ids::{Address, long_zero_address};
+use crate::ledger::time::Nanos;
+use crate::mirror::request::{self, Request};
+use crate::mirror::{Answer, Refusal, render};
+use crate::store::State;
+
+/// The names of the newest block. Any other asks for a past state.
+const PRESENT: [&str; 4] = ["latest", "pending", "safe", "finalized"];
+
+struct Fields(Map<String, Value>);
+
+impl Fields {
+    /// `None` for a field that is absent, null or empty. SDKs send numbers as strings too.
+    fn get<T>(&self, name: &str, parse: impl FnOnce(&str) -> Option<T>) -> Answer<Option<T>> {
+        let text = match self.0.get(name) {
+            None | Some(Value::Null) => return Ok(None),
+            Some(Value::String(text)) if text.is_empty() => return Ok(None),
+            Some(Value::String(text)) => text.clone(),
+            Some(other) => other.to_string(),
+        };
+        parse(&text)
+            .map(Some)
+            .ok_or_else(|| Refusal::bad_request(format!("{name} field is invalid")))
+    }
+}
+
+pub(super) fn simulate(request: &mut Request) -> Answer {
+    let unreadable = |error: serde_json::Error| {
+        Refusal::bad_request("Unable to parse JSON").with_detail(error.to_string())
+    };
+    let fields = Fields(serde_json::from_slice(request.body).map_err(unreadable)?);
+    fields
+        .get("block", |block| {
+            PRESENT.iter().find(|name| name.eq_ignore_ascii_case(block))
+        })
+        .map_err(|refusal| refusal.with_detail("The sandbox does not keep past states"))?;
+    let input = fields
+        .get("data", |text| {
+            hex::decode(text.strip_prefix("0x").unwrap_or(text)).ok()
+        })?
+        .unwrap_or_default();
+    let tinybars = fields
+        .get("value", request::number)?
+        .unwrap_or(0)
+        .unsigned_abs();
+    let gas = fields.get("gas", |text| {
+        text.parse()
+            .ok()
+            .filter(|gas| (evm::intrinsic_gas(&[])..=MAX_GAS).contains(gas))
+    })?;
+    let wants_estimate = fields
+        .get("estimate", |text| text.parse().ok())?
+        .unwrap_or(false);
+
+    let address = |name| {
+        Ok::<_, Refusal>(
+            fields
+                .get(name, request::address)?
+                .map(|address| request.state.evm_spelling(address)),
+        )
+    };
+    let (from, to) = (address("from")?, address("to")?);
+    if from.is_none() && tinybars > 0 {
+        return Err(Refusal::bad_request(
+            "from field must not be empty when value is given",
+        ));
+    }
+    let target = match to {
+        Some(to) => Target::Call(to),
+        None if input.is_empty() || tinybars > 0 => {
+            return Err(Refusal::bad_request("to field must not be empty"));
+        }
+        None => Target::Create(long_zero_address(request.state.new_entity())),
+    };
+
+    let message = Message {
+        sender: from.unwrap_or(Address::default()),
+        target,
+        input: &input,
+        tinybars,
+        gas: gas.unwrap_or(MAX_GAS),
+    };
+    let execution = evm::run(request.state, request.now, message);
+    execution
+        .outcome
+        .map_err(|status| failure(status, &execution))?;
+    let result = if wants_estimate {
+        format!(
+            "{:#x}",
+            least_gas(request.state, request.now, message, execution.gas_used)
+        )
+    } else {
+        render::hex(&execution.output)
+    };
+    Ok(json!({ "result": result }))
+}
+
+/// Within about 3%. A call can need more gas than it uses, for refunds come only at its end and
+/// each inner call holds a share back.
+fn least_gas(state: &State, now: Nanos, message: Message, used: u64) -> u64 {
+    let (mut too_little, mut enough) = (used - 1, message.gas);
+    let mut gas = used;
+    while enough - too_little > enough / 32 {
+        match evm::run(state, now, Message { gas, ..message }).outcome {
+            Ok(()) => enough = gas,
+            Err(_) => too_little = gas,
+        }
+        gas = too_little.midpoint(enough).min(too_little * 2);
+    }
+    enough
+}
+
+fn failure(status: Status, execution: &Execution) -> Refusal {
+    if status == Status::NotSupported {
+        return Refusal::new(501, status.as_str_name())
+            .with_detail("The sandbox has no system contracts");
+    }
+    let reason = Revert::abi_decode(&execution.output)
+        .map(|revert| revert.reason)
+        .unwrap_or_default();
+    Refusal::bad_request(status.as_str_name())
+        .with_detail(reason)
+        .with("data", render::hex(&execution.output))
+}
