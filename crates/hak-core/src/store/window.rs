@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Span, Timestamp, Zoned};
+use jiff::{SignedDuration, Span, Timestamp, ZonedDateTime};
 
 use crate::clock::shift;
 use crate::text::quote;
@@ -90,8 +90,8 @@ impl Window {
 }
 
 impl Period {
-    fn first_day(self, time: Timestamp, zone: &TimeZone) -> Result<Zoned, jiff::Error> {
-        let today = time.to_zoned(zone.clone()).date();
+    fn first_day(self, time: Timestamp, zone: &TimeZone) -> Result<ZonedDateTime, jiff::Error> {
+        let today = time.to_zoned_datetime(zone.clone()).date();
         let first = match self {
             Self::Day => today,
             Self::Week => {
@@ -99,7 +99,7 @@ impl Period {
             }
             Self::Month => today.first_of_month(),
         };
-        first.to_zoned(zone.clone())
+        first.to_zoned_datetime(zone.clone())
     }
 
     fn span(self) -> Span {
