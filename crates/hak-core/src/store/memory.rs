@@ -6,9 +6,10 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
+use super::tally::Tally;
 use super::{
-    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Meter, Scope, Spend,
-    Store, Usage,
+    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Meter, Scope, Store,
+    Usage,
 };
 use crate::{Clock, Result};
 
@@ -16,7 +17,7 @@ use crate::{Clock, Result};
 const RECENT_IDS: usize = 100_000;
 
 /// A store in memory, for tests and short-lived programs. Budgets start afresh with the process,
-/// it grows with every call, and a budget check reads every spend.
+/// and it grows with every call.
 #[derive(Default)]
 pub struct MemoryStore {
     clock: Clock,
@@ -32,7 +33,7 @@ struct Tables {
     matchable: BTreeSet<(String, String)>,
     transaction_ids: HashSet<(String, String)>,
     ids_by_age: VecDeque<(String, String)>,
-    spends: HashMap<String, (Spend, Timestamp)>,
+    spends: Tally,
     audit: Vec<AuditEntry>,
     head: AuditHead,
     notes: HashMap<String, String>,
@@ -69,13 +70,15 @@ impl Tables {
             .key
             .clone()
             .and_then(|key| self.keys.get(&(row.scope.clone(), key)));
-        let is_taken = |id: &String| {
-            self.transaction_ids
-                .contains(&(row.scope.ledger.clone(), id.clone()))
+        let is_taken = |(place, id): (usize, &String)| {
+            transaction_ids[..place].contains(id)
+                || self
+                    .transaction_ids
+                    .contains(&(row.scope.ledger.clone(), id.clone()))
         };
         version + 1 != row.version
             || key_holder.is_some_and(|id| *id != row.id)
-            || transaction_ids.iter().any(is_taken)
+            || transaction_ids.iter().enumerate().any(is_taken)
     }
 
     fn put_call(&mut self, row: CallRow, forgetful: bool) {
@@ -108,32 +111,6 @@ impl Tables {
         }
         self.transaction_ids.insert(id);
     }
-
-    /// What `meter` would count with `writes` applied.
-    fn usage(&self, meter: &Meter, writes: &[Spend], now: Timestamp) -> Usage {
-        let start = meter.window.start(now);
-        let kept = self
-            .spends
-            .values()
-            .filter(|(spend, _)| writes.iter().all(|it| it.id != spend.id));
-        let written = writes.iter().map(|spend| (spend, self.time_of(spend, now)));
-        let mut usage = Usage::default();
-        for (spend, at) in kept.map(|(spend, at)| (spend, *at)).chain(written) {
-            if meter.covers(spend) && (spend.held || at >= start) {
-                let sum = if spend.held {
-                    &mut usage.held
-                } else {
-                    &mut usage.spent
-                };
-                *sum = sum.saturating_add(spend.amount);
-            }
-        }
-        usage
-    }
-
-    fn time_of(&self, spend: &Spend, now: Timestamp) -> Timestamp {
-        self.spends.get(&spend.id).map_or(now, |(_, at)| *at)
-    }
 }
 
 #[async_trait]
@@ -148,10 +125,18 @@ impl Store for MemoryStore {
         {
             return Ok(Committed::Conflict);
         }
-        let is_over = |(meter, limit): &(Meter, u128)| {
-            tables.usage(meter, &change.spends, now).total() > *limit
-        };
+        let replaced: Vec<_> = change
+            .spends
+            .iter()
+            .map(|spend| tables.spends.put(spend, now))
+            .collect();
+        let is_over =
+            |(meter, limit): &(Meter, u128)| tables.spends.usage(meter, now).total() > *limit;
         if let Some(index) = change.limits.iter().position(is_over) {
+            replaced
+                .into_iter()
+                .rev()
+                .for_each(|it| tables.spends.undo(it));
             return Ok(Committed::OverLimit(index));
         }
 
@@ -160,13 +145,6 @@ impl Store for MemoryStore {
                 tables.take_id((row.scope.ledger.clone(), id), self.forgetful);
             }
             tables.put_call(row, self.forgetful);
-        }
-        for spend in change.spends {
-            let at = tables.time_of(&spend, now);
-            match spend.amount {
-                0 => tables.spends.remove(&spend.id),
-                _ => tables.spends.insert(spend.id.clone(), (spend, at)),
-            };
         }
         if let Some(record) = change.audit {
             let entry = tables.head.append(record, now);
@@ -219,12 +197,19 @@ impl Store for MemoryStore {
 
     async fn usage(&self, meter: &Meter) -> Result<Usage> {
         let now = self.clock.now();
-        Ok(self.tables.lock().usage(meter, &[], now))
+        Ok(self.tables.lock().spends.usage(meter, now))
     }
 
     async fn audit(&self, query: AuditQuery) -> Result<Vec<AuditEntry>> {
         let tables = self.tables.lock();
-        let selected = tables.audit.iter().filter(|entry| query.selects(entry));
+        // Entry N is at place N - 1, so reading on from a place does not walk what is before it.
+        let after = usize::try_from(query.after.unwrap_or(0)).unwrap_or(usize::MAX);
+        let selected = tables
+            .audit
+            .get(after..)
+            .unwrap_or_default()
+            .iter()
+            .filter(|entry| query.selects(entry));
         let limit = query.limit as usize;
         Ok(match query.ascending {
             true => selected.take(limit).cloned().collect(),

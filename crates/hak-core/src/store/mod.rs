@@ -5,6 +5,7 @@
 
 mod audit;
 mod memory;
+mod tally;
 mod window;
 
 use async_trait::async_trait;

@@ -1,0 +1,220 @@
+//! Spends, windows and limits.
+
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+use hak_core::jiff::Timestamp;
+use hak_core::store::{Change, Committed, Meter, Scope, Spend, Usage, Window};
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+
+use crate::site::{HOUR, Site, done, meter, scope, spend};
+
+fn spending(spends: impl Into<Vec<Spend>>) -> Change {
+    Change {
+        spends: spends.into(),
+        ..Change::default()
+    }
+}
+
+#[tokio::test]
+async fn a_spend_ages_out_from_its_first_write_and_a_hold_never() {
+    for site in Site::all().await {
+        let store = site.open();
+        done(
+            &*store,
+            spending([spend("settles", 10, true), spend("stays", 3, true)]),
+        )
+        .await;
+        site.advance(23 * HOUR);
+        done(&*store, spending([spend("settles", 8, false)])).await;
+        site.advance(HOUR);
+        assert_eq!(
+            store.usage(&meter()).await.unwrap(),
+            Usage { spent: 8, held: 3 }
+        );
+        site.advance(1);
+        assert_eq!(
+            store.usage(&meter()).await.unwrap(),
+            Usage { spent: 0, held: 3 }
+        );
+        site.advance(-100 * HOUR);
+        assert_eq!(
+            store.usage(&meter()).await.unwrap().spent,
+            8,
+            "a clock set back frees nothing"
+        );
+    }
+}
+
+#[tokio::test]
+async fn sums_saturate_and_come_back_exactly() {
+    for site in Site::all().await {
+        let store = site.open();
+        for held in [true, false] {
+            let huge = |amount| [spend("a", amount, held), spend("b", amount, held)];
+            done(&*store, spending([spend("small", 7, held)])).await;
+            done(
+                &*store,
+                Change {
+                    limits: vec![(meter(), u128::MAX)],
+                    ..spending(huge(u128::MAX))
+                },
+            )
+            .await;
+            assert_eq!(store.usage(&meter()).await.unwrap().total(), u128::MAX);
+            let tight = Change {
+                limits: vec![(meter(), u128::MAX - 1)],
+                ..Change::default()
+            };
+            assert_eq!(store.commit(tight).await.unwrap(), Committed::OverLimit(0));
+            done(&*store, spending(huge(0))).await;
+            assert_eq!(store.usage(&meter()).await.unwrap().total(), 7);
+        }
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn racing_stores_use_a_limit_up_and_never_pass_it() {
+    for site in Site::all().await {
+        let stores: Vec<_> = (0..4).map(|_| site.open()).collect();
+        let attempts = (0..256).map(|n| {
+            let store = stores[n % 4].clone();
+            let change = Change {
+                synced: true,
+                limits: vec![(meter(), 301)],
+                ..spending([spend(&n.to_string(), 3, n % 3 == 0)])
+            };
+            tokio::spawn(async move { store.commit(change).await.unwrap() })
+        });
+        let results = join_all(attempts).await.into_iter().map(Result::unwrap);
+        assert_eq!(
+            results.filter(|result| *result == Committed::Done).count(),
+            100
+        );
+        assert_eq!(site.open().usage(&meter()).await.unwrap().total(), 300);
+    }
+}
+
+/// The facts, added up the slow way.
+#[derive(Clone, Default)]
+struct Model(BTreeMap<String, (Spend, i64)>);
+
+impl Model {
+    fn put(&mut self, spend: &Spend, now: i64) {
+        let (stored, _) = self
+            .0
+            .entry(spend.id.clone())
+            .or_insert((spend.clone(), now));
+        (stored.amount, stored.held) = (spend.amount, spend.held);
+        if spend.amount == 0 {
+            self.0.remove(&spend.id);
+        }
+    }
+
+    fn usage(&self, meter: &Meter) -> Usage {
+        let start = meter.window.start(Timestamp::UNIX_EPOCH).as_microsecond();
+        let mut usage = Usage::default();
+        for (spend, at) in self.0.values().filter(|(spend, _)| meter.covers(spend)) {
+            usage.held += if spend.held { spend.amount } else { 0 };
+            usage.spent += if !spend.held && *at >= start {
+                spend.amount
+            } else {
+                0
+            };
+        }
+        usage
+    }
+}
+
+fn pick(random: &mut StdRng, names: &[&str]) -> String {
+    (*names.choose(random).unwrap()).to_owned()
+}
+
+fn random_spend(random: &mut StdRng, step: usize) -> Spend {
+    Spend {
+        id: random.random_range(step / 2..=step).to_string(),
+        scope: Scope {
+            payer: pick(random, &["0.0.2", "0.0.2", "0.0.2", "0.0.3"]),
+            agent: pick(random, &["a", "a", "a", "b"]),
+            ..scope()
+        },
+        tool: pick(random, &["x", "x", "x", "y"]),
+        measure: pick(random, &["m", "m", "m", "n"]),
+        amount: if random.random_ratio(1, 10) {
+            0
+        } else {
+            random.random_range(1..1 << 100)
+        },
+        held: random.random_ratio(1, 4),
+    }
+}
+
+/// Its window starts at or just beside a time when something was written.
+fn random_meter(random: &mut StdRng, times: &[i64]) -> Meter {
+    let start = times.choose(random).unwrap() + random.random_range(-1..=1);
+    Meter {
+        agent: random.random_ratio(1, 3).then(|| pick(random, &["a", "b"])),
+        tools: random.random_ratio(1, 3).then(|| {
+            (0..random.random_range(0..3))
+                .map(|_| pick(random, &["x", "y"]))
+                .collect()
+        }),
+        measures: (0..random.random_range(1..4))
+            .map(|_| pick(random, &["m", "n"]))
+            .collect(),
+        window: Window::since(Timestamp::from_microsecond(start).unwrap()),
+        ..meter()
+    }
+}
+
+#[tokio::test]
+async fn cached_totals_equal_the_sum_of_the_facts() {
+    for site in Site::all().await {
+        let (store, random) = (site.open(), &mut StdRng::seed_from_u64(5));
+        let (mut model, mut times) = (Model::default(), Vec::new());
+        for step in 0..600 {
+            // From a microsecond to days, and at times backwards.
+            let scale = 1 << random.random_range(0..39);
+            let now = site.advance(random.random_range(-scale / 4..=scale));
+            times.push(now);
+            let spends: Vec<_> = (0..3).map(|_| random_spend(random, step)).collect();
+            let mut after = model.clone();
+            spends.iter().for_each(|spend| after.put(spend, now));
+
+            let meter = random_meter(random, &times);
+            let total = after.usage(&meter).total();
+            let is_over = total > 0 && random.random_ratio(1, 5);
+            let limits = vec![(meter, total - u128::from(is_over))];
+            let result = store
+                .commit(Change {
+                    limits,
+                    ..spending(spends)
+                })
+                .await
+                .unwrap();
+            assert_eq!(
+                result,
+                if is_over {
+                    Committed::OverLimit(0)
+                } else {
+                    Committed::Done
+                },
+                "step {step}"
+            );
+            if !is_over {
+                model = after;
+            }
+            if step == 400 {
+                site.rebuild_totals().await;
+            }
+            let meter = random_meter(random, &times);
+            assert_eq!(
+                store.usage(&meter).await.unwrap(),
+                model.usage(&meter),
+                "step {step}"
+            );
+        }
+    }
+}

@@ -1,0 +1,377 @@
+//! Calls, keys, transaction ids and owners.
+
+use futures_util::future::join_all;
+use hak_core::store::{
+    AuditQuery, AuditRecord, CallQuery, CallRow, Change, Committed, Scope, Store, Usage,
+};
+
+use crate::site::{Site, call, done, eventually, meter, noting, record, scope, spend};
+
+fn writing(call: CallRow) -> Change {
+    Change {
+        call: Some(call),
+        ..Change::default()
+    }
+}
+
+async fn ids(store: &dyn Store, query: CallQuery) -> Vec<String> {
+    store
+        .calls(query)
+        .await
+        .unwrap()
+        .into_iter()
+        .map(|call| call.id)
+        .collect()
+}
+
+#[tokio::test]
+async fn a_call_changes_only_from_the_version_before() {
+    for site in Site::all().await {
+        let store = site.open();
+        for (version, expected) in [
+            (2, Committed::Conflict),
+            (0, Committed::Conflict),
+            (1, Committed::Done),
+            (1, Committed::Conflict),
+            (3, Committed::Conflict),
+            (2, Committed::Done),
+            (2, Committed::Conflict),
+            (u64::MAX, Committed::Conflict),
+        ] {
+            let row = CallRow {
+                version,
+                document: version.to_string(),
+                ..call("a")
+            };
+            assert_eq!(
+                store.commit(writing(row)).await.unwrap(),
+                expected,
+                "version {version}"
+            );
+        }
+        let stored = site.open().calls(CallQuery::Id("a".into())).await.unwrap();
+        assert_eq!(
+            stored,
+            [CallRow {
+                version: 2,
+                document: "2".into(),
+                ..call("a")
+            }]
+        );
+    }
+}
+
+#[tokio::test]
+async fn of_many_who_take_a_call_over_one_wins() {
+    for site in Site::all().await {
+        let stores = [site.open(), site.open(), site.open()];
+        done(&*stores[0], writing(call("a"))).await;
+        let attempts = (0..30).map(|n| {
+            stores[n % 3].commit(writing(CallRow {
+                version: 2,
+                ..call("a")
+            }))
+        });
+        let results = join_all(attempts).await.into_iter().map(Result::unwrap);
+        assert_eq!(
+            results.filter(|result| *result == Committed::Done).count(),
+            1
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_key_has_one_call_in_its_scope_until_it_is_given_up() {
+    for site in Site::all().await {
+        let store = site.open();
+        let keyed = |id, version| CallRow {
+            key: Some("k".into()),
+            version,
+            ..call(id)
+        };
+        done(&*store, writing(keyed("a", 1))).await;
+        assert_eq!(
+            store.commit(writing(keyed("b", 1))).await.unwrap(),
+            Committed::Conflict
+        );
+        done(&*store, writing(call("b"))).await;
+        assert_eq!(
+            store.commit(writing(keyed("b", 2))).await.unwrap(),
+            Committed::Conflict
+        );
+        let other = Scope {
+            agent: "other".into(),
+            ..scope()
+        };
+        done(
+            &*store,
+            writing(CallRow {
+                scope: other.clone(),
+                ..keyed("c", 1)
+            }),
+        )
+        .await;
+        assert_eq!(
+            ids(&*store, CallQuery::Key(scope(), "k".into())).await,
+            ["a"]
+        );
+        assert_eq!(ids(&*store, CallQuery::Key(other, "k".into())).await, ["c"]);
+
+        done(
+            &*store,
+            writing(CallRow {
+                version: 2,
+                ..call("a")
+            }),
+        )
+        .await;
+        done(&*store, writing(keyed("b", 2))).await;
+        assert_eq!(
+            ids(&*store, CallQuery::Key(scope(), "k".into())).await,
+            ["b"]
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_transaction_id_is_taken_once_on_a_ledger() {
+    for site in Site::all().await {
+        let store = site.open();
+        let taking = |call, ids: &[&str]| Change {
+            transaction_ids: ids.iter().map(ToString::to_string).collect(),
+            ..writing(call)
+        };
+        done(&*store, taking(call("a"), &["1", "2"])).await;
+        for ids in [["3", "2"], ["3", "3"]] {
+            assert_eq!(
+                store.commit(taking(call("b"), &ids)).await.unwrap(),
+                Committed::Conflict
+            );
+        }
+        done(&*store, taking(call("b"), &["3"])).await;
+        let elsewhere = Scope {
+            ledger: "testnet".into(),
+            ..scope()
+        };
+        done(
+            &*store,
+            taking(
+                CallRow {
+                    scope: elsewhere,
+                    ..call("c")
+                },
+                &["1"],
+            ),
+        )
+        .await;
+    }
+}
+
+#[tokio::test]
+async fn a_refused_change_leaves_nothing_and_spoils_no_neighbour() {
+    for site in Site::all().await {
+        let store = site.open();
+        let change = |id: &str, version, limit| Change {
+            synced: true,
+            call: Some(CallRow {
+                version,
+                ..call(id)
+            }),
+            transaction_ids: vec![id.into()],
+            spends: vec![
+                spend(&format!("{id}/held"), 5, true),
+                spend(&format!("{id}/spent"), 7, false),
+            ],
+            limits: vec![(meter(), 100), (meter(), limit), (meter(), limit)],
+            audit: Some(record(id)),
+            ..noting(id, "written")
+        };
+        let batch = [
+            change("over", 1, 11),
+            change("good", 1, 12),
+            change("stale", 2, 0),
+        ];
+        let results: Vec<_> = join_all(batch.map(|it| store.commit(it)))
+            .await
+            .into_iter()
+            .flatten()
+            .collect();
+        assert_eq!(
+            results,
+            [
+                Committed::OverLimit(1),
+                Committed::Done,
+                Committed::Conflict
+            ]
+        );
+
+        assert_eq!(
+            store.usage(&meter()).await.unwrap(),
+            Usage { spent: 7, held: 5 }
+        );
+        assert_eq!(store.audit_head().await.unwrap().sequence, 1);
+        for (id, kept) in [("over", false), ("good", true), ("stale", false)] {
+            assert_eq!(store.note(id).await.unwrap().is_some(), kept);
+            assert_eq!(
+                ids(&*store, CallQuery::Id(id.into())).await.len(),
+                usize::from(kept)
+            );
+        }
+        done(&*store, change("over", 1, 24)).await;
+    }
+}
+
+#[tokio::test]
+async fn calls_are_found_by_queue_fingerprint_and_age() {
+    for site in Site::all().await {
+        let store = site.open();
+        let waiting = |id| CallRow {
+            queue: Some("q".into()),
+            matchable: true,
+            owner: Some(format!("of {id}")),
+            ..call(id)
+        };
+        // A language's collation would order these otherwise.
+        for row in [
+            waiting("a"),
+            waiting("B"),
+            waiting("_"),
+            waiting("gone"),
+            CallRow {
+                version: 2,
+                ..call("gone")
+            },
+            CallRow {
+                fingerprint: "g".into(),
+                queue: Some("other".into()),
+                ..waiting("c")
+            },
+            CallRow {
+                scope: Scope {
+                    payer: "0.0.3".into(),
+                    ..scope()
+                },
+                ..waiting("y")
+            },
+            CallRow {
+                scope: Scope {
+                    ledger: "testnet".into(),
+                    ..scope()
+                },
+                ..waiting("z")
+            },
+        ] {
+            done(&*store, writing(row)).await;
+        }
+        let page = |before: Option<&str>| CallQuery::Queue {
+            ledger: scope().ledger,
+            queue: "q".into(),
+            before: before.map(Into::into),
+            limit: 3,
+        };
+        assert_eq!(ids(&*store, page(None)).await, ["y", "a", "_"]);
+        assert_eq!(ids(&*store, page(Some("_"))).await, ["B"]);
+        assert_eq!(ids(&*store, CallQuery::Latest(scope())).await, ["gone"]);
+        let expected = ["B", "_", "a"].map(|id| (id.to_owned(), Some(format!("of {id}"))));
+        assert_eq!(store.matches(&scope(), "f").await.unwrap(), expected);
+    }
+}
+
+#[tokio::test]
+async fn any_text_comes_back_as_it_went_in() {
+    let long: String = (0..5000_u32)
+        .map(|n| format!("{:x}", n.wrapping_mul(2_654_435_761)))
+        .collect();
+    let texts = [
+        "",
+        "\0",
+        "\u{1}\u{1}",
+        "\u{1}\0\u{2}\u{1}",
+        "'; DROP TABLE calls; --",
+        "\\u0000 \"{,}\" NULL",
+        "請求書 🧾\r\n",
+        &long,
+    ];
+    for site in Site::all().await {
+        let store = site.open();
+        for (n, text) in texts.map(str::to_owned).into_iter().enumerate() {
+            let row = CallRow {
+                key: Some(text.clone()),
+                document: text.clone(),
+                ..call(&n.to_string())
+            };
+            let ids = vec![text.chars().take(50).collect()];
+            let entry = AuditRecord {
+                tool: text.clone(),
+                detail: text.clone(),
+                transaction_ids: ids,
+                ..record("x")
+            };
+            done(
+                &*store,
+                Change {
+                    call: Some(row.clone()),
+                    audit: Some(entry.clone()),
+                    ..noting("n", &text)
+                },
+            )
+            .await;
+
+            assert_eq!(
+                store
+                    .calls(CallQuery::Key(scope(), text.clone()))
+                    .await
+                    .unwrap(),
+                [row]
+            );
+            assert_eq!(store.note("n").await.unwrap().as_ref(), Some(&text));
+            let found = store
+                .audit(AuditQuery {
+                    tool: Some(text),
+                    limit: 9,
+                    ..AuditQuery::default()
+                })
+                .await
+                .unwrap();
+            assert_eq!(
+                found.into_iter().map(|it| it.record).collect::<Vec<_>>(),
+                [entry]
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_owner_is_alive_while_its_store_is_open() {
+    for site in Site::durable().await {
+        let (first, second) = (site.open(), site.open());
+        let owner = first.owner().await.unwrap();
+        assert_eq!(first.owner().await.unwrap(), owner);
+        assert_ne!(second.owner().await.unwrap(), owner);
+        assert!(first.is_alive(&owner).await.unwrap() && second.is_alive(&owner).await.unwrap());
+        for stranger in ["", "memory", "../hak.db", "1000000000000000"] {
+            assert!(!second.is_alive(stranger).await.unwrap());
+        }
+        drop(first);
+        eventually(async || !second.is_alive(&owner).await.unwrap()).await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn many_may_make_the_first_use_at_once() {
+    for site in Site::durable().await {
+        let stores: Vec<_> = (0..8).map(|_| site.open()).collect();
+        let first_use = |store| {
+            done(
+                store,
+                Change {
+                    audit: Some(record("x")),
+                    ..Change::default()
+                },
+            )
+        };
+        join_all(stores.iter().map(|store| first_use(&**store))).await;
+        drop(stores);
+        assert_eq!(site.open().audit_head().await.unwrap().sequence, 8);
+    }
+}

@@ -1,0 +1,14 @@
+//! One suite for every store. PostgreSQL joins in when `HAK_TEST_POSTGRES` holds the URL of a
+//! throwaway database; `.ci/checks/postgres` starts one, and also runs the ignored tests.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod audit;
+mod budgets;
+mod journal;
+#[cfg(feature = "postgres")]
+mod postgres;
+#[cfg(feature = "postgres")]
+mod proxy;
+mod site;
+mod sqlite;

@@ -1,0 +1,144 @@
+//! The file itself.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use futures_util::FutureExt;
+use hak_core::codes;
+use hak_core::store::Store;
+use hak_store::SqliteStore;
+use rusqlite::Connection;
+
+use crate::site::{done, noting};
+
+#[tokio::test]
+async fn the_file_is_made_at_first_use_for_its_user_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("new folder/hak.db");
+    let store = SqliteStore::open(&path);
+    assert!(!path.parent().unwrap().exists());
+    done(&store, noting("a", "1")).await;
+    #[cfg(unix)]
+    for name in ["hak.db", "hak.db-wal"] {
+        use std::os::unix::fs::PermissionsExt;
+        assert_eq!(
+            fs::metadata(path.with_file_name(name))
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o077,
+            0
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_change_whose_caller_left_is_written_before_the_store_closes() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("hak.db");
+    let store = SqliteStore::open(&path);
+    let _ = store.commit(noting("a", "1")).now_or_never();
+    drop(store);
+    assert_eq!(
+        SqliteStore::open(&path).note("a").await.unwrap().unwrap(),
+        "1"
+    );
+}
+
+#[tokio::test]
+async fn a_file_that_is_not_ours_to_change_is_refused_untouched() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name| folder.path().join(name);
+    done(&SqliteStore::open(path("newer")), noting("a", "1")).await;
+    Connection::open(path("newer"))
+        .unwrap()
+        .execute_batch("PRAGMA user_version = 99")
+        .unwrap();
+    Connection::open(path("foreign"))
+        .unwrap()
+        .execute_batch("CREATE TABLE photos (id)")
+        .unwrap();
+    fs::write(path("text"), "mode = \"autonomous\"\n".repeat(20)).unwrap();
+    for (name, cause) in [
+        ("newer", "schema version 99"),
+        ("foreign", "another program's"),
+        ("text", "not a SQLite database"),
+    ] {
+        let before = fs::read(path(name)).unwrap();
+        let store = SqliteStore::open(path(name));
+        for error in [
+            store.commit(noting("a", "2")).await.unwrap_err(),
+            store.owner().await.unwrap_err(),
+        ] {
+            assert_eq!(error.code(), codes::STORE_UNAVAILABLE);
+            assert!(error.message().contains(cause), "{error}");
+        }
+        drop(store);
+        assert!(
+            fs::read(path(name)).unwrap() == before,
+            "{name} was changed"
+        );
+    }
+    let error = SqliteStore::open(folder.path())
+        .note("a")
+        .await
+        .unwrap_err();
+    assert!(
+        error.message().contains("check that it is a file"),
+        "{error}"
+    );
+}
+
+#[tokio::test]
+async fn an_open_store_stops_writing_once_a_later_release_migrates_the_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = SqliteStore::open(folder.path().join("hak.db"));
+    done(&store, noting("a", "1")).await;
+    Connection::open(store.path())
+        .unwrap()
+        .execute_batch("PRAGMA user_version = 2")
+        .unwrap();
+    let error = store.commit(noting("a", "2")).await.unwrap_err();
+    assert!(error.message().contains("upgrade hak"), "{error}");
+}
+
+#[tokio::test]
+async fn a_killed_process_is_seen_dead_at_once_and_its_commits_stay() {
+    if let Some(path) = std::env::var_os("HAK_TEST_CHILD_STORE") {
+        let store = SqliteStore::open(path);
+        done(&store, noting("owner", &store.owner().await.unwrap())).await;
+        println!("\nready");
+        // Ends by itself if the parent does.
+        let _ = std::io::stdin().read_line(&mut String::new());
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let store = SqliteStore::open(folder.path().join("hak.db"));
+    let mut child = Command::new(std::env::current_exe().unwrap())
+        .args(["a_killed_process_is_seen_dead", "--nocapture"])
+        .env("HAK_TEST_CHILD_STORE", store.path())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    assert!(
+        BufReader::new(child.stdout.as_mut().unwrap())
+            .lines()
+            .any(|line| line.unwrap() == "ready")
+    );
+    let owner = store.note("owner").await.unwrap().unwrap();
+    assert!(store.is_alive(&owner).await.unwrap());
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(!store.is_alive(&owner).await.unwrap());
+    assert_eq!(
+        fs::read_dir(folder.path().join("hak.db-owners"))
+            .unwrap()
+            .count(),
+        0
+    );
+    let reopened = SqliteStore::open(store.path());
+    drop(store);
+    assert_eq!(reopened.note("owner").await.unwrap(), Some(owner));
+}
