@@ -9,14 +9,14 @@ use sha2::{Digest, Sha256};
 use crate::ledger::account::{Account, UNLIMITED_ASSOCIATIONS};
 use crate::ledger::ids::{Num, long_zero_address};
 use crate::ledger::time::Nanos;
-use crate::ledger::{
-    COUNTERS, Counters, FEE_ACCOUNT, NODES, TINYBARS_PER_HBAR, TOTAL_TINYBARS, TREASURY,
-};
+use crate::ledger::{COUNTERS, Counters, TINYBARS_PER_HBAR, TOTAL_TINYBARS, TREASURY};
 use crate::node::keys::{self, Scheme};
 use crate::pb;
 use crate::services::contract::install_factories;
 use crate::store::State;
 
+/// The treasury, the nodes and the fee account are among these.
+const SYSTEM_ACCOUNTS: RangeInclusive<Num> = 1..=100;
 const ECDSA_ACCOUNTS: RangeInclusive<Num> = 1002..=1011;
 /// 0.0.1012 and 0.0.1013, before these, are the ERC-20 and ERC-721 factories.
 const ED25519_ACCOUNTS: RangeInclusive<Num> = 1014..=1023;
@@ -104,7 +104,7 @@ static FUNDED: LazyLock<Vec<(Num, KeyPair)>> = LazyLock::new(|| {
         .collect()
 });
 
-/// The key of the treasury, and of the node and fee accounts.
+/// The key of the system accounts.
 pub(crate) static SYSTEM_KEY: LazyLock<pb::Key> =
     LazyLock::new(|| KeyPair::well_known(Scheme::Ed25519, TREASURY).public);
 
@@ -130,7 +130,7 @@ pub(crate) fn create(state: &mut State, now: Nanos) {
         balance: TOTAL_TINYBARS - BALANCE * FUNDED.len() as i64,
         ..system(TREASURY)
     });
-    for num in NODES.into_iter().chain([FEE_ACCOUNT]) {
+    for num in SYSTEM_ACCOUNTS.filter(|num| *num != TREASURY) {
         state.add_account(&system(num));
     }
     for num in REWARD_ACCOUNTS {

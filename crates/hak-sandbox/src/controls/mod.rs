@@ -15,6 +15,7 @@ pub(crate) use history::step;
 
 use crate::ledger::NODES;
 use crate::ledger::time::{Nanos, SECOND, wall_clock};
+use crate::node::payments;
 use crate::services::schedule;
 use crate::store::{Space, State, Table};
 use crate::{Error, genesis};
@@ -71,6 +72,7 @@ impl<'a> Session<'a> {
             controls
         });
         let clock = wall_clock() + controls.clock_offset;
+        payments::release_due(state, clock);
         schedule::run_expired(state, clock);
         let now = clock.max(state.counters().last_consensus);
         Self {

@@ -19,7 +19,7 @@ pub(super) const ROUTES: &[Route] = &[
 ];
 
 fn list(request: &Request, is_sender: bool) -> Answer {
-    let account = request.account()?.num;
+    let account = request.owner()?;
     let (table, other) = if is_sender {
         (AIRDROPS, "receiver.id")
     } else {

@@ -27,7 +27,7 @@ pub(super) const ROUTES: &[Route] = &[
 ];
 
 fn hbar(request: &mut Request) -> Answer {
-    let owner = request.account()?.num;
+    let owner = request.owner()?;
     let page = request.page(["spender.id"], Order::Descending)?;
     let rows = request
         .state
@@ -39,7 +39,7 @@ fn hbar(request: &mut Request) -> Answer {
 }
 
 fn tokens(request: &mut Request) -> Answer {
-    let owner = request.account()?.num;
+    let owner = request.owner()?;
     let page = request.page(["spender.id", "token.id"], Order::Ascending)?;
     let rows = request
         .state
@@ -55,7 +55,7 @@ fn tokens(request: &mut Request) -> Answer {
 }
 
 fn nfts(request: &mut Request) -> Answer {
-    let account = request.account()?.num;
+    let account = request.owner()?;
     let is_owner = request.flag("owner")?.unwrap_or(true);
     let page = request.page(["account.id", "token.id"], Order::Ascending)?;
     let table = if is_owner {

@@ -29,7 +29,7 @@ pub(super) const ROUTES: &[Route] = &[
 ];
 
 fn of_account(request: &mut Request) -> Answer {
-    let account = request.account()?.num;
+    let account = request.owner()?;
     let page = request.page(["token.id", "serialnumber"], Order::Descending)?;
     let spender = request.filter("spender.id")?;
     let rows = request

@@ -60,8 +60,17 @@ impl Request<'_> {
 
     /// The account that the path's first argument names.
     pub(super) fn account(&self) -> Answer<Account> {
-        let num = self.argument(0, "idOrAliasOrEvmAddress", |text| self.account_num(text))?;
-        self.state.get(ACCOUNTS, num).ok_or_else(Refusal::not_found)
+        self.state
+            .get(ACCOUNTS, self.owner()?)
+            .ok_or_else(Refusal::not_found)
+    }
+
+    /// The same for a list that, as on the mirror node, is empty for a number that no account has.
+    pub(super) fn owner(&self) -> Answer<Num> {
+        match self.argument(0, "idOrAliasOrEvmAddress", |text| self.account_num(text))? {
+            NO_ENTITY => Err(Refusal::not_found()),
+            num => Ok(num),
+        }
     }
 
     /// Reads an id, an EVM address or a base32 alias.

@@ -5,6 +5,7 @@ pub(crate) mod fees;
 pub(crate) mod keys;
 mod methods;
 mod operation;
+pub(crate) mod payments;
 mod precheck;
 mod query;
 pub(crate) mod rules;
@@ -73,6 +74,7 @@ fn transact(sandbox: &Sandbox, door: Door, request: &[u8]) -> Reply {
             Err(Status::Busy)
         } else {
             parsed.and_then(|submission| {
+                payments::release(session.state, submission.payer, session.now);
                 precheck::admit(session.state, &submission, door, session.now).map(|()| submission)
             })
         };
@@ -109,6 +111,7 @@ fn query(sandbox: &Sandbox, door: Door, request: &[u8]) -> Reply {
     at_node(sandbox, door, |session| {
         let withheld = matches!(query, TransactionGetReceipt(_) | TransactionGetRecord(_))
             && session.suffers(|fault| matches!(fault, Fault::ReceiptsUnavailable { .. }));
+        payments::release_for(session.state, &query, session.now);
         let inquiry = Inquiry {
             state: session.state,
             door,

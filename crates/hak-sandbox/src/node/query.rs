@@ -2,8 +2,7 @@
 
 use prost::Message;
 
-use super::consensus::{self, Submission};
-use super::{Door, Price, Signers, precheck};
+use super::{Door, Price, Signers, payments, precheck};
 use crate::ledger::ids::Num;
 use crate::ledger::time::Nanos;
 use crate::ledger::{Outcome, Status, TREASURY, ensure};
@@ -98,36 +97,37 @@ impl Inquiry<'_> {
             ResponseType::AnswerOnly if cost == 0 => None,
             ResponseType::AnswerOnly => Some(admit_payment(state, header, cost, door, now)?),
         };
-        let payer = payment.as_ref().map(|payment| payment.payer);
+        let payer = payment.as_ref().map(|(payer, _)| *payer);
         let answer = state.rehearse(|state| question.answer(&mut Asked { state, now, payer }))?;
-        if let Some(payment) = payment.filter(|payment| payment.payer != TREASURY) {
-            consensus::submit(state, payment, now);
+        if let Some((payer, transaction)) = payment.filter(|(payer, _)| *payer != TREASURY) {
+            payments::hold(state, payer, transaction, now);
         }
         Ok(answer)
     }
 }
 
+/// Returns the payer and the transaction's bytes.
 fn admit_payment(
-    state: &State,
+    state: &mut State,
     header: &Option<pb::QueryHeader>,
     cost: i64,
     door: Door,
     now: Nanos,
-) -> Outcome<Submission> {
+) -> Outcome<(Num, Vec<u8>)> {
     let header = header.as_ref().ok_or(Status::MissingQueryHeader)?;
-    let payment = precheck::parse(
-        &header
-            .payment
-            .as_ref()
-            .ok_or(Status::InsufficientTxFee)?
-            .encode_to_vec(),
-    )?;
+    let bytes = header
+        .payment
+        .as_ref()
+        .ok_or(Status::InsufficientTxFee)?
+        .encode_to_vec();
+    let payment = precheck::parse(&bytes)?;
+    payments::release(state, payment.payer, now);
     precheck::admit(state, &payment, door, now)?;
     let Some(Data::CryptoTransfer(transfer)) = &payment.body.data else {
         return Err(Status::InsufficientTxFee);
     };
     if payment.payer == TREASURY {
-        return Ok(payment);
+        return Ok((payment.payer, bytes));
     }
 
     let entries = transfer
@@ -158,5 +158,5 @@ fn admit_payment(
             .all(|signer| signer.has_signed(&payment.signatures)),
         Status::InvalidSignature,
     )?;
-    Ok(payment)
+    Ok((payment.payer, bytes))
 }

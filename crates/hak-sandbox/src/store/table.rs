@@ -10,6 +10,7 @@ pub(crate) enum Space {
     TransactionsById = 4,
     TransactionsByAccount = 5,
     TransactionsByNft = 6,
+    QueryPayments = 7,
 
     Accounts = 10,
     Aliases = 11,

@@ -9,6 +9,7 @@
 mod contracts;
 mod files;
 mod network;
+mod official_kit;
 mod persistence;
 mod server;
 mod topics;

@@ -287,6 +287,34 @@ fn system_contracts_and_ethereum_transactions_are_not_supported() {
     ] {
         assert_eq!(network.run(data, &[]), End::Receipt(Status::NotSupported));
     }
+    let token = pb::TokenCreateTransactionBody {
+        name: "Gold".into(),
+        symbol: "GLD".into(),
+        treasury: account(OPERATOR),
+        expiry: Some(pb::Timestamp {
+            seconds: network.now() + 7_776_000,
+            nanos: 0,
+        }),
+        ..Default::default()
+    };
+    let token = network
+        .ok(Data::TokenCreation(token), &[])
+        .receipt
+        .unwrap()
+        .token_id
+        .unwrap()
+        .token_num;
+    let balance = balanceOfCall {
+        account: alias(OPERATOR),
+    };
+    assert_eq!(
+        network.run(call(token, &balance, 0), &[]),
+        End::Receipt(Status::NotSupported)
+    );
+    assert_eq!(
+        local_call(&network, token, &balance).0,
+        Status::NotSupported
+    );
     assert_eq!(
         simulate(&network, &request(long_zero(token_service), &store(1))).0,
         501

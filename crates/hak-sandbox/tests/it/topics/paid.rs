@@ -137,6 +137,72 @@ fn a_fee_must_be_collectable_and_affordable() {
 }
 
 #[test]
+fn a_fee_in_a_token_spares_its_treasury() {
+    let network = Network::new();
+    let token = pb::TokenCreateTransactionBody {
+        name: "Stamps".into(),
+        symbol: "STAMP".into(),
+        initial_supply: 10,
+        treasury: account(ALICE),
+        expiry: Some(pb::Timestamp {
+            seconds: network.now() + 7_776_000,
+            nanos: 0,
+        }),
+        ..Default::default()
+    };
+    let token = network
+        .ok(Data::TokenCreation(token), &[ALICE])
+        .receipt
+        .unwrap()
+        .token_id;
+    let stamps = |amount| pb::FixedFee {
+        amount,
+        denominating_token_id: token,
+    };
+    let paid = Create {
+        custom_fees: vec![fee(stamps(2), BOB)],
+        ..plain()
+    };
+    assert_eq!(
+        network.run(Data::ConsensusCreateTopic(paid.clone()), &[]),
+        End::Receipt(Status::TokenNotAssociatedToFeeCollector)
+    );
+
+    let gifts = pb::TokenTransferList {
+        token,
+        transfers: amounts(&[(ALICE, -4), (OPERATOR, 3), (BOB, 1)]),
+        ..Default::default()
+    };
+    network.ok(
+        Data::CryptoTransfer(pb::CryptoTransferTransactionBody {
+            token_transfers: vec![gifts],
+            ..Default::default()
+        }),
+        &[ALICE],
+    );
+    let topic = create(&network, paid, &[]);
+    assert_eq!(
+        send_within(&network, topic, OPERATOR, &[hbar(2)]),
+        End::Receipt(Status::NoValidMaxCustomFee)
+    );
+    assert_eq!(
+        send_within(&network, topic, OPERATOR, &[stamps(2)]),
+        SUCCESS
+    );
+    assert_eq!(
+        network.run(message(topic, b"hi"), &[]),
+        End::Receipt(Status::InsufficientSenderAccountBalanceForCustomFee)
+    );
+    assert_eq!(
+        network.send(&network.body(ALICE, message(topic, b"hi")), &[]),
+        SUCCESS
+    );
+    let held = [OPERATOR, ALICE, BOB]
+        .map(|num| network.get(&format!("accounts/{num}/tokens"))["tokens"][0]["balance"].clone());
+    assert_eq!(held, [1, 6, 3]);
+}
+
+#[test]
 fn changing_fees_takes_the_fee_schedule_key() {
     let network = Network::new();
     let admin = Create {
