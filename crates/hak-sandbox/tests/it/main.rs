@@ -6,10 +6,20 @@
     reason = "a test fails by panicking"
 )]
 
+mod accounts;
+mod airdrops;
 mod contracts;
+mod controls;
+mod custom_fees;
 mod files;
+mod mirror;
 mod network;
 mod official_kit;
 mod persistence;
+mod precheck;
+mod requests;
+mod schedules;
 mod server;
+mod simulation;
+mod tokens;
 mod topics;

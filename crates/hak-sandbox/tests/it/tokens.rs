@@ -1,0 +1,450 @@
+//! A token's life, and what each of its keys can do.
+
+use crate::network::*;
+use crate::requests::*;
+
+type Create = pb::TokenCreateTransactionBody;
+type Update = pb::TokenUpdateTransactionBody;
+
+fn update(num: i64, body: Update) -> Data {
+    Data::TokenUpdate(Update {
+        token: token(num),
+        ..body
+    })
+}
+
+#[test]
+fn a_bad_creation_fails_at_hederas_step_and_uses_no_number() {
+    let finite = pb::TokenSupplyType::Finite.into();
+    let short_key = Some(pb::Key {
+        key: Some(pb::key::Key::Ed25519(vec![1; 5])),
+    });
+    let cases = [
+        (
+            Create {
+                initial_supply: u64::MAX,
+                ..fungible()
+            },
+            Refused(Status::InvalidTokenInitialSupply),
+        ),
+        (
+            Create {
+                decimals: 1,
+                ..collection()
+            },
+            Refused(Status::InvalidTokenDecimals),
+        ),
+        (
+            Create {
+                max_supply: 5,
+                ..fungible()
+            },
+            Refused(Status::InvalidTokenMaxSupply),
+        ),
+        (
+            Create {
+                supply_type: finite,
+                max_supply: 5,
+                ..fungible()
+            },
+            Refused(Status::InvalidTokenInitialSupply),
+        ),
+        (
+            Create {
+                supply_key: None,
+                ..collection()
+            },
+            Refused(Status::TokenHasNoSupplyKey),
+        ),
+        (
+            Create {
+                freeze_default: true,
+                freeze_key: None,
+                ..fungible()
+            },
+            Refused(Status::TokenHasNoFreezeKey),
+        ),
+        (
+            Create {
+                name: String::new(),
+                ..fungible()
+            },
+            Receipt(Status::MissingTokenName),
+        ),
+        (
+            Create {
+                symbol: "é".repeat(51),
+                ..fungible()
+            },
+            Receipt(Status::TokenSymbolTooLong),
+        ),
+        (
+            Create {
+                wipe_key: short_key,
+                ..fungible()
+            },
+            Receipt(Status::InvalidWipeKey),
+        ),
+        (
+            Create {
+                treasury: account(ALICE),
+                ..fungible()
+            },
+            Receipt(Status::InvalidSignature),
+        ),
+        (
+            Create {
+                admin_key: key(ALICE),
+                ..fungible()
+            },
+            Receipt(Status::InvalidSignature),
+        ),
+        (
+            Create {
+                auto_renew_account: account(NOBODY),
+                ..fungible()
+            },
+            Receipt(Status::InvalidAutorenewAccount),
+        ),
+        (
+            Create {
+                auto_renew_period: Some(pb::Duration { seconds: 1 }),
+                ..fungible()
+            },
+            Receipt(Status::InvalidRenewalPeriod),
+        ),
+        (
+            Create {
+                expiry: Some(pb::Timestamp::default()),
+                ..fungible()
+            },
+            Receipt(Status::InvalidExpirationTime),
+        ),
+    ];
+    let network = Network::new();
+    for (body, end) in cases {
+        assert_eq!(network.run(Data::TokenCreation(body), &[ROLES]), end);
+    }
+    assert_eq!(network.new_token(fungible()), 1024);
+}
+
+#[test]
+fn supply_moves_between_zero_and_the_maximum() {
+    let network = Network::new();
+    let token = network.new_token(Create {
+        supply_type: pb::TokenSupplyType::Finite.into(),
+        max_supply: SUPPLY + 10,
+        ..fungible()
+    });
+    let run = |data| network.run(data, &[ROLES]);
+    assert_eq!(
+        network.run(mint(token, 1, 0), &[]),
+        Receipt(Status::InvalidSignature)
+    );
+    assert_eq!(
+        run(mint(token, 11, 0)),
+        Receipt(Status::TokenMaxSupplyReached)
+    );
+    assert_eq!(
+        network
+            .ok(mint(token, 10, 0), &[ROLES])
+            .receipt
+            .unwrap()
+            .new_total_supply,
+        SUPPLY as u64 + 10
+    );
+    network.ok(give(token, OPERATOR, ALICE, 100), &[]);
+    assert_eq!(
+        run(burn(token, SUPPLY as u64, &[])),
+        Receipt(Status::InsufficientTokenBalance)
+    );
+    assert_eq!(
+        run(wipe(token, ALICE, 101, &[])),
+        Receipt(Status::InvalidWipingAmount)
+    );
+    assert_eq!(
+        run(wipe(token, OPERATOR, 1, &[])),
+        Receipt(Status::CannotWipeTokenTreasuryAccount)
+    );
+    assert_eq!(
+        [run(wipe(token, ALICE, 30, &[])), run(burn(token, 10, &[]))],
+        [SUCCESS, SUCCESS]
+    );
+    assert_eq!(network.holds(ALICE, token), Some(70));
+    assert_eq!(network.token_info(token).total_supply, SUPPLY as u64 - 30);
+
+    let unlimited = network.new_token(fungible());
+    assert_eq!(
+        run(mint(unlimited, i64::MAX as u64, 0)),
+        Receipt(Status::InvalidTokenMintAmount)
+    );
+    let fixed = network.new_token(Create {
+        supply_key: None,
+        ..fungible()
+    });
+    assert_eq!(run(mint(fixed, 1, 0)), Receipt(Status::TokenHasNoSupplyKey));
+}
+
+#[test]
+fn serials_are_never_reused_and_only_their_owner_parts_with_them() {
+    let network = Network::new();
+    let token = network.new_collection(Vec::new());
+    let run = |data| network.run(data, &[ROLES, BOB]);
+    network.ok(transfer(&[], [nft(token, 1, OPERATOR, ALICE)]), &[]);
+    network.ok(transfer(&[], [nft(token, 2, OPERATOR, BOB)]), &[]);
+    assert_eq!(
+        run(transfer(&[], [nft(token, 1, BOB, CAROL)])),
+        Receipt(Status::SenderDoesNotOwnNftSerialNo)
+    );
+    assert_eq!(
+        run(burn(token, 0, &[1])),
+        Receipt(Status::TreasuryMustOwnBurnedNft)
+    );
+    assert_eq!(
+        run(wipe(token, BOB, 0, &[1])),
+        Receipt(Status::AccountDoesNotOwnWipedNft)
+    );
+    assert_eq!(
+        run(mint(token, 0, 11)),
+        Receipt(Status::BatchSizeLimitExceeded)
+    );
+    assert_eq!(run(burn(token, 0, &[3, 3])), SUCCESS);
+    assert_eq!(run(burn(token, 0, &[3])), Receipt(Status::InvalidNftId));
+    assert_eq!(
+        network
+            .ok(mint(token, 0, 2), &[ROLES])
+            .receipt
+            .unwrap()
+            .serial_numbers,
+        [4, 5]
+    );
+    assert_eq!(network.token_info(token).total_supply, 4);
+    assert_eq!(
+        network.get(&format!("tokens/{token}/nfts/3"))["deleted"],
+        true
+    );
+    let history = network.all(
+        &format!("tokens/{token}/nfts/1/transactions"),
+        "transactions",
+    );
+    assert_eq!(
+        history
+            .iter()
+            .map(|entry| &entry["type"])
+            .collect::<Vec<_>>(),
+        ["CRYPTOTRANSFER", "TOKENMINT"]
+    );
+}
+
+#[test]
+fn a_receiver_needs_an_association_or_a_free_slot() {
+    let network = Network::new();
+    let [first, second] = [(); 2].map(|()| network.new_token(fungible()));
+    let closed = network.new_account(plain_account());
+    let one_slot = network.new_account(pb::CryptoCreateTransactionBody {
+        max_automatic_token_associations: 1,
+        ..plain_account()
+    });
+    let send = |token, to| network.run(give(token, OPERATOR, to, 1), &[]);
+    assert_eq!(
+        send(first, closed),
+        Receipt(Status::TokenNotAssociatedToAccount)
+    );
+    network.ok(associate(closed, first), &[closed]);
+    assert_eq!(
+        network.run(associate(closed, first), &[closed]),
+        Receipt(Status::TokenAlreadyAssociatedToAccount)
+    );
+    assert_eq!(
+        [send(first, closed), send(first, one_slot)],
+        [SUCCESS, SUCCESS]
+    );
+    assert_eq!(
+        send(second, one_slot),
+        Receipt(Status::NoRemainingAutomaticAssociations)
+    );
+
+    assert_eq!(
+        network.run(dissociate(one_slot, first), &[one_slot]),
+        Receipt(Status::TransactionRequiresZeroTokenBalances)
+    );
+    assert_eq!(
+        network.run(dissociate(OPERATOR, first), &[]),
+        Receipt(Status::AccountIsTreasury)
+    );
+    network.ok(reject(first, 0, one_slot), &[one_slot]);
+    network.ok(dissociate(one_slot, first), &[one_slot]);
+    assert_eq!(send(second, one_slot), SUCCESS);
+    assert_eq!(network.holds(OPERATOR, first), Some(SUPPLY - 1));
+}
+
+#[test]
+fn freezing_kyc_pausing_and_deleting_each_stop_transfers() {
+    let network = Network::new();
+    let token = network.new_token(Create {
+        kyc_key: key(ROLES),
+        freeze_default: true,
+        ..fungible()
+    });
+    network.ok(associate(ALICE, token), &[ALICE]);
+    let steps = [
+        (
+            kyc(token, OPERATOR, true),
+            Receipt(Status::AccountFrozenForToken),
+        ),
+        (
+            freeze(token, ALICE, false),
+            Receipt(Status::AccountKycNotGrantedForToken),
+        ),
+        (kyc(token, ALICE, true), SUCCESS),
+        (pause(token, true), Receipt(Status::TokenIsPaused)),
+        (pause(token, false), SUCCESS),
+        (
+            freeze(token, ALICE, true),
+            Receipt(Status::AccountFrozenForToken),
+        ),
+        (delete_token(token), Receipt(Status::TokenWasDeleted)),
+    ];
+    for (step, transfer_ends) in steps {
+        assert_eq!(
+            network.run(step.clone(), &[]),
+            Receipt(Status::InvalidSignature)
+        );
+        network.ok(step, &[ROLES]);
+        assert_eq!(
+            network.run(give(token, OPERATOR, ALICE, 1), &[]),
+            transfer_ends
+        );
+    }
+    network.ok(dissociate(ALICE, token), &[ALICE]);
+    assert_eq!(network.token_info(token).total_supply, SUPPLY as u64 - 2);
+}
+
+#[test]
+fn a_role_can_replace_its_own_key_and_only_the_admin_can_remove_it() {
+    let network = Network::new();
+    let token = network.new_token(Create {
+        supply_key: key(ALICE),
+        ..fungible()
+    });
+    let set_supply_key = |supply_key, signers| {
+        network.run(
+            update(
+                token,
+                Update {
+                    supply_key,
+                    ..Default::default()
+                },
+            ),
+            signers,
+        )
+    };
+    assert_eq!(
+        set_supply_key(key(BOB), &[ALICE]),
+        Receipt(Status::InvalidSignature)
+    );
+    assert_eq!(set_supply_key(key(BOB), &[ALICE, BOB]), SUCCESS);
+    assert_eq!(set_supply_key(key(CAROL), &[ROLES]), SUCCESS);
+    assert_eq!(
+        set_supply_key(key_list([]), &[CAROL]),
+        Receipt(Status::InvalidSignature)
+    );
+    assert_eq!(set_supply_key(key_list([]), &[ROLES]), SUCCESS);
+    assert_eq!(
+        set_supply_key(key(BOB), &[ROLES, BOB]),
+        Receipt(Status::TokenHasNoSupplyKey)
+    );
+
+    network.ok(
+        update(
+            token,
+            Update {
+                admin_key: key_list([]),
+                name: "Last".into(),
+                ..Default::default()
+            },
+        ),
+        &[ROLES],
+    );
+    let rename = update(
+        token,
+        Update {
+            name: "Later".into(),
+            ..Default::default()
+        },
+    );
+    assert_eq!(
+        network.run(rename, &[ROLES]),
+        Receipt(Status::TokenIsImmutable)
+    );
+    assert_eq!(
+        network.run(delete_token(token), &[ROLES]),
+        Receipt(Status::TokenIsImmutable)
+    );
+    network.ok(
+        update(
+            token,
+            Update {
+                metadata: Some(vec![7]),
+                ..Default::default()
+            },
+        ),
+        &[ROLES],
+    );
+    let info = network.token_info(token);
+    assert_eq!((&*info.name, info.metadata), ("Last", vec![7]));
+}
+
+#[test]
+fn a_new_treasury_takes_over_what_the_old_one_held() {
+    let network = Network::new();
+    for (token, held) in [
+        (network.new_token(fungible()), SUPPLY),
+        (network.new_collection(Vec::new()), 3),
+    ] {
+        let change = update(
+            token,
+            Update {
+                treasury: account(ALICE),
+                ..Default::default()
+            },
+        );
+        assert_eq!(
+            network.run(change.clone(), &[ROLES]),
+            Receipt(Status::InvalidSignature)
+        );
+        network.ok(change, &[ROLES, ALICE]);
+        assert_eq!(
+            [OPERATOR, ALICE].map(|holder| network.holds(holder, token)),
+            [Some(0), Some(held)]
+        );
+    }
+    assert_eq!(network.all("accounts/1003/nfts", "nfts").len(), 3);
+}
+
+#[test]
+fn the_supply_key_changes_metadata_only_in_the_treasury() {
+    let network = Network::new();
+    let num = network.new_token(Create {
+        metadata_key: key(CAROL),
+        ..collection()
+    });
+    network.ok(mint(num, 0, 2), &[ROLES]);
+    network.ok(transfer(&[], [nft(num, 2, OPERATOR, ALICE)]), &[]);
+    let relabel = |serial, signer| {
+        let body = pb::TokenUpdateNftsTransactionBody {
+            token: token(num),
+            serial_numbers: vec![serial],
+            metadata: Some(b"new".to_vec()),
+        };
+        network.run(Data::TokenUpdateNfts(body), &[signer])
+    };
+    assert_eq!(
+        [relabel(1, ROLES), relabel(2, ROLES), relabel(2, CAROL)],
+        [SUCCESS, Receipt(Status::InvalidSignature), SUCCESS]
+    );
+    assert_eq!(
+        network.get(&format!("tokens/{num}/nfts/2"))["metadata"],
+        "bmV3"
+    );
+}
