@@ -20,7 +20,8 @@ use crate::Result;
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// Applies all of `change` or none of it, serially with every other change by any process
-    /// that touches the same payer's spends. An error means that it is not known which.
+    /// that touches the same payer's spends. An error means that it is not known which, but a later
+    /// answer from [`calls`](Self::calls) is final: the change cannot still take effect after it.
     async fn commit(&self, change: Change) -> Result<Committed>;
 
     /// The calls that `query` selects.

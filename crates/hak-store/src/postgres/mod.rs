@@ -8,6 +8,7 @@ mod write;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use hak_core::jiff::Timestamp;
 use hak_core::store::{
@@ -20,6 +21,7 @@ use tokio::sync::mpsc;
 
 use self::link::Link;
 use self::target::Target;
+use self::write::Writer;
 use crate::columns::{new_owner, owner_name, parse_owner};
 use crate::queue::{self, Job};
 
@@ -36,6 +38,7 @@ pub struct PostgresStore {
     /// Searches of the audit trail, apart so that a long one holds up no payment.
     searches: Link,
     writer: Mutex<Option<mpsc::UnboundedSender<Job>>>,
+    in_doubt: Arc<AtomicBool>,
 }
 
 impl PostgresStore {
@@ -53,6 +56,7 @@ impl PostgresStore {
             target,
             owner,
             clock: None,
+            in_doubt: Arc::default(),
             writer: Mutex::default(),
         })
     }
@@ -81,6 +85,15 @@ impl PostgresStore {
             .map_err(|failure| failure.explain(&self.target))
     }
 
+    /// The server may still be at work on a commit whose connection was lost. A read that missed
+    /// it would pass for proof that a payment was never journalled, so reads wait it out.
+    async fn end_doubt(&self) -> Result<()> {
+        if self.in_doubt.load(Ordering::SeqCst) {
+            self.commit(Change::default()).await?;
+        }
+        Ok(())
+    }
+
     fn line(&self) -> mpsc::UnboundedSender<Job> {
         let mut writer = self.writer.lock();
         // The writer ends with the runtime that it was started on.
@@ -88,11 +101,12 @@ impl PostgresStore {
             return line.clone();
         }
         let (line, jobs) = mpsc::unbounded_channel();
-        tokio::spawn(write::serve(
-            Link::new(&self.target, self.owner),
-            self.clock.clone(),
-            jobs,
-        ));
+        let task = Writer {
+            link: Link::new(&self.target, self.owner),
+            clock: self.clock.clone(),
+            in_doubt: Arc::clone(&self.in_doubt),
+        };
+        tokio::spawn(task.serve(jobs));
         writer.insert(line).clone()
     }
 }
@@ -112,6 +126,7 @@ impl Store for PostgresStore {
     }
 
     async fn calls(&self, query: CallQuery) -> Result<Vec<CallRow>> {
+        self.end_doubt().await?;
         read::calls(&self.reads, &query).await
     }
 
@@ -120,6 +135,7 @@ impl Store for PostgresStore {
         scope: &Scope,
         fingerprint: &str,
     ) -> Result<Vec<(String, Option<String>)>> {
+        self.end_doubt().await?;
         read::matches(&self.reads, scope, fingerprint).await
     }
 

@@ -1,6 +1,9 @@
 //! The writer task. A batch costs three round trips, however many changes it has: lock, apply,
 //! and append to the audit chain and commit.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use hak_core::Clock;
 use hak_core::jiff::Timestamp;
 use hak_core::store::{AuditHead, Committed};
@@ -14,70 +17,73 @@ use super::{encode, read};
 use crate::columns::{micros, signed};
 use crate::queue::{BATCH, Job};
 
-/// Runs until the store is dropped and every waiting change is written.
-pub(super) async fn serve(
-    link: Link,
-    clock: Option<Clock>,
-    mut jobs: mpsc::UnboundedReceiver<Job>,
-) {
-    let clock = clock.as_ref();
-    let mut batch = Vec::with_capacity(BATCH);
-    while jobs.recv_many(&mut batch, BATCH).await > 0 {
-        match write(&link, clock, &batch).await {
-            // Nothing was committed, and one change should not fail the others.
-            Err(failure) if failure.is_about_values() && batch.len() > 1 => {
-                for job in batch.drain(..) {
-                    let written = write(&link, clock, std::slice::from_ref(&job)).await;
-                    answer(&link, [job], written);
+pub(super) struct Writer {
+    pub(super) link: Link,
+    pub(super) clock: Option<Clock>,
+    /// Set while a commit that was reported as failed may yet take effect.
+    pub(super) in_doubt: Arc<AtomicBool>,
+}
+
+impl Writer {
+    /// Runs until the store is dropped and every waiting change is written.
+    pub(super) async fn serve(self, mut jobs: mpsc::UnboundedReceiver<Job>) {
+        let mut batch = Vec::with_capacity(BATCH);
+        while jobs.recv_many(&mut batch, BATCH).await > 0 {
+            match self.write(&batch).await {
+                // Nothing was committed, and one change should not fail the others.
+                Err(failure) if failure.is_about_values() && batch.len() > 1 => {
+                    for job in batch.drain(..) {
+                        let written = self.write(std::slice::from_ref(&job)).await;
+                        self.answer([job], written);
+                    }
                 }
+                written => self.answer(batch.drain(..), written),
             }
-            written => answer(&link, batch.drain(..), written),
         }
     }
-}
 
-fn answer(
-    link: &Link,
-    jobs: impl IntoIterator<Item = Job>,
-    written: Result<Vec<Committed>, Failure>,
-) {
-    let jobs = jobs.into_iter();
-    match written.map_err(|failure| failure.explain(&link.target)) {
-        Ok(results) => jobs
-            .zip(results)
-            .for_each(|(job, result)| job.answer(Ok(result))),
-        Err(error) => jobs.for_each(|job| job.answer(Err(error.clone()))),
-    }
-}
-
-async fn write(
-    link: &Link,
-    clock: Option<&Clock>,
-    batch: &[Job],
-) -> Result<Vec<Committed>, Failure> {
-    let mut may_retry = true;
-    loop {
-        let session = link.session().await?;
-        let mut commit_was_sent = false;
-        let written = in_time(async {
-            let (head, database_now) = lock(&session.client, batch).await?;
-            let now = clock.map_or(database_now, Clock::now);
-            let results = apply(&session.client, batch, now).await?;
-            commit_was_sent = true;
-            finish(&session.client, batch, &results, head, now).await?;
-            Ok(results)
-        });
-        let failure = match written.await {
-            Ok(results) => return Ok(results),
-            Err(failure) => failure,
-        };
-        let roll_back = async { Ok(session.client.batch_execute("ROLLBACK").await?) };
-        if !failure.is_refusal() || in_time(roll_back).await.is_err() {
-            link.give_up(&session);
+    fn answer(
+        &self,
+        jobs: impl IntoIterator<Item = Job>,
+        written: Result<Vec<Committed>, Failure>,
+    ) {
+        let jobs = jobs.into_iter();
+        match written.map_err(|failure| failure.explain(&self.link.target)) {
+            Ok(results) => jobs
+                .zip(results)
+                .for_each(|(job, result)| job.answer(Ok(result))),
+            Err(error) => jobs.for_each(|job| job.answer(Err(error.clone()))),
         }
-        // An idle connection can have been dead for long without a sign.
-        if commit_was_sent || !failure.is_lost_connection() || !std::mem::take(&mut may_retry) {
-            return Err(failure);
+    }
+
+    async fn write(&self, batch: &[Job]) -> Result<Vec<Committed>, Failure> {
+        let mut may_retry = true;
+        loop {
+            let session = self.link.session().await?;
+            let mut commit_was_sent = false;
+            let written = in_time(async {
+                let (head, database_now) = lock(&session.client, batch).await?;
+                // Every earlier transaction held this lock until it ended, one way or the other.
+                self.in_doubt.store(false, Ordering::SeqCst);
+                let now = self.clock.as_ref().map_or(database_now, Clock::now);
+                let results = apply(&session.client, batch, now).await?;
+                commit_was_sent = true;
+                finish(&session.client, batch, &results, head, now).await?;
+                Ok(results)
+            });
+            let failure = match written.await {
+                Ok(results) => return Ok(results),
+                Err(failure) => failure,
+            };
+            let roll_back = async { Ok(session.client.batch_execute("ROLLBACK").await?) };
+            if !failure.is_refusal() || in_time(roll_back).await.is_err() {
+                self.link.give_up(&session);
+                self.in_doubt.fetch_or(commit_was_sent, Ordering::SeqCst);
+            }
+            // An idle connection can have been dead for long without a sign.
+            if commit_was_sent || !failure.is_lost_connection() || !std::mem::take(&mut may_retry) {
+                return Err(failure);
+            }
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use hak_core::codes;
 use hak_core::jiff::Timestamp;
-use hak_core::store::{Change, Store};
+use hak_core::store::{AuditQuery, CallQuery, Change, Store};
 use hak_store::PostgresStore;
 use tokio_postgres::NoTls;
 
 use crate::proxy::Proxy;
-use crate::site::{done, eventually, noting, record};
+use crate::site::{call, done, eventually, noting, record};
 
 fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("set {name}, or run .ci/checks/postgres"))
@@ -106,7 +106,7 @@ async fn the_clock_is_the_databases() {
     .await;
     let expected: Timestamp = "2040-01-02T00:00:00Z".parse().unwrap();
     assert_eq!(store.now().await.unwrap(), expected);
-    let query = hak_core::store::AuditQuery {
+    let query = AuditQuery {
         limit: 1,
         ..Default::default()
     };
@@ -162,7 +162,7 @@ async fn a_store_that_is_cut_off_fails_looks_dead_and_recovers() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_commit_whose_reply_is_lost_is_an_error_and_is_not_repeated() {
+async fn a_commit_whose_reply_is_lost_is_an_error_that_the_next_read_settles() {
     let proxy = Proxy::start(&empty_schema().await).await;
     let store = PostgresStore::connect(&proxy.url).unwrap();
     let change = Change {
@@ -172,8 +172,19 @@ async fn a_commit_whose_reply_is_lost_is_an_error_and_is_not_repeated() {
     done(&store, change.clone()).await;
     proxy.lose_next_commit_reply();
     assert_eq!(
-        store.commit(change).await.unwrap_err().code(),
+        store
+            .commit(Change {
+                call: Some(call("a")),
+                ..change
+            })
+            .await
+            .unwrap_err()
+            .code(),
         codes::STORE_UNAVAILABLE
+    );
+    assert_eq!(
+        store.calls(CallQuery::Id("a".into())).await.unwrap(),
+        [call("a")]
     );
     assert_eq!(store.audit_head().await.unwrap().sequence, 2);
 }

@@ -1,6 +1,7 @@
 //! A TCP relay on loopback, in front of the tests' own database, that can be cut.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -63,7 +64,7 @@ impl Proxy {
         self.state.lock().is_down = false;
     }
 
-    /// Lets the next commit reach the server, but closes its connection in place of the answer.
+    /// Closes the connection of the next commit, and lets the commit reach the server a little later.
     pub(crate) fn lose_next_commit_reply(&self) {
         self.state.lock().cuts_next_commit = true;
     }
@@ -81,7 +82,6 @@ async fn relay(
     server: String,
     state: Arc<Mutex<State>>,
 ) -> std::io::Result<()> {
-    let has_commit = |bytes: &[u8]| bytes.windows(7).any(|word| word == b"COMMIT\0");
     let mut server = TcpStream::connect(server).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
@@ -90,20 +90,19 @@ async fn relay(
         tokio::select! {
             read = client.read(&mut up) => {
                 let sent = &up[..read?];
-                server.write_all(sent).await?;
                 if sent.is_empty() {
                     return Ok(());
                 }
                 let is_armed = state.lock().cuts_next_commit;
-                if is_armed && has_commit(sent) {
+                if is_armed && sent.windows(7).any(|word| word == b"COMMIT\0") {
                     state.lock().cuts_next_commit = false;
-                    loop {
-                        let count = server.read(&mut down).await?;
-                        if count == 0 || has_commit(&down[..count]) {
-                            return Ok(());
-                        }
-                    }
+                    drop(client);
+                    tokio::time::sleep(Duration::from_millis(300)).await;
+                    server.write_all(sent).await?;
+                    server.shutdown().await?;
+                    return server.read_to_end(&mut down).await.map(drop);
                 }
+                server.write_all(sent).await?;
             }
             read = server.read(&mut down) => match read? {
                 0 => return Ok(()),
