@@ -1,4 +1,8 @@
 //! gRPC with the messages left as bytes, since a node judges even what it cannot decode.
+#![allow(
+    clippy::result_large_err,
+    reason = "tonic's status is what a call must yield"
+)]
 
 use std::convert::Infallible;
 

@@ -205,10 +205,12 @@ fn a_query_names_its_cost_and_takes_its_payment() {
         ask(ALICE, AnswerOnly, Some(pay(OPERATOR, BOB, cost))).0,
         Status::InvalidReceivingNodeAccount
     );
+    let before = network.balance(OPERATOR);
     assert_eq!(network.balance(3), 0);
     assert_eq!(
         ask(ALICE, AnswerOnly, Some(pay(OPERATOR, 3, cost))).0,
         Status::Ok
     );
+    assert_eq!(network.balance(OPERATOR), before - 2 * cost);
     assert_eq!(network.balance(3) + network.balance(98), 2 * cost);
 }

@@ -4,6 +4,7 @@ use super::results::Position;
 use super::{address_of, contract_num, word};
 use crate::ledger::contract::{ANY_CONTRACT, LOGS, RESULTS_BY_HASH, Word};
 use crate::ledger::ids::{EntityId, Num};
+use crate::ledger::time::{Nanos, SECOND};
 use crate::ledger::transaction::{TRANSACTIONS, Transaction};
 use crate::mirror::request::Request;
 use crate::mirror::{Answer, Refusal, render};
@@ -12,6 +13,7 @@ use crate::store::{Order, State};
 
 pub(super) const FILTERS: &str =
     "index limit order timestamp topic0 topic1 topic2 topic3 transaction.hash";
+const MAX_TOPIC_SEARCH: Nanos = 7 * 86_400 * SECOND;
 const TOPICS: [&str; 4] = ["topic0", "topic1", "topic2", "topic3"];
 
 pub(super) fn all(request: &mut Request) -> Answer {
@@ -79,14 +81,12 @@ fn wanted_topics(request: &Request) -> Answer<Vec<Vec<Word>>> {
             .collect()
     };
     let topics: Vec<Vec<Word>> = TOPICS.into_iter().map(any_of).collect::<Answer<_>>()?;
-    let is_bounded = request
-        .values("timestamp")
-        .chain(request.values("transaction.hash"))
-        .next()
-        .is_some();
+    let (from, to) = request.filter("timestamp")?.range().into_inner();
+    let is_bounded = to.saturating_sub(from) <= MAX_TOPIC_SEARCH
+        || request.values("transaction.hash").next().is_some();
     if !is_bounded && topics.iter().any(|any_of| !any_of.is_empty()) {
         return Err(Refusal::bad_request(
-            "Cannot search topics without a valid timestamp range",
+            "Cannot search topics without a timestamp range of at most 7 days",
         ));
     }
     Ok(topics)

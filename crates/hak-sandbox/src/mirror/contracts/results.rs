@@ -188,7 +188,7 @@ fn show(state: &State, transaction: &Transaction, position: &Position) -> Option
     };
     Some(json!({
         "access_list": null,
-        "address": address,
+        "address": address.as_deref().unwrap_or("0x"),
         "amount": amount,
         "block_gas_used": null,
         "block_hash": position.block_hash,

@@ -64,7 +64,8 @@ impl Operation for Create {
                 ]
                 .concat()
             }
-            _ => return Err(Status::ContractBytecodeEmpty),
+            Some(InitcodeSource::Initcode(_)) => return Err(Status::ContractBytecodeEmpty),
+            None => return Err(Status::InvalidFileId),
         };
         tx.state.add_account(&account);
         tx.state.put(CONTRACTS, account.num, &contract);

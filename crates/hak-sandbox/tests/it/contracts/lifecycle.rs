@@ -87,6 +87,7 @@ fn a_failed_creation_leaves_no_contract() {
     let file = |text: &[u8]| from_file(files::create(&network, &[], text));
     for (body, status) in [
         (with_code(Vec::new()), Status::ContractBytecodeEmpty),
+        (from_file(None), Status::InvalidFileId),
         (file(b""), Status::ContractFileEmpty),
         (file(b"not hex"), Status::ErrorDecodingBytestring),
         (probe(13), Status::ContractRevertExecuted),

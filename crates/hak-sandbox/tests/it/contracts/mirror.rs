@@ -216,6 +216,7 @@ fn malformed_requests_get_400_and_unknown_things_404() {
         ("results/0.0.1002-1-1", 404),
         ("results/12", 400),
         ("results/logs?topic0=0x1", 400),
+        ("results/logs?topic0=0x1&timestamp=gt:1", 400),
         ("1012/state?slot=xyz", 400),
     ] {
         assert_eq!(
