@@ -25,6 +25,7 @@ pub(super) const ROUTES: &[Route] = &[
         "account.balance account.id account.publickey limit order timestamp",
         balances,
     ),
+    Route::get("accounts/{}/rewards", "limit order timestamp", rewards),
 ];
 
 const MAX_TOKENS_OF_ONE: usize = 1000;
@@ -68,6 +69,16 @@ fn balances(request: &mut Request) -> Answer {
     });
     reply["timestamp"] = render::time(request.now).into();
     Ok(reply)
+}
+
+/// The sandbox pays no staking rewards.
+fn rewards(request: &mut Request) -> Answer {
+    request.account()?;
+    Ok(request.page(["timestamp"], Order::Descending)?.list(
+        "rewards",
+        std::iter::empty(),
+        |_, reward| reward,
+    ))
 }
 
 fn matching(

@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 
 use super::request::{self, Request};
 use super::{Answer, Route, render};
+use crate::evm::GAS_PRICE;
 use crate::genesis::SYSTEM_KEY;
 use crate::ledger::ids::Num;
 use crate::ledger::{NODES, TOTAL_TINYBARS, TREASURY};
@@ -11,6 +12,7 @@ use crate::store::Order;
 
 pub(super) const ROUTES: &[Route] = &[
     Route::get("network/exchangerate", "timestamp", exchange_rate),
+    Route::get("network/fees", "order timestamp", gas_prices),
     Route::get("network/nodes", "file.id limit node.id order", nodes),
     Route::get("network/supply", "timestamp", supply),
 ];
@@ -44,6 +46,16 @@ fn exchange_rate(request: &mut Request) -> Answer {
         "next_rate": rate(NEXT_CENT_EQUIVALENT),
         "timestamp": render::time(request.state.counters().genesis),
     }))
+}
+
+fn gas_prices(request: &mut Request) -> Answer {
+    let order = request.page(["timestamp"], Order::Ascending)?.order;
+    let mut fees = ["ContractCall", "ContractCreate", "EthereumTransaction"]
+        .map(|kind| json!({ "gas": GAS_PRICE, "transaction_type": kind }));
+    if order == Order::Descending {
+        fees.reverse();
+    }
+    Ok(json!({ "fees": fees, "timestamp": render::time(request.state.counters().genesis) }))
 }
 
 fn nodes(request: &mut Request) -> Answer {

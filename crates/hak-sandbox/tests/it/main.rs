@@ -15,6 +15,7 @@ mod files;
 mod mirror;
 mod network;
 mod official_kit;
+mod openapi;
 mod persistence;
 mod precheck;
 mod requests;

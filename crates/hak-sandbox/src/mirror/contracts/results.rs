@@ -163,7 +163,7 @@ fn show(state: &State, transaction: &Transaction, position: &Position) -> Option
     let result = transaction.contract_result()?;
     let succeeded = transaction.status() == Status::Success;
     let mut address = result.contract_id.num().map(|num| address_of(state, num));
-    let mut failed_initcode = None;
+    let mut failed_initcode = &[][..];
     let (amount, gas_limit, parameters) = match transaction.body.data.as_ref()? {
         Data::ContractCall(call) => {
             address = address.or_else(|| match call.contract_id.as_ref()?.contract.as_ref()? {
@@ -176,7 +176,7 @@ fn show(state: &State, transaction: &Transaction, position: &Position) -> Option
             if let (false, Some(InitcodeSource::Initcode(code))) =
                 (succeeded, &create.initcode_source)
             {
-                failed_initcode = Some(render::hex(code));
+                failed_initcode = code;
             }
             (
                 create.initial_balance,
@@ -199,7 +199,7 @@ fn show(state: &State, transaction: &Transaction, position: &Position) -> Option
         "contract_id": render::id(&result.contract_id),
         "created_contract_ids": result.created_contract_i_ds.iter().map(render::id).collect::<Value>(),
         "error_message": Some(&result.error_message).filter(|message| !message.is_empty()),
-        "failed_initcode": failed_initcode,
+        "failed_initcode": render::hex(failed_initcode),
         "from": result.sender_id.num().map(|num| render::hex(long_zero_address(num))),
         "function_parameters": render::hex(parameters),
         "gas_consumed": result.gas_used,

@@ -84,13 +84,13 @@ impl TokenPlan {
     fn resolve(tx: &mut Tx, list: &pb::TokenTransferList) -> Outcome<Self> {
         let token = tx.state.usable_token(&list.token)?;
         ensure(
+            !token.is_nft || list.transfers.is_empty(),
+            Status::AccountAmountTransfersOnlyAllowedForFungibleCommon,
+        )?;
+        ensure(
             list.expected_decimals
                 .is_none_or(|decimals| decimals == token.decimals),
             Status::UnexpectedTokenDecimals,
-        )?;
-        ensure(
-            !token.is_nft || list.transfers.is_empty(),
-            Status::AccountAmountTransfersOnlyAllowedForFungibleCommon,
         )?;
         let amounts = adjustments(tx, &list.transfers)?;
         let nfts = list.nft_transfers.iter().map(|nft| {

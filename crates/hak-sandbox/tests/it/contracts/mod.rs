@@ -135,3 +135,8 @@ fn read<F: SolCall>(network: &Network, to: Address, function: &F) -> F::Return {
 fn stored(network: &Network, probe: i64) -> u64 {
     read(network, long_zero(probe), &storedCall {}).to()
 }
+
+/// A call that changes storage and leaves a log.
+pub(crate) fn store_in_new_probe(network: &Network) {
+    network.ok(call(deploy(network, probe(1)), &store(2), 0), &[]);
+}
