@@ -191,6 +191,13 @@ impl State {
             .ok_or(Status::InvalidTokenId)
     }
 
+    /// A token that is not deleted, though it may be paused.
+    pub(crate) fn live_token(&self, id: &Option<pb::TokenId>) -> Outcome<Token> {
+        let token = self.token(id)?;
+        ensure(!token.deleted, Status::TokenWasDeleted)?;
+        Ok(token)
+    }
+
     pub(crate) fn usable_token(&self, id: &Option<pb::TokenId>) -> Outcome<Token> {
         let token = self.token(id)?;
         token.ensure_usable()?;

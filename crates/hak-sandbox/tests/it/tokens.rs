@@ -448,3 +448,63 @@ fn the_supply_key_changes_metadata_only_in_the_treasury() {
         "bmV3"
     );
 }
+
+#[test]
+fn a_paused_token_takes_allowances_and_a_deleted_one_does_not() {
+    let network = Network::new();
+    let (token, nfts) = (
+        network.new_token(fungible()),
+        network.new_collection(Vec::new()),
+    );
+    for (num, grant) in [
+        (token, approve(Some(token), OPERATOR, BOB, 1)),
+        (nfts, approve_nfts(nfts, OPERATOR, BOB, &[1])),
+    ] {
+        network.ok(pause(num, true), &[ROLES]);
+        assert_eq!(network.run(grant.clone(), &[]), SUCCESS);
+        network.ok(pause(num, false), &[ROLES]);
+        network.ok(delete_token(num), &[ROLES]);
+        assert_eq!(network.run(grant, &[]), Receipt(Status::TokenWasDeleted));
+    }
+}
+
+#[test]
+fn a_new_renewal_period_is_positive_and_in_range() {
+    let network = Network::new();
+    let token = network.new_token(fungible());
+    for (seconds, status) in [
+        (0, Status::InvalidRenewalPeriod),
+        (1, Status::AutorenewDurationNotInRange),
+        (2_592_000, Status::Success),
+    ] {
+        let body = Update {
+            auto_renew_period: Some(pb::Duration { seconds }),
+            ..Default::default()
+        };
+        assert_eq!(network.run(update(token, body), &[ROLES]), Receipt(status));
+    }
+}
+
+#[test]
+fn a_transfer_can_insist_on_the_decimals_of_a_fungible_token() {
+    let network = Network::new();
+    let send = |num, decimals| {
+        let list = pb::TokenTransferList {
+            expected_decimals: Some(decimals),
+            ..units(num, &[(OPERATOR, -1), (BOB, 1)])
+        };
+        network.run(transfer(&[], [list]), &[])
+    };
+    let (token, nfts) = (
+        network.new_token(fungible()),
+        network.new_collection(Vec::new()),
+    );
+    assert_eq!(
+        [send(token, 2), send(token, 3)],
+        [SUCCESS, Receipt(Status::UnexpectedTokenDecimals)]
+    );
+    assert_eq!(
+        send(nfts, 2),
+        Receipt(Status::AccountAmountTransfersOnlyAllowedForFungibleCommon)
+    );
+}

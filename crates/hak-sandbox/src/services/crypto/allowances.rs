@@ -65,7 +65,7 @@ impl Operation for pb::CryptoApproveAllowanceTransactionBody {
             approve_amount(tx, &grant.owner, &grant.spender, None, grant.amount)?;
         }
         for grant in &self.token_allowances {
-            let token = tx.state.token(&grant.token_id)?;
+            let token = tx.state.live_token(&grant.token_id)?;
             ensure(!token.is_nft, Status::NftInFungibleTokenAllowances)?;
             approve_amount(tx, &grant.owner, &grant.spender, Some(&token), grant.amount)?;
         }
@@ -83,7 +83,12 @@ fn approve_amount(
     amount: i64,
 ) -> Outcome {
     let owner = owner_or_payer(tx, owner)?;
-    let spender = spender_for(tx.state, owner, spender, amount > 0)?;
+    let spender = spender_for(tx.state, spender, amount > 0)?;
+    // As with an ERC-20, the owner of a fungible token may approve itself.
+    ensure(
+        spender != owner || token.is_some(),
+        Status::SpenderAccountSameAsOwner,
+    )?;
     if let Some(token) = token {
         ensure(
             token.max_supply.is_none_or(|max| amount <= max),
@@ -107,7 +112,8 @@ fn approve_amount(
 fn approve_nfts(tx: &mut Tx, grant: &pb::NftAllowance) -> Outcome {
     let (token, owner) = collection_and_owner(tx, &grant.token_id, &grant.owner)?;
     let grants = grant.approved_for_all == Some(true) || !grant.serial_numbers.is_empty();
-    let spender = spender_for(tx.state, owner, &grant.spender, grants)?;
+    let spender = spender_for(tx.state, &grant.spender, grants)?;
+    ensure(spender != owner, Status::SpenderAccountSameAsOwner)?;
 
     let mut delegating_spender = None;
     if grant.delegating_spender.is_some() {
@@ -198,13 +204,11 @@ fn owner_or_payer(tx: &Tx, owner: &Party) -> Outcome<Num> {
 }
 
 /// A deleted spender's allowance can still be revoked.
-fn spender_for(state: &State, owner: Num, spender: &Party, grants: bool) -> Outcome<Num> {
+fn spender_for(state: &State, spender: &Party, grants: bool) -> Outcome<Num> {
     let spender = state
         .find_account(spender)
         .filter(|spender| !(grants && spender.deleted));
-    let spender = spender.ok_or(Status::InvalidAllowanceSpenderId)?.num;
-    ensure(spender != owner, Status::SpenderAccountSameAsOwner)?;
-    Ok(spender)
+    Ok(spender.ok_or(Status::InvalidAllowanceSpenderId)?.num)
 }
 
 fn collection_and_owner(
@@ -212,7 +216,7 @@ fn collection_and_owner(
     token: &Option<pb::TokenId>,
     owner: &Party,
 ) -> Outcome<(Num, Num)> {
-    let token = tx.state.token(token)?;
+    let token = tx.state.live_token(token)?;
     ensure(token.is_nft, Status::FungibleTokenInNftAllowances)?;
     let owner = owner_or_payer(tx, owner)?;
     tx.state.holding(owner, token.num)?;

@@ -81,8 +81,7 @@ holding_switches! {
 
 /// A pause stops every role but its own.
 fn switchable_token(state: &State, id: &Option<pb::TokenId>, role: Role) -> Outcome<Token> {
-    let token = state.token(id)?;
-    ensure(!token.deleted, Status::TokenWasDeleted)?;
+    let token = state.live_token(id)?;
     ensure(!token.paused || role == Role::Pause, Status::TokenIsPaused)?;
     role.ensure_on(&token)?;
     Ok(token)

@@ -85,6 +85,7 @@ impl Operation for pb::TokenUpdateTransactionBody {
             token.expiry = expiry.seconds;
         }
         if let Some(period) = self.auto_renew_period {
+            ensure(period.seconds > 0, Status::InvalidRenewalPeriod)?;
             rules::auto_renew_period(period.seconds)?;
             token.auto_renew_period = Some(period.seconds);
         }
