@@ -26,10 +26,18 @@ impl FromStr for AgentMode {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match text.trim().to_ascii_lowercase().replace(['_', '-'], "").as_str() {
+        match text
+            .trim()
+            .to_ascii_lowercase()
+            .replace(['_', '-'], "")
+            .as_str()
+        {
             "autonomous" => Ok(Self::Autonomous),
             "returnbytes" => Ok(Self::ReturnBytes),
-            _ => Err(Error::config(format!("{} is not a mode; write autonomous or return_bytes", quote(text)))),
+            _ => Err(Error::config(format!(
+                "{} is not a mode; write autonomous or return_bytes",
+                quote(text)
+            ))),
         }
     }
 }
@@ -66,12 +74,27 @@ pub(crate) struct Setting {
 }
 
 impl Context {
+    pub(crate) fn new(setting: Arc<Setting>, toolkit: Weak<Inner>) -> Self {
+        Self {
+            setting,
+            caller: None,
+            dry_run: false,
+            scratch: Arc::default(),
+            toolkit,
+        }
+    }
+
     /// The user's account: the default for every parameter that names an owner or sender.
     pub fn account(&self) -> Result<EntityId> {
         let operator = self.setting.operator.map(|(account, _)| account);
-        self.caller.or(self.setting.account).or(operator).ok_or_else(|| {
-            Error::config("no account is set for this call; the owner must configure an account id")
-        })
+        self.caller
+            .or(self.setting.account)
+            .or(operator)
+            .ok_or_else(|| {
+                Error::config(
+                    "no account is set for this call; the owner must configure an account id",
+                )
+            })
     }
 
     /// The account that pays network fees: the operator, or in return-bytes mode the user.
@@ -84,7 +107,10 @@ impl Context {
 
     /// The number of the account at `address`, which must exist if it is given as an alias.
     pub async fn existing_account(&self, address: Address) -> Result<EntityId> {
-        self.mirror().resolve(address).await?.ok_or_else(|| not_found("account", address))
+        self.mirror()
+            .resolve(address)
+            .await?
+            .ok_or_else(|| not_found("account", address))
     }
 
     /// [`existing_account`](Self::existing_account), or the user's if there is no `address`.
@@ -103,7 +129,9 @@ impl Context {
         let account = self.account()?;
         match self.mirror().account_keys(account).await?.as_slice() {
             [key] => Ok(*key),
-            _ => Err(Error::invalid(format!("account {account} has no single key to use; give a public key"))),
+            _ => Err(Error::invalid(format!(
+                "account {account} has no single key to use; give a public key"
+            ))),
         }
     }
 
@@ -111,8 +139,12 @@ impl Context {
     pub(crate) fn known_key(&self) -> Option<PublicKey> {
         let setting = &self.setting;
         let account = self.account().ok();
-        let configured = setting.public_key.filter(|_| self.caller.is_none() || self.caller == setting.account);
-        let signers = setting.operator.filter(|(operator, _)| setting.mode == AgentMode::Autonomous || Some(*operator) == account);
+        let configured = setting
+            .public_key
+            .filter(|_| self.caller.is_none() || self.caller == setting.account);
+        let signers = setting.operator.filter(|(operator, _)| {
+            setting.mode == AgentMode::Autonomous || Some(*operator) == account
+        });
         signers.map(|(_, key)| key).or(configured)
     }
 

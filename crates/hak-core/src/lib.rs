@@ -1,17 +1,59 @@
 //! The lifecycle, Effects and Gate of Hedera Agent Kit for Rust.
+//!
+//! Policies judge the transaction that will be signed, and nothing reaches the key any other way.
+//! Most programs depend on `hedera-agent-kit`, which re-exports all of this with the built-in
+//! tools and policies.
 
 mod amount;
 mod clock;
+mod contain;
+mod context;
+mod effects;
 mod error;
+mod gate;
 mod id;
+mod keys;
+mod network;
+mod params;
+mod plugin;
+mod result;
+mod rules;
+mod scratch;
 pub mod store;
 #[doc(hidden)]
 pub mod text;
+mod tool;
+mod toolkit;
+mod wire;
 
 pub use async_trait::async_trait;
-pub use jiff;
+pub use {jiff, schemars, serde_json};
 
 pub use crate::amount::{Amount, HBAR_DECIMALS};
 pub use crate::clock::Clock;
+pub use crate::context::{AgentMode, Context};
+pub use crate::effects::*;
 pub use crate::error::{Error, Result, codes};
+pub use crate::gate::{Cleared, Gate, Handled, Housekeeping, StepOutcome};
 pub use crate::id::{Address, EntityId, TransactionId};
+pub use crate::keys::{KeyParam, PrivateKey, PublicKey, Signer};
+pub use crate::network::{
+    ExchangeRate, Mirror, MirrorClient, MirrorReply, Network, SendError, Transport,
+};
+pub use crate::params::scheduling::parse_time;
+pub use crate::plugin::Plugin;
+pub use crate::result::{
+    Output, OutputParser, ParsedOutput, Status, ToolResult, transaction_tool_output_parser,
+    untyped_query_output_parser,
+};
+pub use crate::rules::{
+    Action, Finished, Hook, Measure, Needs, Policy, PostCoreAction, PostParamsNormalization,
+    PostSecondaryAction, PreToolExecution, Quota, Reason, RuleInfo, Verdict,
+};
+pub use crate::scratch::Scratch;
+pub use crate::tool::{AnyTool, CoreAction, Tool, ToolKind, ToolSpec, names as tool_names};
+pub use crate::toolkit::{
+    Approval, ApprovalState, Budget, Call, Decision, Delivery, Guard, ToolInfo, Toolkit,
+    ToolkitBuilder,
+};
+pub use crate::wire::{IntoPlan, Plan, Receipt, sdk};

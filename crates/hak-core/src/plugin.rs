@@ -18,20 +18,34 @@ pub struct Plugin {
 
 impl Plugin {
     /// A plugin with a kebab-case name: `Plugin::new("my-plugin", |_| vec![MyTool.into()])`.
-    pub fn new(name: impl Into<String>, tools: impl Fn(&Context) -> Vec<AnyTool> + Send + Sync + 'static) -> Self {
-        Self { name: name.into(), version: None, description: None, tools: Arc::new(tools) }
+    pub fn new(
+        name: impl Into<String>,
+        tools: impl Fn(&Context) -> Vec<AnyTool> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            version: None,
+            description: None,
+            tools: Arc::new(tools),
+        }
     }
 
     /// Sets its semantic version.
     #[must_use]
     pub fn with_version(self, version: impl Into<String>) -> Self {
-        Self { version: Some(version.into()), ..self }
+        Self {
+            version: Some(version.into()),
+            ..self
+        }
     }
 
     /// Says what it is for.
     #[must_use]
     pub fn with_description(self, description: impl Into<String>) -> Self {
-        Self { description: Some(description.into()), ..self }
+        Self {
+            description: Some(description.into()),
+            ..self
+        }
     }
 
     /// Its name.
@@ -56,6 +70,8 @@ impl Plugin {
 
 impl fmt::Debug for Plugin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Plugin").field("name", &self.name).finish_non_exhaustive()
+        f.debug_struct("Plugin")
+            .field("name", &self.name)
+            .finish_non_exhaustive()
     }
 }

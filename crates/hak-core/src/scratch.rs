@@ -16,7 +16,9 @@ impl Scratch {
     /// use this scratch again.
     pub fn with<T: Default + Send + 'static, R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
         let mut values = self.0.lock();
-        let value = values.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(T::default()));
+        let value = values
+            .entry(TypeId::of::<T>())
+            .or_insert_with(|| Box::new(T::default()));
         work(value.downcast_mut().unwrap_or(&mut T::default()))
     }
 }

@@ -45,7 +45,12 @@ pub(crate) async fn assess(bodies: &[Body], _needs: &Needs, _cx: &Context) -> Re
 /// Writes caps into bodies that have not been judged yet: the maximum fee (only ever lowered; for
 /// `fee_ceiling`, so that these and the call's `earlier` Effects stay within it) and, under
 /// `complete_effects`, a topic's `max_custom_fees` where the body has none.
-pub(crate) async fn write_caps(_bodies: &mut [Body], _earlier: &Effects, _needs: &Needs, _cx: &Context) -> Result<()> {
+pub(crate) async fn write_caps(
+    _bodies: &mut [Body],
+    _earlier: &Effects,
+    _needs: &Needs,
+    _cx: &Context,
+) -> Result<()> {
     Ok(())
 }
 

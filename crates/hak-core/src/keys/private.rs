@@ -40,13 +40,17 @@ impl PrivateKey {
 
     /// Reads an ECDSA key from DER or raw hex.
     pub fn ecdsa(text: &str) -> Result<Self> {
-        let key = Self::candidates(text)?.into_iter().find(|key| key.public.is_ecdsa());
+        let key = Self::candidates(text)?
+            .into_iter()
+            .find(|key| key.public.is_ecdsa());
         key.ok_or_else(|| Error::config("the private key is not an ECDSA key"))
     }
 
     /// Reads an ED25519 key from DER or raw hex.
     pub fn ed25519(text: &str) -> Result<Self> {
-        let key = Self::candidates(text)?.into_iter().find(|key| !key.public.is_ecdsa());
+        let key = Self::candidates(text)?
+            .into_iter()
+            .find(|key| !key.public.is_ecdsa());
         key.ok_or_else(|| Error::config("the private key is not an ED25519 key"))
     }
 
@@ -75,7 +79,10 @@ impl PrivateKey {
         let bad = || Error::config("the private key is neither DER hex nor 32 bytes of raw hex");
         let bytes = Zeroizing::new(unhex(text).ok_or_else(bad)?);
         if let Ok(raw) = <[u8; 32]>::try_from(bytes.as_slice()) {
-            return Ok([true, false].into_iter().filter_map(|ecdsa| Self::new(raw, ecdsa)).collect());
+            return Ok([true, false]
+                .into_iter()
+                .filter_map(|ecdsa| Self::new(raw, ecdsa))
+                .collect());
         }
         let key = hiero_sdk::PrivateKey::from_bytes_der(&bytes).map_err(|_| bad())?;
         let raw = key.to_bytes_raw().try_into().map_err(|_| bad())?;
@@ -85,13 +92,21 @@ impl PrivateKey {
     fn new(bytes: [u8; 32], ecdsa: bool) -> Option<Self> {
         let (secret, public) = if ecdsa {
             let key = secp256k1::SecretKey::from_byte_array(bytes).ok()?;
-            (Secret::Ecdsa(key), Curve::Ecdsa(key.public_key(secp256k1::SECP256K1).serialize()))
+            (
+                Secret::Ecdsa(key),
+                Curve::Ecdsa(key.public_key(secp256k1::SECP256K1).serialize()),
+            )
         } else {
             let key = ed25519_dalek::SigningKey::from_bytes(&bytes);
             let public = Curve::Ed25519(key.verifying_key().to_bytes());
             (Secret::Ed25519(Box::new(key)), public)
         };
-        Some(Self { secret, public: PublicKey(public), bytes: bytes.into(), hex: hex::encode(bytes).into() })
+        Some(Self {
+            secret,
+            public: PublicKey(public),
+            bytes: bytes.into(),
+            hex: hex::encode(bytes).into(),
+        })
     }
 }
 
@@ -112,14 +127,19 @@ impl Signer for PrivateKey {
     }
 
     fn is_revealed_by(&self, data: &[u8]) -> bool {
-        data.windows(32).any(|window| window == self.bytes.as_slice())
-            || data.windows(64).any(|window| window.eq_ignore_ascii_case(self.hex.as_bytes()))
+        data.windows(32)
+            .any(|window| window == self.bytes.as_slice())
+            || data
+                .windows(64)
+                .any(|window| window.eq_ignore_ascii_case(self.hex.as_bytes()))
     }
 }
 
 impl fmt::Debug for PrivateKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("PrivateKey").field("public", &self.public).finish_non_exhaustive()
+        f.debug_struct("PrivateKey")
+            .field("public", &self.public)
+            .finish_non_exhaustive()
     }
 }
 
@@ -141,20 +161,37 @@ mod tests {
     #[test]
     fn every_spelling_gives_one_key() {
         let der = format!("3030020100300706052b8104000a04220420{RAW}");
-        for text in [RAW.to_owned(), format!(" 0x{} \r\n", RAW.to_uppercase()), der.clone(), format!("0x{der}")] {
-            assert_eq!(PrivateKey::ecdsa(&text).unwrap().public, PUBLIC.parse().unwrap());
+        for text in [
+            RAW.to_owned(),
+            format!(" 0x{} \r\n", RAW.to_uppercase()),
+            der.clone(),
+            format!("0x{der}"),
+        ] {
+            assert_eq!(
+                PrivateKey::ecdsa(&text).unwrap().public,
+                PUBLIC.parse().unwrap()
+            );
         }
         assert!(PrivateKey::ed25519(&der).is_err());
         assert!(PrivateKey::from_der(RAW).is_err());
-        let ed25519 = PrivateKey::from_der(&format!("302e020100300506032b657004220420{RAW}")).unwrap();
-        assert_eq!(ed25519.public.to_string().parse::<PublicKey>().unwrap(), ed25519.public);
+        let ed25519 =
+            PrivateKey::from_der(&format!("302e020100300506032b657004220420{RAW}")).unwrap();
+        assert_eq!(
+            ed25519.public.to_string().parse::<PublicKey>().unwrap(),
+            ed25519.public
+        );
     }
 
     #[tokio::test]
     async fn the_sdk_accepts_its_signatures() {
-        for key in [PrivateKey::ecdsa(RAW).unwrap(), PrivateKey::ed25519(RAW).unwrap()] {
+        for key in [
+            PrivateKey::ecdsa(RAW).unwrap(),
+            PrivateKey::ed25519(RAW).unwrap(),
+        ] {
             let verifier: hiero_sdk::PublicKey = key.public.to_string().parse().unwrap();
-            verifier.verify(b"body", &key.sign(b"body").await.unwrap()).unwrap();
+            verifier
+                .verify(b"body", &key.sign(b"body").await.unwrap())
+                .unwrap();
         }
     }
 
@@ -162,7 +199,12 @@ mod tests {
     fn the_secret_is_never_printed_and_is_noticed() {
         let key = PrivateKey::ecdsa(RAW).unwrap();
         assert!(!key.is_revealed_by(format!("{key:?}").as_bytes()));
-        assert!(!PrivateKey::ecdsa(&RAW[1..]).unwrap_err().to_string().contains(&RAW[1..9]));
+        assert!(
+            !PrivateKey::ecdsa(&RAW[1..])
+                .unwrap_err()
+                .to_string()
+                .contains(&RAW[1..9])
+        );
         assert!(key.is_revealed_by(format!("memo {}", RAW.to_uppercase()).as_bytes()));
         assert!(key.is_revealed_by(&hex::decode(format!("00{RAW}")).unwrap()));
     }

@@ -24,11 +24,16 @@ impl PublicKey {
     /// Reads DER or raw bytes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let curve = match bytes.len() {
-            32 => ed25519_dalek::VerifyingKey::try_from(bytes).ok().map(|key| Curve::Ed25519(key.to_bytes())),
-            33 | 65 => secp256k1::PublicKey::from_slice(bytes).ok().map(|key| Curve::Ecdsa(key.serialize())),
+            32 => ed25519_dalek::VerifyingKey::try_from(bytes)
+                .ok()
+                .map(|key| Curve::Ed25519(key.to_bytes())),
+            33 | 65 => secp256k1::PublicKey::from_slice(bytes)
+                .ok()
+                .map(|key| Curve::Ecdsa(key.serialize())),
             _ => {
                 let key = hiero_sdk::PublicKey::from_bytes_der(bytes).ok();
-                key.and_then(|key| Self::from_bytes(&key.to_bytes_raw()).ok()).map(|key| key.0)
+                key.and_then(|key| Self::from_bytes(&key.to_bytes_raw()).ok())
+                    .map(|key| key.0)
             }
         };
         curve.map(Self).ok_or_else(not_a_key)
@@ -50,7 +55,9 @@ impl PublicKey {
 
 /// The value is left out, since it may be a private key given by mistake.
 fn not_a_key() -> Error {
-    Error::invalid("not a public key; give an ED25519 or ECDSA public key as DER or raw hex, never a private one")
+    Error::invalid(
+        "not a public key; give an ED25519 or ECDSA public key as DER or raw hex, never a private one",
+    )
 }
 
 impl FromStr for PublicKey {
@@ -63,7 +70,11 @@ impl FromStr for PublicKey {
 
 impl fmt::Display for PublicKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let prefix = if self.is_ecdsa() { ECDSA_DER } else { ED25519_DER };
+        let prefix = if self.is_ecdsa() {
+            ECDSA_DER
+        } else {
+            ED25519_DER
+        };
         write!(f, "{prefix}{}", hex::encode(self.as_bytes()))
     }
 }

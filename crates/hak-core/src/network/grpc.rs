@@ -33,45 +33,91 @@ impl Grpc {
     pub(super) fn new(addresses: Vec<(String, EntityId)>) -> Result<Self> {
         let mut nodes = HashMap::<_, Node>::new();
         for (address, id) in addresses {
-            nodes.entry(id).or_default().addresses.push((endpoint(address.trim())?, OnceLock::new()));
+            nodes
+                .entry(id)
+                .or_default()
+                .addresses
+                .push((endpoint(address.trim())?, OnceLock::new()));
         }
         Ok(Self(nodes))
     }
 }
 
 fn endpoint(address: &str) -> Result<Endpoint> {
-    let endpoint = Endpoint::from_shared(format!("http://{}", address.trim_start_matches("http://"))).ok();
-    match endpoint.as_ref().and_then(|endpoint| endpoint.uri().port_u16()).zip(endpoint) {
-        Some((TLS_PORT, _)) => Err(Error::config(format!("{address} is a node's TLS port; use its plaintext port, 50211"))),
+    let endpoint =
+        Endpoint::from_shared(format!("http://{}", address.trim_start_matches("http://"))).ok();
+    match endpoint
+        .as_ref()
+        .and_then(|endpoint| endpoint.uri().port_u16())
+        .zip(endpoint)
+    {
+        Some((TLS_PORT, _)) => Err(Error::config(format!(
+            "{address} is a node's TLS port; use its plaintext port, 50211"
+        ))),
         Some((_, endpoint)) => Ok(endpoint.connect_timeout(CONNECT_TIMEOUT).tcp_nodelay(true)),
-        None => Err(Error::config(format!("{} is not a node address; write it as host:port", quote(address)))),
+        None => Err(Error::config(format!(
+            "{} is not a node address; write it as host:port",
+            quote(address)
+        ))),
     }
 }
 
 #[async_trait]
 impl Transport for Grpc {
-    async fn call(&self, node: EntityId, method: &'static str, request: Vec<u8>) -> Result<Vec<u8>, SendError> {
+    async fn call(
+        &self,
+        node: EntityId,
+        method: &'static str,
+        request: Vec<u8>,
+    ) -> Result<Vec<u8>, SendError> {
         let unknown = || SendError::NotSent(format!("node {node} has no address"));
         let node = self.0.get(&node).ok_or_else(unknown)?;
         // Counted as a failure until it answers, so that a call dropped for taking too long also
         // moves the node to its next address.
         let failures = node.failures.load(Ordering::Relaxed);
         let attempt = Attempt { node, failures };
-        let (endpoint, channel) = node.addresses.get(failures % node.addresses.len()).ok_or_else(unknown)?;
-        let address = || endpoint.uri().authority().map(ToString::to_string).unwrap_or_default();
+        let (endpoint, channel) = node
+            .addresses
+            .get(failures % node.addresses.len())
+            .ok_or_else(unknown)?;
+        let address = || {
+            endpoint
+                .uri()
+                .authority()
+                .map(ToString::to_string)
+                .unwrap_or_default()
+        };
 
-        let mut client = tonic::client::Grpc::new(channel.get_or_init(|| endpoint.connect_lazy()).clone());
-        client.ready().await.map_err(|error| SendError::NotSent(format!("{}: {error}", address())))?;
-        match client.unary(tonic::Request::new(request), PathAndQuery::from_static(method), RawBytes).await {
+        let mut client =
+            tonic::client::Grpc::new(channel.get_or_init(|| endpoint.connect_lazy()).clone());
+        client
+            .ready()
+            .await
+            .map_err(|error| SendError::NotSent(format!("{}: {error}", address())))?;
+        match client
+            .unary(
+                tonic::Request::new(request),
+                PathAndQuery::from_static(method),
+                RawBytes,
+            )
+            .await
+        {
             Ok(reply) => {
                 std::mem::forget(attempt);
                 Ok(reply.into_inner())
             }
-            Err(status) if never_connected(&status) => Err(SendError::NotSent(format!("cannot connect to {}", address()))),
-            Err(status) if status.code() == Code::Unimplemented => {
-                Err(SendError::NotSent(format!("{} does not serve {method}", address())))
-            }
-            Err(status) => Err(SendError::Unanswered(format!("{}: {:?}", address(), status.code()))),
+            Err(status) if never_connected(&status) => Err(SendError::NotSent(format!(
+                "cannot connect to {}",
+                address()
+            ))),
+            Err(status) if status.code() == Code::Unimplemented => Err(SendError::NotSent(
+                format!("{} does not serve {method}", address()),
+            )),
+            Err(status) => Err(SendError::Unanswered(format!(
+                "{}: {:?}",
+                address(),
+                status.code()
+            ))),
         }
     }
 }
@@ -83,13 +129,16 @@ struct Attempt<'a> {
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        self.node.failures.store(self.failures.wrapping_add(1), Ordering::Relaxed);
+        self.node
+            .failures
+            .store(self.failures.wrapping_add(1), Ordering::Relaxed);
     }
 }
 
 fn never_connected(status: &Status) -> bool {
     let first: &dyn std::error::Error = status;
-    std::iter::successors(first.source(), |error| error.source()).any(|error| error.is::<tonic::ConnectError>())
+    std::iter::successors(first.source(), |error| error.source())
+        .any(|error| error.is::<tonic::ConnectError>())
 }
 
 struct RawBytes;

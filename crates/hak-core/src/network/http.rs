@@ -22,22 +22,44 @@ pub(super) struct HttpMirror {
 impl HttpMirror {
     pub(super) fn new(url: &str) -> Result<Self> {
         let base = url.trim().trim_end_matches('/').trim_end_matches("/api/v1");
-        let parsed = reqwest::Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let parsed = parsed.ok_or_else(|| Error::config("the mirror URL must look like https://host or http://host:port"))?;
-        Ok(Self { base: base.to_owned(), host: parsed.origin().ascii_serialization(), client: OnceCell::new() })
+        let parsed = reqwest::Url::parse(base)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        let parsed = parsed.ok_or_else(|| {
+            Error::config("the mirror URL must look like https://host or http://host:port")
+        })?;
+        Ok(Self {
+            base: base.to_owned(),
+            host: parsed.origin().ascii_serialization(),
+            client: OnceCell::new(),
+        })
     }
 
-    async fn exchange(&self, path: &str, body: Option<&[u8]>) -> reqwest::Result<Option<MirrorReply>> {
-        let build = async || reqwest::Client::builder().connect_timeout(Duration::from_secs(3)).build();
+    async fn exchange(
+        &self,
+        path: &str,
+        body: Option<&[u8]>,
+    ) -> reqwest::Result<Option<MirrorReply>> {
+        let build = async || {
+            reqwest::Client::builder()
+                .connect_timeout(Duration::from_secs(3))
+                .build()
+        };
         let client = self.client.get_or_try_init(build).await?;
         let url = format!("{}{path}", self.base);
         let request = match body {
-            Some(body) => client.post(url).header(CONTENT_TYPE, "application/json").body(body.to_vec()),
+            Some(body) => client
+                .post(url)
+                .header(CONTENT_TYPE, "application/json")
+                .body(body.to_vec()),
             None => client.get(url),
         };
         let mut response = request.send().await?;
         let mut reply = MirrorReply::new(response.status().as_u16(), Vec::new());
-        let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let seconds = response
+            .headers()
+            .get(RETRY_AFTER)
+            .and_then(|value| value.to_str().ok()?.parse().ok());
         reply.retry_after = seconds.map(Duration::from_secs);
         while let Some(chunk) = response.chunk().await? {
             if reply.body.len() + chunk.len() > MAX_REPLY_BYTES {
@@ -52,7 +74,12 @@ impl HttpMirror {
 #[async_trait]
 impl Mirror for HttpMirror {
     async fn request(&self, path: &str, body: Option<&[u8]>) -> Result<MirrorReply> {
-        let failed = |problem| Error::new(codes::MIRROR_UNAVAILABLE, format!("the mirror node at {} {problem}", self.host));
+        let failed = |problem| {
+            Error::new(
+                codes::MIRROR_UNAVAILABLE,
+                format!("the mirror node at {} {problem}", self.host),
+            )
+        };
         match self.exchange(path, body).await {
             Ok(reply) => reply.ok_or_else(|| failed("sent a reply of over 16 MiB")),
             Err(error) => Err(failed("cannot be reached").with_cause(error.without_url())),

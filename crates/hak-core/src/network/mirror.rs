@@ -48,23 +48,34 @@ pub struct MirrorReply {
 impl MirrorReply {
     /// A reply with no headers.
     pub fn new(status: u16, body: Vec<u8>) -> Self {
-        Self { status, body, retry_after: None }
+        Self {
+            status,
+            body,
+            retry_after: None,
+        }
     }
 
     fn first_error(&self) -> Value {
         let body = serde_json::from_slice::<Value>(&self.body).unwrap_or_default();
-        body.pointer("/_status/messages/0").cloned().unwrap_or_default()
+        body.pointer("/_status/messages/0")
+            .cloned()
+            .unwrap_or_default()
     }
 
     fn parse<T: DeserializeOwned>(&self) -> Result<Option<T>> {
         let problem = match self.status {
             200..300 => match serde_json::from_slice(&self.body) {
                 Ok(value) => return Ok(Some(value)),
-                Err(error) => return Err(unavailable("sent a reply of an unexpected form").with_cause(error)),
+                Err(error) => {
+                    return Err(unavailable("sent a reply of an unexpected form").with_cause(error));
+                }
             },
             404 => return Ok(None),
             429 => "is limiting our requests; wait a little and try again".to_owned(),
-            status => format!("answered {status} {}", quote(self.first_error()["message"].as_str().unwrap_or(""))),
+            status => format!(
+                "answered {status} {}",
+                quote(self.first_error()["message"].as_str().unwrap_or(""))
+            ),
         };
         Err(unavailable(&problem))
     }
@@ -82,7 +93,8 @@ impl ExchangeRate {
     pub fn to_tinybars(self, dollars: crate::Amount) -> u128 {
         // A cent has as many of these units as an HBAR has tinybars.
         let tinycents = dollars.floor_units(crate::HBAR_DECIMALS + 2);
-        tinycents.saturating_mul(self.hbar_equivalent.get().into()) / u128::from(self.cent_equivalent.get())
+        tinycents.saturating_mul(self.hbar_equivalent.get().into())
+            / u128::from(self.cent_equivalent.get())
     }
 }
 
@@ -99,7 +111,10 @@ struct Shared {
 }
 
 fn unavailable(problem: &str) -> Error {
-    Error::new(codes::MIRROR_UNAVAILABLE, format!("the mirror node {problem}"))
+    Error::new(
+        codes::MIRROR_UNAVAILABLE,
+        format!("the mirror node {problem}"),
+    )
 }
 
 impl MirrorClient {
@@ -130,23 +145,41 @@ impl MirrorClient {
     }
 
     /// Runs a contract function without a transaction. The inner error is the data it reverted with.
-    pub async fn call_contract(&self, to: [u8; 20], from: Option<[u8; 20]>, data: &[u8]) -> Result<Result<Vec<u8>, Vec<u8>>> {
+    pub async fn call_contract(
+        &self,
+        to: [u8; 20],
+        from: Option<[u8; 20]>,
+        data: &[u8],
+    ) -> Result<Result<Vec<u8>, Vec<u8>>> {
         let hex = |bytes: &[u8]| format!("0x{}", hex::encode(bytes));
-        let mut request = json!({ "to": hex(&to), "data": hex(data), "block": "latest", "estimate": false });
+        let mut request =
+            json!({ "to": hex(&to), "data": hex(data), "block": "latest", "estimate": false });
         if let Some(from) = from {
             request["from"] = hex(&from).into();
         }
         self.catch_up().await;
-        let reply = self.request("/api/v1/contracts/call", Some(request.to_string().as_bytes())).await?;
+        let reply = self
+            .request(
+                "/api/v1/contracts/call",
+                Some(request.to_string().as_bytes()),
+            )
+            .await?;
         let bytes = |value: &Value| value.as_str().and_then(unhex);
         if reply.status == 400 {
             let error = reply.first_error();
-            if error["message"].as_str().is_some_and(|message| message.starts_with("CONTRACT_")) {
+            if error["message"]
+                .as_str()
+                .is_some_and(|message| message.starts_with("CONTRACT_"))
+            {
                 return Ok(Err(bytes(&error["data"]).unwrap_or_default()));
             }
         }
-        let result = reply.parse::<Value>()?.and_then(|reply| bytes(&reply["result"]));
-        result.map(Ok).ok_or_else(|| unavailable("gave no result for a contract call"))
+        let result = reply
+            .parse::<Value>()?
+            .and_then(|reply| bytes(&reply["result"]));
+        result
+            .map(Ok)
+            .ok_or_else(|| unavailable("gave no result for a contract call"))
     }
 
     /// The number of the account or contract at `address`; `None` if nothing is there yet.
@@ -155,7 +188,9 @@ impl MirrorClient {
             return Ok(Some(id));
         }
         // Not cached: an alias passes to a new account when its holder is deleted.
-        let account = self.look_up::<records::Account>(&format!("/api/v1/accounts/{address}?transactions=false")).await?;
+        let account = self
+            .look_up::<records::Account>(&format!("/api/v1/accounts/{address}?transactions=false"))
+            .await?;
         Ok(account.map(|account| account.account))
     }
 
@@ -164,8 +199,13 @@ impl MirrorClient {
         if let Some(decimals) = self.0.decimals.lock().get(&token.into()) {
             return Ok(*decimals);
         }
-        let record = self.token(token).await?.ok_or_else(|| not_found("token", token))?;
-        record.decimals().ok_or_else(|| unavailable(&format!("does not say how many decimals token {token} has")))
+        let record = self
+            .token(token)
+            .await?
+            .ok_or_else(|| not_found("token", token))?;
+        record.decimals().ok_or_else(|| {
+            unavailable(&format!("does not say how many decimals token {token} has"))
+        })
     }
 
     /// What the `decimals()` of the contract at this EVM address returns; `None` if it has no
@@ -175,7 +215,10 @@ impl MirrorClient {
         if let Some(decimals) = self.0.decimals.lock().get(&key) {
             return Ok(Some(*decimals));
         }
-        let word = self.call_contract(contract, None, &ERC20_DECIMALS).await?.unwrap_or_default();
+        let word = self
+            .call_contract(contract, None, &ERC20_DECIMALS)
+            .await?
+            .unwrap_or_default();
         let decimals = match word.strip_prefix(&[0; 31]) {
             Some([decimals]) => u32::from(*decimals),
             _ => return Ok(None),
@@ -190,24 +233,37 @@ impl MirrorClient {
         struct Rates {
             current_rate: ExchangeRate,
         }
-        if let Some((rate, _)) = self.0.rate.lock().filter(|(_, read)| read.elapsed() < RATE_LIFETIME) {
+        if let Some((rate, _)) = self
+            .0
+            .rate
+            .lock()
+            .filter(|(_, read)| read.elapsed() < RATE_LIFETIME)
+        {
             return Ok(rate);
         }
-        let rates = self.get_as_is::<Rates>("/api/v1/network/exchangerate").await?;
-        let rate = rates.ok_or_else(|| unavailable("has no exchange rate"))?.current_rate;
+        let rates = self
+            .get_as_is::<Rates>("/api/v1/network/exchangerate")
+            .await?;
+        let rate = rates
+            .ok_or_else(|| unavailable("has no exchange rate"))?
+            .current_rate;
         *self.0.rate.lock() = Some((rate, Instant::now()));
         Ok(rate)
     }
 
     /// The plain public keys in an account's key: one, unless it is a list or threshold.
     pub async fn account_keys(&self, account: EntityId) -> Result<Vec<PublicKey>> {
-        let record = self.look_up::<records::Account>(&format!("/api/v1/accounts/{account}?transactions=false")).await?;
+        let record = self
+            .look_up::<records::Account>(&format!("/api/v1/accounts/{account}?transactions=false"))
+            .await?;
         let key = record.ok_or_else(|| not_found("account", account))?.key;
         Ok(key.map(|key| key.members()).unwrap_or_default())
     }
 
     pub(crate) async fn token(&self, token: EntityId) -> Result<Option<records::Token>> {
-        let record = self.look_up::<records::Token>(&format!("/api/v1/tokens/{token}")).await?;
+        let record = self
+            .look_up::<records::Token>(&format!("/api/v1/tokens/{token}"))
+            .await?;
         if let Some(decimals) = record.as_ref().and_then(records::Token::decimals) {
             remember(&self.0.decimals, token.into(), decimals);
         }
@@ -227,8 +283,18 @@ impl MirrorClient {
             let reply = timeout_at(deadline, self.0.mirror.request(path, body)).await;
             let reply = reply.map_err(|_| unavailable("did not answer in time"))?;
             let wait = match &reply {
-                Ok(MirrorReply { status: 429, retry_after, .. }) => retry_after.unwrap_or(pause).max(pause),
-                Ok(MirrorReply { status: 500 | 502..=504, .. }) | Err(_) if failures < 2 => {
+                Ok(MirrorReply {
+                    status: 429,
+                    retry_after,
+                    ..
+                }) => retry_after.unwrap_or(pause).max(pause),
+                Ok(MirrorReply {
+                    status: 500 | 502..=504,
+                    ..
+                })
+                | Err(_)
+                    if failures < 2 =>
+                {
                     failures += 1;
                     pause
                 }
@@ -249,16 +315,22 @@ impl MirrorClient {
 
     /// A recent transaction of ours that the mirror has not been seen to have.
     pub(crate) fn lags_behind(&self) -> Option<(TransactionId, Instant)> {
-        self.0.unseen.lock().filter(|(_, at)| at.elapsed() < LAG_MEMORY)
+        self.0
+            .unseen
+            .lock()
+            .filter(|(_, at)| at.elapsed() < LAG_MEMORY)
     }
 
     /// Whether a read has waited for the mirror in vain, so that its answer may be stale.
     pub(crate) fn is_stale(&self) -> bool {
-        self.lags_behind().is_some_and(|(_, at)| at.elapsed() >= LAG_WAIT)
+        self.lags_behind()
+            .is_some_and(|(_, at)| at.elapsed() >= LAG_WAIT)
     }
 
     async fn catch_up(&self) {
-        let Some((id, at)) = self.lags_behind() else { return };
+        let Some((id, at)) = self.lags_behind() else {
+            return;
+        };
         let path = format!("/api/v1/transactions/{}", id.to_mirror_form());
         let mut pause = Duration::from_millis(100);
         loop {
@@ -275,7 +347,10 @@ impl MirrorClient {
 }
 
 pub(crate) fn not_found(what: &str, id: impl std::fmt::Display) -> Error {
-    Error::new(codes::NOT_FOUND, format!("there is no {what} {id} on this network; check the id"))
+    Error::new(
+        codes::NOT_FOUND,
+        format!("there is no {what} {id} on this network; check the id"),
+    )
 }
 
 fn remember<K: Eq + Hash, V>(cache: &Mutex<HashMap<K, V>>, key: K, value: V) {

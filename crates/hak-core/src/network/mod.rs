@@ -26,7 +26,12 @@ const LOCAL_LEDGER_ID: u8 = 3;
 #[async_trait]
 pub trait Transport: Send + Sync + 'static {
     /// Calls the gRPC `method`, such as `/proto.CryptoService/cryptoTransfer`, on `node`.
-    async fn call(&self, node: EntityId, method: &'static str, request: Vec<u8>) -> Result<Vec<u8>, SendError>;
+    async fn call(
+        &self,
+        node: EntityId,
+        method: &'static str,
+        request: Vec<u8>,
+    ) -> Result<Vec<u8>, SendError>;
 }
 
 /// Why a node gave no reply. The difference decides whether a payment may have been made.
@@ -67,16 +72,32 @@ impl Network {
             "previewnet" => (2, hiero_sdk::Client::for_previewnet, "previewnet"),
             "local" | "local-node" | "localhost" => {
                 let node = ("127.0.0.1:50211".to_owned(), EntityId::from_num(3));
-                return Self::remote("local", LOCAL_LEDGER_ID, vec![node], "http://127.0.0.1:5551");
+                return Self::remote(
+                    "local",
+                    LOCAL_LEDGER_ID,
+                    vec![node],
+                    "http://127.0.0.1:5551",
+                );
             }
             other => {
                 let nearest = nearest(other, NAMES).unwrap_or_default();
-                return Err(Error::config(format!("{} is not a network; did you mean \"{nearest}\"?", quote(other))));
+                return Err(Error::config(format!(
+                    "{} is not a network; did you mean \"{nearest}\"?",
+                    quote(other)
+                )));
             }
         };
-        let network = Self::remote(&name, ledger_id, address_book(client)?, &format!("https://{host}.mirrornode.hedera.com"))?;
+        let network = Self::remote(
+            &name,
+            ledger_id,
+            address_book(client)?,
+            &format!("https://{host}.mirrornode.hedera.com"),
+        )?;
         // Spread the kit's users over the nodes.
-        network.nodes.preferred.store(rand::random::<u16>().into(), Ordering::Relaxed);
+        network
+            .nodes
+            .preferred
+            .store(rand::random::<u16>().into(), Ordering::Relaxed);
         Ok(network)
     }
 
@@ -98,7 +119,12 @@ impl Network {
         }
     }
 
-    fn remote(name: &str, ledger_id: u8, nodes: Vec<(String, EntityId)>, mirror_url: &str) -> Result<Self> {
+    fn remote(
+        name: &str,
+        ledger_id: u8,
+        nodes: Vec<(String, EntityId)>,
+        mirror_url: &str,
+    ) -> Result<Self> {
         Ok(Self {
             name: name.into(),
             ledger_id,
@@ -111,16 +137,26 @@ impl Network {
 
     /// Uses these nodes, each a `host:port` with its account, over plaintext gRPC.
     pub fn with_nodes(self, nodes: impl IntoIterator<Item = (String, EntityId)>) -> Result<Self> {
-        Ok(Self { nodes: Nodes::over_grpc(nodes.into_iter().collect())?, ..self })
+        Ok(Self {
+            nodes: Nodes::over_grpc(nodes.into_iter().collect())?,
+            ..self
+        })
     }
 
     /// Reaches the nodes with these accounts through `transport`.
-    pub fn with_transport(self, transport: impl Transport, nodes: impl IntoIterator<Item = EntityId>) -> Result<Self> {
+    pub fn with_transport(
+        self,
+        transport: impl Transport,
+        nodes: impl IntoIterator<Item = EntityId>,
+    ) -> Result<Self> {
         let ids: Vec<_> = nodes.into_iter().collect();
         if ids.is_empty() {
             return Err(no_nodes());
         }
-        Ok(Self { nodes: Nodes::new(Arc::new(transport), ids), ..self })
+        Ok(Self {
+            nodes: Nodes::new(Arc::new(transport), ids),
+            ..self
+        })
     }
 
     /// Uses the mirror node at `url`, with or without `/api/v1`.
@@ -131,7 +167,10 @@ impl Network {
     /// Uses `mirror` in place of HTTP.
     #[must_use]
     pub fn with_mirror(self, mirror: impl Mirror) -> Self {
-        Self { mirror: MirrorClient::new(mirror), ..self }
+        Self {
+            mirror: MirrorClient::new(mirror),
+            ..self
+        }
     }
 
     /// Uses `clock` to date transactions and for policies.
@@ -162,7 +201,9 @@ impl Network {
 
     /// Reads an id that may carry a checksum, which must be right for this network.
     pub fn parse_id(&self, text: &str) -> Result<EntityId> {
-        let Some((id, given)) = text.trim().split_once('-') else { return text.parse() };
+        let Some((id, given)) = text.trim().split_once('-') else {
+            return text.parse();
+        };
         let id = id.parse().or_else(|_| text.parse())?;
         if given.eq_ignore_ascii_case(&crate::wire::sdk::checksum(id, self.ledger_id)?) {
             return Ok(id);
@@ -187,7 +228,10 @@ impl Network {
         self.instance.as_ref().map(|instance| instance())
     }
 
-    pub(crate) fn refuse_sandbox_keys(&self, keys: impl IntoIterator<Item = PublicKey>) -> Result<()> {
+    pub(crate) fn refuse_sandbox_keys(
+        &self,
+        keys: impl IntoIterator<Item = PublicKey>,
+    ) -> Result<()> {
         if self.is_public() && keys.into_iter().any(is_sandbox_key) {
             return Err(Error::config(format!(
                 "this is one of the sandbox's well-known keys, which anyone can derive; use a key of your own on {}",
@@ -200,17 +244,26 @@ impl Network {
 
 impl fmt::Debug for Network {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Network").field("name", &self.name).field("nodes", &self.nodes.ids).finish_non_exhaustive()
+        f.debug_struct("Network")
+            .field("name", &self.name)
+            .field("nodes", &self.nodes.ids)
+            .finish_non_exhaustive()
     }
 }
 
 fn no_nodes() -> Error {
-    Error::config("the network has no nodes; list at least one, such as \"127.0.0.1:50211\" = \"0.0.3\"")
+    Error::config(
+        "the network has no nodes; list at least one, such as \"127.0.0.1:50211\" = \"0.0.3\"",
+    )
 }
 
 impl Nodes {
     fn new(transport: Arc<dyn Transport>, ids: Vec<EntityId>) -> Arc<Self> {
-        Arc::new(Self { transport, ids, preferred: AtomicUsize::new(0) })
+        Arc::new(Self {
+            transport,
+            ids,
+            preferred: AtomicUsize::new(0),
+        })
     }
 
     fn over_grpc(nodes: Vec<(String, EntityId)>) -> Result<Arc<Self>> {
@@ -218,7 +271,10 @@ impl Nodes {
         if ids.is_empty() {
             return Err(no_nodes());
         }
-        Ok(Self::new(Arc::new(grpc::Grpc::new(nodes)?), ids.into_iter().collect()))
+        Ok(Self::new(
+            Arc::new(grpc::Grpc::new(nodes)?),
+            ids.into_iter().collect(),
+        ))
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -228,7 +284,12 @@ impl Nodes {
     /// The node that last worked, then the others.
     pub(crate) fn in_order(&self) -> impl Iterator<Item = EntityId> {
         let first = self.preferred.load(Ordering::Relaxed) % self.ids.len();
-        self.ids.iter().copied().cycle().skip(first).take(self.ids.len())
+        self.ids
+            .iter()
+            .copied()
+            .cycle()
+            .skip(first)
+            .take(self.ids.len())
     }
 
     pub(crate) fn first(&self) -> EntityId {
@@ -237,7 +298,11 @@ impl Nodes {
 
     /// Moves on from `failed`, for this call and for those that follow.
     pub(crate) fn after(&self, failed: EntityId) -> EntityId {
-        let next = self.ids.iter().position(|id| *id == failed).map_or(0, |index| (index + 1) % self.ids.len());
+        let next = self
+            .ids
+            .iter()
+            .position(|id| *id == failed)
+            .map_or(0, |index| (index + 1) % self.ids.len());
         self.preferred.store(next, Ordering::Relaxed);
         self.ids.get(next).copied().unwrap_or(failed)
     }

@@ -27,9 +27,13 @@ impl Key {
         if self.kind != "ProtobufEncoded" {
             return self.key.parse().into_iter().collect();
         }
-        let key = hex::decode(&self.key).ok().and_then(|bytes| pb::Key::decode(&*bytes).ok());
+        let key = hex::decode(&self.key)
+            .ok()
+            .and_then(|bytes| pb::Key::decode(&*bytes).ok());
         let leaves = key.iter().flat_map(convert::key_leaves).flatten();
-        leaves.filter_map(|leaf| PublicKey::from_bytes(leaf.as_bytes()).ok()).collect()
+        leaves
+            .filter_map(|leaf| PublicKey::from_bytes(leaf.as_bytes()).ok())
+            .collect()
     }
 }
 
@@ -99,7 +103,9 @@ impl Fraction {
     /// This part of `units`, rounded down as Hedera does.
     pub(crate) fn of(self, units: u128) -> u128 {
         let product = units.checked_mul(self.numerator.unsigned_abs().into());
-        product.and_then(|it| it.checked_div(self.denominator.unsigned_abs().into())).unwrap_or(u128::MAX)
+        product
+            .and_then(|it| it.checked_div(self.denominator.unsigned_abs().into()))
+            .unwrap_or(u128::MAX)
     }
 }
 

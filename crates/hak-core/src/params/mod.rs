@@ -96,7 +96,11 @@ impl Signed {
 
 impl std::fmt::Display for Signed {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let sign = if matches!(self, Self::Negative(_)) { "-" } else { "" };
+        let sign = if matches!(self, Self::Negative(_)) {
+            "-"
+        } else {
+            ""
+        };
         write!(f, "{sign}{}", self.size())
     }
 }
@@ -106,7 +110,12 @@ impl Node {
     pub(crate) fn add_field(&mut self, name: &str, node: Node, hidden: bool) -> bool {
         match &mut self.shape {
             Shape::Object { fields, .. } if fields.iter().all(|field| field.name != name) => {
-                fields.push(Field { name: name.to_owned(), node, required: false, hidden });
+                fields.push(Field {
+                    name: name.to_owned(),
+                    node,
+                    required: false,
+                    hidden,
+                });
                 true
             }
             _ => false,
@@ -115,6 +124,11 @@ impl Node {
 
     pub(crate) fn text(description: &str, max_length: u64) -> Self {
         let description = Some(description.to_owned());
-        Self { shape: Shape::Token, description, max_length: Some(max_length), ..Self::default() }
+        Self {
+            shape: Shape::Token,
+            description,
+            max_length: Some(max_length),
+            ..Self::default()
+        }
     }
 }

@@ -13,17 +13,26 @@ impl Node {
         };
         set("type", self.shape.json_type().map(Value::from));
         set("description", self.description.clone().map(Value::from));
-        set("enum", (!self.choices.is_empty()).then(|| self.choices.clone().into()));
+        set(
+            "enum",
+            (!self.choices.is_empty()).then(|| self.choices.clone().into()),
+        );
         set("default", self.advertised_default());
         // An exclusive bound is advertised as an inclusive one, and still enforced.
         let bound = |bound: Option<Bound>| bound.and_then(|bound| bound.value.to_json());
         set("minimum", bound(self.lower));
         set("maximum", bound(self.upper));
 
-        let (min, max) = (self.min_length.map(Value::from), self.max_length.map(Value::from));
+        let (min, max) = (
+            self.min_length.map(Value::from),
+            self.max_length.map(Value::from),
+        );
         match &self.shape {
             Shape::Text(pattern) => {
-                set("pattern", pattern.as_ref().map(|pattern| pattern.as_str().into()));
+                set(
+                    "pattern",
+                    pattern.as_ref().map(|pattern| pattern.as_str().into()),
+                );
                 set("minLength", min);
                 set("maxLength", max);
             }
@@ -35,11 +44,19 @@ impl Node {
             Shape::Object { fields, rest } => {
                 let shown = || fields.iter().filter(|field| !field.hidden);
                 let properties = shown().map(|field| (field.name.clone(), field.node.portable()));
-                let required: Vec<_> = shown().filter(|field| field.required).map(|field| &field.name).collect();
+                let required: Vec<_> = shown()
+                    .filter(|field| field.required)
+                    .map(|field| &field.name)
+                    .collect();
                 set("properties", Some(Value::Object(properties.collect())));
                 set("required", (!required.is_empty()).then(|| json!(required)));
-                let typed_rest = rest.as_ref().filter(|rest| !matches!(rest.shape, Shape::Any));
-                set("additionalProperties", typed_rest.map(|rest| rest.portable()));
+                let typed_rest = rest
+                    .as_ref()
+                    .filter(|rest| !matches!(rest.shape, Shape::Any));
+                set(
+                    "additionalProperties",
+                    typed_rest.map(|rest| rest.portable()),
+                );
             }
             Shape::Either(nodes) if self.shape.json_type().is_none() => {
                 set("anyOf", Some(nodes.iter().map(Node::portable).collect()));
@@ -70,7 +87,9 @@ impl Shape {
             Self::Object { .. } => "object",
             // Any scalar can be sent as a string, so a choice of scalars needs no union.
             Self::Either(nodes) => {
-                let is_scalar = |node: &Node| !matches!(node.shape.json_type(), None | Some("array" | "object"));
+                let is_scalar = |node: &Node| {
+                    !matches!(node.shape.json_type(), None | Some("array" | "object"))
+                };
                 return nodes.iter().all(is_scalar).then_some("string");
             }
         })

@@ -17,14 +17,18 @@ const MAX_DEPTH: usize = 24;
 /// The parameters in `text`, in the one form that hooks and the tool see. Empty text is `{}`.
 pub(crate) fn read(node: &Node, text: &str, network: &Network) -> Result<Map<String, Value>> {
     if text.len() > MAX_BYTES {
-        return Err(Error::invalid(format!("the parameters have {} bytes; the limit is {MAX_BYTES}", text.len())));
+        return Err(Error::invalid(format!(
+            "the parameters have {} bytes; the limit is {MAX_BYTES}",
+            text.len()
+        )));
     }
     let text = match text.trim_start_matches('\u{feff}').trim() {
         "" | "null" => "{}",
         text => text,
     };
     let raw = serde_json::from_str::<&RawValue>(text);
-    let raw = raw.map_err(|error| Error::invalid(format!("the parameters are not valid JSON: {error}")))?;
+    let raw =
+        raw.map_err(|error| Error::invalid(format!("the parameters are not valid JSON: {error}")))?;
     match (Reader { network }).value(node, raw.get(), &Path::Root)? {
         Value::Object(params) => Ok(params),
         _ => Err(Path::Root.error("must be a JSON object")),
@@ -60,8 +64,13 @@ impl fmt::Display for Path<'_> {
                 if !matches!(parent, Self::Root) {
                     write!(f, "{parent}.")?;
                 }
-                let is_plain = key.len() <= 40 && key.chars().all(|c| c.is_alphanumeric() || c == '_');
-                if is_plain { f.write_str(key) } else { f.write_str(&quote(key)) }
+                let is_plain =
+                    key.len() <= 40 && key.chars().all(|c| c.is_alphanumeric() || c == '_');
+                if is_plain {
+                    f.write_str(key)
+                } else {
+                    f.write_str(&quote(key))
+                }
             }
         }
     }
@@ -79,15 +88,25 @@ impl Reader<'_> {
         }
         if json == "null" {
             let allowed = node.nullable || matches!(node.shape, Shape::Any);
-            return if allowed { Ok(Value::Null) } else { Err(path.error("must not be null")) };
+            return if allowed {
+                Ok(Value::Null)
+            } else {
+                Err(path.error("must not be null"))
+            };
         }
         let value = match &node.shape {
             Shape::Any => self.any(json, path)?,
             Shape::Either(nodes) => self.either(nodes, json, path)?,
             Shape::Array(items) => self.array(node, items, &unquoted(json, path)?, path)?,
-            Shape::Object { fields, rest } => self.object(fields, rest.as_deref(), &unquoted(json, path)?, path)?,
-            _ if json.starts_with(['{', '[']) => return Err(path.error("must be a single value, not an array or object")),
-            _ => self.scalar(node, &unquoted(json, path)?).map_err(|error| path.error(error))?,
+            Shape::Object { fields, rest } => {
+                self.object(fields, rest.as_deref(), &unquoted(json, path)?, path)?
+            }
+            _ if json.starts_with(['{', '[']) => {
+                return Err(path.error("must be a single value, not an array or object"));
+            }
+            _ => self
+                .scalar(node, &unquoted(json, path)?)
+                .map_err(|error| path.error(error))?,
         };
         choose(node, value).map_err(|error| path.error(error))
     }
@@ -96,25 +115,41 @@ impl Reader<'_> {
         Ok(match &node.shape {
             Shape::Boolean => match text.trim().to_ascii_lowercase().parse::<bool>() {
                 Ok(flag) => flag.into(),
-                Err(_) => return Err(Error::invalid(format!("{} is neither true nor false", quote(text)))),
+                Err(_) => {
+                    return Err(Error::invalid(format!(
+                        "{} is neither true nor false",
+                        quote(text)
+                    )));
+                }
             },
-            Shape::Amount => within_bounds(node, Signed::Positive(text.parse::<Amount>()?))?.size().into(),
+            Shape::Amount => within_bounds(node, Signed::Positive(text.parse::<Amount>()?))?
+                .size()
+                .into(),
             Shape::Integer | Shape::Number => {
                 let number = within_bounds(node, Signed::parse(text)?)?;
                 let is_whole = number.size().to_wide_units(0).is_ok();
                 if matches!(node.shape, Shape::Integer) && !is_whole {
                     return Err(Error::invalid(format!("{number} is not a whole number")));
                 }
-                exact_number(number).ok_or_else(|| Error::invalid(format!("{number} has too many digits to be read exactly")))?
+                exact_number(number).ok_or_else(|| {
+                    Error::invalid(format!("{number} has too many digits to be read exactly"))
+                })?
             }
             Shape::Id => self.network.parse_id(text)?.into(),
             Shape::Address if text.contains('-') => self.network.parse_id(text)?.into(),
             Shape::Address => text.parse::<Address>()?.into(),
             Shape::Text(Some(pattern)) if !pattern.is_match(text) => {
-                return Err(Error::invalid(format!("{} does not match {pattern}", quote(text))));
+                return Err(Error::invalid(format!(
+                    "{} does not match {pattern}",
+                    quote(text)
+                )));
             }
             shape => {
-                let text = if matches!(shape, Shape::Token) { text.trim() } else { text };
+                let text = if matches!(shape, Shape::Token) {
+                    text.trim()
+                } else {
+                    text
+                };
                 within_length(node, text.chars().count(), "characters")?;
                 text.into()
             }
@@ -122,14 +157,24 @@ impl Reader<'_> {
     }
 
     fn array(&self, node: &Node, items: &Node, json: &str, path: &Path<'_>) -> Result<Value> {
-        let raw: Vec<&RawValue> = serde_json::from_str(json).map_err(|_| path.error("must be an array"))?;
+        let raw: Vec<&RawValue> =
+            serde_json::from_str(json).map_err(|_| path.error("must be an array"))?;
         within_length(node, raw.len(), "items").map_err(|error| path.error(error))?;
-        let read = |(index, item): (usize, &RawValue)| self.value(items, item.get(), &Path::Index(path, index));
+        let read = |(index, item): (usize, &RawValue)| {
+            self.value(items, item.get(), &Path::Index(path, index))
+        };
         raw.into_iter().enumerate().map(read).collect()
     }
 
-    fn object(&self, fields: &[Field], rest: Option<&Node>, json: &str, path: &Path<'_>) -> Result<Value> {
-        let Entries(entries) = serde_json::from_str(json).map_err(|_| path.error("must be a JSON object"))?;
+    fn object(
+        &self,
+        fields: &[Field],
+        rest: Option<&Node>,
+        json: &str,
+        path: &Path<'_>,
+    ) -> Result<Value> {
+        let Entries(entries) =
+            serde_json::from_str(json).map_err(|_| path.error("must be a JSON object"))?;
         let mut object = Map::with_capacity(entries.len());
         for (key, raw) in &entries {
             let exact = fields.iter().find(|field| field.name == *key);
@@ -148,9 +193,17 @@ impl Reader<'_> {
             }
             object.insert(name.clone(), value);
         }
-        match fields.iter().find(|field| field.required && !object.contains_key(&field.name)) {
+        match fields
+            .iter()
+            .find(|field| field.required && !object.contains_key(&field.name))
+        {
             Some(missing) => {
-                let about = missing.node.description.as_ref().map(|text| format!(": {text}")).unwrap_or_default();
+                let about = missing
+                    .node
+                    .description
+                    .as_ref()
+                    .map(|text| format!(": {text}"))
+                    .unwrap_or_default();
                 Err(Path::Key(path, &missing.name).error(format_args!("is required{about}")))
             }
             None => Ok(object.into()),
@@ -177,7 +230,10 @@ impl Reader<'_> {
         match json.bytes().next() {
             Some(b'{') => self.object(&[], Some(&any), json, path),
             Some(b'[') => self.array(&any, &any, json, path),
-            Some(b'-' | b'0'..=b'9') => Ok(Signed::parse(json).ok().and_then(exact_number).unwrap_or_else(|| json.into())),
+            Some(b'-' | b'0'..=b'9') => Ok(Signed::parse(json)
+                .ok()
+                .and_then(exact_number)
+                .unwrap_or_else(|| json.into())),
             _ => serde_json::from_str(json).map_err(|error| path.error(error)),
         }
     }
@@ -185,19 +241,27 @@ impl Reader<'_> {
 
 /// The content of a JSON string, or the text of any other value.
 fn unquoted<'a>(json: &'a str, path: &Path<'_>) -> Result<Cow<'a, str>> {
-    match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+    match json
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+    {
         None => Ok(json.into()),
         Some(plain) if !plain.contains('\\') => Ok(plain.into()),
-        Some(_) => serde_json::from_str::<String>(json).map(Cow::Owned).map_err(|error| path.error(error)),
+        Some(_) => serde_json::from_str::<String>(json)
+            .map(Cow::Owned)
+            .map_err(|error| path.error(error)),
     }
 }
 
 fn exact_number(number: Signed) -> Option<Value> {
-    number.to_json().filter(|value| value.is_i64() || value.is_u64() || number.size().survives_a_double())
+    number
+        .to_json()
+        .filter(|value| value.is_i64() || value.is_u64() || number.size().survives_a_double())
 }
 
 fn is_absent(field: &Field, json: &str) -> bool {
-    let is_free_text = field.node.choices.is_empty() && matches!(field.node.shape, Shape::Text(_) | Shape::Any);
+    let is_free_text =
+        field.node.choices.is_empty() && matches!(field.node.shape, Shape::Text(_) | Shape::Any);
     let is_blank = json.starts_with('"') && json.trim_matches(['"', ' ']).is_empty();
     match json {
         "null" => !(field.required && field.node.nullable),
@@ -207,12 +271,23 @@ fn is_absent(field: &Field, json: &str) -> bool {
 
 /// `account_id`, `accountID` and `accountId` are one name.
 fn same_name(left: &str, right: &str) -> bool {
-    let letters = |name: &'_ str| name.trim().bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase()).collect::<Vec<_>>();
+    let letters = |name: &'_ str| {
+        name.trim()
+            .bytes()
+            .filter(|byte| *byte != b'_')
+            .map(|byte| byte.to_ascii_lowercase())
+            .collect::<Vec<_>>()
+    };
     letters(left) == letters(right)
 }
 
 fn unknown_key(fields: &[Field], key: &str, path: &Path<'_>) -> Error {
-    let names = || fields.iter().filter(|field| !field.hidden).map(|field| field.name.as_str());
+    let names = || {
+        fields
+            .iter()
+            .filter(|field| !field.hidden)
+            .map(|field| field.name.as_str())
+    };
     let path = Path::Key(path, key);
     match nearest(key, names()) {
         Some(nearest) => path.error(format_args!(
@@ -227,7 +302,12 @@ fn choose(node: &Node, value: Value) -> Result<Value> {
     if node.choices.is_empty() || node.choices.contains(&value) {
         return Ok(value);
     }
-    let is_meant = |choice: &&Value| choice.as_str().zip(value.as_str()).is_some_and(|(a, b)| same_name(a, b));
+    let is_meant = |choice: &&Value| {
+        choice
+            .as_str()
+            .zip(value.as_str())
+            .is_some_and(|(a, b)| same_name(a, b))
+    };
     node.choices.iter().find(is_meant).cloned().ok_or_else(|| {
         let choices: Vec<_> = node.choices.iter().map(Value::to_string).collect();
         Error::invalid(format!("must be one of {}", choices.join(", ")))
@@ -235,13 +315,27 @@ fn choose(node: &Node, value: Value) -> Result<Value> {
 }
 
 fn within_bounds(node: &Node, number: Signed) -> Result<Signed> {
-    let sides = [(node.lower, "more than", "at least", true), (node.upper, "less than", "at most", false)];
+    let sides = [
+        (node.lower, "more than", "at least", true),
+        (node.upper, "less than", "at most", false),
+    ];
     for (bound, exclusive, inclusive, is_lower) in sides {
         let Some(bound) = bound else { continue };
-        let is_outside = if number == bound.value { bound.exclusive } else { (number < bound.value) == is_lower };
+        let is_outside = if number == bound.value {
+            bound.exclusive
+        } else {
+            (number < bound.value) == is_lower
+        };
         if is_outside {
-            let relation = if bound.exclusive { exclusive } else { inclusive };
-            return Err(Error::invalid(format!("must be {relation} {}, not {number}", bound.value)));
+            let relation = if bound.exclusive {
+                exclusive
+            } else {
+                inclusive
+            };
+            return Err(Error::invalid(format!(
+                "must be {relation} {}, not {number}",
+                bound.value
+            )));
         }
     }
     Ok(number)
@@ -251,8 +345,12 @@ fn within_length(node: &Node, length: usize, unit: &str) -> Result<()> {
     let length = length as u64;
     match (node.min_length, node.max_length) {
         (Some(1), _) if length == 0 => Err(Error::invalid("must not be empty")),
-        (Some(min), _) if length < min => Err(Error::invalid(format!("has {length} {unit}; it needs at least {min}"))),
-        (_, Some(max)) if length > max => Err(Error::invalid(format!("has {length} {unit}; the limit is {max}"))),
+        (Some(min), _) if length < min => Err(Error::invalid(format!(
+            "has {length} {unit}; it needs at least {min}"
+        ))),
+        (_, Some(max)) if length > max => Err(Error::invalid(format!(
+            "has {length} {unit}; the limit is {max}"
+        ))),
         _ => Ok(()),
     }
 }

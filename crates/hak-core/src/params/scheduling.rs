@@ -31,11 +31,15 @@ struct SchedulingParams {
 
 pub(crate) fn node() -> Node {
     static NODE: LazyLock<Node> = LazyLock::new(|| {
-        let mut node = super::compile(schemars::schema_for!(SchedulingParams).as_value()).unwrap_or_default();
+        let mut node =
+            super::compile(schemars::schema_for!(SchedulingParams).as_value()).unwrap_or_default();
         node.description = Some("To run it later or after more signatures.".to_owned());
         // An empty expirationTime means none.
         if let Shape::Object { fields, .. } = &mut node.shape {
-            fields.iter_mut().filter(|it| matches!(it.node.shape, Shape::Text(_))).for_each(|it| it.node.shape = Shape::Token);
+            fields
+                .iter_mut()
+                .filter(|it| matches!(it.node.shape, Shape::Text(_)))
+                .for_each(|it| it.node.shape = Shape::Token);
         }
         node
     });
@@ -56,11 +60,13 @@ pub(crate) struct Scheduling {
 impl Scheduling {
     /// `None` if the call is to run now.
     pub(crate) async fn normalise(value: &Value, cx: &Context) -> Result<Option<Self>> {
-        let refuse = |field: &str, problem: &str| Error::invalid_param(&format!("{NAME}.{field}"), problem);
+        let refuse =
+            |field: &str, problem: &str| Error::invalid_param(&format!("{NAME}.{field}"), problem);
         if value["isScheduled"] == false {
             return Ok(None);
         }
-        let params = SchedulingParams::deserialize(value).map_err(|error| refuse("adminKey", &error.to_string()))?;
+        let params = SchedulingParams::deserialize(value)
+            .map_err(|error| refuse("adminKey", &error.to_string()))?;
         let admin_key = params.admin_key.unwrap_or_default();
         let wait_for_expiry = params.wait_for_expiry == Some(true);
         if params.is_scheduled.is_none() {
@@ -69,17 +75,30 @@ impl Scheduling {
                 || params.payer_account_id.is_some()
                 || params.expiration_time.is_some();
             if asks_for_more {
-                return Err(refuse("isScheduled", "set it to true to schedule, or to false to run now"));
+                return Err(refuse(
+                    "isScheduled",
+                    "set it to true to schedule, or to false to run now",
+                ));
             }
             return Ok(None);
         }
 
-        let expiration_time = params.expiration_time.as_deref().map(parse_time).transpose();
-        let expiration_time = expiration_time.map_err(|error| refuse("expirationTime", error.message()))?;
+        let expiration_time = params
+            .expiration_time
+            .as_deref()
+            .map(parse_time)
+            .transpose();
+        let expiration_time =
+            expiration_time.map_err(|error| refuse("expirationTime", error.message()))?;
         match expiration_time {
-            None if wait_for_expiry => return Err(refuse("expirationTime", "is required with waitForExpiry")),
+            None if wait_for_expiry => {
+                return Err(refuse("expirationTime", "is required with waitForExpiry"));
+            }
             Some(time) if time <= cx.now() => {
-                return Err(refuse("expirationTime", &format!("is in the past; it is now {:.0}", cx.now())));
+                return Err(refuse(
+                    "expirationTime",
+                    &format!("is in the past; it is now {:.0}", cx.now()),
+                ));
             }
             _ => {}
         }
@@ -88,7 +107,13 @@ impl Scheduling {
             None => None,
         };
         let admin_key = admin_key.resolve(cx).await?;
-        Ok(Some(Self { is_scheduled: true, admin_key, payer_account_id, expiration_time, wait_for_expiry }))
+        Ok(Some(Self {
+            is_scheduled: true,
+            admin_key,
+            payer_account_id,
+            expiration_time,
+            wait_for_expiry,
+        }))
     }
 
     pub(crate) fn wrap(&self, plan: Plan) -> Result<Plan> {
@@ -108,10 +133,16 @@ impl Scheduling {
 pub fn parse_time(text: &str) -> Result<Timestamp> {
     let text = text.trim();
     let midnight = || {
-        let date = text.parse::<civil::Date>().ok().filter(|_| text.len() == "2030-01-31".len())?;
-        Some(date.to_zoned(TimeZone::UTC).ok()?.timestamp())
+        let date = text
+            .parse::<civil::Date>()
+            .ok()
+            .filter(|_| text.len() == "2030-01-31".len())?;
+        Some(date.to_zoned_datetime(TimeZone::UTC).ok()?.timestamp())
     };
     text.parse().ok().or_else(midnight).ok_or_else(|| {
-        Error::invalid(format!("{} is not a time with an offset; write it like 2030-01-31T09:00:00Z", quote(text)))
+        Error::invalid(format!(
+            "{} is not a time with an offset; write it like 2030-01-31T09:00:00Z",
+            quote(text)
+        ))
     })
 }

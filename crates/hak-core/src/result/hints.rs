@@ -18,14 +18,19 @@ pub(crate) fn next_step(status: &str) -> &'static str {
         "PAYER_ACCOUNT_NOT_FOUND" | "PAYER_ACCOUNT_DELETED" => {
             "The paying account does not exist on this network; the owner must check the account and network settings."
         }
-        "INSUFFICIENT_TX_FEE" => "The fee is above the transaction's maximum; the owner may need to raise a max_fee policy.",
+        "INSUFFICIENT_TX_FEE" => {
+            "The fee is above the transaction's maximum; the owner may need to raise a max_fee policy."
+        }
         "INVALID_TRANSACTION_START" | "TRANSACTION_EXPIRED" => {
             "This machine's clock differs from the network's; the owner must correct it."
         }
-        "BUSY" | "PLATFORM_NOT_ACTIVE" | "PLATFORM_TRANSACTION_NOT_CREATED" | "THROTTLED_AT_CONSENSUS" => {
-            "The network is busy; wait a little and call again."
+        "BUSY"
+        | "PLATFORM_NOT_ACTIVE"
+        | "PLATFORM_TRANSACTION_NOT_CREATED"
+        | "THROTTLED_AT_CONSENSUS" => "The network is busy; wait a little and call again.",
+        "DUPLICATE_TRANSACTION" => {
+            "Another transaction already had this id; call again for a new one."
         }
-        "DUPLICATE_TRANSACTION" => "Another transaction already had this id; call again for a new one.",
         _ => "Check the parameters against what is on the ledger before calling again.",
     }
 }

@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
 pub use self::output::Output;
-pub use self::parser::{OutputParser, ParsedOutput, transaction_tool_output_parser, untyped_query_output_parser};
+pub use self::parser::{
+    OutputParser, ParsedOutput, transaction_tool_output_parser, untyped_query_output_parser,
+};
 pub(crate) use self::unsigned::Unsigned;
 use crate::Error;
 
@@ -51,8 +53,14 @@ pub struct ToolResult {
 impl ToolResult {
     /// The status is the runner's to tell, so it replaces any that the tool wrote.
     pub(crate) fn new(status: Status, mut output: Output) -> Self {
-        output.raw.shift_insert(0, "status".to_owned(), status.to_string().into());
-        Self { status, output, bytes: None }
+        output
+            .raw
+            .shift_insert(0, "status".to_owned(), status.to_string().into());
+        Self {
+            status,
+            output,
+            bytes: None,
+        }
     }
 
     /// How the call ended.
@@ -106,17 +114,26 @@ impl ToolResult {
 
     /// Says that something beside the call itself went wrong.
     pub(crate) fn warn(&mut self, warning: &str) {
-        let warnings = self.output.raw.entry("warnings").or_insert_with(|| Value::Array(Vec::new()));
+        let warnings = self
+            .output
+            .raw
+            .entry("warnings")
+            .or_insert_with(|| Value::Array(Vec::new()));
         if let Value::Array(warnings) = warnings {
             warnings.push(warning.into());
         }
-        self.output.message.push_str(&format!("\nWarning: {warning}"));
+        self.output
+            .message
+            .push_str(&format!("\nWarning: {warning}"));
     }
 }
 
 impl From<Error> for ToolResult {
     fn from(error: Error) -> Self {
-        Self::new(Status::Error, Output::new(error.message()).with_error(&error))
+        Self::new(
+            Status::Error,
+            Output::new(error.message()).with_error(&error),
+        )
     }
 }
 
@@ -141,7 +158,9 @@ impl Serialize for ToolResult {
                 &self.output.beside
             }
         };
-        top_level.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
+        top_level
+            .iter()
+            .try_for_each(|(key, value)| map.serialize_entry(key, value))?;
         map.end()
     }
 }

@@ -17,7 +17,10 @@ pub struct Output {
 impl Output {
     /// An output with this `humanMessage`.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), ..Self::default() }
+        Self {
+            message: message.into(),
+            ..Self::default()
+        }
     }
 
     /// Wraps a bare value: an object's keys go into `raw`, anything else under `result`, and
@@ -34,7 +37,10 @@ impl Output {
     /// Replaces the message.
     #[must_use]
     pub fn with_message(self, message: impl Into<String>) -> Self {
-        Self { message: message.into(), ..self }
+        Self {
+            message: message.into(),
+            ..self
+        }
     }
 
     /// Adds a key to `raw`.
@@ -64,7 +70,9 @@ impl Output {
     }
 
     pub(crate) fn with_error(self, error: &Error) -> Self {
-        let output = self.with("errorCode", error.code()).with("error", error.message());
+        let output = self
+            .with("errorCode", error.code())
+            .with("error", error.message());
         match error.details() {
             details if details.is_empty() => output,
             details => output.with("details", details.clone()),

@@ -22,13 +22,17 @@ pub(super) const BYTES_MESSAGE: &str = "The transaction is ready to sign. Nothin
 
 /// Reads a transaction tool's result, from either mode. Keys beside `raw` are moved into it.
 pub fn transaction_tool_output_parser(text: &str) -> ParsedOutput {
-    let Ok(mut object) = serde_json::from_str::<Map<String, Value>>(text) else { return unreadable(text) };
+    let Ok(mut object) = serde_json::from_str::<Map<String, Value>>(text) else {
+        return unreadable(text);
+    };
     let parsed = match object.shift_remove("bytes") {
-        Some(bytes) => Vec::deserialize(bytes.get("data").unwrap_or(&bytes)).ok().map(|bytes| ParsedOutput {
-            raw: object,
-            human_message: BYTES_MESSAGE.to_owned(),
-            bytes: Some(bytes),
-        }),
+        Some(bytes) => Vec::deserialize(bytes.get("data").unwrap_or(&bytes))
+            .ok()
+            .map(|bytes| ParsedOutput {
+                raw: object,
+                human_message: BYTES_MESSAGE.to_owned(),
+                bytes: Some(bytes),
+            }),
         None => take_envelope(&mut object).map(|mut parsed| {
             parsed.raw.extend(object);
             parsed
@@ -39,13 +43,22 @@ pub fn transaction_tool_output_parser(text: &str) -> ParsedOutput {
 
 /// Reads a query tool's result.
 pub fn untyped_query_output_parser(text: &str) -> ParsedOutput {
-    let parsed = serde_json::from_str(text).ok().and_then(|mut object| take_envelope(&mut object));
+    let parsed = serde_json::from_str(text)
+        .ok()
+        .and_then(|mut object| take_envelope(&mut object));
     parsed.unwrap_or_else(|| unreadable(text))
 }
 
 fn take_envelope(object: &mut Map<String, Value>) -> Option<ParsedOutput> {
-    match (object.shift_remove("raw")?, object.shift_remove("humanMessage")?) {
-        (Value::Object(raw), Value::String(human_message)) => Some(ParsedOutput { raw, human_message, bytes: None }),
+    match (
+        object.shift_remove("raw")?,
+        object.shift_remove("humanMessage")?,
+    ) {
+        (Value::Object(raw), Value::String(human_message)) => Some(ParsedOutput {
+            raw,
+            human_message,
+            bytes: None,
+        }),
         _ => None,
     }
 }
@@ -53,7 +66,10 @@ fn take_envelope(object: &mut Map<String, Value>) -> Option<ParsedOutput> {
 fn unreadable(text: &str) -> ParsedOutput {
     let raw = [("status", "PARSE_ERROR"), ("originalOutput", text)];
     ParsedOutput {
-        raw: raw.into_iter().map(|(key, value)| (key.to_owned(), value.into())).collect(),
+        raw: raw
+            .into_iter()
+            .map(|(key, value)| (key.to_owned(), value.into()))
+            .collect(),
         human_message: "The tool's output is not a result that can be read.".to_owned(),
         bytes: None,
     }

@@ -26,24 +26,37 @@ impl ToolResult {
         let (output, bytes) = describe(transactions, &nodes);
         let mut output = output.with("network", network.name());
         if transactions.len() > 1 {
-            let each = transactions.chunks(1).map(|one| Value::from(describe(one, &nodes).0.raw));
+            let each = transactions
+                .chunks(1)
+                .map(|one| Value::from(describe(one, &nodes).0.raw));
             output = output.with("transactions", each.collect::<Value>());
         }
-        Self { bytes: Some(bytes), ..Self::new(Status::Success, output) }
+        Self {
+            bytes: Some(bytes),
+            ..Self::new(Status::Success, output)
+        }
     }
 }
 
 fn describe(transactions: &[Unsigned<'_>], nodes: &[EntityId]) -> (Output, Vec<u8>) {
-    let bodies = transactions.iter().flat_map(|it| nodes.iter().map(|node| it.stamp.apply(it.body, *node)));
+    let bodies = transactions
+        .iter()
+        .flat_map(|it| nodes.iter().map(|node| it.stamp.apply(it.body, *node)));
     let bytes = envelope::unsigned_list(bodies);
     let mut output = Output::new(BYTES_MESSAGE);
     if let Some(Unsigned { body, stamp }) = transactions.first() {
         output = output
             .with("transactionId", stamp.id)
             .with("payerAccountId", stamp.id.payer)
-            .with("type", body.data.as_ref().map_or("Transaction", kinds::name))
+            .with(
+                "type",
+                body.data.as_ref().map_or("Transaction", kinds::name),
+            )
             .with("expiresAt", format!("{:.3}", stamp.expiry(body)))
             .with("memo", body.memo.as_str());
     }
-    (output.with("bytesBase64", BASE64_STANDARD.encode(&bytes)), bytes)
+    (
+        output.with("bytesBase64", BASE64_STANDARD.encode(&bytes)),
+        bytes,
+    )
 }

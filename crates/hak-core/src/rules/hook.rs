@@ -3,7 +3,9 @@
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::{PostCoreAction, PostParamsNormalization, PostSecondaryAction, PreToolExecution, RuleInfo};
+use super::{
+    PostCoreAction, PostParamsNormalization, PostSecondaryAction, PreToolExecution, RuleInfo,
+};
 use crate::{Context, Effects, Housekeeping, Result, ToolKind, ToolResult};
 
 /// Watches calls, to log or audit them. An error, a panic or a timeout before stage 6 stops the
@@ -19,7 +21,10 @@ pub trait Hook: Send + Sync + 'static {
     }
 
     /// Stage 3.
-    async fn post_params_normalization_hook(&self, _call: &PostParamsNormalization<'_>) -> Result<()> {
+    async fn post_params_normalization_hook(
+        &self,
+        _call: &PostParamsNormalization<'_>,
+    ) -> Result<()> {
         Ok(())
     }
 

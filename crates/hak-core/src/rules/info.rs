@@ -36,13 +36,21 @@ pub struct RuleInfo {
 impl RuleInfo {
     /// A rule for every tool.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
-        Self { name: name.into(), description: description.into(), relevant_tools: vec!["*".to_owned()], action: Action::Block }
+        Self {
+            name: name.into(),
+            description: description.into(),
+            relevant_tools: vec!["*".to_owned()],
+            action: Action::Block,
+        }
     }
 
     /// Applies it to these tools only.
     #[must_use]
     pub fn for_tools(self, tools: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { relevant_tools: tools.into_iter().map(Into::into).collect(), ..self }
+        Self {
+            relevant_tools: tools.into_iter().map(Into::into).collect(),
+            ..self
+        }
     }
 
     /// Asks or logs instead of blocking.

@@ -5,6 +5,7 @@ mod hook;
 mod info;
 mod policy;
 mod quota;
+mod shared;
 mod stages;
 
 pub use self::hook::{Finished, Hook};
@@ -12,4 +13,6 @@ pub use self::info::{Action, RuleInfo};
 pub use self::policy::{Needs, Policy, Reason, Verdict};
 pub use self::quota::{Measure, Quota};
 pub(crate) use self::stages::View;
-pub use self::stages::{PostCoreAction, PostParamsNormalization, PostSecondaryAction, PreToolExecution};
+pub use self::stages::{
+    PostCoreAction, PostParamsNormalization, PostSecondaryAction, PreToolExecution,
+};

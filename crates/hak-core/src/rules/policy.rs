@@ -3,7 +3,9 @@
 use async_trait::async_trait;
 use serde_json::{Map, Value};
 
-use super::{PostCoreAction, PostParamsNormalization, PostSecondaryAction, PreToolExecution, Quota, RuleInfo};
+use super::{
+    PostCoreAction, PostParamsNormalization, PostSecondaryAction, PreToolExecution, Quota, RuleInfo,
+};
 use crate::{Address, Amount, Context, Result};
 
 /// Decides calls. Override the earliest stage that has the facts you need; money is best judged
@@ -17,12 +19,18 @@ pub trait Policy: Send + Sync + 'static {
     fn info(&self) -> RuleInfo;
 
     /// Stage 1: the method and the raw parameters.
-    async fn should_block_pre_tool_execution(&self, _call: &PreToolExecution<'_>) -> Result<Verdict> {
+    async fn should_block_pre_tool_execution(
+        &self,
+        _call: &PreToolExecution<'_>,
+    ) -> Result<Verdict> {
         Ok(Verdict::Allow)
     }
 
     /// Stage 3: the normalised parameters too.
-    async fn should_block_post_params_normalization(&self, _call: &PostParamsNormalization<'_>) -> Result<Verdict> {
+    async fn should_block_post_params_normalization(
+        &self,
+        _call: &PostParamsNormalization<'_>,
+    ) -> Result<Verdict> {
         Ok(Verdict::Allow)
     }
 
@@ -33,7 +41,10 @@ pub trait Policy: Send + Sync + 'static {
 
     /// Stage 7: too late to stop a transaction. A block or an ask withholds the output, and the
     /// status and transaction id are kept.
-    async fn should_block_post_secondary_action(&self, _call: &PostSecondaryAction<'_>) -> Result<Verdict> {
+    async fn should_block_post_secondary_action(
+        &self,
+        _call: &PostSecondaryAction<'_>,
+    ) -> Result<Verdict> {
         Ok(Verdict::Allow)
     }
 
@@ -80,7 +91,11 @@ impl Verdict {
 
 impl From<bool> for Verdict {
     fn from(should_block: bool) -> Self {
-        if should_block { Self::Block(Reason::default()) } else { Self::Allow }
+        if should_block {
+            Self::Block(Reason::default())
+        } else {
+            Self::Allow
+        }
     }
 }
 
@@ -94,7 +109,10 @@ pub struct Reason {
 impl Reason {
     /// A message that says what the limit is, what was asked, and what would pass.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), details: Map::new() }
+        Self {
+            message: message.into(),
+            details: Map::new(),
+        }
     }
 
     /// Adds a key to the refusal's `details`, such as `limit`, `actual` or `asset`.
@@ -128,25 +146,37 @@ impl Needs {
     /// topics, and what a schedule signature releases. A failed look-up blocks the call.
     #[must_use]
     pub fn complete_effects(self) -> Self {
-        Self { complete_effects: true, ..self }
+        Self {
+            complete_effects: true,
+            ..self
+        }
     }
 
     /// The likely network fee and the cost of gas in the Effects, from the exchange rate.
     #[must_use]
     pub fn fee_estimate(self) -> Self {
-        Self { fee_estimate: true, ..self }
+        Self {
+            fee_estimate: true,
+            ..self
+        }
     }
 
     /// Each maximum fee lowered to a few times its estimate, so that a small budget is usable.
     #[must_use]
     pub fn tight_fees(self) -> Self {
-        Self { tight_fees: true, ..self.fee_estimate() }
+        Self {
+            tight_fees: true,
+            ..self.fee_estimate()
+        }
     }
 
     /// The call's maximum fees lowered to this many HBAR in all, if the policy's action is to block.
     #[must_use]
     pub fn fee_ceiling(self, hbar: Amount) -> Self {
-        Self { fee_ceiling: Some(hbar), ..self.fee_estimate() }
+        Self {
+            fee_ceiling: Some(hbar),
+            ..self.fee_estimate()
+        }
     }
 
     /// ERC-20 and ERC-721 calls to these contracts taken at their word instead of as opaque.
@@ -159,13 +189,19 @@ impl Needs {
     /// A store that the owner chose. A policy with quotas, or one that asks, needs it.
     #[must_use]
     pub fn store(self) -> Self {
-        Self { store: true, ..self }
+        Self {
+            store: true,
+            ..self
+        }
     }
 
     /// Its tools left out of tool lists, because it blocks every call of them.
     #[must_use]
     pub fn tools_hidden(self) -> Self {
-        Self { hides_tools: true, ..self }
+        Self {
+            hides_tools: true,
+            ..self
+        }
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {

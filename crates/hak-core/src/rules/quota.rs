@@ -53,13 +53,28 @@ pub struct Quota {
 impl Quota {
     /// At most `limit` base units of the sum of `measures`. `unit`, such as `HBAR` or a token's
     /// id, names it in messages.
-    pub fn new(unit: impl Into<String>, measures: impl IntoIterator<Item = Measure>, limit: u128, window: Window) -> Self {
-        Self { unit: unit.into(), measures: measures.into_iter().collect(), limit, window, decimals: 0, adds: 0 }
+    pub fn new(
+        unit: impl Into<String>,
+        measures: impl IntoIterator<Item = Measure>,
+        limit: u128,
+        window: Window,
+    ) -> Self {
+        Self {
+            unit: unit.into(),
+            measures: measures.into_iter().collect(),
+            limit,
+            window,
+            decimals: 0,
+            adds: 0,
+        }
     }
 
     /// At most `limit` of something of your own called `name`, of which this call uses `amount`.
     pub fn counting(name: &str, amount: u128, limit: u128, window: Window) -> Self {
-        Self { adds: amount, ..Self::new(name, [Measure::Custom(name.to_owned())], limit, window) }
+        Self {
+            adds: amount,
+            ..Self::new(name, [Measure::Custom(name.to_owned())], limit, window)
+        }
     }
 
     /// Shows its figures with this many decimals.

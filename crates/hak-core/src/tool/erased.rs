@@ -36,7 +36,9 @@ pub(crate) struct Normalised {
 
 impl Normalised {
     fn of<T: Tool>(&self) -> Result<&T::Normalised> {
-        self.typed.downcast_ref().ok_or_else(|| Error::msg("the parameters belong to another tool"))
+        self.typed
+            .downcast_ref()
+            .ok_or_else(|| Error::msg("the parameters belong to another tool"))
     }
 }
 
@@ -49,7 +51,13 @@ pub(crate) trait ErasedTool: Send + Sync {
     fn restore(&self, json: Value) -> Result<Normalised>;
     async fn build(&self, params: &Normalised, cx: &Context) -> Result<CoreAction>;
     fn should_submit(&self, params: &Normalised, plan: &Plan) -> Result<bool>;
-    async fn submit(&self, params: &Normalised, cleared: Cleared, gate: &Gate, cx: &Context) -> Result<Output>;
+    async fn submit(
+        &self,
+        params: &Normalised,
+        cleared: Cleared,
+        gate: &Gate,
+        cx: &Context,
+    ) -> Result<Output>;
     fn report(&self, params: &Normalised, steps: &[StepOutcome]) -> Result<Output>;
     fn reword(&self, error: &Error) -> Option<String>;
     async fn hook(&self, view: View<'_>) -> Result<()>;
@@ -68,15 +76,24 @@ impl<T: Tool> ErasedTool for T {
     async fn normalise(&self, params: &Value, cx: &Context) -> Result<Normalised> {
         let typed = serde_path_to_error::deserialize::<_, T::Params>(params).or_else(|error| {
             // A tool with no parameters declares them as `()`, which reads from null.
-            let unit = params.as_object().filter(|all| all.is_empty()).and_then(|_| T::Params::deserialize(Value::Null).ok());
+            let unit = params
+                .as_object()
+                .filter(|all| all.is_empty())
+                .and_then(|_| T::Params::deserialize(Value::Null).ok());
             unit.ok_or_else(|| Error::invalid_param(&error.path().to_string(), error.inner()))
         })?;
         let typed = self.normalize_params(typed, cx).await?;
-        Ok(Normalised { json: serde_json::to_value(&typed)?, typed: Box::new(typed) })
+        Ok(Normalised {
+            json: serde_json::to_value(&typed)?,
+            typed: Box::new(typed),
+        })
     }
 
     fn restore(&self, json: Value) -> Result<Normalised> {
-        Ok(Normalised { typed: Box::new(T::Normalised::deserialize(&json)?), json })
+        Ok(Normalised {
+            typed: Box::new(T::Normalised::deserialize(&json)?),
+            json,
+        })
     }
 
     async fn build(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
@@ -87,8 +104,15 @@ impl<T: Tool> ErasedTool for T {
         Ok(self.should_secondary_action(params.of::<T>()?, plan))
     }
 
-    async fn submit(&self, params: &Normalised, cleared: Cleared, gate: &Gate, cx: &Context) -> Result<Output> {
-        self.secondary_action(params.of::<T>()?, cleared, gate, cx).await
+    async fn submit(
+        &self,
+        params: &Normalised,
+        cleared: Cleared,
+        gate: &Gate,
+        cx: &Context,
+    ) -> Result<Output> {
+        self.secondary_action(params.of::<T>()?, cleared, gate, cx)
+            .await
     }
 
     fn report(&self, params: &Normalised, steps: &[StepOutcome]) -> Result<Output> {

@@ -11,11 +11,16 @@ use serde::de::DeserializeOwned;
 
 pub use self::erased::AnyTool;
 pub(crate) use self::erased::{ErasedTool, Normalised};
+pub(crate) use self::spec::Scheduling;
 pub use self::spec::{ToolKind, ToolSpec};
+use crate::contain::contained;
 use crate::{
     Cleared, Context, Error, Gate, Handled, IntoPlan, Output, Plan, PostCoreAction,
     PostParamsNormalization, PostSecondaryAction, PreToolExecution, Receipt, Result, StepOutcome,
 };
+
+/// How long each of a tool's own stages may take.
+pub(crate) const TOOL_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(120);
 
 /// Something that an agent can do. The runner owns the order of the seven stages, and calls the
 /// hooks and policies at stages 1, 3, 5 and 7; no tool can skip them.
@@ -31,7 +36,11 @@ pub trait Tool: Send + Sync + 'static {
     fn spec(&self, cx: &Context) -> ToolSpec;
 
     /// Stage 2: resolves defaults and checks what the schema cannot.
-    async fn normalize_params(&self, params: Self::Params, cx: &Context) -> Result<Self::Normalised>;
+    async fn normalize_params(
+        &self,
+        params: Self::Params,
+        cx: &Context,
+    ) -> Result<Self::Normalised>;
 
     /// Stage 4: builds the unsigned transaction, or runs the query.
     async fn core_action(&self, params: &Self::Normalised, cx: &Context) -> Result<CoreAction>;
@@ -44,16 +53,32 @@ pub trait Tool: Send + Sync + 'static {
 
     /// Stage 6: hands the cleared plan to the Gate. Override it to follow the plan with one that
     /// depends on its receipts; see [`Gate::clear`].
-    async fn secondary_action(&self, params: &Self::Normalised, cleared: Cleared, gate: &Gate, cx: &Context) -> Result<Output> {
+    async fn secondary_action(
+        &self,
+        params: &Self::Normalised,
+        cleared: Cleared,
+        gate: &Gate,
+        cx: &Context,
+    ) -> Result<Output> {
         Ok(match gate.handle_transaction(cleared).await? {
-            Handled::Executed(receipt) => self.post_process(params, &receipt, cx).await,
+            Handled::Executed(receipt) => {
+                let wording = async { Ok(self.post_process(params, &receipt, cx).await) };
+                contained("the tool", TOOL_TIMEOUT, wording)
+                    .await
+                    .unwrap_or_default()
+            }
             Handled::Scheduled(_) | Handled::Returned => Output::default(),
         })
     }
 
     /// Words a success; the runner adds the status and ids. It cannot fail, because the
     /// transaction has been paid for. Not called for a schedule or in return-bytes mode.
-    async fn post_process(&self, _params: &Self::Normalised, _receipt: &Receipt, _cx: &Context) -> Output {
+    async fn post_process(
+        &self,
+        _params: &Self::Normalised,
+        _receipt: &Receipt,
+        _cx: &Context,
+    ) -> Output {
         Output::default()
     }
 
@@ -74,7 +99,10 @@ pub trait Tool: Send + Sync + 'static {
     }
 
     /// Stage 3, after the toolkit's hooks and policies. An error stops the call.
-    async fn post_params_normalization_hook(&self, _call: &PostParamsNormalization<'_>) -> Result<()> {
+    async fn post_params_normalization_hook(
+        &self,
+        _call: &PostParamsNormalization<'_>,
+    ) -> Result<()> {
         Ok(())
     }
 

@@ -43,7 +43,11 @@ pub(crate) enum Scheduling {
 
 impl ToolSpec {
     /// A tool that builds transactions. The runner adds `idempotencyKey` to its parameters.
-    pub fn transaction(method: impl Into<String>, name: impl Into<String>, description: impl Into<String>) -> Self {
+    pub fn transaction(
+        method: impl Into<String>,
+        name: impl Into<String>,
+        description: impl Into<String>,
+    ) -> Self {
         Self {
             method: method.into(),
             name: name.into(),
@@ -57,7 +61,11 @@ impl ToolSpec {
     }
 
     /// A tool that only reads.
-    pub fn query(method: impl Into<String>, name: impl Into<String>, description: impl Into<String>) -> Self {
+    pub fn query(
+        method: impl Into<String>,
+        name: impl Into<String>,
+        description: impl Into<String>,
+    ) -> Self {
         Self {
             kind: ToolKind::Query,
             destructive: false,
@@ -69,32 +77,47 @@ impl ToolSpec {
     /// Adds `schedulingParams`; the runner then wraps the transaction in a schedule when asked to.
     #[must_use]
     pub fn schedulable(self) -> Self {
-        Self { scheduling: Scheduling::Offered, ..self }
+        Self {
+            scheduling: Scheduling::Offered,
+            ..self
+        }
     }
 
     /// Honours `schedulingParams` without listing it, for a transaction that only some networks
     /// allow in a schedule.
     #[must_use]
     pub fn schedulable_unlisted(self) -> Self {
-        Self { scheduling: Scheduling::Unlisted, ..self }
+        Self {
+            scheduling: Scheduling::Unlisted,
+            ..self
+        }
     }
 
     /// Says that it gives nothing away and destroys nothing.
     #[must_use]
     pub fn additive(self) -> Self {
-        Self { destructive: false, ..self }
+        Self {
+            destructive: false,
+            ..self
+        }
     }
 
     /// Enforces and advertises this JSON Schema in place of the one derived from `Params`, for a
     /// tool whose parameters are known only at run time.
     #[must_use]
     pub fn with_schema(self, schema: Value) -> Self {
-        Self { schema: Some(schema), ..self }
+        Self {
+            schema: Some(schema),
+            ..self
+        }
     }
 
     /// Uses another output parser.
     #[must_use]
     pub fn with_output_parser(self, output_parser: OutputParser) -> Self {
-        Self { output_parser, ..self }
+        Self {
+            output_parser,
+            ..self
+        }
     }
 }

@@ -32,12 +32,19 @@ macro_rules! numbered {
     )*};
 }
 
-numbered!(TokenId.token_num, TopicId.topic_num, ScheduleId.schedule_num, FileId.file_num);
+numbered!(
+    TokenId.token_num,
+    TopicId.topic_num,
+    ScheduleId.schedule_num,
+    FileId.file_num
+);
 
 impl Numbered for pb::AccountId {
     fn entity(&self) -> Option<EntityId> {
         match self.account {
-            Some(pb::account_id::Account::AccountNum(num)) => entity(self.shard_num, self.realm_num, num),
+            Some(pb::account_id::Account::AccountNum(num)) => {
+                entity(self.shard_num, self.realm_num, num)
+            }
             _ => None,
         }
     }
@@ -46,7 +53,9 @@ impl Numbered for pb::AccountId {
 impl Numbered for pb::ContractId {
     fn entity(&self) -> Option<EntityId> {
         match self.contract {
-            Some(pb::contract_id::Contract::ContractNum(num)) => entity(self.shard_num, self.realm_num, num),
+            Some(pb::contract_id::Contract::ContractNum(num)) => {
+                entity(self.shard_num, self.realm_num, num)
+            }
             _ => None,
         }
     }
@@ -61,7 +70,11 @@ impl<T: Numbered> Numbered for Option<T> {
 impl From<EntityId> for pb::AccountId {
     fn from(id: EntityId) -> Self {
         let account = Some(pb::account_id::Account::AccountNum(id.num));
-        Self { shard_num: id.shard, realm_num: id.realm, account }
+        Self {
+            shard_num: id.shard,
+            realm_num: id.realm,
+            account,
+        }
     }
 }
 
@@ -69,9 +82,10 @@ impl From<Address> for pb::AccountId {
     fn from(address: Address) -> Self {
         match address {
             Address::Id(id) => id.into(),
-            Address::Evm(bytes) => {
-                Self { account: Some(pb::account_id::Account::Alias(bytes.to_vec())), ..Self::default() }
-            }
+            Address::Evm(bytes) => Self {
+                account: Some(pb::account_id::Account::Alias(bytes.to_vec())),
+                ..Self::default()
+            },
         }
     }
 }
@@ -98,7 +112,10 @@ impl From<PublicKey> for pb::Key {
 
 pub(crate) fn transaction_id(id: &pb::TransactionId) -> Option<TransactionId> {
     let valid_start = from_wire_time(id.transaction_valid_start.as_ref()?)?;
-    Some(TransactionId { payer: id.account_id.entity()?, valid_start })
+    Some(TransactionId {
+        payer: id.account_id.entity()?,
+        valid_start,
+    })
 }
 
 pub(crate) fn contract_address(id: &pb::ContractId) -> Option<Address> {
@@ -117,17 +134,26 @@ pub(crate) fn key_leaves(key: &pb::Key) -> Vec<Option<PublicKey>> {
     use pb::key::Key;
     let members = |list: &pb::KeyList| list.keys.iter().flat_map(key_leaves).collect();
     match &key.key {
-        Some(Key::Ed25519(bytes)) => vec![bytes[..].try_into().ok().map(Curve::Ed25519).map(PublicKey)],
-        Some(Key::EcdsaSecp256k1(bytes)) => vec![bytes[..].try_into().ok().map(Curve::Ecdsa).map(PublicKey)],
+        Some(Key::Ed25519(bytes)) => {
+            vec![bytes[..].try_into().ok().map(Curve::Ed25519).map(PublicKey)]
+        }
+        Some(Key::EcdsaSecp256k1(bytes)) => {
+            vec![bytes[..].try_into().ok().map(Curve::Ecdsa).map(PublicKey)]
+        }
         Some(Key::KeyList(list)) => members(list),
-        Some(Key::ThresholdKey(threshold)) => threshold.keys.as_ref().map(members).unwrap_or_default(),
+        Some(Key::ThresholdKey(threshold)) => {
+            threshold.keys.as_ref().map(members).unwrap_or_default()
+        }
         Some(_) => vec![None],
         None => Vec::new(),
     }
 }
 
 pub(crate) fn to_wire_time(time: Timestamp) -> pb::Timestamp {
-    pb::Timestamp { seconds: time.as_second(), nanos: time.subsec_nanosecond() }
+    pb::Timestamp {
+        seconds: time.as_second(),
+        nanos: time.subsec_nanosecond(),
+    }
 }
 
 pub(crate) fn from_wire_time(time: &pb::Timestamp) -> Option<Timestamp> {

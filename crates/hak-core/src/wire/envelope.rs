@@ -40,7 +40,9 @@ impl Stamp {
 
     /// The last moment at which `body` can execute.
     pub(crate) fn expiry(self, body: &Body) -> Timestamp {
-        let seconds = body.transaction_valid_duration.map_or(0, |duration| duration.seconds);
+        let seconds = body
+            .transaction_valid_duration
+            .map_or(0, |duration| duration.seconds);
         shift(self.id.valid_start, SignedDuration::from_secs(seconds))
     }
 }
@@ -62,7 +64,9 @@ fn chunk_info(body: &mut Body) -> Option<&mut pb::ConsensusMessageChunkInfo> {
 
 /// How many chunks of the same message come before `body`.
 pub(crate) fn earlier_chunks(body: &Body) -> usize {
-    let Some(Data::ConsensusSubmitMessage(submit)) = &body.data else { return 0 };
+    let Some(Data::ConsensusSubmitMessage(submit)) = &body.data else {
+        return 0;
+    };
     let number = submit.chunk_info.as_ref().map_or(1, |chunk| chunk.number);
     usize::try_from(number).unwrap_or(1).saturating_sub(1)
 }
@@ -70,28 +74,50 @@ pub(crate) fn earlier_chunks(body: &Body) -> usize {
 /// A `Transaction` for a node.
 pub(crate) fn signed(body_bytes: Vec<u8>, key: PublicKey, signature: Vec<u8>) -> Vec<u8> {
     use pb::signature_pair::Signature;
-    let signature = if key.is_ecdsa() { Signature::EcdsaSecp256k1(signature) } else { Signature::Ed25519(signature) };
-    let pair = pb::SignaturePair { pub_key_prefix: key.as_bytes().to_vec(), signature: Some(signature) };
+    let signature = if key.is_ecdsa() {
+        Signature::EcdsaSecp256k1(signature)
+    } else {
+        Signature::Ed25519(signature)
+    };
+    let pair = pb::SignaturePair {
+        pub_key_prefix: key.as_bytes().to_vec(),
+        signature: Some(signature),
+    };
     transaction(body_bytes, vec![pair]).encode_to_vec()
 }
 
 /// A `TransactionList` with no signature, for a wallet.
 pub(crate) fn unsigned_list(bodies: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
-    let transaction_list = bodies.into_iter().map(|body| transaction(body, Vec::new())).collect();
+    let transaction_list = bodies
+        .into_iter()
+        .map(|body| transaction(body, Vec::new()))
+        .collect();
     TransactionList { transaction_list }.encode_to_vec()
 }
 
 /// Fills `signedTransactionBytes` alone: the JavaScript SDK refuses it beside the deprecated fields.
 fn transaction(body_bytes: Vec<u8>, sig_pair: Vec<pb::SignaturePair>) -> pb::Transaction {
-    let signed = pb::SignedTransaction { body_bytes, sig_map: Some(pb::SignatureMap { sig_pair }), ..Default::default() };
-    pb::Transaction { signed_transaction_bytes: signed.encode_to_vec(), ..Default::default() }
+    let signed = pb::SignedTransaction {
+        body_bytes,
+        sig_map: Some(pb::SignatureMap { sig_pair }),
+        ..Default::default()
+    };
+    pb::Transaction {
+        signed_transaction_bytes: signed.encode_to_vec(),
+        ..Default::default()
+    }
 }
 
 /// The bodies in a `TransactionList`.
-#[expect(deprecated, reason = "the JavaScript SDK writes an unfrozen transaction to these fields")]
+#[expect(
+    deprecated,
+    reason = "the JavaScript SDK writes an unfrozen transaction to these fields"
+)]
 pub(super) fn unsigned_bodies(bytes: &[u8]) -> Result<Vec<Body>> {
     let unreadable = |error| Error::msg(format!("the bytes are not a Hedera transaction: {error}"));
-    let list = TransactionList::decode(bytes).map_err(unreadable)?.transaction_list;
+    let list = TransactionList::decode(bytes)
+        .map_err(unreadable)?
+        .transaction_list;
     if list.is_empty() {
         return Err(Error::msg("the bytes hold no transaction"));
     }
@@ -99,7 +125,8 @@ pub(super) fn unsigned_bodies(bytes: &[u8]) -> Result<Vec<Body>> {
         let (body, signatures) = if transaction.signed_transaction_bytes.is_empty() {
             (transaction.body_bytes, transaction.sig_map)
         } else {
-            let signed = pb::SignedTransaction::decode(&*transaction.signed_transaction_bytes).map_err(unreadable)?;
+            let signed = pb::SignedTransaction::decode(&*transaction.signed_transaction_bytes)
+                .map_err(unreadable)?;
             (signed.body_bytes, signed.sig_map)
         };
         if signatures.is_some_and(|map| !map.sig_pair.is_empty()) {
@@ -115,7 +142,9 @@ pub(super) fn unsigned_bodies(bytes: &[u8]) -> Result<Vec<Body>> {
 /// Decodes bytes that someone else will execute as they are. `None` if they hold a field that
 /// the kit does not know, which decoding would hide.
 pub(crate) fn decode_whole<M: Message + Default>(bytes: &[u8]) -> Option<M> {
-    M::decode(bytes).ok().filter(|message| message.encoded_len() == bytes.len())
+    M::decode(bytes)
+        .ok()
+        .filter(|message| message.encoded_len() == bytes.len())
 }
 
 #[cfg(test)]
@@ -123,23 +152,40 @@ mod tests {
     use super::*;
 
     fn stamp() -> Stamp {
-        Stamp { id: "0.0.5@1700000000.000000001".parse().unwrap(), first_chunk: None }
+        Stamp {
+            id: "0.0.5@1700000000.000000001".parse().unwrap(),
+            first_chunk: None,
+        }
     }
 
     #[test]
     fn any_change_but_the_stamp_is_noticed() {
-        let judged = Body { memo: "a".into(), transaction_fee: 1, ..Body::default() };
+        let judged = Body {
+            memo: "a".into(),
+            transaction_fee: 1,
+            ..Body::default()
+        };
         let node = EntityId::from_num(3);
         assert!(stamp().is_all_that_differs(&stamp().apply(&judged, node), &judged));
-        let dearer = Body { transaction_fee: 2, ..judged.clone() };
+        let dearer = Body {
+            transaction_fee: 2,
+            ..judged.clone()
+        };
         assert!(!stamp().is_all_that_differs(&stamp().apply(&dearer, node), &judged));
-        let other_payer = Stamp { id: "0.0.6@1700000000.000000001".parse().unwrap(), ..stamp() };
+        let other_payer = Stamp {
+            id: "0.0.6@1700000000.000000001".parse().unwrap(),
+            ..stamp()
+        };
         assert!(!stamp().is_all_that_differs(&other_payer.apply(&judged, node), &judged));
     }
 
     #[test]
     fn an_unknown_field_is_not_hidden() {
-        let mut bytes = Body { memo: "a".into(), ..Body::default() }.encode_to_vec();
+        let mut bytes = Body {
+            memo: "a".into(),
+            ..Body::default()
+        }
+        .encode_to_vec();
         assert!(decode_whole::<Body>(&bytes).is_some());
         bytes.extend([0xf8, 0x7f, 1]);
         assert!(decode_whole::<Body>(&bytes).is_none());

@@ -16,4 +16,4 @@ pub(crate) use pb::transaction_body::Data;
 
 pub use self::plan::{IntoPlan, Plan};
 pub use self::receipt::Receipt;
-pub(crate) use self::receipt::status_name;
+pub(crate) use self::receipt::{is_status_name, status_name};

@@ -84,7 +84,12 @@ impl Plan {
         let mut types = Vec::new();
         for data in self.bodies.iter().filter_map(|body| body.data.as_ref()) {
             types.push(kinds::name(data));
-            types.extend(schedule::scheduled_body(data).and_then(|inner| inner.data).as_ref().map(kinds::name));
+            types.extend(
+                schedule::scheduled_body(data)
+                    .and_then(|inner| inner.data)
+                    .as_ref()
+                    .map(kinds::name),
+            );
         }
         types
     }
@@ -101,19 +106,29 @@ impl Plan {
     }
 
     fn push(&mut self, mut body: Body) -> Result<()> {
-        self.named_payers.extend(body.transaction_id.as_ref().and_then(|id| id.account_id.entity()));
+        self.named_payers.extend(
+            body.transaction_id
+                .as_ref()
+                .and_then(|id| id.account_id.entity()),
+        );
         envelope::unstamp(&mut body);
-        body.transaction_valid_duration.get_or_insert(pb::Duration { seconds: 120 });
+        body.transaction_valid_duration
+            .get_or_insert(pb::Duration { seconds: 120 });
         if body.transaction_fee == 0 {
             body.transaction_fee = DEFAULT_MAX_FEE;
         }
         match body.data.take() {
             Some(data) => {
-                let with = |data| Body { data: Some(data), ..body.clone() };
+                let with = |data| Body {
+                    data: Some(data),
+                    ..body.clone()
+                };
                 self.bodies.extend(chunks(data)?.into_iter().map(with));
                 Ok(())
             }
-            None => Err(Error::msg("the transaction is empty, or of a kind that the kit does not know")),
+            None => Err(Error::msg(
+                "the transaction is empty, or of a kind that the kit does not know",
+            )),
         }
     }
 }
@@ -122,7 +137,9 @@ fn chunks(data: Data) -> Result<Vec<Data>> {
     let check = |what: &str, length: usize, chunk: usize| {
         let most = chunk * MAX_CHUNKS;
         if length > most {
-            return Err(Error::invalid(format!("the {what} has {length} bytes; the most is {most}")));
+            return Err(Error::invalid(format!(
+                "the {what} has {length} bytes; the most is {most}"
+            )));
         }
         Ok(i32::try_from(length.div_ceil(chunk)).unwrap_or(i32::MAX))
     };
@@ -133,15 +150,27 @@ fn chunks(data: Data) -> Result<Vec<Data>> {
                 Data::ConsensusSubmitMessage(pb::ConsensusSubmitMessageTransactionBody {
                     topic_id: submit.topic_id,
                     message: message.to_vec(),
-                    chunk_info: Some(pb::ConsensusMessageChunkInfo { initial_transaction_id: None, total, number }),
+                    chunk_info: Some(pb::ConsensusMessageChunkInfo {
+                        initial_transaction_id: None,
+                        total,
+                        number,
+                    }),
                 })
             };
-            submit.message.chunks(TOPIC_CHUNK).zip(1..).map(chunk).collect()
+            submit
+                .message
+                .chunks(TOPIC_CHUNK)
+                .zip(1..)
+                .map(chunk)
+                .collect()
         }
         Data::FileAppend(append) if append.contents.len() > FILE_CHUNK => {
             check("file content", append.contents.len(), FILE_CHUNK)?;
             let chunk = |contents: &[u8]| {
-                Data::FileAppend(pb::FileAppendTransactionBody { file_id: append.file_id, contents: contents.to_vec() })
+                Data::FileAppend(pb::FileAppendTransactionBody {
+                    file_id: append.file_id,
+                    contents: contents.to_vec(),
+                })
             };
             append.contents.chunks(FILE_CHUNK).map(chunk).collect()
         }

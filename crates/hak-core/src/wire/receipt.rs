@@ -49,15 +49,23 @@ impl Receipt {
     pub fn is_success(&self) -> bool {
         matches!(
             self.status.as_str(),
-            "SUCCESS" | "SUCCESS_BUT_MISSING_EXPECTED_OPERATION" | "FEE_SCHEDULE_FILE_PART_UPLOADED"
+            "SUCCESS"
+                | "SUCCESS_BUT_MISSING_EXPECTED_OPERATION"
+                | "FEE_SCHEDULE_FILE_PART_UPLOADED"
         )
     }
 
     pub(crate) fn new(transaction_id: TransactionId, status: String) -> Self {
-        Self { status, ..Self::from_wire(transaction_id, pb::TransactionReceipt::default()) }
+        Self {
+            status,
+            ..Self::from_wire(transaction_id, pb::TransactionReceipt::default())
+        }
     }
 
-    pub(crate) fn from_wire(transaction_id: TransactionId, receipt: pb::TransactionReceipt) -> Self {
+    pub(crate) fn from_wire(
+        transaction_id: TransactionId,
+        receipt: pb::TransactionReceipt,
+    ) -> Self {
         Self {
             status: status_name(receipt.status).unwrap_or("UNKNOWN").to_owned(),
             transaction_id,
@@ -69,7 +77,10 @@ impl Receipt {
             file_id: receipt.file_id.entity(),
             serials: receipt.serial_numbers,
             topic_sequence_number: Some(receipt.topic_sequence_number).filter(|number| *number > 0),
-            scheduled_transaction_id: receipt.scheduled_transaction_id.as_ref().and_then(convert::transaction_id),
+            scheduled_transaction_id: receipt
+                .scheduled_transaction_id
+                .as_ref()
+                .and_then(convert::transaction_id),
         }
     }
 
@@ -78,13 +89,26 @@ impl Receipt {
     pub(crate) fn is_final(&self) -> bool {
         !matches!(
             self.status.as_str(),
-            "" | "OK" | "UNKNOWN" | "BUSY" | "RECEIPT_NOT_FOUND" | "RECORD_NOT_FOUND" | "PLATFORM_NOT_ACTIVE"
-                | "DUPLICATE_TRANSACTION" | "INVALID_NODE_ACCOUNT" | "INVALID_PAYER_SIGNATURE"
+            "" | "OK"
+                | "UNKNOWN"
+                | "BUSY"
+                | "RECEIPT_NOT_FOUND"
+                | "RECORD_NOT_FOUND"
+                | "PLATFORM_NOT_ACTIVE"
+                | "DUPLICATE_TRANSACTION"
+                | "INVALID_NODE_ACCOUNT"
+                | "INVALID_PAYER_SIGNATURE"
         )
     }
 }
 
 /// The name of a response code, unless it is newer than the kit.
 pub(crate) fn status_name(code: i32) -> Option<&'static str> {
-    pb::ResponseCodeEnum::try_from(code).ok().map(|code| code.as_str_name())
+    pb::ResponseCodeEnum::try_from(code)
+        .ok()
+        .map(|code| code.as_str_name())
+}
+
+pub(crate) fn is_status_name(code: &str) -> bool {
+    pb::ResponseCodeEnum::from_str_name(code).is_some()
 }

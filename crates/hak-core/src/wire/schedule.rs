@@ -39,10 +39,15 @@ schedulable! {
 pub(crate) fn wrap(plan: Plan, create: pb::ScheduleCreateTransactionBody) -> Result<Plan> {
     let refuse = |problem: String| Error::invalid_param("schedulingParams", problem);
     let Ok([body]) = <[Body; 1]>::try_from(plan.bodies) else {
-        return Err(refuse("a schedule holds one transaction, and this call needs several; make it smaller".into()));
+        return Err(refuse(
+            "a schedule holds one transaction, and this call needs several; make it smaller".into(),
+        ));
     };
     let name = body.data.as_ref().map_or("", kinds::name);
-    let mut data = body.data.and_then(to_scheduled).ok_or_else(|| refuse(format!("a {name} cannot be scheduled")))?;
+    let mut data = body
+        .data
+        .and_then(to_scheduled)
+        .ok_or_else(|| refuse(format!("a {name} cannot be scheduled")))?;
     if let Scheduled::ConsensusSubmitMessage(submit) = &mut data {
         submit.chunk_info = None;
     }
@@ -52,15 +57,36 @@ pub(crate) fn wrap(plan: Plan, create: pb::ScheduleCreateTransactionBody) -> Res
         max_custom_fees: body.max_custom_fees,
         data: Some(data),
     };
-    let create = pb::ScheduleCreateTransactionBody { scheduled_transaction_body: Some(inner), ..create };
-    let outer = Body { transaction_fee: SCHEDULE_MAX_FEE, data: Some(Data::ScheduleCreate(create)), ..Body::default() };
-    Ok(Plan { named_payers: plan.named_payers, ..Plan::from_body(outer)? })
+    let create = pb::ScheduleCreateTransactionBody {
+        scheduled_transaction_body: Some(inner),
+        ..create
+    };
+    let outer = Body {
+        transaction_fee: SCHEDULE_MAX_FEE,
+        data: Some(Data::ScheduleCreate(create)),
+        ..Body::default()
+    };
+    Ok(Plan {
+        named_payers: plan.named_payers,
+        ..Plan::from_body(outer)?
+    })
 }
 
 /// A scheduled transaction as an ordinary body, whose `data` is `None` if it is of an unknown kind.
 pub(crate) fn unwrap(inner: pb::SchedulableTransactionBody) -> Body {
-    let pb::SchedulableTransactionBody { transaction_fee, memo, max_custom_fees, data } = inner;
-    Body { transaction_fee, memo, max_custom_fees, data: data.and_then(from_scheduled), ..Body::default() }
+    let pb::SchedulableTransactionBody {
+        transaction_fee,
+        memo,
+        max_custom_fees,
+        data,
+    } = inner;
+    Body {
+        transaction_fee,
+        memo,
+        max_custom_fees,
+        data: data.and_then(from_scheduled),
+        ..Body::default()
+    }
 }
 
 /// What `data` schedules, if it creates a schedule.

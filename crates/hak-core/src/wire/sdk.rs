@@ -8,7 +8,9 @@ pub mod v0_45 {
     pub use hiero_sdk_proto::services as proto;
 }
 
-use hiero_sdk::{AnyTransaction, FileAppendTransaction, TopicMessageSubmitTransaction, Transaction};
+use hiero_sdk::{
+    AnyTransaction, FileAppendTransaction, TopicMessageSubmitTransaction, Transaction,
+};
 
 use super::{Body, Data, IntoPlan, Plan, envelope};
 use crate::{Address, EntityId, Error, PublicKey, Result};
@@ -69,7 +71,10 @@ impl IntoPlan for Body {
 
 impl IntoPlan for Data {
     fn into_plan(self) -> Result<Plan> {
-        Plan::from_body(Body { data: Some(self), ..Body::default() })
+        Plan::from_body(Body {
+            data: Some(self),
+            ..Body::default()
+        })
     }
 }
 
@@ -93,7 +98,12 @@ entity_into!(AccountId, ContractId, FileId, TokenId, TopicId);
 
 impl From<EntityId> for hiero_sdk::ScheduleId {
     fn from(id: EntityId) -> Self {
-        Self { shard: id.shard.unsigned_abs(), realm: id.realm.unsigned_abs(), num: id.num(), checksum: None }
+        Self {
+            shard: id.shard.unsigned_abs(),
+            realm: id.realm.unsigned_abs(),
+            num: id.num(),
+            checksum: None,
+        }
     }
 }
 
@@ -116,7 +126,10 @@ impl From<Address> for hiero_sdk::ContractId {
 }
 
 impl From<PublicKey> for hiero_sdk::Key {
-    #[expect(clippy::expect_used, reason = "a key that a caller can hold was checked to be on its curve")]
+    #[expect(
+        clippy::expect_used,
+        reason = "a key that a caller can hold was checked to be on its curve"
+    )]
     fn from(key: PublicKey) -> Self {
         Self::Single(hiero_sdk::PublicKey::from_bytes(key.as_bytes()).expect("a valid public key"))
     }
@@ -135,13 +148,16 @@ pub(crate) fn checksum(id: EntityId, ledger_id: u8) -> Result<String> {
 pub(crate) fn address_book(client: fn() -> hiero_sdk::Client) -> Result<Vec<(String, EntityId)>> {
     // The client spawns a task that dials the network. On a runtime that never runs, it never does.
     let idle = tokio::runtime::Builder::new_current_thread().build();
-    let idle = idle.map_err(|error| Error::config("cannot read the address book").with_cause(error))?;
+    let idle =
+        idle.map_err(|error| Error::config("cannot read the address book").with_cause(error))?;
     let book = {
         let _entered = idle.enter();
         client().network()
     };
     idle.shutdown_background();
-    book.into_iter().map(|(address, node)| Ok((address, node.to_string().parse()?))).collect()
+    book.into_iter()
+        .map(|(address, node)| Ok((address, node.to_string().parse()?)))
+        .collect()
 }
 
 #[cfg(test)]
@@ -159,7 +175,11 @@ mod tests {
     #[test]
     fn a_long_message_is_chunked_and_not_cut() {
         let message: Vec<u8> = (0..2500u32).map(|byte| byte as u8).collect();
-        let plan = TopicMessageSubmitTransaction::new().topic_id(EntityId::from_num(7)).message(message.clone()).into_plan().unwrap();
+        let plan = TopicMessageSubmitTransaction::new()
+            .topic_id(EntityId::from_num(7))
+            .message(message.clone())
+            .into_plan()
+            .unwrap();
         let chunks = plan.bodies.iter().map(|body| match &body.data {
             Some(Data::ConsensusSubmitMessage(submit)) => submit.message.clone(),
             other => panic!("{other:?}"),
@@ -170,7 +190,10 @@ mod tests {
 
     #[test]
     fn a_signed_transaction_is_refused() {
-        let error = transfer().sign(hiero_sdk::PrivateKey::generate_ed25519()).into_plan().unwrap_err();
+        let error = transfer()
+            .sign(hiero_sdk::PrivateKey::generate_ed25519())
+            .into_plan()
+            .unwrap_err();
         assert!(error.message().contains("already signed"));
     }
 
@@ -179,13 +202,21 @@ mod tests {
         let id = hiero_sdk::TransactionId::generate(EntityId::from_num(9).into());
         let plan = transfer().transaction_id(id).into_plan().unwrap();
         assert!(plan.check(EntityId::from_num(9)).is_ok());
-        assert!(plan.check(EntityId::from_num(5)).unwrap_err().message().contains("0.0.9"));
+        assert!(
+            plan.check(EntityId::from_num(5))
+                .unwrap_err()
+                .message()
+                .contains("0.0.9")
+        );
     }
 
     #[test]
     fn damaged_bytes_never_panic() {
         let bytes = transfer().to_bytes().unwrap();
-        assert_eq!(Plan::from_bytes(&bytes).unwrap(), transfer().into_plan().unwrap());
+        assert_eq!(
+            Plan::from_bytes(&bytes).unwrap(),
+            transfer().into_plan().unwrap()
+        );
         assert!(Plan::from_bytes(&[]).is_err());
         let refused = (0..bytes.len() * 8).filter(|bit| {
             let mut damaged = bytes.clone();
@@ -204,7 +235,15 @@ mod tests {
     #[tokio::test]
     async fn the_address_book_is_read_without_a_task_that_dials() {
         let book = address_book(hiero_sdk::Client::for_testnet).unwrap();
-        assert!(book.contains(&("0.testnet.hedera.com:50211".to_owned(), EntityId::from_num(3))));
-        assert_eq!(tokio::runtime::Handle::current().metrics().num_alive_tasks(), 0);
+        assert!(book.contains(&(
+            "0.testnet.hedera.com:50211".to_owned(),
+            EntityId::from_num(3)
+        )));
+        assert_eq!(
+            tokio::runtime::Handle::current()
+                .metrics()
+                .num_alive_tasks(),
+            0
+        );
     }
 }

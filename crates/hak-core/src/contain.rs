@@ -1,0 +1,26 @@
+//! Running other people's code.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+
+use crate::{Error, Result};
+
+/// Turns a panic in `work`, or its taking longer than `limit`, into an error about `who`.
+pub(crate) async fn contained<T>(
+    who: &str,
+    limit: Duration,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    match tokio::time::timeout(limit, AssertUnwindSafe(work).catch_unwind()).await {
+        Ok(Ok(result)) => result,
+        Ok(Err(_)) => Err(Error::msg(format!("{who} crashed"))),
+        Err(_) => Err(Error::msg(format!("{who} did not finish within {limit:?}"))),
+    }
+}
+
+/// What `work` gives, unless it panics.
+pub(crate) fn unless_panic<T>(work: impl FnOnce() -> T) -> Option<T> {
+    std::panic::catch_unwind(AssertUnwindSafe(work)).ok()
+}

@@ -1,0 +1,166 @@
+//! What the Gate works with, shared by every call of a toolkit.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::sync::{Mutex, OnceCell};
+use tokio::time::{Instant, timeout};
+use tokio_util::task::TaskTracker;
+
+use super::record::Record;
+use crate::store::{CallQuery, Change, Scope, Store};
+use crate::{EntityId, Network, Result, Signer};
+
+/// The note that says which ledger a local network last turned out to be.
+const LAST_LOCAL: &str = "local ledger";
+const UNIDENTIFIED: &str = "unidentified";
+const IDENTIFY_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub(crate) struct Backend {
+    pub(crate) network: Network,
+    pub(crate) store: Arc<dyn Store>,
+    /// Whether the owner chose the store. If not, no spend or audit entry is kept.
+    pub(crate) keeps_records: bool,
+    /// Private to the Gate: nothing else can reach the signer.
+    pub(super) operator: Option<(EntityId, Arc<dyn Signer>)>,
+    pub(crate) patience: Duration,
+    /// Payments that finish whether or not their callers wait.
+    pub(crate) tasks: TaskTracker,
+    /// When the last look at the mirror node for lower fees began.
+    pub(super) reconciled: Mutex<Option<Instant>>,
+    ledger: OnceCell<String>,
+    recalled: OnceCell<()>,
+}
+
+impl Backend {
+    pub(crate) fn new(
+        network: Network,
+        store: Option<Arc<dyn Store>>,
+        operator: Option<(EntityId, Arc<dyn Signer>)>,
+        patience: Duration,
+    ) -> Self {
+        Self {
+            keeps_records: store.is_some(),
+            store: store.unwrap_or_else(|| {
+                Arc::new(crate::store::MemoryStore::forgetful(
+                    network.clock().clone(),
+                ))
+            }),
+            network,
+            operator,
+            patience,
+            tasks: TaskTracker::new(),
+            reconciled: Mutex::default(),
+            ledger: OnceCell::new(),
+            recalled: OnceCell::new(),
+        }
+    }
+
+    pub(crate) fn has_signer(&self) -> bool {
+        self.operator.is_some()
+    }
+
+    pub(crate) fn is_secret_in(&self, data: &[u8]) -> bool {
+        self.operator
+            .as_ref()
+            .is_some_and(|(_, signer)| signer.is_revealed_by(data))
+    }
+
+    /// The name under which this life of the network is kept in the store.
+    pub(crate) async fn ledger(&self) -> Result<String> {
+        match self.network.instance() {
+            Some(instance) => Ok(format!("sandbox:{instance}")),
+            None if self.network.is_public() || !self.keeps_records => {
+                Ok(self.network.name().to_owned())
+            }
+            None => self
+                .ledger
+                .get_or_try_init(|| self.identify_local())
+                .await
+                .cloned(),
+        }
+    }
+
+    /// A local network may be a sandbox, whose every life is a new ledger. A mirror that is down
+    /// must not make it look like one, or keys and budgets would start afresh.
+    async fn identify_local(&self) -> Result<String> {
+        let local = self.network.name().to_owned();
+        let info = timeout(
+            IDENTIFY_TIMEOUT,
+            self.network.mirror().request("/sandbox/v1/info", None),
+        )
+        .await;
+        let reply = info
+            .ok()
+            .and_then(Result::ok)
+            .filter(|reply| reply.status < 429);
+        let last = self.store.note(LAST_LOCAL).await?;
+        let instance = |body: &[u8]| {
+            Some(
+                serde_json::from_slice::<Value>(body)
+                    .ok()?
+                    .get("instanceId")?
+                    .as_str()?
+                    .to_owned(),
+            )
+        };
+        let found = match reply {
+            Some(reply) => {
+                instance(&reply.body).map_or_else(|| local.clone(), |id| format!("sandbox:{id}"))
+            }
+            None => last.clone().unwrap_or_else(|| UNIDENTIFIED.to_owned()),
+        };
+
+        let alias = format!("alias of {found}");
+        let was_unidentified = last.as_deref() == Some(UNIDENTIFIED) || found == UNIDENTIFIED;
+        if last.as_ref() != Some(&found) {
+            let mut notes = vec![(LAST_LOCAL.to_owned(), found.clone())];
+            notes.extend(was_unidentified.then(|| (alias.clone(), local)));
+            self.store
+                .commit(Change {
+                    notes,
+                    ..Change::default()
+                })
+                .await?;
+        }
+        Ok(self.store.note(&alias).await?.unwrap_or(found))
+    }
+
+    pub(crate) async fn load(&self, query: CallQuery) -> Result<Option<Record>> {
+        self.store
+            .calls(query)
+            .await?
+            .into_iter()
+            .next()
+            .map(Record::from_row)
+            .transpose()
+    }
+
+    /// Has the first reads of this process wait for what the last process did.
+    pub(crate) async fn recall_last_write(&self, scope: &Scope) {
+        let recall = async || {
+            let Ok(Some(record)) = self.load(CallQuery::Latest(scope.clone())).await else {
+                return;
+            };
+            let receipt = record
+                .doc
+                .steps
+                .iter()
+                .rev()
+                .find_map(|step| step.receipt());
+            if let Some(receipt) = receipt.filter(|_| self.network.mirror().lags_behind().is_none())
+            {
+                let ago = self
+                    .network
+                    .clock()
+                    .now()
+                    .duration_since(record.doc.moved_at);
+                self.network
+                    .mirror()
+                    .expect(receipt.transaction_id, ago.unsigned_abs());
+            }
+        };
+        self.recalled.get_or_init(recall).await;
+    }
+}

@@ -1,0 +1,287 @@
+//! Putting a toolkit together, and refusing one that could not keep its promises.
+
+use std::fmt;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use tokio_util::sync::CancellationToken;
+
+use super::catalog::{self, Code, Rule};
+use super::{Inner, Toolkit};
+use crate::context::Setting;
+use crate::gate::Backend;
+use crate::store::Store;
+use crate::text::quote;
+use crate::{
+    Action, AgentMode, Amount, Context, EntityId, Error, HBAR_DECIMALS, Hook, Network, Plugin,
+    Policy, PublicKey, Result, Scratch, Signer, ToolKind,
+};
+
+/// Makes a [`Toolkit`]. It reads no file or variable and dials nothing.
+#[derive(Clone)]
+#[must_use]
+pub struct ToolkitBuilder {
+    network: Network,
+    operator: Option<(EntityId, Arc<dyn Signer>)>,
+    mode: AgentMode,
+    account: Option<EntityId>,
+    public_key: Option<PublicKey>,
+    agent: String,
+    plugins: Vec<Plugin>,
+    only: Option<Vec<String>>,
+    read_only: bool,
+    /// Each with whether it is the agent's own.
+    rules: Vec<(Code, bool)>,
+    store: Option<Arc<dyn Store>>,
+    approval_lifetime: Duration,
+    housekeeping_fees: Amount,
+    rule_timeout: Duration,
+    patience: Duration,
+}
+
+impl ToolkitBuilder {
+    pub(super) fn new(network: Network) -> Self {
+        Self {
+            network,
+            operator: None,
+            mode: AgentMode::default(),
+            account: None,
+            public_key: None,
+            agent: "default".to_owned(),
+            plugins: Vec::new(),
+            only: None,
+            read_only: false,
+            rules: Vec::new(),
+            store: None,
+            approval_lifetime: Duration::from_secs(86_400),
+            housekeeping_fees: Amount::from(5),
+            rule_timeout: Duration::from_secs(30),
+            patience: Duration::from_secs(25),
+        }
+    }
+
+    /// The account that signs and pays. In return-bytes mode it pays only for audit messages.
+    pub fn operator(self, account: EntityId, signer: impl Signer) -> Self {
+        self.operator_arc(account, Arc::new(signer))
+    }
+
+    /// [`operator`](Self::operator), for a signer that is shared.
+    pub fn operator_arc(self, account: EntityId, signer: Arc<dyn Signer>) -> Self {
+        Self {
+            operator: Some((account, signer)),
+            ..self
+        }
+    }
+
+    /// Who signs; by default the kit.
+    pub fn mode(self, mode: AgentMode) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// The user's account, if it is not the operator's.
+    pub fn account(self, account: EntityId) -> Self {
+        Self {
+            account: Some(account),
+            ..self
+        }
+    }
+
+    /// The user's public key, which saves a look-up in return-bytes mode.
+    pub fn public_key(self, key: PublicKey) -> Self {
+        Self {
+            public_key: Some(key),
+            ..self
+        }
+    }
+
+    /// The agent's name, for the audit trail, its idempotency keys and its own budgets.
+    pub fn agent(self, name: impl Into<String>) -> Self {
+        Self {
+            agent: name.into(),
+            ..self
+        }
+    }
+
+    /// Adds a plugin's tools. With no plugins there are no tools.
+    pub fn plugin(self, plugin: Plugin) -> Self {
+        self.plugins([plugin])
+    }
+
+    /// Adds several plugins.
+    pub fn plugins(mut self, plugins: impl IntoIterator<Item = Plugin>) -> Self {
+        self.plugins.extend(plugins);
+        self
+    }
+
+    /// Keeps only these of the plugins' tools. An empty list keeps none.
+    pub fn tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            only: Some(names.into_iter().map(Into::into).collect()),
+            ..self
+        }
+    }
+
+    /// Keeps only the tools that cannot change the ledger.
+    pub fn read_only(self, read_only: bool) -> Self {
+        Self { read_only, ..self }
+    }
+
+    /// Adds a hook to the one ordered list of hooks and policies.
+    pub fn hook(mut self, hook: impl Hook) -> Self {
+        self.rules.push((Code::Hook(Arc::new(hook)), false));
+        self
+    }
+
+    /// Adds a policy to that list. Its quotas count what every agent spends from the same payer.
+    pub fn policy(mut self, policy: impl Policy) -> Self {
+        self.rules.push((Code::Policy(Arc::new(policy)), false));
+        self
+    }
+
+    /// Adds a policy whose quotas count only what this agent spends.
+    pub fn agent_policy(mut self, policy: impl Policy) -> Self {
+        self.rules.push((Code::Policy(Arc::new(policy)), true));
+        self
+    }
+
+    /// Where the journal, budgets, approvals and audit trail are kept. With none, keys and
+    /// unknown outcomes are remembered in memory and there is no audit trail.
+    pub fn store(self, store: Arc<dyn Store>) -> Self {
+        Self {
+            store: Some(store),
+            ..self
+        }
+    }
+
+    /// How long an approval lasts from when it is asked for; by default 24 hours.
+    pub fn approvals_expire_after(self, approval_lifetime: Duration) -> Self {
+        Self {
+            approval_lifetime,
+            ..self
+        }
+    }
+
+    /// The HBAR a day that audit messages and anchors may cost; by default 5.
+    pub fn housekeeping_fees(self, housekeeping_fees: Amount) -> Self {
+        Self {
+            housekeeping_fees,
+            ..self
+        }
+    }
+
+    /// How long a hook or policy may take at one stage; by default 30 seconds.
+    pub fn rule_timeout(self, rule_timeout: Duration) -> Self {
+        Self {
+            rule_timeout,
+            ..self
+        }
+    }
+
+    /// How long to wait for a transaction's outcome before answering `UNKNOWN`; by default 25 seconds.
+    pub fn patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    /// Checks the whole and makes the toolkit.
+    pub fn build(self) -> Result<Toolkit> {
+        let operator = self
+            .operator
+            .as_ref()
+            .map(|(account, signer)| (*account, signer.public_key()));
+        self.network.refuse_sandbox_keys(
+            operator
+                .map(|(_, key)| key)
+                .into_iter()
+                .chain(self.public_key),
+        )?;
+        let setting = Setting {
+            network: self.network.clone(),
+            mode: self.mode,
+            agent: self.agent,
+            account: self.account,
+            public_key: self.public_key,
+            operator,
+            state: Scratch::default(),
+        };
+        let context = Context::new(Arc::new(setting), Weak::new());
+
+        let mut entries = catalog::load(&self.plugins, &context)?;
+        let rules = self
+            .rules
+            .into_iter()
+            .map(|(code, per_agent)| Rule::new(code, per_agent, &entries).map(Arc::new));
+        let rules = rules.collect::<Result<Vec<_>>>()?;
+        if let Some(names) = self.only {
+            let loaded = |name: &String| {
+                let method = catalog::known_method(name, &entries)?;
+                match entries.iter().any(|entry| entry.method() == method) {
+                    true => Ok(method),
+                    false => Err(Error::config(format!(
+                        "{method} is in none of the loaded plugins; add its plugin"
+                    ))),
+                }
+            };
+            let methods = names.iter().map(loaded).collect::<Result<Vec<_>>>()?;
+            entries.retain(|entry| methods.contains(&entry.info.spec.method));
+        }
+        entries.retain(|entry| !self.read_only || entry.info.spec.kind == ToolKind::Query);
+        for entry in &mut entries {
+            rules.iter().for_each(|rule| entry.apply(rule));
+        }
+
+        let needs_store = |rule: &&Arc<Rule>| rule.needs.store || rule.info.action == Action::Ask;
+        if let Some(rule) = rules
+            .iter()
+            .find(needs_store)
+            .filter(|_| self.store.is_none())
+        {
+            return Err(Error::config(format!(
+                "policy {} needs a store, or a restart would make it forget; give the toolkit one (a MemoryStore, if forgetting is fine)",
+                quote(&rule.info.name)
+            )));
+        }
+        let can_sign = operator.is_some() || self.mode == AgentMode::ReturnBytes;
+        if !can_sign
+            && entries
+                .iter()
+                .any(|entry| !entry.hidden && entry.info.spec.kind == ToolKind::Transaction)
+        {
+            return Err(Error::config(
+                "autonomous mode needs an operator account and key; give them, or use return-bytes mode or only query tools",
+            ));
+        }
+
+        let policies: Vec<_> = rules
+            .iter()
+            .filter(|rule| rule.policy().is_some())
+            .map(|rule| &rule.info)
+            .collect();
+        let identity = serde_json::to_vec(&(policies, operator, self.mode.to_string()))?;
+        Ok(Toolkit(Arc::new(Inner {
+            backend: Arc::new(Backend::new(
+                self.network,
+                self.store,
+                self.operator,
+                self.patience,
+            )),
+            setting: context.setting,
+            entries: entries.into_iter().map(Arc::new).collect(),
+            rules,
+            identity: hex::encode(Sha256::digest(identity)),
+            approval_lifetime: self.approval_lifetime,
+            housekeeping_tinybars: self.housekeeping_fees.floor_units(HBAR_DECIMALS),
+            rule_timeout: self.rule_timeout,
+            closing: CancellationToken::new(),
+        })))
+    }
+}
+
+impl fmt::Debug for ToolkitBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ToolkitBuilder")
+            .field("network", &self.network)
+            .field("mode", &self.mode)
+            .finish_non_exhaustive()
+    }
+}

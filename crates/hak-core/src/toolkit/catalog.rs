@@ -1,0 +1,211 @@
+//! A toolkit's tools and rules, matched up and checked once, at start-up.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::params::{self, Node, scheduling};
+use crate::text::{nearest, quote};
+use crate::tool::{ErasedTool, Scheduling, names};
+use crate::{
+    Action, Context, Error, Hook, Needs, Plugin, Policy, Result, RuleInfo, ToolKind, ToolSpec,
+};
+
+pub(super) const KEY_PARAM: &str = "idempotencyKey";
+pub(super) const MAX_KEY_LENGTH: usize = 200;
+
+/// A tool as a model or a person is told of it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ToolInfo {
+    /// Its names, description and kind.
+    pub spec: ToolSpec,
+    /// The name of the plugin that it comes from.
+    pub plugin: String,
+    /// The JSON Schema of its parameters, in the dialect that every model provider accepts.
+    pub schema: Value,
+}
+
+pub(crate) struct Entry {
+    pub(super) info: ToolInfo,
+    pub(super) tool: Arc<dyn ErasedTool>,
+    pub(super) params: Node,
+    /// Whether the runner added these parameters, and so takes them out again.
+    pub(super) takes_key: bool,
+    pub(super) takes_scheduling: bool,
+    /// The rules that apply to it, in order.
+    pub(super) rules: Vec<Arc<Rule>>,
+    pub(super) needs: Needs,
+    pub(super) hidden: bool,
+}
+
+#[derive(Clone)]
+pub(super) enum Code {
+    Hook(Arc<dyn Hook>),
+    Policy(Arc<dyn Policy>),
+}
+
+pub(crate) struct Rule {
+    pub(super) info: RuleInfo,
+    pub(super) code: Code,
+    /// Full method names; `None` is every tool.
+    pub(super) tools: Option<Vec<String>>,
+    pub(super) needs: Needs,
+    /// Whether its quotas count this agent's spends alone.
+    pub(super) per_agent: bool,
+}
+
+impl Rule {
+    pub(super) fn new(code: Code, per_agent: bool, loaded: &[Entry]) -> Result<Self> {
+        let (mut info, mut needs) = match &code {
+            Code::Hook(hook) => (hook.info(), Needs::default()),
+            Code::Policy(policy) => (policy.info(), policy.needs()),
+        };
+        if info.action != Action::Block {
+            // A rule that does not refuse must not change or hide anything.
+            (needs.fee_ceiling, needs.hides_tools) = (None, false);
+        }
+        let is_all = |name: &str| name.trim() == "*";
+        for name in info.relevant_tools.iter_mut().filter(|name| !is_all(name)) {
+            *name = known_method(name, loaded)
+                .map_err(|error| Error::config(format!("{}: {error}", quote(&info.name))))?;
+        }
+        let tools = (!info.relevant_tools.iter().any(|name| is_all(name)))
+            .then(|| info.relevant_tools.clone());
+        Ok(Self {
+            info,
+            code,
+            tools,
+            needs,
+            per_agent,
+        })
+    }
+
+    pub(super) fn policy(&self) -> Option<&Arc<dyn Policy>> {
+        match &self.code {
+            Code::Policy(policy) => Some(policy),
+            Code::Hook(_) => None,
+        }
+    }
+}
+
+impl Entry {
+    fn new(tool: Arc<dyn ErasedTool>, plugin: &Plugin, cx: &Context) -> Result<Self> {
+        let mut spec = tool.describe(cx);
+        let refuse = |problem: &dyn std::fmt::Display, method: &str| {
+            Error::config(format!(
+                "tool {} of plugin {}: {problem}",
+                quote(method),
+                quote(plugin.name())
+            ))
+        };
+        let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+        if !(1..=64).contains(&spec.method.len()) || !spec.method.bytes().all(is_legal) {
+            return Err(refuse(
+                &"a method name is 1 to 64 letters, digits, _ or -",
+                &spec.method,
+            ));
+        }
+        let schema = spec.schema.take().unwrap_or_else(|| tool.derive_schema());
+        let mut params = params::compile(&schema).map_err(|error| refuse(&error, &spec.method))?;
+        let takes_scheduling = spec.scheduling != Scheduling::Refused
+            && params.add_field(
+                scheduling::NAME,
+                scheduling::node(),
+                spec.scheduling == Scheduling::Unlisted,
+            );
+        let key = Node::text(
+            "Calls with the same key pay only once.",
+            MAX_KEY_LENGTH as u64,
+        );
+        let takes_key =
+            spec.kind == ToolKind::Transaction && params.add_field(KEY_PARAM, key, false);
+        let info = ToolInfo {
+            spec,
+            plugin: plugin.name().to_owned(),
+            schema: params.portable(),
+        };
+        Ok(Self {
+            info,
+            tool,
+            params,
+            takes_key,
+            takes_scheduling,
+            rules: Vec::new(),
+            needs: Needs::default(),
+            hidden: false,
+        })
+    }
+
+    pub(super) fn method(&self) -> &str {
+        &self.info.spec.method
+    }
+
+    pub(super) fn apply(&mut self, rule: &Arc<Rule>) {
+        if rule
+            .tools
+            .as_ref()
+            .is_none_or(|tools| tools.contains(&self.info.spec.method))
+        {
+            self.needs.merge(&rule.needs);
+            self.hidden |= rule.needs.hides_tools;
+            self.rules.push(rule.clone());
+        }
+    }
+}
+
+pub(super) fn load(plugins: &[Plugin], cx: &Context) -> Result<Vec<Entry>> {
+    let mut entries = Vec::<Entry>::new();
+    for plugin in plugins {
+        for tool in plugin.tools(cx) {
+            let entry = Entry::new(tool.0, plugin, cx)?;
+            if let Some(first) = entries
+                .iter()
+                .find(|other| is_named(other.method(), stem(entry.method())))
+            {
+                return Err(Error::config(format!(
+                    "plugins {} and {} both have a tool called {}; load one of them, or rename it",
+                    quote(&first.info.plugin),
+                    quote(plugin.name()),
+                    entry.method()
+                )));
+            }
+            entries.push(entry);
+        }
+    }
+    Ok(entries)
+}
+
+fn stem(name: &str) -> &str {
+    name.strip_suffix("_tool").unwrap_or(name)
+}
+
+/// Whether `name` means `method`, forgiving space, letter case and the `_tool` suffix.
+pub(super) fn is_named(method: &str, name: &str) -> bool {
+    let name = name.trim();
+    method.eq_ignore_ascii_case(name) || stem(method).eq_ignore_ascii_case(stem(name))
+}
+
+pub(super) fn no_such_tool<'a>(name: &str, methods: impl IntoIterator<Item = &'a str>) -> String {
+    match nearest(name, methods) {
+        Some(nearest) => format!(
+            "there is no tool {}; did you mean \"{nearest}\"?",
+            quote(name)
+        ),
+        None => format!("there is no tool {}; no tools are loaded", quote(name)),
+    }
+}
+
+/// The full name of a tool that is loaded or built in.
+pub(super) fn known_method(name: &str, loaded: &[Entry]) -> Result<String> {
+    let known = || {
+        loaded
+            .iter()
+            .map(Entry::method)
+            .chain(names::ALL.iter().copied())
+    };
+    let method = known().find(|method| is_named(method, name));
+    method
+        .map(str::to_owned)
+        .ok_or_else(|| Error::config(no_such_tool(name, known())))
+}

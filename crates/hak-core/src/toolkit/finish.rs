@@ -1,0 +1,438 @@
+//! The end of every call: stage 7, the journal's last word, the audit entry and the finish event.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::catalog::Code;
+use super::delivery::Delivery;
+use super::trial::{Stop, Trial};
+use super::{Toolkit, report};
+use crate::contain::{contained, unless_panic};
+use crate::gate::record::{Record, State};
+use crate::gate::{Journal, Updated};
+use crate::rules::View;
+use crate::store::{AuditRecord, Change};
+use crate::tool::Normalised;
+use crate::{
+    Context, CoreAction, Error, Finished, Output, Plan, PostSecondaryAction, Result, Status,
+    ToolKind, ToolResult, codes,
+};
+
+/// The tool's output and whether this run sent nothing new, or why there is none.
+type Ending = Result<(Output, bool), Stop>;
+
+impl Trial {
+    /// Ends a call that has no entry in the journal.
+    pub(super) async fn end(&self, stop: Stop) -> Delivery {
+        if self.context.dry_run {
+            return self.end_dry_run(Some(stop));
+        }
+        let result = report::refused(&stop, self.reword(&stop));
+        let outcome = outcome(&result);
+        self.announce(None, result, outcome).await
+    }
+
+    /// Stage 5 of a dry run, with the Effects looked up in full.
+    pub(super) async fn preview(&self, record: &Record, plan: Plan) -> Delivery {
+        let stop = self.clear(record, 0, plan).await.err();
+        let built = self.built.lock().clone();
+        if let Some((action, _)) = built
+            && let CoreAction::Plan(plan) = &*action
+            && let Ok(effects) = self.complete_effects(&plan.bodies).await
+        {
+            *self.built.lock() = Some((action, effects));
+        }
+        self.end_dry_run(stop)
+    }
+
+    pub(super) fn end_dry_run(&self, stop: Option<Stop>) -> Delivery {
+        let effects = self.built.lock().clone().map(|(_, effects)| effects);
+        let words = effects.iter().flat_map(|effects| effects.in_words());
+        let asks: Vec<_> = self.asks().into_iter().map(|ask| ask.message).collect();
+        let (decision, mut result) = match &stop {
+            Some(stop @ Stop::Blocked(_)) => (Some("block"), report::refused(stop, None)),
+            Some(stop @ Stop::Failed(_)) => (None, report::refused(stop, self.reword(stop))),
+            _ if asks.is_empty() => (
+                Some("allow"),
+                ToolResult::new(
+                    Status::Success,
+                    Output::new("The policies allow this call."),
+                ),
+            ),
+            _ => {
+                let message = format!(
+                    "This call would wait for a human's approval. {}",
+                    asks.join(" ")
+                );
+                (
+                    Some("ask"),
+                    ToolResult::new(Status::PendingApproval, Output::new(message)),
+                )
+            }
+        };
+        let lines: Vec<_> = [
+            "Dry run; nothing was signed.".to_owned(),
+            result.output.message,
+        ]
+        .into_iter()
+        .chain(words)
+        .collect();
+        result.output.message = lines.join("\n");
+        result.set("dryRun", true);
+        result.set("decision", decision);
+        result.set("verdicts", json!(self.verdicts()));
+        result.set("effects", json!(effects));
+        Delivery::of(result)
+    }
+
+    /// Lets hooks and policies see a success. It is too late to undo it, so a refusal withholds it.
+    pub(super) async fn stage_7(&self, result: ToolResult) -> ToolResult {
+        let Some((action, effects)) = self.built.lock().clone() else {
+            return result;
+        };
+        let call = PostSecondaryAction {
+            before: self.stage_5(&action, &effects),
+            tool_result: &result,
+        };
+        match self.hear(View::Done(&call)).await {
+            Ok(()) => result,
+            Err(stop) => report::withheld(
+                &result,
+                &stop,
+                matches!(*action, CoreAction::Plan(_)) && result.bytes.is_none(),
+            ),
+        }
+    }
+
+    /// Answers a repeated call from the earlier one's record.
+    pub(super) async fn replay(&self, journal: Journal) -> Delivery {
+        let record = &journal.record;
+        let stored = record
+            .stored_result()
+            .filter(|_| matches!(record.doc.state, State::Succeeded | State::Handed));
+        let mut result = stored.unwrap_or_else(|| {
+            report::stopped(record, &Stop::AsRecorded, None, &[], self.context.now())
+        });
+        report::mark_replayed(&mut result);
+        self.announce(Some(record), result, "replayed")
+            .await
+            .of_call(journal)
+    }
+
+    /// Ends a call that reached the Gate. `None` if it turned out to repeat another.
+    pub(super) async fn close(
+        &self,
+        mut journal: Journal,
+        ending: Ending,
+        params: Option<&Normalised>,
+        attended: bool,
+    ) -> Option<Delivery> {
+        let (backend, now) = (journal.backend.clone(), self.context.now());
+        let steps_report = |record: &Record| {
+            let steps: Vec<_> = record
+                .doc
+                .steps
+                .iter()
+                .map(|step| step.outcome(now))
+                .collect();
+            let params = params.filter(|_| record.transaction_ids().next().is_some());
+            params
+                .and_then(|params| unless_panic(|| self.entry.tool.report(params, &steps))?.ok())
+                .map(report::without_runner_keys)
+                .unwrap_or_default()
+        };
+        let is_complete = journal
+            .record
+            .doc
+            .steps
+            .iter()
+            .all(|step| step.receipt().is_some() || step.is_on_offer(now));
+        let ending = match ending {
+            Err(Stop::KeyTaken) => return None,
+            Ok(_) if !is_complete => Err(Stop::AsRecorded),
+            Ok((output, is_old)) => {
+                self.recall_built(&journal.record);
+                let result = report::success(
+                    &journal.record,
+                    report::joined(output, steps_report(&journal.record)),
+                    &backend.network,
+                );
+                Ok((
+                    self.stage_7(result).await,
+                    is_old && !journal.record.doc.steps.is_empty(),
+                ))
+            }
+            Err(stop) => Err(stop),
+        };
+        let reworded = ending.as_ref().err().and_then(|stop| self.reword(stop));
+        let tell = |record: &Record, in_doubt: &[_]| match &ending {
+            Ok((result, _)) => result.clone(),
+            Err(stop) => {
+                let result = report::stopped(record, stop, reworded.clone(), in_doubt, now);
+                ToolResult {
+                    output: report::joined(result.output, steps_report(record)),
+                    ..result
+                }
+            }
+        };
+
+        if journal.record.version == 0
+            && !journal.is_in_doubt()
+            && !matches!(ending, Err(Stop::Asks(..)))
+        {
+            let result = tell(&journal.record, &[]);
+            let outcome = outcome(&result);
+            return Some(self.announce(Some(&journal.record), result, outcome).await);
+        }
+        let owner = if attended {
+            backend.store.owner().await.ok()
+        } else {
+            None
+        };
+        let mut told = None;
+        let closed = journal.update(|record, change| {
+            record.release_held(&mut change.spends);
+            let was_done = record.doc.state == State::Succeeded;
+            if let Err(Stop::Asks(asked, batch)) = &ending {
+                record.pause(asked, batch.as_ref());
+                change.synced = true;
+            }
+            let mut result = record
+                .stored_result()
+                .filter(|_| was_done)
+                .unwrap_or_else(|| tell(record, &[]));
+            if !was_done {
+                record.conclude(&result, owner.clone());
+            }
+            let outcome = if was_done {
+                "replayed"
+            } else {
+                outcome(&result)
+            };
+            if was_done || matches!(ending, Ok((_, true))) {
+                report::mark_replayed(&mut result);
+            }
+            change.audit = backend
+                .keeps_records
+                .then(|| self.audit_record(&record.scope.ledger, Some(record), &result, outcome));
+            told = Some((result, outcome));
+            true
+        });
+        let (result, outcome) = match (closed.await, told) {
+            (Ok(Updated::Done), Some(told)) => told,
+            (Ok(_), _) => return None,
+            (Err(error), _) => {
+                let in_doubt = journal.undecided().await;
+                let mut result = match &ending {
+                    Err(Stop::Asks(..)) => report::stopped(
+                        &journal.record,
+                        &error.clone().into(),
+                        None,
+                        &in_doubt,
+                        now,
+                    ),
+                    _ => tell(&journal.record, &in_doubt),
+                };
+                result.warn(&format!(
+                    "the outcome could not be written to the journal or the audit trail: {error}"
+                ));
+                let outcome = outcome(&result);
+                (result, outcome)
+            }
+        };
+        Some(
+            Delivery::of(
+                self.tell_hooks(Some(&journal.record), result, outcome)
+                    .await,
+            )
+            .of_call(journal),
+        )
+    }
+
+    /// Gives stage 7 its view of a call that was finished without being judged again.
+    fn recall_built(&self, record: &Record) {
+        self.built.lock().get_or_insert_with(|| {
+            let bodies = record
+                .doc
+                .steps
+                .iter()
+                .map(|step| crate::wire::Body::clone(&step.body))
+                .collect();
+            (
+                Arc::new(CoreAction::Plan(Plan {
+                    bodies,
+                    ..Plan::default()
+                })),
+                record.doc.effects.clone(),
+            )
+        });
+    }
+
+    fn reword(&self, stop: &Stop) -> Option<String> {
+        let Stop::Failed(error) = stop else {
+            return None;
+        };
+        unless_panic(|| self.entry.tool.reword(error))?
+    }
+
+    /// Writes the audit entry of an outcome that changes nothing in the journal, and tells the hooks.
+    pub(super) async fn announce(
+        &self,
+        record: Option<&Record>,
+        mut result: ToolResult,
+        mut word: &'static str,
+    ) -> Delivery {
+        if word == "success" {
+            word = outcome(&result);
+        }
+        if let Err(error) = self
+            .kit
+            .audit(|ledger| self.audit_record(ledger, record, &result, word))
+            .await
+        {
+            if result.bytes.is_some() {
+                (result, word) = (report::refused(&error.into(), None), "failed");
+            } else if result.error_code() != Some(codes::STORE_UNAVAILABLE) {
+                result.warn(&format!("the audit record of this call was lost: {error}"));
+            }
+        }
+        Delivery::of(self.tell_hooks(record, result, word).await)
+    }
+
+    fn audit_record(
+        &self,
+        ledger: &str,
+        record: Option<&Record>,
+        result: &ToolResult,
+        outcome: &str,
+    ) -> AuditRecord {
+        let is_answer = self.entry.info.spec.kind == ToolKind::Query && result.is_success();
+        let is_kept = |key: &str| {
+            !(matches!(key, "bytesBase64" | "transactions" | "effects")
+                || (is_answer && key != "status"))
+        };
+        let raw: serde_json::Map<_, _> = result
+            .raw()
+            .iter()
+            .filter(|(key, _)| is_kept(key))
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect();
+        let detail = json!({
+            "payer": self.context.payer().ok(),
+            "params": self.raw,
+            "idempotencyKey": self.key,
+            "verdicts": self.verdicts(),
+            "effects": self.effects(record),
+            "result": raw,
+            "message": if is_answer { "" } else { result.human_message() },
+        });
+        AuditRecord {
+            ledger: ledger.to_owned(),
+            agent: self.context.agent().to_owned(),
+            tool: self.entry.method().to_owned(),
+            outcome: outcome.to_owned(),
+            transaction_ids: record
+                .iter()
+                .flat_map(|record| record.transaction_ids())
+                .map(|id| id.to_string())
+                .collect(),
+            detail: detail.to_string(),
+        }
+    }
+
+    fn effects(&self, record: Option<&Record>) -> Option<Arc<crate::Effects>> {
+        let judged = self
+            .built
+            .lock()
+            .clone()
+            .filter(|(action, _)| matches!(**action, CoreAction::Plan(_)));
+        judged.map(|(_, effects)| effects).or_else(|| {
+            record
+                .filter(|it| !it.doc.steps.is_empty())
+                .map(|it| it.doc.effects.clone())
+        })
+    }
+
+    async fn tell_hooks(
+        &self,
+        record: Option<&Record>,
+        mut result: ToolResult,
+        outcome: &str,
+    ) -> ToolResult {
+        let mut warnings = Vec::new();
+        for rule in &self.entry.rules {
+            let Code::Hook(hook) = &rule.code else {
+                continue;
+            };
+            let (effects, spec) = (self.effects(record), &self.entry.info.spec);
+            let finished = Finished {
+                method: &spec.method,
+                kind: spec.kind,
+                context: &self.context,
+                raw_params: &self.raw,
+                effects: effects.as_deref(),
+                result: &result,
+                outcome,
+                housekeeping: &self.kit.housekeeping(),
+            };
+            if let Err(error) =
+                contained("it", self.kit.0.rule_timeout, hook.on_finish(&finished)).await
+            {
+                tracing::warn!(hook = rule.info.name, %error, "a hook failed after the call");
+                warnings.push(format!("hook \"{}\" failed: {error}", rule.info.name));
+            }
+        }
+        warnings.iter().for_each(|warning| result.warn(warning));
+        result
+    }
+}
+
+impl Toolkit {
+    async fn audit(&self, record: impl FnOnce(&str) -> AuditRecord) -> Result<()> {
+        if self.0.backend.keeps_records {
+            let audit = Some(record(&self.ledger().await?));
+            self.store()
+                .commit(Change {
+                    audit,
+                    ..Change::default()
+                })
+                .await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn refuse_unknown_tool(&self, cx: &Context, error: Error) -> Delivery {
+        let mut result = ToolResult::from(error);
+        let record = |ledger: &str| {
+            AuditRecord {
+            ledger: ledger.to_owned(),
+            agent: cx.agent().to_owned(),
+            tool: "unknown".to_owned(),
+            outcome: "invalid".to_owned(),
+            transaction_ids: Vec::new(),
+            detail: json!({ "params": Value::Null, "result": result.raw(), "message": result.human_message() }).to_string(),
+        }
+        };
+        if !cx.dry_run
+            && let Err(error) = self.audit(record).await
+        {
+            result.warn(&format!("the audit record of this call was lost: {error}"));
+        }
+        Delivery::of(result)
+    }
+}
+
+/// The audit trail's word for a result.
+fn outcome(result: &ToolResult) -> &'static str {
+    match (result.status(), result.error_code()) {
+        (Status::Success, _) if result.bytes.is_some() => "prepared",
+        (Status::Success, _) => "success",
+        (Status::PendingApproval, _) => "pending",
+        (Status::Unknown, _) => "unknown",
+        (Status::Partial, _) => "partial",
+        (_, Some(codes::POLICY_BLOCKED | codes::APPROVAL_DENIED)) => "blocked",
+        (_, Some(codes::INVALID_PARAMS | codes::IDEMPOTENCY_CONFLICT)) => "invalid",
+        _ => "failed",
+    }
+}

@@ -1,0 +1,205 @@
+//! The toolkit, and the runner that takes every call through the seven stages.
+//!
+//! A call goes `request` → `repeat` → `runner` (with `trial` at stages 1, 3, 5 and 7, and the Gate
+//! at stage 6) → `report` → `finish` → `delivery`.
+
+mod approvals;
+mod budgets;
+mod builder;
+mod catalog;
+mod clearing;
+mod delivery;
+mod finish;
+mod guard;
+mod repeat;
+mod report;
+mod request;
+mod runner;
+mod trial;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+pub use self::approvals::{Approval, ApprovalState, Decision};
+pub use self::budgets::Budget;
+pub use self::builder::ToolkitBuilder;
+pub use self::catalog::ToolInfo;
+use self::catalog::{Entry, Rule};
+pub(crate) use self::clearing::Clearance;
+pub use self::delivery::Delivery;
+pub use self::guard::Guard;
+pub use self::request::Call;
+pub(crate) use self::trial::{Stop, Trial};
+use crate::context::Setting;
+use crate::gate::Backend;
+use crate::gate::record::queue;
+use crate::store::Store;
+use crate::{
+    AgentMode, Context, Error, Housekeeping, Network, Result, RuleInfo, Scratch, ToolResult, codes,
+};
+
+const SWEEP_INTERVAL: Duration = Duration::from_secs(15);
+
+/// One agent's tools, hooks and policies on one network. It is cheap to clone, and runs any
+/// number of calls at once.
+#[derive(Clone)]
+pub struct Toolkit(Arc<Inner>);
+
+pub(crate) struct Inner {
+    backend: Arc<Backend>,
+    setting: Arc<Setting>,
+    entries: Vec<Arc<Entry>>,
+    rules: Vec<Arc<Rule>>,
+    /// A digest of the policies, signer and mode.
+    identity: String,
+    approval_lifetime: Duration,
+    housekeeping_tinybars: u128,
+    rule_timeout: Duration,
+    closing: CancellationToken,
+}
+
+impl Toolkit {
+    /// Starts on a toolkit for `network`.
+    pub fn builder(network: Network) -> ToolkitBuilder {
+        ToolkitBuilder::new(network)
+    }
+
+    /// The tools to offer a model, without those that a policy always refuses.
+    pub fn tools(&self) -> impl Iterator<Item = &ToolInfo> {
+        self.0
+            .entries
+            .iter()
+            .filter(|entry| !entry.hidden)
+            .map(|entry| &entry.info)
+    }
+
+    /// The tool of this name, with or without `_tool`.
+    pub fn tool(&self, name: &str) -> Result<&ToolInfo> {
+        self.entry(name).map(|entry| &entry.info)
+    }
+
+    /// Runs a tool. Give an amount that a double cannot hold as a string.
+    pub async fn call(&self, method: &str, params: impl Serialize) -> ToolResult {
+        match serde_json::to_string(&params) {
+            Ok(params) => self.run(Call::new(method, params)).await,
+            Err(error) => Error::invalid(format!("the parameters are not JSON: {error}")).into(),
+        }
+    }
+
+    /// Runs a call and takes its result. Dropping the future before anything is signed cancels the
+    /// call; after that the call finishes and is recorded.
+    pub async fn run(&self, call: Call) -> ToolResult {
+        self.start(call).await.delivered().await
+    }
+
+    /// A context as this toolkit's tools get it.
+    pub fn context(&self) -> Context {
+        Context::new(self.0.setting.clone(), Arc::downgrade(&self.0))
+    }
+
+    /// The policies in order, with their tools' full names.
+    pub fn policies(&self) -> Vec<RuleInfo> {
+        self.0
+            .rules
+            .iter()
+            .filter(|rule| rule.policy().is_some())
+            .map(|rule| rule.info.clone())
+            .collect()
+    }
+
+    /// The store, for reading the audit trail.
+    pub fn store(&self) -> &Arc<dyn Store> {
+        &self.0.backend.store
+    }
+
+    /// The name under which this life of the network is kept in the store.
+    pub async fn ledger(&self) -> Result<String> {
+        self.0.backend.ledger().await
+    }
+
+    /// The handle that writes audit messages.
+    pub fn housekeeping(&self) -> Housekeeping {
+        let ours = &self.0.setting;
+        let setting = Setting {
+            network: ours.network.clone(),
+            mode: AgentMode::Autonomous,
+            agent: ours.agent.clone(),
+            account: None,
+            public_key: None,
+            operator: ours.operator,
+            state: Scratch::default(),
+        };
+        Housekeeping {
+            backend: self.0.backend.clone(),
+            context: Context::new(Arc::new(setting), Arc::downgrade(&self.0)),
+            daily_tinybars: self.0.housekeeping_tinybars,
+        }
+    }
+
+    /// Finishes interrupted transactions, carries out this agent's approved calls, and frees the
+    /// part of each budget that the mirror node shows was not spent.
+    pub async fn sweep(&self) -> Result<()> {
+        let recovered = self.0.backend.recover().await;
+        self.sweep_approvals().await?;
+        if self.0.rules.iter().any(|rule| rule.needs.store) {
+            self.0.backend.reconcile(queue::FEES).await?;
+        }
+        recovered
+    }
+
+    /// Sweeps every 15 seconds in the background, until the toolkit is dropped or shut down.
+    /// Outside a Tokio runtime it does nothing.
+    pub fn keep_sweeping(&self) {
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else {
+            return;
+        };
+        let weak = Arc::downgrade(&self.0);
+        let sweeps = async move {
+            // Leave the first moments to whatever the process was started for.
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            while let Some(inner) = weak.upgrade() {
+                if let Err(error) = Self(inner).sweep().await {
+                    tracing::warn!(%error, "the sweep failed");
+                }
+                tokio::time::sleep(SWEEP_INTERVAL).await;
+            }
+        };
+        runtime.spawn(self.0.closing.clone().run_until_cancelled_owned(sweeps));
+    }
+
+    /// Refuses new calls and waits for the payments that are under way.
+    pub async fn shutdown(&self) {
+        self.0.closing.cancel();
+        self.0.backend.tasks.close();
+        self.0.backend.tasks.wait().await;
+    }
+
+    fn entry(&self, name: &str) -> Result<&Arc<Entry>> {
+        let entries = &self.0.entries;
+        let exact = entries.iter().find(|entry| entry.method() == name);
+        exact
+            .or_else(|| {
+                entries
+                    .iter()
+                    .find(|entry| catalog::is_named(entry.method(), name))
+            })
+            .ok_or_else(|| {
+                Error::new(
+                    codes::UNKNOWN_TOOL,
+                    catalog::no_such_tool(name, self.tools().map(|tool| tool.spec.method.as_str())),
+                )
+            })
+    }
+}
+
+impl fmt::Debug for Toolkit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Toolkit")
+            .field("setting", &self.0.setting)
+            .finish_non_exhaustive()
+    }
+}

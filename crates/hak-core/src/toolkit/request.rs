@@ -1,0 +1,150 @@
+//! A call as it arrives, and the reading that comes before any hook sees it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::catalog::{Entry, KEY_PARAM, MAX_KEY_LENGTH};
+use crate::gate::Backend;
+use crate::{AgentMode, Context, EntityId, Error, Result, ToolKind, params};
+
+pub(super) type Progress = Arc<dyn Fn(usize, usize) + Send + Sync>;
+
+/// A request to run one tool.
+#[derive(Clone)]
+#[must_use]
+pub struct Call {
+    pub(super) method: String,
+    params: String,
+    key: Option<String>,
+    pub(super) dry_run: bool,
+    pub(super) account: Option<EntityId>,
+    pub(super) progress: Option<Progress>,
+}
+
+impl Call {
+    /// `params` is JSON text, so that no amount passes through a float.
+    pub fn new(method: impl Into<String>, params: impl Into<String>) -> Self {
+        Self {
+            method: method.into(),
+            params: params.into(),
+            key: None,
+            dry_run: false,
+            account: None,
+            progress: None,
+        }
+    }
+
+    /// Calls with the same key pay once, and get the same result. It is the same as the
+    /// `idempotencyKey` parameter.
+    pub fn idempotency_key(self, key: impl Into<String>) -> Self {
+        Self {
+            key: Some(key.into()),
+            ..self
+        }
+    }
+
+    /// Gives the Effects and each policy's verdict, with nothing signed or counted.
+    pub fn dry_run(self, dry_run: bool) -> Self {
+        Self { dry_run, ..self }
+    }
+
+    /// In return-bytes mode, prepares the transaction for this account instead of the toolkit's.
+    pub fn for_account(self, account: EntityId) -> Self {
+        Self {
+            account: Some(account),
+            ..self
+        }
+    }
+
+    /// Tells `report` how many of a plan's transactions are done, and how many it has.
+    pub fn on_progress(self, report: impl Fn(usize, usize) + Send + Sync + 'static) -> Self {
+        Self {
+            progress: Some(Arc::new(report)),
+            ..self
+        }
+    }
+
+    /// The parameters in their one form, and the idempotency key.
+    pub(super) fn read(
+        &self,
+        entry: &Entry,
+        cx: &Context,
+        backend: &Backend,
+    ) -> Result<(Value, Option<String>)> {
+        if self.account.is_some() && cx.mode() != AgentMode::ReturnBytes {
+            return Err(Error::invalid(
+                "a call can name another account only in return-bytes mode",
+            ));
+        }
+        let refuse_secret = |text: &str| match backend.is_secret_in(text.as_bytes()) {
+            true => Err(secret_refusal()),
+            false => Ok(()),
+        };
+        refuse_secret(&self.params)?;
+        let mut params = params::read(&entry.params, &self.params, cx.network())?;
+        if self.params.contains('\\') {
+            refuse_secret(&serde_json::to_string(&params)?)?;
+        }
+
+        let named = entry
+            .takes_key
+            .then(|| params.shift_remove(KEY_PARAM))
+            .flatten();
+        let key = match (
+            self.key.as_deref().map(str::trim),
+            named.as_ref().and_then(Value::as_str),
+        ) {
+            (Some(given), Some(named)) if given != named => {
+                return Err(Error::invalid_param(
+                    KEY_PARAM,
+                    "the call was given two different keys",
+                ));
+            }
+            (given, named) => given.or(named),
+        };
+        if let Some(key) = key {
+            refuse_secret(key)?;
+            if !(1..=MAX_KEY_LENGTH).contains(&key.chars().count())
+                || key.contains(char::is_control)
+            {
+                return Err(Error::invalid_param(
+                    KEY_PARAM,
+                    format!("must be 1 to {MAX_KEY_LENGTH} printable characters"),
+                ));
+            }
+        }
+        Ok((
+            params.into(),
+            key.filter(|_| entry.info.spec.kind == ToolKind::Transaction)
+                .map(str::to_owned),
+        ))
+    }
+}
+
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call")
+            .field("method", &self.method)
+            .finish_non_exhaustive()
+    }
+}
+
+pub(super) fn secret_refusal() -> Error {
+    Error::invalid(
+        "this holds the operator's private key, which must never be published; give the public key instead",
+    )
+}
+
+/// The same for two calls of one tool with the same parameters, in whatever order. It is stored.
+pub(super) fn fingerprint(method: &str, params: &Value) -> String {
+    let mut params = params.clone();
+    params.sort_all_objects();
+    hex::encode(
+        Sha256::new_with_prefix(method)
+            .chain_update(params.to_string())
+            .finalize(),
+    )
+}
