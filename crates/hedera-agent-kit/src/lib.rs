@@ -1,1 +1,15 @@
 //! Guarded tools with which an AI agent uses the Hedera network.
+//!
+//! A [`Toolkit`] holds the tools of its plugins, and takes every call through its hooks and
+//! policies. Policies judge the transaction that will be signed, whichever tool built it.
+
+#[cfg(feature = "sandbox")]
+pub mod sandbox;
+
+pub use hak_core::*;
+
+/// Where the journal, budgets, approvals and audit trail are kept.
+pub mod store {
+    pub use hak_core::store::*;
+    pub use hak_store::*;
+}

@@ -1,0 +1,99 @@
+//! The built-in Hedera network, in this process. The kit sends it the bytes that it would send to
+//! mainnet.
+
+use hak_core::{
+    Clock, EntityId, Error, Mirror, MirrorReply, Network, PrivateKey, Result, SendError, Toolkit,
+    ToolkitBuilder, Transport, async_trait,
+};
+use hak_sandbox::CallError;
+pub use hak_sandbox::{Fault, GenesisAccount, Sandbox, ServeOptions, Server};
+use jiff::Timestamp;
+
+/// The account that signs and pays unless another is named.
+pub const OPERATOR: EntityId = EntityId::from_num(1002);
+
+/// `sandbox` as a network, on the sandbox's own clock.
+pub fn network(sandbox: &Sandbox) -> Network {
+    let (named, timed) = (sandbox.clone(), sandbox.clone());
+    let clock = Clock::new(move || {
+        timed
+            .now()
+            .ok()
+            .and_then(|now| now.try_into().ok())
+            .unwrap_or_else(Timestamp::now)
+    });
+    let network = Network::in_process(
+        "sandbox",
+        move || named.instance_id(),
+        Door(sandbox.clone()),
+        Door(sandbox.clone()),
+    );
+    let nodes = sandbox
+        .nodes()
+        .into_iter()
+        .filter_map(|node| node.try_into().ok())
+        .map(EntityId::from_num);
+    network
+        .clone()
+        .with_transport(Door(sandbox.clone()), nodes)
+        .unwrap_or(network)
+        .with_clock(clock)
+}
+
+/// A toolkit on `sandbox` with [`OPERATOR`] as its operator.
+pub fn toolkit(sandbox: &Sandbox) -> ToolkitBuilder {
+    toolkit_as(sandbox, OPERATOR).unwrap_or_else(|_| Toolkit::builder(network(sandbox)))
+}
+
+/// A toolkit on `sandbox` with one of its genesis accounts as operator.
+pub fn toolkit_as(sandbox: &Sandbox, account: EntityId) -> Result<ToolkitBuilder> {
+    Ok(Toolkit::builder(network(sandbox)).operator(account, key_of(sandbox, account)?))
+}
+
+/// The well-known key of a genesis account.
+pub fn key_of(sandbox: &Sandbox, account: EntityId) -> Result<PrivateKey> {
+    let id = account.to_string();
+    let genesis = sandbox
+        .accounts()
+        .into_iter()
+        .find(|genesis| genesis.account_id == id);
+    let unknown = || {
+        Error::config(format!(
+            "{id} is not one of the sandbox's accounts, 0.0.1002 to 0.0.1011 and 0.0.1014 to 0.0.1023"
+        ))
+    };
+    PrivateKey::from_der(&genesis.ok_or_else(unknown)?.private_key)
+}
+
+struct Door(Sandbox);
+
+#[async_trait]
+impl Transport for Door {
+    async fn call(
+        &self,
+        node: EntityId,
+        method: &'static str,
+        request: Vec<u8>,
+    ) -> Result<Vec<u8>, SendError> {
+        self.0
+            .call(node.num(), method, &request)
+            .map_err(|error| match error {
+                CallError::NodeDown | CallError::Unimplemented => {
+                    SendError::NotSent(error.to_string())
+                }
+                _ => SendError::Unanswered(error.to_string()),
+            })
+    }
+}
+
+#[async_trait]
+impl Mirror for Door {
+    async fn request(&self, path: &str, body: Option<&[u8]>) -> Result<MirrorReply> {
+        let reply = self.0.rest(
+            if body.is_some() { "POST" } else { "GET" },
+            path,
+            body.unwrap_or_default(),
+        );
+        Ok(MirrorReply::new(reply.status, reply.body))
+    }
+}

@@ -1,0 +1,4 @@
+//! The kit, through its public API, against the sandbox.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod support;
