@@ -1,89 +1,278 @@
 //! What a plan gives away.
 //!
-//! OWNER: this file is a sketch of the interface that the runner and the Gate call.
+//! [`read`] turns a protobuf body and some [`facts`] into Effects, as a pure function. It names
+//! the facts that it lacks; [`assess`] fetches those that the policies need and reads again.
 
-use std::collections::BTreeMap;
+mod caps;
+mod effect;
+mod facts;
+mod json;
+mod names;
+mod prices;
+mod read;
+mod words;
 
-use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+pub(crate) use self::caps::write_caps;
+pub use self::effect::{Effect, EffectKind, Quantity, Role, Timing};
+use self::facts::{Facts, Want};
+pub use self::names::{Asset, Party, Subject};
 use crate::wire::Body;
-use crate::{Context, EntityId, Measure, Needs, Result};
-
-/// Something that can be owned.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Asset {
-    /// HBAR, in tinybars.
-    Hbar,
-    /// A Hedera token, or an ERC-20 or ERC-721 contract.
-    Token(EntityId),
-    /// The token that the call creates.
-    NewToken,
-}
-
-impl std::fmt::Display for Asset {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Hbar => f.write_str("HBAR"),
-            Self::Token(id) => write!(f, "{id}"),
-            Self::NewToken => f.write_str("new token"),
-        }
-    }
-}
+use crate::{Amount, Context, HBAR_DECIMALS, Measure, Needs, Result};
 
 /// What transactions give away. The default is none at all, as for a query. Its JSON is the
 /// `effects` key of results and audit entries, and is read back from the journal.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Effects {}
+///
+/// Judge the totals ([`outflows`](Self::outflows), [`unbounded`](Self::unbounded),
+/// [`recipients`](Self::recipients)) in preference to the [`items`](Self::items): they stay right
+/// when a new kind of effect appears. A policy that judges them should ask for
+/// [`Needs::complete_effects`], without which they hold only what the body itself says.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Effects {
+    items: Vec<Effect>,
+    transactions: usize,
+    fees: Fees,
+    timings: Vec<Timing>,
+    /// Of each asset but HBAR, where known.
+    decimals: BTreeMap<Asset, u32>,
+}
+
+/// In tinybars, but for `gas`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Fees {
+    /// The sum of the bodies' maximum fees.
+    capped: u128,
+    gas: u128,
+    /// `gas` at the ceiling price.
+    gas_cost: u128,
+    /// The part of `capped` and `gas_cost` that is charged under another transaction id.
+    deferred: u128,
+    estimate: Option<u128>,
+}
 
 /// The Effects of each of `bodies`, completed from the mirror node as far as `needs` asks.
 /// With no needs it makes no look-up and is quick. A failed look-up is an error.
-pub(crate) async fn assess(bodies: &[Body], _needs: &Needs, _cx: &Context) -> Result<Vec<Effects>> {
-    Ok(vec![Effects::default(); bodies.len()])
-}
-
-/// Writes caps into bodies that have not been judged yet: the maximum fee (only ever lowered; for
-/// `fee_ceiling`, so that these and the call's `earlier` Effects stay within it) and, under
-/// `complete_effects`, a topic's `max_custom_fees` where the body has none.
-pub(crate) async fn write_caps(
-    _bodies: &mut [Body],
-    _earlier: &Effects,
-    _needs: &Needs,
-    _cx: &Context,
-) -> Result<()> {
-    Ok(())
+pub(crate) async fn assess(bodies: &[Body], needs: &Needs, cx: &Context) -> Result<Vec<Effects>> {
+    let is_complete = needs.complete_effects || !needs.contracts.is_empty();
+    let is_needed = |want: &Want| is_complete || (needs.fee_estimate && want.bears_on_fees());
+    let readings = Facts::new(needs, cx)
+        .await?
+        .read(bodies, is_needed, cx)
+        .await?;
+    let mut all: Vec<_> = readings
+        .into_iter()
+        .map(|reading| reading.effects)
+        .collect();
+    for effects in &mut all {
+        effects.recall_decimals(cx);
+    }
+    Ok(all)
 }
 
 impl Effects {
+    /// Each thing that the transactions do, in order. What a schedule or batch holds is among them.
+    pub fn items(&self) -> &[Effect] {
+        &self.items
+    }
+
+    /// The most that leaves, per asset, in base units. Network fees, and whatever is
+    /// [`unbounded`](Self::unbounded), are not in it.
+    pub fn outflows(&self) -> BTreeMap<Asset, u128> {
+        total(self.items.iter().filter(|effect| effect.gives_away))
+    }
+
+    /// New supply per asset, in base units, with what contract calls only [claim](Effect::is_claimed) to mint.
+    pub fn minted(&self) -> BTreeMap<Asset, u128> {
+        total(
+            self.items
+                .iter()
+                .filter(|effect| effect.kind == EffectKind::Mint),
+        )
+    }
+
+    /// What no amount bounds: a key handed over, approve-all, a deletion, anything opaque.
+    pub fn unbounded(&self) -> impl Iterator<Item = &Effect> {
+        self.items.iter().filter(|effect| effect.is_unbounded())
+    }
+
+    /// Allowances, keys and other authority that go to someone else.
+    pub fn grants(&self) -> impl Iterator<Item = &Effect> {
+        let is_grant =
+            |effect: &&Effect| matches!(effect.kind, EffectKind::Allowance | EffectKind::Authority);
+        self.items
+            .iter()
+            .filter(|effect| effect.recipient().is_some())
+            .filter(is_grant)
+    }
+
+    /// Everyone else who receives value or authority, once each, fee collectors included.
+    pub fn recipients(&self) -> Vec<Party> {
+        let mut seen = HashSet::new();
+        self.items
+            .iter()
+            .filter_map(Effect::recipient)
+            .filter(|party| seen.insert(*party))
+            .collect()
+    }
+
+    /// How many transactions are signed.
+    pub fn transactions(&self) -> usize {
+        self.transactions
+    }
+
+    /// When each schedule that is created or signed may run. All else runs at once.
+    pub fn timings(&self) -> &[Timing] {
+        &self.timings
+    }
+
+    /// The most that the payer is charged in network fees, in tinybars, with gas at a ceiling price.
+    pub fn max_fee(&self) -> u128 {
+        self.fees.capped.saturating_add(self.fees.gas_cost)
+    }
+
+    /// The likely network fees in tinybars, if all the gas is used; see [`Needs::fee_estimate`].
+    pub fn estimated_fee(&self) -> Option<u128> {
+        self.fees.estimate
+    }
+
+    /// The decimals of `asset`. With complete Effects they are known for every outflow.
+    pub fn decimals(&self, asset: Asset) -> Option<u32> {
+        match asset {
+            Asset::Hbar => Some(HBAR_DECIMALS),
+            _ => self.decimals.get(&asset).copied(),
+        }
+    }
+
+    /// `units` of `asset` in display units, if its decimals are known.
+    pub fn display_amount(&self, asset: Asset, units: u128) -> Option<Amount> {
+        Some(Amount::from_units(units, self.decimals(asset)?))
+    }
+
     /// All of `parts` as one call's.
-    pub(crate) fn combine<'a>(_parts: impl IntoIterator<Item = &'a Self>) -> Self {
-        Self::default()
+    pub(crate) fn combine<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut all = Self::default();
+        for part in parts.into_iter().filter(|part| part.transactions > 0) {
+            all.fees = if all.transactions == 0 {
+                part.fees
+            } else {
+                all.fees.plus(part.fees)
+            };
+            all.transactions += part.transactions;
+            all.items.extend_from_slice(&part.items);
+            all.timings.extend_from_slice(&part.timings);
+            part.decimals
+                .iter()
+                .for_each(|(asset, decimals)| all.note_decimals(*asset, *decimals));
+        }
+        all
     }
 
     /// What to hold for these transactions: the bounded part of each `Outflow` and `Minted`, and
     /// `Fees` (maximum fees and gas), leaving out zeros. The Gate adds `Transactions`.
     pub(crate) fn spends(&self) -> Vec<(Measure, u128)> {
-        Vec::new()
+        // Each new token is an asset of its own, so there is nothing to add it to.
+        let exists = |(asset, _): &(Asset, u128)| *asset != Asset::NewToken;
+        let outflows = self
+            .outflows()
+            .into_iter()
+            .filter(exists)
+            .map(|(asset, units)| (Measure::Outflow(asset), units));
+        let minted = self
+            .minted()
+            .into_iter()
+            .filter(exists)
+            .map(|(asset, units)| (Measure::Minted(asset), units));
+        outflows
+            .chain(minted)
+            .chain([(Measure::Fees, self.max_fee())])
+            .filter(|(_, units)| *units > 0)
+            .collect()
     }
 
     /// The part of `Fees`, in tinybars, that a schedule will charge only when it runs.
     pub(crate) fn deferred_fee(&self) -> u128 {
-        0
+        self.fees.deferred
     }
 
     /// Whether these give nothing beyond what a human saw in `approved`. The bodies are the same
     /// or have lower caps; fee estimates and the price of gas may have moved and do not count.
-    pub(crate) fn is_within(&self, _approved: &Self) -> bool {
-        true
+    pub(crate) fn is_within(&self, approved: &Self) -> bool {
+        let seen = approved.sizes();
+        let was_seen = |(effect, size): (Effect, Option<u128>)| {
+            seen.get(&effect)
+                .is_some_and(|most| most.is_none_or(|most| size.is_some_and(|size| size <= most)))
+        };
+        self.fees.capped <= approved.fees.capped
+            && self.fees.gas <= approved.fees.gas
+            && self
+                .timings
+                .iter()
+                .all(|timing| approved.timings.contains(timing))
+            && self.sizes().into_iter().all(was_seen)
     }
 
-    /// The Effects in plain words, a sentence each.
-    pub fn in_words(&self) -> Vec<String> {
-        Vec::new()
+    /// The sum over each set of effects that differ in quantity alone; `None` is unbounded.
+    fn sizes(&self) -> HashMap<Effect, Option<u128>> {
+        let mut sizes = HashMap::new();
+        for effect in &self.items {
+            let size = sizes
+                .entry(Effect {
+                    quantity: None,
+                    ..effect.clone()
+                })
+                .or_insert(Some(0u128));
+            let units = effect.quantity.map_or(Some(0), Quantity::bound);
+            *size = size
+                .zip(units)
+                .map(|(sum, units)| sum.saturating_add(units));
+        }
+        sizes
     }
 
-    /// What leaves, per asset.
-    pub fn outflows(&self) -> BTreeMap<Asset, u128> {
-        BTreeMap::new()
+    /// Several new tokens share one name; the fewest decimals make their sum look largest.
+    fn note_decimals(&mut self, asset: Asset, decimals: u32) {
+        let known = self.decimals.entry(asset).or_insert(decimals);
+        *known = decimals.min(*known);
     }
+
+    /// Takes decimals that the tool has just looked up, so that the record reads in display units.
+    fn recall_decimals(&mut self, cx: &Context) {
+        for effect in self.items.iter().filter(|effect| !effect.is_claimed) {
+            if let Some(asset @ Asset::Token(token)) = effect.asset
+                && !self.decimals.contains_key(&asset)
+                && let Some(decimals) = cx.mirror().known_decimals(token)
+            {
+                self.decimals.insert(asset, decimals);
+            }
+        }
+    }
+}
+
+impl Fees {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            capped: self.capped.saturating_add(other.capped),
+            gas: self.gas.saturating_add(other.gas),
+            gas_cost: self.gas_cost.saturating_add(other.gas_cost),
+            deferred: self.deferred.saturating_add(other.deferred),
+            estimate: self
+                .estimate
+                .zip(other.estimate)
+                .map(|(first, second)| first.saturating_add(second)),
+        }
+    }
+}
+
+fn total<'a>(effects: impl Iterator<Item = &'a Effect>) -> BTreeMap<Asset, u128> {
+    let mut totals = BTreeMap::new();
+    for effect in effects {
+        if let (Some(asset), Some(units @ 1..)) =
+            (effect.asset, effect.quantity.and_then(Quantity::bound))
+        {
+            let total: &mut u128 = totals.entry(asset).or_default();
+            *total = total.saturating_add(units);
+        }
+    }
+    totals
 }

@@ -51,6 +51,19 @@ impl PublicKey {
     pub fn is_ecdsa(&self) -> bool {
         matches!(self.0, Curve::Ecdsa(_))
     }
+
+    /// The EVM address that an ECDSA key controls.
+    pub fn to_evm_address(&self) -> Option<crate::Address> {
+        let Curve::Ecdsa(bytes) = &self.0 else {
+            return None;
+        };
+        let [_, point @ ..] = secp256k1::PublicKey::from_slice(bytes)
+            .ok()?
+            .serialize_uncompressed();
+        Some(crate::Address::from_evm(
+            alloy_primitives::Address::from_raw_public_key(&point).into_array(),
+        ))
+    }
 }
 
 /// The value is left out, since it may be a private key given by mistake.

@@ -260,6 +260,11 @@ impl MirrorClient {
         Ok(key.map(|key| key.members()).unwrap_or_default())
     }
 
+    /// A token's decimals, if they have been read before.
+    pub(crate) fn known_decimals(&self, token: EntityId) -> Option<u32> {
+        self.0.decimals.lock().get(&token.into()).copied()
+    }
+
     pub(crate) async fn token(&self, token: EntityId) -> Result<Option<records::Token>> {
         let record = self
             .look_up::<records::Token>(&format!("/api/v1/tokens/{token}"))

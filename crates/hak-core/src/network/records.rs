@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::wire::{convert, pb};
-use crate::{EntityId, PublicKey};
+use crate::{Address, EntityId, PublicKey};
 
 #[derive(Deserialize)]
 pub(crate) struct Account {
@@ -111,7 +111,36 @@ impl Fraction {
 
 #[derive(Clone, Deserialize)]
 pub(crate) struct Topic {
-    pub(crate) custom_fees: Option<CustomFees>,
+    custom_fees: Option<CustomFees>,
+    fee_schedule_key: Option<Key>,
+}
+
+impl Topic {
+    pub(crate) fn fees(&self) -> &[FixedFee] {
+        self.custom_fees
+            .as_ref()
+            .map_or(&[], |fees| &fees.fixed_fees)
+    }
+
+    /// Whether it has fees or can be given some. A fee schedule key cannot be added later.
+    pub(crate) fn can_charge(&self) -> bool {
+        !self.fees().is_empty() || self.fee_schedule_key.is_some()
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Contract {
+    pub(crate) contract_id: EntityId,
+    evm_address: Option<Address>,
+}
+
+impl Contract {
+    pub(crate) fn evm_address(&self) -> [u8; 20] {
+        match self.evm_address {
+            Some(Address::Evm(bytes)) => bytes,
+            _ => self.contract_id.to_evm_address(),
+        }
+    }
 }
 
 #[derive(Deserialize)]

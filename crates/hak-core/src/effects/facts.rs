@@ -1,0 +1,211 @@
+//! What Effects need to know beyond the body, and how the mirror node is asked for it.
+
+use std::collections::{HashMap, HashSet};
+
+use alloy_primitives::{B256, FixedBytes};
+use alloy_sol_types::{SolCall, sol};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use prost::Message;
+
+use super::Party;
+use super::read::{self, Reading};
+use crate::network::{not_found, records};
+use crate::wire::{Body, pb};
+use crate::{
+    Address, Context, EntityId, Error, ExchangeRate, MirrorClient, Needs, PublicKey, Result, codes,
+};
+
+/// A public mirror node allows about 50 requests a second.
+const PARALLEL_LOOK_UPS: usize = 8;
+const ERC721_INTERFACE: [u8; 4] = [0x80, 0xac, 0x58, 0xcd];
+
+sol! {
+    function supportsInterface(bytes4 id);
+}
+
+/// A question for the mirror node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Want {
+    /// The account that has this EVM address or key as its alias.
+    Alias(Party),
+    /// The payer's key.
+    OwnKey,
+    Token(EntityId),
+    Topic(EntityId),
+    Schedule(EntityId),
+    Contract(Address),
+    /// What kind of token answers at this id, and at this EVM address if it is a contract.
+    Standard(EntityId, Option<[u8; 20]>),
+}
+
+impl Want {
+    /// Paying a new alias creates an account, and a signature can release a schedule's fee.
+    pub(super) fn bears_on_fees(self) -> bool {
+        matches!(self, Self::Alias(_) | Self::Schedule(_))
+    }
+}
+
+/// The answer to a [`Want`].
+pub(super) enum Fact {
+    /// The mirror has none, and that is no fault.
+    Absent,
+    Account(EntityId),
+    Key(PublicKey),
+    Token(Box<records::Token>),
+    Topic(records::Topic),
+    Schedule(records::Schedule),
+    Contract(records::Contract),
+    Erc20 {
+        decimals: u32,
+    },
+    Erc721,
+}
+
+/// All that [`read`] knows but the body.
+pub(super) struct Facts<'a> {
+    pub(super) payer: EntityId,
+    /// The configured account, if it is not the payer. One that a caller names is not ours.
+    pub(super) account: Option<EntityId>,
+    pub(super) key: Option<PublicKey>,
+    pub(super) trusted: &'a [Address],
+    pub(super) rate: Option<ExchangeRate>,
+    pub(super) found: HashMap<Want, Fact>,
+}
+
+impl<'a> Facts<'a> {
+    pub(super) async fn new(needs: &'a Needs, cx: &Context) -> Result<Self> {
+        let rate = if needs.fee_estimate {
+            Some(cx.mirror().exchange_rate().await?)
+        } else {
+            None
+        };
+        let account = cx.setting.account.filter(|_| cx.caller.is_none());
+        Ok(Self {
+            payer: cx.payer()?,
+            account,
+            key: cx.known_key(),
+            trusted: &needs.contracts,
+            rate,
+            found: HashMap::new(),
+        })
+    }
+
+    /// Reads `bodies` until no needed fact is lacking. Facts lead to others only a few steps deep:
+    /// a schedule to its contract, that to its token, that to the tokens of its fees.
+    pub(super) async fn read(
+        &mut self,
+        bodies: &[Body],
+        is_needed: impl Fn(&Want) -> bool,
+        cx: &Context,
+    ) -> Result<Vec<Reading>> {
+        loop {
+            let mut wants = HashSet::new();
+            let readings = bodies
+                .iter()
+                .map(|body| read::read(body, self, &mut wants))
+                .collect();
+            wants.retain(&is_needed);
+            if wants.is_empty() {
+                return Ok(readings);
+            }
+            // Boxed, so that a call with nothing to look up does not carry this future's size.
+            self.found
+                .extend(Box::pin(fetch_all(wants, self.payer, cx.mirror())).await?);
+        }
+    }
+}
+
+async fn fetch_all(
+    wants: HashSet<Want>,
+    payer: EntityId,
+    mirror: &MirrorClient,
+) -> Result<Vec<(Want, Fact)>> {
+    let fetches = stream::iter(wants)
+        .map(|want| async move { Ok((want, fetch(want, payer, mirror).await?)) });
+    fetches
+        .buffer_unordered(PARALLEL_LOOK_UPS)
+        .try_collect()
+        .await
+}
+
+async fn fetch(want: Want, payer: EntityId, mirror: &MirrorClient) -> Result<Fact> {
+    Ok(match want {
+        Want::Alias(party) => account_with_alias(party, mirror)
+            .await?
+            .map_or(Fact::Absent, Fact::Account),
+        Want::OwnKey => match mirror.account_keys(payer).await?.as_slice() {
+            [key] => Fact::Key(*key),
+            _ => Fact::Absent,
+        },
+        Want::Token(id) => token(id, mirror)
+            .await?
+            .ok_or_else(|| not_found("token", id))?,
+        Want::Topic(id) => Fact::Topic(
+            mirror
+                .look_up(&format!("/api/v1/topics/{id}"))
+                .await?
+                .ok_or_else(|| not_found("topic", id))?,
+        ),
+        Want::Schedule(id) => {
+            let schedule = mirror.look_up(&format!("/api/v1/schedules/{id}")).await?;
+            Fact::Schedule(schedule.ok_or_else(|| not_found("schedule", id))?)
+        }
+        Want::Contract(address) => mirror
+            .look_up(&format!("/api/v1/contracts/{address}"))
+            .await?
+            .map_or(Fact::Absent, Fact::Contract),
+        // A Hedera token answers ERC calls too.
+        Want::Standard(id, None) => token(id, mirror).await?.unwrap_or(Fact::Absent),
+        Want::Standard(_, Some(contract)) => standard(contract, mirror).await?,
+    })
+}
+
+async fn token(id: EntityId, mirror: &MirrorClient) -> Result<Option<Fact>> {
+    match mirror.token(id).await? {
+        Some(token) if token.decimals().is_none() => {
+            let message = format!("the mirror node does not say how many decimals token {id} has");
+            Err(Error::new(codes::MIRROR_UNAVAILABLE, message))
+        }
+        token => Ok(token.map(Box::new).map(Fact::Token)),
+    }
+}
+
+/// ERC-20 and ERC-721 share selectors, whose number is an amount in one and a serial in the other.
+/// Some collections have `decimals()` as well, so they are asked about first.
+async fn standard(contract: [u8; 20], mirror: &MirrorClient) -> Result<Fact> {
+    let question = supportsInterfaceCall {
+        id: FixedBytes(ERC721_INTERFACE),
+    }
+    .abi_encode();
+    if mirror
+        .call_contract(contract, None, &question)
+        .await?
+        .is_ok_and(|answer| answer == B256::with_last_byte(1).0)
+    {
+        return Ok(Fact::Erc721);
+    }
+    Ok(mirror
+        .erc20_decimals(contract)
+        .await?
+        .map_or(Fact::Absent, |decimals| Fact::Erc20 { decimals }))
+}
+
+async fn account_with_alias(party: Party, mirror: &MirrorClient) -> Result<Option<EntityId>> {
+    match party {
+        Party::Account(address) => mirror.resolve(address).await,
+        Party::Key(key) => {
+            let alias = data_encoding::BASE32_NOPAD.encode(&pb::Key::from(key).encode_to_vec());
+            let account = mirror
+                .look_up::<records::Account>(&format!(
+                    "/api/v1/accounts/{alias}?transactions=false"
+                ))
+                .await?;
+            match (account, key.to_evm_address()) {
+                (Some(account), _) => Ok(Some(account.account)),
+                (None, Some(address)) => mirror.resolve(address).await,
+                (None, None) => Ok(None),
+            }
+        }
+        Party::Nobody | Party::Unknown => Ok(None),
+    }
+}

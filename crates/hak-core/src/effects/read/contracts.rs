@@ -1,0 +1,109 @@
+//! Contracts. The body bounds only the HBAR that is sent and the gas.
+
+use super::Reader;
+use crate::Address;
+use crate::effects::{Asset, Effect, EffectKind, Party, Quantity, Role, Subject};
+use crate::wire::pb;
+
+impl Reader<'_> {
+    pub(super) fn call(&mut self, call: &pb::ContractCallTransactionBody) -> Option<()> {
+        self.frame.gas = call.gas.unsigned_abs().into();
+        let (contract, evm_address) = self.contract(call.contract_id.as_ref()?)?;
+        let is_named = |named: &Address| {
+            *named == contract || Some(*named) == evm_address.map(Address::from_evm)
+        };
+        let is_trusted = self.facts.trusted.iter().any(is_named);
+        let promise = self.promise(contract, evm_address, &call.function_parameters);
+        let is_believed = is_trusted && promise.as_ref().is_some_and(|promise| promise.is_certain);
+
+        let selector = call.function_parameters.first_chunk().copied();
+        let effect = Effect {
+            selector,
+            ..Effect::on(EffectKind::Call, Subject::Contract(Some(contract)))
+        };
+        self.push(if is_believed {
+            effect
+        } else {
+            effect.unbounded()
+        });
+        if call.amount != 0 {
+            // A call can pay a plain account too.
+            let to = self.resolved(Party::Account(contract));
+            let value = Effect::flow(
+                EffectKind::Transfer,
+                Asset::Hbar,
+                Quantity::Exact(call.amount.unsigned_abs().into()),
+            );
+            self.push(value.between(self.frame.payer, to));
+        }
+        if let Some(promise) = promise {
+            self.keep(promise, is_believed);
+        }
+        Some(())
+    }
+
+    pub(super) fn create_contract(
+        &mut self,
+        create: &pb::ContractCreateTransactionBody,
+    ) -> Option<()> {
+        use pb::contract_create_transaction_body::StakedId;
+        self.frame.gas = create.gas.unsigned_abs().into();
+        let contract = Subject::Contract(None);
+        self.push(Effect::on(EffectKind::Create, contract));
+        self.code("runs a new contract's constructor");
+        self.fund(contract, create.initial_balance.unsigned_abs().into());
+        self.grant_key(Role::AdminKey, contract, &create.admin_key);
+        if let Some(StakedId::StakedAccountId(staked)) = &create.staked_id {
+            self.grant_account(Role::StakingRewards, contract, Some(staked))?;
+        }
+        self.hooks(&create.hook_creation_details, &[]);
+        self.grant_account(
+            Role::AutoRenewAccount,
+            contract,
+            create.auto_renew_account_id.as_ref(),
+        )
+    }
+
+    pub(super) fn update_contract(
+        &mut self,
+        update: &pb::ContractUpdateTransactionBody,
+    ) -> Option<()> {
+        use pb::contract_update_transaction_body::StakedId;
+        let contract = Subject::Contract(Some(self.contract(update.contract_id.as_ref()?)?.0));
+        self.change("changes the settings of", contract);
+        self.grant_key(Role::AdminKey, contract, &update.admin_key);
+        if let Some(StakedId::StakedAccountId(staked)) = &update.staked_id {
+            self.grant_account(Role::StakingRewards, contract, Some(staked))?;
+        }
+        self.hooks(&update.hook_creation_details, &[]);
+        self.grant_account(
+            Role::AutoRenewAccount,
+            contract,
+            update.auto_renew_account_id.as_ref(),
+        )
+    }
+
+    pub(super) fn delete_contract(
+        &mut self,
+        delete: &pb::ContractDeleteTransactionBody,
+    ) -> Option<()> {
+        use pb::contract_delete_transaction_body::Obtainers;
+        let (contract, _) = self.contract(delete.contract_id.as_ref()?)?;
+        let heir = match delete.obtainers.as_ref()? {
+            Obtainers::TransferAccountId(account) => self.account(&Some(account.clone()))?,
+            Obtainers::TransferContractId(heir) => Party::Account(self.contract(heir)?.0),
+        };
+        self.delete(Subject::Contract(Some(contract)));
+        self.push(
+            Effect::flow(EffectKind::Sweep, Asset::Hbar, Quantity::Unbounded)
+                .between(Party::Account(contract), heir),
+        );
+        Some(())
+    }
+
+    pub(super) fn ethereum(&mut self, ethereum: &pb::EthereumTransactionBody) -> Option<()> {
+        self.frame.allowance = ethereum.max_gas_allowance.unsigned_abs().into();
+        self.code("relays an Ethereum transaction");
+        Some(())
+    }
+}

@@ -1,0 +1,188 @@
+//! The fees that a token charges when it moves. No body can cap them, so they are counted as the
+//! mirror node shows them.
+
+use super::Reader;
+use crate::EntityId;
+use crate::effects::{Asset, Effect, EffectKind, Party, Quantity, Subject};
+use crate::network::records::{CustomFees, FixedFee};
+
+/// What someone is paid in the same transaction.
+pub(super) struct Credit {
+    pub(super) to: Party,
+    pub(super) asset: Asset,
+    pub(super) units: u128,
+}
+
+/// Who bears a fractional fee.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum FeeBearer {
+    AsTheTokenSays,
+    Sender,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Charge {
+    pub(super) of: Subject,
+    pub(super) from: Party,
+    pub(super) to: Party,
+    pub(super) asset: Asset,
+    pub(super) units: u128,
+    /// False if it comes out of a payment that is already counted.
+    pub(super) is_on_top: bool,
+}
+
+impl Charge {
+    fn fixed(token: EntityId, from: Party, fee: &FixedFee, collector: Option<EntityId>) -> Self {
+        Self {
+            of: Subject::Token(Some(token)),
+            from,
+            to: collector.map_or(Party::Unknown, Party::from),
+            asset: fee.denominating_token_id.map_or(Asset::Hbar, Asset::Token),
+            units: fee.amount.into(),
+            is_on_top: true,
+        }
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn fungible_fees(
+        &mut self,
+        token: EntityId,
+        sender: Party,
+        units: u128,
+        bearer: FeeBearer,
+    ) {
+        for charge in self.fungible_charges(token, sender, units, bearer) {
+            self.charge(charge);
+        }
+    }
+
+    /// The fixed fees on one NFT, and the fallback fees if its sender is paid nothing.
+    pub(super) fn nft_fees(
+        &mut self,
+        token: EntityId,
+        sender: Party,
+        receiver: Party,
+        credits: &[Credit],
+    ) {
+        let Some(fees) = self.fees_of(token, sender) else {
+            return;
+        };
+        for fee in &fees.fixed_fees {
+            self.charge(Charge::fixed(token, sender, fee, fee.collector_account_id));
+        }
+        if credits.iter().all(|credit| credit.to != sender) {
+            for royalty in &fees.royalty_fees {
+                if let Some(fee) = &royalty.fallback_fee {
+                    self.charge(Charge::fixed(
+                        token,
+                        receiver,
+                        fee,
+                        royalty.collector_account_id,
+                    ));
+                }
+            }
+        }
+    }
+
+    pub(super) fn royalties(&mut self, token: EntityId, seller: Party, credits: &[Credit]) {
+        let Some(fees) = self.fees_of(token, seller) else {
+            return;
+        };
+        for royalty in &fees.royalty_fees {
+            for credit in credits.iter().filter(|credit| credit.to == seller) {
+                self.charge(Charge {
+                    of: Subject::Token(Some(token)),
+                    from: seller,
+                    to: royalty
+                        .collector_account_id
+                        .map_or(Party::Unknown, Party::from),
+                    asset: credit.asset,
+                    units: royalty.amount.of(credit.units),
+                    is_on_top: false,
+                });
+            }
+        }
+    }
+
+    /// A fee paid in another token bears that token's fees in turn. The network goes no deeper.
+    pub(super) fn charge(&mut self, charge: Charge) {
+        if !self.record(charge) {
+            return;
+        }
+        if let Asset::Token(token) = charge.asset
+            && charge.of != Subject::Token(Some(token))
+        {
+            for next in
+                self.fungible_charges(token, charge.from, charge.units, FeeBearer::AsTheTokenSays)
+            {
+                self.record(next);
+            }
+        }
+    }
+
+    /// Whether it is charged at all: a collector does not pay its own fee.
+    fn record(&mut self, charge: Charge) -> bool {
+        if charge.units == 0 || charge.from == charge.to {
+            return false;
+        }
+        if let Asset::Token(token) = charge.asset {
+            self.token(token);
+        }
+        let fee = Effect::flow(
+            EffectKind::CustomFee,
+            charge.asset,
+            Quantity::AtMost(charge.units),
+        );
+        self.push(Effect {
+            subject: Some(charge.of),
+            gives_away: charge.is_on_top,
+            ..fee.between(charge.from, charge.to)
+        });
+        true
+    }
+
+    fn fungible_charges(
+        &mut self,
+        token: EntityId,
+        sender: Party,
+        units: u128,
+        bearer: FeeBearer,
+    ) -> Vec<Charge> {
+        let Some(fees) = self.fees_of(token, sender) else {
+            return Vec::new();
+        };
+        let fixed = fees
+            .fixed_fees
+            .iter()
+            .map(|fee| Charge::fixed(token, sender, fee, fee.collector_account_id));
+        let fractional = fees.fractional_fees.iter().map(|fee| {
+            let most = fee
+                .maximum
+                .filter(|most| *most > 0)
+                .map_or(u128::MAX, u128::from);
+            Charge {
+                of: Subject::Token(Some(token)),
+                from: sender,
+                to: fee.collector_account_id.map_or(Party::Unknown, Party::from),
+                asset: Asset::Token(token),
+                units: fee
+                    .amount
+                    .of(units)
+                    .max(fee.minimum.unwrap_or(0).into())
+                    .min(most),
+                is_on_top: fee.net_of_transfers != Some(false) || bearer == FeeBearer::Sender,
+            }
+        });
+        fixed.chain(fractional).collect()
+    }
+
+    /// `None` for the treasury, which pays no custom fee.
+    fn fees_of(&mut self, token: EntityId, sender: Party) -> Option<&'a CustomFees> {
+        let token = self.token(token)?;
+        token
+            .custom_fees
+            .as_ref()
+            .filter(|_| token.treasury_account_id.map(Party::from) != Some(sender))
+    }
+}

@@ -1,0 +1,141 @@
+//! Topics, and what a message to one costs.
+
+use super::Reader;
+use super::custom_fees::Charge;
+use crate::effects::facts::{Fact, Want};
+use crate::effects::{Asset, Effect, EffectKind, Party, Role, Subject};
+use crate::network::records;
+use crate::wire::convert::Numbered;
+use crate::wire::pb;
+
+impl Reader<'_> {
+    pub(super) fn create_topic(
+        &mut self,
+        create: &pb::ConsensusCreateTopicTransactionBody,
+    ) -> Option<()> {
+        let topic = Subject::Topic(None);
+        self.push(Effect::on(EffectKind::Create, topic));
+        self.grant_key(Role::AdminKey, topic, &create.admin_key);
+        self.grant_key(Role::SubmitKey, topic, &create.submit_key);
+        self.grant_key(Role::FeeScheduleKey, topic, &create.fee_schedule_key);
+        self.grant_account(
+            Role::AutoRenewAccount,
+            topic,
+            create.auto_renew_account.as_ref(),
+        )?;
+        self.topic_fees(topic, &create.custom_fees, &create.fee_exempt_key_list)
+    }
+
+    pub(super) fn update_topic(
+        &mut self,
+        update: &pb::ConsensusUpdateTopicTransactionBody,
+    ) -> Option<()> {
+        let topic = Subject::Topic(Some(update.topic_id.entity()?));
+        self.change("changes the settings of", topic);
+        self.grant_key(Role::AdminKey, topic, &update.admin_key);
+        self.grant_key(Role::SubmitKey, topic, &update.submit_key);
+        self.grant_key(Role::FeeScheduleKey, topic, &update.fee_schedule_key);
+        self.grant_account(
+            Role::AutoRenewAccount,
+            topic,
+            update.auto_renew_account.as_ref(),
+        )?;
+        let fees = update
+            .custom_fees
+            .as_ref()
+            .map_or(&[][..], |list| &list.fees);
+        self.topic_fees(
+            topic,
+            fees,
+            update
+                .fee_exempt_key_list
+                .as_ref()
+                .map_or(&[], |list| &list.keys),
+        )
+    }
+
+    fn topic_fees(
+        &mut self,
+        topic: Subject,
+        fees: &[pb::FixedCustomFee],
+        exempt: &[pb::Key],
+    ) -> Option<()> {
+        self.exempt_keys(topic, exempt);
+        fees.iter().try_for_each(|fee| {
+            self.grant_account(
+                Role::FeeCollector,
+                topic,
+                fee.fee_collector_account_id.as_ref(),
+            )
+        })
+    }
+
+    pub(super) fn submit_message(
+        &mut self,
+        submit: &pb::ConsensusSubmitMessageTransactionBody,
+        limits: &[pb::CustomFeeLimit],
+    ) -> Option<()> {
+        let id = submit.topic_id.entity()?;
+        let topic = Subject::Topic(Some(id));
+        self.push(Effect::on(EffectKind::Message, topic));
+        let record = match self.fact(Want::Topic(id)) {
+            Some(Fact::Topic(record)) => Some(record),
+            _ => None,
+        };
+        let fees = record.map_or(&[][..], records::Topic::fees);
+        if limits.is_empty() && record.is_some_and(records::Topic::can_charge) {
+            // Someone else wrote this body, and it accepts whatever the fee is when it runs.
+            let collector = fees
+                .first()
+                .and_then(|fee| fee.collector_account_id)
+                .map_or(Party::Unknown, Party::from);
+            let fee = Effect {
+                gives_away: true,
+                ..Effect::on(EffectKind::CustomFee, topic)
+            };
+            self.push(fee.unbounded().between(self.frame.payer, collector));
+        }
+        limits
+            .iter()
+            .flat_map(|limit| &limit.fees)
+            .try_for_each(|cap| self.capped_fee(topic, cap, fees))
+    }
+
+    /// The cap is the bound. It is shared among the present collectors, and the last has the rest.
+    fn capped_fee(
+        &mut self,
+        of: Subject,
+        cap: &pb::FixedFee,
+        fees: &[records::FixedFee],
+    ) -> Option<()> {
+        let token = match cap.denominating_token_id {
+            Some(token) => Some(token.entity()?),
+            None => None,
+        };
+        let (from, asset) = (self.frame.payer, token.map_or(Asset::Hbar, Asset::Token));
+        let mut left = u128::from(cap.amount.unsigned_abs());
+        let mut fees = fees
+            .iter()
+            .filter(|fee| fee.denominating_token_id == token)
+            .peekable();
+        while left > 0 {
+            let fee = fees.next();
+            let units = fee
+                .filter(|_| fees.peek().is_some())
+                .map_or(left, |fee| left.min(fee.amount.into()));
+            let to = fee
+                .and_then(|fee| fee.collector_account_id)
+                .map_or(Party::Unknown, Party::from);
+            self.charge(Charge {
+                of,
+                from,
+                to,
+                asset,
+                units,
+                is_on_top: true,
+            });
+            left -= units;
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,175 @@
+//! Effects in plain words, for the human who approves and the agent that is refused. No text
+//! from the ledger or the model is among them, so neither can speak to the human.
+
+use super::{Asset, Effect, EffectKind, Effects, Party, Quantity, Role, Timing};
+use crate::Amount;
+
+impl Effects {
+    /// The Effects in plain words, a sentence each.
+    pub fn in_words(&self) -> Vec<String> {
+        let mut items: Vec<_> = self.items.iter().collect();
+        // The chunks of a message or a file read as one.
+        items.dedup_by(|next, first| {
+            next == first && matches!(next.kind, EffectKind::Message | EffectKind::Change)
+        });
+        let mut words: Vec<_> = items
+            .into_iter()
+            .map(|effect| sentence(&self.describe(effect)))
+            .collect();
+        words.extend(self.timings.iter().map(|timing| {
+            match timing {
+                Timing::At(time) => format!("The scheduled transaction runs at {time}."),
+                Timing::OnceSigned(Some(time)) => {
+                    format!("The scheduled transaction runs once it is fully signed, by {time}.")
+                }
+                Timing::OnceSigned(None) => {
+                    "The scheduled transaction runs once it is fully signed, within 30 minutes."
+                        .to_owned()
+                }
+            }
+        }));
+        if self.transactions > 0 {
+            let most = Amount::from_tinybars(self.max_fee());
+            words.push(match self.estimated_fee().map(Amount::from_tinybars) {
+                Some(likely) => {
+                    format!("Costs about {likely} HBAR in network fees, and at most {most}.")
+                }
+                None => format!("Costs at most {most} HBAR in network fees."),
+            });
+        }
+        words
+    }
+
+    /// One of the [`items`](Self::items) as a clause, such as "sends 5 HBAR from 0.0.2 to 0.0.3".
+    pub fn describe(&self, effect: &Effect) -> String {
+        let party = |party: Option<Party>| party.unwrap_or(Party::Unknown);
+        let (from, to, note) = (party(effect.from), party(effect.to), &effect.note);
+        let subject = effect
+            .subject
+            .map(|subject| subject.to_string())
+            .unwrap_or_default();
+        let what = self.what(effect);
+        let clause = match effect.kind {
+            EffectKind::Transfer if effect.subject.is_some() => {
+                format!("sends {what} from {from} to {subject}")
+            }
+            EffectKind::Transfer => format!("sends {what} from {from} to {to}"),
+            EffectKind::AllowanceSpend => {
+                format!("sends {what} from {from} to {to}, under an allowance")
+            }
+            EffectKind::Airdrop => format!("airdrops {what} from {from} to {to}"),
+            EffectKind::Allowance => format!("lets {to} take {what} from {from}"),
+            EffectKind::CustomFee if effect.gives_away || effect.is_to_self => {
+                format!("makes {from} pay {what} to {to} as a fee of {subject}")
+            }
+            EffectKind::CustomFee => {
+                format!("passes {what} of what is sent to {to} as a fee of {subject}")
+            }
+            EffectKind::Sweep => format!("moves {what} of {from} to {to}"),
+            EffectKind::Burn => format!("burns {what}"),
+            EffectKind::Wipe => format!("wipes {what} from {from}"),
+            EffectKind::Mint if effect.to.is_some() => format!("mints {what} to {to}"),
+            EffectKind::Mint => format!("mints {what} to its treasury"),
+            EffectKind::Authority => authority(effect.role, &subject, to),
+            EffectKind::Call => {
+                let function = effect
+                    .selector
+                    .map(|selector| format!("function 0x{} of ", hex::encode(selector)));
+                let doubt = if effect.is_unbounded() {
+                    ", which could give away anything that it can reach"
+                } else {
+                    ""
+                };
+                format!("calls {}{subject}{doubt}", function.unwrap_or_default())
+            }
+            EffectKind::Code => format!("{note}, which could give away anything that it can reach"),
+            EffectKind::Message => format!("writes to {subject}"),
+            EffectKind::Create => format!("creates {subject}"),
+            EffectKind::Change if effect.subject.is_some() => format!("{note} {subject}"),
+            EffectKind::Change => note.to_string(),
+            EffectKind::Delete if effect.is_unbounded() => {
+                format!("deletes {subject}, and with it every balance")
+            }
+            EffectKind::Delete => format!("deletes {subject}"),
+            EffectKind::Signature => format!("signs {subject}"),
+            EffectKind::Unread => format!("holds {note}, which could do anything"),
+        };
+        if effect.is_claimed {
+            format!("{clause}, if the contract does as the function's name says")
+        } else {
+            clause
+        }
+    }
+
+    /// `units` of `asset` with the asset's name, such as "1.5 HBAR" or "20 of token 0.0.5005".
+    pub fn describe_amount(&self, asset: Asset, units: u128) -> String {
+        let name = match asset {
+            Asset::Hbar => return format!("{} HBAR", Amount::from_tinybars(units)),
+            Asset::Token(id) => format!("token {id}"),
+            Asset::NewToken => "the new token".to_owned(),
+        };
+        match self.display_amount(asset, units) {
+            Some(amount) => format!("{amount} of {name}"),
+            None => format!("{units} base units of {name}"),
+        }
+    }
+
+    fn what(&self, effect: &Effect) -> String {
+        match (effect.asset, effect.quantity) {
+            (Some(asset), _) if !effect.serials.is_empty() => {
+                let serials: Vec<_> = effect
+                    .serials
+                    .iter()
+                    .map(|serial| format!("#{serial}"))
+                    .collect();
+                format!("NFT {} of token {asset}", serials.join(", "))
+            }
+            (Some(asset), Some(Quantity::Exact(units))) => self.describe_amount(asset, units),
+            (Some(asset), Some(Quantity::AtMost(units))) => {
+                format!("up to {}", self.describe_amount(asset, units))
+            }
+            (Some(Asset::Hbar), _) => "all the HBAR".to_owned(),
+            (Some(asset), _) => format!("all of token {asset}"),
+            (None, _) => "any amount".to_owned(),
+        }
+    }
+}
+
+fn authority(role: Option<Role>, subject: &str, to: Party) -> String {
+    let key = match role.unwrap_or(Role::Key) {
+        Role::Key => "key",
+        Role::AdminKey => "admin key",
+        Role::SupplyKey => "supply key",
+        Role::KycKey => "KYC key",
+        Role::FreezeKey => "freeze key",
+        Role::WipeKey => "wipe key",
+        Role::PauseKey => "pause key",
+        Role::FeeScheduleKey => "fee schedule key",
+        Role::MetadataKey => "metadata key",
+        Role::SubmitKey => "submit key",
+        Role::FeeExemption => return format!("exempts {to} from the fees of {subject}"),
+        Role::FeeCollector => return format!("makes {to} a collector of the fees of {subject}"),
+        Role::Treasury => {
+            return format!(
+                "makes {to} the treasury of {subject}, with all that the treasury holds"
+            );
+        }
+        Role::StakingRewards => return format!("sends the staking rewards of {subject} to {to}"),
+        Role::AutoRenewAccount => return format!("makes {to} pay for the renewal of {subject}"),
+    };
+    match to {
+        Party::Nobody => format!("removes the {key} of {subject}"),
+        _ => format!("gives the {key} of {subject} to {to}"),
+    }
+}
+
+fn sentence(clause: &str) -> String {
+    let mut letters = clause.chars();
+    letters
+        .next()
+        .map(|first| first.to_ascii_uppercase())
+        .into_iter()
+        .chain(letters)
+        .chain(['.'])
+        .collect()
+}

@@ -1,0 +1,76 @@
+//! `allow_recipients`.
+
+use std::fmt::Display;
+
+use async_trait::async_trait;
+use hak_core::{Needs, Policy, PostCoreAction, Result, RuleInfo, Verdict};
+
+use super::listed::Listed;
+use super::rule::{Rule, all_of, rule_options, some_of};
+
+/// Lets value and authority go only to the user and to listed accounts and keys. Anything opaque
+/// is refused, since it could reach anyone.
+#[derive(Clone, Debug)]
+pub struct AllowRecipientsPolicy {
+    pub(super) rule: Rule,
+    listed: Listed,
+}
+
+impl AllowRecipientsPolicy {
+    /// Allows these account ids, EVM addresses and public keys. Listing an account does not list its key.
+    pub fn new(accounts: impl IntoIterator<Item = impl Display>) -> Result<Self> {
+        Ok(Self {
+            rule: Rule::new("allow_recipients"),
+            listed: Listed::parse(accounts)?,
+        })
+    }
+}
+
+rule_options!(AllowRecipientsPolicy);
+
+#[async_trait]
+impl Policy for AllowRecipientsPolicy {
+    fn info(&self) -> RuleInfo {
+        self.rule.info(format!(
+            "Only these may receive value or authority, beside the user: {}.",
+            all_of(&self.listed.in_order)
+        ))
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::default().complete_effects()
+    }
+
+    async fn should_block_post_core_action(&self, call: &PostCoreAction<'_>) -> Result<Verdict> {
+        let items = call.effects.items();
+        let stranger = self
+            .listed
+            .find(call.effects.recipients(), false, call.context)
+            .await?;
+        let culprit = match stranger {
+            Some(stranger) => items
+                .iter()
+                .find(|effect| effect.recipient() == Some(stranger)),
+            None => items.iter().find(|effect| effect.is_opaque()),
+        };
+        let Some(effect) = culprit else {
+            return Ok(Verdict::Allow);
+        };
+        let (actual, problem) = match stranger {
+            Some(stranger) => (
+                stranger.to_string(),
+                format!("The owner has not listed {stranger} as a recipient"),
+            ),
+            None => (
+                "opaque".to_owned(),
+                "Its recipients cannot be checked".to_owned(),
+            ),
+        };
+        let listed = some_of(self.listed.in_order.iter());
+        let message = format!(
+            "This call {}. {problem}. Only these recipients would pass: {listed}.",
+            call.effects.describe(effect)
+        );
+        Ok(Verdict::Block(self.rule.reason(message, listed, actual)))
+    }
+}

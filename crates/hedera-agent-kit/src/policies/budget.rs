@@ -1,0 +1,170 @@
+//! `budget`.
+
+use async_trait::async_trait;
+use hak_core::store::Window;
+use hak_core::{
+    Amount, Asset, Context, Error, HBAR_DECIMALS, Measure, Needs, Policy, PostCoreAction, Quota,
+    Result, RuleInfo, Verdict,
+};
+
+use super::limits::{Limit, decimals, look_up_decimals, tinybars};
+use super::rule::{Rule, rule_options};
+use super::{Limits, Unbounded};
+
+/// Limits what the payer gives away in a window of time, network fees included. The Gate reserves
+/// it in the store, so it holds across threads, processes and restarts.
+///
+/// It bounds what is committed: an allowance or a schedule counts when it is signed, and several
+/// windows' worth of them can leave at once later.
+#[derive(Clone, Debug)]
+pub struct BudgetPolicy {
+    pub(super) rule: Rule,
+    limits: Limits,
+    per: Window,
+    fees: Option<Amount>,
+    unbounded: Unbounded,
+}
+
+impl BudgetPolicy {
+    /// At most `limits` in each window, with network fees counted as HBAR. It is an error if
+    /// `limits` allow no HBAR, since no transaction could then be paid for.
+    pub fn new(limits: Limits, per: Window) -> Result<Self> {
+        if limits.of(Asset::Hbar).is_none() {
+            return Err(Error::config(
+                "a budget must cover network fees: give it `fees` in HBAR, such as fees = \"5\", or an HBAR limit",
+            ));
+        }
+        Ok(Self {
+            fees: None,
+            ..Self::with_fees(limits, per, Amount::ZERO)
+        })
+    }
+
+    /// At most `limits` in each window, and apart from them `fees` HBAR in network fees.
+    pub fn with_fees(limits: Limits, per: Window, fees: impl Into<Amount>) -> Self {
+        Self {
+            rule: Rule::new("budget"),
+            limits,
+            per,
+            fees: Some(fees.into()),
+            unbounded: Unbounded::Block,
+        }
+    }
+
+    /// Asks about, or allows, what has no bound.
+    #[must_use]
+    pub fn unbounded(self, unbounded: Unbounded) -> Self {
+        Self { unbounded, ..self }
+    }
+
+    async fn quota(&self, asset: Asset, decimals: u32, cx: &Context) -> Result<Option<Quota>> {
+        let fees = (asset == Asset::Hbar && self.fees.is_none()).then_some(Measure::Fees);
+        let measures = [Measure::Outflow(asset)].into_iter().chain(fees);
+        let bound = self.limits.bound(asset, decimals, cx).await?;
+        Ok(bound.map(|bound| {
+            Quota::new(asset.to_string(), measures, bound.units, self.per.clone())
+                .with_decimals(decimals)
+        }))
+    }
+
+    fn fee_quota(&self) -> Option<Quota> {
+        let quota = Quota::new(
+            "HBAR in network fees",
+            [Measure::Fees],
+            tinybars(self.fees?),
+            self.per.clone(),
+        );
+        Some(quota.with_decimals(HBAR_DECIMALS))
+    }
+
+    fn counts_fees(&self) -> bool {
+        self.fees.is_some() || self.limits.of(Asset::Hbar) != Some(Limit::Unlimited)
+    }
+}
+
+rule_options!(BudgetPolicy);
+
+#[async_trait]
+impl Policy for BudgetPolicy {
+    fn info(&self) -> RuleInfo {
+        let fees = match self.fees {
+            Some(fees) => format!("Network fees may come to {fees} HBAR more."),
+            None => "Network fees count as HBAR.".to_owned(),
+        };
+        self.rule.info(format!(
+            "Per {}, calls may give away {}. {fees} {}",
+            self.per,
+            self.limits,
+            self.unbounded.in_words()
+        ))
+    }
+
+    fn needs(&self) -> Needs {
+        let needs = self.limits.needs().store();
+        if self.counts_fees() {
+            needs.tight_fees()
+        } else {
+            needs
+        }
+    }
+
+    async fn should_block_post_core_action(&self, call: &PostCoreAction<'_>) -> Result<Verdict> {
+        for outflow in call.effects.outflows() {
+            let objection = match outflow {
+                // Nothing of a new token has been spent before, so it needs no quota.
+                (Asset::NewToken, _) => {
+                    self.limits
+                        .objection(
+                            &self.rule,
+                            "gives away",
+                            outflow,
+                            call.effects,
+                            call.context,
+                        )
+                        .await?
+                }
+                _ => {
+                    self.limits
+                        .objection_to_asset(&self.rule, "gives away", outflow, call.effects)
+                }
+            };
+            if let Some(reason) = objection {
+                return Ok(Verdict::Block(reason));
+            }
+        }
+        Ok(self.unbounded.judge(&self.rule, &self.limits, call.effects))
+    }
+
+    /// Only what the call draws on, so that one exhausted asset does not stop the others.
+    async fn quotas(&self, call: &PostCoreAction<'_>) -> Result<Vec<Quota>> {
+        let mut quotas = Vec::new();
+        if call.effects.transactions() == 0 {
+            return Ok(quotas);
+        }
+        let mut outflows = call.effects.outflows();
+        outflows.remove(&Asset::NewToken);
+        if self.fees.is_none() {
+            outflows.entry(Asset::Hbar).or_default();
+        }
+        for asset in outflows.into_keys() {
+            quotas.extend(
+                self.quota(asset, decimals(call.effects, asset), call.context)
+                    .await?,
+            );
+        }
+        quotas.extend(self.fee_quota());
+        Ok(quotas)
+    }
+
+    async fn standing_quotas(&self, cx: &Context) -> Result<Vec<Quota>> {
+        let mut quotas = Vec::from_iter(self.quota(Asset::Hbar, HBAR_DECIMALS, cx).await?);
+        for token in self.limits.tokens() {
+            quotas.extend(
+                self.quota(Asset::Token(token), look_up_decimals(token, cx).await?, cx)
+                    .await?,
+            );
+        }
+        quotas.extend(self.fee_quota());
+        Ok(quotas)
+    }
+}

@@ -1,0 +1,232 @@
+//! One `[[policy]]` table of `hak.toml`.
+
+mod gaps;
+mod table;
+mod values;
+
+use std::sync::Arc;
+
+use hak_core::store::Window;
+use hak_core::{Action, Amount, Error, Policy, Result};
+
+use self::values::Contract;
+use super::business_hours::parse_time_zone;
+use super::rule::Rule;
+use super::{
+    AllowRecipientsPolicy, AllowTopicsPolicy, BlockRecipientsPolicy, BudgetPolicy,
+    BusinessHoursPolicy, Limits, MaxAmountPolicy, MaxFeePolicy, MaxMintPolicy, MaxRecipientsPolicy,
+    RateLimitPolicy, RejectToolPolicy, Unbounded,
+};
+
+macro_rules! types {
+    ($($variant:ident $name:literal [$($key:literal),*],)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        enum Type {
+            $($variant,)*
+        }
+
+        impl Type {
+            const ALL: &[Self] = &[$(Self::$variant),*];
+            const NAMES: &[&str] = &[$($name),*];
+
+            fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            fn keys(self) -> &'static [&'static str] {
+                match self {
+                    $(Self::$variant => &["type", "name", "tools", "action", $($key),*],)*
+                }
+            }
+        }
+    };
+}
+
+types! {
+    RejectTools "reject_tools" [],
+    MaxRecipients "max_recipients" ["max"],
+    MaxAmount "max_amount" ["limits", "unbounded"],
+    Budget "budget" ["limits", "per", "time_zone", "fees", "unbounded"],
+    MaxMint "max_mint" ["limits", "per", "time_zone"],
+    MaxFee "max_fee" ["max"],
+    AllowRecipients "allow_recipients" ["accounts"],
+    BlockRecipients "block_recipients" ["accounts"],
+    AllowContracts "allow_contracts" ["contracts"],
+    AllowTopics "allow_topics" ["topics"],
+    RateLimit "rate_limit" ["max", "per", "time_zone"],
+    BusinessHours "business_hours" ["days", "from", "to", "time_zone"],
+}
+
+/// A built-in policy as data: one `[[policy]]` table, from any format that serde reads.
+///
+/// Reading it checks each key and value, and [`build`](Self::build) checks them together.
+///
+/// ```
+/// # use hedera_agent_kit::policies::PolicyConfig;
+/// let table = serde_json::json!({ "type": "budget", "limits": { "HBAR": "500" }, "per": "24h" });
+/// let policy = serde_json::from_value::<PolicyConfig>(table)?.build()?;
+/// assert_eq!(policy.info().name, "budget");
+/// # Ok::<(), hedera_agent_kit::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct PolicyConfig {
+    kind: Type,
+    keys: Keys,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Keys {
+    name: Option<String>,
+    tools: Option<Vec<String>>,
+    action: Action,
+    max: Option<Amount>,
+    limits: Option<Limits>,
+    unbounded: Unbounded,
+    per: Option<Window>,
+    fees: Option<Amount>,
+    time_zone: Option<String>,
+    accounts: Option<Vec<String>>,
+    contracts: Option<Vec<Contract>>,
+    topics: Option<Vec<String>>,
+    days: Option<Vec<String>>,
+    from: Option<String>,
+    to: Option<String>,
+}
+
+impl PolicyConfig {
+    /// Every value of `type`.
+    pub const TYPES: &[&str] = Type::NAMES;
+
+    /// The keys that a policy of this type takes; none if there is no such type.
+    pub fn keys_of(type_name: &str) -> &'static [&'static str] {
+        Type::ALL
+            .iter()
+            .find(|kind| kind.name() == type_name)
+            .map_or(&[], |kind| kind.keys())
+    }
+
+    /// Its `type`.
+    pub fn type_name(&self) -> &'static str {
+        self.kind.name()
+    }
+
+    /// Whether it is a `max_amount` or a `budget` that blocks or asks.
+    pub fn bounds_spending(&self) -> bool {
+        matches!(self.kind, Type::MaxAmount | Type::Budget) && self.keys.action != Action::Log
+    }
+
+    /// What these policies together leave open, a sentence each.
+    pub fn gaps(policies: &[Self]) -> Vec<String> {
+        gaps::find(policies)
+    }
+
+    /// The policy. A missing key, or values that do not go together, is an error with the fix.
+    pub fn build(&self) -> Result<Arc<dyn Policy>> {
+        macro_rules! with_rule {
+            ($policy:expr) => {{
+                let mut policy = $policy;
+                policy.rule = self.rule();
+                Arc::new(policy)
+            }};
+        }
+        let keys = &self.keys;
+        let limits = || {
+            self.required(&keys.limits, "limits = { HBAR = \"100\" }")
+                .cloned()
+        };
+        let accounts = || self.required(&keys.accounts, "accounts = [\"0.0.1003\"]");
+        Ok(match self.kind {
+            Type::RejectTools => with_rule!(RejectToolPolicy::new(
+                self.required(&keys.tools, "tools = [\"delete_account_tool\"]")?
+            )),
+            Type::MaxRecipients => with_rule!(MaxRecipientsPolicy::new(
+                self.count()?.try_into().unwrap_or(usize::MAX)
+            )),
+            Type::MaxAmount => {
+                with_rule!(MaxAmountPolicy::new(limits()?).unbounded(keys.unbounded))
+            }
+            Type::Budget => with_rule!(
+                match keys.fees {
+                    Some(fees) => BudgetPolicy::with_fees(limits()?, self.window()?, fees),
+                    None => BudgetPolicy::new(limits()?, self.window()?)?,
+                }
+                .unbounded(keys.unbounded)
+            ),
+            Type::MaxMint => {
+                let policy = MaxMintPolicy::new(
+                    self.required(&keys.limits, "limits = { \"0.0.5005\" = \"1000\" }")?
+                        .clone(),
+                )?;
+                with_rule!(if keys.per.is_some() || keys.time_zone.is_some() {
+                    policy.per(self.window()?)
+                } else {
+                    policy
+                })
+            }
+            Type::MaxFee => {
+                with_rule!(MaxFeePolicy::new(*self.required(&keys.max, "max = \"2\"")?))
+            }
+            Type::AllowRecipients => with_rule!(AllowRecipientsPolicy::new(accounts()?)?),
+            Type::BlockRecipients => with_rule!(BlockRecipientsPolicy::new(accounts()?)?),
+            Type::AllowContracts => with_rule!(values::allow_contracts(
+                self.required(&keys.contracts, "contracts = [\"0.0.9009\"]")?
+            )?),
+            Type::AllowTopics => with_rule!(AllowTopicsPolicy::new(
+                self.required(&keys.topics, "topics = [\"0.0.5001\"]")?
+            )?),
+            Type::RateLimit => with_rule!(RateLimitPolicy::new(self.count()?, self.window()?)),
+            Type::BusinessHours => with_rule!(BusinessHoursPolicy::new(
+                keys.days.clone().unwrap_or(vec!["mon-fri".to_owned()]),
+                keys.from.as_deref().unwrap_or("09:00"),
+                keys.to.as_deref().unwrap_or("17:00"),
+                keys.time_zone.as_deref().unwrap_or("UTC"),
+            )?),
+        })
+    }
+
+    fn rule(&self) -> Rule {
+        let default = Rule::new(self.keys.name.as_deref().unwrap_or(self.type_name()));
+        Rule {
+            tools: self.keys.tools.clone().unwrap_or(default.tools),
+            action: self.keys.action,
+            ..default
+        }
+    }
+
+    fn required<'a, T>(&self, value: &'a Option<T>, example: &str) -> Result<&'a T> {
+        let key = example.split(' ').next().unwrap_or_default();
+        value.as_ref().ok_or_else(|| {
+            Error::config(format!(
+                "a {} policy needs `{key}`, such as {example}",
+                self.type_name()
+            ))
+        })
+    }
+
+    fn count(&self) -> Result<u64> {
+        let max = *self.required(&self.keys.max, "max = 5")?;
+        let count = max
+            .to_units(0)
+            .ok()
+            .filter(|count| *count > 0)
+            .map(i64::unsigned_abs);
+        count.ok_or_else(|| {
+            Error::config(format!(
+                "`max` is {max}; it must be a whole number, 1 or more"
+            ))
+        })
+    }
+
+    fn window(&self) -> Result<Window> {
+        let per = self.required(&self.keys.per, "per = \"24h\"")?.clone();
+        match &self.keys.time_zone {
+            Some(_) if per.length().is_some() => Err(Error::config(format!(
+                "a rolling period of {per} has no `time_zone`; remove it, or write per = \"day\", \"week\" or \"month\""
+            ))),
+            Some(zone) => Ok(per.in_time_zone(parse_time_zone(zone)?)),
+            None => Ok(per),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Lists of accounts and keys, matched however an account is spelled.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use hak_core::text::{id_on_any_network, quote};
+use hak_core::{Address, Context, EntityId, Error, Party, PublicKey, Result, codes};
+use serde_json::Value;
+
+/// A public mirror node allows about 50 requests a second.
+const PARALLEL_LOOK_UPS: usize = 8;
+
+#[derive(Clone, Debug)]
+pub(super) struct Listed {
+    pub(super) in_order: Vec<Party>,
+    parties: HashSet<Party>,
+    has_evm_addresses: bool,
+}
+
+impl Listed {
+    pub(super) fn parse(entries: impl IntoIterator<Item = impl Display>) -> Result<Self> {
+        let in_order: Vec<_> = entries
+            .into_iter()
+            .map(|entry| parse_party(&entry.to_string()))
+            .collect::<Result<_>>()?;
+        let has_evm_addresses = in_order
+            .iter()
+            .any(|party| matches!(party, Party::Account(Address::Evm(_))));
+        Ok(Self {
+            parties: in_order.iter().copied().collect(),
+            in_order,
+            has_evm_addresses,
+        })
+    }
+
+    /// The first of `parties` that is on the list if `is_listed`, or else the first that is not.
+    pub(super) async fn find(
+        &self,
+        parties: Vec<Party>,
+        is_listed: bool,
+        cx: &Context,
+    ) -> Result<Option<Party>> {
+        if !self.has_evm_addresses {
+            return Ok(parties
+                .into_iter()
+                .find(|party| self.parties.contains(party) == is_listed));
+        }
+        let answers = stream::iter(parties)
+            .map(|party| async move { Ok::<_, Error>((party, self.holds(party, cx).await?)) });
+        let mut answers = Box::pin(answers.buffered(PARALLEL_LOOK_UPS));
+        while let Some((party, holds)) = answers.try_next().await? {
+            if holds == is_listed {
+                return Ok(Some(party));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The account's own address is looked up, and not each listed one: a list can be long.
+    async fn holds(&self, party: Party, cx: &Context) -> Result<bool> {
+        let alias = match party {
+            _ if self.parties.contains(&party) => return Ok(true),
+            Party::Key(key) => key.to_evm_address(),
+            Party::Account(Address::Id(id)) => {
+                let account = cx
+                    .mirror()
+                    .look_up::<Value>(&format!("/api/v1/accounts/{id}?transactions=false"))
+                    .await?;
+                account.and_then(|account| account["evm_address"].as_str()?.parse().ok())
+            }
+            _ => None,
+        };
+        Ok(alias.is_some_and(|alias| self.parties.contains(&Party::Account(alias))))
+    }
+
+    /// The keys that the listed accounts have now.
+    pub(super) async fn account_keys(&self, cx: &Context) -> Result<Vec<PublicKey>> {
+        let keys_of = |party: Party| async move {
+            let Party::Account(address) = party else {
+                return Ok(Vec::new());
+            };
+            let Some(account) = cx.mirror().resolve(address).await? else {
+                return Ok(Vec::new());
+            };
+            match cx.mirror().account_keys(account).await {
+                Err(error) if error.code() == codes::NOT_FOUND => Ok(Vec::new()),
+                keys => keys,
+            }
+        };
+        stream::iter(self.in_order.clone())
+            .map(keys_of)
+            .buffer_unordered(PARALLEL_LOOK_UPS)
+            .try_concat()
+            .await
+    }
+}
+
+fn parse_party(text: &str) -> Result<Party> {
+    match parse_address(text) {
+        Ok(address) => Ok(Party::Account(address)),
+        Err(error) if text.contains('.') => Err(error),
+        Err(_) => text.parse().map(Party::Key).map_err(|_| {
+            let forms = "write an id such as \"0.0.1234\", an EVM address, or a public key in hex";
+            Error::config(format!("{} is not an account; {forms}", quote(text)))
+        }),
+    }
+}
+
+pub(super) fn parse_address(text: &str) -> Result<Address> {
+    let address = if text.contains('-') {
+        id_on_any_network(text).map(Address::Id)
+    } else {
+        text.parse()
+    };
+    address.map_err(|error| Error::config(error.message()))
+}
+
+pub(super) fn parse_id(text: &str) -> Result<EntityId> {
+    let not_an_id = || {
+        Error::config(format!(
+            "{} is an EVM address; write its id, such as \"0.0.1234\"",
+            quote(text)
+        ))
+    };
+    match parse_address(text) {
+        Ok(address) => address.id().ok_or_else(not_an_id),
+        Err(_) => id_on_any_network(text).map_err(|error| Error::config(error.message())),
+    }
+}

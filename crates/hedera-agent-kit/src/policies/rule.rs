@@ -1,0 +1,94 @@
+//! The name, tools and action that every built-in policy has.
+
+use std::fmt::Display;
+
+use hak_core::{Action, Reason, RuleInfo};
+
+/// How many entries of a list a refusal spells out.
+const SHOWN: usize = 10;
+
+#[derive(Clone, Debug)]
+pub(super) struct Rule {
+    pub(super) name: String,
+    pub(super) tools: Vec<String>,
+    pub(super) action: Action,
+}
+
+impl Rule {
+    pub(super) fn new(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            tools: vec!["*".to_owned()],
+            action: Action::Block,
+        }
+    }
+
+    pub(super) fn info(&self, description: String) -> RuleInfo {
+        RuleInfo::new(&self.name, description)
+            .for_tools(&self.tools)
+            .with_action(self.action)
+    }
+
+    pub(super) fn covers_all_tools(&self) -> bool {
+        self.tools.iter().any(|tool| tool.trim() == "*")
+    }
+
+    /// `message` says what was asked, what the limit is, and what would pass.
+    pub(super) fn reason(
+        &self,
+        message: impl Display,
+        limit: impl Display,
+        actual: impl Display,
+    ) -> Reason {
+        Reason::new(format!("Policy \"{}\": {message}", self.name))
+            .with("limit", limit.to_string())
+            .with("actual", actual.to_string())
+    }
+}
+
+/// Every entry. A description must, since an approval is bound to it.
+pub(super) fn all_of(entries: impl IntoIterator<Item = impl Display>) -> String {
+    let entries: Vec<_> = entries.into_iter().map(|entry| entry.to_string()).collect();
+    if entries.is_empty() {
+        "none".to_owned()
+    } else {
+        entries.join(", ")
+    }
+}
+
+/// The first few entries, for a refusal.
+pub(super) fn some_of(entries: impl ExactSizeIterator<Item = impl Display>) -> String {
+    match entries.len().saturating_sub(SHOWN) {
+        0 => all_of(entries),
+        more => format!("{} and {more} more", all_of(entries.take(SHOWN))),
+    }
+}
+
+/// Gives a policy with a `rule` field its options.
+macro_rules! rule_options {
+    ($policy:ident) => {
+        impl $policy {
+            /// Names it in refusals and the audit trail. The default is its `type` in `hak.toml`.
+            #[must_use]
+            pub fn named(mut self, name: impl Into<String>) -> Self {
+                self.rule.name = name.into();
+                self
+            }
+
+            /// Applies it to these tools only, named with or without `_tool`. The default is all.
+            #[must_use]
+            pub fn for_tools(mut self, tools: impl IntoIterator<Item = impl Into<String>>) -> Self {
+                self.rule.tools = tools.into_iter().map(Into::into).collect();
+                self
+            }
+
+            /// Asks a human, or only logs, where it would block.
+            #[must_use]
+            pub fn with_action(mut self, action: hak_core::Action) -> Self {
+                self.rule.action = action;
+                self
+            }
+        }
+    };
+}
+pub(super) use rule_options;

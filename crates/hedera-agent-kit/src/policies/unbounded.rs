@@ -1,0 +1,83 @@
+//! What becomes of a call that no amount bounds.
+
+use hak_core::{Effect, EffectKind, Effects, Needs, Reason, Verdict};
+
+use super::rule::Rule;
+
+/// What a limit makes of a key handed over, approve-all, a deleted account or an opaque call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unbounded {
+    /// It exceeds every limit.
+    #[default]
+    Block,
+    /// A human decides.
+    Ask,
+    /// It passes. The rest of the call is still judged.
+    Allow,
+}
+
+impl Unbounded {
+    /// The verdict on a call whose bounded part is within the limits.
+    pub(super) fn judge(
+        self,
+        rule: &Rule,
+        limit: &impl std::fmt::Display,
+        effects: &Effects,
+    ) -> Verdict {
+        match (self, effects.unbounded().next()) {
+            (Self::Block, Some(effect)) => Verdict::Block(reason(rule, limit, effect, effects)),
+            (Self::Ask, Some(effect)) => Verdict::Ask(reason(rule, limit, effect, effects)),
+            _ => Verdict::Allow,
+        }
+    }
+
+    pub(super) fn add_to(self, needs: Needs) -> Needs {
+        if self == Self::Ask {
+            needs.store()
+        } else {
+            needs
+        }
+    }
+
+    pub(super) fn in_words(self) -> &'static str {
+        match self {
+            Self::Block => {
+                "What has no bound, such as handing over a key or an opaque contract call, is over the limit."
+            }
+            Self::Ask => {
+                "What has no bound, such as handing over a key or an opaque contract call, needs approval."
+            }
+            Self::Allow => {
+                "What has no bound, such as handing over a key or an opaque contract call, passes."
+            }
+        }
+    }
+}
+
+pub(super) fn reason(
+    rule: &Rule,
+    limit: &impl std::fmt::Display,
+    effect: &Effect,
+    effects: &Effects,
+) -> Reason {
+    let would_pass = match effect.kind {
+        EffectKind::Allowance => {
+            "An allowance of a stated amount, or of listed serial numbers, could pass."
+        }
+        EffectKind::Call => {
+            "Only a standard ERC-20 or ERC-721 call, to a contract that the owner has listed, could pass."
+        }
+        EffectKind::Authority => "A change that hands over no key or role could pass.",
+        _ => "Only a call that gives away a stated amount could pass.",
+    };
+    let message = format!(
+        "This call {}. That has no bound, and so exceeds every limit. {would_pass}",
+        effects.describe(effect)
+    );
+    let reason = rule.reason(message, limit, "unbounded");
+    match effect.asset {
+        Some(asset) => reason.with("asset", asset.to_string()),
+        None => reason,
+    }
+}
