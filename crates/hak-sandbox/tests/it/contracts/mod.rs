@@ -4,6 +4,7 @@ mod calls;
 mod factories;
 mod lifecycle;
 mod mirror;
+mod random;
 
 use alloy_primitives::{Address, U256};
 use alloy_sol_types::{SolCall, SolValue, sol};
