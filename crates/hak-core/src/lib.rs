@@ -53,7 +53,7 @@ pub use crate::rules::{
 pub use crate::scratch::Scratch;
 pub use crate::tool::{AnyTool, CoreAction, Tool, ToolKind, ToolSpec, names as tool_names};
 pub use crate::toolkit::{
-    Approval, ApprovalState, Budget, Call, Decision, Delivery, Guard, ToolInfo, Toolkit,
+    Approval, ApprovalState, Budget, Call, Decision, Delivery, Dialect, Guard, ToolInfo, Toolkit,
     ToolkitBuilder,
 };
 pub use crate::wire::{IntoPlan, Plan, Receipt, sdk};

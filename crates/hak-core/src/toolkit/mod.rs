@@ -9,6 +9,7 @@ mod builder;
 mod catalog;
 mod clearing;
 mod delivery;
+mod dialect;
 mod finish;
 mod guard;
 mod repeat;
@@ -31,6 +32,7 @@ pub use self::catalog::ToolInfo;
 use self::catalog::{Entry, Rule};
 pub(crate) use self::clearing::Clearance;
 pub use self::delivery::Delivery;
+pub use self::dialect::Dialect;
 pub use self::guard::Guard;
 pub use self::request::Call;
 pub(crate) use self::trial::{Stop, Trial};
@@ -82,11 +84,12 @@ impl Toolkit {
         self.entry(name).map(|entry| &entry.info)
     }
 
-    /// Runs a tool. Give an amount that a double cannot hold as a string.
+    /// Runs a tool. A double of over 15 significant digits may have been rounded, and is refused:
+    /// give such an amount as a string.
     pub async fn call(&self, method: &str, params: impl Serialize) -> ToolResult {
-        match serde_json::to_string(&params) {
+        match request::to_json(&params) {
             Ok(params) => self.run(Call::new(method, params)).await,
-            Err(error) => Error::invalid(format!("the parameters are not JSON: {error}")).into(),
+            Err(error) => error.into(),
         }
     }
 

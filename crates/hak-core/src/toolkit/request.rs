@@ -1,14 +1,16 @@
 //! A call as it arrives, and the reading that comes before any hook sees it.
 
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, io};
 
+use serde::Serialize;
 use serde_json::Value;
+use serde_json::ser::{CompactFormatter, Formatter};
 use sha2::{Digest, Sha256};
 
 use super::catalog::{Entry, KEY_PARAM, MAX_KEY_LENGTH};
 use crate::gate::Backend;
-use crate::{AgentMode, Context, EntityId, Error, Result, ToolKind, params};
+use crate::{AgentMode, Amount, Context, EntityId, Error, Result, ToolKind, params};
 
 pub(super) type Progress = Arc<dyn Fn(usize, usize) + Send + Sync>;
 
@@ -130,6 +132,30 @@ impl fmt::Debug for Call {
             .field("method", &self.method)
             .finish_non_exhaustive()
     }
+}
+
+/// Parameters as JSON text, unless a double among them may have lost digits.
+pub(super) fn to_json(params: &impl Serialize) -> Result<String> {
+    struct Exact;
+
+    impl Formatter for Exact {
+        fn write_f64<W: ?Sized + io::Write>(&mut self, out: &mut W, value: f64) -> io::Result<()> {
+            match value.abs().to_string().parse::<Amount>() {
+                Ok(size) if !size.survives_a_double() => Err(io::Error::other(format!(
+                    "{value} may have been rounded; write a number of over 15 digits as a string"
+                ))),
+                _ => CompactFormatter.write_f64(out, value),
+            }
+        }
+    }
+
+    let mut json = Vec::new();
+    params
+        .serialize(&mut serde_json::Serializer::with_formatter(
+            &mut json, Exact,
+        ))
+        .map_err(|error| Error::invalid(format!("the parameters cannot be read: {error}")))?;
+    Ok(String::from_utf8_lossy(&json).into_owned())
 }
 
 pub(super) fn secret_refusal() -> Error {
