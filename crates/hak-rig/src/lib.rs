@@ -1,1 +1,55 @@
-//! The tools of Hedera Agent Kit for Rust as rig tools.
+//! A [`Toolkit`]'s tools for [rig](https://docs.rs/rig-core/0.44) agents.
+//!
+//! ```
+//! use rig_agent::{Agent, AgentBuilder};
+//! use rig_core::{DynModel, operation::Completion};
+//!
+//! fn treasurer(model: impl Into<DynModel<Completion>>, kit: &hak_core::Toolkit) -> Agent {
+//!     AgentBuilder::new(model)
+//!         .preamble(kit.instructions())
+//!         .default_max_turns(10)
+//!         .dynamic_tools(hak_rig::tools(kit))
+//!         .build()
+//! }
+//! ```
+//!
+//! rig reads a JSON number as a double before a tool sees it, so an amount of more than 15
+//! significant digits is refused, and the model is asked to send it as a string.
+
+use std::sync::Arc;
+
+use hak_core::{ToolResult, Toolkit};
+use rig_core::message::ToolName;
+use rig_core::tool::{DynamicTool, ToolOutput};
+use serde_json::Value;
+
+/// Every tool of `kit`. A refusal is an ordinary output, so that the model reads its reason.
+pub fn tools(kit: &Toolkit) -> Vec<DynamicTool> {
+    tools_with(kit, |kit, method, arguments| async move {
+        kit.call(&method, arguments).await
+    })
+}
+
+/// Like [`tools`], with `run` making each call from the tool's name and arguments: to show it, say,
+/// or to ask for an approval.
+pub fn tools_with<F, R>(kit: &Toolkit, run: F) -> Vec<DynamicTool>
+where
+    F: Fn(Toolkit, String, Value) -> R + Send + Sync + 'static,
+    R: Future<Output = ToolResult> + Send + 'static,
+{
+    let run = Arc::new(run);
+    let tools = kit.tools().filter_map(|tool| {
+        let (kit, run, method) = (kit.clone(), run.clone(), tool.spec.method.clone());
+        let name = ToolName::new(&method).ok()?;
+        Some(DynamicTool::new(
+            name,
+            &tool.spec.description,
+            tool.schema.clone(),
+            move |arguments| {
+                let result = run(kit.clone(), method.clone(), arguments);
+                Box::pin(async move { Ok(ToolOutput::text(result.await.to_json())) })
+            },
+        ))
+    });
+    tools.collect()
+}

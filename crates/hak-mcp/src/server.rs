@@ -1,0 +1,106 @@
+//! One toolkit as an MCP server.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hak_core::Toolkit;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::elicit::Questions;
+use crate::metrics::CallMetrics;
+
+/// How long a stopping server waits for clients to take their last results.
+pub(crate) const LAST_WRITES: Duration = Duration::from_secs(10);
+
+/// A toolkit and the terms on which it is served.
+pub struct McpServer {
+    kit: Toolkit,
+    elicit: bool,
+    max_request_bytes: usize,
+    max_calls_in_flight: usize,
+}
+
+impl McpServer {
+    /// Serves every tool of `kit`, under its policies and its agent name.
+    pub fn new(kit: Toolkit) -> Self {
+        Self {
+            kit,
+            elicit: false,
+            max_request_bytes: 1 << 20,
+            max_calls_in_flight: 1024,
+        }
+    }
+
+    /// Lets the client's user decide a call that a policy sends for approval. Off by default: the
+    /// server cannot tell whether a person or the client itself answered.
+    #[must_use]
+    pub fn elicit(self, elicit: bool) -> Self {
+        Self { elicit, ..self }
+    }
+
+    /// The longest message that is read. The default is 1 MiB.
+    #[must_use]
+    pub fn max_request_bytes(self, max_request_bytes: usize) -> Self {
+        Self {
+            max_request_bytes,
+            ..self
+        }
+    }
+
+    /// How many tool calls may be unanswered at once; the next is refused. The default is 1,024.
+    #[must_use]
+    pub fn max_calls_in_flight(self, calls: usize) -> Self {
+        Self {
+            max_calls_in_flight: calls.min(Semaphore::MAX_PERMITS),
+            ..self
+        }
+    }
+
+    pub(crate) fn into_agent(self) -> Arc<Agent> {
+        Arc::new(Agent {
+            name: self.kit.context().agent().to_owned(),
+            questions: self.elicit.then(Questions::new),
+            max_request_bytes: self.max_request_bytes,
+            max_calls_in_flight: self.max_calls_in_flight,
+            slots: Arc::new(Semaphore::new(self.max_calls_in_flight)),
+            metrics: CallMetrics::default(),
+            receipts: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+            kit: self.kit,
+        })
+    }
+}
+
+/// What all the clients of one toolkit share.
+pub(crate) struct Agent {
+    pub(crate) kit: Toolkit,
+    pub(crate) name: String,
+    /// Present when the owner allows approval by elicitation.
+    pub(crate) questions: Option<Questions>,
+    pub(crate) max_request_bytes: usize,
+    pub(crate) max_calls_in_flight: usize,
+    pub(crate) slots: Arc<Semaphore>,
+    pub(crate) metrics: CallMetrics,
+    /// The tasks that record that a result was written.
+    pub(crate) receipts: TaskTracker,
+    /// Once this fires, nobody waits for a user's answer.
+    pub(crate) stopping: CancellationToken,
+}
+
+impl Agent {
+    pub(crate) fn calls_in_flight(&self) -> usize {
+        self.max_calls_in_flight - self.slots.available_permits()
+    }
+
+    pub(crate) async fn finish_payments(&self) {
+        self.stopping.cancel();
+        self.kit.shutdown().await;
+    }
+
+    pub(crate) async fn finish_receipts(&self) {
+        self.receipts.close();
+        self.receipts.wait().await;
+    }
+}

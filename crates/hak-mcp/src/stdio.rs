@@ -1,0 +1,266 @@
+//! The stdio transport: one JSON-RPC message to a line.
+
+use std::collections::HashMap;
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+
+use hak_core::{Error, Result};
+use rmcp::model::{
+    ClientJsonRpcMessage, GetExtensions, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+};
+use rmcp::service::ServerInitializeError;
+use rmcp::transport::Transport;
+use rmcp::{ErrorData, RoleServer, ServiceExt};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::sync::mpsc;
+
+use crate::McpServer;
+use crate::exchange::{Caller, Exchange, Outgoing};
+use crate::handler::Handler;
+use crate::message::{self, Incoming};
+use crate::server::{Agent, LAST_WRITES};
+
+/// With this many messages unwritten, no more are read.
+const OUTBOX: usize = 256;
+/// A line up to this many times the limit is still read, to find the id for its refusal.
+const OVERSHOOT: usize = 16;
+
+impl McpServer {
+    /// Serves on stdin and stdout until stdin ends or `stop` completes, then finishes the payments
+    /// under way and shuts the toolkit down. Nothing else in the process may write to stdout.
+    pub async fn serve_stdio(self, stop: impl Future<Output = ()>) -> Result<()> {
+        #[cfg(unix)]
+        if let Some((input, output)) = socket(io::stdin()).zip(socket(io::stdout())) {
+            let register = |socket: std::os::unix::net::UnixStream| {
+                socket
+                    .set_nonblocking(true)
+                    .and_then(|()| tokio::net::UnixStream::from_std(socket))
+                    .map_err(failed)
+            };
+            return self.serve(register(input)?, register(output)?, stop).await;
+        }
+        let (input, output) = rmcp::transport::io::stdio_pipes();
+        self.serve(input, output, stop).await
+    }
+
+    /// Like [`serve_stdio`](Self::serve_stdio), on any pair of streams.
+    pub async fn serve(
+        self,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+        stop: impl Future<Output = ()>,
+    ) -> Result<()> {
+        let agent = self.into_agent();
+        let (outbox, unwritten) = mpsc::channel(OUTBOX);
+        let writer = tokio::spawn(write_lines(unwritten, output));
+        let lines = Lines {
+            agent: agent.clone(),
+            input: BufReader::new(Box::new(input)),
+            line: Vec::new(),
+            outbox,
+            caller: Caller::default(),
+            calls: HashMap::new(),
+        };
+
+        let mut session = pin!(async {
+            match Handler(agent.clone()).serve(lines).await {
+                Ok(session) => session.waiting().await.map(drop).map_err(failed),
+                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+                Err(error) => Err(failed(error)),
+            }
+        });
+        let ended = tokio::select! {
+            ended = &mut session => Some(ended),
+            () = stop => None,
+        };
+        agent.finish_payments().await;
+        let last_writes = tokio::time::timeout(LAST_WRITES, async {
+            if ended.is_none() {
+                let _ = session.await;
+            }
+            let _ = writer.await;
+        });
+        let _ = last_writes.await;
+        agent.finish_receipts().await;
+        ended.unwrap_or(Ok(()))
+    }
+}
+
+fn failed(error: impl std::fmt::Display) -> Error {
+    Error::msg(format!("the MCP connection failed: {error}"))
+}
+
+/// Node gives a child process sockets, not pipes. Polling them spares each message two trips
+/// through the pool of blocking threads.
+#[cfg(unix)]
+fn socket(stream: impl std::os::fd::AsFd) -> Option<std::os::unix::net::UnixStream> {
+    let socket = std::os::unix::net::UnixStream::from(stream.as_fd().try_clone_to_owned().ok()?);
+    socket.local_addr().is_ok().then_some(socket)
+}
+
+async fn write_lines(
+    mut unwritten: mpsc::Receiver<Outgoing>,
+    mut output: impl AsyncWrite + Unpin,
+) -> io::Result<()> {
+    let mut line = Vec::new();
+    while let Some(Outgoing { message, ends }) = unwritten.recv().await {
+        line.clear();
+        serde_json::to_writer(&mut line, &message)?;
+        line.push(b'\n');
+        output.write_all(&line).await?;
+        output.flush().await?;
+        if let Some(exchange) = ends {
+            exchange.written();
+        }
+    }
+    Ok(())
+}
+
+struct Lines {
+    agent: Arc<Agent>,
+    input: BufReader<Box<dyn AsyncRead + Send + Unpin>>,
+    /// The line so far: rmcp drops `receive` whenever it has something else to do.
+    line: Vec<u8>,
+    outbox: mpsc::Sender<Outgoing>,
+    caller: Caller,
+    calls: HashMap<RequestId, Arc<Exchange>>,
+}
+
+impl Lines {
+    /// The next line, cut short if it is far past the limit; `None` at the end of the input.
+    async fn read_line(&mut self) -> Option<Vec<u8>> {
+        let kept = self.agent.max_request_bytes.saturating_mul(OVERSHOOT);
+        loop {
+            let available = self
+                .agent
+                .stopping
+                .run_until_cancelled(self.input.fill_buf())
+                .await?
+                .ok()?;
+            if available.is_empty() {
+                return Some(std::mem::take(&mut self.line)).filter(|line| !line.is_empty());
+            }
+            let end = available.iter().position(|byte| *byte == b'\n');
+            let part = &available[..end.unwrap_or(available.len())];
+            if self.line.len() <= kept {
+                self.line.extend_from_slice(part);
+            }
+            let used = part.len() + usize::from(end.is_some());
+            self.input.consume(used);
+            if end.is_some() {
+                return Some(std::mem::take(&mut self.line));
+            }
+        }
+    }
+
+    /// The message for rmcp, if the line holds one, or the refusal to write back.
+    fn take(
+        &mut self,
+        line: &[u8],
+    ) -> Result<Option<ClientJsonRpcMessage>, (ErrorData, Option<RequestId>)> {
+        let text = str::from_utf8(line).map(|text| text.trim_start_matches('\u{feff}').trim());
+        let incoming = text.map_or(Incoming::Other(None), Incoming::read);
+        let request_id = incoming.request_id();
+        let refuse = |error| (error, request_id.clone());
+        if line.len() > self.agent.max_request_bytes {
+            return Err(refuse(message::too_large(self.agent.max_request_bytes)));
+        }
+        let text = text.map_err(|_| refuse(message::not_utf8()))?;
+
+        match incoming {
+            Incoming::Call { id, .. } if self.calls.contains_key(&id) => {
+                return Err(refuse(ErrorData::invalid_request(
+                    "A call with this id is still in flight.",
+                    None,
+                )));
+            }
+            Incoming::Call {
+                id,
+                arguments,
+                rest,
+            } => {
+                let mut message = parse(&rest).map_err(refuse)?;
+                if let JsonRpcMessage::Request(request) = &mut message {
+                    let exchange =
+                        Exchange::open(&self.agent, arguments, self.caller, self.outbox.clone())
+                            .map_err(refuse)?;
+                    request.request.extensions_mut().insert(exchange.clone());
+                    self.calls.insert(id, exchange);
+                }
+                return Ok(Some(message));
+            }
+            Incoming::Answer { id, result } => {
+                self.agent
+                    .questions
+                    .iter()
+                    .for_each(|questions| questions.answer(&id, result));
+                return Ok(None);
+            }
+            Incoming::Initialize { shows_forms } => self.caller.shows_forms = shows_forms,
+            Incoming::Cancel(id) => self
+                .calls
+                .remove(&id)
+                .iter()
+                .for_each(|exchange| exchange.cancelled.cancel()),
+            Incoming::Other(_) if text.is_empty() => return Ok(None),
+            Incoming::Other(_) => {}
+        }
+        parse(text).map(Some).map_err(refuse)
+    }
+}
+
+/// The error does not quote the line, which could hold a key.
+fn parse(text: &str) -> Result<ClientJsonRpcMessage, ErrorData> {
+    serde_json::from_str(text).map_err(|error| match error.is_data() {
+        true => ErrorData::invalid_request("The line is not one JSON-RPC 2.0 message.", None),
+        false => ErrorData::parse_error(format!("The line is not JSON: {error}."), None),
+    })
+}
+
+impl Transport<RoleServer> for Lines {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let ends = match &message {
+            JsonRpcMessage::Response(response) => self.calls.remove(&response.id),
+            JsonRpcMessage::Error(error) => error.id.as_ref().and_then(|id| self.calls.remove(id)),
+            _ => None,
+        };
+        let outbox = self.outbox.clone();
+        async move {
+            outbox
+                .send(Outgoing { message, ends })
+                .await
+                .map_err(|_| io::ErrorKind::BrokenPipe.into())
+        }
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        loop {
+            let room = self.outbox.clone().reserve_owned().await.ok()?;
+            let Some(line) = self.read_line().await else {
+                break;
+            };
+            match self.take(&line) {
+                Ok(Some(message)) => return Some(message),
+                Ok(None) => {}
+                Err((error, id)) => drop(room.send(ServerJsonRpcMessage::error(error, id).into())),
+            }
+        }
+        // Told of the end, rmcp would give the calls in flight only five seconds. It asks again
+        // after each result that it sends.
+        self.agent.stopping.cancel();
+        if !self.calls.is_empty() {
+            self.outbox.closed().await;
+        }
+        None
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
