@@ -107,6 +107,7 @@ struct Shared {
     /// Our newest transaction, until the mirror is seen to have it.
     unseen: Mutex<Option<(TransactionId, Instant)>>,
     decimals: Mutex<HashMap<Address, u32>>,
+    is_nft: Mutex<HashMap<EntityId, bool>>,
     rate: Mutex<Option<(ExchangeRate, Instant)>>,
 }
 
@@ -123,6 +124,7 @@ impl MirrorClient {
             mirror: Box::new(mirror),
             unseen: Mutex::default(),
             decimals: Mutex::default(),
+            is_nft: Mutex::default(),
             rate: Mutex::default(),
         }))
     }
@@ -206,6 +208,17 @@ impl MirrorClient {
         record.decimals().ok_or_else(|| {
             unavailable(&format!("does not say how many decimals token {token} has"))
         })
+    }
+
+    /// Whether a Hedera token is an NFT collection. It is an error if the token is unknown.
+    pub async fn is_nft(&self, token: EntityId) -> Result<bool> {
+        if let Some(is_nft) = self.0.is_nft.lock().get(&token) {
+            return Ok(*is_nft);
+        }
+        let record = self.token(token).await?;
+        let is_nft = record.ok_or_else(|| not_found("token", token))?.is_nft();
+        remember(&self.0.is_nft, token, is_nft);
+        Ok(is_nft)
     }
 
     /// What the `decimals()` of the contract at this EVM address returns; `None` if it has no

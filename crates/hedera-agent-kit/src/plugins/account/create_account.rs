@@ -1,0 +1,75 @@
+use hak_core::{HBAR_DECIMALS, PublicKey};
+
+use crate::plugins::draft::prelude::*;
+use crate::plugins::draft::{AUTO_RENEW_PERIOD, units};
+
+pub(super) struct CreateAccount;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Params {
+    /// Key that controls it, as DER or raw hex. Default: yours.
+    public_key: Option<PublicKey>,
+    /// Public note, up to 100 bytes.
+    account_memo: Option<String>,
+    /// HBAR that you fund it with.
+    #[serde(default)]
+    initial_balance: Amount,
+    /// How many tokens it accepts without associating them. Default -1: any number.
+    #[schemars(range(min = -1, max = 5000))]
+    max_automatic_token_associations: Option<i32>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct NewAccount {
+    public_key: PublicKey,
+    account_memo: String,
+    initial_balance: Amount,
+    max_automatic_token_associations: i32,
+}
+
+#[async_trait]
+impl Tool for CreateAccount {
+    type Params = Params;
+    type Normalised = NewAccount;
+
+    fn spec(&self, _: &Context) -> ToolSpec {
+        let about = "Creates an account for an existing public key. It makes no new key.";
+        ToolSpec::transaction(tool_names::CREATE_ACCOUNT_TOOL, "Create account", about)
+            .schedulable()
+    }
+
+    async fn normalize_params(&self, params: Params, cx: &Context) -> Result<NewAccount> {
+        Ok(NewAccount {
+            public_key: match params.public_key {
+                Some(key) => key,
+                None => cx.default_key().await?,
+            },
+            account_memo: params.account_memo.unwrap_or_default(),
+            initial_balance: params.initial_balance,
+            max_automatic_token_associations: params.max_automatic_token_associations.unwrap_or(-1),
+        })
+    }
+
+    async fn core_action(&self, it: &NewAccount, _: &Context) -> Result<CoreAction> {
+        let create = pb::CryptoCreateTransactionBody {
+            key: Some(it.public_key.into()),
+            initial_balance: units("initialBalance", it.initial_balance, HBAR_DECIMALS)?
+                .unsigned_abs(),
+            memo: it.account_memo.clone(),
+            max_automatic_token_associations: it.max_automatic_token_associations,
+            auto_renew_period: Some(AUTO_RENEW_PERIOD),
+            ..Default::default()
+        };
+        propose(Data::CryptoCreateAccount(create), None, 5)
+    }
+
+    async fn post_process(&self, it: &NewAccount, receipt: &Receipt, _: &Context) -> Output {
+        Output::new(format!(
+            "Created account {} with {} HBAR.",
+            listed(receipt.account_id),
+            it.initial_balance
+        ))
+    }
+}

@@ -1,0 +1,43 @@
+use crate::plugins::draft::prelude::*;
+
+pub(super) struct SignScheduleTransaction;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Params {
+    /// The schedule to sign.
+    schedule_id: EntityId,
+}
+
+#[async_trait]
+impl Tool for SignScheduleTransaction {
+    type Params = Params;
+    type Normalised = Params;
+
+    fn spec(&self, _: &Context) -> ToolSpec {
+        let about = "Adds your signature to a scheduled transaction, which authorises whatever it does and may run it at once.";
+        ToolSpec::transaction(
+            tool_names::SIGN_SCHEDULE_TRANSACTION_TOOL,
+            "Sign schedule",
+            about,
+        )
+    }
+
+    async fn normalize_params(&self, params: Params, _: &Context) -> Result<Params> {
+        Ok(params)
+    }
+
+    async fn core_action(&self, it: &Params, _: &Context) -> Result<CoreAction> {
+        let sign = pb::ScheduleSignTransactionBody {
+            schedule_id: Some(it.schedule_id.into()),
+        };
+        propose(Data::ScheduleSign(sign), None, 1)
+    }
+
+    async fn post_process(&self, it: &Params, _: &Receipt, _: &Context) -> Output {
+        Output::new(format!(
+            "Signed schedule {}. Its transaction runs once it has every signature, or at its expiry if it waits for that, and has a result of its own.",
+            it.schedule_id
+        ))
+    }
+}

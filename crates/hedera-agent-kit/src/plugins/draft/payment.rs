@@ -1,0 +1,293 @@
+//! Paying HBAR or a fungible token from one account to several.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use hak_core::HBAR_DECIMALS;
+
+use super::prelude::*;
+use super::{body, fungible_decimals, recipient, units};
+
+/// Hedera allows ten entries in a transfer, and the sender takes one.
+pub(crate) const PAYEES_PER_TRANSFER: usize = 9;
+const LOOK_UPS_AT_ONCE: usize = 8;
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Payee {
+    /// Recipient: 0.0.N or an EVM address.
+    pub(crate) account_id: Address,
+    /// In display units.
+    pub(crate) amount: Amount,
+}
+
+/// A payment as a tool's parameters give it.
+pub(crate) struct Order {
+    /// The parameter that holds `payees`.
+    pub(crate) field: &'static str,
+    pub(crate) payees: Vec<Payee>,
+    /// `None` is HBAR.
+    pub(crate) token: Option<EntityId>,
+    pub(crate) source: Option<Address>,
+    pub(crate) memo: Option<String>,
+}
+
+/// A payment whose accounts are resolved and whose amounts all fit the ledger.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Payment {
+    pub(crate) token_id: Option<EntityId>,
+    decimals: u32,
+    pub(crate) source_account_id: EntityId,
+    pub(crate) transfers: Vec<Payee>,
+    /// The total, in display units.
+    pub(crate) amount: Amount,
+    /// Whether it draws on an allowance.
+    is_approval: bool,
+    transaction_memo: Option<String>,
+}
+
+impl Order {
+    pub(crate) fn without_zeros(self) -> Result<Self> {
+        match self.payees.iter().position(|payee| payee.amount.is_zero()) {
+            Some(index) => Err(Error::invalid_param(
+                &format!("{}[{index}].amount", self.field),
+                "must be more than 0",
+            )),
+            None => Ok(self),
+        }
+    }
+
+    /// For a payment that must fit one transaction.
+    pub(crate) async fn resolve(self, cx: &Context) -> Result<Payment> {
+        let source = self.source.or(cx.account().ok().map(Address::Id));
+        let others = self
+            .payees
+            .iter()
+            .map(|payee| payee.account_id)
+            .filter(|payee| Some(*payee) != source);
+        let count = others.collect::<BTreeSet<_>>().len();
+        if count > PAYEES_PER_TRANSFER {
+            let problem = format!(
+                "has {count} recipients; the limit is {PAYEES_PER_TRANSFER}, since Hedera allows 10 accounts with the sender. Split it, or use {}",
+                tool_names::BULK_TRANSFER_TOOL
+            );
+            let error = Error::invalid_param(self.field, problem);
+            return Err(error
+                .with_detail("limit", PAYEES_PER_TRANSFER.to_string())
+                .with_detail("actual", count.to_string()));
+        }
+        self.resolve_all(cx).await
+    }
+
+    /// For a payment to any number of payees.
+    pub(crate) async fn resolve_all(self, cx: &Context) -> Result<Payment> {
+        let Self {
+            field,
+            mut payees,
+            token,
+            source,
+            memo,
+        } = self;
+        let decimals = match token {
+            Some(token) => fungible_decimals("tokenId", token, cx).await?,
+            None => HBAR_DECIMALS,
+        };
+        let mut total = 0u128;
+        for (index, payee) in payees.iter().enumerate() {
+            let units = payee
+                .amount
+                .to_units(decimals)
+                .map_err(|error| error.for_param(&format!("{field}[{index}].amount")))?;
+            total = total.saturating_add(units.unsigned_abs().into());
+        }
+        let amount = Amount::from_units(total, decimals);
+        amount
+            .to_units(decimals)
+            .map_err(|error| Error::invalid_param(field, format!("the total of {error}")))?;
+
+        let aliases: BTreeSet<_> = payees
+            .iter()
+            .map(|payee| payee.account_id)
+            .filter(|it| it.id().is_none())
+            .collect();
+        let look_ups = stream::iter(aliases)
+            .map(|alias| async move { Ok::<_, Error>((alias, recipient(alias, cx).await?)) });
+        let known: BTreeMap<_, _> = look_ups.buffered(LOOK_UPS_AT_ONCE).try_collect().await?;
+        for payee in &mut payees {
+            payee.account_id = known
+                .get(&payee.account_id)
+                .copied()
+                .unwrap_or(payee.account_id);
+        }
+        Ok(Payment {
+            token_id: token,
+            decimals,
+            source_account_id: cx.account_or_default(source).await?,
+            transfers: payees,
+            amount,
+            is_approval: false,
+            transaction_memo: memo,
+        })
+    }
+}
+
+impl Payment {
+    pub(crate) fn by_allowance(self) -> Self {
+        Self {
+            is_approval: true,
+            ..self
+        }
+    }
+
+    pub(crate) fn transfer(&self) -> Result<CoreAction> {
+        CoreAction::transaction(self.transfer_to(&self.transfers)?)
+    }
+
+    /// The transfer that pays `payees`, who are some of this payment's.
+    pub(crate) fn transfer_to(&self, payees: &[Payee]) -> Result<pb::TransactionBody> {
+        let entries = self.entries(payees)?;
+        let (account_amounts, token_transfers) = match self.token_id {
+            Some(token) => (Vec::new(), vec![token_list(token, self.decimals, entries)]),
+            None => (entries, Vec::new()),
+        };
+        let transfers = Some(pb::TransferList { account_amounts });
+        let data = Data::CryptoTransfer(pb::CryptoTransferTransactionBody {
+            transfers,
+            token_transfers,
+        });
+        let cents = payees
+            .iter()
+            .map(|payee| surcharge(payee.account_id, self.token_id.is_some()))
+            .sum();
+        Ok(body(data, self.transaction_memo.as_deref(), cents))
+    }
+
+    pub(crate) fn airdrop(&self) -> Result<CoreAction> {
+        let entries = self.entries(&self.transfers)?;
+        let list = self
+            .token_id
+            .map(|token| token_list(token, self.decimals, entries));
+        airdrop(
+            list,
+            self.transfers.iter().map(|payee| payee.account_id),
+            self.transaction_memo.as_deref(),
+        )
+    }
+
+    fn entries(&self, payees: &[Payee]) -> Result<Vec<pb::AccountAmount>> {
+        let mut balances = Balances::default();
+        for payee in payees {
+            balances.shift(
+                self.source_account_id,
+                payee.account_id,
+                units("amount", payee.amount, self.decimals)?,
+            )?;
+        }
+        Ok(balances.entries(self.is_approval))
+    }
+
+    /// `5 HBAR`, or `5 of token 0.0.7`.
+    pub(crate) fn worth(&self, amount: Amount) -> String {
+        worth(amount, self.token_id)
+    }
+
+    /// Who paid whom how much, after `verb`.
+    pub(crate) fn report(&self, verb: &str) -> Output {
+        let to = match self.transfers.as_slice() {
+            [only] => only.account_id.to_string(),
+            several => listed(
+                several
+                    .iter()
+                    .map(|payee| format!("{} ({})", payee.account_id, payee.amount)),
+            ),
+        };
+        let how = if self.is_approval {
+            ", out of an allowance"
+        } else {
+            ""
+        };
+        Output::new(format!(
+            "{verb} {} from {} to {to}{how}.",
+            self.worth(self.amount),
+            self.source_account_id
+        ))
+    }
+}
+
+/// What each account gains or loses of one asset. Hedera refuses a list that repeats an account.
+#[derive(Default)]
+pub(crate) struct Balances(BTreeMap<Address, i64>);
+
+impl Balances {
+    pub(crate) fn shift(&mut self, from: EntityId, to: Address, units: i64) -> Result<()> {
+        for (account, change) in [(from.into(), units.saturating_neg()), (to, units)] {
+            let balance = self.0.entry(account).or_default();
+            *balance = balance.checked_add(change).ok_or_else(|| {
+                Error::invalid_param(
+                    "transfers",
+                    format!("the total for {account} passes {} base units", i64::MAX),
+                )
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn entries(self, by_allowance: bool) -> Vec<pb::AccountAmount> {
+        let entry = |(account, amount): (Address, i64)| pb::AccountAmount {
+            account_id: Some(account.into()),
+            amount,
+            is_approval: by_allowance && amount < 0,
+            hook_call: None,
+        };
+        self.0.into_iter().map(entry).collect()
+    }
+}
+
+/// The network checks `decimals`, so a mirror node that misreports them cannot change the amount.
+pub(crate) fn token_list(
+    token: EntityId,
+    decimals: u32,
+    transfers: Vec<pb::AccountAmount>,
+) -> pb::TokenTransferList {
+    pb::TokenTransferList {
+        token: Some(token.into()),
+        transfers,
+        nft_transfers: Vec::new(),
+        expected_decimals: Some(decimals),
+    }
+}
+
+/// The cents that a sender may be charged for creating the recipient's account and association.
+pub(crate) fn surcharge(recipient: Address, is_token: bool) -> usize {
+    5 * (usize::from(recipient.id().is_none()) + usize::from(is_token))
+}
+
+pub(super) fn airdrop(
+    lists: impl IntoIterator<Item = pb::TokenTransferList>,
+    recipients: impl Iterator<Item = Address>,
+    memo: Option<&str>,
+) -> Result<CoreAction> {
+    let airdrop = pb::TokenAirdropTransactionBody {
+        token_transfers: lists.into_iter().collect(),
+    };
+    propose(
+        Data::TokenAirdrop(airdrop),
+        memo,
+        recipients.map(|to| 5 + surcharge(to, true)).sum(),
+    )
+}
+
+/// An airdrop's report, with what may remain to be done.
+pub(crate) fn with_claim_note(report: Output) -> Output {
+    let note =
+        "A recipient with no association or free slot for the token gets it only on claiming it.";
+    Output::new(format!("{} {note}", report.message()))
+}
+
+pub(crate) fn worth(amount: Amount, token: Option<EntityId>) -> String {
+    match token {
+        Some(token) => format!("{amount} of token {token}"),
+        None => format!("{amount} HBAR"),
+    }
+}

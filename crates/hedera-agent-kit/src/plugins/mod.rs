@@ -1,0 +1,57 @@
+//! The built-in plugins.
+
+mod account;
+mod account_admin;
+mod consensus;
+mod draft;
+mod payments;
+mod token;
+mod token_admin;
+
+use hak_core::text::{nearest, quote};
+use hak_core::{AnyTool, Context, Error, Plugin, Result};
+
+pub use self::account::core_account_plugin;
+pub use self::account_admin::account_admin_plugin;
+pub use self::consensus::core_consensus_plugin;
+pub use self::payments::payments_plugin;
+pub use self::token::core_token_plugin;
+pub use self::token_admin::token_admin_plugin;
+
+/// The official kit's ten plugins, in its order.
+pub fn all_core_plugins() -> Vec<Plugin> {
+    vec![core_account_plugin(), core_token_plugin(), core_consensus_plugin()]
+}
+
+/// Every built-in plugin.
+pub fn all_plugins() -> Vec<Plugin> {
+    let mut all = all_core_plugins();
+    all.extend([token_admin_plugin(), account_admin_plugin(), payments_plugin()]);
+    all
+}
+
+/// The plugins that a name stands for: `core`, `all`, or one plugin's name, with or without its
+/// `core-` and `-plugin`. Letter case and the choice of hyphens or underscores do not matter.
+pub fn by_name(name: &str) -> Result<Vec<Plugin>> {
+    let all = all_plugins();
+    match stem(name).as_str() {
+        "core" => Ok(all_core_plugins()),
+        "all" => Ok(all),
+        wanted => all.iter().find(|plugin| stem(plugin.name()) == wanted).map(|plugin| vec![plugin.clone()]).ok_or_else(|| {
+            let short = all.iter().map(|plugin| plugin.name().trim_end_matches("-plugin"));
+            let names: Vec<_> = ["core", "all"].into_iter().chain(short).collect();
+            let nearest = nearest(name, names.iter().copied()).unwrap_or_default();
+            Error::config(format!("{} is not a plugin; did you mean \"{nearest}\"? The plugins are {}", quote(name), names.join(", ")))
+        }),
+    }
+}
+
+fn stem(name: &str) -> String {
+    let letters = name.trim().to_ascii_lowercase().replace(['-', '_'], "");
+    let letters = letters.strip_suffix("plugin").unwrap_or(&letters);
+    letters.strip_prefix("core").filter(|rest| !rest.is_empty()).unwrap_or(letters).to_owned()
+}
+
+fn built_in(name: &str, description: &str, tools: fn(&Context) -> Vec<AnyTool>) -> Plugin {
+    Plugin::new(name, tools).with_version(env!("CARGO_PKG_VERSION")).with_description(description)
+}
