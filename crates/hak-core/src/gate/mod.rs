@@ -112,6 +112,9 @@ impl Gate {
 
     /// Signs and sends the plan and waits for its receipts, or in return-bytes mode prepares its
     /// bytes. After an error the runner tells the caller what really happened, whatever the tool returns.
+    ///
+    /// If a transaction failed, the error has its id under the detail `transactionId`; see
+    /// [`explain_failure`](Self::explain_failure).
     pub async fn handle_transaction(&self, cleared: Cleared) -> Result<Handled> {
         let mut passage = self.passage.lock().await;
         passage.check()?;
@@ -122,7 +125,13 @@ impl Gate {
             ));
         }
         if let Err(stop) = self.carry_out(&mut passage, cleared.clearance).await {
-            return Err(passage.halt(stop));
+            let error = passage.halt(stop);
+            let mut steps = passage.journal.record.steps_of(number);
+            let failed = steps.find(|step| step.failure().is_some());
+            return Err(match failed.and_then(Step::transaction_id) {
+                Some(id) => error.with_detail("transactionId", id),
+                None => error,
+            });
         }
         passage.handled += 1;
 
@@ -135,6 +144,16 @@ impl Gate {
             Some(receipt) => Handled::Executed(receipt),
             None => Handled::Returned,
         })
+    }
+
+    /// Replaces the message and details of the failure that stopped the call with those of
+    /// `fuller`, such as a contract's reason for reverting. It must have that failure's code.
+    pub async fn explain_failure(&self, fuller: Error) {
+        if let Some(Stop::Failed(error)) = &mut self.passage.lock().await.stop
+            && error.code() == fuller.code()
+        {
+            *error = fuller;
+        }
     }
 
     async fn carry_out(&self, passage: &mut Passage, mut clearance: Clearance) -> Result<(), Stop> {

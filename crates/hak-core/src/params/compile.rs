@@ -121,6 +121,7 @@ impl<'a> Compiler<'a> {
             (_, Some("hak-id")) => Shape::Id,
             (_, Some("hak-address")) => Shape::Address,
             (_, Some("hak-text")) => Shape::Token,
+            (_, Some("hak-json")) => Shape::Json,
             ("boolean", _) => Shape::Boolean,
             ("integer", _) => Shape::Integer,
             ("number", _) => Shape::Number,

@@ -42,6 +42,8 @@ pub(crate) enum Shape {
     Address,
     /// A key, time or the like, where space is forgiven and an empty string means absent.
     Token,
+    /// Any JSON value, kept as text: a string's content, or the JSON of anything else.
+    Json,
     Text(Option<Regex>),
     Array(Box<Node>),
     Object {

@@ -82,7 +82,7 @@ impl Shape {
             Self::Boolean => "boolean",
             Self::Integer => "integer",
             Self::Number | Self::Amount => "number",
-            Self::Id | Self::Address | Self::Token | Self::Text(_) => "string",
+            Self::Id | Self::Address | Self::Token | Self::Json | Self::Text(_) => "string",
             Self::Array(_) => "array",
             Self::Object { .. } => "object",
             // Any scalar can be sent as a string, so a choice of scalars needs no union.

@@ -96,6 +96,7 @@ impl Reader<'_> {
         }
         let value = match &node.shape {
             Shape::Any => self.any(json, path)?,
+            Shape::Json => unquoted(json, path)?.into(),
             Shape::Either(nodes) => self.either(nodes, json, path)?,
             Shape::Array(items) => self.array(node, items, &unquoted(json, path)?, path)?,
             Shape::Object { fields, rest } => {

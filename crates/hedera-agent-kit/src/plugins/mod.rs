@@ -1,32 +1,80 @@
-//! The built-in plugins.
+//! The built-in plugins. [`all_core_plugins`] are the official kit's ten, with its 44 tools under
+//! the same names; [`all_plugins`] adds the rest. `docs/tools.md` describes every tool.
+//!
+//! ```
+//! use hedera_agent_kit::plugins;
+//!
+//! let mut chosen = plugins::all_core_plugins();
+//! chosen.push(plugins::guard_plugin());
+//! ```
 
 mod account;
 mod account_admin;
+mod account_query;
 mod consensus;
+mod consensus_query;
+mod contracts;
 mod draft;
+mod evm;
+mod evm_query;
+mod explorer;
+mod guard;
+mod misc_query;
 mod payments;
+pub(crate) mod reading;
+mod solidity;
 mod token;
 mod token_admin;
+mod token_query;
+mod transaction_query;
 
 use hak_core::text::{nearest, quote};
 use hak_core::{AnyTool, Context, Error, Plugin, Result};
 
 pub use self::account::core_account_plugin;
 pub use self::account_admin::account_admin_plugin;
+pub use self::account_query::core_account_query_plugin;
 pub use self::consensus::core_consensus_plugin;
+pub use self::consensus_query::core_consensus_query_plugin;
+pub use self::contracts::contracts_plugin;
+pub use self::evm::core_evm_plugin;
+pub use self::evm_query::core_evm_query_plugin;
+pub use self::explorer::explorer_plugin;
+pub use self::guard::guard_plugin;
+pub use self::misc_query::core_misc_queries_plugin;
 pub use self::payments::payments_plugin;
 pub use self::token::core_token_plugin;
 pub use self::token_admin::token_admin_plugin;
+pub use self::token_query::core_token_query_plugin;
+pub use self::transaction_query::core_transaction_query_plugin;
 
 /// The official kit's ten plugins, in its order.
 pub fn all_core_plugins() -> Vec<Plugin> {
-    vec![core_account_plugin(), core_token_plugin(), core_consensus_plugin()]
+    vec![
+        core_account_plugin(),
+        core_token_plugin(),
+        core_consensus_plugin(),
+        core_evm_plugin(),
+        core_account_query_plugin(),
+        core_token_query_plugin(),
+        core_consensus_query_plugin(),
+        core_evm_query_plugin(),
+        core_misc_queries_plugin(),
+        core_transaction_query_plugin(),
+    ]
 }
 
 /// Every built-in plugin.
 pub fn all_plugins() -> Vec<Plugin> {
     let mut all = all_core_plugins();
-    all.extend([token_admin_plugin(), account_admin_plugin(), payments_plugin()]);
+    all.extend([
+        token_admin_plugin(),
+        account_admin_plugin(),
+        payments_plugin(),
+        contracts_plugin(),
+        explorer_plugin(),
+        guard_plugin(),
+    ]);
     all
 }
 
@@ -37,21 +85,37 @@ pub fn by_name(name: &str) -> Result<Vec<Plugin>> {
     match stem(name).as_str() {
         "core" => Ok(all_core_plugins()),
         "all" => Ok(all),
-        wanted => all.iter().find(|plugin| stem(plugin.name()) == wanted).map(|plugin| vec![plugin.clone()]).ok_or_else(|| {
-            let short = all.iter().map(|plugin| plugin.name().trim_end_matches("-plugin"));
-            let names: Vec<_> = ["core", "all"].into_iter().chain(short).collect();
-            let nearest = nearest(name, names.iter().copied()).unwrap_or_default();
-            Error::config(format!("{} is not a plugin; did you mean \"{nearest}\"? The plugins are {}", quote(name), names.join(", ")))
-        }),
+        wanted => all
+            .iter()
+            .find(|plugin| stem(plugin.name()) == wanted)
+            .map(|plugin| vec![plugin.clone()])
+            .ok_or_else(|| {
+                let short = all
+                    .iter()
+                    .map(|plugin| plugin.name().trim_end_matches("-plugin"));
+                let names: Vec<_> = ["core", "all"].into_iter().chain(short).collect();
+                let nearest = nearest(name, names.iter().copied()).unwrap_or_default();
+                Error::config(format!(
+                    "{} is not a plugin; did you mean \"{nearest}\"? The plugins are {}",
+                    quote(name),
+                    names.join(", ")
+                ))
+            }),
     }
 }
 
 fn stem(name: &str) -> String {
     let letters = name.trim().to_ascii_lowercase().replace(['-', '_'], "");
     let letters = letters.strip_suffix("plugin").unwrap_or(&letters);
-    letters.strip_prefix("core").filter(|rest| !rest.is_empty()).unwrap_or(letters).to_owned()
+    letters
+        .strip_prefix("core")
+        .filter(|rest| !rest.is_empty())
+        .unwrap_or(letters)
+        .to_owned()
 }
 
 fn built_in(name: &str, description: &str, tools: fn(&Context) -> Vec<AnyTool>) -> Plugin {
-    Plugin::new(name, tools).with_version(env!("CARGO_PKG_VERSION")).with_description(description)
+    Plugin::new(name, tools)
+        .with_version(env!("CARGO_PKG_VERSION"))
+        .with_description(description)
 }

@@ -1,0 +1,106 @@
+//! What the audit hooks share: which calls they publish, how much of each, and who pays.
+
+use hak_core::sdk::v0_45::TopicMessageSubmitTransaction;
+use hak_core::{
+    EntityId, Error, Finished, Housekeeping, IntoPlan, Plan, Result, RuleInfo, ToolKind,
+};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Publishing {
+    /// `None` is every transaction tool: a record of each free query would cost a fee.
+    pub(super) tools: Option<Vec<String>>,
+    pub(super) hides_details: bool,
+    pub(super) payer: Option<Housekeeping>,
+}
+
+impl Publishing {
+    pub(super) fn info(&self, name: &str, description: String) -> RuleInfo {
+        let info = RuleInfo::new(name, description);
+        match &self.tools {
+            Some(tools) => info.for_tools(tools),
+            None => info,
+        }
+    }
+
+    /// Who pays for the record of `call`, if it is to have one. A replay was recorded when it ran.
+    pub(super) fn payer_for<'a>(&'a self, call: &Finished<'a>) -> Option<&'a Housekeeping> {
+        let is_covered = self.tools.is_some() || call.kind == ToolKind::Transaction;
+        (is_covered && !call.result.is_replay())
+            .then(|| self.payer.as_ref().unwrap_or(call.housekeeping))
+    }
+
+    /// `value`, or its digest if it is hidden or longer than `most` bytes.
+    pub(super) fn disclose(&self, value: &Value, most: usize) -> Value {
+        let json = value.to_string();
+        match json.len() {
+            // A digest of so few possible values would give them away.
+            _ if self.hides_details => json!({ "withheld": true }),
+            bytes if bytes > most => json!({ "bytes": bytes, "sha256": sha256(&json) }),
+            _ => value.clone(),
+        }
+    }
+}
+
+/// Gives a hook with a `publishing` field its options.
+macro_rules! publishing_options {
+    ($hook:ty) => {
+        impl $hook {
+            /// Records these tools, queries among them, instead of every transaction tool.
+            #[must_use]
+            pub fn for_tools(mut self, tools: impl IntoIterator<Item = impl Into<String>>) -> Self {
+                self.publishing.tools = Some(tools.into_iter().map(Into::into).collect());
+                self
+            }
+
+            /// Publishes the tool, status and ids only. A topic is public, and a refused call's
+            /// parameters and reason are otherwise nowhere on the ledger.
+            #[must_use]
+            pub fn without_details(mut self) -> Self {
+                self.publishing.hides_details = true;
+                self
+            }
+
+            /// Has another toolkit's operator sign and pay, as a server with no key of its own needs.
+            #[must_use]
+            pub fn paid_by(mut self, payer: hak_core::Housekeeping) -> Self {
+                self.publishing.payer = Some(payer);
+                self
+            }
+        }
+    };
+}
+pub(super) use publishing_options;
+
+pub(super) fn sha256(text: &str) -> String {
+    hex::encode(Sha256::digest(text))
+}
+
+pub(super) fn message(topic: EntityId, text: String) -> Result<Plan> {
+    TopicMessageSubmitTransaction::new()
+        .topic_id(topic)
+        .message(text)
+        .into_plan()
+}
+
+/// Says what was lost, since the agent reads this beside the result of its own call.
+pub(super) fn lost(what: &str, topic: EntityId, error: Error) -> Error {
+    Error::new(
+        error.code().to_owned(),
+        format!(
+            "the {what} was not written to topic {topic} ({})",
+            summary(&error)
+        ),
+    )
+    .with_cause(error)
+}
+
+/// Hedera's refusals end with advice to call again, which is not meant for this agent.
+fn summary(error: &Error) -> String {
+    if error.details().contains_key("transactionId") {
+        error.code().to_owned()
+    } else {
+        error.message().to_owned()
+    }
+}

@@ -1,0 +1,116 @@
+//! `get_account_token_balances_query_tool`
+
+use hak_core::{
+    Address, Context, CoreAction, EntityId, Output, Result, Tool, ToolSpec, async_trait, tool_names,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::plugins::reading::confirm_account;
+use crate::plugins::reading::pages::{List, Page};
+use crate::plugins::reading::tokens::Tokens;
+use crate::plugins::reading::words::{listed, units, untrusted};
+
+pub(super) struct GetTokenBalances;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Params {
+    /// Account id or EVM address. Default: yours.
+    account_id: Option<Address>,
+    /// Only this token.
+    token_id: Option<EntityId>,
+    /// Most tokens to list. Default 200.
+    #[schemars(range(min = 1, max = 1000))]
+    limit: Option<u16>,
+    /// The last result's nextCursor, to go on.
+    cursor: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Normalised {
+    account_id: EntityId,
+    token_id: Option<EntityId>,
+    limit: u16,
+    cursor: Option<String>,
+}
+
+#[async_trait]
+impl Tool for GetTokenBalances {
+    type Params = Params;
+    type Normalised = Normalised;
+
+    fn spec(&self, _: &Context) -> ToolSpec {
+        let description = "Lists the Hedera tokens that an account holds. balance is in base units, display_balance in display units.";
+        ToolSpec::query(
+            tool_names::GET_ACCOUNT_TOKEN_BALANCES_QUERY_TOOL,
+            "Get Account Token Balances",
+            description,
+        )
+    }
+
+    async fn normalize_params(&self, params: Params, cx: &Context) -> Result<Normalised> {
+        let Params {
+            account_id,
+            token_id,
+            limit,
+            cursor,
+        } = params;
+        Ok(Normalised {
+            account_id: cx.account_or_default(account_id).await?,
+            token_id,
+            limit: limit.unwrap_or(200),
+            cursor,
+        })
+    }
+
+    async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
+        let account = params.account_id;
+        let list = List::new(format!("/api/v1/accounts/{account}/tokens"), "tokens")
+            .filter("token.id", params.token_id);
+        let list = list.resume(params.cursor.as_deref(), &["token.id"])?;
+        let Page {
+            mut rows,
+            links,
+            rest,
+        } = list.read(cx.mirror(), params.limit).await?;
+        confirm_account(cx, account, &rows).await?;
+
+        let tokens = Tokens::of(cx, &rows).await;
+        rows.iter_mut().for_each(|row| tokens.label(row, "balance"));
+        let line = |row: &Value| {
+            let frozen = if row["freeze_status"] == "FROZEN" {
+                ", frozen"
+            } else {
+                ""
+            };
+            let kyc = if row["kyc_status"] == "REVOKED" {
+                ", KYC not granted"
+            } else {
+                ""
+            };
+            format!(
+                "{}: {}{frozen}{kyc}",
+                tokens.name(row),
+                units(&row["balance"], tokens.decimals(row))
+            )
+        };
+        let none = match params.token_id {
+            Some(token) => format!(
+                "Account {account} is not associated with token {token}, and holds none of it."
+            ),
+            None => format!("No tokens found for account {account}."),
+        };
+        let output = Output::new(listed(
+            format!("Token balances of {account}:"),
+            rows.iter().map(line),
+            none,
+        ));
+        let output = output
+            .with("accountId", account)
+            .with("tokenBalances", json!({ "tokens": rows, "links": links }));
+        Ok(untrusted(rest.tell(output), &["tokenBalances.tokens[].symbol"]).into())
+    }
+}

@@ -1,0 +1,121 @@
+//! `approve_erc721_tool`
+
+use alloy_primitives::Address as EvmAddress;
+use alloy_sol_types::SolCall;
+use hak_core::{
+    Address, Amount, Cleared, Context, CoreAction, Error, Gate, Output, Receipt, Result, Tool,
+    ToolSpec, async_trait, tool_names,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::plugins::solidity::erc::{self, Erc721};
+use crate::plugins::solidity::{Contract, evm_address, outcome};
+
+pub(super) struct ApproveErc721;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Params {
+    /// The collection's contract id or EVM address.
+    contract_id: Address,
+    /// Id or EVM address of the account or contract that may take it.
+    spender_address: Address,
+    /// The NFT's number. Give this or allTokens.
+    token_id: Option<Amount>,
+    /// True covers every NFT that you hold in it, now or later.
+    all_tokens: Option<bool>,
+    /// True takes the approval back.
+    revoke: Option<bool>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Normalised {
+    #[serde(flatten)]
+    contract: Contract,
+    spender_address: Address,
+    /// `None` is every NFT.
+    token_id: Option<Amount>,
+    revoke: bool,
+}
+
+#[async_trait]
+impl Tool for ApproveErc721 {
+    type Params = Params;
+    type Normalised = Normalised;
+
+    fn spec(&self, _: &Context) -> ToolSpec {
+        let description = "Lets another account take one or all of your NFTs in an ERC-721 contract, or revokes that. An NFT has one approved account at a time.";
+        ToolSpec::transaction(
+            tool_names::APPROVE_ERC721_TOOL,
+            "Approve ERC721",
+            description,
+        )
+        .schedulable()
+    }
+
+    async fn normalize_params(&self, params: Params, cx: &Context) -> Result<Normalised> {
+        if params.token_id.is_some() == params.all_tokens.unwrap_or(false) {
+            return Err(Error::invalid_param(
+                "tokenId",
+                "give either this or allTokens: true",
+            ));
+        }
+        Ok(Normalised {
+            contract: Contract::deployed(cx, params.contract_id)
+                .await?
+                .refuse_if_fungible(cx)
+                .await?,
+            spender_address: params.spender_address,
+            token_id: params.token_id,
+            revoke: params.revoke.unwrap_or(false),
+        })
+    }
+
+    async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
+        let spender = async || evm_address(cx, params.spender_address).await;
+        let data = match params.token_id.map(erc::nft_id).transpose()? {
+            Some(id) if params.revoke => Erc721::approveCall {
+                spender: EvmAddress::ZERO,
+                id,
+            }
+            .abi_encode(),
+            Some(id) => Erc721::approveCall {
+                spender: spender().await?,
+                id,
+            }
+            .abi_encode(),
+            None => Erc721::setApprovalForAllCall {
+                operator: spender().await?,
+                approved: !params.revoke,
+            }
+            .abi_encode(),
+        };
+        params.contract.call(data, erc::GAS, 0)
+    }
+
+    async fn secondary_action(
+        &self,
+        params: &Normalised,
+        cleared: Cleared,
+        gate: &Gate,
+        cx: &Context,
+    ) -> Result<Output> {
+        outcome::submit(self, params, cleared, gate, cx).await
+    }
+
+    async fn post_process(&self, params: &Normalised, _: &Receipt, _: &Context) -> Output {
+        let (spender, collection) = (params.spender_address, params.contract.id);
+        Output::new(match (params.token_id, params.revoke) {
+            (Some(id), true) => format!(
+                "Cleared the approval for NFT #{id} of {collection}. Any approval for all your NFTs still stands."
+            ),
+            (Some(id), false) => format!("{spender} may now take NFT #{id} of {collection}."),
+            (None, true) => {
+                format!("Revoked the approval of {spender} for all your NFTs of {collection}.")
+            }
+            (None, false) => format!("{spender} may now take any of your NFTs of {collection}."),
+        })
+    }
+}

@@ -1,0 +1,27 @@
+//! Creates, mints and transfers ERC-20 and ERC-721 tokens.
+
+mod create_erc20;
+mod create_erc721;
+mod creation;
+mod mint_erc721;
+mod transfer_erc20;
+mod transfer_erc721;
+
+use hak_core::Plugin;
+
+/// Creates, mints and transfers ERC-20 and ERC-721 tokens.
+pub fn core_evm_plugin() -> Plugin {
+    super::built_in(
+        "core-evm-plugin",
+        "Creates, mints and transfers ERC-20 and ERC-721 tokens.",
+        |_| {
+            vec![
+                create_erc20::CreateErc20.into(),
+                transfer_erc20::TransferErc20.into(),
+                transfer_erc721::TransferErc721.into(),
+                mint_erc721::MintErc721.into(),
+                create_erc721::CreateErc721.into(),
+            ]
+        },
+    )
+}

@@ -1,0 +1,100 @@
+//! `transfer_erc20_tool`
+
+use alloy_sol_types::SolCall;
+use hak_core::{
+    Address, Amount, Cleared, Context, CoreAction, Error, Gate, Output, Receipt, Result, Tool,
+    ToolSpec, async_trait, tool_names,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::plugins::solidity::erc::{self, Erc20};
+use crate::plugins::solidity::{Contract, evm_address, outcome};
+
+pub(super) struct TransferErc20;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Params {
+    /// The token's contract id or EVM address.
+    contract_id: Address,
+    /// Account id or EVM address to pay.
+    recipient_address: Address,
+    /// In display units, not base units.
+    amount: Amount,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Normalised {
+    #[serde(flatten)]
+    contract: Contract,
+    recipient_address: Address,
+    amount: Amount,
+}
+
+#[async_trait]
+impl Tool for TransferErc20 {
+    type Params = Params;
+    type Normalised = Normalised;
+
+    fn spec(&self, _: &Context) -> ToolSpec {
+        ToolSpec::transaction(
+            tool_names::TRANSFER_ERC20_TOOL,
+            "Transfer ERC20",
+            "Sends ERC-20 tokens from your account.",
+        )
+        .schedulable()
+    }
+
+    async fn normalize_params(&self, params: Params, cx: &Context) -> Result<Normalised> {
+        let Params {
+            contract_id,
+            recipient_address,
+            amount,
+        } = params;
+        if amount.is_zero() {
+            return Err(Error::invalid_param("amount", "must be more than 0"));
+        }
+        Ok(Normalised {
+            contract: Contract::deployed(cx, contract_id).await?,
+            recipient_address,
+            amount,
+        })
+    }
+
+    async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
+        let units = params.contract.base_units(cx, params.amount).await?;
+        let to = evm_address(cx, params.recipient_address).await?;
+        params
+            .contract
+            .call(Erc20::transferCall { to, units }.abi_encode(), erc::GAS, 0)
+    }
+
+    async fn secondary_action(
+        &self,
+        params: &Normalised,
+        cleared: Cleared,
+        gate: &Gate,
+        cx: &Context,
+    ) -> Result<Output> {
+        outcome::submit(self, params, cleared, gate, cx).await
+    }
+
+    async fn post_process(&self, params: &Normalised, receipt: &Receipt, cx: &Context) -> Output {
+        let Normalised {
+            contract,
+            recipient_address,
+            amount,
+        } = params;
+        erc::unless_declined(
+            format!(
+                "Sent {amount} of ERC-20 token {} to {recipient_address}.",
+                contract.id
+            ),
+            receipt,
+            cx,
+        )
+        .await
+    }
+}

@@ -1,0 +1,78 @@
+//! `get_contract_info_query_tool`
+
+use hak_core::{
+    Address, Context, CoreAction, Output, Result, Tool, ToolSpec, async_trait, tool_names,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::plugins::reading::record;
+use crate::plugins::reading::words::{key, plain, quoted_field, time, untrusted};
+
+pub(super) struct GetContractInfo;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Params {
+    /// Contract id or EVM address.
+    contract_id: Address,
+    /// True leaves out the bytecode, which is long.
+    omit_bytecode: Option<bool>,
+}
+
+#[async_trait]
+impl Tool for GetContractInfo {
+    type Params = Params;
+    type Normalised = Params;
+
+    fn spec(&self, _: &Context) -> ToolSpec {
+        let description = "Gets a contract's id, EVM address, admin key, memo and bytecode.";
+        ToolSpec::query(
+            tool_names::GET_CONTRACT_INFO_QUERY_TOOL,
+            "Get Contract Info",
+            description,
+        )
+    }
+
+    async fn normalize_params(&self, params: Params, _: &Context) -> Result<Params> {
+        Ok(params)
+    }
+
+    async fn core_action(&self, params: &Params, cx: &Context) -> Result<CoreAction> {
+        let address = params.contract_id;
+        let mut contract = record(
+            cx,
+            &format!("/api/v1/contracts/{address}"),
+            "contract",
+            address,
+        )
+        .await?;
+        if params.omit_bytecode == Some(true) {
+            contract["bytecode"] = Value::Null;
+            contract["runtime_bytecode"] = Value::Null;
+        }
+        let lines = [
+            format!(
+                "Contract {}{}",
+                plain(&contract["contract_id"]),
+                if contract["deleted"] == true {
+                    " (deleted)"
+                } else {
+                    ""
+                }
+            ),
+            format!("EVM address: {}", plain(&contract["evm_address"])),
+            format!("Admin key: {}", key(&contract["admin_key"])),
+            format!("Created: {}", time(&contract["created_timestamp"])),
+            format!("Memo: {}", quoted_field(&contract["memo"])),
+        ];
+        let output =
+            Output::new(lines.join("\n")).with("contractId", contract["contract_id"].clone());
+        Ok(untrusted(
+            output.with("contractInfo", contract),
+            &["contractInfo.memo"],
+        )
+        .into())
+    }
+}

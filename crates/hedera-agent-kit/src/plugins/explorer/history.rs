@@ -1,0 +1,136 @@
+//! `get_transaction_history_query_tool`
+
+use hak_core::{
+    Address, Context, CoreAction, EntityId, Error, Output, Result, Tool, ToolSpec, async_trait,
+    tool_names,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::plugins::reading::pages::{List, Page};
+use crate::plugins::reading::transactions::{headline, id_of, movements};
+use crate::plugins::reading::words::{decoded, listed, untrusted};
+use crate::plugins::reading::{Moment, Period, confirm_account, entity};
+
+/// The mirror node's names for what an account can send.
+const KINDS: &str = "ATOMICBATCH CONSENSUSCREATETOPIC CONSENSUSDELETETOPIC CONSENSUSSUBMITMESSAGE \
+    CONSENSUSUPDATETOPIC CONTRACTCALL CONTRACTCREATEINSTANCE CONTRACTDELETEINSTANCE \
+    CONTRACTUPDATEINSTANCE CRYPTOAPPROVEALLOWANCE CRYPTOCREATEACCOUNT CRYPTODELETE \
+    CRYPTODELETEALLOWANCE CRYPTOTRANSFER CRYPTOUPDATEACCOUNT ETHEREUMTRANSACTION FILEAPPEND \
+    FILECREATE FILEDELETE FILEUPDATE SCHEDULECREATE SCHEDULEDELETE SCHEDULESIGN TOKENAIRDROP \
+    TOKENASSOCIATE TOKENBURN TOKENCANCELAIRDROP TOKENCLAIMAIRDROP TOKENCREATION TOKENDELETION \
+    TOKENDISSOCIATE TOKENFEESCHEDULEUPDATE TOKENFREEZE TOKENGRANTKYC TOKENMINT TOKENPAUSE \
+    TOKENREJECT TOKENREVOKEKYC TOKENUNFREEZE TOKENUNPAUSE TOKENUPDATE TOKENUPDATENFTS TOKENWIPE \
+    UTILPRNG";
+
+pub(super) struct GetHistory;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Params {
+    /// Account id or EVM address. Default: yours.
+    account_id: Option<Address>,
+    /// Only this kind, such as CRYPTOTRANSFER, TOKENMINT or CONTRACTCALL.
+    transaction_type: Option<String>,
+    /// Not before this: ISO 8601 with offset.
+    start_time: Option<Moment>,
+    /// Not after this: ISO 8601 with offset.
+    end_time: Option<Moment>,
+    /// Most transactions to list. Default 25.
+    #[schemars(range(min = 1, max = 1000))]
+    limit: Option<u16>,
+    /// The last result's nextCursor, to go on.
+    cursor: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Normalised {
+    account_id: EntityId,
+    transaction_type: Option<String>,
+    #[serde(flatten)]
+    period: Period,
+    limit: u16,
+    cursor: Option<String>,
+}
+
+#[async_trait]
+impl Tool for GetHistory {
+    type Params = Params;
+    type Normalised = Normalised;
+
+    fn spec(&self, _: &Context) -> ToolSpec {
+        let description = "Lists an account's transactions, newest first, with what each did to its balances, fees included.";
+        ToolSpec::query(
+            tool_names::GET_TRANSACTION_HISTORY_QUERY_TOOL,
+            "Get Transaction History",
+            description,
+        )
+    }
+
+    async fn normalize_params(&self, params: Params, cx: &Context) -> Result<Normalised> {
+        let kind = params
+            .transaction_type
+            .map(|kind| kind.replace(['_', ' '], "").to_ascii_uppercase());
+        let kind = kind.filter(|kind| !kind.is_empty());
+        if kind
+            .as_ref()
+            .is_some_and(|kind| !KINDS.split(' ').any(|known| known == kind))
+        {
+            return Err(Error::invalid_param(
+                "transactionType",
+                format!("must be one of {KINDS}"),
+            ));
+        }
+        Ok(Normalised {
+            period: Period::new(params.start_time, params.end_time)?,
+            account_id: cx.account_or_default(params.account_id).await?,
+            transaction_type: kind,
+            limit: params.limit.unwrap_or(25),
+            cursor: params.cursor,
+        })
+    }
+
+    async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
+        let account = params.account_id;
+        let list = List::new("/api/v1/transactions".to_owned(), "transactions")
+            .filter("account.id", [account])
+            .filter("transactiontype", &params.transaction_type)
+            .filter("timestamp", params.period.bounds())
+            .filter("order", ["desc"])
+            .resume(params.cursor.as_deref(), &["timestamp"])?;
+        let Page { rows, rest, .. } = list.read(cx.mirror(), params.limit).await?;
+        confirm_account(cx, account, &rows).await?;
+
+        let (mut lines, mut transactions) = (Vec::new(), Vec::new());
+        for row in &rows {
+            let changes = movements(cx, row, |party| entity(party) == Some(account)).await;
+            lines.push([vec![headline(row)], changes].concat().join("; "));
+            // The hash, node and fee limit would double the length, and a model has no use for them.
+            transactions.push(json!({
+                "transaction_id": id_of(row),
+                "consensus_timestamp": row["consensus_timestamp"],
+                "name": row["name"],
+                "result": row["result"],
+                "charged_tx_fee": row["charged_tx_fee"],
+                "entity_id": row["entity_id"],
+                "scheduled": row["scheduled"],
+                "memo": decoded(&row["memo_base64"]),
+                "transfers": row["transfers"],
+                "token_transfers": row["token_transfers"],
+                "nft_transfers": row["nft_transfers"],
+            }));
+        }
+        let none = format!("No transactions found for {account}.");
+        let output = Output::new(listed(
+            format!("Transactions of {account}, newest first:"),
+            lines,
+            none,
+        ));
+        let output = output
+            .with("accountId", account)
+            .with("transactions", transactions);
+        Ok(untrusted(rest.tell(output), &["transactions[].memo"]).into())
+    }
+}

@@ -1,0 +1,119 @@
+//! Creating a contract: in one transaction if its code fits, and otherwise through a file.
+
+use hak_core::sdk::v0_45::{ContractCreateTransaction, FileAppendTransaction, Hbar, proto};
+use hak_core::{
+    AgentMode, Cleared, Context, CoreAction, Error, Gate, Handled, IntoPlan, Output, Plan, Result,
+    Tool,
+};
+use jiff::SignedDuration;
+
+use super::outcome;
+
+/// What one transaction has room for beside a memo of 100 bytes.
+const MAX_INLINE_BYTES: usize = 5_800;
+/// The EVM's limit on creation code with its arguments (EIP-3860).
+const MAX_BYTES: usize = 49_152;
+const FILE_CHUNK: usize = 4_096;
+/// Hedera takes 30 to 92 days from when the file is made, which an approval can delay.
+const FILE_LIFETIME: SignedDuration = SignedDuration::from_hours(60 * 24);
+/// Above the dollar that a creation costs, down to a price of 3.4 cents for HBAR.
+const MAX_FEE_HBAR: i64 = 30;
+const MAX_FILE_FEE_HBAR: u32 = 5;
+
+pub(crate) struct Deployment {
+    /// The creation code, then the constructor's arguments.
+    pub(crate) initcode: Vec<u8>,
+    pub(crate) gas: u32,
+    pub(crate) tinybars: i64,
+    pub(crate) memo: String,
+}
+
+impl Deployment {
+    /// Stage 4: the creation, or the file that it needs first.
+    pub(crate) async fn propose(&self, cx: &Context) -> Result<CoreAction> {
+        let size = self.initcode.len();
+        let too_large = |limit: usize, when: &str| {
+            let problem =
+                format!("the code and its arguments have {size} bytes; the limit{when} is {limit}");
+            Err(Error::new(hak_core::codes::INVALID_PARAMS, problem))
+        };
+        match size {
+            ..=MAX_INLINE_BYTES => {
+                CoreAction::transaction(self.creation().bytecode(self.initcode.clone()))
+            }
+            _ if cx.mode() == AgentMode::ReturnBytes => {
+                too_large(MAX_INLINE_BYTES, " for a single transaction to sign")
+            }
+            ..=MAX_BYTES => CoreAction::transaction(empty_file(cx).await?),
+            _ => too_large(MAX_BYTES, ""),
+        }
+    }
+
+    /// Stage 6. Policies judge the rest of a deployment through a file once the file has an id.
+    pub(crate) async fn submit<T: Tool>(
+        &self,
+        tool: &T,
+        params: &T::Normalised,
+        mut cleared: Cleared,
+        gate: &Gate,
+        cx: &Context,
+    ) -> Result<Output> {
+        if self.needs_a_file() {
+            let file = match gate.handle_transaction(cleared).await? {
+                Handled::Executed(receipt) => receipt.file_id,
+                _ => None,
+            };
+            let file =
+                file.ok_or_else(|| Error::msg("no file was made for the contract's code"))?;
+            let mut plan = Plan::default();
+            // A file holds code as hex text.
+            for chunk in hex::encode(&self.initcode).as_bytes().chunks(FILE_CHUNK) {
+                let mut append = FileAppendTransaction::new();
+                plan = plan.then(
+                    append
+                        .file_id(file)
+                        .contents(chunk)
+                        .max_transaction_fee(Hbar::new(MAX_FILE_FEE_HBAR.into())),
+                )?;
+            }
+            cleared = gate
+                .clear(plan.then(self.creation().bytecode_file_id(file.into()))?)
+                .await?;
+        }
+        outcome::submit(tool, params, cleared, gate, cx).await
+    }
+
+    pub(crate) fn needs_a_file(&self) -> bool {
+        self.initcode.len() > MAX_INLINE_BYTES
+    }
+
+    fn creation(&self) -> ContractCreateTransaction {
+        let mut create = ContractCreateTransaction::new();
+        create
+            .gas(self.gas.into())
+            .initial_balance(Hbar::from_tinybars(self.tinybars))
+            .contract_memo(&self.memo);
+        create.max_transaction_fee(Hbar::new(MAX_FEE_HBAR));
+        create
+    }
+}
+
+async fn empty_file(cx: &Context) -> Result<Plan> {
+    let expiry = cx.now().as_second().saturating_add(FILE_LIFETIME.as_secs());
+    let create = proto::FileCreateTransactionBody {
+        expiration_time: Some(proto::Timestamp {
+            seconds: expiry,
+            nanos: 0,
+        }),
+        keys: Some(proto::KeyList {
+            keys: vec![cx.default_key().await?.into()],
+        }),
+        ..Default::default()
+    };
+    let body = proto::TransactionBody {
+        transaction_fee: u64::from(MAX_FILE_FEE_HBAR) * 100_000_000,
+        data: Some(proto::transaction_body::Data::FileCreate(create)),
+        ..Default::default()
+    };
+    body.into_plan()
+}

@@ -1,0 +1,111 @@
+//! `get_pending_airdrop_tool`
+
+use hak_core::{
+    Address, Context, CoreAction, EntityId, Output, Result, Tool, ToolSpec, async_trait, tool_names,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::plugins::reading::pages::{List, Page};
+use crate::plugins::reading::tokens::Tokens;
+use crate::plugins::reading::words::{listed, plain, units, untrusted};
+use crate::plugins::reading::{confirm_account, integer};
+
+pub(super) struct GetPendingAirdrops;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Params {
+    /// Account id or EVM address. Default: yours.
+    account_id: Option<Address>,
+    /// True lists those that the account sent instead.
+    sent: Option<bool>,
+    /// Most airdrops to list. Default 100.
+    #[schemars(range(min = 1, max = 1000))]
+    limit: Option<u16>,
+    /// The last result's nextCursor, to go on.
+    cursor: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Normalised {
+    account_id: EntityId,
+    sent: bool,
+    limit: u16,
+    cursor: Option<String>,
+}
+
+#[async_trait]
+impl Tool for GetPendingAirdrops {
+    type Params = Params;
+    type Normalised = Normalised;
+
+    fn spec(&self, _: &Context) -> ToolSpec {
+        let description = "Lists the airdrops that an account has yet to claim. amount is in base units, display_amount in display units.";
+        ToolSpec::query(
+            tool_names::GET_PENDING_AIRDROP_TOOL,
+            "Get Pending Airdrops",
+            description,
+        )
+    }
+
+    async fn normalize_params(&self, params: Params, cx: &Context) -> Result<Normalised> {
+        Ok(Normalised {
+            account_id: cx.account_or_default(params.account_id).await?,
+            sent: params.sent.unwrap_or(false),
+            limit: params.limit.unwrap_or(100),
+            cursor: params.cursor,
+        })
+    }
+
+    async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
+        let account = params.account_id;
+        let (route, other, whose) = if params.sent {
+            ("outstanding", "receiver.id", "sent by")
+        } else {
+            ("pending", "sender.id", "for")
+        };
+        let list = List::new(
+            format!("/api/v1/accounts/{account}/airdrops/{route}"),
+            "airdrops",
+        );
+        let list = list.resume(
+            params.cursor.as_deref(),
+            &[other, "token.id", "serialnumber"],
+        )?;
+        let Page {
+            mut rows,
+            links,
+            rest,
+        } = list.read(cx.mirror(), params.limit).await?;
+        confirm_account(cx, account, &rows).await?;
+
+        let tokens = Tokens::of(cx, &rows).await;
+        rows.iter_mut().for_each(|row| tokens.label(row, "amount"));
+        let line = |row: &Value| {
+            let what = match integer::<u64>(&row["serial_number"]) {
+                Some(serial @ 1..) => format!("NFT #{serial}"),
+                _ => units(&row["amount"], tokens.decimals(row)),
+            };
+            format!(
+                "{what} of {} from {} to {}",
+                tokens.name(row),
+                plain(&row["sender_id"]),
+                plain(&row["receiver_id"])
+            )
+        };
+        let none = format!("No pending airdrops {whose} {account}.");
+        let output = Output::new(listed(
+            format!("Pending airdrops {whose} {account}:"),
+            rows.iter().map(line),
+            none,
+        ));
+        let output = output.with("accountId", account).with(
+            "pendingAirdrops",
+            json!({ "airdrops": rows, "links": links }),
+        );
+        Ok(untrusted(rest.tell(output), &["pendingAirdrops.airdrops[].symbol"]).into())
+    }
+}
