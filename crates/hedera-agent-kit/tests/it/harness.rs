@@ -1,0 +1,209 @@
+//! A sandbox, a store and a node that tests of the Gate can make misbehave.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hedera_agent_kit::jiff::Timestamp;
+use hedera_agent_kit::sandbox::{self, Fault, OPERATOR, Sandbox};
+use hedera_agent_kit::sdk::v0_45::proto::{self, ResponseCodeEnum};
+use hedera_agent_kit::store::*;
+use hedera_agent_kit::*;
+use parking_lot::Mutex;
+use prost::Message;
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+
+use crate::outside;
+use crate::support::{HBAR, memory_store, received};
+
+/// What the node does with one transaction.
+#[derive(Clone)]
+pub(crate) enum Reply {
+    Normal,
+    /// It answers with this code, and the transaction goes nowhere.
+    Precheck(ResponseCodeEnum),
+    /// Nothing arrives, and the sender cannot tell.
+    Lost,
+    /// It does the second thing once it is notified.
+    Held(Arc<Notify>, Box<Reply>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Harness {
+    pub(crate) sandbox: Sandbox,
+    pub(crate) store: Arc<FlakyStore>,
+    script: Arc<Mutex<VecDeque<Reply>>>,
+    /// The id of each transaction that a node was offered.
+    pub(crate) sent: Arc<Mutex<Vec<proto::TransactionId>>>,
+}
+
+impl Harness {
+    pub(crate) fn new() -> Self {
+        let sandbox = Sandbox::ephemeral();
+        let store = Arc::new(FlakyStore { inner: memory_store(&sandbox), commits: Mutex::default() });
+        Self { sandbox, store, script: Arc::default(), sent: Arc::default() }
+    }
+
+    pub(crate) fn network(&self) -> Network {
+        sandbox::network(&self.sandbox).with_transport(self.clone(), [3, 4].map(EntityId::from_num)).unwrap()
+    }
+
+    pub(crate) fn key(&self) -> PrivateKey {
+        sandbox::key_of(&self.sandbox, OPERATOR).unwrap()
+    }
+
+    pub(crate) fn builder(&self) -> ToolkitBuilder {
+        Toolkit::builder(self.network()).operator(OPERATOR, self.key()).plugin(outside::plugin()).store(self.store.clone())
+    }
+
+    pub(crate) fn kit(&self, policy: impl Policy) -> Toolkit {
+        self.builder().policy(policy).build().unwrap()
+    }
+
+    pub(crate) fn script(&self, replies: impl IntoIterator<Item = Reply>) {
+        *self.script.lock() = replies.into_iter().collect();
+    }
+
+    /// Holds the next transaction at the node until the result is notified.
+    pub(crate) fn hold(&self, then: Reply) -> Arc<Notify> {
+        let release = Arc::new(Notify::new());
+        self.script([Reply::Held(release.clone(), Box::new(then))]);
+        release
+    }
+
+    pub(crate) async fn until_sent(&self, count: usize) {
+        while self.sent.lock().len() < count {
+            tokio::task::yield_now().await;
+        }
+    }
+
+    /// Transactions execute, and neither a node nor the mirror will say so.
+    pub(crate) fn blind(&self) {
+        self.sandbox.inject(Fault::ReceiptsUnavailable { count: u32::MAX }).unwrap();
+        self.sandbox.inject(Fault::MirrorDown { count: u32::MAX }).unwrap();
+    }
+
+    pub(crate) fn heal(&self) {
+        self.script([]);
+        self.sandbox.clear_faults().unwrap();
+    }
+
+    pub(crate) fn wait(&self, seconds: u64) {
+        self.sandbox.advance_clock(Duration::from_secs(seconds)).unwrap();
+    }
+
+    /// Whole HBAR that 0.0.1003 has received.
+    pub(crate) fn paid(&self) -> i64 {
+        received(&self.sandbox, "0.0.1003") / HBAR
+    }
+
+    pub(crate) async fn outcomes(&self) -> Vec<String> {
+        let entries = self.store.audit(AuditQuery { ascending: true, limit: 100, ..AuditQuery::default() }).await.unwrap();
+        entries.into_iter().map(|entry| entry.record.outcome).collect()
+    }
+}
+
+pub(crate) fn payout(hbar: u32) -> Call {
+    Call::new("payout_tool", json!({ "amount": hbar }).to_string())
+}
+
+/// Spent and held, of the first budget.
+pub(crate) async fn used(kit: &Toolkit) -> Value {
+    let budget = kit.budgets().await.unwrap().remove(0);
+    json!([budget.spent, budget.held])
+}
+
+#[async_trait]
+impl Transport for Harness {
+    async fn call(&self, node: EntityId, method: &'static str, request: Vec<u8>) -> Result<Vec<u8>, SendError> {
+        let mut reply = Reply::Normal;
+        if !method.ends_with("Receipts") {
+            let signed = proto::Transaction::decode(&*request).unwrap().signed_transaction_bytes;
+            let body = proto::SignedTransaction::decode(&*signed).unwrap().body_bytes;
+            self.sent.lock().push(proto::TransactionBody::decode(&*body).unwrap().transaction_id.unwrap());
+            reply = self.script.lock().pop_front().unwrap_or(reply);
+        }
+        if let Reply::Held(release, then) = reply {
+            release.notified().await;
+            reply = *then;
+        }
+        match reply {
+            Reply::Precheck(code) => Ok(proto::TransactionResponse { node_transaction_precheck_code: code.into(), cost: 0 }.encode_to_vec()),
+            Reply::Lost => Err(SendError::Unanswered("lost".into())),
+            _ => self.sandbox.call(node.num(), method, &request).map_err(|error| match error {
+                hak_sandbox::CallError::NodeDown => SendError::NotSent(error.to_string()),
+                _ => SendError::Unanswered(error.to_string()),
+            }),
+        }
+    }
+}
+
+/// What the store does with one commit.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Commit {
+    Works,
+    Fails,
+    /// It is applied, and the caller is told that it failed.
+    AppliedButFails,
+}
+
+pub(crate) struct FlakyStore {
+    inner: Arc<dyn Store>,
+    commits: Mutex<VecDeque<Commit>>,
+}
+
+impl FlakyStore {
+    pub(crate) fn script(&self, commits: impl IntoIterator<Item = Commit>) {
+        *self.commits.lock() = commits.into_iter().collect();
+    }
+}
+
+#[async_trait]
+impl Store for FlakyStore {
+    async fn commit(&self, change: Change) -> Result<Committed> {
+        let next = self.commits.lock().pop_front().unwrap_or(Commit::Works);
+        match next {
+            Commit::Works => return self.inner.commit(change).await,
+            Commit::AppliedButFails => drop(self.inner.commit(change).await),
+            Commit::Fails => {}
+        }
+        Err(Error::new(codes::STORE_UNAVAILABLE, "the database went away"))
+    }
+
+    async fn calls(&self, query: CallQuery) -> Result<Vec<CallRow>> {
+        self.inner.calls(query).await
+    }
+
+    async fn matches(&self, scope: &Scope, fingerprint: &str) -> Result<Vec<(String, Option<String>)>> {
+        self.inner.matches(scope, fingerprint).await
+    }
+
+    async fn usage(&self, meter: &Meter) -> Result<Usage> {
+        self.inner.usage(meter).await
+    }
+
+    async fn audit(&self, query: AuditQuery) -> Result<Vec<AuditEntry>> {
+        self.inner.audit(query).await
+    }
+
+    async fn audit_head(&self) -> Result<AuditHead> {
+        self.inner.audit_head().await
+    }
+
+    async fn note(&self, name: &str) -> Result<Option<String>> {
+        self.inner.note(name).await
+    }
+
+    async fn now(&self) -> Result<Timestamp> {
+        self.inner.now().await
+    }
+
+    async fn owner(&self) -> Result<String> {
+        self.inner.owner().await
+    }
+
+    async fn is_alive(&self, owner: &str) -> Result<bool> {
+        self.inner.is_alive(owner).await
+    }
+}

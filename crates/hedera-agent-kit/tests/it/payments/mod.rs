@@ -1,0 +1,35 @@
+//! The money rules, each by a test that fails without it.
+
+mod approvals;
+mod budgets;
+mod journal;
+mod repeats;
+mod steps;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hedera_agent_kit::sandbox::{Fault, OPERATOR};
+use hedera_agent_kit::sdk::v0_45::proto::ResponseCodeEnum as Code;
+use hedera_agent_kit::store::*;
+use hedera_agent_kit::*;
+use serde_json::json;
+
+use crate::harness::{Commit, Harness, Reply, payout, used};
+use crate::outside::{Cap, Daily};
+use crate::support::{HBAR, failed, received, succeeded};
+
+#[track_caller]
+fn has_status(result: ToolResult, status: Status) -> ToolResult {
+    assert_eq!(result.status(), status, "{}", result.to_json());
+    result
+}
+
+fn spawn(kit: &Toolkit, call: Call) -> tokio::task::JoinHandle<ToolResult> {
+    let kit = kit.clone();
+    tokio::spawn(async move { kit.run(call).await })
+}
+
+fn lost() -> impl Iterator<Item = Reply> {
+    std::iter::repeat_n(Reply::Lost, 1000)
+}

@@ -1,0 +1,170 @@
+use hedera_agent_kit::sdk::v0_45::proto;
+use prost::Message;
+
+use super::*;
+
+fn keyed(hbar: u32) -> Call {
+    payout(hbar).idempotency_key("invoice-7")
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_replays_a_success_and_refuses_other_parameters() {
+    let net = Harness::new();
+    let first = succeeded(net.kit(Daily::hbar(5)).run(keyed(5)).await);
+    net.wait(90 * 86_400);
+    // No policy is heard for a repeat, so not even this one refuses it.
+    let kit = net.kit(Cap(0, Action::Block));
+    let again = succeeded(kit.call("payout", json!({ "idempotency_key": " invoice-7 ", "amount": "5.0" })).await);
+    assert!(again.is_replay() && !first.is_replay());
+    assert_eq!(again.text("transactionId"), first.text("transactionId"));
+    failed(kit.run(keyed(6)).await, "IDEMPOTENCY_CONFLICT");
+    assert_eq!(net.paid(), 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_belongs_to_one_agent() {
+    let net = Harness::new();
+    for agent in ["a", "b"] {
+        assert!(!succeeded(net.builder().agent(agent).build().unwrap().run(keyed(5)).await).is_replay());
+    }
+    assert_eq!(net.paid(), 10);
+}
+
+#[tokio::test(start_paused = true)]
+async fn keys_work_with_no_store() {
+    let net = Harness::new();
+    let kit = sandbox::toolkit(&net.sandbox).plugin(crate::outside::plugin()).build().unwrap();
+    for call in [keyed(5), keyed(5), payout(1), payout(1)] {
+        succeeded(kit.run(call).await);
+    }
+    assert_eq!(net.paid(), 7);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn parallel_calls_pay_once_with_one_key_and_each_time_with_none() {
+    for (call, paid) in [(keyed(1), 1), (payout(1), 20)] {
+        let net = Harness::new();
+        let kit = net.kit(Daily::hbar(100));
+        for result in futures_util::future::join_all((0..20).map(|_| spawn(&kit, call.clone()))).await {
+            succeeded(result.unwrap());
+        }
+        assert_eq!(net.paid(), paid);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_result_that_nobody_received_is_given_once_within_an_hour() {
+    let net = Harness::new();
+    let kit = net.kit(Daily::hbar(100));
+    drop(kit.start(payout(5)).await);
+    assert!(succeeded(kit.run(payout(5)).await).is_replay());
+    assert!(!succeeded(kit.run(payout(5)).await).is_replay());
+    assert_eq!(net.paid(), 10);
+
+    drop(kit.start(payout(5)).await);
+    net.wait(3601);
+    assert!(!succeeded(kit.run(payout(5)).await).is_replay());
+    assert_eq!(net.paid(), 20);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_after_a_hang_up_joins_the_call_that_is_still_under_way() {
+    let net = Harness::new();
+    let kit = net.kit(Daily::hbar(100));
+    let release = net.hold(Reply::Normal);
+    let caller = spawn(&kit, payout(5));
+    net.until_sent(1).await;
+    caller.abort();
+    assert!(caller.await.is_err());
+    succeeded(kit.run(payout(5)).await);
+    release.notify_one();
+    kit.shutdown().await;
+    assert_eq!(net.paid(), 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_had_no_effect_runs_afresh() {
+    for call in [keyed(5), payout(5)] {
+        let net = Harness::new();
+        failed(net.kit(Cap(1, Action::Block)).run(call.clone()).await, "POLICY_BLOCKED");
+        let kit = net.kit(Daily::hbar(5));
+        net.script([Reply::Precheck(Code::InsufficientPayerBalance)]);
+        failed(kit.run(call.clone()).await, "INSUFFICIENT_PAYER_BALANCE");
+        net.script(lost());
+        has_status(kit.run(call.clone()).await, Status::Unknown);
+        net.heal();
+        net.wait(600);
+        assert!(!succeeded(kit.run(call).await).is_replay());
+        assert_eq!((net.paid(), used(&kit).await), (5, json!(["5", "0"])));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unknown_outcome_is_finished_by_the_same_call_however_late() {
+    for call in [keyed(5), payout(5)] {
+        let net = Harness::new();
+        let kit = net.kit(Daily::hbar(5));
+        net.blind();
+        let unknown = has_status(kit.run(call.clone()).await, Status::Unknown);
+        has_status(kit.run(call.clone()).await, Status::Unknown);
+        net.heal();
+        net.wait(7 * 86_400);
+        let found = succeeded(kit.run(call).await);
+        assert_eq!((net.paid(), found.text("transactionId")), (5, unknown.text("transactionId")));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_outcome_that_a_sweep_found_long_ago_does_not_swallow_a_new_payment() {
+    let net = Harness::new();
+    let kit = net.kit(Daily::hbar(100));
+    net.blind();
+    has_status(kit.run(payout(5)).await, Status::Unknown);
+    net.heal();
+    kit.sweep().await.unwrap();
+    net.wait(30 * 86_400);
+    assert!(!succeeded(kit.run(payout(5)).await).is_replay());
+    assert_eq!(net.paid(), 10);
+}
+
+/// Signs returned bytes as a wallet would, and sends them.
+pub(super) async fn sign_and_send(net: &Harness, bytes: &[u8]) {
+    #[derive(Message)]
+    struct List {
+        #[prost(message, repeated, tag = "1")]
+        all: Vec<proto::Transaction>,
+    }
+    let mut transaction = List::decode(bytes).unwrap().all.remove(0);
+    let mut signed = proto::SignedTransaction::decode(&*transaction.signed_transaction_bytes).unwrap();
+    assert!(signed.sig_map.take().unwrap().sig_pair.is_empty());
+    let signature = proto::signature_pair::Signature::EcdsaSecp256k1(net.key().sign(&signed.body_bytes).await.unwrap());
+    let pair = proto::SignaturePair { pub_key_prefix: net.key().public_key().as_bytes().to_vec(), signature: Some(signature) };
+    signed.sig_map = Some(proto::SignatureMap { sig_pair: vec![pair] });
+    transaction.signed_transaction_bytes = signed.encode_to_vec();
+    net.sandbox.call(3, "/proto.CryptoService/cryptoTransfer", &transaction.encode_to_vec()).unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_gives_the_same_bytes_while_they_are_valid_and_then_what_the_ledger_says() {
+    let net = Harness::new();
+    let kit = net.builder().mode(AgentMode::ReturnBytes).build().unwrap();
+    let bytes = async |call| succeeded(kit.run(call).await).bytes().map(<[u8]>::to_vec);
+    assert_ne!(bytes(payout(5)).await, bytes(payout(5)).await);
+
+    let unused = bytes(keyed(5)).await;
+    assert_eq!(bytes(keyed(5)).await, unused);
+    net.wait(121);
+    has_status(kit.run(keyed(5)).await, Status::Unknown);
+    net.wait(120);
+    let fresh = bytes(keyed(5)).await;
+    assert_ne!(fresh, unused);
+
+    sign_and_send(&net, &fresh.unwrap()).await;
+    net.wait(300);
+    for _ in 0..2 {
+        let result = succeeded(kit.run(keyed(5)).await);
+        assert!(result.is_replay() && result.bytes().is_none());
+    }
+    assert_eq!(net.paid(), 5);
+    assert!(net.sent.lock().is_empty());
+}
