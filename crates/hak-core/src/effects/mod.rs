@@ -74,7 +74,9 @@ impl Effects {
     /// What a transaction would give away, completed from the mirror node. Nothing is judged or signed.
     pub async fn of(transaction: impl crate::IntoPlan, cx: &Context) -> Result<Self> {
         let bodies = transaction.into_plan()?.bodies;
-        Ok(Self::combine(&assess(&bodies, &Needs::default().complete_effects(), cx).await?))
+        Ok(Self::combine(
+            &assess(&bodies, &Needs::default().complete_effects(), cx).await?,
+        ))
     }
 
     /// Each thing that the transactions do, in order. What a schedule or batch holds is among them.

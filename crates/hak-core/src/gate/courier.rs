@@ -105,7 +105,10 @@ impl Backend {
                     _ => {}
                 }
             }
-            let Some(left) = patience.checked_sub(began.elapsed()).filter(|left| !left.is_zero()) else {
+            let Some(left) = patience
+                .checked_sub(began.elapsed())
+                .filter(|left| !left.is_zero())
+            else {
                 return Fate::Unknown;
             };
             sleep(Duration::from_millis(125 << polls.min(3)).min(left)).await;

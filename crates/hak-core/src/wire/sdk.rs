@@ -30,10 +30,21 @@ where
         match (&mut body.data, whole) {
             (Some(Data::ConsensusSubmitMessage(submit)), Some(whole)) => submit.message = whole,
             (Some(Data::FileAppend(append)), Some(whole)) => append.contents = whole,
+            (Some(Data::ConsensusCreateTopic(create)), _) => {
+                drop_placeholder(&mut create.auto_renew_account)
+            }
+            (Some(Data::TokenCreation(create)), _) => {
+                drop_placeholder(&mut create.auto_renew_account)
+            }
             _ => {}
         }
         Plan::from_body(body)
     }
+}
+
+/// The SDK makes the payer the auto-renew account by default, and writes 0.0.0 while there is none.
+fn drop_placeholder(account: &mut Option<super::pb::AccountId>) {
+    account.take_if(|account| *account == EntityId::from_num(0).into());
 }
 
 /// `to_bytes` keeps only the first chunk of a message or file, so the whole is read beforehand.

@@ -41,12 +41,22 @@ pub(crate) struct Harness {
 impl Harness {
     pub(crate) fn new() -> Self {
         let sandbox = Sandbox::ephemeral();
-        let store = Arc::new(FlakyStore { inner: memory_store(&sandbox), commits: Mutex::default() });
-        Self { sandbox, store, script: Arc::default(), sent: Arc::default() }
+        let store = Arc::new(FlakyStore {
+            inner: memory_store(&sandbox),
+            commits: Mutex::default(),
+        });
+        Self {
+            sandbox,
+            store,
+            script: Arc::default(),
+            sent: Arc::default(),
+        }
     }
 
     pub(crate) fn network(&self) -> Network {
-        sandbox::network(&self.sandbox).with_transport(self.clone(), [3, 4].map(EntityId::from_num)).unwrap()
+        sandbox::network(&self.sandbox)
+            .with_transport(self.clone(), [3, 4].map(EntityId::from_num))
+            .unwrap()
     }
 
     pub(crate) fn key(&self) -> PrivateKey {
@@ -54,7 +64,10 @@ impl Harness {
     }
 
     pub(crate) fn builder(&self) -> ToolkitBuilder {
-        Toolkit::builder(self.network()).operator(OPERATOR, self.key()).plugin(outside::plugin()).store(self.store.clone())
+        Toolkit::builder(self.network())
+            .operator(OPERATOR, self.key())
+            .plugin(outside::plugin())
+            .store(self.store.clone())
     }
 
     pub(crate) fn kit(&self, policy: impl Policy) -> Toolkit {
@@ -80,8 +93,12 @@ impl Harness {
 
     /// Transactions execute, and neither a node nor the mirror will say so.
     pub(crate) fn blind(&self) {
-        self.sandbox.inject(Fault::ReceiptsUnavailable { count: u32::MAX }).unwrap();
-        self.sandbox.inject(Fault::MirrorDown { count: u32::MAX }).unwrap();
+        self.sandbox
+            .inject(Fault::ReceiptsUnavailable { count: u32::MAX })
+            .unwrap();
+        self.sandbox
+            .inject(Fault::MirrorDown { count: u32::MAX })
+            .unwrap();
     }
 
     pub(crate) fn heal(&self) {
@@ -90,7 +107,9 @@ impl Harness {
     }
 
     pub(crate) fn wait(&self, seconds: u64) {
-        self.sandbox.advance_clock(Duration::from_secs(seconds)).unwrap();
+        self.sandbox
+            .advance_clock(Duration::from_secs(seconds))
+            .unwrap();
     }
 
     /// Whole HBAR that 0.0.1003 has received.
@@ -99,8 +118,19 @@ impl Harness {
     }
 
     pub(crate) async fn outcomes(&self) -> Vec<String> {
-        let entries = self.store.audit(AuditQuery { ascending: true, limit: 100, ..AuditQuery::default() }).await.unwrap();
-        entries.into_iter().map(|entry| entry.record.outcome).collect()
+        let entries = self
+            .store
+            .audit(AuditQuery {
+                ascending: true,
+                limit: 100,
+                ..AuditQuery::default()
+            })
+            .await
+            .unwrap();
+        entries
+            .into_iter()
+            .map(|entry| entry.record.outcome)
+            .collect()
     }
 }
 
@@ -116,12 +146,26 @@ pub(crate) async fn used(kit: &Toolkit) -> Value {
 
 #[async_trait]
 impl Transport for Harness {
-    async fn call(&self, node: EntityId, method: &'static str, request: Vec<u8>) -> Result<Vec<u8>, SendError> {
+    async fn call(
+        &self,
+        node: EntityId,
+        method: &'static str,
+        request: Vec<u8>,
+    ) -> Result<Vec<u8>, SendError> {
         let mut reply = Reply::Normal;
         if !method.ends_with("Receipts") {
-            let signed = proto::Transaction::decode(&*request).unwrap().signed_transaction_bytes;
-            let body = proto::SignedTransaction::decode(&*signed).unwrap().body_bytes;
-            self.sent.lock().push(proto::TransactionBody::decode(&*body).unwrap().transaction_id.unwrap());
+            let signed = proto::Transaction::decode(&*request)
+                .unwrap()
+                .signed_transaction_bytes;
+            let body = proto::SignedTransaction::decode(&*signed)
+                .unwrap()
+                .body_bytes;
+            self.sent.lock().push(
+                proto::TransactionBody::decode(&*body)
+                    .unwrap()
+                    .transaction_id
+                    .unwrap(),
+            );
             reply = self.script.lock().pop_front().unwrap_or(reply);
         }
         if let Reply::Held(release, then) = reply {
@@ -129,12 +173,19 @@ impl Transport for Harness {
             reply = *then;
         }
         match reply {
-            Reply::Precheck(code) => Ok(proto::TransactionResponse { node_transaction_precheck_code: code.into(), cost: 0 }.encode_to_vec()),
+            Reply::Precheck(code) => Ok(proto::TransactionResponse {
+                node_transaction_precheck_code: code.into(),
+                cost: 0,
+            }
+            .encode_to_vec()),
             Reply::Lost => Err(SendError::Unanswered("lost".into())),
-            _ => self.sandbox.call(node.num(), method, &request).map_err(|error| match error {
-                hak_sandbox::CallError::NodeDown => SendError::NotSent(error.to_string()),
-                _ => SendError::Unanswered(error.to_string()),
-            }),
+            _ => self
+                .sandbox
+                .call(node.num(), method, &request)
+                .map_err(|error| match error {
+                    hak_sandbox::CallError::NodeDown => SendError::NotSent(error.to_string()),
+                    _ => SendError::Unanswered(error.to_string()),
+                }),
         }
     }
 }
@@ -168,14 +219,21 @@ impl Store for FlakyStore {
             Commit::AppliedButFails => drop(self.inner.commit(change).await),
             Commit::Fails => {}
         }
-        Err(Error::new(codes::STORE_UNAVAILABLE, "the database went away"))
+        Err(Error::new(
+            codes::STORE_UNAVAILABLE,
+            "the database went away",
+        ))
     }
 
     async fn calls(&self, query: CallQuery) -> Result<Vec<CallRow>> {
         self.inner.calls(query).await
     }
 
-    async fn matches(&self, scope: &Scope, fingerprint: &str) -> Result<Vec<(String, Option<String>)>> {
+    async fn matches(
+        &self,
+        scope: &Scope,
+        fingerprint: &str,
+    ) -> Result<Vec<(String, Option<String>)>> {
         self.inner.matches(scope, fingerprint).await
     }
 

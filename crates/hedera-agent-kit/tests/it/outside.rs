@@ -15,7 +15,10 @@ pub(crate) struct Payout {
 
 pub(crate) fn transfer(cx: &Context, to: u32, hbar: Amount) -> Result<Plan> {
     let hbar = Hbar::from_tinybars(hbar.to_tinybars()?);
-    TransferTransaction::new().hbar_transfer(cx.account()?.into(), -hbar).hbar_transfer(EntityId::from_num(to).into(), hbar).into_plan()
+    TransferTransaction::new()
+        .hbar_transfer(cx.account()?.into(), -hbar)
+        .hbar_transfer(EntityId::from_num(to).into(), hbar)
+        .into_plan()
 }
 
 pub(crate) struct PayoutTool;
@@ -62,7 +65,13 @@ impl Tool for TwoStepTool {
         CoreAction::transaction(transfer(cx, 1003, params.amount)?)
     }
 
-    async fn secondary_action(&self, params: &Payout, first: Cleared, gate: &Gate, cx: &Context) -> Result<Output> {
+    async fn secondary_action(
+        &self,
+        params: &Payout,
+        first: Cleared,
+        gate: &Gate,
+        cx: &Context,
+    ) -> Result<Output> {
         let _ = gate.handle_transaction(first).await;
         if let Ok(second) = gate.clear(transfer(cx, 1004, params.amount)?).await {
             let _ = gate.handle_transaction(second).await;
@@ -93,12 +102,23 @@ impl Tool for FanOutTool {
     }
 
     async fn core_action(&self, params: &Payees, cx: &Context) -> Result<CoreAction> {
-        let plan = params.accounts.iter().try_fold(Plan::default(), |plan, to| plan.then(transfer(cx, *to, 1.into())?))?;
+        let plan = params
+            .accounts
+            .iter()
+            .try_fold(Plan::default(), |plan, to| {
+                plan.then(transfer(cx, *to, 1.into())?)
+            })?;
         CoreAction::transaction(plan.independent())
     }
 
     fn report_steps(&self, _: &Payees, steps: &[StepOutcome]) -> Output {
-        Output::default().with("paid", steps.iter().filter(|step| matches!(step, StepOutcome::Succeeded(_))).count())
+        Output::default().with(
+            "paid",
+            steps
+                .iter()
+                .filter(|step| matches!(step, StepOutcome::Succeeded(_)))
+                .count(),
+        )
     }
 }
 
@@ -123,7 +143,15 @@ impl Tool for SecretTool {
 }
 
 pub(crate) fn plugin() -> Plugin {
-    Plugin::new("outside-plugin", |_| vec![PayoutTool.into(), TwoStepTool.into(), FanOutTool.into(), SecretTool.into()]).with_version("1.0.0")
+    Plugin::new("outside-plugin", |_| {
+        vec![
+            PayoutTool.into(),
+            TwoStepTool.into(),
+            FanOutTool.into(),
+            SecretTool.into(),
+        ]
+    })
+    .with_version("1.0.0")
 }
 
 /// The HBAR that one call may give away, judged from its Effects.
@@ -136,8 +164,18 @@ impl Policy for Cap {
     }
 
     async fn should_block_post_core_action(&self, call: &PostCoreAction<'_>) -> Result<Verdict> {
-        let hbar = Amount::from_tinybars(call.effects.outflows().get(&Asset::Hbar).copied().unwrap_or(0));
-        Ok(if hbar > self.0.into() { Verdict::block(format!("{hbar} HBAR is over the cap.")) } else { Verdict::Allow })
+        let hbar = Amount::from_tinybars(
+            call.effects
+                .outflows()
+                .get(&Asset::Hbar)
+                .copied()
+                .unwrap_or(0),
+        );
+        Ok(if hbar > self.0.into() {
+            Verdict::block(format!("{hbar} HBAR is over the cap."))
+        } else {
+            Verdict::Allow
+        })
     }
 }
 
@@ -151,7 +189,12 @@ pub(crate) struct Daily {
 
 impl Daily {
     pub(crate) fn hbar(hbar: u128) -> Self {
-        Self { name: "daily", measure: Measure::Outflow(Asset::Hbar), hbar, action: Action::Block }
+        Self {
+            name: "daily",
+            measure: Measure::Outflow(Asset::Hbar),
+            hbar,
+            action: Action::Block,
+        }
     }
 }
 
@@ -171,6 +214,14 @@ impl Policy for Daily {
 
     async fn standing_quotas(&self, _: &Context) -> Result<Vec<Quota>> {
         let window: Window = "24h".parse()?;
-        Ok(vec![Quota::new("HBAR", [self.measure.clone()], self.hbar * 100_000_000, window).with_decimals(8)])
+        Ok(vec![
+            Quota::new(
+                "HBAR",
+                [self.measure.clone()],
+                self.hbar * 100_000_000,
+                window,
+            )
+            .with_decimals(8),
+        ])
     }
 }

@@ -10,7 +10,11 @@ impl Signer for Suspicious {
     }
 
     async fn sign(&self, body: &[u8]) -> Result<Vec<u8>> {
-        let scope = Scope { ledger: self.1.ledger().await?, payer: OPERATOR.to_string(), agent: "default".into() };
+        let scope = Scope {
+            ledger: self.1.ledger().await?,
+            payer: OPERATOR.to_string(),
+            agent: "default".into(),
+        };
         let rows = self.1.store().calls(CallQuery::Latest(scope)).await?;
         assert!(rows[0].document.contains("0.0.1002@"));
         assert_eq!(used(&self.1).await, json!(["0", "7"]));
@@ -22,7 +26,12 @@ impl Signer for Suspicious {
 async fn the_id_and_the_reservation_are_stored_before_anything_is_signed() {
     let net = Harness::new();
     let signer = Suspicious(net.key(), net.kit(Daily::hbar(100)));
-    let kit = net.builder().operator(OPERATOR, signer).policy(Daily::hbar(100)).build().unwrap();
+    let kit = net
+        .builder()
+        .operator(OPERATOR, signer)
+        .policy(Daily::hbar(100))
+        .build()
+        .unwrap();
     succeeded(kit.run(payout(7)).await);
     assert_eq!(used(&kit).await, json!(["7", "0"]));
 }
@@ -32,7 +41,10 @@ async fn a_store_that_cannot_be_written_blocks_payment() {
     let net = Harness::new();
     let kit = net.kit(Daily::hbar(100));
     net.store.script([Commit::Fails; 10]);
-    has_status(failed(kit.run(payout(1)).await, "STORE_UNAVAILABLE"), Status::Error);
+    has_status(
+        failed(kit.run(payout(1)).await, "STORE_UNAVAILABLE"),
+        Status::Error,
+    );
     assert!(net.sent.lock().is_empty());
 }
 
@@ -53,7 +65,10 @@ async fn an_entry_that_could_not_be_voided_is_unknown_and_is_paid_once() {
     net.store.script([Commit::AppliedButFails, Commit::Fails]);
     let unknown = has_status(kit.run(payout(1)).await, Status::Unknown);
     let again = succeeded(kit.run(payout(1)).await);
-    assert_eq!((net.paid(), again.text("transactionId")), (1, unknown.text("transactionId")));
+    assert_eq!(
+        (net.paid(), again.text("transactionId")),
+        (1, unknown.text("transactionId"))
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -61,7 +76,11 @@ async fn a_success_that_could_not_be_recorded_is_still_a_success() {
     let net = Harness::new();
     let kit = net.kit(Daily::hbar(100));
     net.store.script([Commit::Works, Commit::Fails]);
-    assert!(succeeded(kit.run(payout(3)).await).raw().contains_key("warnings"));
+    assert!(
+        succeeded(kit.run(payout(3)).await)
+            .raw()
+            .contains_key("warnings")
+    );
     kit.sweep().await.unwrap();
     assert_eq!((net.paid(), used(&kit).await), (3, json!(["3", "0"])));
 }
@@ -77,20 +96,42 @@ async fn a_duplicate_on_the_first_send_is_someone_elses_transaction() {
 
 #[tokio::test(start_paused = true)]
 async fn a_lost_request_or_reply_is_paid_once_under_one_id() {
-    for fault in [Fault::DropReply { count: 1 }, Fault::DropRequest { count: 2 }, Fault::Busy { count: 3 }, Fault::NodeDown { node: Some(3), count: 99 }] {
+    for fault in [
+        Fault::DropReply { count: 1 },
+        Fault::DropRequest { count: 2 },
+        Fault::Busy { count: 3 },
+        Fault::NodeDown {
+            node: Some(3),
+            count: 99,
+        },
+    ] {
         let net = Harness::new();
         net.sandbox.inject(fault).unwrap();
-        net.sandbox.inject(Fault::ReceiptsUnavailable { count: 2 }).unwrap();
+        net.sandbox
+            .inject(Fault::ReceiptsUnavailable { count: 2 })
+            .unwrap();
         succeeded(net.kit(Daily::hbar(100)).run(payout(10)).await);
         let sent = net.sent.lock();
-        assert!(sent.len() > 1 && sent.iter().all(|id| *id == sent[0]), "{fault:?}");
+        assert!(
+            sent.len() > 1 && sent.iter().all(|id| *id == sent[0]),
+            "{fault:?}"
+        );
         assert_eq!(net.paid(), 10);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_entry_that_no_node_took_is_void() {
-    for (fault, code) in [(Fault::Busy { count: 999 }, "BUSY"), (Fault::NodeDown { node: None, count: 999 }, "NETWORK_UNREACHABLE")] {
+    for (fault, code) in [
+        (Fault::Busy { count: 999 }, "BUSY"),
+        (
+            Fault::NodeDown {
+                node: None,
+                count: 999,
+            },
+            "NETWORK_UNREACHABLE",
+        ),
+    ] {
         let net = Harness::new();
         let kit = net.kit(Daily::hbar(100));
         net.sandbox.inject(fault).unwrap();
@@ -122,14 +163,18 @@ async fn no_precheck_code_ends_an_unknown_outcome() {
     let kit = net.kit(Daily::hbar(100));
     net.script([Reply::Lost, Reply::Precheck(Code::TransactionExpired)]);
     let result = has_status(kit.run(payout(5)).await, Status::Unknown);
-    assert!(result.human_message().contains("Do not repeat") && result.text("transactionId").is_some());
+    assert!(
+        result.human_message().contains("Do not repeat") && result.text("transactionId").is_some()
+    );
     assert_eq!(used(&kit).await, json!(["0", "5"]));
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_mirror_gives_the_result_when_receipts_do_not() {
     let net = Harness::new();
-    net.sandbox.inject(Fault::ReceiptsUnavailable { count: u32::MAX }).unwrap();
+    net.sandbox
+        .inject(Fault::ReceiptsUnavailable { count: u32::MAX })
+        .unwrap();
     succeeded(net.kit(Daily::hbar(100)).run(payout(5)).await);
     assert_eq!(net.paid(), 5);
 }
@@ -138,7 +183,9 @@ async fn the_mirror_gives_the_result_when_receipts_do_not() {
 async fn only_a_mirror_that_is_past_the_expiry_proves_absence() {
     let net = Harness::new();
     let kit = net.kit(Daily::hbar(100));
-    net.sandbox.set_mirror_lag(Duration::from_secs(3 * 86_400)).unwrap();
+    net.sandbox
+        .set_mirror_lag(Duration::from_secs(3 * 86_400))
+        .unwrap();
     net.script(lost());
     has_status(kit.run(payout(5)).await, Status::Unknown);
 
@@ -157,7 +204,10 @@ async fn only_a_mirror_that_is_past_the_expiry_proves_absence() {
 async fn a_sweep_finishes_what_another_toolkit_left() {
     let net = Harness::new();
     net.script(lost());
-    has_status(net.kit(Daily::hbar(100)).run(payout(5)).await, Status::Unknown);
+    has_status(
+        net.kit(Daily::hbar(100)).run(payout(5)).await,
+        Status::Unknown,
+    );
     net.heal();
     let kit = net.kit(Daily::hbar(100));
     kit.sweep().await.unwrap();
@@ -176,7 +226,10 @@ async fn a_dropped_caller_does_not_drop_the_payment() {
     caller.abort();
     release.notify_one();
     kit.shutdown().await;
-    assert_eq!((net.paid(), net.outcomes().await), (5, vec!["success".to_owned()]));
+    assert_eq!(
+        (net.paid(), net.outcomes().await),
+        (5, vec!["success".to_owned()])
+    );
     failed(kit.run(payout(1)).await, "CANCELLED");
 }
 
@@ -194,7 +247,12 @@ async fn a_signer_that_fails_pays_nothing_and_frees_the_budget() {
         }
     }
     let net = Harness::new();
-    let kit = net.builder().operator(OPERATOR, Broken(net.key().public_key())).policy(Daily::hbar(9)).build().unwrap();
+    let kit = net
+        .builder()
+        .operator(OPERATOR, Broken(net.key().public_key()))
+        .policy(Daily::hbar(9))
+        .build()
+        .unwrap();
     failed(kit.run(payout(5)).await, "SIGNER_FAILED");
     assert_eq!(used(&kit).await, json!(["0", "0"]));
 }

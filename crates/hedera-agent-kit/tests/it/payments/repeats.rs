@@ -14,7 +14,13 @@ async fn a_key_replays_a_success_and_refuses_other_parameters() {
     net.wait(90 * 86_400);
     // No policy is heard for a repeat, so not even this one refuses it.
     let kit = net.kit(Cap(0, Action::Block));
-    let again = succeeded(kit.call("payout", json!({ "idempotency_key": " invoice-7 ", "amount": "5.0" })).await);
+    let again = succeeded(
+        kit.call(
+            "payout",
+            json!({ "idempotency_key": " invoice-7 ", "amount": "5.0" }),
+        )
+        .await,
+    );
     assert!(again.is_replay() && !first.is_replay());
     assert_eq!(again.text("transactionId"), first.text("transactionId"));
     failed(kit.run(keyed(6)).await, "IDEMPOTENCY_CONFLICT");
@@ -25,7 +31,17 @@ async fn a_key_replays_a_success_and_refuses_other_parameters() {
 async fn a_key_belongs_to_one_agent() {
     let net = Harness::new();
     for agent in ["a", "b"] {
-        assert!(!succeeded(net.builder().agent(agent).build().unwrap().run(keyed(5)).await).is_replay());
+        assert!(
+            !succeeded(
+                net.builder()
+                    .agent(agent)
+                    .build()
+                    .unwrap()
+                    .run(keyed(5))
+                    .await
+            )
+            .is_replay()
+        );
     }
     assert_eq!(net.paid(), 10);
 }
@@ -33,7 +49,10 @@ async fn a_key_belongs_to_one_agent() {
 #[tokio::test(start_paused = true)]
 async fn keys_work_with_no_store() {
     let net = Harness::new();
-    let kit = sandbox::toolkit(&net.sandbox).plugin(crate::outside::plugin()).build().unwrap();
+    let kit = sandbox::toolkit(&net.sandbox)
+        .plugin(crate::outside::plugin())
+        .build()
+        .unwrap();
     for call in [keyed(5), keyed(5), payout(1), payout(1)] {
         succeeded(kit.run(call).await);
     }
@@ -45,7 +64,9 @@ async fn parallel_calls_pay_once_with_one_key_and_each_time_with_none() {
     for (call, paid) in [(keyed(1), 1), (payout(1), 20)] {
         let net = Harness::new();
         let kit = net.kit(Daily::hbar(100));
-        for result in futures_util::future::join_all((0..20).map(|_| spawn(&kit, call.clone()))).await {
+        for result in
+            futures_util::future::join_all((0..20).map(|_| spawn(&kit, call.clone()))).await
+        {
             succeeded(result.unwrap());
         }
         assert_eq!(net.paid(), paid);
@@ -86,7 +107,10 @@ async fn a_retry_after_a_hang_up_joins_the_call_that_is_still_under_way() {
 async fn a_call_that_had_no_effect_runs_afresh() {
     for call in [keyed(5), payout(5)] {
         let net = Harness::new();
-        failed(net.kit(Cap(1, Action::Block)).run(call.clone()).await, "POLICY_BLOCKED");
+        failed(
+            net.kit(Cap(1, Action::Block)).run(call.clone()).await,
+            "POLICY_BLOCKED",
+        );
         let kit = net.kit(Daily::hbar(5));
         net.script([Reply::Precheck(Code::InsufficientPayerBalance)]);
         failed(kit.run(call.clone()).await, "INSUFFICIENT_PAYER_BALANCE");
@@ -110,7 +134,10 @@ async fn an_unknown_outcome_is_finished_by_the_same_call_however_late() {
         net.heal();
         net.wait(7 * 86_400);
         let found = succeeded(kit.run(call).await);
-        assert_eq!((net.paid(), found.text("transactionId")), (5, unknown.text("transactionId")));
+        assert_eq!(
+            (net.paid(), found.text("transactionId")),
+            (5, unknown.text("transactionId"))
+        );
     }
 }
 
@@ -135,13 +162,27 @@ pub(super) async fn sign_and_send(net: &Harness, bytes: &[u8]) {
         all: Vec<proto::Transaction>,
     }
     let mut transaction = List::decode(bytes).unwrap().all.remove(0);
-    let mut signed = proto::SignedTransaction::decode(&*transaction.signed_transaction_bytes).unwrap();
+    let mut signed =
+        proto::SignedTransaction::decode(&*transaction.signed_transaction_bytes).unwrap();
     assert!(signed.sig_map.take().unwrap().sig_pair.is_empty());
-    let signature = proto::signature_pair::Signature::EcdsaSecp256k1(net.key().sign(&signed.body_bytes).await.unwrap());
-    let pair = proto::SignaturePair { pub_key_prefix: net.key().public_key().as_bytes().to_vec(), signature: Some(signature) };
-    signed.sig_map = Some(proto::SignatureMap { sig_pair: vec![pair] });
+    let signature = proto::signature_pair::Signature::EcdsaSecp256k1(
+        net.key().sign(&signed.body_bytes).await.unwrap(),
+    );
+    let pair = proto::SignaturePair {
+        pub_key_prefix: net.key().public_key().as_bytes().to_vec(),
+        signature: Some(signature),
+    };
+    signed.sig_map = Some(proto::SignatureMap {
+        sig_pair: vec![pair],
+    });
     transaction.signed_transaction_bytes = signed.encode_to_vec();
-    net.sandbox.call(3, "/proto.CryptoService/cryptoTransfer", &transaction.encode_to_vec()).unwrap();
+    net.sandbox
+        .call(
+            3,
+            "/proto.CryptoService/cryptoTransfer",
+            &transaction.encode_to_vec(),
+        )
+        .unwrap();
 }
 
 #[tokio::test(start_paused = true)]

@@ -11,14 +11,23 @@ fn fan_out(accounts: &[u32]) -> Call {
 #[tokio::test(start_paused = true)]
 async fn a_second_transaction_is_judged_on_the_combined_effects() {
     let net = Harness::new();
-    let result = has_status(net.kit(Cap(100, Action::Block)).run(two_steps(60)).await, Status::Partial);
+    let result = has_status(
+        net.kit(Cap(100, Action::Block)).run(two_steps(60)).await,
+        Status::Partial,
+    );
     assert_eq!(result.error_code(), Some("POLICY_BLOCKED"));
-    assert!(result.human_message().contains("120 HBAR is over the cap.") && result.text("transactionId").is_some());
+    assert!(
+        result.human_message().contains("120 HBAR is over the cap.")
+            && result.text("transactionId").is_some()
+    );
     assert_eq!((net.paid(), received(&net.sandbox, "0.0.1004")), (60, 0));
 
     // With the cap lifted, the same call sends only what is left.
     succeeded(net.kit(Cap(120, Action::Block)).run(two_steps(60)).await);
-    assert_eq!((net.paid(), received(&net.sandbox, "0.0.1004")), (60, 60 * HBAR));
+    assert_eq!(
+        (net.paid(), received(&net.sandbox, "0.0.1004")),
+        (60, 60 * HBAR)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -26,15 +35,27 @@ async fn only_the_increase_is_reserved() {
     let net = Harness::new();
     let kit = net.kit(Daily::hbar(100));
     let result = succeeded(kit.run(two_steps(50)).await);
-    assert_eq!((result.raw()["transactionIds"].as_array().unwrap().len(), used(&kit).await), (2, json!(["100", "0"])));
+    assert_eq!(
+        (
+            result.raw()["transactionIds"].as_array().unwrap().len(),
+            used(&kit).await
+        ),
+        (2, json!(["100", "0"]))
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_tool_cannot_hide_a_failure_or_go_on_after_it() {
     let net = Harness::new();
     net.script([Reply::Precheck(Code::InvalidSignature)]);
-    let result = failed(net.kit(Daily::hbar(100)).run(two_steps(1)).await, "INVALID_SIGNATURE");
-    assert_eq!((result.text("status"), net.sent.lock().len()), (Some("ERROR"), 1));
+    let result = failed(
+        net.kit(Daily::hbar(100)).run(two_steps(1)).await,
+        "INVALID_SIGNATURE",
+    );
+    assert_eq!(
+        (result.text("status"), net.sent.lock().len()),
+        (Some("ERROR"), 1)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -42,8 +63,16 @@ async fn a_later_step_can_wait_for_approval() {
     let net = Harness::new();
     let kit = net.kit(Cap(100, Action::Ask));
     let result = has_status(kit.run(two_steps(60)).await, Status::Partial);
-    succeeded(kit.approve(result.text("approvalId").unwrap(), "owner").await.unwrap().unwrap());
-    assert_eq!((net.paid(), received(&net.sandbox, "0.0.1004")), (60, 60 * HBAR));
+    succeeded(
+        kit.approve(result.text("approvalId").unwrap(), "owner")
+            .await
+            .unwrap()
+            .unwrap(),
+    );
+    assert_eq!(
+        (net.paid(), received(&net.sandbox, "0.0.1004")),
+        (60, 60 * HBAR)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -55,7 +84,16 @@ async fn independent_steps_resume_with_those_not_yet_paid() {
     net.script(script.into_iter().chain(lost()));
     let call = fan_out(&[1003; 20]);
     let partial = has_status(kit.run(call.clone()).await, Status::Partial);
-    assert_eq!((&partial.raw()["paid"], partial.raw()["unknownTransactionIds"].as_array().unwrap().len()), (&json!(11), 4));
+    assert_eq!(
+        (
+            &partial.raw()["paid"],
+            partial.raw()["unknownTransactionIds"]
+                .as_array()
+                .unwrap()
+                .len()
+        ),
+        (&json!(11), 4)
+    );
     assert_eq!(used(&kit).await, json!(["11", "4"]));
 
     net.heal();
@@ -68,7 +106,10 @@ async fn several_callers_can_finish_one_call_together() {
     let net = Harness::new();
     let kit = net.kit(Daily::hbar(40));
     let call = fan_out(&[1003; 40]).idempotency_key("payroll");
-    net.script([Reply::Normal].into_iter().chain(std::iter::repeat_n(Reply::Precheck(Code::InvalidSignature), 39)));
+    net.script([Reply::Normal].into_iter().chain(std::iter::repeat_n(
+        Reply::Precheck(Code::InvalidSignature),
+        39,
+    )));
     has_status(kit.run(call.clone()).await, Status::Partial);
     net.heal();
     for result in futures_util::future::join_all((0..4).map(|_| spawn(&kit, call.clone()))).await {
@@ -81,14 +122,24 @@ async fn several_callers_can_finish_one_call_together() {
 #[tokio::test(start_paused = true)]
 async fn a_plan_is_reserved_whole_before_any_of_it_is_sent() {
     let net = Harness::new();
-    failed(net.kit(Daily::hbar(19)).run(fan_out(&[1003; 20])).await, "POLICY_BLOCKED");
+    failed(
+        net.kit(Daily::hbar(19)).run(fan_out(&[1003; 20])).await,
+        "POLICY_BLOCKED",
+    );
     assert!(net.sent.lock().is_empty());
 }
 
 #[tokio::test(start_paused = true)]
 async fn progress_is_reported() {
-    let (net, seen) = (Harness::new(), Arc::new(parking_lot::Mutex::new(Vec::new())));
+    let (net, seen) = (
+        Harness::new(),
+        Arc::new(parking_lot::Mutex::new(Vec::new())),
+    );
     let log = seen.clone();
-    succeeded(net.kit(Daily::hbar(20)).run(fan_out(&[1003; 10]).on_progress(move |done, all| log.lock().push((done, all)))).await);
+    succeeded(
+        net.kit(Daily::hbar(20))
+            .run(fan_out(&[1003; 10]).on_progress(move |done, all| log.lock().push((done, all))))
+            .await,
+    );
     assert_eq!(*seen.lock(), [(8, 10), (10, 10)]);
 }
