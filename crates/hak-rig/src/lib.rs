@@ -13,8 +13,9 @@
 //! }
 //! ```
 //!
-//! rig reads a JSON number as a double before a tool sees it, so an amount of more than 15
-//! significant digits is refused, and the model is asked to send it as a string.
+//! rig reads a JSON number as a double before a tool sees it, unless the program has serde_json's
+//! `arbitrary_precision` on. A double of more than 15 significant digits is refused, and the model
+//! is asked to send it as a string.
 
 use std::sync::Arc;
 

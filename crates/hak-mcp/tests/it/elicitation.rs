@@ -1,0 +1,120 @@
+use hak_mcp::McpServer;
+use hedera_agent_kit::sandbox::Sandbox;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn asking(sandbox: &Sandbox) -> McpServer {
+    let ask = json!({ "type": "max_amount", "limits": { "HBAR": "10" }, "action": "ask" });
+    McpServer::new(with_policy(kit(sandbox), ask).build().unwrap()).elicit(true)
+}
+
+fn yes() -> Value {
+    json!({ "action": "accept", "content": { "approve": true } })
+}
+
+/// A payment on revision 2026-07-28, which says yes to the question that `state` came with.
+fn stateless(amount: u32, state: Option<&Value>) -> Value {
+    let mut call = pay(1, amount);
+    call["params"]["_meta"] = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": { "name": "test", "version": "1" },
+        "io.modelcontextprotocol/clientCapabilities": { "elicitation": { "form": {} } },
+    });
+    if let Some(state) = state {
+        call["params"]["requestState"] = state.clone();
+        call["params"]["inputResponses"] = json!({ "approve": yes() });
+    }
+    call
+}
+
+#[tokio::test]
+async fn a_request_state_approves_its_own_call_once() {
+    let sandbox = Sandbox::ephemeral();
+    let mut pipe = Pipe::open(asking(&sandbox));
+    let asked = pipe.ask(stateless(20, None)).await;
+    assert_eq!(asked["result"]["resultType"], "input_required");
+    let state = &asked["result"]["requestState"];
+
+    let altered = json!(format!("{}A", state.as_str().unwrap()));
+    assert_eq!(
+        pipe.ask(stateless(20, Some(&altered))).await["error"]["code"],
+        -32602
+    );
+    assert_eq!(
+        pipe.ask(stateless(99, Some(state))).await["result"]["resultType"],
+        "input_required"
+    );
+    assert_eq!(received(&sandbox), 0);
+
+    assert_eq!(
+        raw(&pipe.ask(stateless(20, Some(state))).await)["status"],
+        "SUCCESS"
+    );
+    assert_eq!(
+        pipe.ask(stateless(20, Some(state))).await["result"]["resultType"],
+        "input_required"
+    );
+    assert_eq!(received(&sandbox), 20 * HBAR);
+}
+
+#[tokio::test]
+async fn only_a_plain_yes_approves() {
+    let sandbox = Sandbox::ephemeral();
+    let mut pipe = Pipe::initialized(asking(&sandbox)).await;
+    for (key, answer, status) in [
+        ("result", json!({ "action": "accept" }), "PENDING_APPROVAL"),
+        (
+            "result",
+            json!({ "action": "accept", "content": { "approve": "true" } }),
+            "PENDING_APPROVAL",
+        ),
+        (
+            "error",
+            json!({ "code": -32601, "message": "no" }),
+            "PENDING_APPROVAL",
+        ),
+        ("result", yes(), "SUCCESS"),
+        (
+            "result",
+            json!({ "action": "accept", "content": { "approve": false } }),
+            "ERROR",
+        ),
+    ] {
+        let question = pipe.ask(pay(1, 20)).await;
+        assert_eq!(question["method"], "elicitation/create");
+        assert_eq!(
+            raw(&pipe
+                .ask(json!({ "jsonrpc": "2.0", "id": question["id"], key: answer }))
+                .await)["status"],
+            status
+        );
+    }
+    assert_eq!(received(&sandbox), 20 * HBAR);
+}
+
+#[tokio::test]
+async fn a_client_that_shows_no_forms_is_told_that_the_call_is_pending() {
+    let mut pipe = Pipe::open(asking(&Sandbox::ephemeral()));
+    pipe.ask(initialize("2025-11-25", json!({}))).await;
+    assert_eq!(
+        raw(&pipe.ask(pay(1, 20)).await)["status"],
+        "PENDING_APPROVAL"
+    );
+}
+
+#[tokio::test]
+async fn an_open_question_does_not_hold_up_a_stop() {
+    let mut pipe = Pipe::initialized(asking(&Sandbox::ephemeral())).await;
+    assert_eq!(pipe.ask(pay(1, 20)).await["method"], "elicitation/create");
+    pipe.stop.send(()).unwrap();
+    pipe.server.await.unwrap().unwrap();
+    assert!(
+        pipe.output
+            .next_line()
+            .await
+            .unwrap()
+            .unwrap()
+            .contains("PENDING_APPROVAL")
+    );
+}
