@@ -1,7 +1,7 @@
 use prost::Message;
 
 use super::ids::{Address, EntityId, Num, alias_of, long_zero_address, long_zero_num};
-use super::time::{Nanos, SECOND};
+use super::time::{Nanos, SECOND, timestamp};
 use super::{Outcome, Status, ensure};
 use crate::node::keys;
 use crate::pb;
@@ -54,6 +54,8 @@ pub(crate) struct Account {
     pub ethereum_nonce: i64,
     #[prost(bool, tag = "17")]
     pub is_contract: bool,
+    #[prost(int64, tag = "18")]
+    pub staked_since: Nanos,
 }
 
 impl Account {
@@ -78,6 +80,12 @@ impl Account {
             || self.used_auto_associations < self.max_auto_associations
     }
 
+    /// The midnight, in UTC, before it staked to a node.
+    pub(crate) fn stake_period_start(&self) -> Option<Nanos> {
+        self.staked_node
+            .map(|_| self.staked_since - self.staked_since % (86_400 * SECOND))
+    }
+
     pub(crate) fn staking_info(&self) -> pb::StakingInfo {
         use pb::staking_info::StakedId::{StakedAccountId, StakedNodeId};
         let account = self
@@ -85,6 +93,7 @@ impl Account {
             .map(|num| StakedAccountId(EntityId::of(num)));
         pb::StakingInfo {
             decline_reward: self.decline_reward,
+            stake_period_start: self.stake_period_start().map(timestamp),
             staked_id: account.or(self.staked_node.map(StakedNodeId)),
             ..Default::default()
         }

@@ -1,6 +1,8 @@
 use std::collections::BTreeSet;
 
+use bytes::Buf;
 use prost::Message;
+use prost::encoding::{WireType, encode_key};
 
 use super::ids::{EntityId, Num};
 use super::time::{Nanos, nanos};
@@ -31,6 +33,15 @@ pub(crate) struct Transaction {
 }
 
 impl Transaction {
+    /// Decodes a body at the depth at which this row holds it. The decoder limits nesting, so a
+    /// body that only just passed on its own could be stored and never read back.
+    pub(crate) fn decode_body(bytes: &[u8]) -> Option<pb::TransactionBody> {
+        let mut row = Vec::new();
+        encode_key(2, WireType::LengthDelimited, &mut row);
+        prost::encode_length_delimiter(bytes.len(), &mut row).ok()?;
+        Some(Self::decode(row.as_slice().chain(bytes)).ok()?.body)
+    }
+
     pub(crate) fn status(&self) -> Status {
         self.record
             .receipt

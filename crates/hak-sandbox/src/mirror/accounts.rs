@@ -125,6 +125,6 @@ fn show(request: &Request, account: &Account, max_tokens: Option<usize>) -> Valu
         "receiver_sig_required": account.receiver_sig_required,
         "staked_account_id": render::entity(account.staked_account),
         "staked_node_id": account.staked_node,
-        "stake_period_start": null,
+        "stake_period_start": account.stake_period_start().map(render::time),
     })
 }

@@ -161,7 +161,7 @@ fn charge(tx: &mut Tx, operation: &dyn Operation) -> Outcome {
 }
 
 fn authorize(tx: &mut Tx, operation: &dyn Operation) -> Outcome {
-    let mut signers = Signers::new(tx.state, tx.payer);
+    let mut signers = Signers::new(tx.state, tx.payer, tx.now);
     signers
         .required
         .push(Signer::of(&tx.state.account(tx.payer)?));

@@ -10,6 +10,7 @@ use super::consensus::Submission;
 use super::{Door, Price, Signatures, Signer, rules};
 use crate::ledger::ids::EntityId;
 use crate::ledger::time::{Nanos, SECOND, nanos};
+use crate::ledger::transaction::Transaction;
 use crate::ledger::{Outcome, Status, TREASURY, ensure};
 use crate::store::State;
 use crate::{pb, services};
@@ -37,7 +38,7 @@ pub(super) fn parse(bytes: &[u8]) -> Outcome<Submission> {
     let signed = unwrap_envelope(transaction)?;
 
     let body =
-        pb::TransactionBody::decode(&*signed.body_bytes).or(Err(Status::InvalidTransactionBody))?;
+        Transaction::decode_body(&signed.body_bytes).ok_or(Status::InvalidTransactionBody)?;
     ensure(
         !has_unknown_fields(&signed.body_bytes, &body),
         Status::TransactionHasUnknownFields,

@@ -149,7 +149,7 @@ fn admit_payment(
             Status::InsufficientPayerBalance,
         )?;
     }
-    let mut signers = Signers::new(state, payment.payer);
+    let mut signers = Signers::new(state, payment.payer, now);
     services::operation(&payment.body)?.signers(&mut signers)?;
     ensure(
         signers

@@ -2,6 +2,7 @@ use super::keys;
 use super::signatures::Signatures;
 use crate::ledger::account::Account;
 use crate::ledger::ids::{Address, Num};
+use crate::ledger::time::Nanos;
 use crate::ledger::{Outcome, Status, ensure};
 use crate::pb;
 use crate::store::State;
@@ -10,6 +11,7 @@ use crate::store::State;
 pub(crate) struct Signers<'a> {
     pub state: &'a State,
     pub payer: Num,
+    pub now: Nanos,
     pub required: Vec<Signer>,
 }
 
@@ -36,10 +38,11 @@ impl Signer {
 }
 
 impl<'a> Signers<'a> {
-    pub(crate) fn new(state: &'a State, payer: Num) -> Self {
+    pub(crate) fn new(state: &'a State, payer: Num, now: Nanos) -> Self {
         Self {
             state,
             payer,
+            now,
             required: Vec::new(),
         }
     }

@@ -211,3 +211,31 @@ fn an_nft_approval_ends_with_the_transfer_and_approval_for_all_does_not() {
     network.ok(approve_nfts(token, OPERATOR, BOB, &[]), &[]);
     assert_eq!([1, 2].map(take), [SUCCESS, SUCCESS]);
 }
+
+#[test]
+fn staking_to_a_node_starts_a_period_at_midnight() {
+    use pb::crypto_create_transaction_body::StakedId::StakedNodeId;
+    let network = Network::new();
+    let staked = |node| pb::CryptoCreateTransactionBody {
+        staked_id: Some(StakedNodeId(node)),
+        ..plain_account()
+    };
+    assert_eq!(
+        network.run(Data::CryptoCreateAccount(staked(4)), &[]),
+        Receipt(Status::InvalidStakingId)
+    );
+    let shown = network.get(&format!("accounts/{}", network.new_account(staked(3))));
+    let created: i64 = shown["created_timestamp"]
+        .as_str()
+        .unwrap()
+        .split_once('.')
+        .unwrap()
+        .0
+        .parse()
+        .unwrap();
+    assert_eq!(
+        shown["stake_period_start"],
+        format!("{}.000000000", created - created % 86_400)
+    );
+    assert!(network.get("accounts/1002")["stake_period_start"].is_null());
+}

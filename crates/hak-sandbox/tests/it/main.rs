@@ -22,5 +22,6 @@ mod requests;
 mod schedules;
 mod server;
 mod simulation;
+mod token_updates;
 mod tokens;
 mod topics;

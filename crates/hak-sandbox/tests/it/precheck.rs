@@ -214,3 +214,25 @@ fn a_query_names_its_cost_and_takes_its_payment() {
     assert_eq!(network.balance(OPERATOR), before - 2 * cost);
     assert_eq!(network.balance(3) + network.balance(98), 2 * cost);
 }
+
+#[test]
+fn however_deep_a_key_is_nested_the_history_stays_readable() {
+    let network = Network::new();
+    let mut ends = Vec::new();
+    for (lists, innermost) in
+        (45..55).flat_map(|lists| [(lists, key(ALICE)), (lists, threshold(1, [key(ALICE)]))])
+    {
+        let wipe_key = (0..lists).fold(innermost, |inner, _| key_list([inner]));
+        ends.push(network.run(
+            Data::TokenCreation(pb::TokenCreateTransactionBody {
+                wipe_key,
+                ..fungible()
+            }),
+            &[ROLES],
+        ));
+        network.get("transactions");
+    }
+    ends.dedup();
+    assert_eq!(ends.first(), Some(&Receipt(Status::InvalidWipeKey)));
+    assert_eq!(ends.last(), Some(&Refused(Status::InvalidTransactionBody)));
+}

@@ -104,7 +104,7 @@ fn new_account(create: &Create, tx: &mut Tx) -> Outcome<Account> {
             stake_to_account(tx.state, &mut account, target)?
         }
         Some(StakedId::StakedNodeId(NO_NODE)) => return Err(Status::InvalidStakingId),
-        Some(StakedId::StakedNodeId(node)) => stake_to_node(&mut account, *node)?,
+        Some(StakedId::StakedNodeId(node)) => stake_to_node(&mut account, *node, tx.now)?,
         None => {}
     }
     Ok(account)

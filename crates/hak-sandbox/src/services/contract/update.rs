@@ -87,14 +87,15 @@ impl Operation for Update {
             set_max_auto_associations(&mut account, max)?;
         }
         if self.auto_renew_account_id.is_some() {
+            // A node keeps, and reports, the 0.0.0 that removes it.
             contract.auto_renew_account =
-                auto_renew_account(tx.state, &self.auto_renew_account_id)?;
+                auto_renew_account(tx.state, &self.auto_renew_account_id)?.or(Some(0));
         }
         match &self.staked_id {
             Some(StakedId::StakedAccountId(target)) => {
                 stake_to_account(tx.state, &mut account, target)?
             }
-            Some(StakedId::StakedNodeId(node)) => stake_to_node(&mut account, *node)?,
+            Some(StakedId::StakedNodeId(node)) => stake_to_node(&mut account, *node, tx.now)?,
             None => {}
         }
         account.decline_reward = self.decline_reward.unwrap_or(account.decline_reward);

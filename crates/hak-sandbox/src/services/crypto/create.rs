@@ -88,7 +88,7 @@ impl Operation for pb::CryptoCreateTransactionBody {
                 stake_to_account(tx.state, &mut account, target)?
             }
             Some(StakedId::StakedNodeId(NO_NODE)) => return Err(Status::InvalidStakingId),
-            Some(StakedId::StakedNodeId(node)) => stake_to_node(&mut account, *node)?,
+            Some(StakedId::StakedNodeId(node)) => stake_to_node(&mut account, *node, tx.now)?,
             None => {}
         }
         tx.state.add_account(&account);

@@ -2,6 +2,7 @@
 
 use crate::ledger::account::Account;
 use crate::ledger::ids::EntityId;
+use crate::ledger::time::Nanos;
 use crate::ledger::{NODES, Outcome, Status, ensure};
 use crate::pb;
 use crate::store::State;
@@ -31,12 +32,13 @@ pub(crate) fn stake_to_account(
 }
 
 /// [`NO_NODE`] ends the staking.
-pub(crate) fn stake_to_node(account: &mut Account, node: i64) -> Outcome {
+pub(crate) fn stake_to_node(account: &mut Account, node: i64, now: Nanos) -> Outcome {
     ensure(
         (NO_NODE..NODES.len() as i64).contains(&node),
         Status::InvalidStakingId,
     )?;
     account.staked_account = None;
     account.staked_node = (node != NO_NODE).then_some(node);
+    account.staked_since = now;
     Ok(())
 }

@@ -80,7 +80,7 @@ impl Operation for pb::CryptoUpdateTransactionBody {
             Some(StakedId::StakedAccountId(target)) => {
                 stake_to_account(tx.state, &mut account, target)?
             }
-            Some(StakedId::StakedNodeId(node)) => stake_to_node(&mut account, *node)?,
+            Some(StakedId::StakedNodeId(node)) => stake_to_node(&mut account, *node, tx.now)?,
             None => {}
         }
         account.decline_reward = self.decline_reward.unwrap_or(account.decline_reward);

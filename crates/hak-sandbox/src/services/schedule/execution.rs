@@ -44,12 +44,12 @@ pub(super) fn scheduled_body(
 }
 
 /// The keys that the transaction needs as the ledger now stands, its payer's among them.
-fn required_keys(state: &State, schedule: &Schedule) -> Outcome<Vec<pb::Key>> {
+fn required_keys(state: &State, schedule: &Schedule, now: Nanos) -> Outcome<Vec<pb::Key>> {
     const UNRESOLVABLE: Status = Status::UnresolvableRequiredSigners;
     let body = scheduled_body(&schedule.terms)?;
     let operation = services::operation(&body)?;
     operation.check()?;
-    let mut signers = Signers::new(state, schedule.payer);
+    let mut signers = Signers::new(state, schedule.payer, now);
     signers
         .required
         .push(Signer::of(&state.account(schedule.payer)?));
@@ -83,7 +83,7 @@ pub(super) fn endorse(tx: &mut Tx, mut schedule: Schedule) -> Outcome<bool> {
         .pairs()
         .map(|pair| ScheduleSignature { pair, time: tx.now });
     schedule.signatures.extend(signatures);
-    let required = required_keys(tx.state, &schedule)?;
+    let required = required_keys(tx.state, &schedule, tx.now)?;
     let before = schedule.signatories.len();
     for key in required.iter().flat_map(keys::leaves) {
         if tx.signatures.satisfy(key) && !schedule.signatories.contains(key) {
@@ -127,7 +127,7 @@ pub(crate) fn run_expired(state: &mut State, now: Nanos) {
             let is_ready = state.get(SCHEDULES, num).is_some_and(|schedule| {
                 schedule
                     .ensure_open()
-                    .and(required_keys(state, &schedule))
+                    .and(required_keys(state, &schedule, expiry))
                     .is_ok_and(|required| is_signed(&schedule, &required))
             });
             if is_ready {

@@ -43,9 +43,7 @@ impl Operation for pb::ScheduleDeleteTransactionBody {
     }
 
     fn signers(&self, signers: &mut Signers) -> Outcome {
-        let schedule = signers
-            .state
-            .schedule(&self.schedule_id, signers.state.counters().last_consensus)?;
+        let schedule = signers.state.schedule(&self.schedule_id, signers.now)?;
         ensure(
             schedule.terms.admin_key.is_some(),
             Status::ScheduleIsImmutable,
