@@ -205,14 +205,12 @@ impl Record {
             Fate::Consensus { receipt, .. } if receipt.is_success() => {
                 (StepState::Succeeded(receipt.clone()), true)
             }
-            Fate::Consensus { receipt, .. } => (
-                failed(
-                    &receipt.status,
-                    format!("transaction {id} failed with {}", receipt.status),
-                    Some(id),
-                ),
-                true,
-            ),
+            Fate::Consensus { receipt, .. } => {
+                let mut message = format!("transaction {id} failed with {}", receipt.status);
+                // A schedule that is refused as a copy names the original.
+                message.extend(receipt.schedule_id.map(|it| format!(" (schedule {it})")));
+                (failed(&receipt.status, message, Some(id)), true)
+            }
             Fate::Refused(error) if is_ours_alone => {
                 (failed(error.code(), error.to_string(), None), false)
             }

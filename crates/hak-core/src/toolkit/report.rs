@@ -109,18 +109,9 @@ fn add_entities(output: &mut Output, receipts: &[&Receipt]) {
             None => drop(output.raw.entry(key).or_insert(Value::Null)),
         }
     }
-    let serials: Vec<_> = receipts
-        .iter()
-        .flat_map(|receipt| receipt.serials.iter().copied())
-        .collect();
-    found.insert(
-        "serials".to_owned(),
-        if serials.is_empty() {
-            Value::Null
-        } else {
-            serials.into()
-        },
-    );
+    // Strings, and never absent, as in the official kit.
+    let serials = receipts.iter().flat_map(|receipt| &receipt.serials);
+    found.insert("serials".to_owned(), serials.map(i64::to_string).collect());
     for key in [
         "contractId",
         "fileId",

@@ -6,3 +6,4 @@ mod lifecycle;
 mod outside;
 mod payments;
 mod support;
+mod tools;

@@ -114,7 +114,7 @@ impl Roll {
         );
         if !self.unpaid.is_empty() {
             message += &format!(
-                " Not paid: {}. One payee who cannot be paid fails a whole group of nine; `unpaid` gives each reason.",
+                " Not paid: {}. One payee who cannot be paid fails a whole group of nine; `unpaid` gives each reason. If a row must be corrected, pay only the unpaid rows in a new call, and then never repeat this one.",
                 names(&self.unpaid)
             );
         }
