@@ -189,6 +189,26 @@ async fn a_commit_whose_reply_is_lost_is_an_error_that_the_next_read_settles() {
     assert_eq!(store.audit_head().await.unwrap().sequence, 2);
 }
 
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn the_servers_code_for_a_full_disk_gives_a_clear_error() {
+    let url = empty_schema().await;
+    let store = PostgresStore::connect(&url).unwrap();
+    done(&store, noting("a", "1")).await;
+    let full = "CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
+                CREATE TRIGGER no_room BEFORE INSERT ON hak_audit EXECUTE FUNCTION no_room()";
+    run(&url, full).await;
+    let change = Change {
+        audit: Some(record("x")),
+        ..noting("a", "2")
+    };
+    let error = store.commit(change.clone()).await.unwrap_err();
+    assert!(error.message().contains("the disk is full"), "{error}");
+    assert_eq!(store.note("a").await.unwrap().unwrap(), "1");
+    run(&url, "DROP TRIGGER no_room ON hak_audit").await;
+    done(&store, change).await;
+}
+
 /// The server's certificate, in `HAK_TEST_POSTGRES_TLS`, names `localhost` and not its address.
 /// The role `tls` may log in only over TLS, by its certificate.
 #[tokio::test]
