@@ -35,7 +35,7 @@ impl HcsAuditTrailHook {
     fn record(&self, call: &Finished<'_>) -> String {
         let result = call.result;
         let field = |key| result.text(key).unwrap_or("N/A");
-        let disclose = |value: &Value| self.publishing.disclose(value, MAX_FIELD_BYTES);
+        let disclose = |value: &Value| self.publishing.disclose(call, value, MAX_FIELD_BYTES);
         let mut lines = vec![
             format!(
                 "Agent called tool {} with params {}",

@@ -45,7 +45,7 @@ impl HolAuditTrailHook {
     }
 
     fn entry(&self, call: &Finished<'_>) -> String {
-        let disclose = |value: Value| self.publishing.disclose(&value, MAX_FIELD_BYTES);
+        let disclose = |value: Value| self.publishing.disclose(call, &value, MAX_FIELD_BYTES);
         let params = if call.raw_params.is_null() {
             json!({})
         } else {

@@ -31,15 +31,38 @@ impl Publishing {
             .then(|| self.payer.as_ref().unwrap_or(call.housekeeping))
     }
 
-    /// `value`, or its digest if it is hidden or longer than `most` bytes.
-    pub(super) fn disclose(&self, value: &Value, most: usize) -> Value {
+    /// What may be published of `value`, a part of `call`. One of over `most` bytes gives its digest.
+    pub(super) fn disclose(&self, call: &Finished<'_>, value: &Value, most: usize) -> Value {
         let json = value.to_string();
+        let was_sent = call.result.text("transactionId").is_some() && call.result.bytes().is_none();
         match json.len() {
             // A digest of so few possible values would give them away.
             _ if self.hides_details => json!({ "withheld": true }),
             bytes if bytes > most => json!({ "bytes": bytes, "sha256": sha256(&json) }),
-            _ => value.clone(),
+            _ if was_sent => value.clone(),
+            _ => without_keys(value),
         }
+    }
+}
+
+/// A call may have been refused because someone's private key stood in it.
+fn without_keys(value: &Value) -> Value {
+    const KEY_DIGITS: usize = 64;
+    let could_hold_key = |text: &str| {
+        text.split(|c: char| !c.is_ascii_hexdigit())
+            .any(|run| run.len() >= KEY_DIGITS)
+    };
+    match value {
+        Value::String(text) if could_hold_key(text) => {
+            "(withheld: it could hold a private key)".into()
+        }
+        Value::Array(items) => items.iter().map(without_keys).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(name, _)| !could_hold_key(name))
+            .map(|(name, field)| (name, without_keys(field)))
+            .collect(),
+        other => other.clone(),
     }
 }
 

@@ -1,9 +1,17 @@
 //! The kit, through its public API, against the sandbox.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod agent;
+mod arbitrary;
+mod audit_hooks;
+mod catalogue;
+mod contracts;
+mod guard_tools;
 mod harness;
 mod lifecycle;
 mod outside;
 mod payments;
+mod queries;
 mod support;
 mod tools;
+mod webhook;

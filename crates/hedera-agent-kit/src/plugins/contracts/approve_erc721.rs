@@ -74,20 +74,31 @@ impl Tool for ApproveErc721 {
     }
 
     async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
-        let spender = async || evm_address(cx, params.spender_address).await;
+        let spender = evm_address(cx, params.spender_address).await?;
         let data = match params.token_id.map(erc::nft_id).transpose()? {
-            Some(id) if params.revoke => Erc721::approveCall {
-                spender: EvmAddress::ZERO,
-                id,
+            Some(id) if params.revoke => {
+                // The standard can only clear whichever approval there is.
+                if params
+                    .contract
+                    .ask(cx, Erc721::getApprovedCall { id })
+                    .await?
+                    != spender
+                {
+                    let problem = format!(
+                        "{} is not the account approved for NFT #{id}; get_erc721_owner_query_tool says which is",
+                        params.spender_address
+                    );
+                    return Err(Error::invalid_param("spenderAddress", problem));
+                }
+                Erc721::approveCall {
+                    spender: EvmAddress::ZERO,
+                    id,
+                }
+                .abi_encode()
             }
-            .abi_encode(),
-            Some(id) => Erc721::approveCall {
-                spender: spender().await?,
-                id,
-            }
-            .abi_encode(),
+            Some(id) => Erc721::approveCall { spender, id }.abi_encode(),
             None => Erc721::setApprovalForAllCall {
-                operator: spender().await?,
+                operator: spender,
                 approved: !params.revoke,
             }
             .abi_encode(),

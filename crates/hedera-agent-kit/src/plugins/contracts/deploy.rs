@@ -53,7 +53,7 @@ impl Tool for DeployContract {
     type Normalised = Normalised;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let description = "Deploys a contract that nobody can change or delete. Code of over 5,800 bytes takes several transactions, so it cannot be returned for signing.";
+        let description = "Deploys a contract that nobody can change or delete. Code of over 5,800 bytes is uploaded to a file first, so it cannot be returned for signing, and a preview shows only that file.";
         ToolSpec::transaction(
             tool_names::DEPLOY_CONTRACT_TOOL,
             "Deploy Contract",

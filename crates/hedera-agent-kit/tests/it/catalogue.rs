@@ -1,0 +1,218 @@
+//! The tools as a whole: what a model is sent, and `docs/tools.md`.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use hedera_agent_kit::sandbox::{self, Sandbox};
+use hedera_agent_kit::{Plugin, ToolKind, Toolkit, plugins, tool_names};
+use serde_json::Value;
+
+fn loaded(plugins: Vec<Plugin>) -> Toolkit {
+    sandbox::toolkit(&Sandbox::ephemeral())
+        .plugins(plugins)
+        .build()
+        .unwrap()
+}
+
+/// Every parameter by its path, such as `transfers[].amount`, with whether it is required.
+fn parameters<'a>(schema: &'a Value, prefix: &str) -> Vec<(String, bool, &'a Value)> {
+    let mut all = Vec::new();
+    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+        let path = format!("{prefix}{name}");
+        let is_required = schema["required"]
+            .as_array()
+            .is_some_and(|names| names.iter().any(|other| other == name));
+        all.push((path.clone(), is_required, field));
+        all.extend(parameters(field, &format!("{path}.")));
+        all.extend(parameters(&field["items"], &format!("{path}[].")));
+    }
+    all
+}
+
+#[test]
+fn every_tool_is_described_briefly_and_in_the_portable_dialect() {
+    for tool in loaded(plugins::all_plugins()).tools() {
+        let method = tool.spec.method.as_str();
+        assert!(
+            method.len() <= 64 && (1..=400).contains(&tool.spec.description.len()),
+            "{method}"
+        );
+        for (path, _, field) in parameters(&tool.schema, "") {
+            assert!(
+                field["type"].is_string()
+                    && (field["type"] != "array" || field["items"]["type"].is_string()),
+                "{method}: {path}"
+            );
+        }
+        let schema = tool.schema.to_string();
+        for keyword in [
+            "$ref",
+            "$defs",
+            "$schema",
+            "anyOf",
+            "oneOf",
+            "exclusiveMinimum",
+            "format",
+        ] {
+            assert!(
+                !schema.contains(&format!("\"{keyword}\":")),
+                "{method} uses {keyword}"
+            );
+        }
+    }
+}
+
+#[test]
+fn plugins_are_found_however_their_names_are_spelled() {
+    let names = |name| {
+        plugins::by_name(name)
+            .unwrap()
+            .iter()
+            .map(|plugin| plugin.name().to_owned())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        (names(" Core ").len(), names("all").len()),
+        (10, plugins::all_plugins().len())
+    );
+    for spelling in [
+        "core-token-query-plugin",
+        "coreTokenQueryPlugin",
+        "core_token_query",
+        "token-query",
+    ] {
+        assert_eq!(names(spelling), ["core-token-query-plugin"]);
+    }
+    for plugin in plugins::all_plugins() {
+        assert_eq!(
+            plugins::by_name(plugin.name()).unwrap()[0].name(),
+            plugin.name()
+        );
+    }
+    assert!(
+        plugins::by_name("gaurd")
+            .unwrap_err()
+            .message()
+            .contains("did you mean \"guard\"")
+    );
+}
+
+const PREFACE: &str = "# Tools
+
+This page is generated from the tools. After changing one, run `UPDATE_DOCS=1 cargo test -p hedera-agent-kit the_tool_reference`.
+
+`--plugins` and `plugins` in `hak.toml` take `core` (the official kit's ten plugins), `all`, or a plugin's name, with or without `core-` and `-plugin`.
+";
+
+const CONVENTIONS: &str = "
+## Lists
+
+A list follows the mirror node's pages up to `limit`. If there may be more, `hasMore` is true, and the same call with `cursor` set to the result's `nextCursor` goes on from there. A query waits up to 12 seconds for the mirror node to show the toolkit's last transaction.
+
+## Text from the ledger
+
+Memos, names, messages and revert reasons are written by strangers. `humanMessage` quotes and escapes them, cuts each at 1,024 characters, and says whose they are. `raw` has them whole, and `raw.untrustedFields` names the keys of a query that hold them. This helps a model and does not bind it; policies do.
+
+## Shared parameters
+";
+
+fn table(page: &mut String, rows: &[(String, bool, &Value)]) {
+    if !rows.is_empty() {
+        page.push_str("\n| Parameter | Type | Required | Meaning |\n|---|---|---|---|\n");
+    }
+    for (path, is_required, field) in rows {
+        let kind = match (field["enum"].as_array(), field["items"]["type"].as_str()) {
+            (Some(choices), _) => choices
+                .iter()
+                .map(|choice| format!("`{}`", choice.as_str().unwrap()))
+                .collect::<Vec<_>>()
+                .join(" or "),
+            (_, Some(item)) => format!("array of {item}"),
+            _ => field["type"].as_str().unwrap().to_owned(),
+        };
+        let most = if path == "limit" {
+            format!(" At most {}.", field["maximum"])
+        } else {
+            String::new()
+        };
+        let meaning = field["description"].as_str().unwrap().replace('|', "\\|");
+        writeln!(
+            page,
+            "| `{path}` | {kind} | {} | {meaning}{most} |",
+            if *is_required { "yes" } else { "" }
+        )
+        .unwrap();
+    }
+}
+
+fn reference() -> String {
+    let kit = loaded(plugins::all_plugins());
+    let tools_of = |plugin: &Plugin| {
+        kit.tools()
+            .filter(|tool| tool.plugin == plugin.name())
+            .collect::<Vec<_>>()
+    };
+    let is_shared = |path: &str| path.starts_with("schedulingParams") || path == "idempotencyKey";
+
+    let mut page = format!("{PREFACE}\n| Plugin | Tools | Purpose |\n|---|---|---|\n");
+    for plugin in plugins::all_plugins() {
+        let (name, purpose) = (
+            plugin.name(),
+            plugin.description().unwrap().trim_end_matches('.'),
+        );
+        writeln!(
+            page,
+            "| [`{name}`](#{name}) | {} | {purpose} |",
+            tools_of(&plugin).len()
+        )
+        .unwrap();
+    }
+    page.push_str(CONVENTIONS);
+    page.push_str("\nEvery transaction tool takes `idempotencyKey`, and one marked schedulable takes `schedulingParams`.\n");
+    let mut shared = parameters(
+        &kit.tool(tool_names::TRANSFER_HBAR_TOOL).unwrap().schema,
+        "",
+    );
+    shared.retain(|(path, ..)| is_shared(path));
+    table(&mut page, &shared);
+
+    for plugin in plugins::all_plugins() {
+        writeln!(page, "\n## {}", plugin.name()).unwrap();
+        for tool in tools_of(&plugin) {
+            let kind = match (
+                tool.spec.kind,
+                tool.schema["properties"].get("schedulingParams"),
+            ) {
+                (ToolKind::Query, _) => "Query",
+                (_, Some(_)) => "Transaction, schedulable",
+                _ => "Transaction",
+            };
+            writeln!(
+                page,
+                "\n### `{}`\n\n*{kind}.* {}",
+                tool.spec.method, tool.spec.description
+            )
+            .unwrap();
+            let mut own = parameters(&tool.schema, "");
+            own.retain(|(path, ..)| !is_shared(path));
+            table(&mut page, &own);
+        }
+    }
+    page
+}
+
+#[test]
+fn the_tool_reference_is_current() {
+    let (path, page) = (
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/tools.md"),
+        reference(),
+    );
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&path, &page).unwrap();
+    }
+    let committed = std::fs::read_to_string(&path).unwrap_or_default();
+    assert!(
+        committed.lines().eq(page.lines()),
+        "docs/tools.md is stale; run this test with UPDATE_DOCS=1"
+    );
+}

@@ -1,0 +1,7 @@
+//! The query tools.
+
+mod accounts;
+mod explorer;
+mod network;
+mod tokens;
+mod topics;
