@@ -109,21 +109,6 @@ pub(super) fn message(topic: EntityId, text: String) -> Result<Plan> {
 
 /// Says what was lost, since the agent reads this beside the result of its own call.
 pub(super) fn lost(what: &str, topic: EntityId, error: Error) -> Error {
-    Error::new(
-        error.code().to_owned(),
-        format!(
-            "the {what} was not written to topic {topic} ({})",
-            summary(&error)
-        ),
-    )
-    .with_cause(error)
-}
-
-/// Hedera's refusals end with advice to call again, which is not meant for this agent.
-fn summary(error: &Error) -> String {
-    if error.details().contains_key("transactionId") {
-        error.code().to_owned()
-    } else {
-        error.message().to_owned()
-    }
+    let message = format!("the {what} for topic {topic} was lost or is unconfirmed: {error}");
+    Error::new(error.code().to_owned(), message).with_cause(error)
 }

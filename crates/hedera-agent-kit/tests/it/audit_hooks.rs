@@ -8,7 +8,7 @@ use hedera_agent_kit::hooks::{
     AnchorHook, AnchorReport, HcsAuditTrailHook, HolAuditTrailHook, verify_anchors,
 };
 use hedera_agent_kit::store::{AuditQuery, ChainState, Change, MemoryStore, Store, verify_chain};
-use hedera_agent_kit::{AgentMode, Hook, Toolkit, plugins, sandbox};
+use hedera_agent_kit::{AgentMode, Hook, Status, Toolkit, plugins, sandbox};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -88,6 +88,31 @@ async fn hcs_records_a_success_a_refusal_and_a_failure_once_each() {
 }
 
 #[tokio::test]
+async fn hcs_records_an_unknown_outcome() {
+    let plain = Agent::new();
+    let topic = plain.topic().await;
+    let hook = HcsAuditTrailHook::new(id(&topic));
+    let agent = plain.with(|builder| builder.hook(hook).patience(Duration::from_millis(100)));
+    plain
+        .sandbox
+        .inject(sandbox::Fault::DropRequest { count: u32::MAX })
+        .unwrap();
+    let unknown = agent.kit.call(PAY, pay(5)).await;
+    assert_eq!(unknown.status(), Status::Unknown);
+    assert!(unknown.human_message().contains("audit record"));
+
+    // The record is in the journal like any transaction, so it is sent once the network is back.
+    plain.sandbox.clear_faults().unwrap();
+    agent.kit.sweep().await.unwrap();
+    let [record] = messages(&plain, &topic).await.try_into().unwrap();
+    assert_eq!(label(&record, "Transaction Status"), ["UNKNOWN"]);
+    assert_eq!(
+        label(&record, "Transaction ID"),
+        [unknown.text("transactionId").unwrap()]
+    );
+}
+
+#[tokio::test]
 async fn a_lost_record_is_a_warning_on_a_payment_that_stands() {
     let plain = Agent::new();
     let closed = plain
@@ -106,7 +131,7 @@ async fn a_lost_record_is_a_warning_on_a_payment_that_stands() {
                 paid["transactionId"].is_string()
                     && paid["warnings"][0].as_str().unwrap().contains("the audit")
             );
-            assert_says(&paid, &format!("was not written to topic {topic}"));
+            assert_says(&paid, &format!("for topic {topic} was lost"));
         }
     }
 }

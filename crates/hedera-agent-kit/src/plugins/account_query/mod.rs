@@ -1,4 +1,4 @@
-//! Reads accounts and their balances.
+//! Accounts and their balances.
 
 mod account;
 mod hbar_balance;
@@ -6,11 +6,11 @@ mod token_balances;
 
 use hak_core::Plugin;
 
-/// Reads accounts and their balances.
+/// `core-account-query-plugin`: accounts and their balances.
 pub fn core_account_query_plugin() -> Plugin {
     super::built_in(
         "core-account-query-plugin",
-        "Reads accounts and their balances.",
+        "Accounts and their balances",
         |_| {
             vec![
                 hbar_balance::GetHbarBalance.into(),

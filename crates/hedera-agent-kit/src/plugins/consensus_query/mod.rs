@@ -1,4 +1,4 @@
-//! Reads topics and their messages.
+//! Topic details and messages.
 
 mod chunks;
 mod topic_info;
@@ -6,11 +6,11 @@ mod topic_messages;
 
 use hak_core::Plugin;
 
-/// Reads topics and their messages.
+/// `core-consensus-query-plugin`: topic details and messages.
 pub fn core_consensus_query_plugin() -> Plugin {
     super::built_in(
         "core-consensus-query-plugin",
-        "Reads topics and their messages.",
+        "Topic details and messages",
         |_| {
             vec![
                 topic_messages::GetTopicMessages.into(),

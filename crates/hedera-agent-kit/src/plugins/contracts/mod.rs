@@ -1,4 +1,4 @@
-//! Deploys, calls and reads any contract; ERC-20 and ERC-721 balances, owners and approvals.
+//! Deploying, calling and reading any contract; ERC balances, owners and approvals.
 
 mod approve_erc20;
 mod approve_erc721;
@@ -12,11 +12,11 @@ mod read;
 
 use hak_core::Plugin;
 
-/// Deploys, calls and reads any contract; ERC-20 and ERC-721 balances, owners and approvals.
+/// `contracts-plugin`: deploying, calling and reading any contract; ERC balances, owners and approvals.
 pub fn contracts_plugin() -> Plugin {
     super::built_in(
         "contracts-plugin",
-        "Deploys, calls and reads any contract; ERC-20 and ERC-721 balances, owners and approvals.",
+        "Deploying, calling and reading any contract; ERC balances, owners and approvals",
         |_| {
             vec![
                 deploy::DeployContract.into(),

@@ -1,4 +1,4 @@
-//! Creates, mints and transfers ERC-20 and ERC-721 tokens.
+//! Creating, minting and sending ERC-20 and ERC-721 tokens.
 
 mod create_erc20;
 mod create_erc721;
@@ -9,11 +9,11 @@ mod transfer_erc721;
 
 use hak_core::Plugin;
 
-/// Creates, mints and transfers ERC-20 and ERC-721 tokens.
+/// `core-evm-plugin`: creating, minting and sending ERC-20 and ERC-721 tokens.
 pub fn core_evm_plugin() -> Plugin {
     super::built_in(
         "core-evm-plugin",
-        "Creates, mints and transfers ERC-20 and ERC-721 tokens.",
+        "Creating, minting and sending ERC-20 and ERC-721 tokens",
         |_| {
             vec![
                 create_erc20::CreateErc20.into(),

@@ -1,14 +1,12 @@
-//! Reads what the ledger holds about a contract.
+//! Contract details.
 
 mod contract_info;
 
 use hak_core::Plugin;
 
-/// Reads what the ledger holds about a contract.
+/// `core-evm-query-plugin`: contract details.
 pub fn core_evm_query_plugin() -> Plugin {
-    super::built_in(
-        "core-evm-query-plugin",
-        "Reads what the ledger holds about a contract.",
-        |_| vec![contract_info::GetContractInfo.into()],
-    )
+    super::built_in("core-evm-query-plugin", "Contract details", |_| {
+        vec![contract_info::GetContractInfo.into()]
+    })
 }

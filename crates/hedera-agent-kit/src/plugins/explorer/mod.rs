@@ -1,4 +1,4 @@
-//! Reads history, NFTs, allowances and schedules, and finds tokens by name.
+//! History, NFTs held, allowances granted, schedules and token search.
 
 mod allowances;
 mod history;
@@ -8,11 +8,11 @@ mod search_tokens;
 
 use hak_core::Plugin;
 
-/// Reads history, NFTs, allowances and schedules, and finds tokens by name.
+/// `explorer-plugin`: history, NFTs held, allowances granted, schedules and token search.
 pub fn explorer_plugin() -> Plugin {
     super::built_in(
         "explorer-plugin",
-        "Reads history, NFTs, allowances and schedules, and finds tokens by name.",
+        "History, NFTs held, allowances granted, schedules and token search",
         |_| {
             vec![
                 history::GetHistory.into(),

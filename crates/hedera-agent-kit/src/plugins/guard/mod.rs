@@ -1,4 +1,4 @@
-//! Lets an agent preview a call, read its limits and ask after an outcome.
+//! Previews, limits, and the outcome of an earlier call.
 
 mod limits;
 mod preview;
@@ -6,11 +6,11 @@ mod status;
 
 use hak_core::Plugin;
 
-/// Lets an agent preview a call, read its limits and ask after an outcome.
+/// `guard-plugin`: previews, limits, and the outcome of an earlier call.
 pub fn guard_plugin() -> Plugin {
     super::built_in(
         "guard-plugin",
-        "Lets an agent preview a call, read its limits and ask after an outcome.",
+        "Previews, limits, and the outcome of an earlier call",
         |_| {
             vec![
                 preview::PreviewCall.into(),

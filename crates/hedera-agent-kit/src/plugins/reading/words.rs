@@ -112,8 +112,8 @@ pub(crate) fn custom_fees(fees: &Value) -> String {
             plain(&fee["amount"]["denominator"])
         )
     };
-    let kinds: [(&str, &dyn Fn(&Value) -> String); 3] = [
-        ("fixed_fees", &fixed),
+    let kinds = [
+        ("fixed_fees", &fixed as &dyn Fn(&Value) -> String),
         ("fractional_fees", &|fee| {
             format!("{} of each transfer", share(fee))
         }),

@@ -38,7 +38,7 @@ impl Deployment {
             Err(Error::new(hak_core::codes::INVALID_PARAMS, problem))
         };
         match size {
-            ..=MAX_INLINE_BYTES => {
+            _ if !self.needs_a_file() => {
                 CoreAction::transaction(self.creation().bytecode(self.initcode.clone()))
             }
             _ if cx.mode() == AgentMode::ReturnBytes => {

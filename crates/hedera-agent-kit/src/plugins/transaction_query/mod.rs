@@ -1,14 +1,14 @@
-//! Reads what became of a transaction.
+//! What became of a transaction.
 
 mod transaction_record;
 
 use hak_core::Plugin;
 
-/// Reads what became of a transaction.
+/// `core-transaction-query-plugin`: what became of a transaction.
 pub fn core_transaction_query_plugin() -> Plugin {
     super::built_in(
         "core-transaction-query-plugin",
-        "Reads what became of a transaction.",
+        "What became of a transaction",
         |_| vec![transaction_record::GetTransactionRecord.into()],
     )
 }

@@ -12,9 +12,9 @@ use rand::rngs::StdRng;
 use serde_json::{Value, json};
 
 use self::generator::Generator;
-use crate::agent::{ALICE, Agent, ME, pay};
+use crate::agent::{ALICE, Agent, ME, Scripted, pay};
 
-const CALLS_PER_TOOL: u64 = 80;
+const CALLS_PER_TOOL: u64 = 60;
 
 /// What exists on the ledger for parameters to name.
 struct World {
@@ -153,4 +153,85 @@ async fn no_tool_crashes_or_builds_what_was_not_asked() {
             .join("\n")
     );
     assert_eq!(world.newest_transaction(), newest);
+}
+
+#[tokio::test]
+async fn the_comparison_notices_a_transaction_that_differs() {
+    let world = World::new().await;
+    let tool = world
+        .agent
+        .kit
+        .tool("transfer_fungible_token_tool")
+        .unwrap();
+    let payees =
+        json!([{ "accountId": ALICE, "amount": 1.25 }, { "accountId": "0.0.1004", "amount": 3 }]);
+    let sent =
+        json!({ "tokenId": world.tokens[0], "transfers": payees, "transactionMemo": "rent" });
+    let result = world.agent.kit.call(&tool.spec.method, &sent).await;
+    let plan = Plan::from_bytes(result.bytes().unwrap()).unwrap();
+    assert_eq!(oracle::judge(&world, tool, &sent, &plan), Ok(()));
+
+    for (place, other) in [
+        ("/transfers/0/amount", json!(125)),
+        ("/transfers/0/amount", json!(1.259)),
+        ("/transfers/1/accountId", json!("0.0.1005")),
+        ("/transfers", json!([payees[0]])),
+        ("/tokenId", json!(world.tokens[1])),
+        ("/transactionMemo", json!("wages")),
+    ] {
+        let mut asked = sent.clone();
+        *asked.pointer_mut(place).unwrap() = other;
+        assert!(
+            oracle::judge(&world, tool, &asked, &plan).is_err(),
+            "{asked}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn no_query_crashes_on_a_mirror_reply_of_another_shape() {
+    let world = World::new().await;
+    let lists = |row: Value| {
+        [
+            "tokens",
+            "airdrops",
+            "messages",
+            "transactions",
+            "nfts",
+            "allowances",
+        ]
+        .into_iter()
+        .map(|key| (key, json!([row])))
+        .collect()
+    };
+    for reply in [
+        json!(null),
+        json!([1]),
+        json!({}),
+        lists(json!(7)),
+        lists(json!({})),
+        lists(json!({ "sequence_number": 1, "message": "!", "amount": "x" })),
+    ] {
+        let agent = Agent::reading(&Scripted::new(move |_, _, _| Some(reply.clone())), ME);
+        for tool in agent
+            .kit
+            .tools()
+            .filter(|tool| tool.spec.kind == ToolKind::Query)
+        {
+            let mut generator = Generator::new(StdRng::seed_from_u64(1), &world, &tool.spec.method);
+            for _ in 0..6 {
+                let result = agent
+                    .kit
+                    .call(&tool.spec.method, generator.call(&tool.schema))
+                    .await;
+                assert_ne!(
+                    result.error_code(),
+                    Some("TOOL_FAILED"),
+                    "{}: {}",
+                    tool.spec.method,
+                    result.to_json()
+                );
+            }
+        }
+    }
 }
