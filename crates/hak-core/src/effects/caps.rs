@@ -42,7 +42,12 @@ pub(crate) async fn write_caps(
         }
     }
     if caps_fees {
-        let readings = facts.read(bodies, |want| want.bears_on_fees(), cx).await?;
+        // Associations are charged beside the maximum fee, so only a ceiling must leave room for them.
+        let is_needed = |want: &Want| match want {
+            Want::Holding(..) => needs.fee_ceiling.is_some(),
+            _ => want.bears_on_fees(),
+        };
+        let readings = facts.read(bodies, is_needed, cx).await?;
         lower_fees(bodies, &readings, earlier, needs);
     }
     Ok(())
@@ -98,7 +103,7 @@ fn present_fees(topic: &records::Topic, payer: pb::AccountId) -> Option<pb::Cust
 }
 
 fn lower_fees(bodies: &mut [Body], readings: &[Reading], earlier: &Effects, needs: &Needs) {
-    // Gas, and fees in bodies that others wrote, take their part of the ceiling first.
+    // Gas, surcharges and fees in bodies that others wrote, take their part of the ceiling first.
     let mut fixed = readings.iter().fold(earlier.max_fee(), |sum, reading| {
         sum.saturating_add(reading.effects.max_fee())
     });

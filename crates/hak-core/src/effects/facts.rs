@@ -31,6 +31,8 @@ pub(super) enum Want {
     /// The payer's key.
     OwnKey,
     Token(EntityId),
+    /// Whether this account is associated with this token.
+    Holding(EntityId, EntityId),
     Topic(EntityId),
     Schedule(EntityId),
     Contract(Address),
@@ -39,9 +41,10 @@ pub(super) enum Want {
 }
 
 impl Want {
-    /// Paying a new alias creates an account, and a signature can release a schedule's fee.
+    /// A payment can create an account or an association, and a signature can release a
+    /// schedule's fee.
     pub(super) fn bears_on_fees(self) -> bool {
-        matches!(self, Self::Alias(_) | Self::Schedule(_))
+        matches!(self, Self::Alias(_) | Self::Holding(..) | Self::Schedule(_))
     }
 }
 
@@ -52,6 +55,7 @@ pub(super) enum Fact {
     Account(EntityId),
     Key(PublicKey),
     Token(Box<records::Token>),
+    Associated,
     Topic(records::Topic),
     Schedule(records::Schedule),
     Contract(records::Contract),
@@ -140,6 +144,14 @@ async fn fetch(want: Want, payer: EntityId, mirror: &MirrorClient) -> Result<Fac
         Want::Token(id) => token(id, mirror)
             .await?
             .ok_or_else(|| not_found("token", id))?,
+        Want::Holding(account, token) => {
+            let path = format!("/api/v1/accounts/{account}/tokens?token.id={token}");
+            let holdings = mirror.look_up::<records::Holdings>(&path).await?;
+            match holdings.is_some_and(|holdings| holdings.has(token)) {
+                true => Fact::Associated,
+                false => Fact::Absent,
+            }
+        }
         Want::Topic(id) => Fact::Topic(
             mirror
                 .look_up(&format!("/api/v1/topics/{id}"))

@@ -83,7 +83,7 @@ struct FeeTotals {
     #[serde(skip_serializing_if = "Option::is_none")]
     gas: Option<Units>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    max_for_gas: Option<Amount>,
+    uncapped: Option<Amount>,
 }
 
 /// A total in display units, or else in base units.
@@ -142,7 +142,7 @@ impl Serialize for Effects {
                 estimated: self.fees.estimate.map(Amount::from_tinybars),
                 deferred: if_any(self.fees.deferred).map(Amount::from_tinybars),
                 gas: if_any(self.fees.gas).map(Units),
-                max_for_gas: if_any(self.fees.gas_cost).map(Amount::from_tinybars),
+                uncapped: if_any(self.fees.uncapped).map(Amount::from_tinybars),
             },
             schedules: Cow::Borrowed(&self.timings),
             decimals: Cow::Borrowed(&self.decimals),
@@ -162,7 +162,7 @@ impl<'de> Deserialize<'de> for Effects {
             ..
         } = Document::deserialize(deserializer)?;
         let tinybars = |hbar: Amount| hbar.floor_units(HBAR_DECIMALS);
-        let gas_cost = fees.max_for_gas.map_or(0, tinybars);
+        let uncapped = fees.uncapped.map_or(0, tinybars);
         Ok(Self {
             items: items
                 .into_iter()
@@ -171,9 +171,9 @@ impl<'de> Deserialize<'de> for Effects {
                 .map_err(D::Error::custom)?,
             transactions,
             fees: Fees {
-                capped: tinybars(fees.max).saturating_sub(gas_cost),
+                capped: tinybars(fees.max).saturating_sub(uncapped),
                 gas: fees.gas.map_or(0, |gas| gas.0),
-                gas_cost,
+                uncapped,
                 deferred: fees.deferred.map_or(0, tinybars),
                 estimate: fees.estimated.map(tinybars),
             },

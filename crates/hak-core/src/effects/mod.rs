@@ -44,9 +44,9 @@ struct Fees {
     /// The sum of the bodies' maximum fees.
     capped: u128,
     gas: u128,
-    /// `gas` at the ceiling price.
-    gas_cost: u128,
-    /// The part of `capped` and `gas_cost` that is charged under another transaction id.
+    /// What is charged beside those: `gas` and surcharges, at ceiling prices.
+    uncapped: u128,
+    /// The part of `capped` and `uncapped` that is charged under another transaction id.
     deferred: u128,
     estimate: Option<u128>,
 }
@@ -134,9 +134,10 @@ impl Effects {
         &self.timings
     }
 
-    /// The most that the payer is charged in network fees, in tinybars, with gas at a ceiling price.
+    /// The most that the payer is charged in network fees, in tinybars, with gas at a ceiling
+    /// price. Under [`Needs::fee_estimate`] it covers new accounts and associations too.
     pub fn max_fee(&self) -> u128 {
-        self.fees.capped.saturating_add(self.fees.gas_cost)
+        self.fees.capped.saturating_add(self.fees.uncapped)
     }
 
     /// The likely network fees in tinybars, if all the gas is used; see [`Needs::fee_estimate`].
@@ -262,7 +263,7 @@ impl Fees {
         Self {
             capped: self.capped.saturating_add(other.capped),
             gas: self.gas.saturating_add(other.gas),
-            gas_cost: self.gas_cost.saturating_add(other.gas_cost),
+            uncapped: self.uncapped.saturating_add(other.uncapped),
             deferred: self.deferred.saturating_add(other.deferred),
             estimate: self
                 .estimate

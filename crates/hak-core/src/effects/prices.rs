@@ -5,6 +5,9 @@ use crate::{Amount, ExchangeRate};
 
 /// In millionths of a dollar, like every price here.
 pub(super) const NEW_ACCOUNT: u128 = 50_000;
+pub(super) const ASSOCIATION: u128 = 50_000;
+/// An airdrop that has to wait, and the association that its claim makes.
+pub(super) const PENDING_AIRDROP: u128 = 100_000;
 /// In ten-thousand-millionths of a dollar.
 const GAS: u128 = 852;
 /// The price of gas follows the exchange rate, which moves while a transaction waits.
@@ -14,6 +17,11 @@ const GAS_CEILING_WITHOUT_RATE: u128 = 300;
 
 pub(super) fn in_tinybars(price: u128, rate: ExchangeRate) -> u128 {
     rate.to_tinybars(Amount::from_units(price, 6))
+}
+
+/// With a tenth to spare, for the exchange rate.
+pub(super) fn surcharge_ceiling(price: u128, rate: ExchangeRate) -> u128 {
+    in_tinybars(price + price / 10, rate)
 }
 
 pub(super) fn gas_estimate(gas: u128, rate: ExchangeRate) -> u128 {
@@ -27,7 +35,7 @@ pub(super) fn gas_ceiling(gas: u128, rate: Option<ExchangeRate>) -> u128 {
     }
 }
 
-/// The price of `body` alone: without gas, new accounts, or what it schedules.
+/// The price of `body` alone: without gas, surcharges, or what it schedules.
 pub(super) fn of(body: &Body) -> u128 {
     let each = |price: u128, count: usize| price * count.max(1) as u128;
     let per_kilobyte = |price: u128, bytes: &[u8]| each(price, bytes.len().div_ceil(1024));

@@ -129,6 +129,22 @@ impl Topic {
 }
 
 #[derive(Deserialize)]
+pub(crate) struct Holdings {
+    tokens: Vec<Holding>,
+}
+
+#[derive(Deserialize)]
+struct Holding {
+    token_id: EntityId,
+}
+
+impl Holdings {
+    pub(crate) fn has(&self, token: EntityId) -> bool {
+        self.tokens.iter().any(|holding| holding.token_id == token)
+    }
+}
+
+#[derive(Deserialize)]
 pub(crate) struct Contract {
     pub(crate) contract_id: EntityId,
     evm_address: Option<Address>,

@@ -7,6 +7,7 @@ mod accounts;
 mod contracts;
 mod custom_fees;
 mod erc;
+mod network_fees;
 mod parties;
 mod schedules;
 #[cfg(test)]
@@ -18,8 +19,9 @@ mod transfers;
 use std::borrow::Cow;
 use std::collections::HashSet;
 
+use self::network_fees::Surcharges;
 use super::facts::{Fact, Facts, Want};
-use super::{Asset, Effect, EffectKind, Effects, Party, Subject, prices};
+use super::{Asset, Effect, EffectKind, Effects, Party, Subject};
 use crate::EntityId;
 use crate::network::records;
 use crate::wire::convert::Numbered;
@@ -52,7 +54,7 @@ struct Frame {
     gas: u128,
     /// What it may cost beyond its maximum fee and gas, in tinybars.
     allowance: u128,
-    new_accounts: u128,
+    surcharges: Surcharges,
 }
 
 /// Adds to `wants` each fact that would tell more. Without it the reading errs towards caution
@@ -85,7 +87,7 @@ impl Frame {
             depth,
             gas: 0,
             allowance: 0,
-            new_accounts: 0,
+            surcharges: Surcharges::default(),
         }
     }
 }
@@ -190,42 +192,6 @@ impl<'a> Reader<'a> {
                 self.unread("a kind of transaction that the kit does not know");
                 Some(())
             }
-        }
-    }
-
-    fn count_fees(&mut self, body: &Body) {
-        let Frame {
-            depth,
-            gas,
-            allowance,
-            new_accounts,
-            ..
-        } = self.frame;
-        let rate = self.facts.rate;
-        let capped = u128::from(body.transaction_fee) + allowance;
-        let gas_cost = prices::gas_ceiling(gas, rate);
-        let price = rate.map(|rate| {
-            prices::in_tinybars(prices::of(body) + new_accounts * prices::NEW_ACCOUNT, rate)
-        });
-        let estimate = price
-            .zip(rate)
-            .map(|(price, rate)| price.saturating_add(prices::gas_estimate(gas, rate)));
-        let deferred = if depth > 0 {
-            capped.saturating_add(gas_cost)
-        } else {
-            0
-        };
-        let fees = &mut self.reading.effects.fees;
-        *fees = fees.plus(super::Fees {
-            capped,
-            gas,
-            gas_cost,
-            deferred,
-            estimate,
-        });
-        match depth {
-            0 => self.reading.own_price = price,
-            _ => self.reading.inner_price = price,
         }
     }
 

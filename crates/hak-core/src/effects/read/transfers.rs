@@ -2,7 +2,6 @@
 
 use super::Reader;
 use super::custom_fees::{Credit, FeeBearer};
-use crate::Address;
 use crate::effects::{Asset, Effect, EffectKind, Party, Quantity};
 use crate::wire::convert::Numbered;
 use crate::wire::pb;
@@ -59,8 +58,9 @@ impl Reader<'_> {
                 }
                 let (from, to) = (
                     self.account(&nft.sender_account_id)?,
-                    self.receiver(&nft.receiver_account_id)?,
+                    self.account(&nft.receiver_account_id)?,
                 );
+                self.count_surcharges(kind, Asset::Token(token), to);
                 let kind = if nft.is_approval {
                     EffectKind::AllowanceSpend
                 } else {
@@ -95,11 +95,9 @@ impl Reader<'_> {
             }
             let units = entry.amount.unsigned_abs().into();
             if entry.amount > 0 {
-                credits.push(Credit {
-                    to: self.receiver(&entry.account_id)?,
-                    asset,
-                    units,
-                });
+                let to = self.account(&entry.account_id)?;
+                self.count_surcharges(kind, asset, to);
+                credits.push(Credit { to, asset, units });
             } else if entry.amount < 0 {
                 let kind = if entry.is_approval {
                     EffectKind::AllowanceSpend
@@ -136,14 +134,5 @@ impl Reader<'_> {
             }
         }
         Some(debits)
-    }
-
-    /// Paying an alias that no account has creates one, at the payer's cost.
-    fn receiver(&mut self, id: &Option<pb::AccountId>) -> Option<Party> {
-        let party = self.account(id)?;
-        if !matches!(party, Party::Account(Address::Id(_))) {
-            self.frame.new_accounts += 1;
-        }
-        Some(party)
     }
 }

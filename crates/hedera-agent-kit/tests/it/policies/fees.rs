@@ -97,6 +97,22 @@ async fn a_small_fee_budget_is_usable_and_runs_out() {
 }
 
 #[tokio::test]
+async fn an_automatic_association_counts_though_no_body_caps_it() {
+    for policy in [
+        json!({ "type": "max_fee", "max": "0.1" }),
+        json!({ "type": "budget", "limits": { "*": 100 }, "fees": "0.1", "per": "24h" }),
+    ] {
+        let world = World::new();
+        let (token, kit) = (world.token().await, world.kit(policy));
+        world.blocks(&kit, SEND, send(&token, BOB, 1)).await;
+        world
+            .run_as(BOB, "associate_token_tool", json!({ "tokenIds": [token] }))
+            .await;
+        passes(&kit, SEND, send(&token, BOB, 1)).await;
+    }
+}
+
+#[tokio::test]
 async fn a_paid_topic_counts_against_limits_and_lists() {
     let world = World::new();
     let message =

@@ -120,7 +120,10 @@ async fn prepare(method: &str, scene: &Scene, rng: &mut StdRng) -> Value {
             { "accountId": BOB, "tokenId": nfts, "serialNumber": rng.random_range(1..=8) },
         ] }),
         "call_contract" => {
-            let function = pick(rng, ["transfer(address,uint256)", "approve(address,uint256)"]);
+            let function = pick(
+                rng,
+                ["transfer(address,uint256)", "approve(address,uint256)"],
+            );
             json!({ "function": function, "args": [BOB, format!("{amount}000000000000000000")] })
         }
         // Code that keeps what it is sent.

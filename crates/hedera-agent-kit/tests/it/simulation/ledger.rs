@@ -1,6 +1,7 @@
 //! Balances, allowances and keys as the sandbox's mirror node shows them, and how a call changed them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use hedera_agent_kit::Address;
 use serde_json::{Value, json};
@@ -59,8 +60,25 @@ fn number(value: &Value) -> u128 {
     )
 }
 
+/// Reads the ledger again only after a transaction, which halves the time of a run.
+#[derive(Default)]
+pub(super) struct Watch(Option<((Value, bool), Arc<Ledger>)>);
+
+impl Watch {
+    pub(super) fn read(&mut self, scene: &Scene, with_contracts: bool) -> Arc<Ledger> {
+        let newest = mirror(&scene.world.sandbox, "transactions?limit=1")["transactions"][0]["consensus_timestamp"].clone();
+        assert!(newest.is_string());
+        let moment = (newest, with_contracts);
+        self.0.take_if(|(then, _)| *then != moment);
+        self.0
+            .get_or_insert_with(|| (moment, Arc::new(Ledger::read(scene, with_contracts))))
+            .1
+            .clone()
+    }
+}
+
 impl Ledger {
-    pub(super) fn read(scene: &Scene, with_contracts: bool) -> Self {
+    fn read(scene: &Scene, with_contracts: bool) -> Self {
         let get = |path: String| mirror(&scene.world.sandbox, &path);
         let list = |path: String, key: &str| {
             let page = get(format!(

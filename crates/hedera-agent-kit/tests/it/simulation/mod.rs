@@ -22,7 +22,7 @@ use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use serde_json::json;
 
-use self::ledger::{Change, Ledger};
+use self::ledger::{Change, Watch};
 use self::rules::Rules;
 use self::scene::Scene;
 use crate::policies::world::{ME, RAW};
@@ -120,13 +120,14 @@ async fn run(seed: u64, tally: &mut Tally) {
     tools.shuffle(&mut rng);
     // What ends an account or a token comes last, or little else would succeed.
     tools.sort_by_key(|tool| calls::is_final(&tool.spec.method));
+    let mut watch = Watch::default();
     for tool in tools {
         let method = tool.spec.method.as_str();
         let params = calls::params(tool, &scene, &mut rng).await;
         let reads_contracts = method.contains("erc") || method.contains("contract");
-        let before = Ledger::read(&scene, reads_contracts);
+        let before = watch.read(&scene, reads_contracts);
         let result = kit.call(method, &params).await;
-        let change = Ledger::read(&scene, reads_contracts).since(&before);
+        let change = watch.read(&scene, reads_contracts).since(&before);
         let effects = std::mem::take(&mut *witness.0.lock());
 
         let context = format!(

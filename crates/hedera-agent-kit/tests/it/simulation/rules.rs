@@ -8,9 +8,9 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use serde_json::{Map, Value, json};
 
-use super::{ensure, pick};
 use super::ledger::Change;
 use super::scene::Scene;
+use super::{ensure, pick};
 use crate::policies::world::{BOB, CAROL, DAVE, ME};
 use crate::support::HBAR;
 
@@ -31,7 +31,10 @@ impl Rules {
                 continue;
             };
             table["type"] = (*kind).into();
-            table["action"] = json!(pick(rng, ["block", "block", "block", "block", "ask", "log"]));
+            table["action"] = json!(pick(
+                rng,
+                ["block", "block", "block", "block", "ask", "log"]
+            ));
             tables.push(table);
         }
         Self {
