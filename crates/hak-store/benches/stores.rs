@@ -125,8 +125,9 @@ async fn report(kind: &str, stores: [Arc<dyn Store>; 2]) {
     for (what, times) in ["read usage", "check and reserve"].into_iter().zip(times) {
         let [small, large] = times.map(|mut times| *times.select_nth_unstable(ROUNDS / 2).1);
         let ratio = large.div_duration_f64(small);
+        let (small, large) = (small.as_micros(), large.as_micros());
         println!(
-            "{kind}, {what}: {small:.0?} with 1,000, {large:.0?} with 1,000,000, ratio {ratio:.2}"
+            "{kind}, {what}: {small} µs with 1,000, {large} µs with 1,000,000, ratio {ratio:.2}"
         );
     }
     for in_flight in [1, 64] {
