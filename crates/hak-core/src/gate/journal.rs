@@ -126,7 +126,7 @@ impl Journal {
         Ok(true)
     }
 
-    async fn is_key_taken(&self) -> Result<bool> {
+    pub(crate) async fn is_key_taken(&self) -> Result<bool> {
         let Some(key) = self.record.key.clone() else {
             return Ok(false);
         };

@@ -181,6 +181,10 @@ impl Trial {
             && !journal.is_in_doubt()
             && !matches!(ending, Err(Stop::Asks(..)))
         {
+            // The budget may be gone because a call with the same key has just paid.
+            if ending.is_err() && matches!(journal.is_key_taken().await, Ok(true)) {
+                return None;
+            }
             let result = tell(&journal.record, &[]);
             let outcome = outcome(&result);
             return Some(self.announce(Some(&journal.record), result, outcome).await);

@@ -1,6 +1,8 @@
 //! Four processes race for one budget.
 
 use futures_util::future::join_all;
+use hedera_agent_kit::{Policy, PreToolExecution, Result, RuleInfo, Verdict, async_trait};
+use tokio::sync::Mutex;
 
 use crate::site::{HBAR, Paid, Site};
 use crate::worker::{Payment, Worker};
@@ -58,5 +60,48 @@ async fn fees_that_share_the_budget_never_take_it_past_its_limit() {
         assert!(site.outflow() <= 100 * HBAR);
         drop(workers);
         site.assert_books_show(paid).await;
+    }
+}
+
+/// Has another process make the payment after this call has found its key unused.
+struct Overtaken(Mutex<Worker>, Payment);
+
+#[async_trait]
+impl Policy for Overtaken {
+    fn info(&self) -> RuleInfo {
+        RuleInfo::new("overtaken", "Lets another process pay first")
+    }
+
+    async fn should_block_pre_tool_execution(&self, _: &PreToolExecution<'_>) -> Result<Verdict> {
+        self.0.lock().await.pay(self.1).await;
+        Ok(Verdict::Allow)
+    }
+}
+
+#[tokio::test]
+async fn a_call_whose_twin_took_the_last_of_the_budget_is_told_of_the_payment() {
+    for site in Site::all(HBAR).await {
+        let payment = Payment {
+            keyed: true,
+            ..ONE_HBAR
+        };
+        let twin = Overtaken(Mutex::new(Worker::start(&site.setup).await), payment);
+        let result = site
+            .setup
+            .builder()
+            .policy(twin)
+            .build()
+            .unwrap()
+            .run(payment.call())
+            .await;
+        assert!(
+            result.is_success() && result.is_replay(),
+            "{}",
+            result.to_json()
+        );
+        assert_eq!(
+            site.ledger(),
+            [(HBAR, result.text("transactionId").unwrap().to_owned())]
+        );
     }
 }

@@ -50,7 +50,7 @@ impl Client {
                     "one payment was told of twice"
                 );
             }
-            "UNKNOWN" | "STORE_UNAVAILABLE" | "NETWORK_UNREACHABLE" | "BUSY" | "POLICY_BLOCKED" => {
+            "UNKNOWN" | "STORE_UNAVAILABLE" | "NETWORK_UNREACHABLE" | "BUSY" => {
                 self.waiting.push_front(reply.payment);
             }
             _ => panic!("{reply:?}"),

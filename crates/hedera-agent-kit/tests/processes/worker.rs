@@ -10,7 +10,7 @@ use std::time::Duration;
 use hedera_agent_kit::plugins::core_account_plugin;
 use hedera_agent_kit::policies::{BudgetPolicy, Limits};
 use hedera_agent_kit::store::{PostgresStore, SqliteStore, Store};
-use hedera_agent_kit::{Amount, Call, Network, PrivateKey, Toolkit};
+use hedera_agent_kit::{Amount, Call, Network, PrivateKey, Toolkit, ToolkitBuilder};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -39,6 +39,10 @@ pub(crate) struct Setup {
 
 impl Setup {
     pub(crate) fn toolkit(&self) -> Toolkit {
+        self.builder().build().unwrap()
+    }
+
+    pub(crate) fn builder(&self) -> ToolkitBuilder {
         let nodes = self
             .nodes
             .iter()
@@ -68,8 +72,6 @@ impl Setup {
                 self.store_failure_percent,
                 self.seed,
             )))
-            .build()
-            .unwrap()
     }
 }
 
