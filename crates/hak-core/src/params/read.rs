@@ -7,7 +7,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::{Field, Node, Shape, Signed};
+use super::{Field, Node, Shape, Signed, scheduling};
 use crate::text::{nearest, quote};
 use crate::{Address, Amount, Error, Network, Result};
 
@@ -185,6 +185,14 @@ impl Reader<'_> {
                 (Some(field), _) => (&field.name, &field.node),
                 (None, Some(rest)) => (key, rest),
                 (None, None) if raw.get() == "null" => continue,
+                (None, None) if path.depth() == 0 && same_name(scheduling::NAME, key) => {
+                    let path = Path::Key(path, scheduling::NAME);
+                    let asked = self.value(&scheduling::node(), raw.get(), &path)?;
+                    if asked["isScheduled"] == false || asked == Value::Object(Map::new()) {
+                        continue;
+                    }
+                    return Err(path.error("this tool cannot be scheduled; it can only run now"));
+                }
                 (None, None) => return Err(unknown_key(fields, key, path)),
             };
             let path = Path::Key(path, name);

@@ -359,6 +359,9 @@ async fn account_tools_can_be_scheduled(me: User) {
     assert_eq!(me.tinybars(run["entity_id"].as_str().unwrap()), 6 * HBAR);
 
     let delete = json!({ "accountId": BOB, "schedulingParams": { "isScheduled": true } });
-    me.refused("delete_account_tool", delete, "schedulingParams")
+    me.refused("delete_account_tool", delete, "cannot be scheduled")
         .await;
+    let now = json!({ "tokenIds": [token], "schedulingParams": { "isScheduled": false, "adminKey": true } });
+    me.other(BOB).ok("associate_token_tool", now).await;
+    assert_eq!(me.holding(BOB, &token)["balance"], 0);
 }

@@ -267,3 +267,7 @@ pub(super) fn pay(account: &str, amount: impl Into<Value>) -> Value {
 pub(super) fn nft_to(account: &str, serial: u64) -> Value {
     json!([{ "recipientId": account, "serialNumber": serial }])
 }
+
+pub(super) fn fields<const N: usize>(record: &Value, keys: [&str; N]) -> Value {
+    keys.iter().map(|key| record[key].clone()).collect()
+}
