@@ -1,1 +1,20 @@
-//! The hak command of Hedera Agent Kit for Rust.
+//! The `hak` command as a library, with which to build your own `hak` round your plugins,
+//! policies and hooks. It has every command, `mcp` among them, and reads the same `hak.toml`.
+//!
+//! ```no_run
+//! # use hedera_agent_kit::Plugin;
+//! # fn my_plugin() -> Plugin { Plugin::new("my-plugin", |_| vec![]) }
+//! fn main() -> std::process::ExitCode {
+//!     hak_cli::App::new().plugin(my_plugin()).run()
+//! }
+//! ```
+
+mod app;
+mod args;
+mod commands;
+mod exit;
+mod setup;
+mod signal;
+mod ui;
+
+pub use crate::app::App;

@@ -1,0 +1,136 @@
+//! The entry point.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::Parser;
+use hedera_agent_kit::{Error, Hook, Plugin, Policy, Result, ToolResult, ToolkitBuilder};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::args::Cli;
+use crate::exit::Exit;
+use crate::setup::Setup;
+use crate::ui;
+
+/// More would cost start-up time and memory on a large machine, and the work is mostly waiting.
+const MAX_WORKERS: usize = 8;
+
+/// A `hak` command, with additions of your own.
+#[derive(Clone)]
+pub struct App {
+    pub(crate) plugins: Vec<Plugin>,
+    pub(crate) default_plugins: Vec<String>,
+    rules: Vec<Rule>,
+}
+
+#[derive(Clone)]
+enum Rule {
+    Policy(Arc<dyn Policy>),
+    Hook(Arc<dyn Hook>),
+}
+
+impl App {
+    /// The command as it is shipped.
+    pub fn new() -> Self {
+        Self { plugins: Vec::new(), default_plugins: vec!["core".to_owned(), "guard".to_owned()], rules: Vec::new() }
+    }
+
+    /// Always loads `plugin`, beside the built-in ones that the configuration lists.
+    #[must_use]
+    pub fn plugin(mut self, plugin: Plugin) -> Self {
+        self.plugins.push(plugin);
+        self
+    }
+
+    /// The built-in plugins to load when the configuration lists none, in place of `core` and `guard`.
+    #[must_use]
+    pub fn default_plugins(mut self, names: &[&str]) -> Self {
+        self.default_plugins = names.iter().map(|name| (*name).to_owned()).collect();
+        self
+    }
+
+    /// Applies `policy` to every agent, after the policies of the configuration.
+    #[must_use]
+    pub fn policy(mut self, policy: impl Policy) -> Self {
+        self.rules.push(Rule::Policy(Arc::new(policy)));
+        self
+    }
+
+    /// Runs `hook` for every agent, after the configuration's and in order with [`policy`](Self::policy).
+    #[must_use]
+    pub fn hook(mut self, hook: impl Hook) -> Self {
+        self.rules.push(Rule::Hook(Arc::new(hook)));
+        self
+    }
+
+    /// Runs the command that the process's arguments name. It starts a Tokio runtime, so call it
+    /// from a plain `fn main`.
+    pub fn run(self) -> ExitCode {
+        self.run_with(std::env::args_os())
+    }
+
+    /// [`run`](Self::run) with these arguments, of which the first is the program's name.
+    pub fn run_with(self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+        let cli = match Cli::try_parse_from(arguments.into_iter().map(Into::into)) {
+            Ok(cli) => cli,
+            Err(error) => return crate::args::report(&error).into(),
+        };
+        let answers_in_json = cli.json && cli.command.prints_one_result();
+        let exit = self.execute(cli).unwrap_or_else(|error| {
+            ui::report(&error);
+            if answers_in_json {
+                // Standard output may be what failed, and the error has been told already.
+                let _ = ui::print_json(&ToolResult::from(error.clone()));
+            }
+            Exit::of_error(&error)
+        });
+        exit.into()
+    }
+
+    fn execute(self, cli: Cli) -> Result<Exit> {
+        start_log()?;
+        let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
+        let runtime = runtime.map_err(|error| Error::msg(format!("cannot start: {error}")))?;
+        let setup = Setup::new(self, cli.config, cli.json);
+        let exit = runtime.block_on(cli.command.run(&setup));
+        // Dropping it would wait for a read of standard input.
+        runtime.shutdown_background();
+        exit
+    }
+
+    pub(crate) fn add_rules(&self, builder: ToolkitBuilder) -> ToolkitBuilder {
+        self.rules.iter().cloned().fold(builder, |builder, rule| match rule {
+            Rule::Policy(policy) => builder.policy(policy),
+            Rule::Hook(hook) => builder.hook(hook),
+        })
+    }
+}
+
+/// Logs go to standard error: on standard output they would corrupt results and MCP.
+fn start_log() -> Result<()> {
+    let filter = match std::env::var("HAK_LOG").ok().filter(|filter| !filter.trim().is_empty()) {
+        Some(filter) => filter.trim().parse().map_err(|error| Error::config(format!("HAK_LOG: {error}")))?,
+        None => Targets::new().with_default(Level::WARN),
+    };
+    let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false).log_internal_errors(false);
+    // A program that has set a subscriber of its own keeps it.
+    let _ = tracing_subscriber::registry().with(layer).with(filter).try_init();
+    Ok(())
+}
+
+impl Default for App {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for App {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("App").field("plugins", &self.plugins).finish_non_exhaustive()
+    }
+}

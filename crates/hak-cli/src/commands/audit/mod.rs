@@ -1,0 +1,201 @@
+//! `hak audit`.
+
+mod entry;
+
+use clap::ValueEnum;
+use clap::builder::PossibleValuesParser;
+use hedera_agent_kit::config::Config;
+use hedera_agent_kit::store::{AuditHead, AuditQuery, ChainState, Store, verify_chain};
+use hedera_agent_kit::{Error, Result, TransactionId};
+use serde_json::json;
+
+pub(super) use self::entry::{Entry, table};
+use crate::args::ToolkitArgs;
+use crate::exit::Exit;
+use crate::setup::Setup;
+use crate::ui::style::{BAD, FAINT, GOOD, paint};
+use crate::ui::{self, Progress};
+
+const PAGE: u32 = 1000;
+const OUTCOMES: [&str; 12] =
+    ["success", "prepared", "blocked", "invalid", "failed", "pending", "unknown", "partial", "replayed", "approved", "denied", "resolved"];
+
+/// Read, check or export the audit trail of every call, refusals included
+#[derive(clap::Args)]
+#[command(after_help = ui::examples(&[
+    ("hak audit list --outcome blocked", "What the policies refused"),
+    ("hak audit verify", "Exit 1 if an entry was changed or removed"),
+    ("hak audit export --format csv > audit.csv", "For a spreadsheet"),
+]))]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+
+    #[command(flatten)]
+    toolkit: ToolkitArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show the latest entries, oldest first (the default)
+    List {
+        /// How many to show
+        #[arg(long, short = 'n', value_name = "N", default_value_t = LISTED)]
+        limit: u32,
+
+        #[command(flatten)]
+        filter: Filter,
+    },
+    /// Recompute the hash chain; exits 1 and names the first bad entry if it is broken
+    Verify {
+        /// Also require an entry with this hash, as printed by an earlier verify or anchored to a topic
+        #[arg(long, value_name = "SEQUENCE:HASH", value_parser = read_head)]
+        head: Option<AuditHead>,
+    },
+    /// Write every entry to standard output, oldest first
+    Export {
+        /// JSON Lines or CSV
+        #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Jsonl)]
+        format: Format,
+
+        #[command(flatten)]
+        filter: Filter,
+    },
+}
+
+const LISTED: u32 = 100;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    #[value(aliases = ["json", "ndjson"])]
+    Jsonl,
+    Csv,
+}
+
+#[derive(clap::Args, Default)]
+struct Filter {
+    /// Only calls of this tool
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+
+    /// Only this outcome
+    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(OUTCOMES))]
+    outcome: Option<String>,
+
+    /// Only entries that name this transaction
+    #[arg(long, value_name = "ID")]
+    transaction: Option<TransactionId>,
+
+    /// Only entries after this sequence number
+    #[arg(long, value_name = "N")]
+    after: Option<u64>,
+
+    /// Include other ledgers in the same store, such as the sandbox before a reset
+    #[arg(long)]
+    all_ledgers: bool,
+}
+
+impl Args {
+    pub(crate) fn exports(&self) -> bool {
+        matches!(self.action, Some(Action::Export { .. }))
+    }
+
+    pub(crate) async fn run(mut self, setup: &Setup) -> Result<Exit> {
+        // A filter here, which may name an agent that has left the configuration or was never in it.
+        let agent = self.toolkit.agent.take();
+        let config = setup.config(&self.toolkit)?;
+        let store = config.store().as_ref();
+        match self.action.unwrap_or(Action::List { limit: LISTED, filter: Filter::default() }) {
+            Action::List { limit, filter } => list(setup, store, AuditQuery { limit, ..filter.query(setup, &config, agent).await? }).await,
+            Action::Verify { head } => verify(setup, store, head).await,
+            Action::Export { format: Format::Csv, .. } if setup.json => Err(Error::config("--json and --format csv ask for different things; drop one")),
+            Action::Export { format, filter } => export(store, filter.query(setup, &config, agent).await?, format).await,
+        }
+    }
+}
+
+impl Filter {
+    async fn query(self, setup: &Setup, config: &Config, agent: Option<String>) -> Result<AuditQuery> {
+        let tool = match self.tool {
+            Some(name) => Some(setup.catalogue()?.tool(&name).map_or(name.clone(), |tool| tool.spec.method.clone())),
+            None => None,
+        };
+        Ok(AuditQuery {
+            ledger: if self.all_ledgers { None } else { Some(setup.records(config)?.ledger().await?) },
+            agent,
+            tool,
+            outcome: self.outcome.map(|outcome| outcome.to_lowercase()),
+            transaction_id: self.transaction.map(|id| id.to_string()),
+            after: self.after,
+            ..AuditQuery::default()
+        })
+    }
+}
+
+async fn list(setup: &Setup, store: &dyn Store, query: AuditQuery) -> Result<Exit> {
+    let limit = query.limit as usize;
+    let mut entries = store.audit(AuditQuery { limit: query.limit.saturating_add(1), ..query }).await?;
+    let has_more = entries.len() > limit;
+    entries.truncate(limit);
+    entries.reverse();
+    if setup.json {
+        ui::print_json(&entries.iter().map(Entry::new).collect::<Vec<_>>())?;
+    } else if entries.is_empty() && !has_more {
+        ui::note("The audit trail has no such entries.");
+    } else {
+        ui::print(&table(&entries, true).to_string())?;
+    }
+    if has_more {
+        ui::note(&format!("These are the latest {limit}; --limit shows more, and `hak audit export` all."));
+    }
+    Ok(Exit::Success)
+}
+
+async fn export(store: &dyn Store, mut query: AuditQuery, format: Format) -> Result<Exit> {
+    (query.ascending, query.limit) = (true, PAGE);
+    if format == Format::Csv {
+        ui::print_bytes(&entry::csv([entry::COLUMNS.map(str::to_owned)])?)?;
+    }
+    loop {
+        let page = store.audit(query.clone()).await?;
+        let Some(last) = page.last() else { return Ok(Exit::Success) };
+        query.after = Some(last.sequence);
+        let bytes = match format {
+            Format::Csv => entry::csv(page.iter().map(entry::columns))?,
+            Format::Jsonl => entry::json_lines(&page)?,
+        };
+        ui::print_bytes(&bytes)?;
+    }
+}
+
+async fn verify(setup: &Setup, store: &dyn Store, known: Option<AuditHead>) -> Result<Exit> {
+    let mut state = Progress::new("Recomputing the chain").during(verify_chain(store, AuditHead::default())).await?;
+    if let (ChainState::Intact(_), Some(AuditHead { sequence, hash })) = (&state, known) {
+        let query = AuditQuery { after: Some(sequence.saturating_sub(1)), ascending: true, limit: 1, ..AuditQuery::default() };
+        match store.audit(query).await?.first() {
+            None => state = ChainState::Broken { sequence, problem: "is missing" },
+            Some(entry) if entry.hash != hash => state = ChainState::Broken { sequence, problem: "or one before it was rewritten" },
+            Some(_) => {}
+        }
+    }
+    let (json, text) = match &state {
+        ChainState::Intact(AuditHead { sequence, hash }) => {
+            let mut text = format!("{} The chain is intact: {}.", paint(GOOD, "✓"), ui::count(*sequence as usize, "entry"));
+            if *sequence > 0 {
+                text += &format!("\n  {}", paint(FAINT, &format!("Head {sequence}:{hash}")));
+            }
+            (json!({ "intact": true, "entries": sequence, "hash": hash }), text)
+        }
+        ChainState::Broken { sequence, problem } => (
+            json!({ "intact": false, "sequence": sequence, "problem": format!("entry {sequence} {problem}") }),
+            format!("{} The chain is broken: entry {sequence} {problem}.", paint(BAD, "✗")),
+        ),
+    };
+    if setup.json { ui::print_json(&json)? } else { ui::print(&text)? }
+    Ok(Exit::of_check(matches!(state, ChainState::Intact(_))))
+}
+
+fn read_head(text: &str) -> Result<AuditHead, &'static str> {
+    let head = text.trim().split_once(':').and_then(|(sequence, hash)| Some(AuditHead { sequence: sequence.parse().ok()?, hash: hash.to_lowercase() }));
+    head.filter(|head| head.sequence > 0 && head.hash.len() == 64).ok_or("write the sequence number, a colon and the 64 hex digits of the hash")
+}

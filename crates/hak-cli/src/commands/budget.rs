@@ -1,0 +1,89 @@
+//! `hak budget`.
+
+use std::time::Duration;
+
+use hedera_agent_kit::{Budget, Result};
+use serde::Serialize;
+
+use crate::args::ToolkitArgs;
+use crate::exit::Exit;
+use crate::setup::Setup;
+use crate::ui::style::{BAD, GOOD};
+use crate::ui::{self, Cell, Progress, Table};
+
+/// How long to spend learning what held amounts came to.
+const SETTLING: Duration = Duration::from_secs(5);
+
+/// Show each budget's limit, and what is spent, held and remaining
+///
+/// An amount is held while its transaction's outcome or exact fee is not yet known.
+#[derive(clap::Args)]
+#[command(after_help = ui::examples(&[
+    ("hak budget", "Every budget and rate limit, the agents' own included"),
+    ("hak budget --agent payroll --json", "Those that bind one agent"),
+]))]
+pub(crate) struct Args {
+    #[command(flatten)]
+    toolkit: ToolkitArgs,
+}
+
+#[derive(Serialize)]
+struct Row {
+    /// Absent if it counts every agent's spending.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent: Option<String>,
+    #[serde(flatten)]
+    budget: Budget,
+}
+
+impl Args {
+    pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
+        let config = setup.config(&self.toolkit)?.without_key();
+        let progress = Progress::new("Settling held amounts");
+        let mut rows = Vec::new();
+        let shared = progress.during(read(setup, &config.for_no_agent())).await?;
+        let count = shared.len();
+        rows.extend(shared.into_iter().map(|budget| Row { agent: None, budget }));
+        for agent in config.agents().filter(|agent| config.agent().is_none_or(|chosen| chosen == *agent)) {
+            let budgets = progress.during(read(setup, &config.for_agent(agent)?)).await?;
+            rows.extend(budgets.into_iter().skip(count).map(|budget| Row { agent: Some(agent.to_owned()), budget }));
+        }
+
+        if setup.json {
+            ui::print_json(&rows)?;
+        } else if rows.is_empty() {
+            ui::note("There are no budgets. Add a policy of type \"budget\" to hak.toml; `hak init` writes one.");
+        } else {
+            ui::print(&table(&rows).to_string())?;
+        }
+        Ok(Exit::Success)
+    }
+}
+
+async fn read(setup: &Setup, config: &hedera_agent_kit::config::Config) -> Result<Vec<Budget>> {
+    let kit = setup.toolkit(config).await?;
+    let budgets = kit.budgets().await?;
+    if budgets.is_empty() {
+        return Ok(budgets);
+    }
+    if !matches!(tokio::time::timeout(SETTLING, kit.sweep()).await, Ok(Ok(()))) {
+        ui::warn("the mirror node did not say what recent transactions cost, so their fees count at the maximum");
+    }
+    kit.budgets().await
+}
+
+fn table(rows: &[Row]) -> Table {
+    let mut table = Table::new(&["POLICY", "OF", "PER", "LIMIT", "SPENT", "HELD", "REMAINING"]);
+    for Row { agent, budget } in rows {
+        table.row([
+            Cell::plain(agent.as_ref().map_or_else(|| budget.policy.clone(), |agent| format!("{} ({agent})", budget.policy))),
+            Cell::plain(&budget.unit),
+            Cell::plain(&budget.per),
+            Cell::plain(budget.limit).right(),
+            Cell::plain(budget.spent).right(),
+            Cell::plain(budget.held).right(),
+            Cell::styled(if budget.remaining.is_zero() { BAD } else { GOOD }, budget.remaining).right(),
+        ]);
+    }
+    table
+}

@@ -1,0 +1,155 @@
+//! `hak call`.
+
+use std::path::Path;
+
+use hedera_agent_kit::config::{Config, read_file, read_text};
+use hedera_agent_kit::{Call, Error, Result, Status, ToolKind, ToolResult, Toolkit, codes};
+use serde_json::Value;
+
+use crate::args::ToolkitArgs;
+use crate::exit::Exit;
+use crate::setup::Setup;
+use crate::signal::Stop;
+use crate::ui::style::{BAD, FAINT, GOOD, WARN, paint};
+use crate::ui::{self, Cell, Progress, Table};
+
+/// Run one tool
+///
+/// Exits 0 on success, 1 on a failure, 2 on bad usage, configuration or parameters, 3 when a policy
+/// blocks, 4 when approval is pending, and 5 when the outcome is unknown or partial.
+#[derive(clap::Args)]
+#[command(after_help = ui::examples(&[
+    ("hak call get_hbar_balance_query", "Read the account's balance"),
+    (r#"hak call transfer_hbar '{"transfers":[{"accountId":"0.0.1003","amount":5}]}'"#, "Pay 5 HBAR"),
+    ("hak call transfer_hbar @rent.json --dry-run", "See what the policies say, and sign nothing"),
+    ("hak call transfer_hbar @rent.json --idempotency-key rent-march", "Pay once, however often this is run"),
+]))]
+pub(crate) struct Args {
+    /// The tool's name, with or without `_tool`
+    tool: String,
+
+    /// The parameters: JSON, @FILE, or - for standard input
+    #[arg(value_name = "JSON|@FILE|-", default_value = "{}")]
+    params: String,
+
+    /// Judge the call and show its effects, but sign and count nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Repeating a call with the same key gives its first result, and pays nothing again
+    #[arg(long, value_name = "KEY")]
+    idempotency_key: Option<String>,
+
+    #[command(flatten)]
+    toolkit: ToolkitArgs,
+}
+
+impl Args {
+    pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
+        let config = setup.config(&self.toolkit)?;
+        let params = self.read_params()?;
+        let progress = Progress::new(&format!("Waiting for {}", config.network().name()));
+        let kit = progress.during(self.toolkit_for(setup, &config)).await?;
+
+        let counter = progress.clone();
+        let mut call = Call::new(&self.tool, params).dry_run(self.dry_run);
+        call = call.on_progress(move |done: usize, total: usize| counter.say(&format!("{done} of {total} transactions done")));
+        if let Some(key) = &self.idempotency_key {
+            call = call.idempotency_key(key);
+        }
+        let Some(delivery) = progress.during(see_through(&kit, kit.start(call))).await? else { return Ok(Exit::Unsettled) };
+
+        let result = delivery.result();
+        if result.error_code() == Some(codes::UNKNOWN_TOOL)
+            && let Some(error) = setup.not_offered(&config, &kit, &self.tool)
+        {
+            return Err(error);
+        }
+        let exit = Exit::of_result(result);
+        let printed = if setup.json { ui::print_json(result) } else { ui::print(&describe(result)) };
+        match printed {
+            Ok(()) => {
+                advise(result);
+                delivery.delivered().await;
+            }
+            // Left undelivered, so that the same call gives this result and does not pay again.
+            Err(error) => ui::warn(&format!("{error}. The call itself ended as {}: {}", result.status(), result.human_message())),
+        }
+        progress.during(kit.shutdown()).await;
+        Ok(exit)
+    }
+
+    fn read_params(&self) -> Result<String> {
+        let text = match (self.params.as_str(), self.params.strip_prefix('@')) {
+            ("-", _) => read_text(std::io::stdin().lock(), "standard input"),
+            (_, Some(path)) => read_file(Path::new(path)),
+            (text, None) if !text.trim_start().starts_with('{') && Path::new(text).is_file() => {
+                Err(Error::config(format!("to read the parameters from a file, write @{text}")))
+            }
+            (text, None) => Ok(text.to_owned()),
+        };
+        text.map_err(|error| Error::new(codes::INVALID_PARAMS, error.message()))
+    }
+
+    /// A query or a preview signs nothing, and so runs where no key is set.
+    async fn toolkit_for(&self, setup: &Setup, config: &Config) -> Result<Toolkit> {
+        if !config.has_key() {
+            let kit = setup.toolkit(&config.without_key()).await?;
+            if self.dry_run || kit.tool(&self.tool).is_ok_and(|tool| tool.spec.kind == ToolKind::Query) {
+                return Ok(kit);
+            }
+        }
+        setup.toolkit(config).await
+    }
+}
+
+/// Runs `work` to its end through one request to stop, since a payment may be half-way. A second
+/// request gives `None`; the journal then lets a later process finish the payment.
+pub(super) async fn see_through<T>(kit: &Toolkit, work: impl Future<Output = T>) -> Result<Option<T>> {
+    let mut stop = Stop::listen()?;
+    let mut work = std::pin::pin!(work);
+    tokio::select! {
+        value = &mut work => return Ok(Some(value)),
+        () = stop.requested() => ui::note("\nStopping once any payment under way has ended. Press Ctrl-C again to leave now."),
+    }
+    tokio::select! {
+        (value, ()) = async { tokio::join!(work, kit.shutdown()) } => Ok(Some(value)),
+        () = stop.requested() => {
+            ui::warn("the outcome is not known. Run the same command again to learn it; that does not pay twice.");
+            Ok(None)
+        }
+    }
+}
+
+pub(super) fn describe(result: &ToolResult) -> String {
+    let mut lines = vec![ui::outcome(result)];
+    let mut facts = Table::new(&[]).indented(2);
+    let keys = [("transactionId", "Transaction"), ("type", "Type"), ("payerAccountId", "Payer"), ("expiresAt", "Expires"), ("bytesBase64", "Base64")];
+    for (key, label) in keys.into_iter().filter(|_| result.bytes().is_some()) {
+        facts.row([Cell::styled(FAINT, label), Cell::plain(result.text(key).unwrap_or_default())]);
+    }
+    for verdict in result.raw().get("verdicts").and_then(Value::as_array).into_iter().flatten() {
+        let text = |key: &str| verdict.get(key).and_then(Value::as_str).unwrap_or_default();
+        let style = match text("verdict") {
+            "allow" => GOOD,
+            "block" => BAD,
+            _ => WARN,
+        };
+        facts.row([Cell::styled(style, text("verdict")), Cell::plain(text("policy")), Cell::plain(text("message"))]);
+    }
+    lines.push(facts.to_string());
+    if let Some(code) = result.error_code() {
+        lines.push(format!("  {}", paint(FAINT, code)));
+    }
+    lines.retain(|line| !line.is_empty());
+    lines.iter().map(|line| line.trim_end_matches('\n')).collect::<Vec<_>>().join("\n")
+}
+
+/// The message is written for a model. A person at a terminal has other next steps.
+fn advise(result: &ToolResult) {
+    match (result.status(), result.text("approvalId")) {
+        (Status::PendingApproval, Some(id)) => ui::note(&format!("To decide: hak approvals approve {id}, or hak approvals deny {id}")),
+        (Status::Unknown | Status::Partial, _) => ui::note("Running exactly this command again finishes the call, and does not pay twice."),
+        _ => {}
+    }
+}

@@ -1,0 +1,74 @@
+//! The commands, a file each. Each has an `Args` whose comment is its help, and a `run`.
+
+mod approvals;
+mod audit;
+mod budget;
+mod call;
+mod completions;
+mod demo;
+mod doctor;
+mod init;
+mod policy;
+mod sandbox;
+mod schema;
+mod tools;
+
+use clap::Subcommand;
+use hedera_agent_kit::Result;
+
+use crate::exit::Exit;
+use crate::setup::Setup;
+
+/// In the order in which a newcomer meets them.
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    Demo(demo::Args),
+    Init(init::Args),
+    Tools(tools::Args),
+    Call(call::Args),
+    Policy(policy::Args),
+    Budget(budget::Args),
+    #[command(alias = "approval")]
+    Approvals(approvals::Args),
+    Audit(audit::Args),
+    Sandbox(sandbox::Args),
+    Doctor(doctor::Args),
+    Schema(schema::Args),
+    #[command(alias = "completion")]
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
+        match self {
+            Self::Demo(args) => args.run(setup).await,
+            Self::Init(args) => args.run(setup),
+            Self::Tools(args) => args.run(setup).await,
+            Self::Call(args) => args.run(setup).await,
+            Self::Policy(args) => args.run(setup).await,
+            Self::Budget(args) => args.run(setup).await,
+            Self::Approvals(args) => args.run(setup).await,
+            Self::Audit(args) => args.run(setup).await,
+            Self::Sandbox(args) => args.run(setup).await,
+            Self::Doctor(args) => args.run(setup).await,
+            Self::Schema(args) => args.run(),
+            Self::Completions(args) => args.run(setup),
+        }
+    }
+
+    /// Whether `--json` prints one value, in whose place an error can stand. A server's or an
+    /// export's standard output holds nothing but its own format.
+    pub(crate) fn prints_one_result(&self) -> bool {
+        match self {
+            Self::Demo(_) | Self::Init(_) | Self::Tools(_) | Self::Call(_) | Self::Policy(_) | Self::Budget(_) | Self::Approvals(_) => true,
+            Self::Audit(args) => !args.exports(),
+            _ => false,
+        }
+    }
+}
+
+/// `hak`, or what a plugin's author has called their own.
+fn program_name() -> String {
+    let program = std::env::current_exe().ok();
+    program.as_deref().and_then(std::path::Path::file_stem).map_or("hak".to_owned(), |name| name.to_string_lossy().into_owned())
+}

@@ -1,0 +1,204 @@
+//! `hak policy check`.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use hedera_agent_kit::config::{Config, Example, StoreLocation};
+use hedera_agent_kit::policies::PolicyConfig;
+use hedera_agent_kit::store::MemoryStore;
+use hedera_agent_kit::{Action, Call, Result, RuleInfo, Toolkit, codes};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::args::ToolkitArgs;
+use crate::exit::Exit;
+use crate::setup::Setup;
+use crate::ui::style::{BAD, FAINT, GOOD, STRONG, WARN, paint};
+use crate::ui::{self, Cell, Progress, Table};
+
+/// Check the configuration, explain it in plain words, and run its examples
+#[derive(clap::Args)]
+#[command(after_help = ui::examples(&[
+    ("hak policy check", "Exits 2 if the file is wrong, and 1 if an example gets another decision"),
+    ("hak policy check --config production.toml --json", "For CI"),
+]))]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Option<Check>,
+
+    #[command(flatten)]
+    toolkit: ToolkitArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Check {
+    /// Explain the policies, say what they leave open, and dry-run each [[example]] (the default)
+    ///
+    /// Examples are judged as if nothing had been spent yet. No key is read and nothing is signed.
+    Check,
+}
+
+#[derive(Serialize)]
+struct Report {
+    ok: bool,
+    file: Option<String>,
+    network: String,
+    mode: String,
+    account: Option<String>,
+    tools: usize,
+    policies: Vec<RuleInfo>,
+    agents: Vec<AgentReport>,
+    warnings: Vec<String>,
+    examples: Vec<Trial>,
+}
+
+#[derive(Serialize)]
+struct AgentReport {
+    name: String,
+    tools: usize,
+    policies: Vec<RuleInfo>,
+}
+
+#[derive(Serialize)]
+struct Trial {
+    name: Option<String>,
+    agent: Option<String>,
+    tool: String,
+    params: Value,
+    expect: &'static str,
+    /// `allow`, `ask`, `block`, or `error` if the call never came to be judged.
+    decision: String,
+    passed: bool,
+    message: String,
+}
+
+impl Args {
+    pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
+        let config = setup.config(&self.toolkit)?;
+        let report = Progress::new("Running the examples").during(check(setup, &config)).await?;
+        if setup.json { ui::print_json(&report)? } else { ui::print(&report.describe())? }
+        Ok(Exit::of_check(report.ok))
+    }
+}
+
+async fn check(setup: &Setup, config: &Config) -> Result<Report> {
+    let shared = config.for_no_agent();
+    let fresh = async |config: &Config| {
+        let builder = setup.builder(&config.without_key()).await?;
+        config.build(builder.store(Arc::new(MemoryStore::new())))
+    };
+    let kit = fresh(&shared).await?;
+    let mut warnings = warnings(&shared);
+    let (mut agents, mut kits) = (Vec::new(), HashMap::new());
+    for name in config.agents() {
+        let own = config.for_agent(name)?;
+        let agents_kit = fresh(&own).await?;
+        let policies = own.policies().iter().skip(shared.policies().len()).map(|policy| Ok(policy.build()?.info())).collect::<Result<_>>()?;
+        let further = PolicyConfig::gaps(&own.policies()).into_iter().filter(|gap| !warnings.contains(gap));
+        warnings.extend(further.map(|gap| format!("For {name}: {gap}")).collect::<Vec<_>>());
+        agents.push(AgentReport { name: name.to_owned(), tools: agents_kit.tools().count(), policies });
+        kits.insert(name, agents_kit);
+    }
+
+    let mut examples = Vec::new();
+    for example in config.examples() {
+        let kit = example.agent.as_deref().and_then(|agent| kits.get(agent)).unwrap_or(&kit);
+        examples.push(try_out(setup, config, kit, example).await);
+    }
+    Ok(Report {
+        ok: examples.iter().all(|trial| trial.passed),
+        file: config.path().map(|path| path.display().to_string()),
+        network: config.network().name().to_owned(),
+        mode: config.mode().to_string(),
+        account: config.account().map(|account| account.to_string()),
+        tools: kit.tools().count(),
+        policies: kit.policies(),
+        agents,
+        warnings,
+        examples,
+    })
+}
+
+/// What the configuration leaves open.
+pub(super) fn warnings(config: &Config) -> Vec<String> {
+    if config.is_read_only() {
+        return Vec::new();
+    }
+    let mut warnings = PolicyConfig::gaps(&config.policies());
+    if *config.store_location() == StoreLocation::Memory {
+        warnings.push("The store is in memory, so budgets, approvals and idempotency keys start afresh in every process.".to_owned());
+    }
+    warnings
+}
+
+async fn try_out(setup: &Setup, config: &Config, kit: &Toolkit, example: &Example) -> Trial {
+    let params = Value::Object(example.params.clone());
+    let result = kit.run(Call::new(&example.tool, params.to_string()).dry_run(true)).await;
+    let was_judged = matches!(result.error_code(), None | Some(codes::POLICY_BLOCKED));
+    let decision = result.text("decision").filter(|_| was_judged).unwrap_or("error").to_owned();
+    let not_offered = (result.error_code() == Some(codes::UNKNOWN_TOOL)).then(|| setup.not_offered(config, kit, &example.tool)).flatten();
+    Trial {
+        name: example.name.clone(),
+        agent: example.agent.clone(),
+        tool: example.tool.clone(),
+        params,
+        expect: example.expect.as_str(),
+        passed: decision == example.expect.as_str(),
+        decision,
+        message: not_offered.map_or_else(|| result.human_message().to_owned(), |error| error.to_string()),
+    }
+}
+
+impl Report {
+    fn describe(&self) -> String {
+        let source = self.file.as_ref().map_or("There is no hak.toml".to_owned(), |file| format!("{file} is valid"));
+        let account = self.account.as_ref().map(|account| format!(" for {account}")).unwrap_or_default();
+        let setting = format!("{} on {}, in {} mode{account}.", ui::count(self.tools, "tool"), self.network, self.mode);
+        let mut sections = vec![format!("{} {}\n", paint(STRONG, &format!("{source}:")), ui::clean(&setting))];
+        let mut add = |heading: &str, body: String| {
+            if !body.is_empty() {
+                sections.push(format!("{}\n{body}", paint(STRONG, heading)));
+            }
+        };
+        add("Policies, in order", explain(&self.policies));
+        for agent in &self.agents {
+            let further = Some(explain(&agent.policies)).filter(|text| !text.is_empty());
+            add(&format!("Agent {}, with {}", agent.name, ui::count(agent.tools, "tool")), further.unwrap_or("  No further policies.\n".to_owned()));
+        }
+        let mut open = Table::new(&[]).indented(2);
+        self.warnings.iter().for_each(|warning| open.row([Cell::styled(WARN, "!"), Cell::plain(warning)]));
+        add("Left open", open.to_string());
+        let passed = self.examples.iter().filter(|trial| trial.passed).count();
+        add(&format!("Examples: {passed} of {} as expected", self.examples.len()), trials(&self.examples));
+        sections.join("\n")
+    }
+}
+
+fn explain(policies: &[RuleInfo]) -> String {
+    let mut table = Table::new(&[]).indented(2);
+    for policy in policies {
+        let action = match policy.action {
+            Action::Ask => Cell::styled(WARN, "ask"),
+            Action::Log => Cell::styled(FAINT, "log"),
+            _ => Cell::styled(BAD, "block"),
+        };
+        let is_named = |tool: &String| tool == "*" || policy.description.contains(tool);
+        let scope = if policy.relevant_tools.iter().all(is_named) { String::new() } else { format!(" Only for {}.", policy.relevant_tools.join(", ")) };
+        table.row([Cell::plain(&policy.name), action, Cell::plain(format!("{}{scope}", policy.description))]);
+    }
+    table.to_string()
+}
+
+fn trials(trials: &[Trial]) -> String {
+    let mut table = Table::new(&[]).indented(2);
+    for trial in trials {
+        let mark = if trial.passed { Cell::styled(GOOD, "✓") } else { Cell::styled(BAD, "✗") };
+        let call = trial.name.clone().unwrap_or_else(|| format!("{} {}", trial.tool, trial.params));
+        table.row([mark, Cell::plain(&trial.decision), Cell::plain(call)]);
+        let why = format!("Expected {}. {}", trial.expect, trial.message);
+        for line in why.lines().filter(|_| !trial.passed) {
+            table.row([Cell::plain(""), Cell::plain(""), Cell::styled(BAD, line)]);
+        }
+    }
+    table.to_string()
+}

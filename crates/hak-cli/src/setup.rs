@@ -1,0 +1,92 @@
+//! The one place where a command gets its configuration and its toolkits.
+//!
+//! [`Setup::config`] gives the settings, `[http]`, `[approvals]`, tokens and `.env` among them.
+//! [`Setup::toolkit`] builds a toolkit from it, or from `config.for_agent(name)` for each of
+//! `config.agents()`, or from `config.without_key()`. They share one network and one store, and
+//! open neither until it is used.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hedera_agent_kit::config::{Config, Sources};
+use hedera_agent_kit::{AgentMode, Error, Network, Result, ToolKind, Toolkit, ToolkitBuilder, codes, plugins};
+
+use crate::App;
+use crate::args::ToolkitArgs;
+
+/// The program's additions, and the flags that every command takes.
+pub(crate) struct Setup {
+    app: App,
+    file: Option<PathBuf>,
+    /// `--json`.
+    pub(crate) json: bool,
+}
+
+impl Setup {
+    pub(crate) fn new(app: App, file: Option<PathBuf>, json: bool) -> Self {
+        Self { app, file, json }
+    }
+
+    /// `--config`.
+    pub(crate) fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    /// The file and the environment, found but not yet checked.
+    pub(crate) fn sources(&self) -> Result<Sources> {
+        let mut sources = Sources::discover(self.file.clone())?;
+        sources.default_plugins.clone_from(&self.app.default_plugins);
+        sources.plugins.clone_from(&self.app.plugins);
+        Ok(sources)
+    }
+
+    /// The settings under these flags: those of `--agent`, if it is given.
+    pub(crate) fn config(&self, args: &ToolkitArgs) -> Result<Config> {
+        let mut sources = self.sources()?;
+        sources.overrides = args.overrides();
+        let config = Config::load(sources)?;
+        match &args.agent {
+            Some(name) => config.for_agent(name),
+            None => Ok(config),
+        }
+    }
+
+    /// The toolkit of `config`, with the program's own policies and hooks.
+    pub(crate) async fn toolkit(&self, config: &Config) -> Result<Toolkit> {
+        config.build(self.builder(config).await?)
+    }
+
+    /// [`toolkit`](Self::toolkit), one step short, to add to.
+    pub(crate) async fn builder(&self, config: &Config) -> Result<ToolkitBuilder> {
+        Ok(self.app.add_rules(config.builder().await?))
+    }
+
+    /// A toolkit with no tools, policies or key, for the approvals and audit trail of `config`'s ledger.
+    pub(crate) fn records(&self, config: &Config) -> Result<Toolkit> {
+        Toolkit::builder(config.network().clone()).mode(AgentMode::ReturnBytes).store(Arc::clone(config.store())).build()
+    }
+
+    /// Every built-in tool and the program's own, whatever is configured.
+    pub(crate) fn catalogue(&self) -> Result<Toolkit> {
+        let builder = Toolkit::builder(Network::named("local")?);
+        let plugins = plugins::all_plugins().into_iter().chain(self.app.plugins.iter().cloned());
+        builder.mode(AgentMode::ReturnBytes).plugins(plugins).build()
+    }
+
+    /// For a tool that exists but is not offered, an error that says how to get it.
+    pub(crate) fn not_offered(&self, config: &Config, kit: &Toolkit, name: &str) -> Option<Error> {
+        let catalogue = self.catalogue().ok()?;
+        let tool = catalogue.tool(name).ok()?;
+        let (method, plugin) = (&tool.spec.method, &tool.plugin);
+        let problem = if config.is_read_only() && tool.spec.kind != ToolKind::Query {
+            format!("{method} can change the ledger, and only tools that read are offered")
+        } else if config.lists_tools() {
+            format!("{method} is not among the tools that the configuration or --tools lists")
+        } else if kit.tools().any(|other| other.plugin == *plugin) {
+            format!("{method} is not offered, because a policy rejects it")
+        } else {
+            format!("{method} is in the plugin {plugin}, which is not loaded; add it to `plugins` in hak.toml, or pass --plugins all")
+        };
+        Some(Error::new(codes::UNKNOWN_TOOL, problem))
+    }
+}

@@ -1,0 +1,15 @@
+//! The real `hak` binary, each time in a folder of its own with a cleared environment.
+
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod app;
+mod approvals;
+mod audit;
+mod call;
+mod config;
+mod files;
+mod keys;
+mod onboarding;
+mod policy;
+mod sandbox;
+mod support;

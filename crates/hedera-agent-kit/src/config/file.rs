@@ -1,0 +1,156 @@
+//! What `hak.toml` may hold. The comments on fields are the descriptions in its JSON Schema.
+
+use std::collections::BTreeMap;
+
+use hak_core::Amount;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::policy::PolicyTable;
+
+/// The configuration of hak, the Hedera Agent Kit for Rust.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(title = "hak.toml")]
+pub(super) struct File {
+    /// Who signs: hak itself (the default), or the user's wallet, to which hak returns unsigned bytes.
+    #[schemars(extend("enum" = ["autonomous", "return_bytes"]))]
+    pub(super) mode: Option<String>,
+    /// The account that pays, such as "0.0.1234".
+    pub(super) account_id: Option<String>,
+    /// The account's public key, in return-bytes mode. By default the mirror node is asked.
+    pub(super) public_key: Option<String>,
+    /// A file that holds the private key as hex, relative to this one.
+    pub(super) key_file: Option<String>,
+    /// Plugins to load: "core" is the official ten, and "all" is every built-in one.
+    pub(super) plugins: Option<Vec<String>>,
+    /// Offers only these tools. An empty list offers none.
+    pub(super) tools: Option<Vec<String>>,
+    /// Offers only tools that read.
+    pub(super) read_only: bool,
+    /// HBAR a day for audit messages and query payments. The default is 5.
+    #[schemars(schema_with = "super::schema::amount")]
+    pub(super) housekeeping_fees: Option<Amount>,
+    /// Lets hak sign on mainnet with no max_amount or budget policy.
+    pub(super) unguarded: bool,
+    /// The network. The default is the embedded sandbox.
+    pub(super) network: NetworkTable,
+    /// Where the journal, budgets, approvals and audit trail are kept.
+    pub(super) store: StoreTable,
+    /// Rules for every call, run in order.
+    pub(super) policy: Vec<PolicyTable>,
+    /// Calls that `hak policy check` tries, each with the decision that it should get.
+    pub(super) example: Vec<Example>,
+    /// How a human is asked.
+    pub(super) approvals: ApprovalsTable,
+    /// Public copies of the audit trail.
+    pub(super) audit: AuditTable,
+    /// The MCP server over HTTP.
+    pub(super) http: HttpSettings,
+    /// Named agents, each with its own token, tools and further policies.
+    pub(super) agents: BTreeMap<String, AgentTable>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct NetworkTable {
+    /// Which network.
+    #[schemars(extend("enum" = super::network::NAMES))]
+    pub(super) name: Option<String>,
+    /// Consensus nodes in place of the network's own, such as { "127.0.0.1:50211" = "0.0.3" }.
+    pub(super) nodes: Option<BTreeMap<String, String>>,
+    /// A mirror node in place of the network's own.
+    pub(super) mirror_url: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct StoreTable {
+    /// "postgres://…", "sqlite:PATH" or "memory". The default is SQLite in HAK_HOME.
+    pub(super) url: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct ApprovalsTable {
+    /// How long a request waits for a human, such as "15m". The default is "24h".
+    pub(super) expire_after: Option<String>,
+    /// A URL that is told when a request is waiting.
+    pub(super) webhook: Option<String>,
+    /// Lets the MCP client's user approve.
+    pub(super) elicit: bool,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct AuditTable {
+    /// A topic that gets a message for each call.
+    pub(super) hcs_topic: Option<String>,
+    /// An HCS-2 registry topic that lists an HCS-1 file for each call.
+    pub(super) hol_session: Option<String>,
+    /// A topic that gets the head of the audit chain.
+    pub(super) anchor_topic: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct AgentTable {
+    /// The name of the environment variable that holds this agent's bearer token.
+    pub(super) token_env: Option<String>,
+    /// Offers this agent only these tools, of any built-in plugin.
+    pub(super) tools: Option<Vec<String>>,
+    /// Rules for this agent, run after those for every call.
+    pub(super) policy: Vec<PolicyTable>,
+}
+
+/// The `[http]` table.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct HttpSettings {
+    /// Origins of web pages that may call the server, such as `https://app.example.com`.
+    pub allowed_origins: Vec<String>,
+}
+
+/// A call with the decision that the policies should give it.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Example {
+    /// What the example shows.
+    pub name: Option<String>,
+    /// The agent that makes the call.
+    pub agent: Option<String>,
+    /// The tool's name.
+    pub tool: String,
+    /// Its parameters.
+    #[serde(default)]
+    pub params: Map<String, Value>,
+    /// The decision.
+    pub expect: Expected,
+}
+
+/// What the policies should make of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Expected {
+    /// It goes ahead.
+    Allow,
+    /// It waits for a human.
+    Ask,
+    /// It is refused.
+    Block,
+}
+
+impl Expected {
+    /// The word for it in `hak.toml`, and in the `decision` of a dry run.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Block => "block",
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Where a configuration comes from, and which source wins.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hak_core::store::Window;
+use hak_core::{AgentMode, EntityId, Error, Hook, Network, Plugin, Result};
+
+use super::document::Document;
+use super::environment::{Environment, Given};
+use super::file::File;
+use super::operator::KeySource;
+use super::selection::Selection;
+use super::store::StoreChoice;
+use super::text::{holds_key, name_of, read_file};
+use super::{Loaded, network};
+use crate::hooks::{AnchorHook, ApprovalWebhook, HcsAuditTrailHook, HolAuditTrailHook};
+
+const DEFAULT_FILE: &str = "hak.toml";
+const ACCOUNT_VARIABLES: [&str; 3] = ["HEDERA_ACCOUNT_ID", "HEDERA_OPERATOR_ID", "ACCOUNT_ID"];
+const KEY_VARIABLES: [&str; 3] = ["HEDERA_PRIVATE_KEY", "HEDERA_OPERATOR_KEY", "PRIVATE_KEY"];
+
+/// What [`Config::load`](super::Config::load) reads. Overrides win over the environment, which wins over the file.
+/// The default reads nothing, and gives the embedded sandbox with no plugins.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Sources {
+    /// The TOML file.
+    pub file: Option<PathBuf>,
+    /// Environment variables.
+    pub environment: Environment,
+    /// What flags or code say.
+    pub overrides: Overrides,
+    /// The names of plugins to load when no source lists any.
+    pub default_plugins: Vec<String>,
+    /// Plugins of the program's own. They are always loaded, and a list of plugins may name them.
+    pub plugins: Vec<Plugin>,
+}
+
+/// Settings that win over the environment and the file, spelled as a user would.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Overrides {
+    /// The network's name.
+    pub network: Option<String>,
+    /// `autonomous` or `return_bytes`.
+    pub mode: Option<String>,
+    /// The user's account.
+    pub account_id: Option<String>,
+    /// The user's public key.
+    pub public_key: Option<String>,
+    /// The plugins to load.
+    pub plugins: Option<Vec<String>>,
+    /// The only tools to offer. An empty list offers none.
+    pub tools: Option<Vec<String>>,
+    /// Offers only tools that read.
+    pub read_only: bool,
+}
+
+impl Sources {
+    /// This file alone.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self { file: Some(path.into()), ..Self::default() }
+    }
+
+    /// What `hak` reads: `file`, else `HAK_CONFIG`, else `./hak.toml` if there is one; the
+    /// process's environment; a `.env` beside the file; and `./.env`.
+    pub fn discover(file: Option<PathBuf>) -> Result<Self> {
+        let mut environment = Environment::load()?;
+        let file = match file.or(environment.get("HAK_CONFIG")?.map(PathBuf::from)) {
+            None => default_file()?,
+            named => named,
+        };
+        // An MCP client starts its servers in a folder of its own choosing.
+        if let Some(folder) = file.as_deref().and_then(Path::parent).filter(|folder| *folder != Path::new("")) {
+            environment = environment.with_dotenv(folder.join(".env"))?;
+        }
+        Ok(Self { file, environment, ..Self::default() })
+    }
+
+    pub(super) fn resolve(self) -> Result<Loaded> {
+        let Self { file: path, environment, overrides, default_plugins, plugins } = self;
+        let (document, file): (_, File) = match &path {
+            Some(path) => Document::parse(&name_of(path), &read_file(path)?)?,
+            None => Default::default(),
+        };
+        let flag = |name: &str, value: &Option<String>| value.clone().map(|value| Given { value, origin: name.to_owned() });
+        let written = |path: &[&str], value: &Option<String>| document.given(path, value.clone());
+        let folder = path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+
+        let mode = flag("--agent-mode", &overrides.mode).or(written(&["mode"], &file.mode));
+        let mode = mode.map(|given| read_mode(&given)).transpose()?.unwrap_or_default();
+        let operator = environment.first_of(&ACCOUNT_VARIABLES)?.or(written(&["account_id"], &file.account_id));
+        let account = flag("--account-id", &overrides.account_id).or(operator.clone());
+        let public_key = flag("--public-key", &overrides.public_key).or(written(&["public_key"], &file.public_key));
+        let key = match (environment.first_of(&KEY_VARIABLES)?, written(&["key_file"], &file.key_file)) {
+            (Some(given), _) => Some(KeySource::Text(given)),
+            (None, Some(given)) => Some(KeySource::file(given, folder)?),
+            (None, None) => None,
+        };
+
+        let name = flag("--ledger-id", &overrides.network).or(environment.first_of(&["HEDERA_NETWORK"])?);
+        let identity = account.as_ref().or(key.as_ref().map(KeySource::given)).or(public_key.as_ref());
+        let home = environment.home();
+        let network = network::choose(name, &file.network, identity, &document, &home)?;
+        let id = |given: Option<Given>| read_id(given, &network.network);
+
+        let store = environment.first_of(&["HAK_STORE_URL"])?.or(written(&["store", "url"], &file.store.url));
+        let expire_after = written(&["approvals", "expire_after"], &file.approvals.expire_after).map(|given| {
+            let length = given.value.parse::<Window>().ok().and_then(|window| window.length());
+            length.ok_or_else(|| given.blame("write a duration such as 90s, 15m, 24h or 30d"))
+        });
+
+        let mut hooks: Vec<Arc<dyn Hook>> = Vec::new();
+        if let Some(topic) = id(written(&["audit", "hcs_topic"], &file.audit.hcs_topic))? {
+            hooks.push(Arc::new(HcsAuditTrailHook::new(topic)));
+        }
+        if let Some(session) = id(written(&["audit", "hol_session"], &file.audit.hol_session))? {
+            hooks.push(Arc::new(HolAuditTrailHook::new(session)));
+        }
+        if let Some(topic) = id(written(&["audit", "anchor_topic"], &file.audit.anchor_topic))? {
+            hooks.push(Arc::new(AnchorHook::new(topic)));
+        }
+        let writes_to_topics = !hooks.is_empty();
+        if let Some(url) = written(&["approvals", "webhook"], &file.approvals.webhook) {
+            hooks.push(Arc::new(ApprovalWebhook::new(url.value.trim()).map_err(|error| url.blame(error))?));
+        }
+        check_agents(&file, &document)?;
+
+        Ok(Loaded {
+            mode,
+            account: id(account)?,
+            operator: id(operator)?,
+            public_key: public_key.map(|given| given.value.parse().map_err(|error| given.blame(error))).transpose()?,
+            key,
+            store: StoreChoice::new(store, folder, &home, network.name)?,
+            selection: Selection::new(&overrides, &file, default_plugins, plugins, &document)?,
+            expire_after: expire_after.transpose()?,
+            hooks,
+            writes_to_topics,
+            network,
+            path,
+            file,
+            document,
+            environment,
+        })
+    }
+}
+
+/// `./hak.toml`. Limits that are saved under a name close to it must not be passed over in silence.
+fn default_file() -> Result<Option<PathBuf>> {
+    // A link that leads nowhere is an error when it is read.
+    if Path::new(DEFAULT_FILE).symlink_metadata().is_ok() {
+        return Ok(Some(DEFAULT_FILE.into()));
+    }
+    match ["hak.toml.txt", "Hak.toml", "HAK.toml", "HAK.TOML"].into_iter().find(|name| Path::new(name).exists()) {
+        Some(name) => Err(Error::config(format!("found {name} but no {DEFAULT_FILE}; rename it"))),
+        None => Ok(None),
+    }
+}
+
+fn read_mode(given: &Given) -> Result<AgentMode> {
+    let unknown = |_| given.blame(super::node::not_one_of(&given.value, "a mode", &["autonomous", "return_bytes"]));
+    given.value.parse().map_err(unknown)
+}
+
+fn read_id(given: Option<Given>, network: &Network) -> Result<Option<EntityId>> {
+    given.map(|given| network.parse_id(&given.value).map_err(|error| given.blame(error))).transpose()
+}
+
+fn check_agents(file: &File, document: &Document) -> Result<()> {
+    for (name, agent) in &file.agents {
+        if name.trim().is_empty() || name == super::DEFAULT_AGENT {
+            return Err(document.error(&["agents", name], "give the agent another name; this one is for calls that name no agent"));
+        }
+        let is_name = |text: &str| !text.is_empty() && !holds_key(text) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if agent.token_env.as_deref().is_some_and(|variable| !is_name(variable.trim())) {
+            let problem = "write the name of an environment variable, such as PAYROLL_TOKEN, and not the token itself";
+            return Err(document.error(&["agents", name, "token_env"], problem));
+        }
+    }
+    for (index, example) in file.example.iter().enumerate() {
+        if let Some(agent) = example.agent.as_deref().filter(|agent| !file.agents.contains_key(*agent)) {
+            return Err(document.error(&["example", &index.to_string(), "agent"], super::no_such_agent(agent, file)));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! From a configuration to a toolkit.
+
+use std::sync::Arc;
+
+use hak_core::{AgentMode, EntityId, Error, PrivateKey, Result, Toolkit, ToolkitBuilder, codes};
+
+use super::Config;
+use crate::policies::PolicyConfig;
+
+impl Config {
+    /// The toolkit that the settings describe.
+    pub async fn toolkit(&self) -> Result<Toolkit> {
+        self.build(self.builder().await?)
+    }
+
+    /// A builder with every setting applied, to which code can add. It dials nothing, unless the
+    /// key is raw hex: the mirror node then says which type of key the account has.
+    ///
+    /// It is an error to be set up to sign on mainnet with no limit on spending.
+    pub async fn builder(&self) -> Result<ToolkitBuilder> {
+        self.refuse_unguarded()?;
+        let mode = if self.keyless { AgentMode::ReturnBytes } else { self.mode() };
+        let mut builder = self.apply_rules(Toolkit::builder(self.network().clone())).mode(mode).store(Arc::clone(self.store()));
+        if let Some(account) = self.account() {
+            builder = builder.account(account);
+        }
+        if let Some(key) = self.loaded.public_key {
+            builder = builder.public_key(key);
+        }
+        let signs = self.loaded.writes_to_topics || mode == AgentMode::Autonomous;
+        if signs && !self.keyless && !self.is_read_only() {
+            let (account, key) = self.operator().await?;
+            builder = builder.operator(account, key);
+        }
+        Ok(builder)
+    }
+
+    /// Adds the agent's name, plugins, tools, policies, hooks and approval settings to a builder
+    /// that has a network, account, mode and store of its own.
+    pub fn apply_rules(&self, builder: ToolkitBuilder) -> ToolkitBuilder {
+        let (loaded, agent) = (&self.loaded, self.agent_table());
+        let mut builder = loaded.selection.apply(builder, agent.and_then(|agent| agent.tools.as_deref()));
+        if let Some(name) = self.agent() {
+            builder = builder.agent(name);
+        }
+        for table in &loaded.file.policy {
+            builder = builder.policy(Arc::clone(&table.policy));
+        }
+        for table in agent.iter().flat_map(|agent| &agent.policy) {
+            builder = builder.agent_policy(Arc::clone(&table.policy));
+        }
+        for hook in loaded.hooks.iter().filter(|_| !self.keyless && !self.is_read_only()) {
+            builder = builder.hook(Arc::clone(hook));
+        }
+        if let Some(lifetime) = loaded.expire_after {
+            builder = builder.approvals_expire_after(lifetime);
+        }
+        match loaded.file.housekeeping_fees {
+            Some(fees) => builder.housekeeping_fees(fees),
+            None => builder,
+        }
+    }
+
+    /// Builds `builder`. An error about something that the file says gains its line.
+    pub fn build(&self, builder: ToolkitBuilder) -> Result<Toolkit> {
+        builder.build().map_err(|error| match error.code() {
+            codes::INVALID_CONFIG | codes::UNKNOWN_TOOL => self.loaded.document.locate(error),
+            _ => error,
+        })
+    }
+
+    /// The account that signs, and its key.
+    pub async fn operator(&self) -> Result<(EntityId, PrivateKey)> {
+        let account = self.signing_account().ok_or_else(|| {
+            Error::config(format!(
+                "no account is set for {}; set HEDERA_ACCOUNT_ID and HEDERA_PRIVATE_KEY. \
+                 To run without them, use return-bytes mode or --read-only",
+                self.network().name()
+            ))
+        })?;
+        Ok((account, self.loaded.key_of(account).await?))
+    }
+
+    pub(super) fn signing_account(&self) -> Option<EntityId> {
+        match self.mode() {
+            AgentMode::Autonomous => self.account(),
+            _ => self.loaded.operator.or(self.loaded.default_account()),
+        }
+    }
+
+    fn refuse_unguarded(&self) -> Result<()> {
+        let spends_real_money = self.loaded.network.name == "mainnet" && self.mode() == AgentMode::Autonomous && !self.is_read_only();
+        if !spends_real_money || self.loaded.file.unguarded || self.policies().iter().any(PolicyConfig::bounds_spending) {
+            return Ok(());
+        }
+        let whose = self.agent().map(|agent| format!(" for the agent {agent}")).unwrap_or_default();
+        Err(Error::config(format!(
+            "on mainnet, autonomous mode needs a max_amount or budget policy{whose} that blocks or asks; \
+             add one to hak.toml (`hak init` writes one), or say `unguarded = true` at its top"
+        )))
+    }
+}
