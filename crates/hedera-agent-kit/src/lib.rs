@@ -3,6 +3,7 @@
 //! A [`Toolkit`] holds the tools of its plugins, and takes every call through its hooks and
 //! policies. Policies judge the transaction that will be signed, whichever tool built it.
 
+pub mod config;
 pub mod hooks;
 pub mod plugins;
 pub mod policies;

@@ -84,7 +84,7 @@ impl Verdict {
         let Some(outcome) = progress.during(see_through(&kit, kit.approve(id, &by))).await? else { return Ok(Exit::Unsettled) };
         let exit = match outcome? {
             None => confirm(setup, &records.approval(id).await?, RECORDED),
-            Some(result) => if setup.json { ui::print_json(&result) } else { ui::print(&describe(&result)) }.map(|()| Exit::of_result(&result)),
+            Some(result) => ui::answer(setup.json, &result, || describe(&result)).map(|()| Exit::of_result(&result)),
         };
         progress.during(kit.shutdown()).await;
         exit
@@ -121,10 +121,6 @@ fn card(approval: &Approval) -> String {
 }
 
 fn confirm(setup: &Setup, approval: &Approval, message: &str) -> Result<Exit> {
-    if setup.json {
-        ui::print_json(approval)?;
-    } else {
-        ui::print(&format!("{} {message}", paint(GOOD, "✓")))?;
-    }
+    ui::answer(setup.json, approval, || format!("{} {message}", paint(GOOD, "✓")))?;
     Ok(Exit::Success)
 }

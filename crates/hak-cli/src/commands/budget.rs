@@ -1,7 +1,6 @@
 //! `hak budget`.
 
-use std::time::Duration;
-
+use hedera_agent_kit::config::Config;
 use hedera_agent_kit::{Budget, Result};
 use serde::Serialize;
 
@@ -10,9 +9,6 @@ use crate::exit::Exit;
 use crate::setup::Setup;
 use crate::ui::style::{BAD, GOOD};
 use crate::ui::{self, Cell, Progress, Table};
-
-/// How long to spend learning what held amounts came to.
-const SETTLING: Duration = Duration::from_secs(5);
 
 /// Show each budget's limit, and what is spent, held and remaining
 ///
@@ -39,7 +35,7 @@ struct Row {
 impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
         let config = setup.config(&self.toolkit)?.without_key();
-        let progress = Progress::new("Settling held amounts");
+        let progress = Progress::new("Asking the mirror node what fees were charged");
         let mut rows = Vec::new();
         let shared = progress.during(read(setup, &config.for_no_agent())).await?;
         let count = shared.len();
@@ -60,16 +56,8 @@ impl Args {
     }
 }
 
-async fn read(setup: &Setup, config: &hedera_agent_kit::config::Config) -> Result<Vec<Budget>> {
-    let kit = setup.toolkit(config).await?;
-    let budgets = kit.budgets().await?;
-    if budgets.is_empty() {
-        return Ok(budgets);
-    }
-    if !matches!(tokio::time::timeout(SETTLING, kit.sweep()).await, Ok(Ok(()))) {
-        ui::warn("the mirror node did not say what recent transactions cost, so their fees count at the maximum");
-    }
-    kit.budgets().await
+async fn read(setup: &Setup, config: &Config) -> Result<Vec<Budget>> {
+    setup.toolkit(config).await?.budgets().await
 }
 
 fn table(rows: &[Row]) -> Table {

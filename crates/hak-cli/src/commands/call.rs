@@ -66,8 +66,7 @@ impl Args {
             return Err(error);
         }
         let exit = Exit::of_result(result);
-        let printed = if setup.json { ui::print_json(result) } else { ui::print(&describe(result)) };
-        match printed {
+        match ui::answer(setup.json, result, || describe(result)) {
             Ok(()) => {
                 advise(result);
                 delivery.delivered().await;

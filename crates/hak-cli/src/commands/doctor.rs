@@ -81,11 +81,7 @@ impl Args {
             Err(error) => (vec![("configuration", finding(Health::Failed, error))], Exit::Usage),
         };
         let checks: Vec<_> = findings.into_iter().map(|(name, finding)| Check { name, finding }).collect();
-        if setup.json {
-            ui::print_json(&json!({ "ok": exit == Exit::Success, "checks": checks }))?;
-        } else {
-            ui::print(&table(&checks).to_string())?;
-        }
+        ui::answer(setup.json, &json!({ "ok": exit == Exit::Success, "checks": checks }), || table(&checks).to_string())?;
         Ok(exit)
     }
 

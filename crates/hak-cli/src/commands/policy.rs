@@ -76,7 +76,7 @@ impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
         let config = setup.config(&self.toolkit)?;
         let report = Progress::new("Running the examples").during(check(setup, &config)).await?;
-        if setup.json { ui::print_json(&report)? } else { ui::print(&report.describe())? }
+        ui::answer(setup.json, &report, || report.describe())?;
         Ok(Exit::of_check(report.ok))
     }
 }

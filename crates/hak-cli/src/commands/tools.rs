@@ -33,7 +33,7 @@ impl Args {
             None => list(&kit)?,
             Some(name) => {
                 let tool = kit.tool(name).map_err(|error| setup.not_offered(&config, &kit, name).unwrap_or(error))?;
-                if setup.json { ui::print_json(&as_json(tool))? } else { ui::print(&describe(tool))? }
+                ui::answer(setup.json, &as_json(tool), || describe(tool))?;
             }
         }
         Ok(Exit::Success)

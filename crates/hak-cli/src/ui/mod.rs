@@ -32,6 +32,11 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
     print_bytes(format!("{}\n", serde_json::to_string(value)?).as_bytes())
 }
 
+/// Prints a result: `value` under `--json`, and otherwise `words`.
+pub(crate) fn answer(json: bool, value: &impl Serialize, words: impl FnOnce() -> String) -> Result<()> {
+    if json { print_json(value) } else { print(&words()) }
+}
+
 /// Prints a result exactly.
 pub(crate) fn print_bytes(bytes: &[u8]) -> Result<()> {
     let mut out = io::stdout().lock();

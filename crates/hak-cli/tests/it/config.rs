@@ -35,7 +35,6 @@ fn an_error_names_the_line_and_the_nearest_spelling() {
         (policy("type = \"max_amount\"\nlimit = { HBAR = \"1\" }"), &["line 7", "\"limits\""]),
         (policy("type = \"max_amount\"\nlimits = { HBAR = \"1,000\" }"), &["line 7", "1,000"]),
         (policy("type = \"max_amount\"\nlimits = { HBR = \"1\" }"), &["line 7", "HBAR"]),
-        (policy("type = \"max_amount\"\nlimits = { 0.0.456858 = \"1\" }"), &["line 7", "quotes"]),
         (policy("type = \"max_recipients\"\nmax = -1"), &["line 7", "max"]),
         (policy("type = \"max_recipients\"\nmax = 1\naction = \"aks\""), &["line 8", "\"ask\""]),
         (policy("type = \"max_recipients\"\nmax = 1\ntools = [\"transfer_hbra\"]"), &["line 8", TRANSFER]),

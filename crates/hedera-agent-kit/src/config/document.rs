@@ -10,6 +10,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::environment::Given;
+use super::file::TOP_KEYS;
 use super::node::Node;
 
 /// What people call a private key.
@@ -29,7 +30,6 @@ struct Place {
     label: String,
     /// The value, if it is a string.
     text: Option<String>,
-    is_table: bool,
     line: usize,
 }
 
@@ -46,7 +46,7 @@ impl Document {
         let root = DeValue::Table(root.into_inner());
         let mut document = Self { name: name.to_owned(), places: Vec::new() };
         document.survey(&root, &[], "", &line_at);
-        document.refuse_slips()?;
+        document.refuse_secrets()?;
 
         match serde_path_to_error::deserialize(Node(&root)) {
             Ok(value) => Ok((document, value)),
@@ -65,7 +65,7 @@ impl Document {
         let mut visit = |segment: String, label: String, offset, child: &Spanned<DeValue<'_>>| {
             let (path, child) = ([path, &[segment]].concat(), child.get_ref());
             let text = child.as_str().map(str::to_owned);
-            self.places.push(Place { path: path.clone(), label: label.clone(), text, is_table: child.is_table(), line: line_at(offset) });
+            self.places.push(Place { path: path.clone(), label: label.clone(), text, line: line_at(offset) });
             self.survey(child, &path, &label, line_at);
         };
         match value {
@@ -87,17 +87,13 @@ impl Document {
         }
     }
 
-    /// Mistakes that would otherwise be reported as something else.
-    fn refuse_slips(&self) -> Result<()> {
+    /// Before an unknown key is reported, whose nearest spelling would be no help.
+    fn refuse_secrets(&self) -> Result<()> {
         for place in &self.places {
             let key = place.path.last().map_or("", String::as_str);
             let in_example = place.path.first().is_some_and(|first| first == "example");
             if !in_example && place.text.is_some() && SECRET_NAMES.contains(&key.to_lowercase().replace(['_', '-'], "").as_str()) {
                 return Err(self.at(place, "a private key is never written in this file; set HEDERA_PRIVATE_KEY, or name a file with key_file"));
-            }
-            if place.is_table && place.label.ends_with(".0.0") {
-                let problem = "TOML reads the dots in a key as tables; put the id in quotes, like \"0.0.1234\"";
-                return Err(Error::config(format!("{} line {}: {problem}", self.name, place.line)));
             }
         }
         Ok(())
@@ -145,6 +141,14 @@ impl Document {
     }
 
     fn at(&self, place: &Place, problem: &str) -> Error {
+        let own_key = place.path.iter().rev().find_map(|key| problem.strip_prefix(key.as_str())?.strip_prefix(": "));
+        let problem = own_key.unwrap_or(problem);
+        // A key that is added at the end of the file lands in whichever table comes last.
+        let is_stray = |key: &String| place.path.len() > 1 && TOP_KEYS.contains(&key.as_str()) && problem.starts_with(&quote(key));
+        let problem = match place.path.last().filter(|key| is_stray(key)) {
+            Some(key) => &format!("{key} belongs at the top of the file, above every [heading]"),
+            None => problem,
+        };
         Error::config(format!("{}: {problem}", self.origin(place))).with_detail("line", place.line)
     }
 }

@@ -92,6 +92,7 @@ struct Loaded {
     expire_after: Option<Duration>,
     hooks: Vec<Arc<dyn Hook>>,
     writes_to_topics: bool,
+    anchor_topic: Option<EntityId>,
 }
 
 impl Config {
@@ -202,6 +203,11 @@ impl Config {
     /// The `[[example]]` calls.
     pub fn examples(&self) -> &[Example] {
         &self.loaded.file.example
+    }
+
+    /// The topic to which the audit chain is anchored.
+    pub fn anchor_topic(&self) -> Option<EntityId> {
+        self.loaded.anchor_topic
     }
 
     /// The `[http]` table.

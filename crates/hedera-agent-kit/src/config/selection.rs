@@ -23,7 +23,7 @@ enum ListedBy {
 }
 
 impl Selection {
-    pub(super) fn new(overrides: &Overrides, file: file: &mut FileFile, default: Vec<String>, own: Vec<Plugin>, document: &Document) -> Result<Self> {
+    pub(super) fn new(overrides: &Overrides, file: &File, default: Vec<String>, own: Vec<Plugin>, document: &Document) -> Result<Self> {
         let in_file = file.plugins.as_deref().map(|names| find(names, &own)).transpose();
         let in_file = in_file.map_err(|error| document.error(&["plugins"], error))?;
         let (listed, listed_by) = match (&overrides.plugins, in_file) {

@@ -118,7 +118,8 @@ impl Sources {
         if let Some(session) = id(written(&["audit", "hol_session"], &file.audit.hol_session))? {
             hooks.push(Arc::new(HolAuditTrailHook::new(session)));
         }
-        if let Some(topic) = id(written(&["audit", "anchor_topic"], &file.audit.anchor_topic))? {
+        let anchor_topic = id(written(&["audit", "anchor_topic"], &file.audit.anchor_topic))?;
+        if let Some(topic) = anchor_topic {
             hooks.push(Arc::new(AnchorHook::new(topic)));
         }
         let writes_to_topics = !hooks.is_empty();
@@ -138,6 +139,7 @@ impl Sources {
             expire_after: expire_after.transpose()?,
             hooks,
             writes_to_topics,
+            anchor_topic,
             network,
             path,
             file,

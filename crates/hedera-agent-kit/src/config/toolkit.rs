@@ -69,7 +69,7 @@ impl Config {
         })
     }
 
-    /// The account that signs, and its key.
+    /// The [`signing_account`](Self::signing_account) and its key.
     pub async fn operator(&self) -> Result<(EntityId, PrivateKey)> {
         let account = self.signing_account().ok_or_else(|| {
             Error::config(format!(
@@ -81,7 +81,8 @@ impl Config {
         Ok((account, self.loaded.key_of(account).await?))
     }
 
-    pub(super) fn signing_account(&self) -> Option<EntityId> {
+    /// The account that signs: the user's, or in return-bytes mode the one that pays for audit messages.
+    pub fn signing_account(&self) -> Option<EntityId> {
         match self.mode() {
             AgentMode::Autonomous => self.account(),
             _ => self.loaded.operator.or(self.loaded.default_account()),

@@ -1,20 +1,19 @@
 //! `hak audit`.
 
 mod entry;
+mod verify;
 
 use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
 use hedera_agent_kit::config::Config;
-use hedera_agent_kit::store::{AuditHead, AuditQuery, ChainState, Store, verify_chain};
+use hedera_agent_kit::store::{AuditQuery, Store};
 use hedera_agent_kit::{Error, Result, TransactionId};
-use serde_json::json;
 
 pub(super) use self::entry::{Entry, table};
 use crate::args::ToolkitArgs;
 use crate::exit::Exit;
 use crate::setup::Setup;
-use crate::ui::style::{BAD, FAINT, GOOD, paint};
-use crate::ui::{self, Progress};
+use crate::ui;
 
 const PAGE: u32 = 1000;
 const OUTCOMES: [&str; 12] =
@@ -46,12 +45,7 @@ enum Action {
         #[command(flatten)]
         filter: Filter,
     },
-    /// Recompute the hash chain; exits 1 and names the first bad entry if it is broken
-    Verify {
-        /// Also require an entry with this hash, as printed by an earlier verify or anchored to a topic
-        #[arg(long, value_name = "SEQUENCE:HASH", value_parser = read_head)]
-        head: Option<AuditHead>,
-    },
+    Verify(verify::Args),
     /// Write every entry to standard output, oldest first
     Export {
         /// JSON Lines or CSV
@@ -107,7 +101,7 @@ impl Args {
         let store = config.store().as_ref();
         match self.action.unwrap_or(Action::List { limit: LISTED, filter: Filter::default() }) {
             Action::List { limit, filter } => list(setup, store, AuditQuery { limit, ..filter.query(setup, &config, agent).await? }).await,
-            Action::Verify { head } => verify(setup, store, head).await,
+            Action::Verify(args) => args.run(setup, &config).await,
             Action::Export { format: Format::Csv, .. } if setup.json => Err(Error::config("--json and --format csv ask for different things; drop one")),
             Action::Export { format, filter } => export(store, filter.query(setup, &config, agent).await?, format).await,
         }
@@ -166,36 +160,4 @@ async fn export(store: &dyn Store, mut query: AuditQuery, format: Format) -> Res
         };
         ui::print_bytes(&bytes)?;
     }
-}
-
-async fn verify(setup: &Setup, store: &dyn Store, known: Option<AuditHead>) -> Result<Exit> {
-    let mut state = Progress::new("Recomputing the chain").during(verify_chain(store, AuditHead::default())).await?;
-    if let (ChainState::Intact(_), Some(AuditHead { sequence, hash })) = (&state, known) {
-        let query = AuditQuery { after: Some(sequence.saturating_sub(1)), ascending: true, limit: 1, ..AuditQuery::default() };
-        match store.audit(query).await?.first() {
-            None => state = ChainState::Broken { sequence, problem: "is missing" },
-            Some(entry) if entry.hash != hash => state = ChainState::Broken { sequence, problem: "or one before it was rewritten" },
-            Some(_) => {}
-        }
-    }
-    let (json, text) = match &state {
-        ChainState::Intact(AuditHead { sequence, hash }) => {
-            let mut text = format!("{} The chain is intact: {}.", paint(GOOD, "✓"), ui::count(*sequence as usize, "entry"));
-            if *sequence > 0 {
-                text += &format!("\n  {}", paint(FAINT, &format!("Head {sequence}:{hash}")));
-            }
-            (json!({ "intact": true, "entries": sequence, "hash": hash }), text)
-        }
-        ChainState::Broken { sequence, problem } => (
-            json!({ "intact": false, "sequence": sequence, "problem": format!("entry {sequence} {problem}") }),
-            format!("{} The chain is broken: entry {sequence} {problem}.", paint(BAD, "✗")),
-        ),
-    };
-    if setup.json { ui::print_json(&json)? } else { ui::print(&text)? }
-    Ok(Exit::of_check(matches!(state, ChainState::Intact(_))))
-}
-
-fn read_head(text: &str) -> Result<AuditHead, &'static str> {
-    let head = text.trim().split_once(':').and_then(|(sequence, hash)| Some(AuditHead { sequence: sequence.parse().ok()?, hash: hash.to_lowercase() }));
-    head.filter(|head| head.sequence > 0 && head.hash.len() == 64).ok_or("write the sequence number, a colon and the 64 hex digits of the hash")
 }
