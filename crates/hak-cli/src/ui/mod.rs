@@ -107,7 +107,7 @@ pub(crate) fn outcome(result: &ToolResult) -> String {
 
 /// In the reader's time zone, to the second.
 pub(crate) fn time(at: Timestamp) -> String {
-    at.to_zoned(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+    at.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
 /// `1 tool`, `2 tools`.

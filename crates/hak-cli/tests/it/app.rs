@@ -1,1 +1,89 @@
 //! A plugin author's own `hak`.
+
+use hak_cli::App;
+use hedera_agent_kit::{
+    Context, CoreAction, Finished, Hook, Output, Plugin, Policy, PreToolExecution, Result, RuleInfo, Tool, ToolSpec, Verdict, async_trait,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::support::*;
+
+/// Set, to a JSON list of arguments, in the copy of this test that plays the author's program.
+const ARGUMENTS: &str = "OWN_HAK_ARGUMENTS";
+
+#[derive(Serialize, Deserialize, hedera_agent_kit::schemars::JsonSchema)]
+#[schemars(crate = "hedera_agent_kit::schemars")]
+struct Params {
+    /// Whom to greet.
+    name: String,
+}
+
+struct Greet;
+
+#[async_trait]
+impl Tool for Greet {
+    type Params = Params;
+    type Normalised = Params;
+
+    fn spec(&self, _: &Context) -> ToolSpec {
+        ToolSpec::query("greet_tool", "Greet", "Greets someone.")
+    }
+
+    async fn normalize_params(&self, params: Params, _: &Context) -> Result<Params> {
+        Ok(params)
+    }
+
+    async fn core_action(&self, params: &Params, _: &Context) -> Result<CoreAction> {
+        Ok(Output::new(format!("Hello, {}.", params.name)).into())
+    }
+}
+
+struct NoStrangers;
+
+#[async_trait]
+impl Policy for NoStrangers {
+    fn info(&self) -> RuleInfo {
+        RuleInfo::new("no strangers", "Greets no stranger.").for_tools(["greet"])
+    }
+
+    async fn should_block_pre_tool_execution(&self, call: &PreToolExecution<'_>) -> Result<Verdict> {
+        Ok((call.raw_params["name"] == "stranger").into())
+    }
+}
+
+struct Echo;
+
+#[async_trait]
+impl Hook for Echo {
+    fn info(&self) -> RuleInfo {
+        RuleInfo::new("echo", "Prints each outcome.")
+    }
+
+    async fn on_finish(&self, call: &Finished<'_>) -> Result<()> {
+        println!("the hook saw {}", call.outcome);
+        Ok(())
+    }
+}
+
+#[test]
+fn has_its_own_plugins_policies_and_hooks() {
+    if let Ok(arguments) = std::env::var(ARGUMENTS) {
+        let app = App::new().default_plugins(&[]).plugin(Plugin::new("greeter", |_| vec![Greet.into()])).policy(NoStrangers).hook(Echo);
+        app.run_with(serde_json::from_str::<Vec<String>>(&arguments).unwrap());
+        return;
+    }
+    let hak = Hak::new();
+    let own = |arguments: &[&str]| {
+        let mut program = hak.program(std::env::current_exe().unwrap());
+        program.args(["--exact", "app::has_its_own_plugins_policies_and_hooks", "--nocapture"]);
+        Run::of(program.env(ARGUMENTS, serde_json::to_string(&[&["own"], arguments].concat()).unwrap()).spawn().unwrap()).exits(0)
+    };
+    own(&["tools"]).prints(&["greet_tool"]).hides(TRANSFER);
+    own(&["tools", "--plugins", "core,greeter"]).prints(&["greet_tool", TRANSFER]);
+    own(&["call", "greet", r#"{"name":"Ann"}"#]).prints(&["Hello, Ann.", "the hook saw success"]);
+    own(&["call", "greet", r#"{"name":"stranger"}"#]).prints(&["POLICY_BLOCKED", "the hook saw blocked"]);
+    own(&["policy", "check"]).prints(&["Greets no stranger."]);
+
+    hak.write("hak.toml", "[[policy]]\ntype = \"reject_tools\"\ntools = [\"greet\"]");
+    own(&["call", "greet", r#"{"name":"Ann"}"#]).prints(&["POLICY_BLOCKED"]);
+}
