@@ -27,6 +27,11 @@ impl Stop {
         Ok(Self { signals })
     }
 
+    /// Waits for one, and no more.
+    pub(crate) async fn first(mut self) {
+        self.requested().await;
+    }
+
     /// Waits for the next one.
     pub(crate) async fn requested(&mut self) {
         let (interrupt, terminate) = &mut self.signals;

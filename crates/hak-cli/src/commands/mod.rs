@@ -4,10 +4,12 @@ mod approvals;
 mod audit;
 mod budget;
 mod call;
+mod chat;
 mod completions;
 mod demo;
 mod doctor;
 mod init;
+mod mcp;
 mod policy;
 mod sandbox;
 mod schema;
@@ -26,6 +28,8 @@ pub(crate) enum Command {
     Init(init::Args),
     Tools(tools::Args),
     Call(call::Args),
+    Mcp(mcp::Args),
+    Chat(chat::Args),
     Policy(policy::Args),
     Budget(budget::Args),
     #[command(alias = "approval")]
@@ -45,6 +49,8 @@ impl Command {
             Self::Init(args) => args.run(setup),
             Self::Tools(args) => args.run(setup).await,
             Self::Call(args) => args.run(setup).await,
+            Self::Mcp(args) => args.run(setup).await,
+            Self::Chat(args) => args.run(setup).await,
             Self::Policy(args) => args.run(setup).await,
             Self::Budget(args) => args.run(setup).await,
             Self::Approvals(args) => args.run(setup).await,

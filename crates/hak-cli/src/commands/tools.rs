@@ -1,6 +1,6 @@
 //! `hak tools`.
 
-use hedera_agent_kit::{Result, ToolInfo, ToolKind, Toolkit};
+use hedera_agent_kit::{Dialect, Result, ToolInfo, ToolKind, Toolkit};
 use serde_json::{Map, Value, json};
 
 use crate::args::ToolkitArgs;
@@ -20,6 +20,10 @@ pub(crate) struct Args {
     /// The tool to describe, with or without `_tool`
     tool: Option<String>,
 
+    /// Print definitions for a model provider: openai, openai-strict, anthropic or gemini
+    #[arg(long, value_name = "PROVIDER")]
+    format: Option<Dialect>,
+
     #[command(flatten)]
     toolkit: ToolkitArgs,
 }
@@ -28,6 +32,13 @@ impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
         let config = setup.config(&self.toolkit)?;
         let kit = setup.toolkit(&config.without_key()).await?;
+        if let Some(dialect) = self.format {
+            let definitions = match &self.tool {
+                Some(name) => kit.tool(name)?.definition(dialect),
+                None => kit.definitions(dialect).into(),
+            };
+            return ui::print_json(&definitions).map(|()| Exit::Success);
+        }
         match &self.tool {
             None if setup.json => ui::print_json(&kit.tools().map(as_json).collect::<Value>())?,
             None => list(&kit)?,

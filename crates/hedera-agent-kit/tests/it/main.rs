@@ -9,6 +9,7 @@ mod contracts;
 mod effects;
 mod guard_tools;
 mod harness;
+mod definitions;
 mod lifecycle;
 mod outside;
 mod payments;

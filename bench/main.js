@@ -1,0 +1,45 @@
+import os from 'node:os';
+import { parseArgs } from 'node:util';
+
+import { launch, mcp } from './measures/mcp.js';
+import { roundTrips } from './measures/round-trips.js';
+import { distant, signed, unsigned } from './measures/transfers.js';
+import { figures, trips } from './report.js';
+import { Harness } from './harness.js';
+
+const MEASURES = { launch, unsigned, mcp, signed, distant, trips: roundTrips };
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    bin: { type: 'string', default: 'target/release' },
+    rounds: { type: 'string', default: '7' },
+    milliseconds: { type: 'string', default: '1000' },
+    json: { type: 'boolean' },
+    check: { type: 'boolean' },
+  },
+});
+const settings = { bin: values.bin, rounds: Number(values.rounds), milliseconds: Number(values.milliseconds) };
+const names = positionals.length ? positionals : Object.keys(MEASURES);
+if (!names.every((name) => Object.hasOwn(MEASURES, name)) || !(settings.rounds > 0 && settings.milliseconds > 0)) {
+  console.error(`usage: bench/run [--rounds N] [--milliseconds N] [--json] [--check] [${Object.keys(MEASURES).join(' | ')}]...`);
+  process.exit(2);
+}
+
+const machine = `${os.availableParallelism()} cores of ${os.cpus()[0]?.model}, ${os.type()}, Node ${process.version}`;
+const results = { machine, rows: [], calls: [] };
+for (const name of names) {
+  console.error(`measuring: ${name}`);
+  const harness = new Harness(settings);
+  try {
+    const taken = await MEASURES[name](harness, await harness.sandbox());
+    results[name === 'trips' ? 'calls' : 'rows'].push(...taken);
+  } finally {
+    await harness.close();
+  }
+}
+
+const { rows, calls } = results;
+const parts = [machine, rows.length && figures(rows), calls.length && trips(calls)];
+console.log(values.json ? JSON.stringify(results) : parts.filter(Boolean).join('\n\n'));
+if (values.check && !rows.every(({ met }) => met)) process.exitCode = 1;

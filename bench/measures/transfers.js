@@ -1,0 +1,68 @@
+// Each kit in process, transferring HBAR.
+import assert from 'node:assert/strict';
+
+import { Link } from '../link.js';
+import { perSecond, row } from '../report.js';
+import { TRANSFER } from '../harness.js';
+
+const POLICIES = [
+  'type = "reject_tools"\ntools = ["delete_account_tool"]',
+  'type = "max_recipients"\nmax = 5',
+  'type = "max_amount"\nlimits = { HBAR = "100" }',
+  'type = "allow_recipients"\naccounts = ["0.0.1011"]',
+  'type = "rate_limit"\nmax = 100000000\nper = "1h"',
+  'type = "budget"\nlimits = { HBAR = "50000000" }\nper = "24h"',
+];
+const guarded = { signs: true, policies: POLICIES.map((policy) => `[[policy]]\n${policy}`).join('\n') };
+
+async function received({ mirrorUrl }) {
+  const response = await fetch(`${mirrorUrl}/api/v1/accounts/${TRANSFER.params.transfers[0].accountId}?transactions=false`);
+  return BigInt(/"balance":\s*(\d+)/.exec(await response.text())[1]);
+}
+
+/** A sampler that holds each count of transfers against the recipient's balance. */
+const paying = (sandbox, job) => async (worker) => {
+  const before = await received(sandbox);
+  const report = await worker.ask({ ...TRANSFER, ...job });
+  assert.equal((await received(sandbox)) - before, BigInt(report.calls) * 1_000_000n);
+  return report;
+};
+
+export async function unsigned(harness, sandbox) {
+  const workers = harness.workers(harness.kits(sandbox, sandbox.accounts[0], { signs: false }));
+  const samples = await harness.alternate(workers, (it) => it.ask({ ...TRANSFER, milliseconds: harness.milliseconds, inFlight: 1 }));
+  return [row('Unsigned transfers a second, in process', samples, perSecond, { better: 'higher', target: 5 })];
+}
+
+export async function signed(harness, sandbox) {
+  const rows = [];
+  for (const type of ['ECDSA', 'ED25519']) {
+    const workers = harness.workers(harness.kits(sandbox, sandbox.accounts.find(({ keyType }) => keyType === type), guarded));
+    const take = (inFlight) => harness.alternate(workers, paying(sandbox, { milliseconds: harness.milliseconds, inFlight }));
+    const [many, one] = [await take(64), await take(1)];
+    rows.push(
+      row(`Confirmed transfers a second, 64 in flight, ${type}`, many, perSecond, { better: 'higher', target: 5 }),
+      row(`One at a time, median ms, ${type}`, one, (it) => it.p50 / 1000, { better: 'lower', target: 1 }),
+      row(`One at a time, 99th percentile ms, ${type}`, one, (it) => it.p99 / 1000, { better: 'lower', target: 1 }),
+    );
+    await Promise.all(Object.values(workers).map((worker) => worker.stop()));
+  }
+  return rows;
+}
+
+export async function distant(harness, sandbox) {
+  const link = await Link.open(sandbox, { delay: 50, consensus: 3000 });
+  try {
+    const workers = harness.workers(harness.kits(link, sandbox.accounts[0], guarded));
+    const pay = paying(sandbox, { milliseconds: harness.milliseconds * 5, inFlight: 64 });
+    const sample = async (worker) => ({ ...(await pay(worker)), ...link.takeCounts() });
+    const samples = await harness.alternate(workers, sample, Math.ceil(harness.rounds / 3));
+    return [
+      row('Distant network: confirmed transfers a second, 64 in flight', samples, perSecond, { better: 'higher' }),
+      row('Distant network: median ms', samples, (it) => it.p50 / 1000, { better: 'lower' }),
+      row('Distant network: round trips a transfer', samples, (it) => (it.node + it.mirror) / it.calls, { better: 'lower' }),
+    ];
+  } finally {
+    link.close();
+  }
+}

@@ -1,0 +1,30 @@
+// The official kit in process. It reads the same jobs as worker/src/main.rs, and answers alike.
+import { createInterface } from 'node:readline';
+
+import { kit } from './kit.js';
+
+console.log = console.error;
+
+async function work({ tool, params, milliseconds, inFlight }) {
+  const micros = [];
+  let last;
+  const start = performance.now();
+  const lane = async () => {
+    do {
+      const began = performance.now();
+      last = await kit.run(tool, params);
+      micros.push((performance.now() - began) * 1000);
+      if (!last.includes('"status":"SUCCESS"')) throw new Error(last);
+    } while (performance.now() - start < milliseconds);
+  };
+  await Promise.all(Array.from({ length: inFlight }, lane));
+  const elapsed = (performance.now() - start) * 1000;
+  micros.sort((a, b) => a - b);
+  const percentile = (share) => micros[Math.floor((micros.length * share) / 100)];
+  return { calls: micros.length, micros: elapsed, p50: percentile(50), p99: percentile(99), last };
+}
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const report = await work(JSON.parse(line)).catch((error) => ({ error: error.message }));
+  process.stdout.write(`${JSON.stringify(report)}\n`);
+}
