@@ -29,6 +29,8 @@ pub struct Budget {
     pub unit: String,
     /// The window, such as `24h`.
     pub per: String,
+    /// When the window begins, as of now.
+    pub since: Timestamp,
     /// The most that may be used in the window.
     pub limit: Amount,
     /// What transactions that reached consensus used.
@@ -205,7 +207,7 @@ impl Toolkit {
             tracing::warn!(%error, "fees could not be lowered to what was charged");
         }
 
-        let scope = self.scope(cx).await?;
+        let (scope, now) = (self.scope(cx).await?, self.store().now().await?);
         let mut budgets = Vec::new();
         for (rule, quota) in quotas {
             let meter = meter(rule, &quota, &scope);
@@ -215,6 +217,7 @@ impl Toolkit {
                 policy: rule.info.name.clone(),
                 unit: quota.unit.clone(),
                 per: quota.window.to_string(),
+                since: quota.window.start(now),
                 limit: show(quota.limit),
                 spent: show(usage.spent),
                 held: show(usage.held),

@@ -1,0 +1,56 @@
+//! `hak console`.
+
+use std::net::Ipv4Addr;
+
+use hedera_agent_kit::{Error, Result};
+use serde_json::json;
+use tokio::net::TcpListener;
+
+use crate::args::ToolkitArgs;
+use crate::console::{self, Console};
+use crate::exit::Exit;
+use crate::setup::Setup;
+use crate::signal::Stop;
+use crate::ui;
+
+/// Serve the owner's web page: approvals, budgets, activity, the audit trail and dry runs
+///
+/// It listens on loopback only. Its token is new at each start, unless HAK_CONSOLE_TOKEN sets one.
+#[derive(clap::Args)]
+#[command(after_help = ui::examples(&[
+    ("hak console", "Print a link to open in a browser"),
+    ("ssh -L 7546:127.0.0.1:7546 SERVER hak console", "Use the console of another machine"),
+]))]
+pub(crate) struct Args {
+    /// The port; 0 picks a free one
+    #[arg(long, value_name = "N", default_value_t = 7546)]
+    port: u16,
+
+    #[command(flatten)]
+    toolkit: ToolkitArgs,
+}
+
+impl Args {
+    pub(crate) async fn run(mut self, setup: &Setup) -> Result<Exit> {
+        // A request may have come from a process that was given other plugins.
+        self.toolkit.plugins.get_or_insert_with(|| vec!["all".to_owned()]);
+        let config = setup.config(&self.toolkit)?;
+        let token = console::token(&config)?;
+        let console = Console::open(setup, &config).await?;
+        let unbound = |error| Error::config(format!("cannot listen on port {}: {error}; choose another with --port", self.port));
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port)).await.map_err(unbound)?;
+        let url = format!("http://{}/", listener.local_addr().map_err(unbound)?);
+        let mut stop = Stop::listen()?;
+
+        // A token that the owner chose is theirs to type; one made here has no other way to them.
+        let link = if token.is_chosen { url.clone() } else { format!("{url}#token={}", token.text) };
+        match setup.json {
+            true => ui::print(&format!("{}\n", json!({ "url": url, "link": link })))?,
+            false => ui::print(&format!("The console for {} is at {link}\n", config.network().name()))?,
+        }
+        let served = axum::serve(listener, console::routes(console.clone(), &token));
+        served.with_graceful_shutdown(async move { stop.requested().await }).await.map_err(|error| Error::msg(error.to_string()))?;
+        console.shutdown().await;
+        Ok(Exit::Success)
+    }
+}

@@ -1,0 +1,65 @@
+// Each budget, with its spending over its window. Amounts are shown as the exact text that the
+// server sent, and become numbers only to be drawn.
+
+import { get } from './api.js';
+import { empty, fill, h, heading, linked, svg, time } from './dom.js';
+
+const REFRESH_MS = 15_000;
+
+const grouped = (amount) => amount.replace(/^\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ','));
+
+function meter({ limit, spent, held }) {
+  const share = (amount) => Math.min(100, (100 * amount) / limit || 0);
+  const used = share(Number(spent) + Number(held));
+  return svg(
+    `svg.meter.${used >= 100 ? 'bad' : used >= 80 ? 'warn' : ''}`,
+    { role: 'img', 'aria-label': `${Math.round(used)}% used` },
+    svg('rect.held', { width: `${used}%`, height: '100%' }),
+    svg('rect', { width: `${share(spent)}%`, height: '100%' }),
+  );
+}
+
+function chart({ limit, spent, unit }, history) {
+  const top = Math.max(limit, spent) || 1;
+  const y = (amount) => 100 - (100 * amount) / top;
+  const [first, last] = [history[0], history.at(-1)];
+  // Each step rises, as it begins, by what was spent during it.
+  const steps = history.slice(1).map((point, index) => `V${y(first.spentSince - point.spentSince)}H${(100 * (index + 1)) / (history.length - 1)}`);
+  const line = `M0,100${steps.join('')}`;
+  return h(
+    'div.stack.tight',
+    h('div.axis', h('span', `Limit: ${grouped(limit)}`)),
+    svg(
+      'svg.chart',
+      { viewBox: '0 0 100 100', preserveAspectRatio: 'none', role: 'img', 'aria-label': `Spending over time, rising to ${spent} ${unit}` },
+      svg('path.area', { d: `${line}V100Z` }),
+      svg('path.limit', { d: `M0,${y(limit)}H100` }),
+      svg('path', { d: line }),
+    ),
+    h('div.axis', time(first.at), time(last.at)),
+  );
+}
+
+function card({ agent, budget, history }) {
+  const figure = (name, amount) => h('div', h('dt', name), h('dd', grouped(amount)));
+  const unit = /^\d+\.\d+\.\d+$/.test(budget.unit) ? linked(`token ${budget.unit}`) : budget.unit;
+  return h(
+    'article.card.stack',
+    h('div.row', h('h2.grow', unit, ` per ${budget.per}`), h('span.faint', budget.policy, agent && ` · agent ${agent}`)),
+    h('dl.figures', figure('Remaining', budget.remaining), figure('Spent', budget.spent), figure('Held', budget.held)),
+    meter(budget),
+    chart(budget, history),
+  );
+}
+
+export function budgets() {
+  const list = h('div.stack');
+  let shown = { entries: -1, at: 0 };
+  const refresh = async ({ entries }) => {
+    if (entries === shown.entries && Date.now() - shown.at < REFRESH_MS) return;
+    const all = await get('budgets');
+    shown = { entries, at: Date.now() };
+    fill(list, all.length ? all.map(card) : empty('No budget is set', 'Add a policy of type "budget" to hak.toml to limit spending over time.'));
+  };
+  return { nodes: [heading('Budgets', 'What is held is reserved for transactions whose outcome is still open.'), list], refresh };
+}

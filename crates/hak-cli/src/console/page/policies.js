@@ -1,0 +1,32 @@
+// The policies in plain words.
+
+import { get } from './api.js';
+import { empty, fill, h, heading, linked, problem, tag } from './dom.js';
+
+const ACTIONS = { block: 'blocks', ask: 'asks you', log: 'only logs' };
+
+const card = ({ name, description, action, relevantTools }) =>
+  h(
+    'li.card.stack.tight',
+    h('div.row', h('strong.grow', name), tag(action, ACTIONS[action])),
+    h('p', linked(description)),
+    !relevantTools.includes('*') && h('p.faint', `Applies to ${relevantTools.join(', ')}.`),
+  );
+
+function section({ agent, policies: list, gaps }, hasAgents) {
+  const none = agent ? h('p.faint', 'It has none of its own.') : empty('No policy is set', 'Run hak init for a hak.toml with safe limits.');
+  return h(
+    'section.stack',
+    hasAgents && h('h2', agent ? `Also for agent ${agent}` : 'For every agent'),
+    list.length ? h('ul.stack', list.map(card)) : none,
+    gaps.map((gap) => h('p.note.warn', h('strong', 'Left open: '), gap)),
+  );
+}
+
+export function policies() {
+  const sections = h('div.stack');
+  get('policies')
+    .then((all) => all.map((one) => section(one, all.length > 1)), problem)
+    .then((nodes) => fill(sections, nodes));
+  return { nodes: [heading('Policies', 'They run in this order, and the first block wins. This is the configuration as it was when the console started.'), sections] };
+}

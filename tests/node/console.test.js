@@ -1,0 +1,167 @@
+// The console in headless Chromium. With SCREENSHOTS set to a folder, it keeps a picture of each view.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { request } from 'node:http';
+import path from 'node:path';
+import { test } from 'node:test';
+
+import { chromium } from 'playwright-core';
+
+import { Hak } from './hak.js';
+
+const VIEWS = ['Approvals', 'Budgets', 'Activity', 'Audit', 'Policies', 'Dry run'];
+const HOSTILE = '<img src=x onerror="document.title=1"><b>rent</b>\u202e';
+const CONFIG = `
+[[policy]]
+type = "max_amount"
+limits = { HBAR = "200" }
+
+[[policy]]
+type = "budget"
+limits = { HBAR = "500" }
+per = "24h"
+
+[[policy]]
+name = "large payments"
+type = "max_amount"
+limits = { HBAR = "50" }
+action = "ask"
+
+[agents.payroll]
+token_env = "PAYROLL_TOKEN"
+policy = [{ type = "rate_limit", max = 10, per = "day" }]
+`;
+const ENV = { PAYROLL_TOKEN: 'the-payroll-agents-token' };
+
+async function pay(hak, amount, more = {}, args = []) {
+  const params = JSON.stringify({ transfers: [{ accountId: '0.0.1003', amount }], ...more });
+  return JSON.parse((await hak.talk(['call', 'transfer_hbar_tool', params, '--json', ...args], [])).stdout).raw;
+}
+
+async function open(t, hak) {
+  const { url, link } = await hak.serve('console', '--port', '0');
+  const browser = await chromium.launch({
+    executablePath: process.env.CHROMIUM ?? execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim(),
+    args: ['--disable-gpu', '--disable-quic', '--disable-component-update'],
+  });
+  t.after(() => browser.close());
+  const page = await browser.newPage({ viewport: { width: 1000, height: 720 } });
+  const faults = [];
+  page.on('pageerror', (error) => faults.push(error.message));
+  await page.route((address) => !address.href.startsWith(url), (route) => (faults.push(route.request().url()), route.abort()));
+  await page.goto(link);
+  return { page, faults, url };
+}
+
+const go = (page, view) => page.getByRole('link', { name: view }).click();
+
+/** Checks that the view fits a phone, and keeps its pictures. */
+async function look(page, name) {
+  for (const [device, width, colorScheme] of [['phone', 375, 'dark'], ['desk', 1000, 'light']]) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height: 720 });
+    assert.equal(await page.evaluate('document.documentElement.scrollWidth'), width, `${name} is too wide`);
+    if (process.env.SCREENSHOTS) await page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}-${device}.png`), fullPage: true });
+  }
+}
+
+test('the owner approves one payment and denies another', async (t) => {
+  const hak = new Hak(t, CONFIG, ENV);
+  const { page, faults } = await open(t, hak);
+  await page.getByText('Nothing is waiting').waitFor();
+  assert.equal(await page.locator('#network').textContent(), 'sandbox');
+  assert.ok(!page.url().includes('token'));
+
+  const invoice = () => pay(hak, 120, { transactionMemo: 'Invoice 2041, hosting for March' });
+  const rent = () => pay(hak, 70, { transactionMemo: HOSTILE }, ['--agent', 'payroll']);
+  await pay(hak, 40);
+  assert.equal((await pay(hak, 900)).errorCode, 'POLICY_BLOCKED');
+  await invoice();
+  await page.getByRole('heading', { name: /120 HBAR .* 0\.0\.1003/ }).waitFor();
+  await look(page, 'approvals');
+  await rent();
+  const [honest, hostile] = ['120 HBAR', '70 HBAR'].map((hasText) => page.getByRole('article').filter({ hasText }));
+  assert.equal(await hostile.locator('q').textContent(), HOSTILE.replace('\u202e', '\\u202e'));
+  assert.equal(await page.locator('main img, main b').count(), 0);
+
+  await honest.getByRole('button', { name: 'Approve' }).press('Enter');
+  const paid = await page.getByRole('status').getByText(/^Approved.*Transaction ID/s).textContent();
+  await honest.waitFor({ state: 'detached' });
+  await hostile.getByRole('button', { name: 'Deny' }).click();
+  await page.getByText('Nothing is waiting').waitFor();
+  assert.equal((await invoice()).replayed, true);
+  assert.equal((await rent()).errorCode, 'APPROVAL_DENIED');
+  assert.equal(hak.run('call', 'get_hbar_balance_query_tool', '{"accountId":"0.0.1003"}').raw.hbarBalance, '100000160');
+
+  await go(page, 'Budgets');
+  await page.getByRole('img', { name: /rising to 160\.\d+ HBAR/ }).waitFor();
+  assert.equal(await page.getByRole('article').count(), 2);
+  await look(page, 'budgets');
+
+  await go(page, 'Activity');
+  await page.getByText('max_amount: block').waitFor();
+  await pay(hak, 3);
+  await page.locator('summary', { hasText: 'Sends 3 HBAR' }).waitFor();
+  assert.equal(await page.locator('main img, main b').count(), 0);
+  await look(page, 'activity');
+
+  await go(page, 'Audit');
+  await page.getByText('The chain is intact').waitFor();
+  await page.locator('.entries > li').nth(2).waitFor();
+  await page.getByRole('searchbox').fill(paid.match(/0\.0\.1002@[\d.]+\d/)[0]);
+  await page.getByRole('searchbox').press('Enter');
+  await page.locator('.entries > li').nth(2).waitFor({ state: 'detached' });
+  assert.deepEqual(await page.locator('summary > .tag').allTextContents(), ['replayed', 'success']);
+  await page.locator('summary').last().click();
+  await look(page, 'audit');
+  await page.getByRole('searchbox').fill('RENT payroll');
+  await page.getByRole('combobox').selectOption('denied');
+  await page.locator('summary', { hasText: 'Sends 70 HBAR' }).waitFor();
+
+  await go(page, 'Policies');
+  await page.getByText('Also for agent payroll').waitFor();
+  assert.equal(await page.getByRole('listitem').count(), 4);
+  await look(page, 'policies');
+
+  await go(page, 'Dry run');
+  await page.getByRole('combobox').nth(1).selectOption('transfer_hbar_tool');
+  await page.locator('[name=transfers]').fill('[{"accountId": "0.0.1004", "amount": 60.00000001}]');
+  await page.getByRole('button', { name: 'Try it' }).click();
+  await page.getByText('It would wait for your approval').waitFor();
+  await page.getByText(/Sends 60\.00000001 HBAR/).first().waitFor();
+  await look(page, 'dry-run');
+  assert.deepEqual([faults, hak.run('approvals', 'list')], [[], []]);
+});
+
+test('every view says so when it is empty', async (t) => {
+  const { page, faults } = await open(t, new Hak(t));
+  const words = ['Nothing is waiting', 'No budget is set', 'No calls yet', 'The trail is empty', 'No policy is set', 'Optional parameters'];
+  for (const [index, view] of VIEWS.entries()) {
+    await go(page, view);
+    await page.getByText(words[index]).waitFor();
+    await look(page, `empty-${index}`);
+  }
+  assert.deepEqual(faults, []);
+});
+
+test('only its own token and its own origin are let in', async (t) => {
+  const token = 'a-token-of-the-owners';
+  const hak = new Hak(t, CONFIG, { ...ENV, HAK_CONSOLE_TOKEN: token });
+  const { page, url } = await open(t, hak);
+  await page.getByLabel('Token').fill(ENV.PAYROLL_TOKEN);
+  await page.keyboard.press('Enter');
+  await page.getByText('That is not the console’s token').waitFor();
+  await look(page, 'sign-in');
+  await page.getByLabel('Token').fill(token);
+  await page.keyboard.press('Enter');
+  await page.getByText('Nothing is waiting').waitFor();
+
+  const status = (headers) => new Promise((resolve) => request(`${url}api/overview`, { headers }, (reply) => resolve(reply.resume().statusCode)).end());
+  const authorization = `Bearer ${token}`;
+  const tries = [{ authorization }, {}, { authorization, origin: 'http://other.example' }, { authorization, host: 'other.example' }];
+  assert.deepEqual(await Promise.all(tries.map(status)), [200, 401, 403, 403]);
+
+  const shared = await new Hak(t, CONFIG, { ...ENV, HAK_CONSOLE_TOKEN: ENV.PAYROLL_TOKEN }).talk(['console', '--port', '0'], []);
+  assert.equal(shared.code, 2);
+  assert.match(shared.stderr, /also an agent's token/);
+});
