@@ -11,7 +11,7 @@ use super::{Backend, evidence};
 use crate::contain::contained;
 use crate::wire::envelope::{self, Stamp};
 use crate::wire::{Body, kinds, pb, status_name};
-use crate::{EntityId, Error, Network, Receipt, Result, SendError, TransactionId, codes};
+use crate::{EntityId, Error, Network, Receipt, Result, SendError, Signer, TransactionId, codes};
 
 const REPLY_TIMEOUT: Duration = Duration::from_secs(5);
 const SIGNER_TIMEOUT: Duration = Duration::from_secs(30);
@@ -159,27 +159,27 @@ impl Backend {
     }
 
     async fn sign(&self, body: &Body, stamp: Stamp, node: EntityId) -> Result<Vec<u8>> {
-        let failed = |problem: &str| {
-            Error::new(
-                codes::SIGNER_FAILED,
-                format!("nothing was signed: {problem}"),
-            )
-        };
-        let operator = self
-            .operator
-            .as_ref()
-            .filter(|(operator, _)| *operator == stamp.id.payer);
-        let (_, signer) = operator.ok_or_else(|| failed("there is no key for the payer"))?;
         let bytes = stamp.apply(body, node);
         if !stamp.is_all_that_differs(&bytes, body) {
-            return Err(failed(
-                "the transaction differs from the one that was judged",
-            ));
+            return Err(unsigned("the transaction differs from the one that was judged"));
         }
-        let signature = contained("the signer", SIGNER_TIMEOUT, signer.sign(&bytes)).await;
-        let signature = signature.map_err(|error| failed(error.message()))?;
-        Ok(envelope::signed(bytes, signer.public_key(), signature))
+        let signature = self.signature(stamp.id.payer, &bytes).await?;
+        Ok(envelope::signed(bytes, self.signer_of(stamp.id.payer)?.public_key(), signature))
     }
+
+    pub(super) async fn signature(&self, payer: EntityId, body: &[u8]) -> Result<Vec<u8>> {
+        let signature = contained("the signer", SIGNER_TIMEOUT, self.signer_of(payer)?.sign(body)).await;
+        signature.map_err(|error| unsigned(error.message()))
+    }
+
+    fn signer_of(&self, payer: EntityId) -> Result<&dyn Signer> {
+        let operator = self.operator.as_ref().filter(|(operator, _)| *operator == payer);
+        operator.map(|(_, signer)| &**signer).ok_or_else(|| unsigned("there is no key for the payer"))
+    }
+}
+
+fn unsigned(problem: &str) -> Error {
+    Error::new(codes::SIGNER_FAILED, format!("nothing was signed: {problem}"))
 }
 
 fn refusal(code: &'static str) -> Error {

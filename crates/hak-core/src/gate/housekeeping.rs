@@ -90,14 +90,7 @@ impl Housekeeping {
             payer: payer.to_string(),
             agent: self.context.agent().to_owned(),
         };
-        let meter = Meter {
-            ledger: scope.ledger.clone(),
-            payer: scope.payer.clone(),
-            agent: None,
-            tools: None,
-            measures: vec![Measure::Housekeeping.to_string()],
-            window: Window::rolling(DAY),
-        };
+        let allowance = self.allowance(&scope);
         let mut record = Record::new(scope, "housekeeping");
         (record.doc.housekeeping, record.owner) = (true, Some(self.backend.store.owner().await?));
         let _listener = super::Listener::new(&record.id);
@@ -105,7 +98,7 @@ impl Housekeeping {
 
         let terms = Terms {
             payer,
-            limits: &[(meter, self.daily_tinybars)],
+            limits: &[allowance],
             hand_out: false,
         };
         let mut reconciled = false;
@@ -117,12 +110,7 @@ impl Housekeeping {
                 Advance::OverLimit if !std::mem::replace(&mut reconciled, true) => {
                     self.backend.reconcile(queue::HOUSEKEEPING).await?
                 }
-                Advance::OverLimit => {
-                    let hbar = Amount::from_tinybars(self.daily_tinybars);
-                    break Some(Error::msg(format!(
-                        "the {hbar} HBAR a day of housekeeping_fees are used up"
-                    )));
-                }
+                Advance::OverLimit => break Some(self.used_up()),
                 _ => {
                     break Some(Error::msg(
                         "it is not known whether the message was written",
@@ -154,6 +142,23 @@ impl Housekeeping {
             || receipt.ok_or_else(|| Error::msg("the message has no receipt")),
             Err,
         )
+    }
+
+    pub(super) fn allowance(&self, scope: &Scope) -> (Meter, u128) {
+        let meter = Meter {
+            ledger: scope.ledger.clone(),
+            payer: scope.payer.clone(),
+            agent: None,
+            tools: None,
+            measures: vec![Measure::Housekeeping.to_string()],
+            window: Window::rolling(DAY),
+        };
+        (meter, self.daily_tinybars)
+    }
+
+    pub(super) fn used_up(&self) -> Error {
+        let hbar = Amount::from_tinybars(self.daily_tinybars);
+        Error::msg(format!("the {hbar} HBAR a day of housekeeping_fees are used up"))
     }
 
     /// The account that pays, and its key.

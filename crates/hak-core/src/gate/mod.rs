@@ -7,6 +7,7 @@ mod evidence;
 mod housekeeping;
 mod journal;
 mod presence;
+mod query_payment;
 pub(crate) mod record;
 mod recovery;
 pub(crate) mod step;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::record::{Charge, Record};
+use super::record::{Charge, Record, State};
 use crate::store::Spend;
 use crate::wire::Body;
 use crate::wire::envelope::Stamp;
@@ -243,7 +243,9 @@ impl Record {
                 succeeded || is_shared || (charged && (is_fee || is(Measure::Transactions)));
             spends.push(self.spend(step.hold, measure, if stays { *amount } else { 0 }, false));
             if is_fee && charged {
-                let alone = is_ours_alone && matches!(fate, Fate::Consensus { alone: true, .. });
+                // An SDK moves a query to another node only if the first did not answer it.
+                let is_query_payment = self.doc.housekeeping && self.doc.state == State::Handed;
+                let alone = is_query_payment || (is_ours_alone && matches!(fate, Fate::Consensus { alone: true, .. }));
                 charge = Some(Charge {
                     hold: step.hold,
                     measure: measure.clone(),

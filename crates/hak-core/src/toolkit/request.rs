@@ -21,6 +21,7 @@ pub struct Call {
     pub(super) method: String,
     params: String,
     key: Option<String>,
+    doubles: bool,
     pub(super) dry_run: bool,
     pub(super) account: Option<EntityId>,
     pub(super) progress: Option<Progress>,
@@ -33,6 +34,7 @@ impl Call {
             method: method.into(),
             params: params.into(),
             key: None,
+            doubles: false,
             dry_run: false,
             account: None,
             progress: None,
@@ -46,6 +48,12 @@ impl Call {
             key: Some(key.into()),
             ..self
         }
+    }
+
+    /// Says that the text was written from doubles, as JavaScript's is. A number of more than 15
+    /// significant digits may then have been rounded, and is refused.
+    pub fn numbers_are_doubles(self) -> Self {
+        Self { doubles: true, ..self }
     }
 
     /// Gives the Effects and each policy's verdict, with nothing signed or counted.
@@ -86,6 +94,9 @@ impl Call {
             false => Ok(()),
         };
         refuse_secret(&self.params)?;
+        if self.doubles {
+            numbers_in(&self.params).try_for_each(refuse_rounded)?;
+        }
         let mut params = params::read(&entry.params, &self.params, cx.network())?;
         if self.params.contains('\\') {
             refuse_secret(&serde_json::to_string(&params)?)?;
@@ -134,18 +145,34 @@ impl fmt::Debug for Call {
     }
 }
 
+fn refuse_rounded(number: &str) -> Result<()> {
+    match number.trim_start_matches('-').parse::<Amount>() {
+        Ok(size) if !size.survives_a_double() => {
+            Err(Error::invalid(format!("{number} may have been rounded; write a number of over 15 digits as a string")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The numbers in JSON text, as they are written.
+fn numbers_in(json: &str) -> impl Iterator<Item = &str> {
+    let (mut in_string, mut escaped) = (false, false);
+    let parts = json.split(move |c: char| {
+        in_string ^= c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+        in_string || !matches!(c, '0'..='9' | '-' | '+' | '.' | 'e' | 'E')
+    });
+    parts.filter(|part| part.len() > 15)
+}
+
 /// Parameters as JSON text, unless a double among them may have lost digits.
 pub(super) fn to_json(params: &impl Serialize) -> Result<String> {
     struct Exact;
 
     impl Formatter for Exact {
         fn write_f64<W: ?Sized + io::Write>(&mut self, out: &mut W, value: f64) -> io::Result<()> {
-            match value.abs().to_string().parse::<Amount>() {
-                Ok(size) if !size.survives_a_double() => Err(io::Error::other(format!(
-                    "{value} may have been rounded; write a number of over 15 digits as a string"
-                ))),
-                _ => CompactFormatter.write_f64(out, value),
-            }
+            refuse_rounded(&value.to_string()).map_err(io::Error::other)?;
+            CompactFormatter.write_f64(out, value)
         }
     }
 

@@ -1,1 +1,0 @@
-//! The Node.js binding of Hedera Agent Kit for Rust.
