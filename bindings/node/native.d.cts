@@ -1,0 +1,24 @@
+// The functions of native/. Every string that holds more than a name is JSON.
+
+declare namespace native {
+  function catalogue(): string;
+
+  class NativeToolkit {
+    constructor(settings: string, sandbox: NativeSandbox | undefined, dispatch: (request: string) => Promise<string>);
+    tools(): string;
+    definitions(dialect: string): string;
+    start(method: string, params: string, key: string | undefined, dryRun: boolean, account: string | undefined): string | { result(): Promise<string> };
+    manage(request: string): Promise<string>;
+    signQueryPayment(body: Buffer): Promise<Buffer>;
+  }
+
+  class NativeSandbox {
+    constructor(port: number, mirrorPort: number);
+    readyLine(): string;
+    advanceClock(seconds: number): void;
+    inject(fault: string): void;
+    close(): void;
+  }
+}
+
+export = native;

@@ -1,0 +1,129 @@
+// The toolkit that every framework's is built on.
+
+import type { Client } from '@hiero-ledger/sdk';
+
+import native from '../native.cjs';
+import { Host } from './bridge/host.js';
+import { settingsOf } from './bridge/settings.js';
+import { messageOf, natively, rethrow } from './errors.js';
+import { lift, toUint8Array, transactionToolOutputParser } from './parsers.js';
+import { sandboxOf } from './sandbox.js';
+import { shared } from './tool.js';
+import type { Approval, Budget, CallOptions, Configuration, Context, Loose, Options, ParsedOutput, Tool, ToolInfo } from './types.js';
+
+/** A model provider's form of tool definitions. */
+export type Dialect = 'openai' | 'openai-strict' | 'anthropic' | 'gemini';
+
+const exactly = (_key: string, value: unknown): unknown => {
+  if (typeof value === 'number' && !Number.isFinite(value)) throw new RangeError(`${value} is not a number that can be sent`);
+  return typeof value === 'bigint' ? String(value) : value;
+};
+
+/** One agent's tools, hooks and policies on a client's network. */
+export class HederaAgentAPI {
+  readonly #native: native.NativeToolkit;
+  readonly #host: Host;
+
+  constructor(
+    readonly client: Client,
+    readonly context: Context = {},
+    readonly tools: Tool[] = [],
+    options: Options = {},
+  ) {
+    const host = (this.#host = new Host(client, context, tools));
+    const settings = JSON.stringify(settingsOf(host, options));
+    this.#native = natively(() => new native.NativeToolkit(settings, sandboxOf(client), host.dispatch));
+    host.attach(this.#native);
+  }
+
+  /** The toolkit of a configuration's plugins. */
+  static from(client: Client, { plugins = [], context = {}, ...options }: Configuration): HederaAgentAPI {
+    const tools = plugins.flatMap((plugin) => plugin.tools(context));
+    return new HederaAgentAPI(client, context, tools, options);
+  }
+
+  /** The tools to offer a model, without those that a policy always refuses. */
+  listTools(): ToolInfo[] {
+    return JSON.parse(this.#native.tools());
+  }
+
+  /** The tools as a model provider's API takes them. */
+  definitions(dialect: Dialect): Loose[] {
+    return JSON.parse(natively(() => this.#native.definitions(dialect)));
+  }
+
+  /** How to read a tool's result. */
+  parserOf(method: string): (output: string) => ParsedOutput {
+    return this.tools.find((tool) => tool.method === method)?.outputParser ?? transactionToolOutputParser;
+  }
+
+  /** Runs a tool and gives its result as JSON. Parameters may be JSON text. A failure is a result, not an exception. */
+  async run(method: string, params: unknown = {}, { idempotencyKey, dryRun = false, accountId }: CallOptions = {}): Promise<string> {
+    let text;
+    try {
+      text = typeof params === 'string' ? params : JSON.stringify(params, exactly);
+    } catch (thrown) {
+      const error = `the parameters cannot be read: ${messageOf(thrown)}`;
+      return JSON.stringify({ raw: { status: 'ERROR', errorCode: 'INVALID_PARAMS', error }, humanMessage: error });
+    }
+    const call = this.#native.start(method, text, idempotencyKey, dryRun, accountId);
+    return typeof call === 'string' ? call : call.result();
+  }
+
+  /** Runs a tool and gives its result parsed. */
+  async call(method: string, params?: unknown, options?: CallOptions): Promise<ParsedOutput> {
+    return lift(JSON.parse(await this.run(method, params, options)));
+  }
+
+  /** What remains of each budget and rate limit. */
+  budgets(): Promise<Budget[]> {
+    return this.#manage({ op: 'budgets' });
+  }
+
+  /** The calls that wait for a human. */
+  approvals(): Promise<Approval[]> {
+    return this.#manage({ op: 'approvals' });
+  }
+
+  /** Approves a call, judges it again and carries it out. Null means that it waits for the agent to repeat the call. */
+  async approve(id: string, by: string): Promise<ParsedOutput | null> {
+    const result = await this.#manage({ op: 'approve', id, by });
+    return result && lift(result);
+  }
+
+  deny(id: string, by: string): Promise<Approval> {
+    return this.#manage({ op: 'deny', id, by });
+  }
+
+  /** Finishes interrupted payments and carries out approved calls now. It also happens every 15 seconds. */
+  async sweep(): Promise<void> {
+    await this.#manage({ op: 'sweep' });
+  }
+
+  /** Refuses new calls and waits for the payments that are under way. */
+  async shutdown(): Promise<void> {
+    await this.#manage({ op: 'shutdown' });
+    this.#host.close();
+  }
+
+  #manage(request: object): Promise<Loose> {
+    return this.#native.manage(JSON.stringify(request)).then(JSON.parse, rethrow);
+  }
+}
+
+/** A result in the official kit's form, with any bytes as bytes. */
+export function withBytes(json: string): Loose {
+  const result = JSON.parse(json);
+  return result.bytes ? { ...result, bytes: toUint8Array(result.bytes) } : result;
+}
+
+// Kept, so that a tool that is run by itself twice remembers its keys and unknown outcomes.
+const alone = new WeakMap<Tool, HederaAgentAPI>();
+
+export async function runAlone(tool: Tool, client: Client, context: Context, params: unknown): Promise<Loose> {
+  let api = alone.get(tool);
+  if (api?.client !== client || api.context !== context) alone.set(tool, (api = new HederaAgentAPI(client, context, [tool])));
+  return withBytes(await api.run(tool.method, params));
+}
+
+shared.runAlone ??= runAlone;

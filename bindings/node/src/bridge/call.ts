@@ -1,0 +1,66 @@
+// One call, as hooks and policies would see it in the official kit.
+
+import { TopicMessageSubmitTransaction, Transaction } from '@hiero-ledger/sdk';
+
+import { withBytes } from '../api.js';
+import type { Loose, Tool } from '../types.js';
+import { catalogue } from './catalogue.js';
+import type { Host } from './host.js';
+import { officialForm } from './official-form.js';
+import { Run } from './run.js';
+import { withNumbers } from './schema.js';
+
+/** A protobuf field that holds bytes. */
+function field(number: number, bytes: Uint8Array): Buffer {
+  const length = [];
+  for (let rest = bytes.length; length.length === 0 || rest > 0; rest >>>= 7) length.push((rest & 0x7f) | (rest > 0x7f ? 0x80 : 0));
+  return Buffer.concat([Uint8Array.of((number << 3) | 2, ...length), bytes]);
+}
+
+/** Wraps a `TransactionBody` as the SDK does an unfrozen transaction. */
+const decode = (body: string): Transaction => Transaction.fromBytes(field(1, field(4, Buffer.from(body, 'base64'))));
+
+/** A message that was cut into chunks, whole again; otherwise the first transaction. */
+function whole(bodies: string[]): Transaction {
+  const all = bodies.map(decode);
+  if (!all.every((one) => one instanceof TopicMessageSubmitTransaction)) return all[0];
+  return all[0].setMessage(Buffer.concat(all.map((chunk) => chunk.getMessage() ?? new Uint8Array())));
+}
+
+export class Call {
+  /** The tool's own code, if it is JavaScript. */
+  readonly run?: Run;
+  readonly #rawParams: Loose;
+  #normalised?: Promise<Loose>;
+
+  constructor(
+    private readonly host: Host,
+    private readonly tool: Tool,
+    params: Loose,
+    isJavaScript: boolean,
+  ) {
+    if (isJavaScript) this.run = new Run(host, tool, params);
+    this.#rawParams = this.run?.params ?? withNumbers(params, catalogue().tools.find(({ method }) => method === tool.method)?.schema);
+  }
+
+  async view({ stage, dryRun, normalised, bodies, output, effects, result }: Loose): Promise<object> {
+    const { context, client } = this.host;
+    const view: Loose = { context, client, toolType: this.tool.toolType === 'query' ? 'query' : 'transaction', rawParams: this.#rawParams, dryRun };
+    if (stage >= 3) {
+      this.#normalised ??= this.run?.normalised() ?? officialForm(this.tool.method, this.#rawParams, normalised, this.host);
+      view.normalisedParams = await this.#normalised;
+    }
+    if (stage >= 5) {
+      const coreActionResult = (): Loose => this.run?.built ?? (bodies ? whole(bodies) : output);
+      const transactions = (): Transaction[] => bodies?.map(decode) ?? [];
+      // Decoded only if asked for, since the SDK cannot read every kind of transaction.
+      for (const [name, make] of Object.entries({ coreActionResult, transactions })) {
+        let made: unknown;
+        Object.defineProperty(view, name, { enumerable: true, get: () => (made ??= make()) });
+      }
+      view.effects = effects;
+    }
+    if (stage === 7) view.toolResult = withBytes(JSON.stringify(result));
+    return view;
+  }
+}

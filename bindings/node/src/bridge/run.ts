@@ -1,0 +1,183 @@
+// Running a JavaScript tool for one call. Its code pauses at each `handleTransaction`, and goes
+// on with the receipt once the Gate has one.
+
+import { AccountId, ScheduleId, TokenId, TopicId, type Transaction } from '@hiero-ledger/sdk';
+
+import { HakError, messageOf } from '../errors.js';
+import { OURS } from '../rules.js';
+import { type HandOver, shared } from '../tool.js';
+import type { Context, Loose, RawTransactionResponse, Tool } from '../types.js';
+import { HOOKS, type Host, type Stage } from './host.js';
+
+type Pause = { transaction: { bytes: string; isJudged: boolean } } | { done: { raw: object; message: string; beside: object } };
+type Waiting = { resolve(receipt: Loose): void; reject(error: Error): void };
+
+const isTransaction = (value: Loose): value is Transaction => typeof value?.toBytes === 'function' && typeof value.freezeWith === 'function';
+const bytesOf = (transaction: Transaction): string => Buffer.from(transaction.toBytes()).toString('base64');
+
+/** JSON's view of `value`, with the SDK's ids, keys and amounts as their text. */
+function plain(value: unknown): Loose {
+  const asText = function (this: Loose, key: string, converted: unknown): unknown {
+    const original = this[key];
+    const isOpaque = Array.isArray(original) || ArrayBuffer.isView(original) || original instanceof Date;
+    const hasText = typeof original === 'object' && !isOpaque && typeof original?.toString === 'function' && original.toString !== Object.prototype.toString;
+    const shown = hasText || typeof original === 'bigint' ? original.toString() : converted;
+    return typeof shown === 'string' ? shown.replace(/\p{Cs}/gu, '\ufffd') : shown;
+  };
+  return JSON.parse(JSON.stringify(value, asText) ?? 'null');
+}
+
+/** What a tool returned, as a result. A bare value is wrapped. */
+function done(result: Loose): Pause {
+  const value = plain(result);
+  if (value?.raw === undefined || typeof value.humanMessage !== 'string') {
+    const isObject = value?.constructor === Object;
+    return { done: { raw: isObject ? value : { result: value }, message: typeof value === 'string' ? value : JSON.stringify(value), beside: {} } };
+  }
+  const { raw, humanMessage, ...beside } = value;
+  if (raw?.error || raw?.status === 'ERROR') throw new HakError('TOOL_FAILED', humanMessage);
+  return { done: { raw: raw?.constructor === Object ? raw : { result: raw }, message: humanMessage, beside } };
+}
+
+function response({ status, transactionId, accountId, tokenId, topicId, scheduleId, serials = [] }: Loose): RawTransactionResponse {
+  return {
+    status,
+    transactionId,
+    accountId: accountId ? AccountId.fromString(accountId) : null,
+    tokenId: tokenId ? TokenId.fromString(tokenId) : null,
+    topicId: topicId ? TopicId.fromString(topicId) : null,
+    scheduleId: scheduleId ? ScheduleId.fromString(scheduleId) : null,
+    serials: serials.map(String),
+  };
+}
+
+export class Run {
+  /** The parameters with the schema's defaults, or as they came if the schema refuses them. */
+  readonly params: Loose;
+  /** What stage 5 is to see, unless the journal's plan stands in for it. */
+  built: Loose;
+  readonly #refusal?: HakError;
+  readonly #context: Context;
+  /** False for a plain object, which has only `execute`. */
+  readonly #hasStages: boolean;
+  #normalised?: Promise<Loose>;
+  #core?: Promise<Loose>;
+  #judged?: string;
+  #isFresh = false;
+  #isOver = false;
+  #waiting?: Waiting;
+  #paused?: { resolve(pause: Pause): void; reject(error: unknown): void };
+
+  constructor(
+    private readonly host: Host,
+    private readonly tool: Tool & Loose,
+    params: Loose,
+  ) {
+    const parsed = (tool as Tool).parameters.safeParse(params);
+    this.params = parsed.success ? parsed.data : params;
+    if (!parsed.success) this.#refusal = new HakError('INVALID_PARAMS', parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; '));
+    this.#context = tool[OURS] ? host.context : host.disguise;
+    this.#hasStages = typeof tool.coreAction === 'function' && typeof tool.normalizeParams === 'function';
+  }
+
+  normalised(): Promise<Loose> {
+    const normalise = async (): Promise<Loose> => (this.#hasStages ? this.tool.normalizeParams(this.params, this.#context, this.host.queryClient) : this.params);
+    return (this.#normalised ??= normalise());
+  }
+
+  async hook(stage: Stage, view: object): Promise<undefined> {
+    const own = Object.create(view, { context: { value: this.#context }, client: { value: this.host.queryClient } });
+    await this.tool[HOOKS[stage]]?.(own);
+  }
+
+  async step({ op, receipt }: Loose): Promise<Pause | undefined> {
+    if (this.#refusal) throw this.#refusal;
+    try {
+      if (op === 'normalise') return void (await this.normalised());
+      if (op === 'handled') return await this.#untilPaused(() => this.#resume()?.resolve(receipt));
+      this.#isFresh ||= op === 'build';
+      if (this.#waiting) return { transaction: { bytes: '', isJudged: true } };
+      return await (op === 'build' ? this.#build() : this.#start());
+    } catch (thrown) {
+      if (thrown instanceof HakError) throw thrown;
+      const worded = await Promise.resolve().then(() => this.tool.handleError?.(thrown, this.#context)).catch(() => undefined);
+      throw new Error(typeof worded?.humanMessage === 'string' ? worded.humanMessage : messageOf(thrown), { cause: thrown });
+    }
+  }
+
+  /** Lets code that still waits for the Gate unwind. */
+  abandon(): void {
+    this.#isOver = true;
+    this.#resume()?.reject(new Error('the call was stopped'));
+  }
+
+  #resume(): Waiting | undefined {
+    const waiting = this.#waiting;
+    this.#waiting = undefined;
+    return waiting;
+  }
+
+  #coreAction(): Promise<Loose> {
+    const act = async (): Promise<Loose> => this.tool.coreAction(await this.normalised(), this.#context, this.host.queryClient);
+    return (this.#core ??= act());
+  }
+
+  /** Stage 4. A tool that does not return its transaction runs on until it hands one over. */
+  async #build(): Promise<Pause> {
+    const core = this.#hasStages ? await this.#coreAction() : undefined;
+    this.built = core;
+    if (!isTransaction(core)) return this.#start();
+    if (!(await this.tool.shouldSecondaryAction(core, this.#context))) return done({ raw: {}, humanMessage: 'The transaction was built and not sent.' });
+    this.#judged = bytesOf(core);
+    return { transaction: { bytes: this.#judged, isJudged: true } };
+  }
+
+  #start(): Promise<Pause> {
+    const { tool, params, host } = this;
+    const rest = async (): Promise<Loose> => {
+      if (!this.#hasStages) return tool.execute(host.queryClient, this.#context, params);
+      const core = await this.#coreAction();
+      const goesOn = this.#judged !== undefined || (await tool.shouldSecondaryAction(core, this.#context));
+      return goesOn ? tool.secondaryAction(core, host.queryClient, this.#context) : core;
+    };
+    return this.#untilPaused(() => {
+      shared.gate.run(this.#handOver, rest).then(done).then((pause) => this.#paused?.resolve(pause), (thrown) => this.#paused?.reject(thrown));
+    });
+  }
+
+  #untilPaused(proceed: () => void): Promise<Pause> {
+    return new Promise((resolve, reject) => {
+      this.#paused = { resolve, reject };
+      proceed();
+    });
+  }
+
+  #queue: Promise<unknown> = Promise.resolve();
+
+  /** Transactions that a tool hands over side by side go to the Gate one after the other. */
+  readonly #handOver: HandOver = (transaction, postProcess) => {
+    const turn = this.#queue.then(() => this.#handle(transaction, postProcess));
+    this.#queue = turn.catch(() => undefined);
+    return turn;
+  };
+
+  readonly #handle: HandOver = async (transaction, postProcess) => {
+    if (this.#isOver) throw new Error('the call is over');
+    if (!isTransaction(transaction)) throw new TypeError('handleTransaction needs a transaction of the Hiero SDK');
+    const bytes = bytesOf(transaction);
+    // When an earlier call is being finished, the journal's first plan stands in for the tool's.
+    const isJudged = !this.#isFresh || bytes === this.#judged;
+    if (this.#isFresh) this.built = transaction;
+    const receipt = await new Promise((resolve, reject) => {
+      this.#waiting = { resolve, reject };
+      this.#paused?.resolve({ transaction: { bytes, isJudged } });
+    });
+    const raw = response(receipt ?? { status: 'SUCCESS' });
+    try {
+      return { raw: receipt ? raw : ({} as Loose), humanMessage: (receipt && postProcess?.(raw)) || '' };
+    } catch {
+      // It has been paid for, so a fault in the wording must not look like a failure.
+      return { raw, humanMessage: '' };
+    }
+  };
+}

@@ -1,0 +1,75 @@
+// What the native library is told of a client, a context and their tools.
+
+import type { Client } from '@hiero-ledger/sdk';
+
+import { HakError } from '../errors.js';
+import { BUILT_IN } from '../rules.js';
+import { sandboxOf } from '../sandbox.js';
+import type { Loose, Options, Rule } from '../types.js';
+import { catalogue } from './catalogue.js';
+import type { Host } from './host.js';
+import { jsonSchemaOf } from './schema.js';
+
+/** What says where a `hak.toml` keeps its state. */
+const HOME_VARIABLES = ['HAK_HOME'];
+const TLS_PORT = /:(443|50212)$/;
+
+export const isPolicy = (rule: Rule): boolean => 'shouldBlockPreToolExecution' in rule;
+
+function networkOf(client: Client, mirrorUrl: string | undefined): object {
+  const name = client.ledgerId?.toString() ?? '';
+  const isPublic = ['mainnet', 'testnet', 'previewnet'].includes(name);
+  const nodes = Object.entries(client.network).filter(([address]) => !TLS_PORT.test(address));
+  if (!isPublic && nodes.length === 0) throw new HakError('INVALID_CONFIG', 'the client has no node with a plaintext port');
+  const usesOwnMirror = !isPublic && client.mirrorNetwork.length > 0;
+  return {
+    network: sandboxOf(client) ? 'sandbox' : isPublic ? name : 'local',
+    nodes: Object.fromEntries(nodes.map(([address, id]) => [address, id.toString()])),
+    mirrorUrl: mirrorUrl ?? (usesOwnMirror ? client.mirrorRestApiBaseUrl : undefined),
+  };
+}
+
+/** Policies test `relevantTools` themselves, so it must hold every name that the runner will pass. */
+function addFullNames(rule: Rule, methods: string[]): void {
+  const stem = (name: string): string => name.trim().toLowerCase().replace(/_tool$/, '');
+  const named = rule.relevantTools.map(stem);
+  const missing = methods.filter((method) => (named.includes('*') || named.includes(stem(method))) && !rule.relevantTools.includes(method));
+  if (missing.length > 0) rule.relevantTools = [...rule.relevantTools, ...missing];
+}
+
+function describe(rule: Rule & Loose, index: number, methods: string[]): object[] {
+  const builtIn = rule[BUILT_IN];
+  if (builtIn && !builtIn.hasCode) return [builtIn.settings];
+  const tools = rule.relevantTools.includes('*') ? ['*'] : rule.relevantTools;
+  addFullNames(rule, methods);
+  const { name, description = '', action = 'block', completeEffects = false } = rule;
+  const own = { [isPolicy(rule) ? 'policy' : 'hook']: { index, name, description, tools, action, completeEffects } };
+  return builtIn ? [builtIn.settings, own] : [own];
+}
+
+export function settingsOf({ client, context, tools, rules }: Host, options: Options): object {
+  const methods = tools.map((tool) => tool.method);
+  const twice = methods.find((method, index) => methods.indexOf(method) !== index);
+  if (twice) throw new HakError('INVALID_CONFIG', `two tools are called ${twice}; load one of them, or rename it`);
+  const builtInPlugins = [...new Set<string>(tools.flatMap((tool: Loose) => tool[BUILT_IN] ?? []))];
+  const isWhole = (plugin: string): boolean => catalogue().tools.every((tool) => tool.plugin !== plugin || methods.includes(tool.method));
+  const operator = client.getOperator();
+  return {
+    ...networkOf(client, options.mirrorUrl ?? context.mirrornodeService?.getBaseUrl()),
+    operator: operator && [operator.accountId.toString(), operator.publicKey.toStringDer()],
+    mode: context.mode ?? 'autonomous',
+    account: context.accountId,
+    publicKey: context.accountPublicKey,
+    agent: options.agent,
+    builtInPlugins,
+    tools: tools
+      .filter((tool) => !(BUILT_IN in tool))
+      .map(({ method, name, description, parameters, toolType }) => ({ method, name, description, schema: jsonSchemaOf(parameters), isQuery: toolType === 'query' })),
+    only: options.tools ?? (builtInPlugins.every(isWhole) ? undefined : methods),
+    rules: rules.flatMap((rule, index) => describe(rule, index, methods)),
+    store: options.store,
+    configFile: options.configFile,
+    environment: Object.fromEntries(HOME_VARIABLES.map((name) => [name, process.env[name]])),
+    timeoutMs: options.timeoutMs ?? 30_000,
+  };
+}

@@ -1,0 +1,23 @@
+export { type Dialect, HederaAgentAPI } from './api.js';
+export { HakError } from './errors.js';
+export { toUint8Array, transactionToolOutputParser, untypedQueryOutputParser } from './parsers.js';
+export { AbstractHook, AbstractPolicy } from './rules.js';
+export type { FinishedParams, PostCoreActionParams, PostParamsNormalizationParams, PostSecondaryActionParams, PreToolExecutionParams } from './rules.js';
+export { type Fault, Sandbox, type SandboxAccount } from './sandbox.js';
+export { BaseQueryTool, BaseTool, BaseTransactionTool, handleTransaction } from './tool.js';
+export { AgentMode, TOOL_TYPE } from './types.js';
+export type {
+  Approval,
+  Budget,
+  CallOptions,
+  Configuration,
+  Context,
+  Effects,
+  Options,
+  ParsedOutput,
+  Plugin,
+  RawTransactionResponse,
+  Tool,
+  ToolInfo,
+  ToolType,
+} from './types.js';

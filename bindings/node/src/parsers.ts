@@ -1,0 +1,28 @@
+// Reading a serialised result back, as a framework hands it over.
+
+import type { Loose, ParsedOutput } from './types.js';
+
+/** Bytes in any of the shapes that JSON gives them. */
+export function toUint8Array(bytes: Loose): Uint8Array {
+  return Uint8Array.from(Object.values<number>(bytes.data ?? bytes));
+}
+
+/** A result of either mode, in one shape. Keys beside `raw` are moved into it. */
+export function lift({ raw, humanMessage, ...beside }: Loose): ParsedOutput {
+  if (!beside.bytes) return { raw: { ...raw, ...beside }, humanMessage };
+  return { raw: { ...beside, bytes: toUint8Array(beside.bytes) }, humanMessage: 'The transaction is ready to sign. Nothing has been sent.' };
+}
+
+/** Reads a transaction tool's result. `raw.status` is `PARSE_ERROR` if the text is not one. */
+export function transactionToolOutputParser(output: string): ParsedOutput {
+  try {
+    const parsed = lift(JSON.parse(output));
+    if (typeof parsed.humanMessage === 'string') return parsed;
+  } catch {
+    // It is reported below.
+  }
+  return { raw: { status: 'PARSE_ERROR', originalOutput: output }, humanMessage: "The tool's output is not a result that can be read." };
+}
+
+/** Reads a query tool's result. */
+export const untypedQueryOutputParser: (output: string) => ParsedOutput = transactionToolOutputParser;

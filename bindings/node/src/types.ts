@@ -1,0 +1,149 @@
+import type { AccountId, Client, ScheduleId, TokenId, TopicId } from '@hiero-ledger/sdk';
+
+import type { AbstractHook } from './rules.js';
+
+/** What the official kit leaves untyped. Code written for it must compile here unchanged. */
+// eslint-disable-next-line @typescript-eslint/no-explicit-any
+export type Loose = any;
+
+/** Who signs. */
+export enum AgentMode {
+  /** The kit signs and sends. */
+  AUTONOMOUS = 'autonomous',
+  /** The kit returns unsigned bytes for the user's wallet. */
+  RETURN_BYTES = 'returnBytes',
+}
+
+/** What tools and hooks know of their surroundings. It is one object for as long as the toolkit lives. */
+export type Context = {
+  /** The user's account, if it is not the client's operator. */
+  accountId?: string;
+  /** The user's public key, which saves a look-up in return-bytes mode. */
+  accountPublicKey?: string;
+  mode?: AgentMode | `${AgentMode}`;
+  /** Hooks and policies, in the order in which they run. */
+  hooks?: Rule[];
+  /** For plugins written for the official kit. Built-in tools use its base URL. */
+  mirrornodeService?: { getBaseUrl(): string };
+};
+
+/** A hook or policy of this kit or of the official one. */
+export type Rule = Pick<AbstractHook, 'name' | 'description' | 'relevantTools'> &
+  Record<'preToolExecutionHook' | 'postParamsNormalizationHook' | 'postCoreActionHook' | 'postToolExecutionHook', (params: Loose, method: string) => unknown>;
+
+export const TOOL_TYPE = { QUERY: 'query', TRANSACTION: 'transaction', OTHER: 'other' } as const;
+export type ToolType = (typeof TOOL_TYPE)[keyof typeof TOOL_TYPE];
+
+/** A zod object, of zod 3 or 4. */
+export interface Schema {
+  safeParse(value: unknown): { success: true; data: Loose } | { success: false; error: { issues: readonly { path: PropertyKey[]; message: string }[] } };
+}
+
+/** Something that an agent can do. Whatever its class, it runs inside the lifecycle. */
+export interface Tool {
+  method: string;
+  name: string;
+  description: string;
+  parameters: Schema;
+  execute(client: Client, context: Loose, params: Loose): Promise<Loose>;
+  outputParser?: (output: string) => ParsedOutput;
+  /** Anything but `query` counts as a transaction tool. */
+  toolType?: ToolType;
+}
+
+/** A named set of tools. */
+export interface Plugin {
+  name: string;
+  version?: string;
+  description?: string;
+  tools(context: Context): Tool[];
+}
+
+/** Settings beyond the official kit's. */
+export interface Options {
+  /** A `hak.toml` whose policies, audit hooks, approval settings and store apply, before `context.hooks`. */
+  configFile?: string;
+  /** Where budgets, approvals, idempotency keys and the audit trail are kept. */
+  store?: 'memory' | { sqlite: string } | { postgres: string };
+  /** The agent's name in the audit trail, and its section of the `configFile`. */
+  agent?: string;
+  /** The mirror node, if it is not the client's. */
+  mirrorUrl?: string;
+  /** How long JavaScript code may take at one stage before the call is stopped; by default 30,000. */
+  timeoutMs?: number;
+  /** The only tools to offer. An empty list offers none. */
+  tools?: string[];
+}
+
+export interface Configuration extends Options {
+  plugins?: (Plugin | { name: string; tools(context: Loose): Tool[] })[];
+  context?: Context;
+}
+
+/** What every framework's toolkit is made from. */
+export interface ToolkitSettings<C = Configuration> {
+  client: Client;
+  configuration: C;
+}
+
+export interface CallOptions {
+  /** Calls with the same key pay only once. */
+  idempotencyKey?: string;
+  /** Gives the Effects and each policy's verdict, with nothing signed or counted. */
+  dryRun?: boolean;
+  /** In return-bytes mode, the account to prepare the transaction for. */
+  accountId?: string;
+}
+
+/** A result in one shape. In return-bytes mode `raw.bytes` is a plain `Uint8Array`. */
+export interface ParsedOutput {
+  raw: Loose;
+  humanMessage: string;
+}
+
+/** A receipt, as `handleTransaction` gives it to `postProcess`. */
+export interface RawTransactionResponse {
+  status: string;
+  transactionId: string;
+  accountId: AccountId | null;
+  tokenId: TokenId | null;
+  topicId: TopicId | null;
+  scheduleId: ScheduleId | null;
+  serials: string[];
+}
+
+/** What a call gives away. Base units are strings, since a number cannot hold them. */
+export interface Effects {
+  items: { kind: string; asset?: string; amount?: string; baseUnits?: string; from?: string; to?: string; subject?: string }[];
+  /** What leaves, by `HBAR` or a token's id. */
+  outflows: Record<string, { amount?: string; baseUnits: string }>;
+  /** Everyone who receives value or authority. */
+  recipients: string[];
+  /** Whether something has no bound, such as handing over a key. `outflows` leaves that out. */
+  unbounded: boolean;
+  transactions: number;
+}
+
+/** A tool as a model or a person is told of it. */
+export interface ToolInfo {
+  method: string;
+  name: string;
+  description: string;
+  toolType: ToolType;
+  destructive: boolean;
+  /** JSON Schema, in the dialect that every model provider accepts. */
+  schema: Loose;
+}
+
+/** The state of one limit of one policy, in display units. */
+export type Budget = Record<'policy' | 'unit' | 'per' | 'since' | 'limit' | 'spent' | 'held' | 'remaining', string>;
+
+/** A call that a policy put before a human. */
+export interface Approval extends Record<'id' | 'state' | 'agent' | 'payer' | 'tool' | 'expiresAt', string> {
+  params: Loose;
+  effects: Effects;
+  /** The Effects in plain words. */
+  summary: string[];
+  /** Why each policy asked. */
+  asks: string[];
+}
