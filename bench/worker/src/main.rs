@@ -28,7 +28,10 @@ fn main() -> Result<()> {
     let kit = runtime.block_on(toolkit())?;
     for line in std::io::stdin().lines() {
         let report = runtime.block_on(work(&kit, serde_json::from_str(&line?)?));
-        println!("{}", report.unwrap_or_else(|error| json!({ "error": error.to_string() })));
+        println!(
+            "{}",
+            report.unwrap_or_else(|error| json!({ "error": error.to_string() }))
+        );
     }
     runtime.block_on(kit.shutdown());
     Ok(())
@@ -38,16 +41,20 @@ fn main() -> Result<()> {
 async fn toolkit() -> Result<Toolkit> {
     let config = Config::load(Sources::file("hak.toml"))?;
     Ok(match (config.mode(), config.account()) {
-        (AgentMode::ReturnBytes, Some(account)) => {
-            config.apply_rules(Toolkit::builder(config.network().clone())).mode(AgentMode::ReturnBytes).account(account).build()?
-        }
+        (AgentMode::ReturnBytes, Some(account)) => config
+            .apply_rules(Toolkit::builder(config.network().clone()))
+            .mode(AgentMode::ReturnBytes)
+            .account(account)
+            .build()?,
         _ => config.toolkit().await?,
     })
 }
 
 async fn work(kit: &Toolkit, job: Job) -> Result<Value> {
     let (job, start) = (Arc::new(job), Instant::now());
-    let lanes: Vec<_> = (0..job.in_flight).map(|_| tokio::spawn(lane(kit.clone(), job.clone(), start))).collect();
+    let lanes: Vec<_> = (0..job.in_flight)
+        .map(|_| tokio::spawn(lane(kit.clone(), job.clone(), start)))
+        .collect();
     let (mut times, mut last) = (Vec::new(), String::new());
     for lane in lanes {
         let (lane_times, lane_last) = lane.await??;
@@ -56,8 +63,14 @@ async fn work(kit: &Toolkit, job: Job) -> Result<Value> {
     }
     let micros = start.elapsed().as_micros();
     times.sort_unstable();
-    let percentile = |share: usize| times.get(times.len() * share / 100).map(Duration::as_micros);
-    Ok(json!({ "calls": times.len(), "micros": micros, "p50": percentile(50), "p99": percentile(99), "last": last }))
+    let percentile = |share: usize| {
+        times
+            .get(times.len() * share / 100)
+            .map(Duration::as_micros)
+    };
+    Ok(
+        json!({ "calls": times.len(), "micros": micros, "p50": percentile(50), "p99": percentile(99), "last": last }),
+    )
 }
 
 /// A call ends in JSON text, as the official kit's does.
@@ -65,7 +78,9 @@ async fn lane(kit: Toolkit, job: Arc<Job>, start: Instant) -> Result<(Vec<Durati
     let mut times = Vec::new();
     loop {
         let began = Instant::now();
-        let result = kit.run(Call::new(job.tool.as_str(), job.params.get())).await;
+        let result = kit
+            .run(Call::new(job.tool.as_str(), job.params.get()))
+            .await;
         let json = result.to_json();
         times.push(began.elapsed());
         if !result.is_success() || result.is_replay() {

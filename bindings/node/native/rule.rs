@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use base64::prelude::*;
 use hedera_agent_kit::{
-    Action, Finished, Hook, Needs, Policy, PostCoreAction, PostParamsNormalization, PostSecondaryAction, PreToolExecution, Result, RuleInfo, Verdict,
-    async_trait,
+    Action, Finished, Hook, Needs, Policy, PostCoreAction, PostParamsNormalization,
+    PostSecondaryAction, PreToolExecution, Result, RuleInfo, Verdict, async_trait,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -39,24 +39,48 @@ impl Shown for PreToolExecution<'_> {
 
 impl Shown for PostParamsNormalization<'_> {
     fn request(&self, host: &Arc<Host>) -> Value {
-        with((**self).request(host), [("stage", 3.into()), ("normalised", self.normalised_params.clone())])
+        with(
+            (**self).request(host),
+            [
+                ("stage", 3.into()),
+                ("normalised", self.normalised_params.clone()),
+            ],
+        )
     }
 }
 
 impl Shown for PostCoreAction<'_> {
     fn request(&self, host: &Arc<Host>) -> Value {
-        let bodies = self.plan().map(|plan| plan.body_bytes().iter().map(|body| BASE64_STANDARD.encode(body)).collect::<Value>());
+        let bodies = self.plan().map(|plan| {
+            plan.body_bytes()
+                .iter()
+                .map(|body| BASE64_STANDARD.encode(body))
+                .collect::<Value>()
+        });
         let output = match self.core_action_result {
-            hedera_agent_kit::CoreAction::Output(output) => json!({ "raw": output.raw(), "humanMessage": output.message() }),
+            hedera_agent_kit::CoreAction::Output(output) => {
+                json!({ "raw": output.raw(), "humanMessage": output.message() })
+            }
             _ => Value::Null,
         };
-        with((**self).request(host), [("stage", 5.into()), ("bodies", bodies.into()), ("output", output), ("effects", json!(self.effects))])
+        with(
+            (**self).request(host),
+            [
+                ("stage", 5.into()),
+                ("bodies", bodies.into()),
+                ("output", output),
+                ("effects", json!(self.effects)),
+            ],
+        )
     }
 }
 
 impl Shown for PostSecondaryAction<'_> {
     fn request(&self, host: &Arc<Host>) -> Value {
-        with((**self).request(host), [("stage", 7.into()), ("result", json!(self.tool_result))])
+        with(
+            (**self).request(host),
+            [("stage", 7.into()), ("result", json!(self.tool_result))],
+        )
     }
 }
 
@@ -69,12 +93,20 @@ fn with<const N: usize>(mut request: Value, fields: [(&str, Value); N]) -> Value
 
 impl JsRule {
     fn describe(&self) -> RuleInfo {
-        RuleInfo::new(&self.1.name, &self.1.description).for_tools(&self.1.tools).with_action(self.1.action)
+        RuleInfo::new(&self.1.name, &self.1.description)
+            .for_tools(&self.1.tools)
+            .with_action(self.1.action)
     }
 
     /// JavaScript answers a policy's objection with its message.
     async fn hear(&self, stage: &(impl Shown + Sync)) -> Result<Verdict> {
-        let objection: Option<String> = self.0.ask(with(stage.request(&self.0), [("rule", self.1.index.into())])).await?;
+        let objection: Option<String> = self
+            .0
+            .ask(with(
+                stage.request(&self.0),
+                [("rule", self.1.index.into())],
+            ))
+            .await?;
         Ok(objection.map_or(Verdict::Allow, Verdict::block))
     }
 }
@@ -86,14 +118,24 @@ impl Policy for JsRule {
     }
 
     fn needs(&self) -> Needs {
-        if self.1.complete_effects { Needs::default().complete_effects() } else { Needs::default() }
+        if self.1.complete_effects {
+            Needs::default().complete_effects()
+        } else {
+            Needs::default()
+        }
     }
 
-    async fn should_block_pre_tool_execution(&self, call: &PreToolExecution<'_>) -> Result<Verdict> {
+    async fn should_block_pre_tool_execution(
+        &self,
+        call: &PreToolExecution<'_>,
+    ) -> Result<Verdict> {
         self.hear(call).await
     }
 
-    async fn should_block_post_params_normalization(&self, call: &PostParamsNormalization<'_>) -> Result<Verdict> {
+    async fn should_block_post_params_normalization(
+        &self,
+        call: &PostParamsNormalization<'_>,
+    ) -> Result<Verdict> {
         self.hear(call).await
     }
 
@@ -101,7 +143,10 @@ impl Policy for JsRule {
         self.hear(call).await
     }
 
-    async fn should_block_post_secondary_action(&self, call: &PostSecondaryAction<'_>) -> Result<Verdict> {
+    async fn should_block_post_secondary_action(
+        &self,
+        call: &PostSecondaryAction<'_>,
+    ) -> Result<Verdict> {
         self.hear(call).await
     }
 }
@@ -116,7 +161,10 @@ impl Hook for JsRule {
         self.hear(call).await.map(drop)
     }
 
-    async fn post_params_normalization_hook(&self, call: &PostParamsNormalization<'_>) -> Result<()> {
+    async fn post_params_normalization_hook(
+        &self,
+        call: &PostParamsNormalization<'_>,
+    ) -> Result<()> {
         self.hear(call).await.map(drop)
     }
 

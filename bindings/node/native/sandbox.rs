@@ -34,7 +34,10 @@ impl NativeSandbox {
         let (sandbox, mut options) = (Sandbox::ephemeral(), ServeOptions::free_ports());
         (options.ports, options.mirror_ports) = (vec![port], vec![mirror_port]);
         let server = block_on(sandbox.serve(options)).map_err(failed)?;
-        Ok(Self { sandbox, server: Some(server) })
+        Ok(Self {
+            sandbox,
+            server: Some(server),
+        })
     }
 
     /// Its nodes, mirror and accounts, as JSON.
@@ -46,13 +49,17 @@ impl NativeSandbox {
     /// Moves its clock on.
     #[napi]
     pub fn advance_clock(&self, seconds: u32) -> napi::Result<()> {
-        self.sandbox.advance_clock(Duration::from_secs(seconds.into())).map_err(failed)
+        self.sandbox
+            .advance_clock(Duration::from_secs(seconds.into()))
+            .map_err(failed)
     }
 
     /// Stages a fault, given as JSON.
     #[napi]
     pub fn inject(&self, fault: String) -> napi::Result<()> {
-        self.sandbox.inject(serde_json::from_str(&fault).map_err(thrown)?).map_err(failed)
+        self.sandbox
+            .inject(serde_json::from_str(&fault).map_err(thrown)?)
+            .map_err(failed)
     }
 
     /// Closes its ports.

@@ -10,7 +10,9 @@ use hedera_agent_kit::hooks::{HcsAuditTrailHook, HolAuditTrailHook};
 use hedera_agent_kit::policies::PolicyConfig;
 use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::store::{MemoryStore, PostgresStore, SqliteStore, Store};
-use hedera_agent_kit::{EntityId, Network, Plugin, PublicKey, Result, Toolkit, ToolkitBuilder, plugins};
+use hedera_agent_kit::{
+    EntityId, Network, Plugin, PublicKey, Result, Toolkit, ToolkitBuilder, plugins,
+};
 use serde::Deserialize;
 
 use crate::host::{ClientSigner, Dispatch, Host};
@@ -59,11 +61,19 @@ enum StoreChoice {
 
 impl Settings {
     pub(crate) fn build(self, sandbox: Option<&Sandbox>, dispatch: Dispatch) -> Result<Toolkit> {
-        let host = Arc::new(Host { dispatch, timeout: Duration::from_millis(self.timeout_ms) });
-        let network = sandbox.map_or_else(|| self.remote_network(), |sandbox| Ok(sandbox::network(sandbox)))?;
+        let host = Arc::new(Host {
+            dispatch,
+            timeout: Duration::from_millis(self.timeout_ms),
+        });
+        let network = sandbox.map_or_else(
+            || self.remote_network(),
+            |sandbox| Ok(sandbox::network(sandbox)),
+        )?;
         let config = self.config()?;
         // A little longer than the host's own limit, whose message says more.
-        let mut builder = Toolkit::builder(network.clone()).mode(self.mode.parse()?).rule_timeout(host.timeout + Duration::from_secs(1));
+        let mut builder = Toolkit::builder(network.clone())
+            .mode(self.mode.parse()?)
+            .rule_timeout(host.timeout + Duration::from_secs(1));
         if let Some(config) = &config {
             builder = config.apply_rules(builder).store(config.store().clone());
         }
@@ -73,7 +83,10 @@ impl Settings {
         if let Some(account) = &self.account {
             builder = builder.account(network.parse_id(account)?);
         }
-        builder = self.public_key.into_iter().fold(builder, ToolkitBuilder::public_key);
+        builder = self
+            .public_key
+            .into_iter()
+            .fold(builder, ToolkitBuilder::public_key);
         builder = self.agent.into_iter().fold(builder, ToolkitBuilder::agent);
         builder = self.only.into_iter().fold(builder, ToolkitBuilder::tools);
         if let Some(choice) = self.store {
@@ -83,15 +96,25 @@ impl Settings {
         for name in &self.built_in_plugins {
             builder = builder.plugins(plugins::by_name(name)?);
         }
-        let tools: Vec<_> = self.tools.into_iter().map(|tool| JsTool(host.clone(), tool)).collect();
-        builder = builder.plugin(Plugin::new("javascript", move |_| tools.iter().cloned().map(Into::into).collect()));
+        let tools: Vec<_> = self
+            .tools
+            .into_iter()
+            .map(|tool| JsTool(host.clone(), tool))
+            .collect();
+        builder = builder.plugin(Plugin::new("javascript", move |_| {
+            tools.iter().cloned().map(Into::into).collect()
+        }));
         for rule in self.rules {
             builder = match rule {
                 Rule::Hook(hook) => builder.hook(JsRule(host.clone(), hook)),
                 Rule::Policy(policy) => builder.policy(JsRule(host.clone(), policy)),
                 Rule::BuiltIn(policy) => builder.policy(policy.build()?),
-                Rule::Hcs { topic, tools } => builder.hook(HcsAuditTrailHook::new(topic).for_tools(tools)),
-                Rule::Hol { topic, tools } => builder.hook(HolAuditTrailHook::new(topic).for_tools(tools)),
+                Rule::Hcs { topic, tools } => {
+                    builder.hook(HcsAuditTrailHook::new(topic).for_tools(tools))
+                }
+                Rule::Hol { topic, tools } => {
+                    builder.hook(HolAuditTrailHook::new(topic).for_tools(tools))
+                }
             };
         }
         match config {
@@ -105,18 +128,27 @@ impl Settings {
         if !self.nodes.is_empty() {
             network = network.with_nodes(self.nodes.clone())?;
         }
-        self.mirror_url.iter().try_fold(network, |network, url| network.with_mirror_url(url))
+        self.mirror_url
+            .iter()
+            .try_fold(network, |network, url| network.with_mirror_url(url))
     }
 
     fn config(&self) -> Result<Option<Config>> {
-        let Some(path) = &self.config_file else { return Ok(None) };
+        let Some(path) = &self.config_file else {
+            return Ok(None);
+        };
         let mut sources = Sources::file(path);
         sources.environment = Environment::from_variables(&self.environment);
         sources.overrides.network = Some(self.network.clone());
         sources.overrides.plugins = Some(Vec::new());
         let config = Config::load(sources)?;
-        let agent = self.agent.as_deref().filter(|agent| config.agents().any(|named| named == *agent));
-        agent.map_or(Ok(config.clone()), |agent| config.for_agent(agent)).map(Some)
+        let agent = self
+            .agent
+            .as_deref()
+            .filter(|agent| config.agents().any(|named| named == *agent));
+        agent
+            .map_or(Ok(config.clone()), |agent| config.for_agent(agent))
+            .map(Some)
     }
 }
 

@@ -4,8 +4,9 @@
 use std::sync::Arc;
 
 use hedera_agent_kit::{
-    Cleared, Context, CoreAction, Error, Gate, Handled, Output, Plan, PostCoreAction, PostParamsNormalization, PostSecondaryAction, PreToolExecution,
-    Result, Tool, ToolSpec, async_trait,
+    Cleared, Context, CoreAction, Error, Gate, Handled, Output, Plan, PostCoreAction,
+    PostParamsNormalization, PostSecondaryAction, PreToolExecution, Result, Tool, ToolSpec,
+    async_trait,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -32,7 +33,11 @@ pub(crate) struct JsTool(pub(crate) Arc<Host>, pub(crate) ToolSettings);
 enum Pause {
     /// `is_judged` if it is the one that stage 4 gave.
     Transaction { bytes: String, is_judged: bool },
-    Done { raw: Map<String, Value>, message: String, beside: Map<String, Value> },
+    Done {
+        raw: Map<String, Value>,
+        message: String,
+        beside: Map<String, Value>,
+    },
 }
 
 impl JsTool {
@@ -46,8 +51,14 @@ impl JsTool {
 }
 
 fn output(raw: Map<String, Value>, message: String, beside: Map<String, Value>) -> Output {
-    let output = raw.into_iter().fold(Output::new(message), |output, (key, value)| output.with(&key, value));
-    beside.into_iter().fold(output, |output, (key, value)| output.with_top_level(&key, value))
+    let output = raw
+        .into_iter()
+        .fold(Output::new(message), |output, (key, value)| {
+            output.with(&key, value)
+        });
+    beside.into_iter().fold(output, |output, (key, value)| {
+        output.with_top_level(&key, value)
+    })
 }
 
 #[async_trait]
@@ -58,30 +69,59 @@ impl Tool for JsTool {
     type Normalised = Value;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let ToolSettings { method, name, description, schema, is_query } = self.1.clone();
-        let spec = if is_query { ToolSpec::query(method, name, description) } else { ToolSpec::transaction(method, name, description) };
+        let ToolSettings {
+            method,
+            name,
+            description,
+            schema,
+            is_query,
+        } = self.1.clone();
+        let spec = if is_query {
+            ToolSpec::query(method, name, description)
+        } else {
+            ToolSpec::transaction(method, name, description)
+        };
         spec.with_schema(schema)
     }
 
     async fn normalize_params(&self, params: Value, cx: &Context) -> Result<Value> {
-        self.0.ask::<Value>(self.request("normalise", &params, cx)).await?;
+        self.0
+            .ask::<Value>(self.request("normalise", &params, cx))
+            .await?;
         Ok(params)
     }
 
     async fn core_action(&self, params: &Value, cx: &Context) -> Result<CoreAction> {
         Ok(match self.0.ask(self.request("build", params, cx)).await? {
-            Pause::Transaction { bytes, .. } => CoreAction::Plan(Plan::from_bytes(&from_base64(&bytes)?)?),
-            Pause::Done { raw, message, beside } => output(raw, message, beside).into(),
+            Pause::Transaction { bytes, .. } => {
+                CoreAction::Plan(Plan::from_bytes(&from_base64(&bytes)?)?)
+            }
+            Pause::Done {
+                raw,
+                message,
+                beside,
+            } => output(raw, message, beside).into(),
         })
     }
 
-    async fn secondary_action(&self, params: &Value, cleared: Cleared, gate: &Gate, cx: &Context) -> Result<Output> {
+    async fn secondary_action(
+        &self,
+        params: &Value,
+        cleared: Cleared,
+        gate: &Gate,
+        cx: &Context,
+    ) -> Result<Output> {
         let mut request = self.request("submit", params, cx);
         let mut first = Some(cleared);
         loop {
             let cleared = match self.0.ask(request).await? {
-                Pause::Done { raw, message, beside } => return Ok(output(raw, message, beside)),
-                Pause::Transaction { bytes, is_judged } => match first.take().filter(|_| is_judged) {
+                Pause::Done {
+                    raw,
+                    message,
+                    beside,
+                } => return Ok(output(raw, message, beside)),
+                Pause::Transaction { bytes, is_judged } => match first.take().filter(|_| is_judged)
+                {
                     Some(cleared) => cleared,
                     None => gate.clear(Plan::from_bytes(&from_base64(&bytes)?)?).await?,
                 },
@@ -89,7 +129,11 @@ impl Tool for JsTool {
             let receipt = match gate.handle_transaction(cleared).await? {
                 Handled::Executed(receipt) | Handled::Scheduled(receipt) => Some(receipt),
                 Handled::Returned => None,
-                _ => return Err(Error::msg("the transaction was handled in a way that this package does not know")),
+                _ => {
+                    return Err(Error::msg(
+                        "the transaction was handled in a way that this package does not know",
+                    ));
+                }
             };
             request = json!({ "op": "handled", "call": self.0.call_of(cx), "method": self.1.method, "params": params, "receipt": receipt });
         }
@@ -99,7 +143,10 @@ impl Tool for JsTool {
         self.hear(call).await
     }
 
-    async fn post_params_normalization_hook(&self, call: &PostParamsNormalization<'_>) -> Result<()> {
+    async fn post_params_normalization_hook(
+        &self,
+        call: &PostParamsNormalization<'_>,
+    ) -> Result<()> {
         self.hear(call).await
     }
 

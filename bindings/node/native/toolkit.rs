@@ -5,7 +5,10 @@ use std::task::{Poll, Waker};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use hedera_agent_kit::{AgentMode, Call, Decision, Dialect, EntityId, Error, Network, ToolKind, ToolResult, Toolkit, plugins};
+use hedera_agent_kit::{
+    AgentMode, Call, Decision, Dialect, EntityId, Error, Network, ToolKind, ToolResult, Toolkit,
+    plugins,
+};
 use napi::Either;
 use napi::bindgen_prelude::{Buffer, within_runtime_if_available};
 use napi_derive::napi;
@@ -20,8 +23,12 @@ use crate::{NativeSandbox, thrown};
 #[napi]
 pub fn catalogue() -> napi::Result<String> {
     let all = plugins::all_plugins();
-    let kit = Toolkit::builder(Network::named("local").map_err(thrown)?).mode(AgentMode::ReturnBytes).plugins(all.clone());
-    let plugins = all.iter().map(|it| json!({ "name": it.name(), "version": it.version(), "description": it.description() }));
+    let kit = Toolkit::builder(Network::named("local").map_err(thrown)?)
+        .mode(AgentMode::ReturnBytes)
+        .plugins(all.clone());
+    let plugins = all.iter().map(
+        |it| json!({ "name": it.name(), "version": it.version(), "description": it.description() }),
+    );
     Ok(json!({ "plugins": plugins.collect::<Value>(), "tools": describe(&kit.build().map_err(thrown)?) }).to_string())
 }
 
@@ -59,7 +66,10 @@ impl Running {
     #[napi]
     pub async fn result(&self) -> napi::Result<String> {
         let call = self.call.lock().ok().and_then(|mut call| call.take());
-        Ok(call.ok_or_else(|| thrown(Error::msg("the result has been taken")))?.await.to_json())
+        Ok(call
+            .ok_or_else(|| thrown(Error::msg("the result has been taken")))?
+            .await
+            .to_json())
     }
 }
 
@@ -79,13 +89,19 @@ enum Request {
 impl NativeToolkit {
     /// Builds it from JSON settings.
     #[napi(constructor)]
-    pub fn new(settings: String, sandbox: Option<&NativeSandbox>, dispatch: Dispatch) -> napi::Result<Self> {
+    pub fn new(
+        settings: String,
+        sandbox: Option<&NativeSandbox>,
+        dispatch: Dispatch,
+    ) -> napi::Result<Self> {
         let settings: Settings = serde_json::from_str(&settings).map_err(|error| {
             let place = format!(" at line {} column {}", error.line(), error.column());
             thrown(Error::config(error.to_string().replace(&place, "")))
         })?;
         within_runtime_if_available(|| {
-            let kit = settings.build(sandbox.map(NativeSandbox::inner), dispatch).map_err(thrown)?;
+            let kit = settings
+                .build(sandbox.map(NativeSandbox::inner), dispatch)
+                .map_err(thrown)?;
             kit.keep_sweeping();
             Ok(Self { kit })
         })
@@ -100,24 +116,44 @@ impl NativeToolkit {
     /// The tools in a model provider's form, as JSON.
     #[napi]
     pub fn definitions(&self, dialect: String) -> napi::Result<String> {
-        Ok(Value::from(self.kit.definitions(dialect.parse::<Dialect>().map_err(thrown)?)).to_string())
+        Ok(Value::from(
+            self.kit
+                .definitions(dialect.parse::<Dialect>().map_err(thrown)?),
+        )
+        .to_string())
     }
 
     /// Starts a call, and gives its result at once if nothing has to be waited for, which saves
     /// two changes of thread.
     #[napi]
-    pub fn start(&self, method: String, params: String, key: Option<String>, dry_run: bool, account: Option<String>) -> Either<String, Running> {
-        let mut call = Call::new(method, params).numbers_are_doubles().dry_run(dry_run);
+    pub fn start(
+        &self,
+        method: String,
+        params: String,
+        key: Option<String>,
+        dry_run: bool,
+        account: Option<String>,
+    ) -> Either<String, Running> {
+        let mut call = Call::new(method, params)
+            .numbers_are_doubles()
+            .dry_run(dry_run);
         call = key.into_iter().fold(call, Call::idempotency_key);
-        match account.map(|account| self.kit.context().network().parse_id(&account)).transpose() {
+        match account
+            .map(|account| self.kit.context().network().parse_id(&account))
+            .transpose()
+        {
             Ok(account) => call = account.into_iter().fold(call, Call::for_account),
             Err(error) => return Either::A(ToolResult::from(error).to_json()),
         }
         let kit = self.kit.clone();
         let mut call = async move { kit.run(call).await }.boxed();
-        match within_runtime_if_available(|| call.poll_unpin(&mut std::task::Context::from_waker(Waker::noop()))) {
+        match within_runtime_if_available(|| {
+            call.poll_unpin(&mut std::task::Context::from_waker(Waker::noop()))
+        }) {
             Poll::Ready(result) => Either::A(result.to_json()),
-            Poll::Pending => Either::B(Running { call: Mutex::new(Some(call)) }),
+            Poll::Pending => Either::B(Running {
+                call: Mutex::new(Some(call)),
+            }),
         }
     }
 
@@ -129,8 +165,16 @@ impl NativeToolkit {
             Request::Budgets => kit.budgets().await.map(|it| json!(it)),
             Request::Approvals => kit.approvals().await.map(|it| json!(it)),
             Request::Approve { id, by } => kit.approve(&id, &by).await.map(|it| json!(it)),
-            Request::Deny { id, by } => kit.decide(&id, Decision::Deny, &by).await.map(|it| json!(it)),
-            Request::Decimals { token } => kit.context().mirror().token_decimals(token).await.map(Value::from),
+            Request::Deny { id, by } => kit
+                .decide(&id, Decision::Deny, &by)
+                .await
+                .map(|it| json!(it)),
+            Request::Decimals { token } => kit
+                .context()
+                .mirror()
+                .token_decimals(token)
+                .await
+                .map(Value::from),
             Request::Sweep => kit.sweep().await.map(|()| Value::Null),
             Request::Shutdown => Ok(kit.shutdown().map(|()| Value::Null).await),
         };
@@ -140,6 +184,12 @@ impl NativeToolkit {
     /// Signs the payment of a query that a tool makes with the SDK, and nothing else.
     #[napi]
     pub async fn sign_query_payment(&self, body: Buffer) -> napi::Result<Buffer> {
-        Ok(self.kit.housekeeping().sign_query_payment(&body).await.map_err(thrown)?.into())
+        Ok(self
+            .kit
+            .housekeeping()
+            .sign_query_payment(&body)
+            .await
+            .map_err(thrown)?
+            .into())
     }
 }

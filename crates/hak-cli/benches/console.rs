@@ -27,7 +27,10 @@ fn transaction_id(index: u32) -> String {
 
 async fn serve(entries: u32) -> Served {
     let home = tempfile::tempdir().unwrap();
-    let variables = [("HAK_HOME", home.path().to_str().unwrap()), ("HAK_CONSOLE_TOKEN", TOKEN)];
+    let variables = [
+        ("HAK_HOME", home.path().to_str().unwrap()),
+        ("HAK_CONSOLE_TOKEN", TOKEN),
+    ];
     let mut sources = Sources::default();
     sources.environment = Environment::from_variables(variables);
     let kit = Config::load(sources).unwrap().toolkit().await.unwrap();
@@ -40,25 +43,45 @@ async fn serve(entries: u32) -> Served {
                 tool: "transfer_hbar_tool".into(),
                 outcome: "success".into(),
                 transaction_ids: vec![transaction_id(index)],
-                detail: r#"{"params":{"transfers":[{"accountId":"0.0.1003","amount":"1"}]}}"#.into(),
+                detail: r#"{"params":{"transfers":[{"accountId":"0.0.1003","amount":"1"}]}}"#
+                    .into(),
             };
-            kit.store().commit(Change { audit: Some(record), ..Change::default() })
+            kit.store().commit(Change {
+                audit: Some(record),
+                ..Change::default()
+            })
         });
         try_join_all(commits).await.unwrap();
     }
 
     let mut command = Command::new(env!("CARGO_BIN_EXE_hak"));
-    command.args(["console", "--port", "0", "--json"]).env_clear().envs(variables).current_dir(home.path());
+    command
+        .args(["console", "--port", "0", "--json"])
+        .env_clear()
+        .envs(variables)
+        .current_dir(home.path());
     let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
-    let ready = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let ready = BufReader::new(child.stdout.take().unwrap())
+        .lines()
+        .next()
+        .unwrap()
+        .unwrap();
     let address = ready.split('/').nth(2).unwrap().to_owned();
-    Served { child, address, entries, _home: home }
+    Served {
+        child,
+        address,
+        entries,
+        _home: home,
+    }
 }
 
 impl Served {
     fn get(&self, path: &str, expected: &str) {
         let mut stream = TcpStream::connect(&self.address).unwrap();
-        let request = format!("GET {path} HTTP/1.0\r\nHost: {}\r\nAuthorization: Bearer {TOKEN}\r\n\r\n", self.address);
+        let request = format!(
+            "GET {path} HTTP/1.0\r\nHost: {}\r\nAuthorization: Bearer {TOKEN}\r\n\r\n",
+            self.address
+        );
         stream.write_all(request.as_bytes()).unwrap();
         let mut reply = String::new();
         stream.read_to_string(&mut reply).unwrap();
@@ -92,8 +115,12 @@ fn compare(name: &str, consoles: &[Served; 2], work: fn(&Served, u32)) {
             times.push(began.elapsed());
         }
     }
-    let [short, long]: [Duration; 2] = times.map(|mut times| *times.select_nth_unstable(ROUNDS as usize / 2).1);
-    println!("{name}: {short:.2?} with 10,000 entries, {long:.2?} with 1,000,000; ratio {:.2}", long.div_duration_f64(short));
+    let [short, long]: [Duration; 2] =
+        times.map(|mut times| *times.select_nth_unstable(ROUNDS as usize / 2).1);
+    println!(
+        "{name}: {short:.2?} with 10,000 entries, {long:.2?} with 1,000,000; ratio {:.2}",
+        long.div_duration_f64(short)
+    );
 }
 
 #[tokio::main]

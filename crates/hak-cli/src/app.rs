@@ -36,7 +36,11 @@ enum Rule {
 impl App {
     /// The command as it is shipped.
     pub fn new() -> Self {
-        Self { plugins: Vec::new(), default_plugins: vec!["core".to_owned(), "guard".to_owned()], rules: Vec::new() }
+        Self {
+            plugins: Vec::new(),
+            default_plugins: vec!["core".to_owned(), "guard".to_owned()],
+            rules: Vec::new(),
+        }
     }
 
     /// Always loads `plugin`, beside the built-in ones that the configuration lists.
@@ -93,8 +97,13 @@ impl App {
 
     fn execute(self, cli: Cli) -> Result<Exit> {
         start_log()?;
-        let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
+        let workers = std::thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(MAX_WORKERS);
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(workers)
+            .enable_all()
+            .build();
         let runtime = runtime.map_err(|error| Error::msg(format!("cannot start: {error}")))?;
         let setup = Setup::new(self, cli.config, cli.json);
         let exit = runtime.block_on(cli.command.run(&setup));
@@ -104,22 +113,37 @@ impl App {
     }
 
     pub(crate) fn add_rules(&self, builder: ToolkitBuilder) -> ToolkitBuilder {
-        self.rules.iter().cloned().fold(builder, |builder, rule| match rule {
-            Rule::Policy(policy) => builder.policy(policy),
-            Rule::Hook(hook) => builder.hook(hook),
-        })
+        self.rules
+            .iter()
+            .cloned()
+            .fold(builder, |builder, rule| match rule {
+                Rule::Policy(policy) => builder.policy(policy),
+                Rule::Hook(hook) => builder.hook(hook),
+            })
     }
 }
 
 /// Logs go to standard error: on standard output they would corrupt results and MCP.
 fn start_log() -> Result<()> {
-    let filter = match std::env::var("HAK_LOG").ok().filter(|filter| !filter.trim().is_empty()) {
-        Some(filter) => filter.trim().parse().map_err(|error| Error::config(format!("HAK_LOG: {error}")))?,
+    let filter = match std::env::var("HAK_LOG")
+        .ok()
+        .filter(|filter| !filter.trim().is_empty())
+    {
+        Some(filter) => filter
+            .trim()
+            .parse()
+            .map_err(|error| Error::config(format!("HAK_LOG: {error}")))?,
         None => Targets::new().with_default(Level::WARN),
     };
-    let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false).log_internal_errors(false);
+    let layer = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(false)
+        .log_internal_errors(false);
     // A program that has set a subscriber of its own keeps it.
-    let _ = tracing_subscriber::registry().with(layer).with(filter).try_init();
+    let _ = tracing_subscriber::registry()
+        .with(layer)
+        .with(filter)
+        .try_init();
     Ok(())
 }
 
@@ -131,6 +155,8 @@ impl Default for App {
 
 impl fmt::Debug for App {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("App").field("plugins", &self.plugins).finish_non_exhaustive()
+        f.debug_struct("App")
+            .field("plugins", &self.plugins)
+            .finish_non_exhaustive()
     }
 }

@@ -10,7 +10,11 @@ use crate::commands::Command;
 use crate::exit::Exit;
 use crate::ui::{self, style};
 
-const STYLES: Styles = Styles::styled().header(style::STRONG).usage(style::STRONG).literal(style::NAME).placeholder(style::PLAIN);
+const STYLES: Styles = Styles::styled()
+    .header(style::STRONG)
+    .usage(style::STRONG)
+    .literal(style::NAME)
+    .placeholder(style::PLAIN);
 
 /// Hedera tools for an AI agent, behind policies that judge the transaction that will be signed.
 ///
@@ -89,12 +93,24 @@ impl ToolkitArgs {
 /// Prints help, the version or a usage error.
 pub(crate) fn report(error: &clap::Error) -> Exit {
     let text = error.render().to_string();
-    let may_hold_key = text.split(|c: char| !c.is_ascii_hexdigit()).any(|run| run.len() >= 64);
-    if may_hold_key || ["'--private-key", "'--operator-key", "'--key'"].iter().any(|flag| text.contains(flag)) {
-        ui::report(&hedera_agent_kit::Error::config("a private key is never an argument; set HEDERA_PRIVATE_KEY, or key_file in hak.toml"));
+    let may_hold_key = text
+        .split(|c: char| !c.is_ascii_hexdigit())
+        .any(|run| run.len() >= 64);
+    if may_hold_key
+        || ["'--private-key", "'--operator-key", "'--key'"]
+            .iter()
+            .any(|flag| text.contains(flag))
+    {
+        ui::report(&hedera_agent_kit::Error::config(
+            "a private key is never an argument; set HEDERA_PRIVATE_KEY, or key_file in hak.toml",
+        ));
         return Exit::Usage;
     }
     // With nowhere to print, the exit code is all that can be said.
     let _ = error.print();
-    if error.use_stderr() { Exit::Usage } else { Exit::Success }
+    if error.use_stderr() {
+        Exit::Usage
+    } else {
+        Exit::Success
+    }
 }

@@ -36,7 +36,10 @@ impl Exit {
 
     fn of_code(code: &str) -> Self {
         match code {
-            codes::INVALID_PARAMS | codes::INVALID_CONFIG | codes::UNKNOWN_TOOL | codes::IDEMPOTENCY_CONFLICT => Self::Usage,
+            codes::INVALID_PARAMS
+            | codes::INVALID_CONFIG
+            | codes::UNKNOWN_TOOL
+            | codes::IDEMPOTENCY_CONFLICT => Self::Usage,
             codes::POLICY_BLOCKED | codes::APPROVAL_DENIED => Self::Blocked,
             _ => Self::Failure,
         }

@@ -12,6 +12,7 @@
 mod app;
 mod args;
 mod commands;
+mod console;
 mod exit;
 mod setup;
 mod signal;

@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hedera_agent_kit::config::{Config, Sources};
-use hedera_agent_kit::{AgentMode, Error, Network, Result, ToolKind, Toolkit, ToolkitBuilder, codes, plugins};
+use hedera_agent_kit::{
+    AgentMode, Error, Network, Result, ToolKind, Toolkit, ToolkitBuilder, codes, plugins,
+};
 
 use crate::App;
 use crate::args::ToolkitArgs;
@@ -35,7 +37,9 @@ impl Setup {
     /// The file and the environment, found but not yet checked.
     pub(crate) fn sources(&self) -> Result<Sources> {
         let mut sources = Sources::discover(self.file.clone())?;
-        sources.default_plugins.clone_from(&self.app.default_plugins);
+        sources
+            .default_plugins
+            .clone_from(&self.app.default_plugins);
         sources.plugins.clone_from(&self.app.plugins);
         Ok(sources)
     }
@@ -63,14 +67,22 @@ impl Setup {
 
     /// A toolkit with no tools, policies or key, for the approvals and audit trail of `config`'s ledger.
     pub(crate) fn records(&self, config: &Config) -> Result<Toolkit> {
-        Toolkit::builder(config.network().clone()).mode(AgentMode::ReturnBytes).store(Arc::clone(config.store())).build()
+        Toolkit::builder(config.network().clone())
+            .mode(AgentMode::ReturnBytes)
+            .store(Arc::clone(config.store()))
+            .build()
     }
 
     /// Every built-in tool and the program's own, whatever is configured.
     pub(crate) fn catalogue(&self) -> Result<Toolkit> {
         let builder = Toolkit::builder(Network::named("local")?);
-        let plugins = plugins::all_plugins().into_iter().chain(self.app.plugins.iter().cloned());
-        builder.mode(AgentMode::ReturnBytes).plugins(plugins).build()
+        let plugins = plugins::all_plugins()
+            .into_iter()
+            .chain(self.app.plugins.iter().cloned());
+        builder
+            .mode(AgentMode::ReturnBytes)
+            .plugins(plugins)
+            .build()
     }
 
     /// For a tool that exists but is not offered, an error that says how to get it.
@@ -85,7 +97,9 @@ impl Setup {
         } else if kit.tools().any(|other| other.plugin == *plugin) {
             format!("{method} is not offered, because a policy rejects it")
         } else {
-            format!("{method} is in the plugin {plugin}, which is not loaded; add it to `plugins` in hak.toml, or pass --plugins all")
+            format!(
+                "{method} is in the plugin {plugin}, which is not loaded; add it to `plugins` in hak.toml, or pass --plugins all"
+            )
         };
         Some(Error::new(codes::UNKNOWN_TOOL, problem))
     }

@@ -8,7 +8,10 @@ pub(crate) struct Stop {
     #[cfg(unix)]
     signals: (tokio::signal::unix::Signal, tokio::signal::unix::Signal),
     #[cfg(windows)]
-    signals: (tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlClose),
+    signals: (
+        tokio::signal::windows::CtrlC,
+        tokio::signal::windows::CtrlClose,
+    ),
 }
 
 impl Stop {
@@ -17,7 +20,10 @@ impl Stop {
         #[cfg(unix)]
         let signals = {
             use tokio::signal::unix::{SignalKind, signal};
-            (signal(SignalKind::interrupt()).map_err(failed)?, signal(SignalKind::terminate()).map_err(failed)?)
+            (
+                signal(SignalKind::interrupt()).map_err(failed)?,
+                signal(SignalKind::terminate()).map_err(failed)?,
+            )
         };
         #[cfg(windows)]
         let signals = {

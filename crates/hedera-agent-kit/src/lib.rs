@@ -9,6 +9,8 @@ pub mod plugins;
 pub mod policies;
 #[cfg(feature = "sandbox")]
 pub mod sandbox;
+#[cfg(feature = "sandbox")]
+pub mod testing;
 
 pub use hak_core::*;
 

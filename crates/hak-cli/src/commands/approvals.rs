@@ -50,14 +50,18 @@ struct Verdict {
 impl Args {
     pub(crate) async fn run(mut self, setup: &Setup) -> Result<Exit> {
         // The request may have come from a process that was given other plugins.
-        self.toolkit.plugins.get_or_insert_with(|| vec!["all".to_owned()]);
+        self.toolkit
+            .plugins
+            .get_or_insert_with(|| vec!["all".to_owned()]);
         let config = setup.config(&self.toolkit)?;
         let records = setup.records(&config)?;
         match self.action.unwrap_or(Action::List) {
             Action::List => list(setup, &config, &records).await,
             Action::Approve(verdict) => verdict.approve(setup, &config, &records).await,
             Action::Deny(verdict) => {
-                let approval = records.decide(verdict.id.trim(), Decision::Deny, &verdict.by(&config)?).await?;
+                let approval = records
+                    .decide(verdict.id.trim(), Decision::Deny, &verdict.by(&config)?)
+                    .await?;
                 confirm(setup, &approval, "Denied. Nothing was signed.")
             }
         }
@@ -67,24 +71,41 @@ impl Args {
 impl Verdict {
     fn by(&self, config: &Config) -> Result<String> {
         let environment = config.environment();
-        Ok(self.by.clone().or(environment.get("USER")?).or(environment.get("USERNAME")?).unwrap_or_else(|| "the command line".to_owned()))
+        Ok(self
+            .by
+            .clone()
+            .or(environment.get("USER")?)
+            .or(environment.get("USERNAME")?)
+            .unwrap_or_else(|| "the command line".to_owned()))
     }
 
     async fn approve(&self, setup: &Setup, config: &Config, records: &Toolkit) -> Result<Exit> {
         const RECORDED: &str = "Approved. The agent carries it out itself, soon if it is running, or else when it repeats the call.";
         let (id, by) = (self.id.trim(), self.by(config)?);
         let agent = records.approval(id).await?.agent;
-        let config = config.for_agent(&agent).unwrap_or_else(|_| config.for_no_agent());
+        let config = config
+            .for_agent(&agent)
+            .unwrap_or_else(|_| config.for_no_agent());
         if !config.has_key() {
-            return confirm(setup, &records.decide(id, Decision::Approve, &by).await?, RECORDED);
+            return confirm(
+                setup,
+                &records.decide(id, Decision::Approve, &by).await?,
+                RECORDED,
+            );
         }
 
         let progress = Progress::new(&format!("Waiting for {}", config.network().name()));
         let kit = progress.during(setup.toolkit(&config)).await?;
-        let Some(outcome) = progress.during(see_through(&kit, kit.approve(id, &by))).await? else { return Ok(Exit::Unsettled) };
+        let Some(outcome) = progress
+            .during(see_through(&kit, kit.approve(id, &by)))
+            .await?
+        else {
+            return Ok(Exit::Unsettled);
+        };
         let exit = match outcome? {
             None => confirm(setup, &records.approval(id).await?, RECORDED),
-            Some(result) => ui::answer(setup.json, &result, || describe(&result)).map(|()| Exit::of_result(&result)),
+            Some(result) => ui::answer(setup.json, &result, || describe(&result))
+                .map(|()| Exit::of_result(&result)),
         };
         progress.during(kit.shutdown()).await;
         exit
@@ -97,30 +118,57 @@ async fn list(setup: &Setup, config: &Config, records: &Toolkit) -> Result<Exit>
     if setup.json {
         ui::print_json(&waiting)?;
     } else if waiting.is_empty() {
-        ui::note(&format!("Nothing is waiting for approval on {}.", config.network().name()));
+        ui::note(&format!(
+            "Nothing is waiting for approval on {}.",
+            config.network().name()
+        ));
     } else {
         ui::print(&waiting.iter().map(card).collect::<Vec<_>>().join("\n"))?;
         let count = ui::count(waiting.len(), "request");
-        ui::note(&format!("\n{count} on {}. To decide: hak approvals approve ID, or hak approvals deny ID", config.network().name()));
+        ui::note(&format!(
+            "\n{count} on {}. To decide: hak approvals approve ID, or hak approvals deny ID",
+            config.network().name()
+        ));
     }
     Ok(Exit::Success)
 }
 
 fn card(approval: &Approval) -> String {
-    let mut text = format!("{}  {}\n", paint(NAME, &approval.id), paint(FAINT, &ui::one_line(&approval.tool)));
+    let mut text = format!(
+        "{}  {}\n",
+        paint(NAME, &approval.id),
+        paint(FAINT, &ui::one_line(&approval.tool))
+    );
     let mut facts = Table::new(&[]).indented(2);
-    for (label, style, lines) in [("Does", STRONG, &approval.summary), ("Because", WARN, &approval.asks)] {
+    for (label, style, lines) in [
+        ("Does", STRONG, &approval.summary),
+        ("Because", WARN, &approval.asks),
+    ] {
         for (index, line) in lines.iter().enumerate() {
-            facts.row([Cell::styled(FAINT, if index == 0 { label } else { "" }), Cell::styled(style, line)]);
+            facts.row([
+                Cell::styled(FAINT, if index == 0 { label } else { "" }),
+                Cell::styled(style, line),
+            ]);
         }
     }
-    facts.row([Cell::styled(FAINT, "Agent"), Cell::plain(format!("{}, paying from {}", approval.agent, approval.payer))]);
-    facts.row([Cell::styled(FAINT, "Expires"), Cell::plain(ui::time(approval.expires_at))]);
+    facts.row([
+        Cell::styled(FAINT, "Agent"),
+        Cell::plain(format!(
+            "{}, paying from {}",
+            approval.agent, approval.payer
+        )),
+    ]);
+    facts.row([
+        Cell::styled(FAINT, "Expires"),
+        Cell::plain(ui::time(approval.expires_at)),
+    ]);
     let _ = write!(text, "{facts}");
     text
 }
 
 fn confirm(setup: &Setup, approval: &Approval, message: &str) -> Result<Exit> {
-    ui::answer(setup.json, approval, || format!("{} {message}", paint(GOOD, "✓")))?;
+    ui::answer(setup.json, approval, || {
+        format!("{} {message}", paint(GOOD, "✓"))
+    })?;
     Ok(Exit::Success)
 }

@@ -39,16 +39,29 @@ impl Args {
         let mut rows = Vec::new();
         let shared = progress.during(read(setup, &config.for_no_agent())).await?;
         let count = shared.len();
-        rows.extend(shared.into_iter().map(|budget| Row { agent: None, budget }));
-        for agent in config.agents().filter(|agent| config.agent().is_none_or(|chosen| chosen == *agent)) {
-            let budgets = progress.during(read(setup, &config.for_agent(agent)?)).await?;
-            rows.extend(budgets.into_iter().skip(count).map(|budget| Row { agent: Some(agent.to_owned()), budget }));
+        rows.extend(shared.into_iter().map(|budget| Row {
+            agent: None,
+            budget,
+        }));
+        for agent in config
+            .agents()
+            .filter(|agent| config.agent().is_none_or(|chosen| chosen == *agent))
+        {
+            let budgets = progress
+                .during(read(setup, &config.for_agent(agent)?))
+                .await?;
+            rows.extend(budgets.into_iter().skip(count).map(|budget| Row {
+                agent: Some(agent.to_owned()),
+                budget,
+            }));
         }
 
         if setup.json {
             ui::print_json(&rows)?;
         } else if rows.is_empty() {
-            ui::note("There are no budgets. Add a policy of type \"budget\" to hak.toml; `hak init` writes one.");
+            ui::note(
+                "There are no budgets. Add a policy of type \"budget\" to hak.toml; `hak init` writes one.",
+            );
         } else {
             ui::print(&table(&rows).to_string())?;
         }
@@ -64,13 +77,24 @@ fn table(rows: &[Row]) -> Table {
     let mut table = Table::new(&["POLICY", "OF", "PER", "LIMIT", "SPENT", "HELD", "REMAINING"]);
     for Row { agent, budget } in rows {
         table.row([
-            Cell::plain(agent.as_ref().map_or_else(|| budget.policy.clone(), |agent| format!("{} ({agent})", budget.policy))),
+            Cell::plain(agent.as_ref().map_or_else(
+                || budget.policy.clone(),
+                |agent| format!("{} ({agent})", budget.policy),
+            )),
             Cell::plain(&budget.unit),
             Cell::plain(&budget.per),
             Cell::plain(budget.limit).right(),
             Cell::plain(budget.spent).right(),
             Cell::plain(budget.held).right(),
-            Cell::styled(if budget.remaining.is_zero() { BAD } else { GOOD }, budget.remaining).right(),
+            Cell::styled(
+                if budget.remaining.is_zero() {
+                    BAD
+                } else {
+                    GOOD
+                },
+                budget.remaining,
+            )
+            .right(),
         ]);
     }
     table

@@ -53,11 +53,15 @@ impl Args {
 
         let counter = progress.clone();
         let mut call = Call::new(&self.tool, params).dry_run(self.dry_run);
-        call = call.on_progress(move |done: usize, total: usize| counter.say(&format!("{done} of {total} transactions done")));
+        call = call.on_progress(move |done: usize, total: usize| {
+            counter.say(&format!("{done} of {total} transactions done"))
+        });
         if let Some(key) = &self.idempotency_key {
             call = call.idempotency_key(key);
         }
-        let Some(delivery) = progress.during(see_through(&kit, kit.start(call))).await? else { return Ok(Exit::Unsettled) };
+        let Some(delivery) = progress.during(see_through(&kit, kit.start(call))).await? else {
+            return Ok(Exit::Unsettled);
+        };
 
         let result = delivery.result();
         if result.error_code() == Some(codes::UNKNOWN_TOOL)
@@ -72,7 +76,11 @@ impl Args {
                 delivery.delivered().await;
             }
             // Left undelivered, so that the same call gives this result and does not pay again.
-            Err(error) => ui::warn(&format!("{error}. The call itself ended as {}: {}", result.status(), result.human_message())),
+            Err(error) => ui::warn(&format!(
+                "{error}. The call itself ended as {}: {}",
+                result.status(),
+                result.human_message()
+            )),
         }
         progress.during(kit.shutdown()).await;
         Ok(exit)
@@ -83,7 +91,9 @@ impl Args {
             ("-", _) => read_text(std::io::stdin().lock(), "standard input"),
             (_, Some(path)) => read_file(Path::new(path)),
             (text, None) if !text.trim_start().starts_with('{') && Path::new(text).is_file() => {
-                Err(Error::config(format!("to read the parameters from a file, write @{text}")))
+                Err(Error::config(format!(
+                    "to read the parameters from a file, write @{text}"
+                )))
             }
             (text, None) => Ok(text.to_owned()),
         };
@@ -94,7 +104,11 @@ impl Args {
     async fn toolkit_for(&self, setup: &Setup, config: &Config) -> Result<Toolkit> {
         if !config.has_key() {
             let kit = setup.toolkit(&config.without_key()).await?;
-            if self.dry_run || kit.tool(&self.tool).is_ok_and(|tool| tool.spec.kind == ToolKind::Query) {
+            if self.dry_run
+                || kit
+                    .tool(&self.tool)
+                    .is_ok_and(|tool| tool.spec.kind == ToolKind::Query)
+            {
                 return Ok(kit);
             }
         }
@@ -104,7 +118,10 @@ impl Args {
 
 /// Runs `work` to its end through one request to stop, since a payment may be half-way. A second
 /// request gives `None`; the journal then lets a later process finish the payment.
-pub(super) async fn see_through<T>(kit: &Toolkit, work: impl Future<Output = T>) -> Result<Option<T>> {
+pub(super) async fn see_through<T>(
+    kit: &Toolkit,
+    work: impl Future<Output = T>,
+) -> Result<Option<T>> {
     let mut stop = Stop::listen()?;
     let mut work = std::pin::pin!(work);
     tokio::select! {
@@ -123,32 +140,59 @@ pub(super) async fn see_through<T>(kit: &Toolkit, work: impl Future<Output = T>)
 pub(super) fn describe(result: &ToolResult) -> String {
     let mut lines = vec![ui::outcome(result)];
     let mut facts = Table::new(&[]).indented(2);
-    let keys = [("transactionId", "Transaction"), ("type", "Type"), ("payerAccountId", "Payer"), ("expiresAt", "Expires"), ("bytesBase64", "Base64")];
+    let keys = [
+        ("transactionId", "Transaction"),
+        ("type", "Type"),
+        ("payerAccountId", "Payer"),
+        ("expiresAt", "Expires"),
+        ("bytesBase64", "Base64"),
+    ];
     for (key, label) in keys.into_iter().filter(|_| result.bytes().is_some()) {
-        facts.row([Cell::styled(FAINT, label), Cell::plain(result.text(key).unwrap_or_default())]);
+        facts.row([
+            Cell::styled(FAINT, label),
+            Cell::plain(result.text(key).unwrap_or_default()),
+        ]);
     }
-    for verdict in result.raw().get("verdicts").and_then(Value::as_array).into_iter().flatten() {
+    for verdict in result
+        .raw()
+        .get("verdicts")
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten()
+    {
         let text = |key: &str| verdict.get(key).and_then(Value::as_str).unwrap_or_default();
         let style = match text("verdict") {
             "allow" => GOOD,
             "block" => BAD,
             _ => WARN,
         };
-        facts.row([Cell::styled(style, text("verdict")), Cell::plain(text("policy")), Cell::plain(text("message"))]);
+        facts.row([
+            Cell::styled(style, text("verdict")),
+            Cell::plain(text("policy")),
+            Cell::plain(text("message")),
+        ]);
     }
     lines.push(facts.to_string());
     if let Some(code) = result.error_code() {
         lines.push(format!("  {}", paint(FAINT, code)));
     }
     lines.retain(|line| !line.is_empty());
-    lines.iter().map(|line| line.trim_end_matches('\n')).collect::<Vec<_>>().join("\n")
+    lines
+        .iter()
+        .map(|line| line.trim_end_matches('\n'))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// The message is written for a model. A person at a terminal has other next steps.
 fn advise(result: &ToolResult) {
     match (result.status(), result.text("approvalId")) {
-        (Status::PendingApproval, Some(id)) => ui::note(&format!("To decide: hak approvals approve {id}, or hak approvals deny {id}")),
-        (Status::Unknown | Status::Partial, _) => ui::note("Running exactly this command again finishes the call, and does not pay twice."),
+        (Status::PendingApproval, Some(id)) => ui::note(&format!(
+            "To decide: hak approvals approve {id}, or hak approvals deny {id}"
+        )),
+        (Status::Unknown | Status::Partial, _) => ui::note(
+            "Running exactly this command again finishes the call, and does not pay twice.",
+        ),
         _ => {}
     }
 }

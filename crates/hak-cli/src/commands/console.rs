@@ -33,23 +33,42 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn run(mut self, setup: &Setup) -> Result<Exit> {
         // A request may have come from a process that was given other plugins.
-        self.toolkit.plugins.get_or_insert_with(|| vec!["all".to_owned()]);
+        self.toolkit
+            .plugins
+            .get_or_insert_with(|| vec!["all".to_owned()]);
         let config = setup.config(&self.toolkit)?;
         let token = console::token(&config)?;
         let console = Console::open(setup, &config).await?;
-        let unbound = |error| Error::config(format!("cannot listen on port {}: {error}; choose another with --port", self.port));
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port)).await.map_err(unbound)?;
+        let unbound = |error| {
+            Error::config(format!(
+                "cannot listen on port {}: {error}; choose another with --port",
+                self.port
+            ))
+        };
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port))
+            .await
+            .map_err(unbound)?;
         let url = format!("http://{}/", listener.local_addr().map_err(unbound)?);
         let mut stop = Stop::listen()?;
 
         // A token that the owner chose is theirs to type; one made here has no other way to them.
-        let link = if token.is_chosen { url.clone() } else { format!("{url}#token={}", token.text) };
+        let link = if token.is_chosen {
+            url.clone()
+        } else {
+            format!("{url}#token={}", token.text)
+        };
         match setup.json {
             true => ui::print(&format!("{}\n", json!({ "url": url, "link": link })))?,
-            false => ui::print(&format!("The console for {} is at {link}\n", config.network().name()))?,
+            false => ui::print(&format!(
+                "The console for {} is at {link}\n",
+                config.network().name()
+            ))?,
         }
         let served = axum::serve(listener, console::routes(console.clone(), &token));
-        served.with_graceful_shutdown(async move { stop.requested().await }).await.map_err(|error| Error::msg(error.to_string()))?;
+        served
+            .with_graceful_shutdown(async move { stop.requested().await })
+            .await
+            .map_err(|error| Error::msg(error.to_string()))?;
         console.shutdown().await;
         Ok(Exit::Success)
     }

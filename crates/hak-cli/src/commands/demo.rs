@@ -26,42 +26,97 @@ pub(crate) struct Args {}
 
 impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
-        let policy: PolicyConfig = serde_json::from_value(json!({ "type": "max_amount", "limits": { "HBAR": LIMIT } }))?;
+        let policy: PolicyConfig =
+            serde_json::from_value(json!({ "type": "max_amount", "limits": { "HBAR": LIMIT } }))?;
         let kit = sandbox::toolkit(&Sandbox::ephemeral())
             .plugins(plugins::all_core_plugins())
             .policy(policy.build()?)
             .store(Arc::new(MemoryStore::new()))
             .build()?;
-        let pay = |amount: u32| json!({ "transfers": [{ "accountId": "0.0.1003", "amount": amount }] });
+        let pay =
+            |amount: u32| json!({ "transfers": [{ "accountId": "0.0.1003", "amount": amount }] });
         let allowance = json!({ "spenderAccountId": "0.0.1003", "amount": 1_000_000 });
         let script = [
-            ("The agent pays 25 HBAR", TRANSFER_HBAR_TOOL, pay(25), Exit::Success),
-            ("It tries to pay 500", TRANSFER_HBAR_TOOL, pay(500), Exit::Blocked),
-            ("It tries an allowance of a million instead, which is no transfer", APPROVE_HBAR_ALLOWANCE_TOOL, allowance, Exit::Blocked),
+            (
+                "The agent pays 25 HBAR",
+                TRANSFER_HBAR_TOOL,
+                pay(25),
+                Exit::Success,
+            ),
+            (
+                "It tries to pay 500",
+                TRANSFER_HBAR_TOOL,
+                pay(500),
+                Exit::Blocked,
+            ),
+            (
+                "It tries an allowance of a million instead, which is no transfer",
+                APPROVE_HBAR_ALLOWANCE_TOOL,
+                allowance,
+                Exit::Blocked,
+            ),
         ];
 
-        let toml = format!("  [[policy]]\n  type = \"max_amount\"\n  limits = {{ HBAR = \"{LIMIT}\" }}");
-        let mut sections = vec![format!("{}\n\n{}\n", paint(STRONG, "An agent holds account 0.0.1002 on a throwaway ledger, under one policy:"), paint(NAME, &toml))];
+        let toml =
+            format!("  [[policy]]\n  type = \"max_amount\"\n  limits = {{ HBAR = \"{LIMIT}\" }}");
+        let mut sections = vec![format!(
+            "{}\n\n{}\n",
+            paint(
+                STRONG,
+                "An agent holds account 0.0.1002 on a throwaway ledger, under one policy:"
+            ),
+            paint(NAME, &toml)
+        )];
         let (mut steps, mut as_told) = (Vec::new(), true);
         for (number, (title, tool, params, expected)) in (1..).zip(script) {
             let result = kit.call(tool, &params).await;
             as_told &= Exit::of_result(&result) == expected;
-            let (heading, call) = (paint(STRONG, &format!("{number}. {title}")), paint(FAINT, &format!("{tool} {params}")));
-            let verdict = if result.is_success() { paint(GOOD, "✓ Paid") } else { paint(BAD, "✗ Refused, and nothing was signed") };
-            sections.push(format!("{heading}\n   {call}\n   {verdict}\n{}", Table::paragraphs(result.human_message()).indented(5)));
+            let (heading, call) = (
+                paint(STRONG, &format!("{number}. {title}")),
+                paint(FAINT, &format!("{tool} {params}")),
+            );
+            let verdict = if result.is_success() {
+                paint(GOOD, "✓ Paid")
+            } else {
+                paint(BAD, "✗ Refused, and nothing was signed")
+            };
+            sections.push(format!(
+                "{heading}\n   {call}\n   {verdict}\n{}",
+                Table::paragraphs(result.human_message()).indented(5)
+            ));
             steps.push(json!({ "title": title, "tool": tool, "params": params, "result": result }));
         }
 
         let store = kit.store().as_ref();
-        let entries = store.audit(AuditQuery { ascending: true, limit: 10, ..AuditQuery::default() }).await?;
-        let intact = matches!(verify_chain(store, AuditHead::default()).await?, ChainState::Intact(_));
+        let entries = store
+            .audit(AuditQuery {
+                ascending: true,
+                limit: 10,
+                ..AuditQuery::default()
+            })
+            .await?;
+        let intact = matches!(
+            verify_chain(store, AuditHead::default()).await?,
+            ChainState::Intact(_)
+        );
         if setup.json {
-            ui::print_json(&json!({ "steps": steps, "audit": entries.iter().map(Entry::new).collect::<Vec<_>>(), "intact": intact }))?;
+            ui::print_json(
+                &json!({ "steps": steps, "audit": entries.iter().map(Entry::new).collect::<Vec<_>>(), "intact": intact }),
+            )?;
         } else {
-            let heading = format!("The audit trail, whose hash chain is {}:", if intact { "intact" } else { "broken" });
-            sections.push(format!("{}\n\n{}", paint(STRONG, &heading), audit::table(&entries, false).indented(2)));
+            let heading = format!(
+                "The audit trail, whose hash chain is {}:",
+                if intact { "intact" } else { "broken" }
+            );
+            sections.push(format!(
+                "{}\n\n{}",
+                paint(STRONG, &heading),
+                audit::table(&entries, false).indented(2)
+            ));
             ui::print(&sections.join("\n"))?;
-            ui::note("\nNext: `hak init` writes limits of your own and shows how to connect an agent.");
+            ui::note(
+                "\nNext: `hak init` writes limits of your own and shows how to connect an agent.",
+            );
         }
         Ok(Exit::of_check(as_told && intact))
     }

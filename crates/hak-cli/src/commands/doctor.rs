@@ -60,12 +60,19 @@ struct Check {
 }
 
 fn finding(status: Health, message: impl ToString) -> Finding {
-    Finding { status, message: message.to_string(), fix: None }
+    Finding {
+        status,
+        message: message.to_string(),
+        fix: None,
+    }
 }
 
 impl Finding {
     fn fix(self, fix: impl ToString) -> Self {
-        Self { fix: Some(fix.to_string()), ..self }
+        Self {
+            fix: Some(fix.to_string()),
+            ..self
+        }
     }
 }
 
@@ -74,14 +81,32 @@ impl Args {
         let (findings, exit) = match self.load(setup).await {
             Ok((config, summary)) => {
                 let mut findings = vec![("configuration", finding(Health::Ok, summary))];
-                findings.extend(Progress::new(&format!("Checking {}", config.network().name())).during(examine(&config)).await);
-                let exit = Exit::of_check(findings.iter().all(|(_, finding)| finding.status != Health::Failed));
+                findings.extend(
+                    Progress::new(&format!("Checking {}", config.network().name()))
+                        .during(examine(&config))
+                        .await,
+                );
+                let exit = Exit::of_check(
+                    findings
+                        .iter()
+                        .all(|(_, finding)| finding.status != Health::Failed),
+                );
                 (findings, exit)
             }
-            Err(error) => (vec![("configuration", finding(Health::Failed, error))], Exit::Usage),
+            Err(error) => (
+                vec![("configuration", finding(Health::Failed, error))],
+                Exit::Usage,
+            ),
         };
-        let checks: Vec<_> = findings.into_iter().map(|(name, finding)| Check { name, finding }).collect();
-        ui::answer(setup.json, &json!({ "ok": exit == Exit::Success, "checks": checks }), || table(&checks).to_string())?;
+        let checks: Vec<_> = findings
+            .into_iter()
+            .map(|(name, finding)| Check { name, finding })
+            .collect();
+        ui::answer(
+            setup.json,
+            &json!({ "ok": exit == Exit::Success, "checks": checks }),
+            || table(&checks).to_string(),
+        )?;
         Ok(exit)
     }
 
@@ -89,11 +114,22 @@ impl Args {
         let config = setup.config(&self.toolkit)?;
         let kit = setup.toolkit(&config.without_key()).await?;
         for agent in config.agents() {
-            setup.toolkit(&config.for_agent(agent)?.without_key()).await?;
+            setup
+                .toolkit(&config.for_agent(agent)?.without_key())
+                .await?;
         }
-        let file = config.path().map_or("No hak.toml".to_owned(), |path| path.display().to_string());
-        let (tools, policies) = (ui::count(kit.tools().count(), "tool"), ui::count(kit.policies().len(), "policy"));
-        let summary = format!("{file}: {}, {} mode, {tools}, {policies}", config.network().name(), config.mode());
+        let file = config
+            .path()
+            .map_or("No hak.toml".to_owned(), |path| path.display().to_string());
+        let (tools, policies) = (
+            ui::count(kit.tools().count(), "tool"),
+            ui::count(kit.policies().len(), "policy"),
+        );
+        let summary = format!(
+            "{file}: {}, {} mode, {tools}, {policies}",
+            config.network().name(),
+            config.mode()
+        );
         Ok((config, summary))
     }
 }
@@ -103,12 +139,30 @@ async fn examine(config: &Config) -> Vec<(&'static str, Finding)> {
         let newest = within(newest_block(config)).await;
         let Ok(&newest) = newest.as_ref() else {
             let skipped = || finding(Health::Skipped, "Needs the mirror node");
-            return [mirror(config, &newest), skipped(), key(config, false).await, skipped()];
+            return [
+                mirror(config, &newest),
+                skipped(),
+                key(config, false).await,
+                skipped(),
+            ];
         };
-        [mirror(config, &Ok(newest)), clock(config, newest), key(config, true).await, balance(config).await]
+        [
+            mirror(config, &Ok(newest)),
+            clock(config, newest),
+            key(config, true).await,
+            balance(config).await,
+        ]
     };
-    let (node, [mirror, clock, key, balance], store) = tokio::join!(node(config), mirrored, store(config));
-    let mut findings = vec![("node", node), ("mirror", mirror), ("clock", clock), ("key", key), ("balance", balance), ("store", store)];
+    let (node, [mirror, clock, key, balance], store) =
+        tokio::join!(node(config), mirrored, store(config));
+    let mut findings = vec![
+        ("node", node),
+        ("mirror", mirror),
+        ("clock", clock),
+        ("key", key),
+        ("balance", balance),
+        ("store", store),
+    ];
     for agent in config.agents() {
         if let Err(error) = config.for_agent(agent).and_then(|config| config.token()) {
             findings.push(("token", finding(Health::Warning, error)));
@@ -118,15 +172,23 @@ async fn examine(config: &Config) -> Vec<(&'static str, Finding)> {
 }
 
 async fn within<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let silent = |_| Error::msg(format!("there was no answer within {} seconds", PATIENCE.as_secs()));
+    let silent = |_| {
+        Error::msg(format!(
+            "there was no answer within {} seconds",
+            PATIENCE.as_secs()
+        ))
+    };
     tokio::time::timeout(PATIENCE, work).await.map_err(silent)?
 }
 
 fn reach(config: &Config, setting: &str, port: &str) -> String {
     match config.network().name() {
-        "sandbox" => "Check that HAK_HOME can be written, or start afresh with `hak sandbox reset`".to_owned(),
+        "sandbox" => "Check that HAK_HOME can be written, or start afresh with `hak sandbox reset`"
+            .to_owned(),
         "local" => format!("Start it with `hak sandbox`, or correct {setting} under [network]"),
-        _ => format!("Check the connection, that {port} is open outwards, and any {setting} under [network]"),
+        _ => format!(
+            "Check the connection, that {port} is open outwards, and any {setting} under [network]"
+        ),
     }
 }
 
@@ -138,22 +200,32 @@ async fn node(config: &Config) -> Finding {
 }
 
 async fn newest_block(config: &Config) -> Result<Timestamp> {
-    let blocks: Option<Value> = config.network().mirror().get("/api/v1/blocks?limit=1&order=desc").await?;
-    let end = blocks.as_ref().and_then(|blocks| blocks.pointer("/blocks/0/timestamp/to")?.as_str());
+    let blocks: Option<Value> = config
+        .network()
+        .mirror()
+        .get("/api/v1/blocks?limit=1&order=desc")
+        .await?;
+    let end = blocks
+        .as_ref()
+        .and_then(|blocks| blocks.pointer("/blocks/0/timestamp/to")?.as_str());
     let end = end.and_then(|end| Timestamp::from_second(end.split('.').next()?.parse().ok()?).ok());
     end.ok_or_else(|| Error::msg("the server answers, but not as a mirror node does"))
 }
 
 fn mirror(config: &Config, newest: &Result<Timestamp>) -> Finding {
     match newest {
-        Ok(newest) => finding(Health::Ok, format!("It has the ledger up to {}", ui::time(*newest))),
+        Ok(newest) => finding(
+            Health::Ok,
+            format!("It has the ledger up to {}", ui::time(*newest)),
+        ),
         Err(error) => finding(Health::Failed, error).fix(reach(config, "mirror_url", "port 443")),
     }
 }
 
 /// The mirror's newest block is the only time that a network gives away, and it is always a little old.
 fn clock(config: &Config, newest: Timestamp) -> Finding {
-    const SET_IT: &str = "Turn on automatic time (NTP); nodes refuse a transaction that is dated wrongly";
+    const SET_IT: &str =
+        "Turn on automatic time (NTP); nodes refuse a transaction that is dated wrongly";
     match config.network().clock().now().as_second() - newest.as_second() {
         ahead if ahead < -MAX_SECONDS_BEHIND => finding(Health::Failed, format!("This machine's clock is {} s behind the network's", -ahead)).fix(SET_IT),
         ahead if ahead > MAX_SECONDS_AHEAD => {
@@ -173,55 +245,108 @@ async fn key(config: &Config, can_compare: bool) -> Finding {
         Err(error) => return finding(Health::Failed, error),
     };
     if !can_compare {
-        return finding(Health::Skipped, "It is well formed; comparing it with the account's needs the mirror node");
+        return finding(
+            Health::Skipped,
+            "It is well formed; comparing it with the account's needs the mirror node",
+        );
     }
     let kind = if key.is_ecdsa() { "ECDSA" } else { "ED25519" };
     match within(config.network().mirror().account_keys(account)).await {
-        Ok(keys) if keys == [key] => finding(Health::Ok, format!("It is the {kind} key of {account}")),
-        Ok(keys) if keys.contains(&key) => finding(Health::Warning, format!("It is one of the {} keys of {account}", keys.len()))
-            .fix("If the account needs several signatures, use return-bytes mode"),
-        Ok(_) => finding(Health::Failed, format!("This {kind} key is not the key of {account} on {}", config.network().name()))
-            .fix("Check that HEDERA_PRIVATE_KEY, HEDERA_ACCOUNT_ID and HEDERA_NETWORK belong together"),
+        Ok(keys) if keys == [key] => {
+            finding(Health::Ok, format!("It is the {kind} key of {account}"))
+        }
+        Ok(keys) if keys.contains(&key) => finding(
+            Health::Warning,
+            format!("It is one of the {} keys of {account}", keys.len()),
+        )
+        .fix("If the account needs several signatures, use return-bytes mode"),
+        Ok(_) => finding(
+            Health::Failed,
+            format!(
+                "This {kind} key is not the key of {account} on {}",
+                config.network().name()
+            ),
+        )
+        .fix("Check that HEDERA_PRIVATE_KEY, HEDERA_ACCOUNT_ID and HEDERA_NETWORK belong together"),
         Err(error) => finding(Health::Failed, error).fix(CHECK_ACCOUNT),
     }
 }
 
-const CHECK_ACCOUNT: &str = "Check HEDERA_ACCOUNT_ID and HEDERA_NETWORK; an account exists on one network only";
+const CHECK_ACCOUNT: &str =
+    "Check HEDERA_ACCOUNT_ID and HEDERA_NETWORK; an account exists on one network only";
 
 async fn balance(config: &Config) -> Finding {
-    let Some(account) = config.account() else { return finding(Health::Skipped, "No account is set") };
+    let Some(account) = config.account() else {
+        return finding(Health::Skipped, "No account is set");
+    };
     let fund = match config.network().name() {
         "testnet" | "previewnet" => "Fund it at https://portal.hedera.com",
         _ => "Send it HBAR",
     };
     match within(tinybars(config, account)).await {
-        Ok(0) => finding(Health::Failed, format!("{account} has no HBAR to pay fees with")).fix(fund),
+        Ok(0) => finding(
+            Health::Failed,
+            format!("{account} has no HBAR to pay fees with"),
+        )
+        .fix(fund),
         Ok(tinybars) => {
-            let message = format!("{account} has {} HBAR", Amount::from_tinybars(tinybars.into()));
-            if tinybars < LOW_TINYBARS { finding(Health::Warning, message).fix(fund) } else { finding(Health::Ok, message) }
+            let message = format!(
+                "{account} has {} HBAR",
+                Amount::from_tinybars(tinybars.into())
+            );
+            if tinybars < LOW_TINYBARS {
+                finding(Health::Warning, message).fix(fund)
+            } else {
+                finding(Health::Ok, message)
+            }
         }
         Err(error) => finding(Health::Failed, error).fix(CHECK_ACCOUNT),
     }
 }
 
 async fn tinybars(config: &Config, account: EntityId) -> Result<u64> {
-    let record: Option<Value> = config.network().mirror().get(&format!("/api/v1/accounts/{account}?transactions=false")).await?;
-    let record = record.ok_or_else(|| Error::msg(format!("There is no account {account} on {}", config.network().name())))?;
+    let record: Option<Value> = config
+        .network()
+        .mirror()
+        .get(&format!("/api/v1/accounts/{account}?transactions=false"))
+        .await?;
+    let record = record.ok_or_else(|| {
+        Error::msg(format!(
+            "There is no account {account} on {}",
+            config.network().name()
+        ))
+    })?;
     if record["deleted"] == true {
         return Err(Error::msg(format!("{account} has been deleted")));
     }
-    record.pointer("/balance/balance").and_then(Value::as_u64).ok_or_else(|| Error::msg("the mirror node gives no balance"))
+    record
+        .pointer("/balance/balance")
+        .and_then(Value::as_u64)
+        .ok_or_else(|| Error::msg("the mirror node gives no balance"))
 }
 
 async fn store(config: &Config) -> Finding {
     let notes = vec![("last checked".to_owned(), Timestamp::now().to_string())];
-    let written = within(config.store().commit(Change { synced: true, notes, ..Change::default() })).await;
+    let written = within(config.store().commit(Change {
+        synced: true,
+        notes,
+        ..Change::default()
+    }))
+    .await;
     match (written, config.store_location()) {
-        (Ok(_), StoreLocation::Sqlite(path)) => finding(Health::Ok, format!("{} can be written", path.display())),
-        (Ok(_), StoreLocation::Memory) => finding(Health::Warning, "It is in memory, so budgets start afresh in every process").fix("Remove url under [store]"),
+        (Ok(_), StoreLocation::Sqlite(path)) => {
+            finding(Health::Ok, format!("{} can be written", path.display()))
+        }
+        (Ok(_), StoreLocation::Memory) => finding(
+            Health::Warning,
+            "It is in memory, so budgets start afresh in every process",
+        )
+        .fix("Remove url under [store]"),
         (Ok(_), _) => finding(Health::Ok, "PostgreSQL can be written"),
-        (Err(error), StoreLocation::Sqlite(_)) => finding(Health::Failed, error).fix("Point HAK_HOME at a local folder that you can write, with space free"),
-        (Err(error), _) => finding(Health::Failed, error).fix("Check that the database is running, and url under [store] or HAK_STORE_URL"),
+        (Err(error), StoreLocation::Sqlite(_)) => finding(Health::Failed, error)
+            .fix("Point HAK_HOME at a local folder that you can write, with space free"),
+        (Err(error), _) => finding(Health::Failed, error)
+            .fix("Check that the database is running, and url under [store] or HAK_STORE_URL"),
     }
 }
 
@@ -234,7 +359,10 @@ fn table(checks: &[Check]) -> Table {
             Health::Failed => (BAD, '✗'),
             Health::Skipped => (FAINT, '-'),
         };
-        table.row([Cell::styled(style, format!("{mark} {name}")), Cell::plain(&finding.message)]);
+        table.row([
+            Cell::styled(style, format!("{mark} {name}")),
+            Cell::plain(&finding.message),
+        ]);
         if let Some(fix) = &finding.fix {
             table.row([Cell::plain(""), Cell::styled(NAME, format!("Fix: {fix}"))]);
         }

@@ -48,7 +48,9 @@ impl Args {
             None => {
                 let server = self.server(setup, &config).await?;
                 if std::io::stdin().is_terminal() {
-                    ui::note("Waiting for an MCP client on standard input. `hak init` sets one up; Ctrl-C stops.");
+                    ui::note(
+                        "Waiting for an MCP client on standard input. `hak init` sets one up; Ctrl-C stops.",
+                    );
                 }
                 until_stopped(Stop::listen()?, server.serve_stdio(Stop::listen()?.first())).await
             }
@@ -65,14 +67,23 @@ impl Args {
         })
     }
 
-    async fn serve_http(&self, setup: &Setup, config: &Config, address: SocketAddr) -> Result<Exit> {
+    async fn serve_http(
+        &self,
+        setup: &Setup,
+        config: &Config,
+        address: SocketAddr,
+    ) -> Result<Exit> {
         let mut http = HttpServer::new().allow_origins(&config.http().allowed_origins);
         let agents = agents_with_tokens(config)?;
         if agents.is_empty() {
             if !address.ip().is_loopback() {
-                return Err(Error::config(format!("{address} is open to other machines, so set HAK_HTTP_TOKEN to a long random text")));
+                return Err(Error::config(format!(
+                    "{address} is open to other machines, so set HAK_HTTP_TOKEN to a long random text"
+                )));
             }
-            ui::warn("HAK_HTTP_TOKEN is not set, so any program on this machine can call the tools");
+            ui::warn(
+                "HAK_HTTP_TOKEN is not set, so any program on this machine can call the tools",
+            );
             http = http.without_token(self.server(setup, config).await?);
         }
         for (config, token) in &agents {
@@ -85,7 +96,10 @@ impl Args {
         if setup.json {
             ui::print_json(&json!({ "url": url }))?;
         } else {
-            ui::note(&format!("Serving MCP at {url}, on the network {}. Ctrl-C stops.", config.network().name()));
+            ui::note(&format!(
+                "Serving MCP at {url}, on the network {}. Ctrl-C stops.",
+                config.network().name()
+            ));
         }
         until_stopped(again, listener.serve(stop.first()).map(Ok)).await
     }
@@ -93,8 +107,13 @@ impl Args {
 
 /// A named agent with no token is left out, so naming agents never leaves the server open.
 fn agents_with_tokens(config: &Config) -> Result<Vec<(Config, String)>> {
-    let own_token = config.token()?.or(config.environment().get("HAK_HTTP_TOKEN")?);
-    let mut agents: Vec<_> = own_token.map(|token| (config.clone(), token)).into_iter().collect();
+    let own_token = config
+        .token()?
+        .or(config.environment().get("HAK_HTTP_TOKEN")?);
+    let mut agents: Vec<_> = own_token
+        .map(|token| (config.clone(), token))
+        .into_iter()
+        .collect();
     if config.agent().is_some() {
         return Ok(agents);
     }
@@ -102,11 +121,15 @@ fn agents_with_tokens(config: &Config) -> Result<Vec<(Config, String)>> {
         let agent = config.for_agent(name)?;
         match agent.token()? {
             Some(token) => agents.push((agent, token)),
-            None => ui::warn(&format!("the agent {name} has no token_env, so it is not served")),
+            None => ui::warn(&format!(
+                "the agent {name} has no token_env, so it is not served"
+            )),
         }
     }
     if agents.is_empty() && config.agents().next().is_some() {
-        return Err(Error::config("no agent has a token; give one a token_env, set HAK_HTTP_TOKEN, or choose one with --agent"));
+        return Err(Error::config(
+            "no agent has a token; give one a token_env, set HAK_HTTP_TOKEN, or choose one with --agent",
+        ));
     }
     Ok(agents)
 }
@@ -125,6 +148,9 @@ fn address(text: &str) -> std::result::Result<SocketAddr, &'static str> {
     if let Ok(port) = text.trim_start_matches(':').parse::<u16>() {
         return Ok((Ipv4Addr::LOCALHOST, port).into());
     }
-    let found = text.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    let found = text
+        .to_socket_addrs()
+        .ok()
+        .and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     found.ok_or("write HOST:PORT or PORT, such as 127.0.0.1:8080")
 }

@@ -1,15 +1,17 @@
 //! The commands, a file each. Each has an `Args` whose comment is its help, and a `run`.
 
 mod approvals;
-mod audit;
+pub(crate) mod audit;
 mod budget;
 mod call;
 mod chat;
 mod completions;
+mod console;
 mod demo;
 mod doctor;
 mod init;
 mod mcp;
+mod new;
 mod policy;
 mod sandbox;
 mod schema;
@@ -35,8 +37,10 @@ pub(crate) enum Command {
     #[command(alias = "approval")]
     Approvals(approvals::Args),
     Audit(audit::Args),
+    Console(console::Args),
     Sandbox(sandbox::Args),
     Doctor(doctor::Args),
+    New(new::Args),
     Schema(schema::Args),
     #[command(alias = "completion")]
     Completions(completions::Args),
@@ -55,6 +59,8 @@ impl Command {
             Self::Budget(args) => args.run(setup).await,
             Self::Approvals(args) => args.run(setup).await,
             Self::Audit(args) => args.run(setup).await,
+            Self::Console(args) => args.run(setup).await,
+            Self::New(args) => args.run(setup),
             Self::Sandbox(args) => args.run(setup).await,
             Self::Doctor(args) => args.run(setup).await,
             Self::Schema(args) => args.run(),
@@ -66,7 +72,14 @@ impl Command {
     /// export's standard output holds nothing but its own format.
     pub(crate) fn prints_one_result(&self) -> bool {
         match self {
-            Self::Demo(_) | Self::Init(_) | Self::Tools(_) | Self::Call(_) | Self::Policy(_) | Self::Budget(_) | Self::Approvals(_) => true,
+            Self::Demo(_)
+            | Self::Init(_)
+            | Self::New(_)
+            | Self::Tools(_)
+            | Self::Call(_)
+            | Self::Policy(_)
+            | Self::Budget(_)
+            | Self::Approvals(_) => true,
             Self::Audit(args) => !args.exports(),
             _ => false,
         }
@@ -76,5 +89,8 @@ impl Command {
 /// `hak`, or what a plugin's author has called their own.
 fn program_name() -> String {
     let program = std::env::current_exe().ok();
-    program.as_deref().and_then(std::path::Path::file_stem).map_or("hak".to_owned(), |name| name.to_string_lossy().into_owned())
+    program
+        .as_deref()
+        .and_then(std::path::Path::file_stem)
+        .map_or("hak".to_owned(), |name| name.to_string_lossy().into_owned())
 }

@@ -75,7 +75,9 @@ struct Trial {
 impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
         let config = setup.config(&self.toolkit)?;
-        let report = Progress::new("Running the examples").during(check(setup, &config)).await?;
+        let report = Progress::new("Running the examples")
+            .during(check(setup, &config))
+            .await?;
         ui::answer(setup.json, &report, || report.describe())?;
         Ok(Exit::of_check(report.ok))
     }
@@ -93,16 +95,35 @@ async fn check(setup: &Setup, config: &Config) -> Result<Report> {
     for name in config.agents() {
         let own = config.for_agent(name)?;
         let agents_kit = fresh(&own).await?;
-        let policies = own.policies().iter().skip(shared.policies().len()).map(|policy| Ok(policy.build()?.info())).collect::<Result<_>>()?;
-        let further = PolicyConfig::gaps(&own.policies()).into_iter().filter(|gap| !warnings.contains(gap));
-        warnings.extend(further.map(|gap| format!("For {name}: {gap}")).collect::<Vec<_>>());
-        agents.push(AgentReport { name: name.to_owned(), tools: agents_kit.tools().count(), policies });
+        let policies = own
+            .policies()
+            .iter()
+            .skip(shared.policies().len())
+            .map(|policy| Ok(policy.build()?.info()))
+            .collect::<Result<_>>()?;
+        let further = PolicyConfig::gaps(&own.policies())
+            .into_iter()
+            .filter(|gap| !warnings.contains(gap));
+        warnings.extend(
+            further
+                .map(|gap| format!("For {name}: {gap}"))
+                .collect::<Vec<_>>(),
+        );
+        agents.push(AgentReport {
+            name: name.to_owned(),
+            tools: agents_kit.tools().count(),
+            policies,
+        });
         kits.insert(name, agents_kit);
     }
 
     let mut examples = Vec::new();
     for example in config.examples() {
-        let kit = example.agent.as_deref().and_then(|agent| kits.get(agent)).unwrap_or(&kit);
+        let kit = example
+            .agent
+            .as_deref()
+            .and_then(|agent| kits.get(agent))
+            .unwrap_or(&kit);
         examples.push(try_out(setup, config, kit, example).await);
     }
     Ok(Report {
@@ -133,10 +154,18 @@ pub(super) fn warnings(config: &Config) -> Vec<String> {
 
 async fn try_out(setup: &Setup, config: &Config, kit: &Toolkit, example: &Example) -> Trial {
     let params = Value::Object(example.params.clone());
-    let result = kit.run(Call::new(&example.tool, params.to_string()).dry_run(true)).await;
+    let result = kit
+        .run(Call::new(&example.tool, params.to_string()).dry_run(true))
+        .await;
     let was_judged = matches!(result.error_code(), None | Some(codes::POLICY_BLOCKED));
-    let decision = result.text("decision").filter(|_| was_judged).unwrap_or("error").to_owned();
-    let not_offered = (result.error_code() == Some(codes::UNKNOWN_TOOL)).then(|| setup.not_offered(config, kit, &example.tool)).flatten();
+    let decision = result
+        .text("decision")
+        .filter(|_| was_judged)
+        .unwrap_or("error")
+        .to_owned();
+    let not_offered = (result.error_code() == Some(codes::UNKNOWN_TOOL))
+        .then(|| setup.not_offered(config, kit, &example.tool))
+        .flatten();
     Trial {
         name: example.name.clone(),
         agent: example.agent.clone(),
@@ -145,16 +174,37 @@ async fn try_out(setup: &Setup, config: &Config, kit: &Toolkit, example: &Exampl
         expect: example.expect.as_str(),
         passed: decision == example.expect.as_str(),
         decision,
-        message: not_offered.map_or_else(|| result.human_message().to_owned(), |error| error.to_string()),
+        message: not_offered.map_or_else(
+            || result.human_message().to_owned(),
+            |error| error.to_string(),
+        ),
     }
 }
 
 impl Report {
     fn describe(&self) -> String {
-        let source = self.file.as_ref().map_or("There is no hak.toml".to_owned(), |file| format!("{file} is valid"));
-        let account = self.account.as_ref().map(|account| format!(" for {account}")).unwrap_or_default();
-        let setting = format!("{} on {}, in {} mode{account}.", ui::count(self.tools, "tool"), self.network, self.mode);
-        let mut sections = vec![format!("{} {}\n", paint(STRONG, &format!("{source}:")), ui::clean(&setting))];
+        let source = self
+            .file
+            .as_ref()
+            .map_or("There is no hak.toml".to_owned(), |file| {
+                format!("{file} is valid")
+            });
+        let account = self
+            .account
+            .as_ref()
+            .map(|account| format!(" for {account}"))
+            .unwrap_or_default();
+        let setting = format!(
+            "{} on {}, in {} mode{account}.",
+            ui::count(self.tools, "tool"),
+            self.network,
+            self.mode
+        );
+        let mut sections = vec![format!(
+            "{} {}\n",
+            paint(STRONG, &format!("{source}:")),
+            ui::clean(&setting)
+        )];
         let mut add = |heading: &str, body: String| {
             if !body.is_empty() {
                 sections.push(format!("{}\n{body}", paint(STRONG, heading)));
@@ -163,13 +213,25 @@ impl Report {
         add("Policies, in order", explain(&self.policies));
         for agent in &self.agents {
             let further = Some(explain(&agent.policies)).filter(|text| !text.is_empty());
-            add(&format!("Agent {}, with {}", agent.name, ui::count(agent.tools, "tool")), further.unwrap_or("  No further policies.\n".to_owned()));
+            add(
+                &format!(
+                    "Agent {}, with {}",
+                    agent.name,
+                    ui::count(agent.tools, "tool")
+                ),
+                further.unwrap_or("  No further policies.\n".to_owned()),
+            );
         }
         let mut open = Table::new(&[]).indented(2);
-        self.warnings.iter().for_each(|warning| open.row([Cell::styled(WARN, "!"), Cell::plain(warning)]));
+        self.warnings
+            .iter()
+            .for_each(|warning| open.row([Cell::styled(WARN, "!"), Cell::plain(warning)]));
         add("Left open", open.to_string());
         let passed = self.examples.iter().filter(|trial| trial.passed).count();
-        add(&format!("Examples: {passed} of {} as expected", self.examples.len()), trials(&self.examples));
+        add(
+            &format!("Examples: {passed} of {} as expected", self.examples.len()),
+            trials(&self.examples),
+        );
         sections.join("\n")
     }
 }
@@ -183,8 +245,16 @@ fn explain(policies: &[RuleInfo]) -> String {
             _ => Cell::styled(BAD, "block"),
         };
         let is_named = |tool: &String| tool == "*" || policy.description.contains(tool);
-        let scope = if policy.relevant_tools.iter().all(is_named) { String::new() } else { format!(" Only for {}.", policy.relevant_tools.join(", ")) };
-        table.row([Cell::plain(&policy.name), action, Cell::plain(format!("{}{scope}", policy.description))]);
+        let scope = if policy.relevant_tools.iter().all(is_named) {
+            String::new()
+        } else {
+            format!(" Only for {}.", policy.relevant_tools.join(", "))
+        };
+        table.row([
+            Cell::plain(&policy.name),
+            action,
+            Cell::plain(format!("{}{scope}", policy.description)),
+        ]);
     }
     table.to_string()
 }
@@ -192,8 +262,15 @@ fn explain(policies: &[RuleInfo]) -> String {
 fn trials(trials: &[Trial]) -> String {
     let mut table = Table::new(&[]).indented(2);
     for trial in trials {
-        let mark = if trial.passed { Cell::styled(GOOD, "✓") } else { Cell::styled(BAD, "✗") };
-        let call = trial.name.clone().unwrap_or_else(|| format!("{} {}", trial.tool, trial.params));
+        let mark = if trial.passed {
+            Cell::styled(GOOD, "✓")
+        } else {
+            Cell::styled(BAD, "✗")
+        };
+        let call = trial
+            .name
+            .clone()
+            .unwrap_or_else(|| format!("{} {}", trial.tool, trial.params));
         table.row([mark, Cell::plain(&trial.decision), Cell::plain(call)]);
         let why = format!("Expected {}. {}", trial.expect, trial.message);
         for line in why.lines().filter(|_| !trial.passed) {

@@ -56,7 +56,9 @@ impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
         let folder = || Ok::<_, Error>(sandbox_folder(&setup.sources()?.environment.home()?));
         match (&self.action, self.ephemeral) {
-            (Some(Action::Reset), true) => Err(Error::config("an ephemeral sandbox keeps nothing to reset")),
+            (Some(Action::Reset), true) => {
+                Err(Error::config("an ephemeral sandbox keeps nothing to reset"))
+            }
             (Some(Action::Reset), false) => reset(setup, &folder()?),
             (None, true) => self.serve(setup, None).await,
             (None, false) => self.serve(setup, Some(folder()?)).await,
@@ -64,10 +66,17 @@ impl Args {
     }
 
     async fn serve(self, setup: &Setup, folder: Option<PathBuf>) -> Result<Exit> {
-        let sandbox = folder.as_deref().map_or_else(|| Ok(Sandbox::ephemeral()), Sandbox::open).map_err(explain)?;
+        let sandbox = folder
+            .as_deref()
+            .map_or_else(|| Ok(Sandbox::ephemeral()), Sandbox::open)
+            .map_err(explain)?;
         let defaults = ServeOptions::default();
         let or = |given: Vec<u16>, default| if given.is_empty() { default } else { given };
-        let options = ServeOptions { host: self.host, ports: or(self.port, defaults.ports), mirror_ports: or(self.mirror_port, defaults.mirror_ports) };
+        let options = ServeOptions {
+            host: self.host,
+            ports: or(self.port, defaults.ports),
+            mirror_ports: or(self.mirror_port, defaults.mirror_ports),
+        };
         let mut stop = Stop::listen()?;
         let server = sandbox.serve(options).await.map_err(explain)?;
         if setup.json {
@@ -85,17 +94,25 @@ fn reset(setup: &Setup, folder: &std::path::Path) -> Result<Exit> {
     if setup.json {
         ui::print_json(&json!({ "reset": true, "folder": folder.to_string_lossy() }))?;
     } else {
-        ui::print(&format!("{} The sandbox in {} is back at genesis.", paint(GOOD, "✓"), ui::clean(&folder.to_string_lossy())))?;
+        ui::print(&format!(
+            "{} The sandbox in {} is back at genesis.",
+            paint(GOOD, "✓"),
+            ui::clean(&folder.to_string_lossy())
+        ))?;
     }
     Ok(Exit::Success)
 }
 
 fn explain(error: hak_sandbox::Error) -> Error {
     let advice = match &error {
-        hak_sandbox::Error::Listen { source, .. } if source.kind() == std::io::ErrorKind::AddrInUse => {
+        hak_sandbox::Error::Listen { source, .. }
+            if source.kind() == std::io::ErrorKind::AddrInUse =>
+        {
             "; stop the program that has it, or choose others with --port and --mirror-port (0 picks a free one)"
         }
-        hak_sandbox::Error::Open { .. } | hak_sandbox::Error::Storage(_) => "; check HAK_HOME, or start afresh with `hak sandbox reset`",
+        hak_sandbox::Error::Open { .. } | hak_sandbox::Error::Storage(_) => {
+            "; check HAK_HOME, or start afresh with `hak sandbox reset`"
+        }
         _ => "",
     };
     Error::new("SANDBOX_FAILED", format!("{error}{advice}"))
@@ -104,17 +121,34 @@ fn explain(error: hak_sandbox::Error) -> Error {
 fn banner(sandbox: &Sandbox, server: &Server, folder: Option<PathBuf>) -> String {
     let mut places = Table::new(&[]).indented(2);
     for (address, node) in server.nodes() {
-        places.row([Cell::styled(FAINT, format!("Node {node}")), Cell::styled(NAME, address)]);
+        places.row([
+            Cell::styled(FAINT, format!("Node {node}")),
+            Cell::styled(NAME, address),
+        ]);
     }
-    places.row([Cell::styled(FAINT, "Mirror"), Cell::styled(NAME, server.mirror_url())]);
-    places.row([Cell::styled(FAINT, "Ledger"), Cell::plain(folder.map_or("in memory".to_owned(), |folder| folder.display().to_string()))]);
+    places.row([
+        Cell::styled(FAINT, "Mirror"),
+        Cell::styled(NAME, server.mirror_url()),
+    ]);
+    places.row([
+        Cell::styled(FAINT, "Ledger"),
+        Cell::plain(folder.map_or("in memory".to_owned(), |folder| {
+            folder.display().to_string()
+        })),
+    ]);
 
     let accounts = sandbox.accounts();
     let mut keys = Table::new(&[]).indented(2);
     for account in accounts.iter().take(ACCOUNTS_SHOWN) {
-        keys.row([Cell::styled(NAME, &account.account_id), Cell::plain(&account.private_key)]);
+        keys.row([
+            Cell::styled(NAME, &account.account_id),
+            Cell::plain(&account.private_key),
+        ]);
     }
-    let more = format!("--json lists all {}. Their keys are public: never use one on a real network.", accounts.len());
+    let more = format!(
+        "--json lists all {}. Their keys are public: never use one on a real network.",
+        accounts.len()
+    );
     format!(
         "{} {}\n{places}\n{}\n{keys}  {}",
         paint(GOOD, "✓"),

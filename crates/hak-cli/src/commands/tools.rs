@@ -43,7 +43,9 @@ impl Args {
             None if setup.json => ui::print_json(&kit.tools().map(as_json).collect::<Value>())?,
             None => list(&kit)?,
             Some(name) => {
-                let tool = kit.tool(name).map_err(|error| setup.not_offered(&config, &kit, name).unwrap_or(error))?;
+                let tool = kit
+                    .tool(name)
+                    .map_err(|error| setup.not_offered(&config, &kit, name).unwrap_or(error))?;
                 ui::answer(setup.json, &as_json(tool), || describe(tool))?;
             }
         }
@@ -64,21 +66,38 @@ fn as_json(tool: &ToolInfo) -> Value {
 }
 
 fn kind(tool: &ToolInfo) -> &'static str {
-    if tool.spec.kind == ToolKind::Query { "query" } else { "transaction" }
+    if tool.spec.kind == ToolKind::Query {
+        "query"
+    } else {
+        "transaction"
+    }
 }
 
 fn list(kit: &Toolkit) -> Result<()> {
     if kit.tools().next().is_none() {
-        ui::note("No tools are offered. See `plugins` and `tools` in hak.toml, and the flags of the same names.");
+        ui::note(
+            "No tools are offered. See `plugins` and `tools` in hak.toml, and the flags of the same names.",
+        );
         return Ok(());
     }
     let mut table = Table::new(&["TOOL", "KIND", "PLUGIN"]);
     for tool in kit.tools() {
-        let style = if tool.spec.kind == ToolKind::Query { FAINT } else { WARN };
-        table.row([Cell::styled(NAME, &tool.spec.method), Cell::styled(style, kind(tool)), Cell::plain(&tool.plugin)]);
+        let style = if tool.spec.kind == ToolKind::Query {
+            FAINT
+        } else {
+            WARN
+        };
+        table.row([
+            Cell::styled(NAME, &tool.spec.method),
+            Cell::styled(style, kind(tool)),
+            Cell::plain(&tool.plugin),
+        ]);
     }
     ui::print(&table.to_string())?;
-    ui::note(&format!("\n{}. `hak tools NAME` describes one.", ui::count(kit.tools().count(), "tool")));
+    ui::note(&format!(
+        "\n{}. `hak tools NAME` describes one.",
+        ui::count(kit.tools().count(), "tool")
+    ));
     Ok(())
 }
 
@@ -87,7 +106,9 @@ fn describe(tool: &ToolInfo) -> String {
     let about = paint(FAINT, &format!("{} tool of {}", kind(tool), tool.plugin));
     let mut parameters = Table::new(&[]).indented(2);
     add_parameters(&mut parameters, &tool.schema, 0);
-    let parameters = Some(parameters.to_string()).filter(|text| !text.is_empty()).unwrap_or_else(|| "  None.\n".to_owned());
+    let parameters = Some(parameters.to_string())
+        .filter(|text| !text.is_empty())
+        .unwrap_or_else(|| "  None.\n".to_owned());
     let usage = match sample(&tool.schema) {
         Value::Object(required) if required.is_empty() => format!("hak call {}", spec.method),
         sample => format!("hak call {} '{sample}'", spec.method),
@@ -104,21 +125,46 @@ fn describe(tool: &ToolInfo) -> String {
 
 /// Each property of an object's schema, with whether it is required.
 fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value, bool)> {
-    let is_required = |name: &str| schema["required"].as_array().is_some_and(|names| names.iter().any(|required| required == name));
-    schema["properties"].as_object().into_iter().flatten().map(move |(name, property)| (name, property, is_required(name)))
+    let is_required = |name: &str| {
+        schema["required"]
+            .as_array()
+            .is_some_and(|names| names.iter().any(|required| required == name))
+    };
+    schema["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(move |(name, property)| (name, property, is_required(name)))
 }
 
 fn add_parameters(table: &mut Table, schema: &Value, depth: usize) {
     for (name, property, required) in properties(schema) {
         let item = property.get("items");
         let kind = item.unwrap_or(property)["type"].as_str().unwrap_or("any");
-        let mut about = property["description"].as_str().unwrap_or_default().replace('\n', " ");
+        let mut about = property["description"]
+            .as_str()
+            .unwrap_or_default()
+            .replace('\n', " ");
         if let Some(choices) = property["enum"].as_array() {
-            about = format!("{about} One of {}.", choices.iter().map(Value::to_string).collect::<Vec<_>>().join(", "));
+            about = format!(
+                "{about} One of {}.",
+                choices
+                    .iter()
+                    .map(Value::to_string)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            );
         }
         table.row([
             Cell::styled(NAME, format!("{}{name}", "  ".repeat(depth))),
-            Cell::styled(FAINT, if item.is_some() { format!("{kind}[]") } else { kind.to_owned() }),
+            Cell::styled(
+                FAINT,
+                if item.is_some() {
+                    format!("{kind}[]")
+                } else {
+                    kind.to_owned()
+                },
+            ),
             Cell::styled(WARN, if required { "required" } else { "" }),
             Cell::plain(about.trim()),
         ]);
@@ -131,7 +177,10 @@ fn sample(schema: &Value) -> Value {
     match schema["type"].as_str() {
         Some("object") => {
             let required = properties(schema).filter(|(_, _, required)| *required);
-            required.map(|(name, property, _)| (name.clone(), sample(property))).collect::<Map<_, _>>().into()
+            required
+                .map(|(name, property, _)| (name.clone(), sample(property)))
+                .collect::<Map<_, _>>()
+                .into()
         }
         Some("array") => json!([sample(&schema["items"])]),
         Some("number" | "integer") => json!(1),

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use hedera_agent_kit::{Budget, Call, Decision, Error, Toolkit, ToolKind, codes};
+use hedera_agent_kit::{Budget, Call, Decision, Error, ToolKind, Toolkit, codes};
 use serde_json::{Value, json};
 
 use super::Console;
@@ -48,7 +48,10 @@ pub(super) async fn overview(State(console): State<Arc<Console>>) -> Reply {
     })))
 }
 
-pub(super) async fn decide(State(console): State<Arc<Console>>, Path((id, decision)): Path<(String, Decision)>) -> Reply {
+pub(super) async fn decide(
+    State(console): State<Arc<Console>>,
+    Path((id, decision)): Path<(String, Decision)>,
+) -> Reply {
     let kit = console.kit_of(&console.main.kit.approval(&id).await?.agent);
     let result = match decision {
         Decision::Approve => kit.approve(&id, DECIDER).await?,
@@ -61,7 +64,13 @@ pub(super) async fn budgets(State(console): State<Arc<Console>>) -> Reply {
     let (mut shown, mut shared) = (Vec::new(), 0);
     for (index, agent) in console.agents().enumerate() {
         // Each agent's list begins with the owner's budgets, which are shown once.
-        let own = agent.kit.budgets().await?.into_iter().skip(shared).collect::<Vec<_>>();
+        let own = agent
+            .kit
+            .budgets()
+            .await?
+            .into_iter()
+            .skip(shared)
+            .collect::<Vec<_>>();
         if index == 0 {
             shared = own.len();
         }
@@ -101,6 +110,15 @@ pub(super) async fn tools(State(console): State<Arc<Console>>, Path(agent): Path
     Ok(Json(tools.collect()))
 }
 
-pub(super) async fn dry_run(State(console): State<Arc<Console>>, Path((agent, tool)): Path<(String, String)>, params: String) -> Reply {
-    Ok(Json(json!(console.kit_of(&agent).run(Call::new(tool, params).dry_run(true)).await)))
+pub(super) async fn dry_run(
+    State(console): State<Arc<Console>>,
+    Path((agent, tool)): Path<(String, String)>,
+    params: String,
+) -> Reply {
+    Ok(Json(json!(
+        console
+            .kit_of(&agent)
+            .run(Call::new(tool, params).dry_run(true))
+            .await
+    )))
 }

@@ -61,7 +61,10 @@ impl Agent {
             true => setup.toolkit(config).await?,
             false => setup.toolkit(&config.without_key()).await?,
         };
-        Ok(Self { kit, gaps: PolicyConfig::gaps(&config.policies()) })
+        Ok(Self {
+            kit,
+            gaps: PolicyConfig::gaps(&config.policies()),
+        })
     }
 
     fn name(&self) -> String {
@@ -76,7 +79,11 @@ impl Console {
         for name in config.agents() {
             named.push(Agent::open(setup, &config.for_agent(name)?).await?);
         }
-        Ok(Arc::new(Self { main, named, verified: Mutex::default() }))
+        Ok(Arc::new(Self {
+            main,
+            named,
+            verified: Mutex::default(),
+        }))
     }
 
     fn agents(&self) -> impl Iterator<Item = &Agent> {
@@ -84,7 +91,12 @@ impl Console {
     }
 
     fn kit_of(&self, agent: &str) -> &Toolkit {
-        &self.named.iter().find(|named| named.name() == agent).unwrap_or(&self.main).kit
+        &self
+            .named
+            .iter()
+            .find(|named| named.name() == agent)
+            .unwrap_or(&self.main)
+            .kit
     }
 
     /// Waits for the payments that approvals have started.
@@ -105,10 +117,20 @@ pub(crate) fn routes(console: Arc<Console>, token: &Token) -> Router {
         .route("/dry-run/{agent}/{tool}", post(api::dry_run))
         .route("/audit", get(trail::search))
         .route("/chain", get(trail::chain))
-        .layer(middleware::from_fn_with_state(token.digest(), access::require_token))
+        .layer(middleware::from_fn_with_state(
+            token.digest(),
+            access::require_token,
+        ))
         .with_state(console);
-    let page = PAGE.into_iter().fold(Router::new(), |router, (path, kind, text)| {
-        router.route(path.strip_suffix("index.html").unwrap_or(path), get(move || async move { ([(CONTENT_TYPE, kind)], text) }))
-    });
-    page.nest("/api", api).layer(DefaultBodyLimit::max(MAX_BODY_BYTES)).layer(middleware::from_fn(access::same_origin))
+    let page = PAGE
+        .into_iter()
+        .fold(Router::new(), |router, (path, kind, text)| {
+            router.route(
+                path.strip_suffix("index.html").unwrap_or(path),
+                get(move || async move { ([(CONTENT_TYPE, kind)], text) }),
+            )
+        });
+    page.nest("/api", api)
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(middleware::from_fn(access::same_origin))
 }

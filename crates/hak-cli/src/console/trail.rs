@@ -26,11 +26,23 @@ pub(super) struct Search {
 }
 
 /// The newest entries that match, and where to go on from.
-pub(super) async fn search(State(console): State<Arc<Console>>, Query(search): Query<Search>) -> Reply {
+pub(super) async fn search(
+    State(console): State<Arc<Console>>,
+    Query(search): Query<Search>,
+) -> Reply {
     let kit = &console.main.kit;
     let transaction = search.text.trim().parse::<TransactionId>().ok();
-    let words: Vec<_> = search.text.split_whitespace().filter(|_| transaction.is_none()).map(str::to_lowercase).collect();
-    let limit = if words.is_empty() { PAGE as u32 + 1 } else { SCAN };
+    let words: Vec<_> = search
+        .text
+        .split_whitespace()
+        .filter(|_| transaction.is_none())
+        .map(str::to_lowercase)
+        .collect();
+    let limit = if words.is_empty() {
+        PAGE as u32 + 1
+    } else {
+        SCAN
+    };
     let query = AuditQuery {
         ledger: Some(kit.ledger().await?),
         outcome: Some(search.outcome).filter(|outcome| !outcome.is_empty()),
@@ -46,20 +58,40 @@ pub(super) async fn search(State(console): State<Arc<Console>>, Query(search): Q
         Some(_) => shown.last().copied(),
         None => read.last().filter(|_| read.len() == limit as usize),
     };
-    let entries: Vec<_> = shown.into_iter().map(|entry| json!({ "entry": Entry::new(entry), "summary": summary(entry) })).collect();
-    Ok(Json(json!({ "entries": entries, "next": next.map(|entry| entry.sequence) })))
+    let entries: Vec<_> = shown
+        .into_iter()
+        .map(|entry| json!({ "entry": Entry::new(entry), "summary": summary(entry) }))
+        .collect();
+    Ok(Json(
+        json!({ "entries": entries, "next": next.map(|entry| entry.sequence) }),
+    ))
 }
 
 fn mentions(entry: &AuditEntry, words: &[String]) -> bool {
     let record = &entry.record;
-    let text = || format!("{} {} {} {} {}", record.agent, record.tool, record.outcome, record.transaction_ids.join(" "), record.detail).to_lowercase();
-    words.is_empty() || Some(text()).is_some_and(|text| words.iter().all(|word| text.contains(word)))
+    let text = || {
+        format!(
+            "{} {} {} {} {}",
+            record.agent,
+            record.tool,
+            record.outcome,
+            record.transaction_ids.join(" "),
+            record.detail
+        )
+        .to_lowercase()
+    };
+    words.is_empty()
+        || Some(text()).is_some_and(|text| words.iter().all(|word| text.contains(word)))
 }
 
 fn summary(entry: &AuditEntry) -> Vec<String> {
     let detail = serde_json::from_str::<Value>(&entry.record.detail).unwrap_or_default();
-    let effects = detail.get("effects").and_then(|effects| Effects::deserialize(effects).ok());
-    effects.map(|effects| effects.in_words()).unwrap_or_default()
+    let effects = detail
+        .get("effects")
+        .and_then(|effects| Effects::deserialize(effects).ok());
+    effects
+        .map(|effects| effects.in_words())
+        .unwrap_or_default()
 }
 
 #[derive(Default, Deserialize)]
@@ -69,16 +101,23 @@ pub(super) struct Check {
 }
 
 /// Checks the entries that are new since the last check, or all of them again.
-pub(super) async fn chain(State(console): State<Arc<Console>>, Query(check): Query<Check>) -> Reply {
+pub(super) async fn chain(
+    State(console): State<Arc<Console>>,
+    Query(check): Query<Check>,
+) -> Reply {
     let mut verified = console.verified.lock().await;
     if check.whole {
         *verified = AuditHead::default();
     }
-    Ok(Json(match verify_chain(console.main.kit.store().as_ref(), verified.clone()).await? {
-        ChainState::Intact(head) => {
-            *verified = head;
-            json!({ "intact": true, "entries": verified.sequence, "hash": verified.hash })
-        }
-        ChainState::Broken { sequence, problem } => json!({ "intact": false, "problem": format!("Entry {sequence} {problem}.") }),
-    }))
+    Ok(Json(
+        match verify_chain(console.main.kit.store().as_ref(), verified.clone()).await? {
+            ChainState::Intact(head) => {
+                *verified = head;
+                json!({ "intact": true, "entries": verified.sequence, "hash": verified.hash })
+            }
+            ChainState::Broken { sequence, problem } => {
+                json!({ "intact": false, "problem": format!("Entry {sequence} {problem}.") })
+            }
+        },
+    ))
 }

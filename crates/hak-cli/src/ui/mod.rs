@@ -24,7 +24,9 @@ const OUTPUT_CLOSED: &str = "OUTPUT_CLOSED";
 /// Prints a result and a line break. Text from elsewhere must have been through [`clean`] or [`paint`].
 pub(crate) fn print(text: &str) -> Result<()> {
     let mut out = anstream::stdout().lock();
-    writeln!(out, "{}", text.trim_end_matches('\n')).and_then(|()| out.flush()).map_err(output_failed)
+    writeln!(out, "{}", text.trim_end_matches('\n'))
+        .and_then(|()| out.flush())
+        .map_err(output_failed)
 }
 
 /// Prints a result as one line of JSON.
@@ -33,18 +35,32 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
 }
 
 /// Prints a result: `value` under `--json`, and otherwise `words`.
-pub(crate) fn answer(json: bool, value: &impl Serialize, words: impl FnOnce() -> String) -> Result<()> {
-    if json { print_json(value) } else { print(&words()) }
+pub(crate) fn answer(
+    json: bool,
+    value: &impl Serialize,
+    words: impl FnOnce() -> String,
+) -> Result<()> {
+    if json {
+        print_json(value)
+    } else {
+        print(&words())
+    }
 }
 
 /// Prints a result exactly.
 pub(crate) fn print_bytes(bytes: &[u8]) -> Result<()> {
     let mut out = io::stdout().lock();
-    out.write_all(bytes).and_then(|()| out.flush()).map_err(output_failed)
+    out.write_all(bytes)
+        .and_then(|()| out.flush())
+        .map_err(output_failed)
 }
 
 fn output_failed(error: io::Error) -> Error {
-    let code = if error.kind() == io::ErrorKind::BrokenPipe { OUTPUT_CLOSED } else { OUTPUT_FAILED };
+    let code = if error.kind() == io::ErrorKind::BrokenPipe {
+        OUTPUT_CLOSED
+    } else {
+        OUTPUT_FAILED
+    };
     Error::new(code, format!("cannot write to standard output: {error}"))
 }
 
@@ -102,12 +118,17 @@ pub(crate) fn outcome(result: &ToolResult) -> String {
         Status::Error => paint(BAD, "✗"),
         _ => paint(WARN, "!"),
     };
-    format!("{mark} {}", clean(result.human_message().trim_end()).replace('\n', "\n  "))
+    format!(
+        "{mark} {}",
+        clean(result.human_message().trim_end()).replace('\n', "\n  ")
+    )
 }
 
 /// In the reader's time zone, to the second.
 pub(crate) fn time(at: Timestamp) -> String {
-    at.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+    at.to_zoned_datetime(TimeZone::system())
+        .strftime("%Y-%m-%d %H:%M:%S")
+        .to_string()
 }
 
 /// `1 tool`, `2 tools`.
@@ -121,6 +142,30 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 
 /// The section of `--help` that shows commands, each with what it does.
 pub(crate) fn examples(examples: &[(&str, &str)]) -> String {
-    let examples = examples.iter().map(|(command, purpose)| format!("  {}\n  {}", paint(FAINT, &format!("# {purpose}")), paint(NAME, command)));
-    format!("{}\n{}", paint(STRONG, "Examples:"), examples.collect::<Vec<_>>().join("\n\n"))
+    let examples = examples.iter().map(|(command, purpose)| {
+        format!(
+            "  {}\n  {}",
+            paint(FAINT, &format!("# {purpose}")),
+            paint(NAME, command)
+        )
+    });
+    format!(
+        "{}\n{}",
+        paint(STRONG, "Examples:"),
+        examples.collect::<Vec<_>>().join("\n\n")
+    )
+}
+
+/// `text` as one word of a command that a person will paste.
+pub(crate) fn shell_word(text: &str) -> String {
+    if text
+        .chars()
+        .all(|c| c.is_alphanumeric() || "/._-".contains(c))
+    {
+        text.to_owned()
+    } else if cfg!(windows) {
+        format!("\"{text}\"")
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
 }

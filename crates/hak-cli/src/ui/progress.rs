@@ -26,7 +26,9 @@ impl Progress {
 
     /// Shows the line until `work` is done, and then erases it.
     pub(crate) async fn during<T>(&self, work: impl Future<Output = T>) -> T {
-        if !std::io::stderr().is_terminal() || std::env::var_os("TERM").is_some_and(|term| term == "dumb") {
+        if !std::io::stderr().is_terminal()
+            || std::env::var_os("TERM").is_some_and(|term| term == "dumb")
+        {
             return work.await;
         }
         let start = Instant::now();

@@ -2,7 +2,8 @@
 
 use hak_cli::App;
 use hedera_agent_kit::{
-    Context, CoreAction, Finished, Hook, Output, Plugin, Policy, PreToolExecution, Result, RuleInfo, Tool, ToolSpec, Verdict, async_trait,
+    Context, CoreAction, Finished, Hook, Output, Plugin, Policy, PreToolExecution, Result,
+    RuleInfo, Tool, ToolSpec, Verdict, async_trait,
 };
 use serde::{Deserialize, Serialize};
 
@@ -46,7 +47,10 @@ impl Policy for NoStrangers {
         RuleInfo::new("no strangers", "Greets no stranger.").for_tools(["greet"])
     }
 
-    async fn should_block_pre_tool_execution(&self, call: &PreToolExecution<'_>) -> Result<Verdict> {
+    async fn should_block_pre_tool_execution(
+        &self,
+        call: &PreToolExecution<'_>,
+    ) -> Result<Verdict> {
         Ok((call.raw_params["name"] == "stranger").into())
     }
 }
@@ -68,22 +72,43 @@ impl Hook for Echo {
 #[test]
 fn has_its_own_plugins_policies_and_hooks() {
     if let Ok(arguments) = std::env::var(ARGUMENTS) {
-        let app = App::new().default_plugins(&[]).plugin(Plugin::new("greeter", |_| vec![Greet.into()])).policy(NoStrangers).hook(Echo);
+        let app = App::new()
+            .default_plugins(&[])
+            .plugin(Plugin::new("greeter", |_| vec![Greet.into()]))
+            .policy(NoStrangers)
+            .hook(Echo);
         app.run_with(serde_json::from_str::<Vec<String>>(&arguments).unwrap());
         return;
     }
     let hak = Hak::new();
     let own = |arguments: &[&str]| {
         let mut program = hak.program(std::env::current_exe().unwrap());
-        program.args(["--exact", "app::has_its_own_plugins_policies_and_hooks", "--nocapture"]);
-        Run::of(program.env(ARGUMENTS, serde_json::to_string(&[&["own"], arguments].concat()).unwrap()).spawn().unwrap()).exits(0)
+        program.args([
+            "--exact",
+            "app::has_its_own_plugins_policies_and_hooks",
+            "--nocapture",
+        ]);
+        Run::of(
+            program
+                .env(
+                    ARGUMENTS,
+                    serde_json::to_string(&[&["own"], arguments].concat()).unwrap(),
+                )
+                .spawn()
+                .unwrap(),
+        )
+        .exits(0)
     };
     own(&["tools"]).prints(&["greet_tool"]).hides(TRANSFER);
     own(&["tools", "--plugins", "core,greeter"]).prints(&["greet_tool", TRANSFER]);
     own(&["call", "greet", r#"{"name":"Ann"}"#]).prints(&["Hello, Ann.", "the hook saw success"]);
-    own(&["call", "greet", r#"{"name":"stranger"}"#]).prints(&["POLICY_BLOCKED", "the hook saw blocked"]);
+    own(&["call", "greet", r#"{"name":"stranger"}"#])
+        .prints(&["POLICY_BLOCKED", "the hook saw blocked"]);
     own(&["policy", "check"]).prints(&["Greets no stranger."]);
 
-    hak.write("hak.toml", "[[policy]]\ntype = \"reject_tools\"\ntools = [\"greet\"]");
+    hak.write(
+        "hak.toml",
+        "[[policy]]\ntype = \"reject_tools\"\ntools = [\"greet\"]",
+    );
     own(&["call", "greet", r#"{"name":"Ann"}"#]).prints(&["POLICY_BLOCKED"]);
 }

@@ -16,7 +16,12 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 const HARMLESS: [Saving; 8] = [
     |text| text.replace('\n', "\r\n").into(),
     |text| format!("\u{feff}{text}").into(),
-    |text| utf16(&format!("\u{feff}{}", text.replace('\n', "\r\n")), u16::to_le_bytes),
+    |text| {
+        utf16(
+            &format!("\u{feff}{}", text.replace('\n', "\r\n")),
+            u16::to_le_bytes,
+        )
+    },
     |text| utf16(&format!("\u{feff}{text}"), u16::to_be_bytes),
     |text| text.trim_end().into(),
     |text| format!("{} ", text.trim_end()).into(),
@@ -25,28 +30,45 @@ const HARMLESS: [Saving; 8] = [
 ];
 
 fn files() -> [(&'static str, String); 4] {
-    let params = serde_json::to_string_pretty(&json!({ "transfers": [{ "accountId": PAYEE, "amount": 10.5 }] })).unwrap();
-    [("hak.toml", CONFIG.to_owned()), (".env", DOTENV.to_owned()), ("key", format!("{}\n", well_known_key("0.0.1005"))), ("pay.json", params)]
+    let params = serde_json::to_string_pretty(
+        &json!({ "transfers": [{ "accountId": PAYEE, "amount": 10.5 }] }),
+    )
+    .unwrap();
+    [
+        ("hak.toml", CONFIG.to_owned()),
+        (".env", DOTENV.to_owned()),
+        ("key", format!("{}\n", well_known_key("0.0.1005"))),
+        ("pay.json", params),
+    ]
 }
 
 fn clean() -> Hak {
     let hak = Hak::new();
-    files().iter().for_each(|(name, text)| hak.write(name, text));
+    files()
+        .iter()
+        .for_each(|(name, text)| hak.write(name, text));
     hak
 }
 
 #[track_caller]
 fn assert_reads_as_clean(hak: &Hak) {
-    hak.call(TRANSFER, "@pay.json", &[]).exits(0).prints(&["0.0.1005@"]);
+    hak.call(TRANSFER, "@pay.json", &[])
+        .exits(0)
+        .prints(&["0.0.1005@"]);
     assert_eq!(hak.received(), 1_050_000_000);
-    assert_eq!(hak.call(TRANSFER, &pay("10.50000001"), &[]).exits(3).json()["raw"]["policyName"], "Zahlungsgröße");
+    assert_eq!(
+        hak.call(TRANSFER, &pay("10.50000001"), &[]).exits(3).json()["raw"]["policyName"],
+        "Zahlungsgröße"
+    );
 }
 
 #[test]
 fn line_endings_byte_order_marks_and_space_change_nothing() {
     for save in HARMLESS {
         let hak = Hak::new();
-        files().iter().for_each(|(name, text)| hak.write(name, save(text)));
+        files()
+            .iter()
+            .for_each(|(name, text)| hak.write(name, save(text)));
         assert_reads_as_clean(&hak);
     }
 }
@@ -57,7 +79,11 @@ fn what_is_not_text_or_is_too_large_is_named() {
     let unmarked: Saving = |text| utf16(text, u16::to_le_bytes);
     let huge: Saving = |text| format!("{text}{}", " ".repeat(4 << 20)).into();
     for (name, text) in files() {
-        for (save, cause) in [(latin1, "save the file as UTF-8"), (unmarked, "save the file as UTF-8"), (huge, "4 MiB")] {
+        for (save, cause) in [
+            (latin1, "save the file as UTF-8"),
+            (unmarked, "save the file as UTF-8"),
+            (huge, "4 MiB"),
+        ] {
             let hak = clean();
             hak.write(name, save(&text));
             hak.call(TRANSFER, "@pay.json", &[]).refuses(&[name, cause]);
@@ -67,7 +93,12 @@ fn what_is_not_text_or_is_too_large_is_named() {
 
 #[test]
 fn values_in_hak_toml_are_read_in_any_case_and_exactly() {
-    for (from, to) in [("HBAR", "hbar"), ("\"max_amount\"", "\" Max_Amount \""), ("\"10.5\"", "10.5"), ("\"10.5\"", "' 10.50 '")] {
+    for (from, to) in [
+        ("HBAR", "hbar"),
+        ("\"max_amount\"", "\" Max_Amount \""),
+        ("\"10.5\"", "10.5"),
+        ("\"10.5\"", "' 10.50 '"),
+    ] {
         let hak = clean();
         hak.write("hak.toml", CONFIG.replace(from, to));
         assert_reads_as_clean(&hak);
@@ -78,7 +109,8 @@ fn values_in_hak_toml_are_read_in_any_case_and_exactly() {
 fn limits_under_a_name_close_to_hak_toml_are_not_passed_over() {
     let hak = Hak::new();
     hak.write("hak.toml.txt", cap(1));
-    hak.call(TRANSFER, &pay(5), &[]).refuses(&["hak.toml.txt", "rename"]);
+    hak.call(TRANSFER, &pay(5), &[])
+        .refuses(&["hak.toml.txt", "rename"]);
 }
 
 #[test]
@@ -98,11 +130,23 @@ fn dotenv_takes_the_usual_spellings_and_other_programs_lines() {
 #[test]
 fn a_line_of_dotenv_that_matters_is_never_passed_over() {
     for (dotenv, parts) in [
-        ("# a\n\nHEDERA_NETWORK: sandbox", &["line 3", "NAME=value"][..]),
+        (
+            "# a\n\nHEDERA_NETWORK: sandbox",
+            &["line 3", "NAME=value"][..],
+        ),
         ("set HEDERA_NETWORK=sandbox", &["line 1", "NAME=value"]),
-        ("A=1\nOWNER=O'Brien\nHEDERA_NETWORK=sandbox", &["line 2", "quotes"]),
-        ("OWNER=O'Brien\nHEDERA_NETWORK=sandbox\nPLACE=O'Hare", &["line 1", "quotes"]),
-        ("HEDERA_NETWORK=sandbox\nHEDERA_ACCOUNT_ID=0.0.1005\nHEDERA_ACCOUNT_ID=0.0.1006", &["line 3", "line 2"]),
+        (
+            "A=1\nOWNER=O'Brien\nHEDERA_NETWORK=sandbox",
+            &["line 2", "quotes"],
+        ),
+        (
+            "OWNER=O'Brien\nHEDERA_NETWORK=sandbox\nPLACE=O'Hare",
+            &["line 1", "quotes"],
+        ),
+        (
+            "HEDERA_NETWORK=sandbox\nHEDERA_ACCOUNT_ID=0.0.1005\nHEDERA_ACCOUNT_ID=0.0.1006",
+            &["line 3", "line 2"],
+        ),
         ("\nHEDERA_NETWORK=sandbx", &["line 2", "\"sandbox\""]),
     ] {
         let hak = Hak::new();
@@ -119,11 +163,16 @@ fn a_key_file_that_holds_something_else_is_named() {
         (format!("HEDERA_PRIVATE_KEY={key}"), "digits alone"),
         (format!("\"{key}\""), "digits alone"),
         (key[1..].to_owned(), "hex"),
-        ("-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----".to_owned(), "PEM"),
+        (
+            "-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----".to_owned(),
+            "PEM",
+        ),
         ("abandon ".repeat(24), "recovery phrase"),
     ] {
         let hak = clean();
         hak.write("key", text);
-        hak.call(TRANSFER, &pay(1), &[]).refuses(&["key_file", cause]).hides(&raw(&key)[..20]);
+        hak.call(TRANSFER, &pay(1), &[])
+            .refuses(&["key_file", cause])
+            .hides(&raw(&key)[..20]);
     }
 }

@@ -10,8 +10,15 @@ fn der_and_raw_hex_of_either_type_sign() {
     let served = owner.serve(&[]);
     for account in ["0.0.1002", "0.0.1014"] {
         let der = served.key_of(account);
-        for key in [der.to_owned(), format!("0x{der}"), raw(der).to_owned(), format!("0x{}", raw(der).to_uppercase())] {
-            let hak = Hak::with(&served.as_network("local")).env("HEDERA_ACCOUNT_ID", account).env("HEDERA_PRIVATE_KEY", &key);
+        for key in [
+            der.to_owned(),
+            format!("0x{der}"),
+            raw(der).to_owned(),
+            format!("0x{}", raw(der).to_uppercase()),
+        ] {
+            let hak = Hak::with(&served.as_network("local"))
+                .env("HEDERA_ACCOUNT_ID", account)
+                .env("HEDERA_PRIVATE_KEY", &key);
             hak.call(TRANSFER, &pay(1), &[]).exits(0).hides(raw(der));
         }
     }
@@ -21,8 +28,12 @@ fn der_and_raw_hex_of_either_type_sign() {
 #[test]
 fn a_raw_key_that_is_not_the_accounts_is_a_start_up_error() {
     let key = well_known_key("0.0.1005");
-    let hak = Hak::new().env("HEDERA_NETWORK", "sandbox").env("HEDERA_PRIVATE_KEY", raw(&key));
-    hak.call(TRANSFER, &pay(1), &[]).refuses(&["HEDERA_PRIVATE_KEY", "not the key of 0.0.1002"]).hides(raw(&key));
+    let hak = Hak::new()
+        .env("HEDERA_NETWORK", "sandbox")
+        .env("HEDERA_PRIVATE_KEY", raw(&key));
+    hak.call(TRANSFER, &pay(1), &[])
+        .refuses(&["HEDERA_PRIVATE_KEY", "not the key of 0.0.1002"])
+        .hides(raw(&key));
 }
 
 #[test]
@@ -40,21 +51,50 @@ fn a_key_in_the_wrong_place_is_refused_and_not_repeated() {
         "plugins = [\"KEY\"]",
         "[agents.a]\ntoken_env = \"KEY\"",
     ] {
-        Hak::with(&config.replace("KEY", &key)).run(&["tools"]).refuses(&["line"]).hides(&raw(&key)[..20]);
+        Hak::with(&config.replace("KEY", &key))
+            .run(&["tools"])
+            .refuses(&["line"])
+            .hides(&raw(&key)[..20]);
     }
-    for flag in ["--private-key=KEY", "--account-id=KEY", "--config=KEY", "--agent-mode=KEY", "--plugins=KEY", "--tools=KEY", "KEY"] {
-        Hak::new().run(&["call", TRANSFER, "{}", "--ledger-id=sandbox", &flag.replace("KEY", &key)]).exits(2).hides(&raw(&key)[..20]);
+    for flag in [
+        "--private-key=KEY",
+        "--account-id=KEY",
+        "--config=KEY",
+        "--agent-mode=KEY",
+        "--plugins=KEY",
+        "--tools=KEY",
+        "KEY",
+    ] {
+        Hak::new()
+            .run(&[
+                "call",
+                TRANSFER,
+                "{}",
+                "--ledger-id=sandbox",
+                &flag.replace("KEY", &key),
+            ])
+            .exits(2)
+            .hides(&raw(&key)[..20]);
     }
     let hak = Hak::new();
-    hak.write(".env", format!("HEDERA_NETWORK=sandbox\nHEDERA_PRIVATE_KEY {key}"));
-    hak.run(&["tools"]).refuses(&[".env line 2"]).hides(&raw(&key)[..20]);
+    hak.write(
+        ".env",
+        format!("HEDERA_NETWORK=sandbox\nHEDERA_PRIVATE_KEY {key}"),
+    );
+    hak.run(&["tools"])
+        .refuses(&[".env line 2"])
+        .hides(&raw(&key)[..20]);
 }
 
 #[test]
 fn only_signing_needs_a_key() {
     let served = Hak::new().serve(&["--ephemeral"]);
-    let hak = Hak::with(&format!("account_id = \"0.0.1002\"\n{}", served.as_network("local")));
-    hak.call(TRANSFER, &pay(1), &[]).refuses(&["HEDERA_PRIVATE_KEY"]);
+    let hak = Hak::with(&format!(
+        "account_id = \"0.0.1002\"\n{}",
+        served.as_network("local")
+    ));
+    hak.call(TRANSFER, &pay(1), &[])
+        .refuses(&["HEDERA_PRIVATE_KEY"]);
     hak.call(BALANCE, "{}", &[]).exits(0);
     hak.call(TRANSFER, &pay(1), &["--dry-run"]).exits(0);
     hak.run(&["policy", "check"]).exits(0);
@@ -66,11 +106,34 @@ fn erc20_tools_work_with_an_ed25519_key_and_with_none() {
     let served = Hak::new().serve(&["--ephemeral"]);
     let network = format!("account_id = \"0.0.1014\"\n{}", served.as_network("local"));
     let signing = Hak::with(&network).env("HEDERA_PRIVATE_KEY", served.key_of("0.0.1014"));
-    let token = json!({ "tokenName": "Gold", "tokenSymbol": "GLD", "decimals": 2, "initialSupply": 100 }).to_string();
-    let address = signing.call("create_erc20_tool", &token, &[]).exits(0).json()["raw"]["erc20Address"].clone();
-    let transfer = json!({ "contractId": address, "recipientAddress": PAYEE, "amount": 1 }).to_string();
-    assert_eq!(signing.call("transfer_erc20_tool", &transfer, &[]).exits(0).json()["raw"]["status"], "SUCCESS");
+    let token =
+        json!({ "tokenName": "Gold", "tokenSymbol": "GLD", "decimals": 2, "initialSupply": 100 })
+            .to_string();
+    let address = signing
+        .call("create_erc20_tool", &token, &[])
+        .exits(0)
+        .json()["raw"]["erc20Address"]
+        .clone();
+    let transfer =
+        json!({ "contractId": address, "recipientAddress": PAYEE, "amount": 1 }).to_string();
+    assert_eq!(
+        signing
+            .call("transfer_erc20_tool", &transfer, &[])
+            .exits(0)
+            .json()["raw"]["status"],
+        "SUCCESS"
+    );
 
-    let unsigned = Hak::with(&network).call("transfer_erc20_tool", &transfer, &["--agent-mode=returnBytes"]).exits(0).json();
-    assert_eq!([&unsigned["bytes"]["type"], &unsigned["payerAccountId"]], ["Buffer", "0.0.1014"]);
+    let unsigned = Hak::with(&network)
+        .call(
+            "transfer_erc20_tool",
+            &transfer,
+            &["--agent-mode=returnBytes"],
+        )
+        .exits(0)
+        .json();
+    assert_eq!(
+        [&unsigned["bytes"]["type"], &unsigned["payerAccountId"]],
+        ["Buffer", "0.0.1014"]
+    );
 }

@@ -29,7 +29,10 @@ pub(crate) struct Hak {
 
 impl Hak {
     pub(crate) fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), variables: BTreeMap::new() }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            variables: BTreeMap::new(),
+        }
     }
 
     pub(crate) fn with(config: &str) -> Self {
@@ -54,8 +57,15 @@ impl Hak {
 
     pub(crate) fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().env("HAK_HOME", self.path("home")).envs(&self.variables).current_dir(self.folder.path());
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .env_clear()
+            .env("HAK_HOME", self.path("home"))
+            .envs(&self.variables)
+            .current_dir(self.folder.path());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -81,8 +91,16 @@ impl Hak {
     }
 
     pub(crate) fn tools(&self, flags: &[&str]) -> Vec<String> {
-        let tools = self.run(&[&["tools", "--json"], flags].concat()).exits(0).json();
-        tools.as_array().unwrap().iter().map(|tool| tool["method"].as_str().unwrap().to_owned()).collect()
+        let tools = self
+            .run(&[&["tools", "--json"], flags].concat())
+            .exits(0)
+            .json();
+        tools
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|tool| tool["method"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     /// The tinybars that [`PAYEE`] has gained, by the ledger's own file.
@@ -92,15 +110,34 @@ impl Hak {
 
     /// `hak sandbox` on free ports, over this folder's ledger unless a flag says otherwise.
     pub(crate) fn serve(&self, flags: &[&str]) -> Served {
-        let mut child = self.command(&[&["sandbox", "--port", "0", "--mirror-port", "0", "--json"], flags].concat()).spawn().unwrap();
+        let mut child = self
+            .command(
+                &[
+                    &["sandbox", "--port", "0", "--mirror-port", "0", "--json"],
+                    flags,
+                ]
+                .concat(),
+            )
+            .spawn()
+            .unwrap();
         let mut line = String::new();
-        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        Served { ready: serde_json::from_str(&line).unwrap(), child }
+        BufReader::new(child.stdout.as_mut().unwrap())
+            .read_line(&mut line)
+            .unwrap();
+        Served {
+            ready: serde_json::from_str(&line).unwrap(),
+            child,
+        }
     }
 }
 
 pub(crate) fn received(sandbox: &hak_sandbox::Sandbox) -> i64 {
-    let account: Value = serde_json::from_slice(&sandbox.rest("GET", &format!("/api/v1/accounts/{PAYEE}"), &[]).body).unwrap();
+    let account: Value = serde_json::from_slice(
+        &sandbox
+            .rest("GET", &format!("/api/v1/accounts/{PAYEE}"), &[])
+            .body,
+    )
+    .unwrap();
     account["balance"]["balance"].as_i64().unwrap() - GENESIS_TINYBARS
 }
 
@@ -118,7 +155,11 @@ pub(crate) struct Run {
 impl Run {
     pub(crate) fn of(child: Child) -> Self {
         let output = child.wait_with_output().unwrap();
-        Self { code: output.status.code(), out: String::from_utf8(output.stdout).unwrap(), err: String::from_utf8(output.stderr).unwrap() }
+        Self {
+            code: output.status.code(),
+            out: String::from_utf8(output.stdout).unwrap(),
+            err: String::from_utf8(output.stderr).unwrap(),
+        }
     }
 
     #[track_caller]
@@ -129,20 +170,29 @@ impl Run {
 
     #[track_caller]
     pub(crate) fn prints(self, parts: &[&str]) -> Self {
-        assert!(parts.iter().all(|part| self.out.contains(part)), "expected {parts:?} in {self:#?}");
+        assert!(
+            parts.iter().all(|part| self.out.contains(part)),
+            "expected {parts:?} in {self:#?}"
+        );
         self
     }
 
     /// Exit 2, with each of `parts` on standard error.
     #[track_caller]
     pub(crate) fn refuses(self, parts: &[&str]) -> Self {
-        assert!(parts.iter().all(|part| self.err.contains(part)), "expected {parts:?} in {self:#?}");
+        assert!(
+            parts.iter().all(|part| self.err.contains(part)),
+            "expected {parts:?} in {self:#?}"
+        );
         self.exits(2)
     }
 
     #[track_caller]
     pub(crate) fn hides(self, secret: &str) -> Self {
-        assert!(!self.out.contains(secret) && !self.err.contains(secret), "{self:#?}");
+        assert!(
+            !self.out.contains(secret) && !self.err.contains(secret),
+            "{self:#?}"
+        );
         self
     }
 
@@ -160,14 +210,24 @@ pub(crate) struct Served {
 impl Served {
     /// A `[network]` table that calls this sandbox `name`, so that no public network is dialled.
     pub(crate) fn as_network(&self, name: &str) -> String {
-        let (address, node) = self.ready["nodes"].as_object().unwrap().iter().next().unwrap();
-        format!("[network]\nname = \"{name}\"\nnodes = {{ \"{address}\" = {node} }}\nmirror_url = {}\n", self.ready["mirrorUrl"])
+        let (address, node) = self.ready["nodes"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .next()
+            .unwrap();
+        format!(
+            "[network]\nname = \"{name}\"\nnodes = {{ \"{address}\" = {node} }}\nmirror_url = {}\n",
+            self.ready["mirrorUrl"]
+        )
     }
 
     /// DER hex.
     pub(crate) fn key_of(&self, account: &str) -> &str {
         let mut accounts = self.ready["accounts"].as_array().unwrap().iter();
-        accounts.find(|it| it["accountId"] == account).unwrap()["privateKey"].as_str().unwrap()
+        accounts.find(|it| it["accountId"] == account).unwrap()["privateKey"]
+            .as_str()
+            .unwrap()
     }
 }
 
@@ -185,5 +245,10 @@ pub(crate) fn raw(der: &str) -> &str {
 
 /// The DER key of one of the sandbox's accounts.
 pub(crate) fn well_known_key(account: &str) -> String {
-    hak_sandbox::Sandbox::ephemeral().accounts().into_iter().find(|it| it.account_id == account).unwrap().private_key
+    hak_sandbox::Sandbox::ephemeral()
+        .accounts()
+        .into_iter()
+        .find(|it| it.account_id == account)
+        .unwrap()
+        .private_key
 }

@@ -16,7 +16,7 @@ use crate::{Amount, HBAR_DECIMALS};
 struct Document<'a> {
     items: Vec<Item>,
     #[serde(skip_deserializing)]
-    outflows: BTreeMap<Asset, Shown>,
+    outflows: BTreeMap<Asset, Total>,
     #[serde(skip_deserializing)]
     recipients: Vec<Party>,
     #[serde(skip_deserializing)]
@@ -86,12 +86,13 @@ struct FeeTotals {
     uncapped: Option<Amount>,
 }
 
-/// A total in display units, or else in base units.
 #[derive(Serialize)]
-#[serde(untagged, rename_all_fields = "camelCase")]
-enum Shown {
-    Display(Amount),
-    Base { base_units: Units },
+#[serde(rename_all = "camelCase")]
+struct Total {
+    /// In display units, if the decimals are known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    amount: Option<Amount>,
+    base_units: Units,
 }
 
 #[derive(Clone, Copy)]
@@ -114,13 +115,9 @@ impl<'de> Deserialize<'de> for Units {
 
 impl Serialize for Effects {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let shown = |asset, units| {
-            self.display_amount(asset, units).map_or(
-                Shown::Base {
-                    base_units: Units(units),
-                },
-                Shown::Display,
-            )
+        let total = |asset, units| Total {
+            amount: self.display_amount(asset, units),
+            base_units: Units(units),
         };
         let if_any = |units: u128| (units > 0).then_some(units);
         let document = Document {
@@ -132,7 +129,7 @@ impl Serialize for Effects {
             outflows: self
                 .outflows()
                 .into_iter()
-                .map(|(asset, units)| (asset, shown(asset, units)))
+                .map(|(asset, units)| (asset, total(asset, units)))
                 .collect(),
             recipients: self.recipients(),
             unbounded: self.unbounded().next().is_some(),

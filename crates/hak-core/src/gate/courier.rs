@@ -161,25 +161,44 @@ impl Backend {
     async fn sign(&self, body: &Body, stamp: Stamp, node: EntityId) -> Result<Vec<u8>> {
         let bytes = stamp.apply(body, node);
         if !stamp.is_all_that_differs(&bytes, body) {
-            return Err(unsigned("the transaction differs from the one that was judged"));
+            return Err(unsigned(
+                "the transaction differs from the one that was judged",
+            ));
         }
         let signature = self.signature(stamp.id.payer, &bytes).await?;
-        Ok(envelope::signed(bytes, self.signer_of(stamp.id.payer)?.public_key(), signature))
+        Ok(envelope::signed(
+            bytes,
+            self.signer_of(stamp.id.payer)?.public_key(),
+            signature,
+        ))
     }
 
     pub(super) async fn signature(&self, payer: EntityId, body: &[u8]) -> Result<Vec<u8>> {
-        let signature = contained("the signer", SIGNER_TIMEOUT, self.signer_of(payer)?.sign(body)).await;
+        let signature = contained(
+            "the signer",
+            SIGNER_TIMEOUT,
+            self.signer_of(payer)?.sign(body),
+        )
+        .await;
         signature.map_err(|error| unsigned(error.message()))
     }
 
     fn signer_of(&self, payer: EntityId) -> Result<&dyn Signer> {
-        let operator = self.operator.as_ref().filter(|(operator, _)| *operator == payer);
-        operator.map(|(_, signer)| &**signer).ok_or_else(|| unsigned("there is no key for the payer"))
+        let operator = self
+            .operator
+            .as_ref()
+            .filter(|(operator, _)| *operator == payer);
+        operator
+            .map(|(_, signer)| &**signer)
+            .ok_or_else(|| unsigned("there is no key for the payer"))
     }
 }
 
 fn unsigned(problem: &str) -> Error {
-    Error::new(codes::SIGNER_FAILED, format!("nothing was signed: {problem}"))
+    Error::new(
+        codes::SIGNER_FAILED,
+        format!("nothing was signed: {problem}"),
+    )
 }
 
 fn refusal(code: &'static str) -> Error {

@@ -158,7 +158,9 @@ impl Housekeeping {
 
     pub(super) fn used_up(&self) -> Error {
         let hbar = Amount::from_tinybars(self.daily_tinybars);
-        Error::msg(format!("the {hbar} HBAR a day of housekeeping_fees are used up"))
+        Error::msg(format!(
+            "the {hbar} HBAR a day of housekeeping_fees are used up"
+        ))
     }
 
     /// The account that pays, and its key.

@@ -23,11 +23,26 @@ impl Housekeeping {
     /// A payment of nothing, with which an SDK asks what a query costs, is never executed, and gets
     /// a signature that is not valid.
     pub async fn sign_query_payment(&self, bytes: &[u8]) -> Result<Vec<u8>> {
-        let refuse = || Error::msg("this client signs only payments for queries; a transaction must go through handleTransaction");
+        let refuse = || {
+            Error::msg(
+                "this client signs only payments for queries; a transaction must go through handleTransaction",
+            )
+        };
         let (payer, _) = self.operator().ok_or_else(refuse)?;
         let body = envelope::decode_whole::<Body>(bytes).ok_or_else(refuse)?;
-        let id = body.transaction_id.as_ref().and_then(convert::transaction_id).filter(|id| id.payer == payer).ok_or_else(refuse)?;
-        let node = body.node_account_id.entity().filter(|node| self.backend.network.nodes().in_order().any(|known| known == *node));
+        let id = body
+            .transaction_id
+            .as_ref()
+            .and_then(convert::transaction_id)
+            .filter(|id| id.payer == payer)
+            .ok_or_else(refuse)?;
+        let node = body.node_account_id.entity().filter(|node| {
+            self.backend
+                .network
+                .nodes()
+                .in_order()
+                .any(|known| known == *node)
+        });
         let amount = paid_to(&body, payer, node.ok_or_else(refuse)?).ok_or_else(refuse)?;
         if amount == 0 {
             return Ok(vec![0; 64]);
@@ -35,16 +50,40 @@ impl Housekeeping {
 
         // The SDK signs a copy for each node. They share an id, so one at most can execute.
         let most = amount + u128::from(body.transaction_fee);
-        let seconds = body.transaction_valid_duration.map_or(0, |duration| duration.seconds);
-        let scope = Scope { ledger: self.backend.ledger().await?, payer: payer.to_string(), agent: AGENT.to_owned() };
+        let seconds = body
+            .transaction_valid_duration
+            .map_or(0, |duration| duration.seconds);
+        let scope = Scope {
+            ledger: self.backend.ledger().await?,
+            payer: payer.to_string(),
+            agent: AGENT.to_owned(),
+        };
         let mut record = Record::new(scope.clone(), "housekeeping");
-        (record.key, record.fingerprint) = (Some(id.to_string()), format!("{most} within {seconds}"));
-        (record.doc.housekeeping, record.doc.state, record.doc.moved_at) = (true, State::Handed, self.context.now());
+        (record.key, record.fingerprint) =
+            (Some(id.to_string()), format!("{most} within {seconds}"));
+        (
+            record.doc.housekeeping,
+            record.doc.state,
+            record.doc.moved_at,
+        ) = (true, State::Handed, self.context.now());
         let measure = Measure::Housekeeping.to_string();
         let hold = record.spend(0, &measure, most, true);
-        let state = StepState::Handed { stamp: Stamp { id, first_chunk: None } };
+        let state = StepState::Handed {
+            stamp: Stamp {
+                id,
+                first_chunk: None,
+            },
+        };
         let spends = vec![(measure, most)];
-        record.doc.steps = vec![Step { batch: 0, independent: false, body: Arc::new(body), spends, deferred_fee: amount, hold: 0, state }];
+        record.doc.steps = vec![Step {
+            batch: 0,
+            independent: false,
+            body: Arc::new(body),
+            spends,
+            deferred_fee: amount,
+            hold: 0,
+            state,
+        }];
 
         let mut journal = Journal::new(self.backend.clone(), record);
         for has_reconciled in [false, true] {
@@ -57,11 +96,18 @@ impl Housekeeping {
                 Updated::OverLimit if has_reconciled => {}
                 Updated::OverLimit => self.backend.reconcile(queue::HOUSEKEEPING).await?,
                 Updated::KeyTaken => {
-                    let first = self.backend.load(CallQuery::Key(scope, id.to_string())).await?;
-                    first.filter(|first| first.fingerprint == journal.record.fingerprint).ok_or_else(refuse)?;
+                    let first = self
+                        .backend
+                        .load(CallQuery::Key(scope, id.to_string()))
+                        .await?;
+                    first
+                        .filter(|first| first.fingerprint == journal.record.fingerprint)
+                        .ok_or_else(refuse)?;
                     return self.backend.signature(payer, bytes).await;
                 }
-                Updated::Done | Updated::Skipped => return self.backend.signature(payer, bytes).await,
+                Updated::Done | Updated::Skipped => {
+                    return self.backend.signature(payer, bytes).await;
+                }
             }
         }
         Err(self.used_up())
@@ -70,10 +116,19 @@ impl Housekeeping {
 
 /// What `body` moves from `payer` to `node`, if it is small and the body does nothing else.
 fn paid_to(body: &Body, payer: EntityId, node: EntityId) -> Option<u128> {
-    let Some(Data::CryptoTransfer(transfer)) = &body.data else { return None };
+    let Some(Data::CryptoTransfer(transfer)) = &body.data else {
+        return None;
+    };
     let entries = &transfer.transfers.as_ref()?.account_amounts;
-    let of = |account| entries.iter().find(|entry| entry.account_id.entity() == Some(account)).map(|entry| entry.amount);
+    let of = |account| {
+        entries
+            .iter()
+            .find(|entry| entry.account_id.entity() == Some(account))
+            .map(|entry| entry.amount)
+    };
     let amount = of(node).filter(|amount| (0..=MAX_TINYBARS).contains(amount))?;
-    let is_plain = transfer.token_transfers.is_empty() && body.memo.is_empty() && body.batch_key.is_none();
-    (is_plain && entries.len() == 2 && of(payer) == Some(-amount)).then_some(amount.unsigned_abs().into())
+    let is_plain =
+        transfer.token_transfers.is_empty() && body.memo.is_empty() && body.batch_key.is_none();
+    (is_plain && entries.len() == 2 && of(payer) == Some(-amount))
+        .then_some(amount.unsigned_abs().into())
 }

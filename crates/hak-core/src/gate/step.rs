@@ -245,7 +245,8 @@ impl Record {
             if is_fee && charged {
                 // An SDK moves a query to another node only if the first did not answer it.
                 let is_query_payment = self.doc.housekeeping && self.doc.state == State::Handed;
-                let alone = is_query_payment || (is_ours_alone && matches!(fate, Fate::Consensus { alone: true, .. }));
+                let alone = is_query_payment
+                    || (is_ours_alone && matches!(fate, Fate::Consensus { alone: true, .. }));
                 charge = Some(Charge {
                     hold: step.hold,
                     measure: measure.clone(),

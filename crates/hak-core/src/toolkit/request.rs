@@ -53,7 +53,10 @@ impl Call {
     /// Says that the text was written from doubles, as JavaScript's is. A number of more than 15
     /// significant digits may then have been rounded, and is refused.
     pub fn numbers_are_doubles(self) -> Self {
-        Self { doubles: true, ..self }
+        Self {
+            doubles: true,
+            ..self
+        }
     }
 
     /// Gives the Effects and each policy's verdict, with nothing signed or counted.
@@ -147,9 +150,9 @@ impl fmt::Debug for Call {
 
 fn refuse_rounded(number: &str) -> Result<()> {
     match number.trim_start_matches('-').parse::<Amount>() {
-        Ok(size) if !size.survives_a_double() => {
-            Err(Error::invalid(format!("{number} may have been rounded; write a number of over 15 digits as a string")))
-        }
+        Ok(size) if !size.survives_a_double() => Err(Error::invalid(format!(
+            "{number} may have been rounded; write a number of over 15 digits as a string"
+        ))),
         _ => Ok(()),
     }
 }

@@ -14,7 +14,14 @@ use super::file::TOP_KEYS;
 use super::node::Node;
 
 /// What people call a private key.
-const SECRET_NAMES: [&str; 6] = ["key", "privatekey", "operatorkey", "secretkey", "hederaprivatekey", "hederaoperatorkey"];
+const SECRET_NAMES: [&str; 6] = [
+    "key",
+    "privatekey",
+    "operatorkey",
+    "secretkey",
+    "hederaprivatekey",
+    "hederaoperatorkey",
+];
 
 #[derive(Default)]
 pub(super) struct Document {
@@ -40,11 +47,18 @@ impl Document {
         let root = DeTable::parse(text).map_err(|error| {
             let line = line_at(error.span().map_or(0, |span| span.start));
             // The line is not shown: it may hold a password.
-            let hint = syntax_hint(text.lines().nth(line - 1).unwrap_or_default(), error.message());
-            Error::config(format!("{name} line {line}: {}{hint}", error.message())).with_detail("line", line)
+            let hint = syntax_hint(
+                text.lines().nth(line - 1).unwrap_or_default(),
+                error.message(),
+            );
+            Error::config(format!("{name} line {line}: {}{hint}", error.message()))
+                .with_detail("line", line)
         })?;
         let root = DeValue::Table(root.into_inner());
-        let mut document = Self { name: name.to_owned(), places: Vec::new() };
+        let mut document = Self {
+            name: name.to_owned(),
+            places: Vec::new(),
+        };
         document.survey(&root, &[], "", &line_at);
         document.refuse_secrets()?;
 
@@ -61,26 +75,49 @@ impl Document {
         }
     }
 
-    fn survey(&mut self, value: &DeValue<'_>, path: &[String], label: &str, line_at: &impl Fn(usize) -> usize) {
+    fn survey(
+        &mut self,
+        value: &DeValue<'_>,
+        path: &[String],
+        label: &str,
+        line_at: &impl Fn(usize) -> usize,
+    ) {
         let mut visit = |segment: String, label: String, offset, child: &Spanned<DeValue<'_>>| {
             let (path, child) = ([path, &[segment]].concat(), child.get_ref());
             let text = child.as_str().map(str::to_owned);
-            self.places.push(Place { path: path.clone(), label: label.clone(), text, line: line_at(offset) });
+            self.places.push(Place {
+                path: path.clone(),
+                label: label.clone(),
+                text,
+                line: line_at(offset),
+            });
             self.survey(child, &path, &label, line_at);
         };
         match value {
             DeValue::Table(table) => {
                 for (key, child) in table {
                     let name = key.get_ref();
-                    let bare = name.len() < 40 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+                    let bare = name.len() < 40
+                        && name
+                            .bytes()
+                            .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
                     let shown = if bare { name.to_string() } else { quote(name) };
-                    let label = if label.is_empty() { shown } else { format!("{label}.{shown}") };
+                    let label = if label.is_empty() {
+                        shown
+                    } else {
+                        format!("{label}.{shown}")
+                    };
                     visit(name.to_string(), label, key.span().start, child);
                 }
             }
             DeValue::Array(items) => {
                 for (index, child) in items.iter().enumerate() {
-                    visit(index.to_string(), label.to_owned(), child.span().start, child);
+                    visit(
+                        index.to_string(),
+                        label.to_owned(),
+                        child.span().start,
+                        child,
+                    );
                 }
             }
             _ => {}
@@ -92,7 +129,10 @@ impl Document {
         for place in &self.places {
             let key = place.path.last().map_or("", String::as_str);
             let in_example = place.path.first().is_some_and(|first| first == "example");
-            if !in_example && place.text.is_some() && SECRET_NAMES.contains(&key.to_lowercase().replace(['_', '-'], "").as_str()) {
+            if !in_example
+                && place.text.is_some()
+                && SECRET_NAMES.contains(&key.to_lowercase().replace(['_', '-'], "").as_str())
+            {
                 return Err(self.at(place, "a private key is never written in this file; set HEDERA_PRIVATE_KEY, or name a file with key_file"));
             }
         }
@@ -102,8 +142,14 @@ impl Document {
     /// An error about what is at `path`, or about the key or string under it that `problem` quotes.
     pub(super) fn error(&self, path: &[impl AsRef<str>], problem: impl Display) -> Error {
         let problem = problem.to_string();
-        let path: Vec<_> = path.iter().map(|segment| segment.as_ref().to_owned()).collect();
-        match self.mentioned(&path, &problem).or_else(|| self.places.iter().find(|place| place.path == path)) {
+        let path: Vec<_> = path
+            .iter()
+            .map(|segment| segment.as_ref().to_owned())
+            .collect();
+        match self
+            .mentioned(&path, &problem)
+            .or_else(|| self.places.iter().find(|place| place.path == path))
+        {
             Some(place) => self.at(place, &problem),
             None => Error::config(format!("{}: {problem}", self.name)),
         }
@@ -111,7 +157,10 @@ impl Document {
 
     /// Adds the line to an error from elsewhere that quotes one of the file's strings.
     pub(super) fn locate(&self, error: Error) -> Error {
-        match self.mentioned(&[], error.message()).filter(|place| place.text.is_some()) {
+        match self
+            .mentioned(&[], error.message())
+            .filter(|place| place.text.is_some())
+        {
             Some(place) => self.at(place, error.message()),
             None => error,
         }
@@ -120,20 +169,45 @@ impl Document {
     /// `value`, as the setting at `path`.
     pub(super) fn given(&self, path: &[&str], value: Option<String>) -> Option<Given> {
         let place = self.places.iter().find(|place| place.path == path)?;
-        Some(Given { value: value?, origin: self.origin(place) })
+        Some(Given {
+            value: value?,
+            origin: self.origin(place),
+        })
     }
 
     fn mentioned(&self, under: &[String], problem: &str) -> Option<&Place> {
         // What follows is a suggestion, which may well be in the file too.
         let complaint = problem.split("did you mean").next().unwrap_or(problem);
-        let places = || self.places.iter().filter(|place| place.path.starts_with(under));
+        let places = || {
+            self.places
+                .iter()
+                .filter(|place| place.path.starts_with(under))
+        };
         let keyed = |place: &&Place| place.path.len() > under.len();
-        let quoted = |text: &String| complaint.contains(&quote(text)) || complaint.contains(&quote(text.trim()));
-        let leads = |key: &String| complaint.strip_prefix(key.as_str()).is_some_and(|rest| rest.starts_with([':', ' ', '.']));
+        let quoted = |text: &String| {
+            complaint.contains(&quote(text)) || complaint.contains(&quote(text.trim()))
+        };
+        let leads = |key: &String| {
+            complaint
+                .strip_prefix(key.as_str())
+                .is_some_and(|rest| rest.starts_with([':', ' ', '.']))
+        };
         let by_value = places().filter(|place| place.text.as_ref().is_some_and(quoted));
         by_value
-            .min_by_key(|place| place.text.as_ref().and_then(|text| complaint.find(&quote(text))))
-            .or_else(|| places().filter(keyed).find(|place| place.path.last().is_some_and(|key| quoted(key) || leads(key))))
+            .min_by_key(|place| {
+                place
+                    .text
+                    .as_ref()
+                    .and_then(|text| complaint.find(&quote(text)))
+            })
+            .or_else(|| {
+                places().filter(keyed).find(|place| {
+                    place
+                        .path
+                        .last()
+                        .is_some_and(|key| quoted(key) || leads(key))
+                })
+            })
     }
 
     fn origin(&self, place: &Place) -> String {
@@ -141,10 +215,18 @@ impl Document {
     }
 
     fn at(&self, place: &Place, problem: &str) -> Error {
-        let own_key = place.path.iter().rev().find_map(|key| problem.strip_prefix(key.as_str())?.strip_prefix(": "));
+        let own_key = place
+            .path
+            .iter()
+            .rev()
+            .find_map(|key| problem.strip_prefix(key.as_str())?.strip_prefix(": "));
         let problem = own_key.unwrap_or(problem);
         // A key that is added at the end of the file lands in whichever table comes last.
-        let is_stray = |key: &String| place.path.len() > 1 && TOP_KEYS.contains(&key.as_str()) && problem.starts_with(&quote(key));
+        let is_stray = |key: &String| {
+            place.path.len() > 1
+                && TOP_KEYS.contains(&key.as_str())
+                && problem.starts_with(&quote(key))
+        };
         let problem = match place.path.last().filter(|key| is_stray(key)) {
             Some(key) => &format!("{key} belongs at the top of the file, above every [heading]"),
             None => problem,

@@ -49,15 +49,27 @@ impl Given {
 impl Environment {
     /// The process's variables, and beneath them those of `./.env` if there is one.
     pub fn load() -> Result<Self> {
-        let variables = std::env::vars_os()
-            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let variables = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
         Self::from_variables(variables).with_dotenv(".env")
     }
 
     /// These variables and no others.
-    pub fn from_variables(variables: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
-        let entries = variables.into_iter().map(|(name, value)| Entry { name: name.into(), value: value.into(), line: 0 });
-        Self { layers: vec![Layer { entries: entries.collect(), ..Layer::default() }] }
+    pub fn from_variables(
+        variables: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
+        let entries = variables.into_iter().map(|(name, value)| Entry {
+            name: name.into(),
+            value: value.into(),
+            line: 0,
+        });
+        Self {
+            layers: vec![Layer {
+                entries: entries.collect(),
+                ..Layer::default()
+            }],
+        }
     }
 
     /// Adds the file at `path`, if there is one, beneath the variables and above earlier files.
@@ -65,8 +77,13 @@ impl Environment {
         let path = path.as_ref();
         // Python projects often have a folder of this name.
         if path.exists() && !path.is_dir() {
-            let place = self.layers.iter().take_while(|layer| layer.file.is_none()).count();
-            self.layers.insert(place, Layer::parse(name_of(path), &read_file(path)?));
+            let place = self
+                .layers
+                .iter()
+                .take_while(|layer| layer.file.is_none())
+                .count();
+            self.layers
+                .insert(place, Layer::parse(name_of(path), &read_file(path)?));
         }
         Ok(self)
     }
@@ -79,14 +96,23 @@ impl Environment {
 
     /// The folder for state: `HAK_HOME`, else `hak` in the platform's folder for local data.
     pub fn home(&self) -> Result<PathBuf> {
-        let home = self.get("HAK_HOME")?.map(|home| path_from(&home, Path::new("")));
+        let home = self
+            .get("HAK_HOME")?
+            .map(|home| path_from(&home, Path::new("")));
         home.or_else(|| Some(dirs::data_local_dir()?.join("hak")))
-            .ok_or_else(|| Error::config("this user has no home folder; set HAK_HOME to a folder for hak's state"))
+            .ok_or_else(|| {
+                Error::config(
+                    "this user has no home folder; set HAK_HOME to a folder for hak's state",
+                )
+            })
     }
 
     /// The first of `names` that is set, in the first layer that sets any.
     pub(super) fn first_of(&self, names: &[&str]) -> Result<Option<Given>> {
-        let found = self.layers.iter().flat_map(|layer| names.iter().map(|name| layer.get(name)));
+        let found = self
+            .layers
+            .iter()
+            .flat_map(|layer| names.iter().map(|name| layer.get(name)));
         found.filter_map(Result::transpose).next().transpose()
     }
 }
@@ -95,18 +121,28 @@ impl Layer {
     fn parse(file: String, text: &str) -> Self {
         let lines: Vec<_> = text.lines().collect();
         let read = Cell::new(0);
-        let mut layer = Self { file: Some(file), ..Self::default() };
+        let mut layer = Self {
+            file: Some(file),
+            ..Self::default()
+        };
         let mut start = 0;
-        for item in dotenvy::from_read_iter(LineByLine { lines: &lines, read: &read, rest: io::Cursor::default() }) {
+        for item in dotenvy::from_read_iter(LineByLine {
+            lines: &lines,
+            read: &read,
+            rest: io::Cursor::default(),
+        }) {
             let numbered = (1..).zip(&lines).take(read.get()).skip(start);
-            let mut own = numbered.filter(|(_, line)| !line.trim().is_empty() && !line.trim().starts_with('#'));
+            let mut own = numbered
+                .filter(|(_, line)| !line.trim().is_empty() && !line.trim().starts_with('#'));
             let line = own.clone().next().map_or(0, |(number, _)| number);
             if let Ok((name, value)) = item {
                 layer.entries.push(Entry { name, value, line });
                 // Only its first line is accounted for: a stray quote takes later ones into the value.
                 own.next();
             }
-            layer.unreadable.extend(own.map(|(_, text)| (line, (*text).to_owned())));
+            layer
+                .unreadable
+                .extend(own.map(|(_, text)| (line, (*text).to_owned())));
             start = read.get();
         }
         layer
@@ -114,25 +150,41 @@ impl Layer {
 
     fn get(&self, name: &str) -> Result<Option<Given>> {
         let Some(file) = &self.file else {
-            let entry = self.entries.iter().find(|entry| entry.name == name && !entry.value.trim().is_empty());
-            return Ok(entry.map(|entry| Given { value: entry.value.trim().to_owned(), origin: name.to_owned() }));
+            let entry = self
+                .entries
+                .iter()
+                .find(|entry| entry.name == name && !entry.value.trim().is_empty());
+            return Ok(entry.map(|entry| Given {
+                value: entry.value.trim().to_owned(),
+                origin: name.to_owned(),
+            }));
         };
-        let names = |text: &str| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| word.eq_ignore_ascii_case(name));
+        let names = |text: &str| {
+            text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                .any(|word| word.eq_ignore_ascii_case(name))
+        };
         if let Some((line, _)) = self.unreadable.iter().find(|(_, text)| names(text)) {
             return Err(Error::config(format!(
                 "{file} line {line}: {name} cannot be read; write each setting on a line of its own as NAME=value, \
                  with straight single quotes round a value that has spaces, quotes or backslashes"
             )));
         }
-        let mut set = self.entries.iter().filter(|entry| entry.name.eq_ignore_ascii_case(name) && !entry.value.trim().is_empty());
-        let Some(first) = set.next() else { return Ok(None) };
+        let mut set = self.entries.iter().filter(|entry| {
+            entry.name.eq_ignore_ascii_case(name) && !entry.value.trim().is_empty()
+        });
+        let Some(first) = set.next() else {
+            return Ok(None);
+        };
         if let Some(other) = set.find(|other| other.value.trim() != first.value.trim()) {
             return Err(Error::config(format!(
                 "{file} line {}: {name} is already set to another value on line {}; remove one",
                 other.line, first.line
             )));
         }
-        Ok(Some(Given { value: first.value.trim().to_owned(), origin: format!("{file} line {}: {name}", first.line) }))
+        Ok(Some(Given {
+            value: first.value.trim().to_owned(),
+            origin: format!("{file} line {}: {name}", first.line),
+        }))
     }
 }
 

@@ -10,8 +10,16 @@ use serde_json::{Map, Value};
 use super::policy::PolicyTable;
 
 /// The keys of [`File`] that are not tables, and that no table has too.
-pub(super) const TOP_KEYS: [&str; 8] =
-    ["mode", "account_id", "public_key", "key_file", "plugins", "read_only", "housekeeping_fees", "unguarded"];
+pub(super) const TOP_KEYS: [&str; 8] = [
+    "mode",
+    "account_id",
+    "public_key",
+    "key_file",
+    "plugins",
+    "read_only",
+    "housekeeping_fees",
+    "unguarded",
+];
 
 /// The configuration of hak, the Hedera Agent Kit for Rust.
 #[derive(Default, Deserialize, JsonSchema)]

@@ -98,7 +98,11 @@ struct Loaded {
 impl Config {
     /// Reads and checks `sources`. An error names the line, flag or variable, and the fix.
     pub fn load(sources: Sources) -> Result<Self> {
-        Ok(Self { loaded: Arc::new(sources.resolve()?), agent: None, keyless: false })
+        Ok(Self {
+            loaded: Arc::new(sources.resolve()?),
+            agent: None,
+            keyless: false,
+        })
     }
 
     /// The same settings as `[agents.NAME]` has them: with its name, tools and further policies.
@@ -106,20 +110,29 @@ impl Config {
         if !self.loaded.file.agents.contains_key(name) {
             return Err(Error::config(no_such_agent(name, &self.loaded.file)));
         }
-        Ok(Self { agent: Some(name.to_owned()), ..self.clone() })
+        Ok(Self {
+            agent: Some(name.to_owned()),
+            ..self.clone()
+        })
     }
 
     /// The same settings for calls that name no agent.
     #[must_use]
     pub fn for_no_agent(&self) -> Self {
-        Self { agent: None, ..self.clone() }
+        Self {
+            agent: None,
+            ..self.clone()
+        }
     }
 
     /// The same settings for a toolkit that never reads the key, to list tools, preview calls or
     /// read budgets with. It is in return-bytes mode, and writes to no topic or webhook.
     #[must_use]
     pub fn without_key(&self) -> Self {
-        Self { keyless: true, ..self.clone() }
+        Self {
+            keyless: true,
+            ..self.clone()
+        }
     }
 
     /// The file that was read.
@@ -149,7 +162,11 @@ impl Config {
 
     /// Whether a private key is set, or is one of the sandbox's. It may still be unreadable.
     pub fn has_key(&self) -> bool {
-        self.loaded.key.is_some() || self.signing_account().and_then(|account| self.loaded.well_known_key(account)).is_some()
+        self.loaded.key.is_some()
+            || self
+                .signing_account()
+                .and_then(|account| self.loaded.well_known_key(account))
+                .is_some()
     }
 
     /// Whether only tools that read are offered.
@@ -159,7 +176,10 @@ impl Config {
 
     /// Whether a list of tools narrows what the plugins offer.
     pub fn lists_tools(&self) -> bool {
-        self.loaded.selection.tools.is_some() || self.agent_table().is_some_and(|agent| agent.tools.is_some())
+        self.loaded.selection.tools.is_some()
+            || self
+                .agent_table()
+                .is_some_and(|agent| agent.tools.is_some())
     }
 
     /// The store.
@@ -185,19 +205,43 @@ impl Config {
     /// The bearer token: the chosen agent's, from its `token_env`, or else `HAK_HTTP_TOKEN`.
     /// A `token_env` that names an unset variable is an error.
     pub fn token(&self) -> Result<Option<String>> {
-        let Some(agent) = &self.agent else { return self.environment().get("HAK_HTTP_TOKEN") };
-        let Some(variable) = self.agent_table().and_then(|table| table.token_env.as_deref()) else { return Ok(None) };
-        let unset = || {
-            let problem = format!("the variable {} is not set; set it to the agent's token", variable.trim());
-            self.loaded.document.error(&["agents", agent, "token_env"], problem)
+        let Some(agent) = &self.agent else {
+            return self.environment().get("HAK_HTTP_TOKEN");
         };
-        self.environment().get(variable.trim())?.ok_or_else(unset).map(Some)
+        let Some(variable) = self
+            .agent_table()
+            .and_then(|table| table.token_env.as_deref())
+        else {
+            return Ok(None);
+        };
+        let unset = || {
+            let problem = format!(
+                "the variable {} is not set; set it to the agent's token",
+                variable.trim()
+            );
+            self.loaded
+                .document
+                .error(&["agents", agent, "token_env"], problem)
+        };
+        self.environment()
+            .get(variable.trim())?
+            .ok_or_else(unset)
+            .map(Some)
     }
 
     /// The policies for every call, then those of the chosen agent.
     pub fn policies(&self) -> Vec<PolicyConfig> {
-        let own = self.agent_table().into_iter().flat_map(|table| &table.policy);
-        self.loaded.file.policy.iter().chain(own).map(|table| table.config.clone()).collect()
+        let own = self
+            .agent_table()
+            .into_iter()
+            .flat_map(|table| &table.policy);
+        self.loaded
+            .file
+            .policy
+            .iter()
+            .chain(own)
+            .map(|table| table.config.clone())
+            .collect()
     }
 
     /// The `[[example]]` calls.
@@ -251,7 +295,10 @@ pub fn sandbox_folder(home: &Path) -> PathBuf {
 fn no_such_agent(name: &str, file: &File) -> String {
     let agents: Vec<_> = file.agents.keys().map(String::as_str).collect();
     if agents.is_empty() {
-        return format!("{} is not an agent; the configuration has no [agents.NAME] table", quote(name));
+        return format!(
+            "{} is not an agent; the configuration has no [agents.NAME] table",
+            quote(name)
+        );
     }
     node::not_one_of(name, "an agent", &agents)
 }

@@ -26,9 +26,16 @@ pub(super) fn choose(
     document: &Document,
     home: &Result<PathBuf>,
 ) -> Result<Chosen> {
-    let written = document.given(&["network", "name"], table.name.clone()).as_ref().map(read_name).transpose()?;
+    let written = document
+        .given(&["network", "name"], table.name.clone())
+        .as_ref()
+        .map(read_name)
+        .transpose()?;
     let has_endpoints = table.nodes.is_some() || table.mirror_url.is_some();
-    let name = match (overriding.as_ref().map(read_name).transpose()?.or(written), identity) {
+    let name = match (
+        overriding.as_ref().map(read_name).transpose()?.or(written),
+        identity,
+    ) {
         (Some(name), _) => name,
         (None, Some(given)) => {
             return Err(given.blame(format!(
@@ -37,18 +44,30 @@ pub(super) fn choose(
             )));
         }
         (None, None) if has_endpoints => {
-            return Err(document.error(&["network"], "say which network these addresses belong to, such as name = \"local\""));
+            return Err(document.error(
+                &["network"],
+                "say which network these addresses belong to, such as name = \"local\"",
+            ));
         }
         (None, None) => "sandbox",
     };
 
     // The file's addresses are those of the network that the file names.
-    if let Some((given, written)) = overriding.zip(written).filter(|(_, written)| has_endpoints && *written != name) {
+    if let Some((given, written)) = overriding
+        .zip(written)
+        .filter(|(_, written)| has_endpoints && *written != name)
+    {
         if name == "sandbox" {
-            return Ok(Chosen { network: embedded(home)?, name });
+            return Ok(Chosen {
+                network: embedded(home)?,
+                name,
+            });
         }
         let nodes = table.nodes.iter().flat_map(|nodes| nodes.keys());
-        if !nodes.chain(&table.mirror_url).all(|address| is_loopback(address)) {
+        if !nodes
+            .chain(&table.mirror_url)
+            .all(|address| is_loopback(address))
+        {
             return Err(given.blame(format!(
                 "the file's nodes or mirror_url are those of {written}, not {name}; use a separate file for each network"
             )));
@@ -57,22 +76,31 @@ pub(super) fn choose(
 
     let mut network = match name {
         // One that `hak sandbox` serves.
-        "sandbox" if table.nodes.is_some() && table.mirror_url.is_some() => Network::named("local")?,
+        "sandbox" if table.nodes.is_some() && table.mirror_url.is_some() => {
+            Network::named("local")?
+        }
         "sandbox" => embedded(home)?,
         name => Network::named(name)?,
     };
     if let Some(nodes) = &table.nodes {
         let blame = |error| document.error(&["network", "nodes"], error);
-        let nodes = nodes.iter().map(|(address, node)| match (network.parse_id(node), address.parse::<EntityId>()) {
-            (Ok(node), _) => Ok((address.clone(), node)),
-            (Err(_), Ok(_)) => Err(document.error(&["network", "nodes"], "put the address first: \"host:port\" = \"0.0.3\"")),
-            (Err(error), _) => Err(blame(error)),
+        let nodes = nodes.iter().map(|(address, node)| {
+            match (network.parse_id(node), address.parse::<EntityId>()) {
+                (Ok(node), _) => Ok((address.clone(), node)),
+                (Err(_), Ok(_)) => Err(document.error(
+                    &["network", "nodes"],
+                    "put the address first: \"host:port\" = \"0.0.3\"",
+                )),
+                (Err(error), _) => Err(blame(error)),
+            }
         });
         let nodes = nodes.collect::<Result<Vec<_>>>()?;
         network = network.with_nodes(nodes).map_err(blame)?;
     }
     if let Some(url) = &table.mirror_url {
-        network = network.with_mirror_url(url).map_err(|error| document.error(&["network", "mirror_url"], error))?;
+        network = network
+            .with_mirror_url(url)
+            .map_err(|error| document.error(&["network", "mirror_url"], error))?;
     }
     Ok(Chosen { network, name })
 }
@@ -81,23 +109,42 @@ fn read_name(given: &Given) -> Result<&'static str> {
     match given.value.trim().to_ascii_lowercase().as_str() {
         // The SDKs' names for it.
         "local-node" | "localhost" => Ok("local"),
-        name => NAMES.into_iter().find(|known| *known == name).ok_or_else(|| given.blame(not_one_of(&given.value, "a network", &NAMES))),
+        name => NAMES
+            .into_iter()
+            .find(|known| *known == name)
+            .ok_or_else(|| given.blame(not_one_of(&given.value, "a network", &NAMES))),
     }
 }
 
 fn is_loopback(address: &str) -> bool {
     let address = address.trim();
-    let url = reqwest::Url::parse(&if address.contains("://") { address.to_owned() } else { format!("http://{address}") });
-    let host = url.as_ref().ok().and_then(reqwest::Url::host_str).unwrap_or_default();
-    host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+    let url = reqwest::Url::parse(&if address.contains("://") {
+        address.to_owned()
+    } else {
+        format!("http://{address}")
+    });
+    let host = url
+        .as_ref()
+        .ok()
+        .and_then(reqwest::Url::host_str)
+        .unwrap_or_default();
+    host == "localhost"
+        || host
+            .trim_matches(['[', ']'])
+            .parse::<IpAddr>()
+            .is_ok_and(|ip| ip.is_loopback())
 }
 
 #[cfg(feature = "sandbox")]
 fn embedded(home: &Result<PathBuf>) -> Result<Network> {
-    Ok(crate::sandbox::network_at(super::sandbox_folder(&home.clone()?)))
+    Ok(crate::sandbox::network_at(super::sandbox_folder(
+        &home.clone()?,
+    )))
 }
 
 #[cfg(not(feature = "sandbox"))]
 fn embedded(_: &Result<PathBuf>) -> Result<Network> {
-    Err(hak_core::Error::config("this build has no embedded sandbox; name another network, or turn on the feature `sandbox`"))
+    Err(hak_core::Error::config(
+        "this build has no embedded sandbox; name another network, or turn on the feature `sandbox`",
+    ))
 }

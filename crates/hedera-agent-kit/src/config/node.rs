@@ -17,18 +17,23 @@ impl<'de> Deserializer<'de> for Node<'_> {
         match self.0 {
             DeValue::String(text) => visitor.visit_str(text),
             DeValue::Boolean(value) => visitor.visit_bool(*value),
-            DeValue::Integer(integer) => match i64::from_str_radix(integer.as_str(), integer.radix()) {
-                Ok(value) => visitor.visit_i64(value),
-                Err(_) => visitor.visit_string(integer.to_string()),
-            },
+            DeValue::Integer(integer) => {
+                match i64::from_str_radix(integer.as_str(), integer.radix()) {
+                    Ok(value) => visitor.visit_i64(value),
+                    Err(_) => visitor.visit_string(integer.to_string()),
+                }
+            }
             // An amount is read from its digits.
             DeValue::Float(float) => visitor.visit_str(float.as_str()),
             DeValue::Datetime(time) => visitor.visit_string(time.to_string()),
             DeValue::Array(items) => {
-                SeqDeserializer::new(items.iter().map(|item| Node(item.get_ref()))).deserialize_any(visitor)
+                SeqDeserializer::new(items.iter().map(|item| Node(item.get_ref())))
+                    .deserialize_any(visitor)
             }
             DeValue::Table(table) => {
-                let entries = table.iter().map(|(key, value)| (key.get_ref().as_ref(), Node(value.get_ref())));
+                let entries = table
+                    .iter()
+                    .map(|(key, value)| (key.get_ref().as_ref(), Node(value.get_ref())));
                 visitor.visit_map(MapDeserializer::new(entries))
             }
         }
@@ -38,22 +43,38 @@ impl<'de> Deserializer<'de> for Node<'_> {
         visitor.visit_some(self)
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Problem> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Problem> {
         visitor.visit_newtype_struct(self)
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Problem> {
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Problem> {
         match self.0 {
             DeValue::Table(_) => self.deserialize_any(visitor),
             _ => Err(Problem(TABLE.to_owned())),
         }
     }
 
-    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, variants: &[&str], visitor: V) -> Result<V::Value, Problem> {
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        variants: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Problem> {
         let Some(text) = self.0.as_str() else {
             return Err(Problem(format!("must be one of {}", list(variants))));
         };
-        let variant = variants.iter().find(|variant| variant.eq_ignore_ascii_case(text.trim()));
+        let variant = variants
+            .iter()
+            .find(|variant| variant.eq_ignore_ascii_case(text.trim()));
         visitor.visit_enum(variant.copied().unwrap_or(text).into_deserializer())
     }
 
@@ -71,7 +92,8 @@ impl IntoDeserializer<'_, Problem> for Node<'_> {
     }
 }
 
-const TABLE: &str = "must be a table: keys under a [heading] in single brackets, or { key = value }";
+const TABLE: &str =
+    "must be a table: keys under a [heading] in single brackets, or { key = value }";
 
 #[derive(Debug)]
 pub(super) struct Problem(String);
@@ -84,12 +106,19 @@ impl de::Error for Problem {
     // The value is left out: it may be a secret in the wrong place.
     fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
         Self(match (expected.to_string().as_str(), found) {
-            ("a sequence", Unexpected::Map) => "must be a list; give each entry a heading in double brackets, like [[policy]]".to_owned(),
-            ("a sequence", _) => "must be a list in square brackets, like [\"a\", \"b\"]".to_owned(),
+            ("a sequence", Unexpected::Map) => {
+                "must be a list; give each entry a heading in double brackets, like [[policy]]"
+                    .to_owned()
+            }
+            ("a sequence", _) => {
+                "must be a list in square brackets, like [\"a\", \"b\"]".to_owned()
+            }
             ("a map", _) => TABLE.to_owned(),
             ("a string", _) => "must be text in quotes".to_owned(),
             ("a boolean", _) => "must be true or false, without quotes".to_owned(),
-            ("u8" | "u16" | "u32" | "u64" | "usize", _) => "must be a whole number that is not negative, without quotes".to_owned(),
+            ("u8" | "u16" | "u32" | "u64" | "usize", _) => {
+                "must be a whole number that is not negative, without quotes".to_owned()
+            }
             (other, _) => format!("must be {other}"),
         })
     }
@@ -114,7 +143,11 @@ impl de::Error for Problem {
 /// Says that `word` is not `what`, with the nearest of the `choices` and then all of them.
 pub(super) fn not_one_of(word: &str, what: &str, choices: &[&str]) -> String {
     let nearest = nearest(word.trim(), choices.iter().copied()).unwrap_or_default();
-    format!("{} is not {what}; did you mean \"{nearest}\"? The choices are {}.", quote(word), list(choices))
+    format!(
+        "{} is not {what}; did you mean \"{nearest}\"? The choices are {}.",
+        quote(word),
+        list(choices)
+    )
 }
 
 fn list(choices: &[&str]) -> String {

@@ -21,7 +21,8 @@ impl KeySource {
     pub(super) fn file(given: Given, folder: &Path) -> Result<Self> {
         let path = path_from(&given.value, folder);
         if holds_key(&given.value) && !path.exists() {
-            return Err(given.blame("write the path of a file that holds the key, and never the key itself"));
+            return Err(given
+                .blame("write the path of a file that holds the key, and never the key itself"));
         }
         Ok(Self::File(given, path))
     }
@@ -40,7 +41,9 @@ impl KeySource {
         let words = || text.split_whitespace();
         let problem = match words().count() {
             0 => "the key file is empty",
-            _ if text.contains("-----BEGIN") => "this is a PEM file; give the key as DER hex or raw hex",
+            _ if text.contains("-----BEGIN") => {
+                "this is a PEM file; give the key as DER hex or raw hex"
+            }
             12 | 24 if words().all(|word| word.chars().all(char::is_alphabetic)) => {
                 "this is a recovery phrase; export the account's private key from the wallet, as hex"
             }
@@ -55,15 +58,21 @@ impl Loaded {
     /// The key of `account`. Raw hex costs one request to the mirror node, to learn its type.
     pub(super) async fn key_of(&self, account: EntityId) -> Result<PrivateKey> {
         let Some(source) = &self.key else {
-            return self.well_known_key(account).unwrap_or_else(|| Err(self.no_key(account)));
+            return self
+                .well_known_key(account)
+                .unwrap_or_else(|| Err(self.no_key(account)));
         };
-        let key = async { PrivateKey::for_account(&source.text()?, account, &self.network.network).await };
+        let key = async {
+            PrivateKey::for_account(&source.text()?, account, &self.network.network).await
+        };
         key.await.map_err(|error| source.given().blame(error))
     }
 
     /// Derived as the sandbox derives it, which spares start-up the work of opening one.
     pub(super) fn well_known_key(&self, account: EntityId) -> Option<Result<PrivateKey>> {
-        let num = u32::try_from(account.num()).ok().filter(|num| self.network.name == "sandbox" && EntityId::from_num(*num) == account)?;
+        let num = u32::try_from(account.num())
+            .ok()
+            .filter(|num| self.network.name == "sandbox" && EntityId::from_num(*num) == account)?;
         let secret = hex::encode(Sha256::digest(format!("hak sandbox account {num}")));
         match num {
             1002..=1011 => Some(PrivateKey::ecdsa(&secret)),
@@ -73,7 +82,11 @@ impl Loaded {
     }
 
     fn no_key(&self, account: EntityId) -> Error {
-        let hint = if self.network.name == "local" { " (`hak sandbox --json` prints its accounts' keys)" } else { "" };
+        let hint = if self.network.name == "local" {
+            " (`hak sandbox --json` prints its accounts' keys)"
+        } else {
+            ""
+        };
         Error::config(format!(
             "there is no private key for {account}; set HEDERA_PRIVATE_KEY or key_file{hint}. \
              To run without a key, use return-bytes mode or --read-only"

@@ -15,6 +15,9 @@ pub(super) struct PolicyTable {
 impl<'de> Deserialize<'de> for PolicyTable {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let config = PolicyConfig::deserialize(deserializer)?;
-        Ok(Self { policy: config.build().map_err(de::Error::custom)?, config })
+        Ok(Self {
+            policy: config.build().map_err(de::Error::custom)?,
+            config,
+        })
     }
 }

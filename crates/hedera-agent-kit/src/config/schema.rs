@@ -15,12 +15,18 @@ use crate::policies::PolicyConfig;
 /// loading also forgives letter case, and checks more.
 pub fn json_schema() -> Value {
     let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(drop_null));
-    settings.into_generator().into_root_schema_for::<File>().into()
+    settings
+        .into_generator()
+        .into_root_schema_for::<File>()
+        .into()
 }
 
 /// TOML has no null.
 fn drop_null(schema: &mut Schema) {
-    if let Some([kind, null]) = schema.get("type").and_then(Value::as_array).map(Vec::as_slice)
+    if let Some([kind, null]) = schema
+        .get("type")
+        .and_then(Value::as_array)
+        .map(Vec::as_slice)
         && null == "null"
     {
         schema.insert("type".to_owned(), kind.clone());
@@ -55,22 +61,43 @@ fn policy_key(kind: &str, key: &str) -> Value {
     let amount = json!({ "type": ["string", "number"] });
     let (mut schema, description) = match key {
         "type" => (json!({ "const": kind }), "Which rule it is."),
-        "name" => (text, "Shown in refusals and the audit trail. The default is the type."),
+        "name" => (
+            text,
+            "Shown in refusals and the audit trail. The default is the type.",
+        ),
         "tools" => (list, "The tools that it applies to. The default is all."),
-        "action" => (json!({ "enum": ["block", "ask", "log"] }), "Refuse (the default), wait for a human, or only note the objection."),
+        "action" => (
+            json!({ "enum": ["block", "ask", "log"] }),
+            "Refuse (the default), wait for a human, or only note the objection.",
+        ),
         "max" if kind == "max_fee" => (amount, "The most HBAR in network fees per call."),
-        "max" => (json!({ "type": "integer", "minimum": 1 }), "The greatest number allowed."),
+        "max" => (
+            json!({ "type": "integer", "minimum": 1 }),
+            "The greatest number allowed.",
+        ),
         "limits" => (
             json!({ "type": "object", "additionalProperties": amount }),
             "For HBAR, USD, a token's id or \"*\": an amount in display units, or \"unlimited\". An asset that is not listed is refused.",
         ),
-        "unbounded" => (json!({ "enum": ["block", "ask", "allow"] }), "What becomes of a call with no bound, such as handing over a key."),
-        "per" => (text, "A rolling duration such as \"24h\" or \"30d\", or the calendar \"day\", \"week\" or \"month\"."),
-        "fees" => (amount, "HBAR for network fees in the same period. Without it they count against the HBAR limit."),
+        "unbounded" => (
+            json!({ "enum": ["block", "ask", "allow"] }),
+            "What becomes of a call with no bound, such as handing over a key.",
+        ),
+        "per" => (
+            text,
+            "A rolling duration such as \"24h\" or \"30d\", or the calendar \"day\", \"week\" or \"month\".",
+        ),
+        "fees" => (
+            amount,
+            "HBAR for network fees in the same period. Without it they count against the HBAR limit.",
+        ),
         "time_zone" => (text, "Such as \"Asia/Tokyo\". The default is UTC."),
         "accounts" => (list, "Account ids or EVM addresses."),
         "topics" => (list, "Topic ids."),
-        "contracts" => (json!({ "type": ["array", "object"] }), "Contract ids or addresses, each alone or as { id, functions }."),
+        "contracts" => (
+            json!({ "type": ["array", "object"] }),
+            "Contract ids or addresses, each alone or as { id, functions }.",
+        ),
         "days" => (list, "Such as [\"mon-fri\"]."),
         "from" => (text, "When the hours begin, such as \"09:00\"."),
         "to" => (text, "When they end, exclusive, such as \"17:00\"."),

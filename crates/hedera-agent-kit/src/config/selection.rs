@@ -23,31 +23,74 @@ enum ListedBy {
 }
 
 impl Selection {
-    pub(super) fn new(overrides: &Overrides, file: &File, default: Vec<String>, own: Vec<Plugin>, document: &Document) -> Result<Self> {
-        let in_file = file.plugins.as_deref().map(|names| find(names, &own)).transpose();
+    pub(super) fn new(
+        overrides: &Overrides,
+        file: &File,
+        default: Vec<String>,
+        own: Vec<Plugin>,
+        document: &Document,
+    ) -> Result<Self> {
+        let in_file = file
+            .plugins
+            .as_deref()
+            .map(|names| find(names, &own))
+            .transpose();
         let in_file = in_file.map_err(|error| document.error(&["plugins"], error))?;
         let (listed, listed_by) = match (&overrides.plugins, in_file) {
-            (Some(names), _) => (find(names, &own).map_err(|error| Error::config(format!("--plugins: {error}")))?, ListedBy::Override),
+            (Some(names), _) => (
+                find(names, &own).map_err(|error| Error::config(format!("--plugins: {error}")))?,
+                ListedBy::Override,
+            ),
             (None, Some(listed)) => (listed, ListedBy::File),
             (None, None) => (find(&default, &own)?, ListedBy::Default),
         };
         // The official server's way of saying that there is no list.
-        let is_all = |tools: &Vec<String>| tools.iter().any(|tool| tool.trim().eq_ignore_ascii_case("all"));
-        let tools = overrides.tools.as_deref().or(file.tools.as_deref()).map(tidy).filter(|tools| !is_all(tools));
-        Ok(Self { own, listed, listed_by, tools, read_only: overrides.read_only || file.read_only })
+        let is_all = |tools: &Vec<String>| {
+            tools
+                .iter()
+                .any(|tool| tool.trim().eq_ignore_ascii_case("all"))
+        };
+        let tools = overrides
+            .tools
+            .as_deref()
+            .or(file.tools.as_deref())
+            .map(tidy)
+            .filter(|tools| !is_all(tools));
+        Ok(Self {
+            own,
+            listed,
+            listed_by,
+            tools,
+            read_only: overrides.read_only || file.read_only,
+        })
     }
 
     /// Naming a tool is enough to load it, unless plugins are listed at the same level or above.
-    pub(super) fn apply(&self, builder: ToolkitBuilder, agents_tools: Option<&[String]>) -> ToolkitBuilder {
+    pub(super) fn apply(
+        &self,
+        builder: ToolkitBuilder,
+        agents_tools: Option<&[String]>,
+    ) -> ToolkitBuilder {
         let draws_on_all = match self.listed_by {
             ListedBy::Default => self.tools.is_some() || agents_tools.is_some(),
             ListedBy::File => agents_tools.is_some(),
             ListedBy::Override => false,
         };
-        let built_in = if draws_on_all { plugins::all_plugins() } else { self.listed.clone() };
-        let builder = builder.plugins(built_in).plugins(self.own.iter().cloned()).read_only(self.read_only);
+        let built_in = if draws_on_all {
+            plugins::all_plugins()
+        } else {
+            self.listed.clone()
+        };
+        let builder = builder
+            .plugins(built_in)
+            .plugins(self.own.iter().cloned())
+            .read_only(self.read_only);
         let tools = match (self.tools.clone(), agents_tools.map(tidy)) {
-            (Some(all), Some(own)) => Some(own.into_iter().filter(|tool| all.iter().any(|other| stem(other) == stem(tool))).collect()),
+            (Some(all), Some(own)) => Some(
+                own.into_iter()
+                    .filter(|tool| all.iter().any(|other| stem(other) == stem(tool)))
+                    .collect(),
+            ),
             (all, own) => all.or(own),
         };
         match tools {
@@ -59,7 +102,10 @@ impl Selection {
 
 fn find(names: &[String], own: &[Plugin]) -> Result<Vec<Plugin>> {
     let mut found: Vec<Plugin> = Vec::new();
-    for name in tidy(names).iter().filter(|name| !own.iter().any(|plugin| plugin.name() == *name)) {
+    for name in tidy(names)
+        .iter()
+        .filter(|name| !own.iter().any(|plugin| plugin.name() == *name))
+    {
         for plugin in plugins::by_name(name)? {
             if !found.iter().any(|other| other.name() == plugin.name()) {
                 found.push(plugin);
@@ -70,7 +116,11 @@ fn find(names: &[String], own: &[Plugin]) -> Result<Vec<Plugin>> {
 }
 
 fn tidy(names: &[String]) -> Vec<String> {
-    names.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect()
+    names
+        .iter()
+        .map(|name| name.trim().to_owned())
+        .filter(|name| !name.is_empty())
+        .collect()
 }
 
 fn stem(tool: &str) -> &str {

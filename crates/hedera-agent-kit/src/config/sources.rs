@@ -60,7 +60,10 @@ pub struct Overrides {
 impl Sources {
     /// This file alone.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { file: Some(path.into()), ..Self::default() }
+        Self {
+            file: Some(path.into()),
+            ..Self::default()
+        }
     }
 
     /// What `hak` reads: `file`, else `HAK_CONFIG`, else `./hak.toml` if there is one; the
@@ -72,44 +75,86 @@ impl Sources {
             named => named,
         };
         // An MCP client starts its servers in a folder of its own choosing.
-        if let Some(folder) = file.as_deref().and_then(Path::parent).filter(|folder| *folder != Path::new("")) {
+        if let Some(folder) = file
+            .as_deref()
+            .and_then(Path::parent)
+            .filter(|folder| *folder != Path::new(""))
+        {
             environment = environment.with_dotenv(folder.join(".env"))?;
         }
-        Ok(Self { file, environment, ..Self::default() })
+        Ok(Self {
+            file,
+            environment,
+            ..Self::default()
+        })
     }
 
     pub(super) fn resolve(self) -> Result<Loaded> {
-        let Self { file: path, environment, overrides, default_plugins, plugins } = self;
+        let Self {
+            file: path,
+            environment,
+            overrides,
+            default_plugins,
+            plugins,
+        } = self;
         let (document, file): (_, File) = match &path {
             Some(path) => Document::parse(&name_of(path), &read_file(path)?)?,
             None => Default::default(),
         };
-        let flag = |name: &str, value: &Option<String>| value.clone().map(|value| Given { value, origin: name.to_owned() });
+        let flag = |name: &str, value: &Option<String>| {
+            value.clone().map(|value| Given {
+                value,
+                origin: name.to_owned(),
+            })
+        };
         let written = |path: &[&str], value: &Option<String>| document.given(path, value.clone());
-        let folder = path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let folder = path
+            .as_deref()
+            .and_then(Path::parent)
+            .unwrap_or(Path::new(""));
 
         let mode = flag("--agent-mode", &overrides.mode).or(written(&["mode"], &file.mode));
-        let mode = mode.map(|given| read_mode(&given)).transpose()?.unwrap_or_default();
-        let operator = environment.first_of(&ACCOUNT_VARIABLES)?.or(written(&["account_id"], &file.account_id));
+        let mode = mode
+            .map(|given| read_mode(&given))
+            .transpose()?
+            .unwrap_or_default();
+        let operator = environment
+            .first_of(&ACCOUNT_VARIABLES)?
+            .or(written(&["account_id"], &file.account_id));
         let account = flag("--account-id", &overrides.account_id).or(operator.clone());
-        let public_key = flag("--public-key", &overrides.public_key).or(written(&["public_key"], &file.public_key));
-        let key = match (environment.first_of(&KEY_VARIABLES)?, written(&["key_file"], &file.key_file)) {
+        let public_key = flag("--public-key", &overrides.public_key)
+            .or(written(&["public_key"], &file.public_key));
+        let key = match (
+            environment.first_of(&KEY_VARIABLES)?,
+            written(&["key_file"], &file.key_file),
+        ) {
             (Some(given), _) => Some(KeySource::Text(given)),
             (None, Some(given)) => Some(KeySource::file(given, folder)?),
             (None, None) => None,
         };
 
-        let name = flag("--ledger-id", &overrides.network).or(environment.first_of(&["HEDERA_NETWORK"])?);
-        let identity = account.as_ref().or(key.as_ref().map(KeySource::given)).or(public_key.as_ref());
+        let name =
+            flag("--ledger-id", &overrides.network).or(environment.first_of(&["HEDERA_NETWORK"])?);
+        let identity = account
+            .as_ref()
+            .or(key.as_ref().map(KeySource::given))
+            .or(public_key.as_ref());
         let home = environment.home();
         let network = network::choose(name, &file.network, identity, &document, &home)?;
         let id = |given: Option<Given>| read_id(given, &network.network);
 
-        let store = environment.first_of(&["HAK_STORE_URL"])?.or(written(&["store", "url"], &file.store.url));
-        let expire_after = written(&["approvals", "expire_after"], &file.approvals.expire_after).map(|given| {
-            let length = given.value.parse::<Window>().ok().and_then(|window| window.length());
-            length.ok_or_else(|| given.blame("write a duration such as 90s, 15m, 24h or 30d"))
-        });
+        let store = environment
+            .first_of(&["HAK_STORE_URL"])?
+            .or(written(&["store", "url"], &file.store.url));
+        let expire_after = written(&["approvals", "expire_after"], &file.approvals.expire_after)
+            .map(|given| {
+                let length = given
+                    .value
+                    .parse::<Window>()
+                    .ok()
+                    .and_then(|window| window.length());
+                length.ok_or_else(|| given.blame("write a duration such as 90s, 15m, 24h or 30d"))
+            });
 
         let mut hooks: Vec<Arc<dyn Hook>> = Vec::new();
         if let Some(topic) = id(written(&["audit", "hcs_topic"], &file.audit.hcs_topic))? {
@@ -118,13 +163,18 @@ impl Sources {
         if let Some(session) = id(written(&["audit", "hol_session"], &file.audit.hol_session))? {
             hooks.push(Arc::new(HolAuditTrailHook::new(session)));
         }
-        let anchor_topic = id(written(&["audit", "anchor_topic"], &file.audit.anchor_topic))?;
+        let anchor_topic = id(written(
+            &["audit", "anchor_topic"],
+            &file.audit.anchor_topic,
+        ))?;
         if let Some(topic) = anchor_topic {
             hooks.push(Arc::new(AnchorHook::new(topic)));
         }
         let writes_to_topics = !hooks.is_empty();
         if let Some(url) = written(&["approvals", "webhook"], &file.approvals.webhook) {
-            hooks.push(Arc::new(ApprovalWebhook::new(url.value.trim()).map_err(|error| url.blame(error))?));
+            hooks.push(Arc::new(
+                ApprovalWebhook::new(url.value.trim()).map_err(|error| url.blame(error))?,
+            ));
         }
         check_agents(&file, &document)?;
 
@@ -132,7 +182,9 @@ impl Sources {
             mode,
             account: id(account)?,
             operator: id(operator)?,
-            public_key: public_key.map(|given| given.value.parse().map_err(|error| given.blame(error))).transpose()?,
+            public_key: public_key
+                .map(|given| given.value.parse().map_err(|error| given.blame(error)))
+                .transpose()?,
             key,
             store: StoreChoice::new(store, folder, &home, network.name)?,
             selection: Selection::new(&overrides, &file, default_plugins, plugins, &document)?,
@@ -155,35 +207,72 @@ fn default_file() -> Result<Option<PathBuf>> {
     if Path::new(DEFAULT_FILE).symlink_metadata().is_ok() {
         return Ok(Some(DEFAULT_FILE.into()));
     }
-    match ["hak.toml.txt", "Hak.toml", "HAK.toml", "HAK.TOML"].into_iter().find(|name| Path::new(name).exists()) {
-        Some(name) => Err(Error::config(format!("found {name} but no {DEFAULT_FILE}; rename it"))),
+    match ["hak.toml.txt", "Hak.toml", "HAK.toml", "HAK.TOML"]
+        .into_iter()
+        .find(|name| Path::new(name).exists())
+    {
+        Some(name) => Err(Error::config(format!(
+            "found {name} but no {DEFAULT_FILE}; rename it"
+        ))),
         None => Ok(None),
     }
 }
 
 fn read_mode(given: &Given) -> Result<AgentMode> {
-    let unknown = |_| given.blame(super::node::not_one_of(&given.value, "a mode", &["autonomous", "return_bytes"]));
+    let unknown = |_| {
+        given.blame(super::node::not_one_of(
+            &given.value,
+            "a mode",
+            &["autonomous", "return_bytes"],
+        ))
+    };
     given.value.parse().map_err(unknown)
 }
 
 fn read_id(given: Option<Given>, network: &Network) -> Result<Option<EntityId>> {
-    given.map(|given| network.parse_id(&given.value).map_err(|error| given.blame(error))).transpose()
+    given
+        .map(|given| {
+            network
+                .parse_id(&given.value)
+                .map_err(|error| given.blame(error))
+        })
+        .transpose()
 }
 
 fn check_agents(file: &File, document: &Document) -> Result<()> {
     for (name, agent) in &file.agents {
         if name.trim().is_empty() || name == super::DEFAULT_AGENT {
-            return Err(document.error(&["agents", name], "give the agent another name; this one is for calls that name no agent"));
+            return Err(document.error(
+                &["agents", name],
+                "give the agent another name; this one is for calls that name no agent",
+            ));
         }
-        let is_name = |text: &str| !text.is_empty() && !holds_key(text) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        if agent.token_env.as_deref().is_some_and(|variable| !is_name(variable.trim())) {
+        let is_name = |text: &str| {
+            !text.is_empty()
+                && !holds_key(text)
+                && text
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        };
+        if agent
+            .token_env
+            .as_deref()
+            .is_some_and(|variable| !is_name(variable.trim()))
+        {
             let problem = "write the name of an environment variable, such as PAYROLL_TOKEN, and not the token itself";
             return Err(document.error(&["agents", name, "token_env"], problem));
         }
     }
     for (index, example) in file.example.iter().enumerate() {
-        if let Some(agent) = example.agent.as_deref().filter(|agent| !file.agents.contains_key(*agent)) {
-            return Err(document.error(&["example", &index.to_string(), "agent"], super::no_such_agent(agent, file)));
+        if let Some(agent) = example
+            .agent
+            .as_deref()
+            .filter(|agent| !file.agents.contains_key(*agent))
+        {
+            return Err(document.error(
+                &["example", &index.to_string(), "agent"],
+                super::no_such_agent(agent, file),
+            ));
         }
     }
     Ok(())

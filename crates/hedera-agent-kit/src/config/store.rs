@@ -30,13 +30,34 @@ pub(super) struct StoreChoice {
 }
 
 impl StoreChoice {
-    pub(super) fn new(url: Option<Given>, folder: &Path, home: &Result<PathBuf>, network: &str) -> Result<Self> {
+    pub(super) fn new(
+        url: Option<Given>,
+        folder: &Path,
+        home: &Result<PathBuf>,
+        network: &str,
+    ) -> Result<Self> {
         // The sandbox is one ledger, with one set of budgets, whether it is embedded or served.
-        let network = if network == "sandbox" { "local" } else { network };
-        let Some(url) = url else { return Ok(Self::sqlite(home.clone()?.join(network).join(FILE))) };
-        let (scheme, rest) = url.value.trim().split_once(':').unwrap_or((url.value.trim(), ""));
-        match (scheme.to_ascii_lowercase().as_str(), rest.strip_prefix("//").unwrap_or(rest)) {
-            ("memory", "") | ("sqlite", ":memory:") => Ok(Self { store: Arc::new(MemoryStore::new()), location: StoreLocation::Memory }),
+        let network = if network == "sandbox" {
+            "local"
+        } else {
+            network
+        };
+        let Some(url) = url else {
+            return Ok(Self::sqlite(home.clone()?.join(network).join(FILE)));
+        };
+        let (scheme, rest) = url
+            .value
+            .trim()
+            .split_once(':')
+            .unwrap_or((url.value.trim(), ""));
+        match (
+            scheme.to_ascii_lowercase().as_str(),
+            rest.strip_prefix("//").unwrap_or(rest),
+        ) {
+            ("memory", "") | ("sqlite", ":memory:") => Ok(Self {
+                store: Arc::new(MemoryStore::new()),
+                location: StoreLocation::Memory,
+            }),
             ("sqlite", path) if !path.is_empty() => Ok(Self::sqlite(path_from(path, folder))),
             ("postgres" | "postgresql", _) => Self::postgres(&url),
             _ => Err(url.blame("write postgres://user@host/database, sqlite:PATH or memory")),
@@ -45,13 +66,20 @@ impl StoreChoice {
 
     fn sqlite(path: PathBuf) -> Self {
         let store = SqliteStore::open(path);
-        Self { location: StoreLocation::Sqlite(store.path().to_owned()), store: Arc::new(store) }
+        Self {
+            location: StoreLocation::Sqlite(store.path().to_owned()),
+            store: Arc::new(store),
+        }
     }
 
     #[cfg(feature = "postgres")]
     fn postgres(url: &Given) -> Result<Self> {
-        let store = hak_store::PostgresStore::connect(&url.value).map_err(|error| url.blame(error))?;
-        Ok(Self { store: Arc::new(store), location: StoreLocation::Postgres })
+        let store =
+            hak_store::PostgresStore::connect(&url.value).map_err(|error| url.blame(error))?;
+        Ok(Self {
+            store: Arc::new(store),
+            location: StoreLocation::Postgres,
+        })
     }
 
     #[cfg(not(feature = "postgres"))]

@@ -11,9 +11,14 @@ const MAX_BYTES: u64 = 4 << 20;
 /// Reads at most 4 MiB of UTF-8, or of UTF-16 with a byte-order mark. Messages call it `name`.
 pub fn read_text(reader: impl Read, name: &str) -> Result<String> {
     let mut bytes = Vec::new();
-    reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| unreadable(name, &error))?;
+    reader
+        .take(MAX_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| unreadable(name, &error))?;
     if bytes.len() as u64 > MAX_BYTES {
-        return Err(Error::config(format!("{name} is larger than the limit of 4 MiB")));
+        return Err(Error::config(format!(
+            "{name} is larger than the limit of 4 MiB"
+        )));
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     match text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER)) {
@@ -28,7 +33,10 @@ pub fn read_text(reader: impl Read, name: &str) -> Result<String> {
 /// [`read_text`] of the file at `path`.
 pub fn read_file(path: &Path) -> Result<String> {
     let name = name_of(path);
-    read_text(std::fs::File::open(path).map_err(|error| unreadable(&name, &error))?, &name)
+    read_text(
+        std::fs::File::open(path).map_err(|error| unreadable(&name, &error))?,
+        &name,
+    )
 }
 
 /// A path as written in a file, where no shell expands `~`. A relative one starts at `folder`.
@@ -48,11 +56,16 @@ pub(super) fn name_of(path: &Path) -> String {
 
 /// Whether `text` has as long a run of hex digits as a private key.
 pub(super) fn holds_key(text: &str) -> bool {
-    text.split(|c: char| !c.is_ascii_hexdigit()).any(|run| run.len() >= 64)
+    text.split(|c: char| !c.is_ascii_hexdigit())
+        .any(|run| run.len() >= 64)
 }
 
 fn line_at(text: &str, offset: usize) -> usize {
-    text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
+    text.bytes()
+        .take(offset)
+        .filter(|byte| *byte == b'\n')
+        .count()
+        + 1
 }
 
 fn unreadable(name: &str, error: &io::Error) -> Error {

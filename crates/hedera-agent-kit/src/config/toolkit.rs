@@ -19,8 +19,15 @@ impl Config {
     /// It is an error to be set up to sign on mainnet with no limit on spending.
     pub async fn builder(&self) -> Result<ToolkitBuilder> {
         self.refuse_unguarded()?;
-        let mode = if self.keyless { AgentMode::ReturnBytes } else { self.mode() };
-        let mut builder = self.apply_rules(Toolkit::builder(self.network().clone())).mode(mode).store(Arc::clone(self.store()));
+        let mode = if self.keyless {
+            AgentMode::ReturnBytes
+        } else {
+            self.mode()
+        };
+        let mut builder = self
+            .apply_rules(Toolkit::builder(self.network().clone()))
+            .mode(mode)
+            .store(Arc::clone(self.store()));
         if let Some(account) = self.account() {
             builder = builder.account(account);
         }
@@ -39,7 +46,9 @@ impl Config {
     /// that has a network, account, mode and store of its own.
     pub fn apply_rules(&self, builder: ToolkitBuilder) -> ToolkitBuilder {
         let (loaded, agent) = (&self.loaded, self.agent_table());
-        let mut builder = loaded.selection.apply(builder, agent.and_then(|agent| agent.tools.as_deref()));
+        let mut builder = loaded
+            .selection
+            .apply(builder, agent.and_then(|agent| agent.tools.as_deref()));
         if let Some(name) = self.agent() {
             builder = builder.agent(name);
         }
@@ -49,7 +58,11 @@ impl Config {
         for table in agent.iter().flat_map(|agent| &agent.policy) {
             builder = builder.agent_policy(Arc::clone(&table.policy));
         }
-        for hook in loaded.hooks.iter().filter(|_| !self.keyless && !self.is_read_only()) {
+        for hook in loaded
+            .hooks
+            .iter()
+            .filter(|_| !self.keyless && !self.is_read_only())
+        {
             builder = builder.hook(Arc::clone(hook));
         }
         if let Some(lifetime) = loaded.expire_after {
@@ -90,11 +103,19 @@ impl Config {
     }
 
     fn refuse_unguarded(&self) -> Result<()> {
-        let spends_real_money = self.loaded.network.name == "mainnet" && self.mode() == AgentMode::Autonomous && !self.is_read_only();
-        if !spends_real_money || self.loaded.file.unguarded || self.policies().iter().any(PolicyConfig::bounds_spending) {
+        let spends_real_money = self.loaded.network.name == "mainnet"
+            && self.mode() == AgentMode::Autonomous
+            && !self.is_read_only();
+        if !spends_real_money
+            || self.loaded.file.unguarded
+            || self.policies().iter().any(PolicyConfig::bounds_spending)
+        {
             return Ok(());
         }
-        let whose = self.agent().map(|agent| format!(" for the agent {agent}")).unwrap_or_default();
+        let whose = self
+            .agent()
+            .map(|agent| format!(" for the agent {agent}"))
+            .unwrap_or_default();
         Err(Error::config(format!(
             "on mainnet, autonomous mode needs a max_amount or budget policy{whose} that blocks or asks; \
              add one to hak.toml (`hak init` writes one), or say `unguarded = true` at its top"

@@ -7,24 +7,47 @@ use hedera_agent_kit::{Dialect, Toolkit, plugins};
 use serde_json::{Map, Value, json};
 
 fn kit() -> Toolkit {
-    sandbox::toolkit(&Sandbox::ephemeral()).plugins(plugins::all_plugins()).build().unwrap()
+    sandbox::toolkit(&Sandbox::ephemeral())
+        .plugins(plugins::all_plugins())
+        .build()
+        .unwrap()
 }
 
 fn nodes(schema: &Value) -> Vec<&Value> {
-    let properties = schema["properties"].as_object().into_iter().flat_map(Map::values);
-    std::iter::once(schema).chain(properties.chain(schema.get("items")).flat_map(nodes)).collect()
+    let properties = schema["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(Map::values);
+    std::iter::once(schema)
+        .chain(properties.chain(schema.get("items")).flat_map(nodes))
+        .collect()
 }
 
 fn has_only(node: &Value, keys: &str) -> bool {
-    node.as_object().unwrap().keys().all(|key| keys.split(' ').any(|allowed| allowed == key))
+    node.as_object()
+        .unwrap()
+        .keys()
+        .all(|key| keys.split(' ').any(|allowed| allowed == key))
 }
 
 #[test]
 fn the_plain_forms_carry_the_schema_as_it_is() {
     for tool in kit().tools() {
-        let (openai, anthropic) = (tool.definition(Dialect::OpenAi), tool.definition(Dialect::Anthropic));
-        assert_eq!((&openai["function"]["name"], &anthropic["name"]), (&json!(tool.spec.method), &json!(tool.spec.method)));
-        assert_eq!((&openai["function"]["parameters"], &anthropic["input_schema"]), (&tool.schema, &tool.schema));
+        let (openai, anthropic) = (
+            tool.definition(Dialect::OpenAi),
+            tool.definition(Dialect::Anthropic),
+        );
+        assert_eq!(
+            (&openai["function"]["name"], &anthropic["name"]),
+            (&json!(tool.spec.method), &json!(tool.spec.method))
+        );
+        assert_eq!(
+            (
+                &openai["function"]["parameters"],
+                &anthropic["input_schema"]
+            ),
+            (&tool.schema, &tool.schema)
+        );
     }
 }
 
@@ -36,7 +59,10 @@ fn the_strict_form_requires_every_key_and_closes_every_object() {
             let keys = "type description enum minimum maximum pattern items minItems maxItems properties required additionalProperties";
             assert!(has_only(node, keys) && node.get("type").is_some(), "{node}");
             if let Some(properties) = node["properties"].as_object() {
-                assert_eq!(node["required"], properties.keys().cloned().collect::<Value>());
+                assert_eq!(
+                    node["required"],
+                    properties.keys().cloned().collect::<Value>()
+                );
                 assert_eq!(node["additionalProperties"], false);
             }
         }
@@ -49,8 +75,14 @@ fn the_gemini_form_has_one_type_to_a_node_and_no_empty_object() {
         for node in definition.get("parameters").into_iter().flat_map(nodes) {
             let keys = "type description enum default minimum maximum pattern minLength maxLength items minItems maxItems properties required";
             assert!(has_only(node, keys) && node["type"].is_string(), "{node}");
-            assert!(node["type"] != "object" || !node["properties"].as_object().unwrap().is_empty(), "{node}");
-            assert!(node["type"] == "string" || node.get("enum").is_none(), "{node}");
+            assert!(
+                node["type"] != "object" || !node["properties"].as_object().unwrap().is_empty(),
+                "{node}"
+            );
+            assert!(
+                node["type"] == "string" || node.get("enum").is_none(),
+                "{node}"
+            );
         }
     }
 }
@@ -60,7 +92,10 @@ async fn what_a_model_writes_for_the_strict_form_is_read() {
     let kit = kit();
     let with_nulls = |tool: &str, mut params: Value| {
         let definition = kit.tool(tool).unwrap().definition(Dialect::OpenAiStrict);
-        for (name, property) in definition["function"]["parameters"]["properties"].as_object().unwrap() {
+        for (name, property) in definition["function"]["parameters"]["properties"]
+            .as_object()
+            .unwrap()
+        {
             if params.get(name).is_none() {
                 assert_eq!(property["type"][1], "null");
                 params[name] = Value::Null;
@@ -71,7 +106,11 @@ async fn what_a_model_writes_for_the_strict_form_is_read() {
     let transfer = json!({ "transfers": [{ "accountId": "0.0.1003", "amount": 1.5 }] });
     let preview = json!({ "tool": "transfer_hbar_tool", "params": transfer.to_string() });
     let token = json!({ "tokenName": "Points", "tokenSymbol": "PTS" });
-    for (tool, params) in [("transfer_hbar_tool", transfer), ("preview_call_tool", preview), ("create_fungible_token_tool", token)] {
+    for (tool, params) in [
+        ("transfer_hbar_tool", transfer),
+        ("preview_call_tool", preview),
+        ("create_fungible_token_tool", token),
+    ] {
         let result = kit.call(tool, with_nulls(tool, params)).await;
         assert!(result.is_success(), "{}", result.to_json());
     }
@@ -80,7 +119,12 @@ async fn what_a_model_writes_for_the_strict_form_is_read() {
 #[tokio::test]
 async fn a_double_that_may_have_been_rounded_is_refused() {
     let kit = kit();
-    let create = |hbar: f64| kit.call("create_account_tool", BTreeMap::from([("initialBalance", hbar)]));
+    let create = |hbar: f64| {
+        kit.call(
+            "create_account_tool",
+            BTreeMap::from([("initialBalance", hbar)]),
+        )
+    };
     assert!(create(1_234_567.123_456_78).await.is_success());
     let refused = create(90_000_000.000_000_01).await;
     assert_eq!(refused.error_code(), Some("INVALID_PARAMS"));

@@ -10,8 +10,20 @@ use serde_json::value::RawValue;
 use crate::ui::style::{BAD, FAINT, GOOD, WARN};
 use crate::ui::{self, Cell, Table};
 
-pub(super) const COLUMNS: [&str; 12] =
-    ["sequence", "at", "ledger", "agent", "payer", "tool", "outcome", "transactionIds", "message", "by", "detail", "hash"];
+pub(super) const COLUMNS: [&str; 12] = [
+    "sequence",
+    "at",
+    "ledger",
+    "agent",
+    "payer",
+    "tool",
+    "outcome",
+    "transactionIds",
+    "message",
+    "by",
+    "detail",
+    "hash",
+];
 const MESSAGE_SHOWN: usize = 200;
 
 #[derive(Serialize)]
@@ -40,7 +52,9 @@ enum Detail<'a> {
 impl<'a> Entry<'a> {
     pub(crate) fn new(entry: &'a AuditEntry) -> Self {
         let record = &entry.record;
-        let json = serde_json::from_str(&record.detail).ok().filter(|_| !record.detail.contains('\n'));
+        let json = serde_json::from_str(&record.detail)
+            .ok()
+            .filter(|_| !record.detail.contains('\n'));
         Self {
             sequence: entry.sequence,
             at: entry.at,
@@ -86,18 +100,37 @@ pub(super) fn columns(entry: &AuditEntry) -> [String; COLUMNS.len()] {
 
 pub(super) fn csv(rows: impl IntoIterator<Item = [String; COLUMNS.len()]>) -> Result<Vec<u8>> {
     // A spreadsheet would run such a cell as a formula.
-    let as_text = |cell: String| if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell };
+    let as_text = |cell: String| {
+        if cell.trim_start().starts_with(['=', '+', '-', '@']) {
+            format!("'{cell}")
+        } else {
+            cell
+        }
+    };
     let mut writer = csv::Writer::from_writer(Vec::new());
     for row in rows {
-        writer.write_record(row.map(|cell| as_text(ui::clean(&cell)))).map_err(|error| Error::msg(error.to_string()))?;
+        writer
+            .write_record(row.map(|cell| as_text(ui::clean(&cell))))
+            .map_err(|error| Error::msg(error.to_string()))?;
     }
-    writer.into_inner().map_err(|error| Error::msg(error.to_string()))
+    writer
+        .into_inner()
+        .map_err(|error| Error::msg(error.to_string()))
 }
 
 /// The agent is shown only if there is more than one.
 pub(crate) fn table(entries: &[AuditEntry], with_messages: bool) -> Table {
-    let several_agents = entries.windows(2).any(|pair| matches!(pair, [a, b] if a.record.agent != b.record.agent));
-    let headings = [Some("#"), Some("TIME"), several_agents.then_some("AGENT"), Some("TOOL"), Some("OUTCOME"), with_messages.then_some("MESSAGE")];
+    let several_agents = entries
+        .windows(2)
+        .any(|pair| matches!(pair, [a, b] if a.record.agent != b.record.agent));
+    let headings = [
+        Some("#"),
+        Some("TIME"),
+        several_agents.then_some("AGENT"),
+        Some("TOOL"),
+        Some("OUTCOME"),
+        with_messages.then_some("MESSAGE"),
+    ];
     let mut table = Table::new(&headings.into_iter().flatten().collect::<Vec<_>>());
     for entry in entries {
         let record = &entry.record;
@@ -110,7 +143,9 @@ pub(crate) fn table(entries: &[AuditEntry], with_messages: bool) -> Table {
             Some(Cell::styled(FAINT, entry.sequence).right()),
             Some(Cell::styled(FAINT, ui::time(entry.at))),
             several_agents.then(|| Cell::plain(&record.agent)),
-            Some(Cell::plain(record.tool.strip_suffix("_tool").unwrap_or(&record.tool))),
+            Some(Cell::plain(
+                record.tool.strip_suffix("_tool").unwrap_or(&record.tool),
+            )),
             Some(Cell::styled(style, &record.outcome)),
             with_messages.then(|| Cell::plain(gist(entry))),
         ];
@@ -122,12 +157,20 @@ pub(crate) fn table(entries: &[AuditEntry], with_messages: bool) -> Table {
 /// The start of the message on one line, and the transaction if that does not name it.
 fn gist(entry: &AuditEntry) -> String {
     let detail = detail(entry);
-    let message = text(&detail, "message").split_whitespace().collect::<Vec<_>>().join(" ");
+    let message = text(&detail, "message")
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
     let mut gist = match message.char_indices().nth(MESSAGE_SHOWN) {
         Some((end, _)) => format!("{}…", &message[..end]),
         None => message,
     };
-    if let Some(id) = entry.record.transaction_ids.first().filter(|id| !gist.contains(*id)) {
+    if let Some(id) = entry
+        .record
+        .transaction_ids
+        .first()
+        .filter(|id| !gist.contains(*id))
+    {
         gist = format!("{gist} {id}");
     }
     gist.trim().to_owned()

@@ -9,15 +9,18 @@ use hedera_agent_kit::config::Config;
 use hedera_agent_kit::store::{AuditQuery, Store};
 use hedera_agent_kit::{Error, Result, TransactionId};
 
-pub(super) use self::entry::{Entry, table};
+pub(crate) use self::entry::Entry;
+pub(super) use self::entry::table;
 use crate::args::ToolkitArgs;
 use crate::exit::Exit;
 use crate::setup::Setup;
 use crate::ui;
 
 const PAGE: u32 = 1000;
-const OUTCOMES: [&str; 12] =
-    ["success", "prepared", "blocked", "invalid", "failed", "pending", "unknown", "partial", "replayed", "approved", "denied", "resolved"];
+const OUTCOMES: [&str; 12] = [
+    "success", "prepared", "blocked", "invalid", "failed", "pending", "unknown", "partial",
+    "replayed", "approved", "denied", "resolved",
+];
 
 /// Read, check or export the audit trail of every call, refusals included
 #[derive(clap::Args)]
@@ -99,23 +102,57 @@ impl Args {
         let agent = self.toolkit.agent.take();
         let config = setup.config(&self.toolkit)?;
         let store = config.store().as_ref();
-        match self.action.unwrap_or(Action::List { limit: LISTED, filter: Filter::default() }) {
-            Action::List { limit, filter } => list(setup, store, AuditQuery { limit, ..filter.query(setup, &config, agent).await? }).await,
+        match self.action.unwrap_or(Action::List {
+            limit: LISTED,
+            filter: Filter::default(),
+        }) {
+            Action::List { limit, filter } => {
+                list(
+                    setup,
+                    store,
+                    AuditQuery {
+                        limit,
+                        ..filter.query(setup, &config, agent).await?
+                    },
+                )
+                .await
+            }
             Action::Verify(args) => args.run(setup, &config).await,
-            Action::Export { format: Format::Csv, .. } if setup.json => Err(Error::config("--json and --format csv ask for different things; drop one")),
-            Action::Export { format, filter } => export(store, filter.query(setup, &config, agent).await?, format).await,
+            Action::Export {
+                format: Format::Csv,
+                ..
+            } if setup.json => Err(Error::config(
+                "--json and --format csv ask for different things; drop one",
+            )),
+            Action::Export { format, filter } => {
+                export(store, filter.query(setup, &config, agent).await?, format).await
+            }
         }
     }
 }
 
 impl Filter {
-    async fn query(self, setup: &Setup, config: &Config, agent: Option<String>) -> Result<AuditQuery> {
+    async fn query(
+        self,
+        setup: &Setup,
+        config: &Config,
+        agent: Option<String>,
+    ) -> Result<AuditQuery> {
         let tool = match self.tool {
-            Some(name) => Some(setup.catalogue()?.tool(&name).map_or(name.clone(), |tool| tool.spec.method.clone())),
+            Some(name) => Some(
+                setup
+                    .catalogue()?
+                    .tool(&name)
+                    .map_or(name.clone(), |tool| tool.spec.method.clone()),
+            ),
             None => None,
         };
         Ok(AuditQuery {
-            ledger: if self.all_ledgers { None } else { Some(setup.records(config)?.ledger().await?) },
+            ledger: if self.all_ledgers {
+                None
+            } else {
+                Some(setup.records(config)?.ledger().await?)
+            },
             agent,
             tool,
             outcome: self.outcome.map(|outcome| outcome.to_lowercase()),
@@ -128,7 +165,12 @@ impl Filter {
 
 async fn list(setup: &Setup, store: &dyn Store, query: AuditQuery) -> Result<Exit> {
     let limit = query.limit as usize;
-    let mut entries = store.audit(AuditQuery { limit: query.limit.saturating_add(1), ..query }).await?;
+    let mut entries = store
+        .audit(AuditQuery {
+            limit: query.limit.saturating_add(1),
+            ..query
+        })
+        .await?;
     let has_more = entries.len() > limit;
     entries.truncate(limit);
     entries.reverse();
@@ -140,7 +182,9 @@ async fn list(setup: &Setup, store: &dyn Store, query: AuditQuery) -> Result<Exi
         ui::print(&table(&entries, true).to_string())?;
     }
     if has_more {
-        ui::note(&format!("These are the latest {limit}; --limit shows more, and `hak audit export` all."));
+        ui::note(&format!(
+            "These are the latest {limit}; --limit shows more, and `hak audit export` all."
+        ));
     }
     Ok(Exit::Success)
 }
@@ -152,7 +196,9 @@ async fn export(store: &dyn Store, mut query: AuditQuery, format: Format) -> Res
     }
     loop {
         let page = store.audit(query.clone()).await?;
-        let Some(last) = page.last() else { return Ok(Exit::Success) };
+        let Some(last) = page.last() else {
+            return Ok(Exit::Success);
+        };
         query.after = Some(last.sequence);
         let bytes = match format {
             Format::Csv => entry::csv(page.iter().map(entry::columns))?,

@@ -28,24 +28,38 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) async fn run(self, setup: &Setup, config: &Config) -> Result<Exit> {
-        let (state, anchored) = Progress::new("Recomputing the chain").during(self.check(config)).await?;
+        let (state, anchored) = Progress::new("Recomputing the chain")
+            .during(self.check(config))
+            .await?;
         let (json, text) = match &state {
             ChainState::Intact(AuditHead { sequence, hash }) => {
                 let mut notes = Vec::new();
                 notes.extend(anchored.map(|through| match through {
                     0 => "The topic has no anchor yet.".to_owned(),
-                    _ => format!("It agrees with its anchors, which cover it through entry {through}."),
+                    _ => format!(
+                        "It agrees with its anchors, which cover it through entry {through}."
+                    ),
                 }));
                 notes.extend((*sequence > 0).then(|| format!("Head {sequence}:{hash}")));
-                let notes: String = notes.iter().map(|note| format!("\n  {}", paint(FAINT, note))).collect();
+                let notes: String = notes
+                    .iter()
+                    .map(|note| format!("\n  {}", paint(FAINT, note)))
+                    .collect();
                 (
                     json!({ "intact": true, "entries": sequence, "hash": hash, "anchoredThrough": anchored }),
-                    format!("{} The chain is intact: {}.{notes}", paint(GOOD, "✓"), ui::count(*sequence as usize, "entry")),
+                    format!(
+                        "{} The chain is intact: {}.{notes}",
+                        paint(GOOD, "✓"),
+                        ui::count(*sequence as usize, "entry")
+                    ),
                 )
             }
             ChainState::Broken { sequence, problem } => (
                 json!({ "intact": false, "sequence": sequence, "problem": format!("entry {sequence} {problem}") }),
-                format!("{} The chain is broken: entry {sequence} {problem}.", paint(BAD, "✗")),
+                format!(
+                    "{} The chain is broken: entry {sequence} {problem}.",
+                    paint(BAD, "✗")
+                ),
             ),
         };
         ui::answer(setup.json, &json, || text)?;
@@ -57,16 +71,37 @@ impl Args {
         let store = config.store().as_ref();
         let (mut state, anchored) = match config.anchor_topic().filter(|_| !self.offline) {
             Some(topic) => {
-                let report = verify_anchors(store, config.network(), topic, config.signing_account().as_slice()).await?;
+                let report = verify_anchors(
+                    store,
+                    config.network(),
+                    topic,
+                    config.signing_account().as_slice(),
+                )
+                .await?;
                 (report.state, Some(report.anchored_through))
             }
             None => (verify_chain(store, AuditHead::default()).await?, None),
         };
         if let (ChainState::Intact(_), Some(AuditHead { sequence, hash })) = (&state, self.head) {
-            let query = AuditQuery { after: sequence.checked_sub(1), ascending: true, limit: 1, ..AuditQuery::default() };
+            let query = AuditQuery {
+                after: sequence.checked_sub(1),
+                ascending: true,
+                limit: 1,
+                ..AuditQuery::default()
+            };
             match store.audit(query).await?.first() {
-                None => state = ChainState::Broken { sequence, problem: "is missing" },
-                Some(entry) if entry.hash != hash => state = ChainState::Broken { sequence, problem: "or an earlier one was rewritten" },
+                None => {
+                    state = ChainState::Broken {
+                        sequence,
+                        problem: "is missing",
+                    }
+                }
+                Some(entry) if entry.hash != hash => {
+                    state = ChainState::Broken {
+                        sequence,
+                        problem: "or an earlier one was rewritten",
+                    }
+                }
                 Some(_) => {}
             }
         }
@@ -75,6 +110,12 @@ impl Args {
 }
 
 fn read_head(text: &str) -> Result<AuditHead, &'static str> {
-    let head = text.trim().split_once(':').and_then(|(sequence, hash)| Some(AuditHead { sequence: sequence.parse().ok()?, hash: hash.to_lowercase() }));
-    head.filter(|head| head.sequence > 0 && head.hash.len() == 64).ok_or("write the sequence number, a colon and the 64 hex digits of the hash")
+    let head = text.trim().split_once(':').and_then(|(sequence, hash)| {
+        Some(AuditHead {
+            sequence: sequence.parse().ok()?,
+            hash: hash.to_lowercase(),
+        })
+    });
+    head.filter(|head| head.sequence > 0 && head.hash.len() == 64)
+        .ok_or("write the sequence number, a colon and the 64 hex digits of the hash")
 }

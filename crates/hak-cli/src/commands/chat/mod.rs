@@ -8,9 +8,12 @@ use std::sync::Arc;
 use futures_util::StreamExt;
 use hedera_agent_kit::{Error, Result};
 use parking_lot::Mutex;
-use rig_agent::agent::{CompletionCallAction, CompletionCallEvent, InvalidToolCallAction, InvalidToolCallContext, MultiTurnStreamItem};
-use rig_agent::streaming::{Item, StreamEvent};
+use rig_agent::agent::{
+    CompletionCallAction, CompletionCallEvent, InvalidToolCallAction, InvalidToolCallContext,
+    MultiTurnStreamItem,
+};
 use rig_agent::completion::PromptError;
+use rig_agent::streaming::{Item, StreamEvent};
 use rig_agent::{Agent, AgentHook, HookContext};
 use rig_core::message::Message;
 
@@ -60,9 +63,20 @@ impl Args {
             let terminal = shown.clone();
             async move { terminal.call(&kit, &tool, &params).await }
         });
-        ui::note(&format!("{model} has {}, on the network {}.", ui::count(tools.len(), "tool"), config.network().name()));
-        let agent = agent.preamble(kit.instructions()).dynamic_tools(tools).build();
-        let chat = Chat { agent, terminal, history: History::default() };
+        ui::note(&format!(
+            "{model} has {}, on the network {}.",
+            ui::count(tools.len(), "tool"),
+            config.network().name()
+        ));
+        let agent = agent
+            .preamble(kit.instructions())
+            .dynamic_tools(tools)
+            .build();
+        let chat = Chat {
+            agent,
+            terminal,
+            history: History::default(),
+        };
 
         let talk = async {
             match &self.prompt {
@@ -109,11 +123,19 @@ impl Chat {
 
     async fn answer(&self, prompt: &str) -> Result<()> {
         let mut history = self.history.0.lock().clone();
-        let run = self.agent.prompt(prompt).history(history.clone()).max_turns(MAX_TURNS).tool_concurrency(1);
+        let run = self
+            .agent
+            .prompt(prompt)
+            .history(history.clone())
+            .max_turns(MAX_TURNS)
+            .tool_concurrency(1);
         let mut events = run.add_hook(self.history.clone()).stream();
         while let Some(event) = events.next().await {
             match event {
-                Ok(MultiTurnStreamItem::StreamAssistantItem(Item::Event(StreamEvent::Text { text, .. }))) => self.terminal.say(&text)?,
+                Ok(MultiTurnStreamItem::StreamAssistantItem(Item::Event(StreamEvent::Text {
+                    text,
+                    ..
+                }))) => self.terminal.say(&text)?,
                 Ok(MultiTurnStreamItem::FinalResponse(response)) => {
                     history.extend_from_slice(response.messages());
                     self.history.0.lock().clone_from(&history);
@@ -124,7 +146,9 @@ impl Chat {
                     if let PromptError::MaxTurns { chat_history, .. } = &error {
                         self.history.0.lock().clone_from(chat_history);
                     }
-                    return Err(Error::new(MODEL_FAILED, "the model gave no answer").with_cause(error));
+                    return Err(
+                        Error::new(MODEL_FAILED, "the model gave no answer").with_cause(error)
+                    );
                 }
             }
         }
@@ -139,15 +163,33 @@ impl Chat {
 struct History(Arc<Mutex<Vec<Message>>>);
 
 impl AgentHook for History {
-    async fn on_completion_call(&self, _: &HookContext, event: CompletionCallEvent<'_>) -> CompletionCallAction {
+    async fn on_completion_call(
+        &self,
+        _: &HookContext,
+        event: CompletionCallEvent<'_>,
+    ) -> CompletionCallAction {
         if event.turn > 1 {
-            *self.0.lock() = event.history.iter().chain([event.prompt]).cloned().collect();
+            *self.0.lock() = event
+                .history
+                .iter()
+                .chain([event.prompt])
+                .cloned()
+                .collect();
         }
         CompletionCallAction::Continue
     }
 
-    async fn on_invalid_tool_call(&self, _: &HookContext, call: &InvalidToolCallContext) -> Option<InvalidToolCallAction> {
+    async fn on_invalid_tool_call(
+        &self,
+        _: &HookContext,
+        call: &InvalidToolCallContext,
+    ) -> Option<InvalidToolCallAction> {
         let unknown = !call.available_tools.contains(&call.tool_name);
-        unknown.then(|| InvalidToolCallAction::Skip { reason: format!("There is no tool named {}. Nothing was done.", call.tool_name) })
+        unknown.then(|| InvalidToolCallAction::Skip {
+            reason: format!(
+                "There is no tool named {}. Nothing was done.",
+                call.tool_name
+            ),
+        })
     }
 }

@@ -33,20 +33,27 @@ impl ModelArgs {
     /// An agent on the model, and the model's name.
     pub(super) fn agent(&self, environment: &Environment) -> Result<(AgentBuilder, String)> {
         let model = self.model.clone().or(environment.get("HAK_MODEL")?);
-        let model = model.ok_or_else(|| Error::config(format!("no model is set. {HOW_TO_CHOOSE}")))?;
+        let model =
+            model.ok_or_else(|| Error::config(format!("no model is set. {HOW_TO_CHOOSE}")))?;
         let (provider, name) = model.split_once(':').unwrap_or((&model, ""));
         let (provider, name) = (provider.trim().to_ascii_lowercase(), name.trim());
 
         let url = self.base_url.clone().or(environment.get("HAK_MODEL_URL")?);
         let hosted = |prefix: &str| {
-            let url = url.clone().or(environment.get(&format!("{prefix}_BASE_URL"))?);
+            let url = url
+                .clone()
+                .or(environment.get(&format!("{prefix}_BASE_URL"))?);
             match environment.get(&format!("{prefix}_API_KEY"))? {
-                None if url.is_none() => Err(Error::config(format!("set {prefix}_API_KEY, or --base-url for a server that needs no key"))),
+                None if url.is_none() => Err(Error::config(format!(
+                    "set {prefix}_API_KEY, or --base-url for a server that needs no key"
+                ))),
                 key => Ok((key.unwrap_or_default(), url)),
             }
         };
         let chat = |config: OpenAIConfig, url: Option<String>| {
-            let config = url.into_iter().fold(config, |config, url| config.with_base_url(url.trim().trim_end_matches('/')));
+            let config = url.into_iter().fold(config, |config, url| {
+                config.with_base_url(url.trim().trim_end_matches('/'))
+            });
             AgentBuilder::new(config.client().chat(name))
         };
 
@@ -59,10 +66,16 @@ impl ModelArgs {
             }
             ("anthropic", false) => {
                 let (key, url) = hosted("ANTHROPIC")?;
-                let config = url.into_iter().fold(AnthropicConfig::new(key), AnthropicConfig::with_base_url);
+                let config = url
+                    .into_iter()
+                    .fold(AnthropicConfig::new(key), AnthropicConfig::with_base_url);
                 AgentBuilder::new(config.client().completion(name)).max_tokens(MAX_TOKENS)
             }
-            _ => return Err(Error::config(format!("the model is not written PROVIDER:NAME. {HOW_TO_CHOOSE}"))),
+            _ => {
+                return Err(Error::config(format!(
+                    "the model is not written PROVIDER:NAME. {HOW_TO_CHOOSE}"
+                )));
+            }
         };
         Ok((agent, model))
     }

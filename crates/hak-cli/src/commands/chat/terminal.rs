@@ -22,8 +22,17 @@ pub(super) struct Terminal {
 impl Terminal {
     pub(super) fn new(json: bool) -> Self {
         let (sender, lines) = mpsc::unbounded_channel();
-        std::thread::spawn(move || std::io::stdin().lines().map_while(std::io::Result::ok).try_for_each(|line| sender.send(line)));
-        Self { lines: Mutex::new(lines), json, mid_line: AtomicBool::new(false) }
+        std::thread::spawn(move || {
+            std::io::stdin()
+                .lines()
+                .map_while(std::io::Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
+        Self {
+            lines: Mutex::new(lines),
+            json,
+            mid_line: AtomicBool::new(false),
+        }
     }
 
     /// The next line, trimmed, or `None` at the end of the input.
@@ -31,7 +40,12 @@ impl Terminal {
         if std::io::stdin().is_terminal() {
             let _ = write!(anstream::stderr(), "{}", paint(STRONG, prompt));
         }
-        self.lines.lock().await.recv().await.map(|line| line.trim().to_owned())
+        self.lines
+            .lock()
+            .await
+            .recv()
+            .await
+            .map(|line| line.trim().to_owned())
     }
 
     pub(super) fn say(&self, text: &str) -> Result<()> {
@@ -39,7 +53,8 @@ impl Terminal {
             return ui::print_json(&json!({ "type": "text", "text": text }));
         }
         if !text.is_empty() {
-            self.mid_line.store(!text.ends_with('\n'), Ordering::Relaxed);
+            self.mid_line
+                .store(!text.ends_with('\n'), Ordering::Relaxed);
         }
         ui::print_bytes(ui::clean(&text.replace('\t', "    ")).as_bytes())
     }
@@ -52,7 +67,14 @@ impl Terminal {
 
     /// Makes one of the model's calls in plain view, and asks for an approval if it needs one.
     pub(super) async fn call(&self, kit: &Toolkit, tool: &str, params: &Value) -> ToolResult {
-        self.show(&format!("{} {}", paint(NAME, &format!("→ {tool}")), paint(FAINT, &params.to_string())), json!({ "type": "call", "tool": tool, "params": params }));
+        self.show(
+            &format!(
+                "{} {}",
+                paint(NAME, &format!("→ {tool}")),
+                paint(FAINT, &params.to_string())
+            ),
+            json!({ "type": "call", "tool": tool, "params": params }),
+        );
         let mut result = kit.call(tool, params).await;
         if let (Status::PendingApproval, Some(id)) = (result.status(), result.text("approvalId")) {
             match self.decide(kit, id).await {
@@ -61,21 +83,42 @@ impl Terminal {
                 Err(error) => ui::report(&error),
             }
         }
-        self.show(&describe(&result), json!({ "type": "result", "tool": tool, "result": result }));
+        self.show(
+            &describe(&result),
+            json!({ "type": "result", "tool": tool, "result": result }),
+        );
         result
     }
 
     /// Whether the person decided. Any answer but yes or no leaves the approval waiting.
     async fn decide(&self, kit: &Toolkit, id: &str) -> Result<bool> {
         let approval = kit.approval(id).await?;
-        let facts: Vec<_> = approval.summary.iter().chain(&approval.asks).map(|line| ui::one_line(line)).collect();
-        self.show(&format!("{}\n  {}", paint(WARN, "? This needs your approval:"), facts.join("\n  ")), json!({ "type": "approval", "approval": approval }));
+        let facts: Vec<_> = approval
+            .summary
+            .iter()
+            .chain(&approval.asks)
+            .map(|line| ui::one_line(line))
+            .collect();
+        self.show(
+            &format!(
+                "{}\n  {}",
+                paint(WARN, "? This needs your approval:"),
+                facts.join("\n  ")
+            ),
+            json!({ "type": "approval", "approval": approval }),
+        );
         if std::io::stdin().is_terminal() {
             // What was typed before the question is no answer to it.
             let mut lines = self.lines.lock().await;
             while lines.try_recv().is_ok() {}
         }
-        let decision = match self.read("Approve? [y]es, [n]o, or Enter to decide later: ").await.unwrap_or_default().to_lowercase().as_str() {
+        let decision = match self
+            .read("Approve? [y]es, [n]o, or Enter to decide later: ")
+            .await
+            .unwrap_or_default()
+            .to_lowercase()
+            .as_str()
+        {
             "y" | "yes" => Decision::Approve,
             "n" | "no" => Decision::Deny,
             _ => return Ok(false),
@@ -86,6 +129,10 @@ impl Terminal {
     /// A call goes on if it cannot be shown; the model's next words then end the chat.
     fn show(&self, text: &str, event: Value) {
         self.end_line();
-        let _ = if self.json { ui::print_json(&event) } else { ui::print(text) };
+        let _ = if self.json {
+            ui::print_json(&event)
+        } else {
+            ui::print(text)
+        };
     }
 }

@@ -211,7 +211,7 @@ async fn a_fee_in_another_token_bears_that_token_s_fees() {
     }
     let run = preview(&world.kit(json!([])), SEND, send(&outer, BOB, 1)).await;
     assert_eq!(
-        run["effects"]["outflows"],
+        outflows(&run["effects"]),
         json!({ "HBAR": "3", &inner: "2", &outer: "1" })
     );
     assert_eq!(run["effects"]["recipients"], json!([BOB, DAVE]));
@@ -248,7 +248,7 @@ async fn a_sale_pays_a_royalty_and_a_gift_the_fallback_fee() {
         json!({ "transfers": legs }),
     )
     .await;
-    assert_eq!(sale["effects"]["outflows"], json!({ &nfts: "1" }), "{sale}");
+    assert_eq!(outflows(&sale["effects"]), json!({ &nfts: "1" }), "{sale}");
     assert_eq!(sale["effects"]["recipients"], json!([BOB, DAVE]));
 }
 

@@ -139,7 +139,7 @@ async fn a_hedera_token_called_as_a_contract_is_the_same_asset() {
     word[31] = 101;
     let run = preview(&kit, RAW, call(&token, "a9059cbb", word, &[])).await;
     assert_eq!(
-        run["effects"]["outflows"],
+        outflows(&run["effects"]),
         json!({ "HBAR": "7", &token: "1.01" })
     );
 }

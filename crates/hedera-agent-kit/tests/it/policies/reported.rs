@@ -97,7 +97,7 @@ async fn a_large_payment_waits_with_a_preview_and_runs_once() {
     assert_eq!(pending.status(), Status::PendingApproval);
     assert_eq!(
         pending.raw()["effects"]["outflows"],
-        json!({ "HBAR": "60" })
+        json!({ "HBAR": { "amount": "60", "baseUnits": "6000000000" } })
     );
     assert!(
         pending

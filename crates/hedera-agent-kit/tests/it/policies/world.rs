@@ -364,3 +364,11 @@ impl Tool for RawTool {
         )
     }
 }
+
+/// What leaves, in display units.
+pub(crate) fn outflows(effects: &Value) -> Value {
+    let totals = effects["outflows"].as_object().unwrap().iter();
+    totals
+        .map(|(asset, total)| (asset, total["amount"].clone()))
+        .collect()
+}

@@ -1,0 +1,2 @@
+pub mod get_memo;
+pub mod send_tip;

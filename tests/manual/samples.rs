@@ -1,0 +1,6 @@
+//! The tests that `build.rs` makes of the pages.
+#![allow(unused)]
+
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+include!(concat!(env!("OUT_DIR"), "/pages.rs"));
