@@ -65,7 +65,8 @@ test('its own policy works on our tools', async (t) => {
 /** Fails unless `ours` has every value of `theirs`, each of the same class. */
 function assertHas(ours, theirs, at) {
   if (theirs === undefined || theirs === null) return;
-  assert.equal(ours?.constructor, theirs.constructor, at);
+  // By name, since the kit has a copy of `Long` of its own.
+  assert.equal(ours?.constructor.name, theirs.constructor.name, at);
   if (typeof theirs === 'object' && (Array.isArray(theirs) || theirs.toString === Object.prototype.toString)) {
     for (const key of Object.keys(theirs)) assertHas(ours[key], theirs[key], `${at}.${key}`);
   } else assert.equal(String(ours), String(theirs), at);

@@ -24,6 +24,7 @@ use crate::exchange::Exchange;
 use crate::server::Agent;
 
 /// The name of the question, and of the form's one field.
+const USER: &str = "the MCP client's user";
 const APPROVE: &str = "approve";
 /// After this the call reports that it is pending, and the owner can still decide it elsewhere.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -138,14 +139,28 @@ pub(crate) async fn decide(
     let Some(decision) = decision else {
         return Next::Report;
     };
-    if let Err(error) = agent
-        .kit
-        .decide(id, decision, "the MCP client's user")
-        .await
-    {
+    if let Err(error) = agent.kit.decide(id, decision, USER).await {
         tracing::warn!(%error, "the user's decision was not recorded");
+        // The approval may have expired, and then the same call would run afresh.
+        if decision == Decision::Deny {
+            return Next::Report;
+        }
     }
     Next::Repeat
+}
+
+/// Records a refusal that comes with a repeated call, before that call can run.
+pub(crate) async fn heed_refusal(
+    agent: &Agent,
+    answered: Option<&Answered>,
+) -> hak_core::Result<()> {
+    match answered.filter(|answered| answered.decision == Some(Decision::Deny)) {
+        Some(answered) => {
+            let id = String::from_utf8_lossy(&answered.approval_id);
+            agent.kit.decide(&id, Decision::Deny, USER).await.map(drop)
+        }
+        None => Ok(()),
+    }
 }
 
 impl Questions {

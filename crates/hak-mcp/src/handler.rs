@@ -76,6 +76,9 @@ impl Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let agent = &self.0;
         let answered = elicit::answered(agent, request)?;
+        if let Err(error) = elicit::heed_refusal(agent, answered.as_ref()).await {
+            return Ok(present(&error.into()).into());
+        }
         let started = Instant::now();
         let run = || self.start(&request.name, context.meta.get_progress_token(), exchange);
         let mut delivery = run().await;

@@ -10,7 +10,7 @@ import { BUILT_IN, OURS } from '../rules.js';
 import { handleTransaction } from '../tool.js';
 import type { Context, Loose, Rule, Tool } from '../types.js';
 import { Call } from './call.js';
-import { isPolicy } from './settings.js';
+import { isPolicy, returnsBytes } from './settings.js';
 
 export const HOOKS = { 1: 'preToolExecutionHook', 3: 'postParamsNormalizationHook', 5: 'postCoreActionHook', 7: 'postToolExecutionHook' } as const;
 const QUESTIONS = { 1: 'shouldBlockPreToolExecution', 3: 'shouldBlockPostParamsNormalization', 5: 'shouldBlockPostCoreAction', 7: 'shouldBlockPostSecondaryAction' } as const;
@@ -36,7 +36,7 @@ export class Host {
     this.rules = [...(context.hooks ?? [])];
     // Their kit's custom modes send each transaction to a strategy, and that is our Gate. Their
     // own calls of the hooks are left with none, since the runner makes those.
-    const mode = /^return_?bytes$/i.test(context.mode ?? '') ? 'customReturnBytes' : 'customExecuteTx';
+    const mode = returnsBytes(context) ? 'customReturnBytes' : 'customExecuteTx';
     const own: Loose = { mode, hooks: [], transactionStrategy: { handle: handleTransaction } };
     this.disguise = new Proxy(context, { get: (target, key) => (Object.hasOwn(own, key) ? own[key] : Reflect.get(target, key)) });
   }

@@ -27,8 +27,8 @@ const tokenPayment = (ours: Loose): object => ({
 const hbarAllowance = (ours: Loose): object => ({ hbarApprovals: [new HbarAllowance({ ...parties(ours), amount: hbar(ours.amount ?? '0') })] });
 const tokenAllowance = (ours: Loose, tokenId: string, amount: Long): TokenAllowance => new TokenAllowance({ ...parties(ours), tokenId: TokenId.fromString(tokenId), amount });
 const newToken = (ours: Loose): object => ({
-  initialSupply: units(ours.initialSupply, ours.decimals).toNumber(),
-  maxSupply: ours.maxSupply ? units(ours.maxSupply, ours.decimals).toNumber() : undefined,
+  initialSupply: units(ours.initialSupply, ours.decimals),
+  maxSupply: ours.maxSupply ? units(ours.maxSupply, ours.decimals) : undefined,
   supplyType: ours.maxSupply ? TokenSupplyType.Finite : TokenSupplyType.Infinite,
 });
 const byFactory = (ours: Loose): object => ({ contractId: ours.factoryId ?? undefined });
@@ -66,7 +66,7 @@ const FORMS: Record<string, (ours: Loose, host: Host) => object | Promise<object
   delete_account_tool: (ours) => ({ accountId: account(ours.accountId), transferAccountId: account(ours.transferAccountId) }),
   update_account_tool: (ours) => ({ accountId: account(ours.accountId) }),
   create_fungible_token_tool: newToken,
-  create_non_fungible_token_tool: (ours) => ({ ...newToken(ours), tokenType: TokenType.NonFungibleUnique }),
+  create_non_fungible_token_tool: (ours) => ({ ...newToken(ours), maxSupply: ours.maxSupply ? Number(ours.maxSupply) : undefined, tokenType: TokenType.NonFungibleUnique }),
   update_token_tool: (ours) => ({ tokenId: TokenId.fromString(ours.tokenId) }),
   mint_non_fungible_token_tool: (ours) => ({ metadata: ours.uris.map((uri: string) => new TextEncoder().encode(uri)) }),
   dissociate_token_tool: (ours) => ({ accountId: account(ours.accountId), tokenIds: ours.tokenIds.map((id: string) => TokenId.fromString(id)) }),

@@ -8,12 +8,22 @@ import { OURS } from '../rules.js';
 import { type HandOver, shared } from '../tool.js';
 import type { Context, Loose, RawTransactionResponse, Tool } from '../types.js';
 import { HOOKS, type Host, type Stage } from './host.js';
+import { returnsBytes } from './settings.js';
 
 type Pause = { transaction: { bytes: string; isJudged: boolean } } | { done: { raw: object; message: string; beside: object } };
 type Waiting = { resolve(receipt: Loose): void; reject(error: Error): void };
 
 const isTransaction = (value: Loose): value is Transaction => typeof value?.toBytes === 'function' && typeof value.freezeWith === 'function';
-const bytesOf = (transaction: Transaction): string => Buffer.from(transaction.toBytes()).toString('base64');
+
+/** The bytes, with the defaults that the SDK would fill in when it froze the transaction for `client`. */
+function bytesOf(transaction: Transaction & Loose, { client, context }: Host): string {
+  if (!transaction.isFrozen()) {
+    transaction.setMaxTransactionFee(transaction.maxTransactionFee ?? client.defaultMaxTransactionFee ?? transaction._defaultMaxTransactionFee);
+    const renews = ['tokenCreation', 'consensusCreateTopic'].includes(transaction._getTransactionDataCase()) && transaction.autoRenewPeriod;
+    if (renews && !transaction.autoRenewAccountId && client.operatorAccountId && !returnsBytes(context)) transaction.setAutoRenewAccountId(client.operatorAccountId);
+  }
+  return Buffer.from(transaction.toBytes()).toString('base64');
+}
 
 /** JSON's view of `value`, with the SDK's ids, keys and amounts as their text. */
 function plain(value: unknown): Loose {
@@ -128,7 +138,7 @@ export class Run {
     this.built = core;
     if (!isTransaction(core)) return this.#start();
     if (!(await this.tool.shouldSecondaryAction(core, this.#context))) return done({ raw: {}, humanMessage: 'The transaction was built and not sent.' });
-    this.#judged = bytesOf(core);
+    this.#judged = bytesOf(core, this.host);
     return { transaction: { bytes: this.#judged, isJudged: true } };
   }
 
@@ -164,7 +174,7 @@ export class Run {
   readonly #handle: HandOver = async (transaction, postProcess) => {
     if (this.#isOver) throw new Error('the call is over');
     if (!isTransaction(transaction)) throw new TypeError('handleTransaction needs a transaction of the Hiero SDK');
-    const bytes = bytesOf(transaction);
+    const bytes = bytesOf(transaction, this.host);
     // When an earlier call is being finished, the journal's first plan stands in for the tool's.
     const isJudged = !this.#isFresh || bytes === this.#judged;
     if (this.#isFresh) this.built = transaction;
@@ -174,7 +184,7 @@ export class Run {
     });
     const raw = response(receipt ?? { status: 'SUCCESS' });
     try {
-      return { raw: receipt ? raw : ({} as Loose), humanMessage: (receipt && postProcess?.(raw)) || '' };
+      return { raw: receipt ? raw : ({} as Loose), humanMessage: receipt ? (postProcess?.(raw) ?? '') : '' };
     } catch {
       // It has been paid for, so a fault in the wording must not look like a failure.
       return { raw, humanMessage: '' };

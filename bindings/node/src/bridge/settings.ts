@@ -5,7 +5,7 @@ import type { Client } from '@hiero-ledger/sdk';
 import { HakError } from '../errors.js';
 import { BUILT_IN } from '../rules.js';
 import { sandboxOf } from '../sandbox.js';
-import type { Loose, Options, Rule } from '../types.js';
+import type { Context, Loose, Options, Rule } from '../types.js';
 import { catalogue } from './catalogue.js';
 import type { Host } from './host.js';
 import { jsonSchemaOf } from './schema.js';
@@ -15,6 +15,7 @@ const HOME_VARIABLES = ['HAK_HOME'];
 const TLS_PORT = /:(443|50212)$/;
 
 export const isPolicy = (rule: Rule): boolean => 'shouldBlockPreToolExecution' in rule;
+export const returnsBytes = ({ mode }: Context): boolean => /^return_?bytes$/i.test(mode ?? '');
 
 function networkOf(client: Client, mirrorUrl: string | undefined): object {
   const name = client.ledgerId?.toString() ?? '';

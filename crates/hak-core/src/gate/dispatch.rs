@@ -6,12 +6,13 @@ use futures_util::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 
 use super::journal::{Journal, Updated};
+use super::presence::Listener;
 use super::record::{Record, State};
 use super::step::{Fate, Step, StepState};
 use crate::clock::shift;
 use crate::store::{Change, Meter};
 use crate::wire::envelope::{self, Stamp};
-use crate::{Effects, EntityId, Error, Result, TransactionId};
+use crate::{Effects, EntityId, Error, Result, TransactionId, codes};
 
 /// How many independent transactions are under way at a time.
 const WAVE: usize = 8;
@@ -48,6 +49,8 @@ pub(crate) struct Terms<'a> {
     pub(crate) limits: &'a [(Meter, u128)],
     /// Whether the bytes go to a wallet instead of a node.
     pub(crate) hand_out: bool,
+    /// How often the call had been [halted](super::record::Document::halts) when this run began.
+    pub(crate) halts: u32,
 }
 
 impl Record {
@@ -179,13 +182,14 @@ impl Journal {
     /// Carries out the plan's next wave of transactions.
     pub(crate) async fn advance(&mut self, batch: &Batch, terms: Terms<'_>) -> Result<Advance> {
         let clock = self.backend.network.clock().clone();
+        let is_new = self.record.version == 0 && !self.record.doc.housekeeping;
         let mut standing = None;
         let updated = self.update(|record, change| {
             let now = clock.now();
             let may_send = matches!(
                 record.doc.state,
                 State::Running | State::Open | State::Handed | State::Approved
-            );
+            ) && record.doc.halts == terms.halts;
             standing = record
                 .standing(batch.number, now)
                 .or((!may_send).then_some(Advance::Overtaken));
@@ -205,7 +209,9 @@ impl Journal {
             Updated::Skipped => return Ok(standing.unwrap_or(Advance::Overtaken)),
             Updated::Done if terms.hand_out => return Ok(Advance::Complete),
             Updated::Done => {
-                if let Some(error) = self.send_wave().await? {
+                // Until this commit a retry could not find the call, and may have begun another.
+                let is_cancelled = is_new && !Listener::waits_for(&self.record.id);
+                if let Some(error) = self.send_wave(is_cancelled).await? {
                     return Ok(Advance::Failed(error));
                 }
             }
@@ -216,8 +222,8 @@ impl Journal {
             .unwrap_or(Advance::More))
     }
 
-    /// Sends what was just stamped. Gives an error if the network would take none of it.
-    async fn send_wave(&mut self) -> Result<Option<Error>> {
+    /// Sends what was just stamped, or voids it unsigned. Gives an error if none of it went.
+    async fn send_wave(&mut self, is_cancelled: bool) -> Result<Option<Error>> {
         let backend = self.backend.clone();
         let sends = self.record.doc.steps.iter().filter_map(|step| {
             let StepState::Sent {
@@ -229,6 +235,13 @@ impl Journal {
             };
             let backend = &backend;
             Some(async move {
+                if is_cancelled {
+                    let error = Error::new(
+                        codes::CANCELLED,
+                        "the caller went away before anything was signed",
+                    );
+                    return (stamp.id, Fate::Refused(error));
+                }
                 (
                     stamp.id,
                     backend
@@ -254,11 +267,7 @@ impl Journal {
         }
 
         // A refusal voids an entry only if nobody has taken it over, which only a commit can tell.
-        self.update(|_, change| {
-            change.synced = true;
-            true
-        })
-        .await?;
+        self.update(|_, _| true).await?;
         if self
             .record
             .transaction_ids()

@@ -100,6 +100,7 @@ impl Housekeeping {
             payer,
             limits: &[allowance],
             hand_out: false,
+            halts: 0,
         };
         let mut reconciled = false;
         let failure = loop {

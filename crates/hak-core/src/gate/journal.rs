@@ -16,7 +16,7 @@ pub(crate) struct Journal {
     pub(crate) backend: Arc<Backend>,
     /// The stored record, with `learned` applied.
     pub(crate) record: Record,
-    /// Outcomes that go with the next commit. Losing them costs nothing: they can be learned again.
+    /// Outcomes that go with the next commit. All but a void can be learned again.
     learned: Vec<(TransactionId, Fate)>,
     learned_spends: Vec<Spend>,
     /// Ids that a commit which failed may have stored all the same.
@@ -55,6 +55,11 @@ impl Journal {
             let mut next = self.record.clone();
             let mut change = Change {
                 spends: self.learned_spends.clone(),
+                // If a void were lost, a sweep would send what its caller was told had failed.
+                synced: self
+                    .learned
+                    .iter()
+                    .any(|(_, fate)| matches!(fate, Fate::Refused(_))),
                 ..Change::default()
             };
             if !edit(&mut next, &mut change) {

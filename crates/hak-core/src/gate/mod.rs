@@ -46,6 +46,7 @@ pub(crate) struct Passage {
     handled: u32,
     /// Whether this run has given any transaction an id.
     pub(crate) stamped: bool,
+    halts: u32,
     pub(crate) stop: Option<Stop>,
 }
 
@@ -81,6 +82,7 @@ impl Gate {
         Self {
             trial,
             passage: Mutex::new(Passage {
+                halts: journal.record.doc.halts,
                 journal,
                 handled: 0,
                 stamped: false,
@@ -170,6 +172,7 @@ impl Gate {
                 payer,
                 limits: &[],
                 hand_out,
+                halts: passage.halts,
             };
             journal
                 .record
@@ -184,6 +187,7 @@ impl Gate {
                 payer,
                 limits: &clearance.limits(),
                 hand_out,
+                halts: passage.halts,
             };
             let holds = journal.record.doc.holds;
             let advance = journal.advance(&clearance.batch, terms).await;

@@ -2,11 +2,14 @@
 //! that was interrupted, with no timer.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::Backend;
+use super::record::State;
+use super::{Backend, Journal};
 use crate::Result;
+use crate::store::CallQuery;
 
 /// How many callers in this process wait for each call. Toolkits may share a store, so it is global.
 static WAITING: Mutex<BTreeMap<String, usize>> = Mutex::new(BTreeMap::new());
@@ -20,6 +23,23 @@ impl Listener {
         *WAITING.lock().entry(call.to_owned()).or_default() += 1;
         Self(call.to_owned())
     }
+
+    pub(super) fn waits_for(call: &str) -> bool {
+        WAITING.lock().contains_key(call)
+    }
+
+    /// Waits for `work`. A hang-up before its end is written to the journal, for other processes to see.
+    pub(crate) async fn attend<T>(
+        self,
+        backend: &Arc<Backend>,
+        work: impl Future<Output = T>,
+    ) -> (T, Option<Self>) {
+        let mut attendance = Attendance {
+            listener: Some(self),
+            backend,
+        };
+        (work.await, attendance.listener.take())
+    }
 }
 
 impl Drop for Listener {
@@ -32,11 +52,43 @@ impl Drop for Listener {
     }
 }
 
+struct Attendance<'a> {
+    listener: Option<Listener>,
+    backend: &'a Arc<Backend>,
+}
+
+impl Drop for Attendance<'_> {
+    fn drop(&mut self) {
+        let call = self.listener.take().map(|listener| listener.0.clone());
+        if let (Some(call), Ok(runtime)) = (call, tokio::runtime::Handle::try_current()) {
+            let backend = self.backend.clone();
+            let disown = async move {
+                if let Err(error) = backend.disown(call).await {
+                    tracing::warn!(%error, "a hang-up could not be written to the journal");
+                }
+            };
+            self.backend.tasks.spawn_on(disown, &runtime);
+        }
+    }
+}
+
 impl Backend {
+    async fn disown(self: Arc<Self>, call: String) -> Result<()> {
+        if let Some(record) = self.load(CallQuery::Id(call)).await? {
+            let mut journal = Journal::new(self, record);
+            journal
+                .update(|record, _| {
+                    record.doc.state == State::Running && record.owner.take().is_some()
+                })
+                .await?;
+        }
+        Ok(())
+    }
+
     pub(crate) async fn is_attended(&self, call: &str, owner: Option<&str>) -> Result<bool> {
         match owner {
             None => Ok(false),
-            Some(_) if WAITING.lock().contains_key(call) => Ok(true),
+            Some(_) if Listener::waits_for(call) => Ok(true),
             Some(owner) => {
                 Ok(owner != self.store.owner().await? && self.store.is_alive(owner).await?)
             }

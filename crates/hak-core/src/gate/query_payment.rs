@@ -7,8 +7,8 @@ use super::step::{Step, StepState};
 use super::{Housekeeping, Journal, Updated};
 use crate::store::{CallQuery, Scope};
 use crate::wire::convert::{self, Numbered};
-use crate::wire::envelope::{self, Stamp};
-use crate::wire::{Body, Data};
+use crate::wire::envelope::Stamp;
+use crate::wire::{Body, Data, plain_transfer};
 use crate::{EntityId, Error, Measure, Result};
 
 /// The SDKs' own default limit on the cost of a query.
@@ -29,23 +29,20 @@ impl Housekeeping {
             )
         };
         let (payer, _) = self.operator().ok_or_else(refuse)?;
-        let body = envelope::decode_whole::<Body>(bytes).ok_or_else(refuse)?;
+        let body = plain_transfer::decode(bytes).ok_or_else(refuse)?;
         let id = body
             .transaction_id
             .as_ref()
             .and_then(convert::transaction_id)
             .filter(|id| id.payer == payer)
             .ok_or_else(refuse)?;
-        let node = body.node_account_id.entity().filter(|node| {
-            self.backend
-                .network
-                .nodes()
-                .in_order()
-                .any(|known| known == *node)
-        });
-        let amount = paid_to(&body, payer, node.ok_or_else(refuse)?).ok_or_else(refuse)?;
+        let node = body.node_account_id.entity().ok_or_else(refuse)?;
+        let amount = paid_to(&body, payer, node).ok_or_else(refuse)?;
         if amount == 0 {
             return Ok(vec![0; 64]);
+        }
+        if !self.backend.network.nodes().in_order().any(|known| known == node) {
+            return Err(refuse());
         }
 
         // The SDK signs a copy for each node. They share an id, so one at most can execute.
@@ -127,8 +124,6 @@ fn paid_to(body: &Body, payer: EntityId, node: EntityId) -> Option<u128> {
             .map(|entry| entry.amount)
     };
     let amount = of(node).filter(|amount| (0..=MAX_TINYBARS).contains(amount))?;
-    let is_plain =
-        transfer.token_transfers.is_empty() && body.memo.is_empty() && body.batch_key.is_none();
-    (is_plain && entries.len() == 2 && of(payer) == Some(-amount))
+    (entries.len() == 2 && of(payer) == Some(-amount))
         .then_some(amount.unsigned_abs().into())
 }

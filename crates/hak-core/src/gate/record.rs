@@ -82,6 +82,11 @@ pub(crate) struct Document {
     pub(crate) undelivered: bool,
     /// How many repeated calls have taken it on themselves to deliver the result.
     pub(crate) claims: u32,
+    /// How often a caller has been told that some of it was not sent. That stops every run that is
+    /// under way, so it stays true until the call is repeated.
+    pub(crate) halts: u32,
+    /// Whether it stopped at a plan that never reached the journal.
+    pub(crate) stopped_short: bool,
     /// When a step was last stamped or settled, by the network's clock.
     pub(crate) moved_at: Timestamp,
 }
@@ -262,6 +267,11 @@ impl Record {
             _ if self.had_no_effect() => State::Failed,
             _ => State::Open,
         };
+        let (steps, is_open) = (&self.doc.steps, self.doc.state == State::Open);
+        self.doc.stopped_short = is_open && steps.iter().all(|step| step.receipt().is_some());
+        if is_open && steps.iter().any(Step::is_unsent) {
+            self.doc.halts = self.doc.halts.wrapping_add(1);
+        }
         if result.is_success() {
             self.doc.result = Some(Arc::new(result.output.clone()));
         }

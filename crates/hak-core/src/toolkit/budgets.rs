@@ -11,7 +11,8 @@ use super::catalog::Rule;
 use crate::clock::shift;
 use crate::contain::contained;
 use crate::gate::Batch;
-use crate::gate::record::queue;
+use crate::gate::record::{Record, queue};
+use crate::gate::step::{Step, StepState};
 use crate::store::{Meter, Scope, Store, Usage, Window};
 use crate::{Amount, Context, Measure, Quota, Reason, Result};
 
@@ -64,6 +65,13 @@ fn meter(rule: &Rule, quota: &Quota, scope: &Scope) -> Meter {
     }
 }
 
+fn drawn<'a>(meter: &Meter, steps: impl Iterator<Item = &'a Step>) -> u128 {
+    let spends = steps
+        .flat_map(|step| &step.spends)
+        .filter(|(measure, _)| meter.measures.contains(measure));
+    spends.fold(0, |sum, (_, amount)| sum.saturating_add(*amount))
+}
+
 impl Bound {
     /// `None` if the plan uses none of the quota.
     pub(super) fn new(
@@ -73,14 +81,13 @@ impl Bound {
         batch: &Batch,
     ) -> Option<Self> {
         let meter = meter(rule, &quota, scope);
-        let spends = batch
-            .steps
-            .iter()
-            .filter(|step| step.receipt().is_none() && step.stamp().is_none())
-            .flat_map(|step| &step.spends);
-        let need = spends
-            .filter(|(measure, _)| meter.measures.contains(measure))
-            .fold(0, |sum: u128, (_, amount)| sum.saturating_add(*amount));
+        let need = drawn(
+            &meter,
+            batch
+                .steps
+                .iter()
+                .filter(|step| step.receipt().is_none() && step.stamp().is_none()),
+        );
         (need > 0).then(|| Self {
             rule: rule.clone(),
             quota,
@@ -89,8 +96,19 @@ impl Bound {
         })
     }
 
+    /// Leaves out what the journal shows to be reserved or sent already, which the usage includes.
+    pub(super) fn reckon_with(&mut self, stored: &Record, batch: &Batch) {
+        let mut states = stored.steps_of(batch.number).map(|step| &step.state);
+        let unreserved = batch.steps.iter().filter(|_| {
+            states
+                .next()
+                .is_none_or(|state| *state == StepState::Planned)
+        });
+        self.need = drawn(&self.meter, unreserved);
+    }
+
     pub(super) fn fits(&self, usage: Usage) -> bool {
-        usage.total().saturating_add(self.need) <= self.quota.limit
+        self.need == 0 || usage.total().saturating_add(self.need) <= self.quota.limit
     }
 
     pub(super) fn may_fit_later(&self) -> bool {

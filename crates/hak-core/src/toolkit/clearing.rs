@@ -11,7 +11,7 @@ use crate::gate::Batch;
 use crate::gate::record::{Record, queue};
 use crate::gate::step::{Step, StepState};
 use crate::rules::View;
-use crate::store::Meter;
+use crate::store::{CallQuery, Meter, Usage};
 use crate::wire::Body;
 use crate::{
     Action, CoreAction, Effects, Error, Measure, Plan, PostCoreAction, Quota, Result, ToolKind,
@@ -19,6 +19,7 @@ use crate::{
 };
 
 const STAGE: &str = "post_core_action";
+const MAX_READINGS: usize = 50;
 
 /// A plan that may go to the Gate, with the limits to reserve it under.
 #[derive(Debug)]
@@ -149,7 +150,7 @@ impl Trial {
             .iter()
             .any(|bound| bound.rule.info.action == Action::Log);
         if heard.is_err() || is_trial || cx.dry_run || !self.asks().is_empty() {
-            self.check_quotas(&mut clearance.bounds).await?;
+            self.check_quotas(record, &mut clearance).await?;
         }
         heard?;
         self.require_approval(record, Some(&clearance.batch))
@@ -163,7 +164,7 @@ impl Trial {
         record: &Record,
         clearance: &mut Clearance,
     ) -> Result<(), Stop> {
-        self.check_quotas(&mut clearance.bounds).await?;
+        self.check_quotas(record, clearance).await?;
         self.require_approval(record, Some(&clearance.batch)).await
     }
 
@@ -211,11 +212,11 @@ impl Trial {
 
     /// Notes an objection for each quota that has no room, and drops it from `bounds`: it either
     /// blocks the call, or is waived by a trial run or an approval.
-    async fn check_quotas(&self, bounds: &mut Vec<Bound>) -> Result<(), Stop> {
-        let backend = &self.kit.0.backend;
+    async fn check_quotas(&self, record: &Record, clearance: &mut Clearance) -> Result<(), Stop> {
+        let (backend, Clearance { batch, bounds, .. }) = (&self.kit.0.backend, clearance);
         let (mut first, mut reconciled) = (Ok(()), false);
-        for bound in std::mem::take(bounds) {
-            let mut usage = backend.store.usage(&bound.meter).await?;
+        for mut bound in std::mem::take(bounds) {
+            let mut usage = self.usage(record, batch, &mut bound).await?;
             if bound.may_fit_later()
                 && !bound.fits(usage)
                 && !std::mem::replace(&mut reconciled, true)
@@ -224,7 +225,7 @@ impl Trial {
                 if let Err(error) = backend.reconcile(queue::FEES).await {
                     tracing::warn!(%error, "fees could not be lowered to what was charged");
                 }
-                usage = backend.store.usage(&bound.meter).await?;
+                usage = self.usage(record, batch, &mut bound).await?;
             }
             if bound.fits(usage) {
                 bounds.push(bound);
@@ -237,6 +238,27 @@ impl Trial {
             }
         }
         first
+    }
+
+    /// What `bound` has used. Others may be finishing the same call, so its need is brought to the
+    /// same moment: between two readings of the record that agree.
+    async fn usage(&self, record: &Record, batch: &Batch, bound: &mut Bound) -> Result<Usage> {
+        let backend = &self.kit.0.backend;
+        let mut version = record.version;
+        bound.reckon_with(record, batch);
+        for _ in 0..MAX_READINGS {
+            let usage = backend.store.usage(&bound.meter).await?;
+            let stored = match version {
+                0 => None,
+                _ => backend.load(CallQuery::Id(record.id.clone())).await?,
+            };
+            let Some(newer) = stored.filter(|stored| stored.version != version) else {
+                return Ok(usage);
+            };
+            bound.reckon_with(&newer, batch);
+            version = newer.version;
+        }
+        backend.store.usage(&bound.meter).await
     }
 
     /// The call's Effects as a human should see them, with everything looked up.

@@ -92,6 +92,10 @@ impl Guard {
                     "Its bytes were handed out, and have not been seen to execute.".to_owned(),
                 )
             }
+            _ if record.doc.stopped_short => (
+                "PARTIAL".to_owned(),
+                "It stopped after these transactions. Exactly the same call sends only what is left.".to_owned(),
+            ),
             _ if !steps.is_empty() && steps.iter().all(|step| step.receipt().is_some()) => (
                 "SUCCESS".to_owned(),
                 "It succeeded; do not repeat it.".to_owned(),

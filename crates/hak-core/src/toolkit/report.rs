@@ -148,7 +148,7 @@ fn with_next_step(error: &Error) -> String {
         }
         codes::NOT_EXECUTED => "Nothing was paid; call again to retry.",
         codes::STORE_UNAVAILABLE => {
-            "Nothing new is signed until the owner has the store working again."
+            "Nothing new is signed until the owner has the store working again. If this repeats a call, that call may have executed: do not pay another way."
         }
         code if crate::wire::is_status_name(code) => hints::next_step(code),
         _ => return error.to_string(),
@@ -230,8 +230,13 @@ pub(super) fn stopped(
         ),
     };
     if !warning.is_empty() {
+        let when = if record.key.is_some() {
+            ""
+        } else {
+            ", within the hour,"
+        };
         let advice = format!(
-            "Do not repeat it as a new call, with other parameters or another {KEY_PARAM}: that could pay twice. Exactly the same call is safe; it finds out and sends only what is left."
+            "Do not repeat it as a new call, with other parameters or another {KEY_PARAM}: that could pay twice. Exactly the same call{when} is safe; it finds out and sends only what is left."
         );
         output = joined(joined(Output::new(warning), output), Output::new(advice));
         output = output.with("transactionIds", [executed.as_slice(), &unknown].concat());
@@ -261,7 +266,7 @@ pub(super) fn pending(asked: &Asked) -> Output {
             .collect::<Vec<_>>(),
     );
     let advice = format!(
-        "The owner must decide approval {} by {:.0}. Tell them, and do not try another way; the same call again gives the outcome.",
+        "The owner must decide approval {} by {:.0}. Tell them, and do not try another way; the same call again gives the outcome. With no {KEY_PARAM} it is a new payment from an hour after it was carried out, so then ask after the approval instead.",
         asked.id, asked.expires_at
     );
     let lines = ["This waits for a human's approval; it has not been signed."]
@@ -317,4 +322,12 @@ pub(super) fn mark_replayed(result: &mut ToolResult) {
         );
         result.output.message.insert_str(0, &note);
     }
+}
+
+/// Says that some of a success dates from an earlier attempt.
+pub(super) fn resumed(output: Output, executed: usize, when: Timestamp) -> Output {
+    let note = format!(
+        "This finished an earlier call: {executed} of its transactions had executed by {when:.0}, and were not sent again. To do all of it once more, give a new {KEY_PARAM}."
+    );
+    joined(Output::new(note).with("resumed", true), output)
 }

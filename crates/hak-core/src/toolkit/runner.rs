@@ -47,7 +47,7 @@ impl Toolkit {
         let read = match self.0.closing.is_cancelled() {
             true => Err(Error::new(
                 codes::CANCELLED,
-                "the toolkit is shutting down; nothing was signed",
+                "the toolkit is shutting down, so this attempt signed nothing; make the same call again later",
             )),
             false => call.read(entry, &context, &self.0.backend),
         };
@@ -187,15 +187,12 @@ impl Trial {
             return self.describe(&record, plan).await;
         }
         let listener = Listener::new(&record.id);
-        let delivery = self
-            .detached(self.clone().submit(
-                Journal::new(backend.clone(), record),
-                normalised,
-                plan,
-                true,
-            ))
-            .await;
-        Ok(delivery.map(|delivery| delivery.awaited_by(listener)))
+        let journal = Journal::new(backend.clone(), record);
+        let submitted = self.detached(self.clone().submit(journal, normalised, plan, true));
+        let (delivery, listener) = listener.attend(backend, submitted).await;
+        Ok(delivery
+            .zip(listener)
+            .map(|(delivery, listener)| delivery.awaited_by(listener)))
     }
 
     pub(super) async fn new_record(&self, may_repeat: bool) -> Result<Record> {
@@ -345,16 +342,9 @@ impl Trial {
         plan: Plan,
         attended: bool,
     ) -> Option<Delivery> {
-        let (had_finished, moved_at) = (
-            journal.record.version > 0
-                && journal
-                    .record
-                    .doc
-                    .steps
-                    .iter()
-                    .all(|step| step.receipt().is_some()),
-            journal.record.doc.moved_at,
-        );
+        let (steps, moved_at) = (&journal.record.doc.steps, journal.record.doc.moved_at);
+        let executed = steps.iter().filter_map(Step::receipt).count();
+        let had_finished = journal.record.version > 0 && executed == steps.len();
         let gate = Gate::new(self.clone(), journal);
         let stage_6 = async {
             self.entry
@@ -375,7 +365,10 @@ impl Trial {
             && !passage.stamped
             && self.context.now().duration_since(moved_at) >= UNCLAIMED_LIFETIME;
         let is_unwanted = is_stale && attended && self.key.is_none() && ending.is_ok();
-        let ending = ending.map(|output| (output, !passage.stamped));
+        let ending = ending.map(|output| match passage.stamped && executed > 0 {
+            true => (report::resumed(output, executed, moved_at), false),
+            false => (output, !passage.stamped),
+        });
         let delivery = self
             .close(passage.journal, ending, Some(&normalised), attended)
             .await?;

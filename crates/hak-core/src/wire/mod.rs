@@ -5,6 +5,7 @@ pub(crate) mod convert;
 pub(crate) mod envelope;
 pub(crate) mod kinds;
 mod limits;
+pub(crate) mod plain_transfer;
 mod plan;
 mod receipt;
 pub(crate) mod schedule;

@@ -118,3 +118,19 @@ async fn an_open_question_does_not_hold_up_a_stop() {
             .contains("PENDING_APPROVAL")
     );
 }
+
+#[tokio::test]
+async fn a_refusal_that_comes_too_late_runs_nothing() {
+    let sandbox = Sandbox::ephemeral();
+    let mut pipe = Pipe::open(asking(&sandbox));
+    let asked = pipe.ask(stateless(20, None)).await;
+    let mut declined = stateless(20, Some(&asked["result"]["requestState"]));
+    declined["params"]["inputResponses"]["approve"] = json!({ "action": "decline" });
+    sandbox
+        .advance_clock(std::time::Duration::from_hours(25))
+        .unwrap();
+    assert_eq!(
+        raw(&pipe.ask(declined).await)["errorCode"],
+        "APPROVAL_CLOSED"
+    );
+}

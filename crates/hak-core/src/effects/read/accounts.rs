@@ -108,13 +108,15 @@ impl Reader<'_> {
                 owner,
                 spender,
             );
+            self.allowance_fees(token, owner, it.amount.unsigned_abs().into());
         }
         for it in &approve.nft_allowances {
             let (owner, spender) = (
                 self.account_or_payer(&it.owner)?,
                 self.account(&it.spender)?,
             );
-            let asset = Asset::Token(it.token_id.entity()?);
+            let token = it.token_id.entity()?;
+            let asset = Asset::Token(token);
             match it.approved_for_all {
                 Some(true) => self.allow(asset, Quantity::Unbounded, owner, spender),
                 Some(false) if it.serial_numbers.is_empty() => {
@@ -134,6 +136,7 @@ impl Reader<'_> {
                         .between(owner, spender)
                         .with_serials(&it.serial_numbers),
                 );
+                self.allowance_fees(token, owner, it.serial_numbers.len() as u128);
             }
         }
         Some(())

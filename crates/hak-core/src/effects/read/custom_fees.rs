@@ -29,6 +29,8 @@ pub(super) struct Charge {
     pub(super) units: u128,
     /// False if it comes out of a payment that is already counted.
     pub(super) is_on_top: bool,
+    /// Over how many transfers it may be charged.
+    pub(super) times: u128,
 }
 
 impl Charge {
@@ -40,6 +42,7 @@ impl Charge {
             asset: fee.denominating_token_id.map_or(Asset::Hbar, Asset::Token),
             units: fee.amount.into(),
             is_on_top: true,
+            times: 1,
         }
     }
 }
@@ -52,8 +55,19 @@ impl<'a> Reader<'a> {
         units: u128,
         bearer: FeeBearer,
     ) {
-        for charge in self.fungible_charges(token, sender, units, bearer) {
+        for charge in self.fungible_charges(token, sender, units, 1, bearer) {
             self.charge(charge);
+        }
+    }
+
+    /// The most that the owner can be charged as an allowance is spent: a unit at a time.
+    pub(super) fn allowance_fees(&mut self, token: EntityId, owner: Party, units: u128) {
+        if units > 0 {
+            for charge in
+                self.fungible_charges(token, owner, units, units, FeeBearer::AsTheTokenSays)
+            {
+                self.charge(charge);
+            }
         }
     }
 
@@ -100,6 +114,7 @@ impl<'a> Reader<'a> {
                     asset: credit.asset,
                     units: royalty.amount.of(credit.units),
                     is_on_top: false,
+                    times: 1,
                 });
             }
         }
@@ -113,9 +128,13 @@ impl<'a> Reader<'a> {
         if let Asset::Token(token) = charge.asset
             && charge.of != Subject::Token(Some(token))
         {
-            for next in
-                self.fungible_charges(token, charge.from, charge.units, FeeBearer::AsTheTokenSays)
-            {
+            for next in self.fungible_charges(
+                token,
+                charge.from,
+                charge.units,
+                charge.times,
+                FeeBearer::AsTheTokenSays,
+            ) {
                 self.record(next);
             }
         }
@@ -142,25 +161,32 @@ impl<'a> Reader<'a> {
         true
     }
 
+    /// The fees on `units` in all, sent in at most `times` transfers.
     fn fungible_charges(
         &mut self,
         token: EntityId,
         sender: Party,
         units: u128,
+        times: u128,
         bearer: FeeBearer,
     ) -> Vec<Charge> {
         let Some(fees) = self.fees_of(token, sender) else {
             return Vec::new();
         };
-        let fixed = fees
-            .fixed_fees
-            .iter()
-            .map(|fee| Charge::fixed(token, sender, fee, fee.collector_account_id));
+        let each_time = |amount: u64| u128::from(amount).saturating_mul(times);
+        let fixed = fees.fixed_fees.iter().map(|fee| Charge {
+            units: each_time(fee.amount),
+            times,
+            ..Charge::fixed(token, sender, fee, fee.collector_account_id)
+        });
         let fractional = fees.fractional_fees.iter().map(|fee| {
+            let least = fee.minimum.unwrap_or(0);
             let most = fee
                 .maximum
                 .filter(|most| *most > 0)
-                .map_or(u128::MAX, u128::from);
+                .map_or(u128::MAX, each_time);
+            // One transfer of nearly all of it, and each of the others at the minimum.
+            let others = each_time(least).saturating_sub(least.into());
             Charge {
                 of: Subject::Token(Some(token)),
                 from: sender,
@@ -169,9 +195,11 @@ impl<'a> Reader<'a> {
                 units: fee
                     .amount
                     .of(units)
-                    .max(fee.minimum.unwrap_or(0).into())
+                    .max(least.into())
+                    .saturating_add(others)
                     .min(most),
                 is_on_top: fee.net_of_transfers != Some(false) || bearer == FeeBearer::Sender,
+                times,
             }
         });
         fixed.chain(fractional).collect()

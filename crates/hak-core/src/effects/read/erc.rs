@@ -210,6 +210,11 @@ impl Reader<'_> {
             {
                 kept.gives_away |= is_believed && !promise.is_native;
             }
+            if let (EffectKind::Allowance, true, Some(Asset::Token(token)), Some(from)) =
+                (kind, promise.is_native, asset, from)
+            {
+                self.allowance_fees(token, from, quantity.and_then(Quantity::bound).unwrap_or(0));
+            }
             if let (EffectKind::Transfer | EffectKind::AllowanceSpend, true) =
                 (kind, promise.is_native)
                 && let (

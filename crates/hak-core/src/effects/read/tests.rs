@@ -133,7 +133,7 @@ fn samples() -> Vec<Body> {
 
 #[test]
 fn no_arrangement_of_a_list_hides_a_debit() {
-    let most = i64::MAX.unsigned_abs().into();
+    let most = u128::from(i64::MAX.unsigned_abs());
     for (entries, outflow) in [
         (&[(1002, -5), (7, 2), (8, 3)][..], 5),
         (&[(7, 5), (1002, -2), (1002, -3)], 5),

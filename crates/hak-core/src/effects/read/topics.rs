@@ -133,6 +133,7 @@ impl Reader<'_> {
                 asset,
                 units,
                 is_on_top: true,
+                times: 1,
             });
             left -= units;
         }

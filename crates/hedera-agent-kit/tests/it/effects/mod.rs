@@ -218,6 +218,26 @@ async fn a_fee_in_another_token_bears_that_token_s_fees() {
 }
 
 #[tokio::test]
+async fn an_allowance_counts_the_fees_of_spending_it_a_unit_at_a_time() {
+    let world = World::new();
+    let token = world
+        .token_of(
+            DAVE,
+            json!({ "customFees": { "fixed": [{ "amount": 3 }] } }),
+        )
+        .await;
+    world.run_as(DAVE, SEND, send(&token, ME, 100)).await;
+    let allow = |amount| json!({ "spenderAccountId": BOB, "tokenApprovals": [{ "tokenId": token, "amount": amount }] });
+    let kit =
+        world.kit(json!([{ "type": "max_amount", "limits": { "HBAR": "100", "*": "unlimited" } }]));
+    let refusal = world
+        .blocks(&kit, "approve_token_allowance_tool", allow("0.34"))
+        .await;
+    assert_eq!(refusal["details"]["actual"], "102");
+    passes(&kit, "approve_token_allowance_tool", allow("0.33")).await;
+}
+
+#[tokio::test]
 async fn a_sale_pays_a_royalty_and_a_gift_the_fallback_fee() {
     let world = World::new();
     let nfts = world

@@ -23,7 +23,13 @@ async fn a_second_transaction_is_judged_on_the_combined_effects() {
     assert_eq!((net.paid(), received(&net.sandbox, "0.0.1004")), (60, 0));
 
     // With the cap lifted, the same call sends only what is left.
-    succeeded(net.kit(Cap(120, Action::Block)).run(two_steps(60)).await);
+    let rest = succeeded(net.kit(Cap(120, Action::Block)).run(two_steps(60)).await);
+    assert!(
+        rest.raw()["resumed"] == true
+            && rest
+                .human_message()
+                .contains("1 of its transactions had executed")
+    );
     assert_eq!(
         (net.paid(), received(&net.sandbox, "0.0.1004")),
         (60, 60 * HBAR)
@@ -142,4 +148,97 @@ async fn progress_is_reported() {
             .await,
     );
     assert_eq!(*seen.lock(), [(8, 10), (10, 10)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_stopped_before_its_second_plan_is_not_called_a_success() {
+    let net = Harness::new();
+    let kit = net.kit(Cap(100, Action::Block));
+    has_status(
+        kit.run(two_steps(60).idempotency_key("both")).await,
+        Status::Partial,
+    );
+    let status = kit
+        .context()
+        .guard()
+        .unwrap()
+        .status_of("both")
+        .await
+        .unwrap();
+    assert_eq!(status.raw()["outcome"], "PARTIAL");
+}
+
+/// Counts the times that it is asked at stage 5, and holds up the third until it is notified.
+#[derive(Clone, Default)]
+struct Turnstile(
+    Arc<(std::sync::atomic::AtomicU32, tokio::sync::Notify)>,
+    bool,
+);
+
+#[async_trait]
+impl Policy for Turnstile {
+    fn info(&self) -> RuleInfo {
+        RuleInfo::new("turnstile", "Holds one caller up.")
+    }
+
+    async fn should_block_post_core_action(&self, _: &PostCoreAction<'_>) -> Result<Verdict> {
+        let is_third = self.0.0.fetch_add(1, std::sync::atomic::Ordering::SeqCst) == 2;
+        if is_third {
+            self.0.1.notified().await;
+        }
+        Ok((is_third && self.1).into())
+    }
+}
+
+/// An approved payroll of 24 that its agent repeats. The repeat leaves stage 5 while the second wave is at the node.
+async fn joined_payroll(turnstile: Turnstile) -> (Harness, ToolResult) {
+    let net = Harness::new();
+    let kit = net
+        .builder()
+        .policy(Cap(1, Action::Ask))
+        .policy(Daily::hbar(24))
+        .policy(turnstile.clone())
+        .build()
+        .unwrap();
+    let call = fan_out(&[1003; 24]);
+    let id = kit
+        .run(call.clone())
+        .await
+        .text("approvalId")
+        .unwrap()
+        .to_owned();
+    let waves = [(); 2].map(|()| Arc::new(tokio::sync::Notify::new()));
+    let held = |wave: usize| Reply::Held(waves[wave].clone(), Box::new(Reply::Normal));
+    // The repeat sends the first eight again.
+    net.script([vec![held(0)], vec![Reply::Normal; 15], vec![held(1)]].concat());
+    let pause = || tokio::time::sleep(Duration::from_millis(500));
+
+    let owner = kit.clone();
+    let approved = tokio::spawn(async move { owner.approve(&id, "owner").await });
+    pause().await;
+    let repeat = spawn(&kit, call);
+    pause().await;
+    waves[0].notify_one();
+    pause().await;
+    turnstile.0.1.notify_one();
+    pause().await;
+    waves[1].notify_one();
+    approved.await.unwrap().unwrap();
+    (net, repeat.await.unwrap())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_repeat_that_joins_a_running_call_is_not_refused_for_that_call_s_own_holds() {
+    let (net, repeat) = joined_payroll(Turnstile::default()).await;
+    assert_eq!(
+        (&succeeded(repeat).raw()["paid"], net.paid()),
+        (&json!(24), 24)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_one_caller_is_told_was_not_sent_no_other_sends() {
+    let (net, repeat) = joined_payroll(Turnstile(Arc::default(), true)).await;
+    has_status(repeat, Status::Partial);
+    assert_eq!(net.paid(), 16);
 }
