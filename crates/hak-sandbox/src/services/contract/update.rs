@@ -13,6 +13,9 @@ use crate::store::State;
 
 type Update = pb::ContractUpdateTransactionBody;
 
+/// A node's own mark for "no expiry". It escapes the range check, and so fails as a reduction.
+const UNSET_EXPIRY: i64 = i64::MIN;
+
 impl Operation for Update {
     fn check(&self) -> Outcome {
         ensure(
@@ -115,6 +118,10 @@ impl Operation for Update {
 
 fn change_lifetime(update: &Update, account: &mut Account, now: Nanos) -> Outcome {
     if let Some(expiry) = update.expiration_time {
+        ensure(
+            expiry.seconds != UNSET_EXPIRY,
+            Status::ExpirationReductionNotAllowed,
+        )?;
         rules::new_expiry(expiry.seconds, account.expiry, now)?;
         account.expiry = expiry.seconds;
     }

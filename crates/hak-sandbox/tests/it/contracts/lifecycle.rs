@@ -172,3 +172,26 @@ fn only_an_admin_changes_or_deletes_a_contract() {
         "0.0.1004"
     );
 }
+
+#[test]
+fn an_expiry_is_checked_for_range_first_except_the_lowest() {
+    let network = Network::new();
+    let num = deploy(&network, probe(1));
+    let expiry = || info(&network, num).expiration_time.unwrap().seconds;
+    let current = expiry();
+    for (seconds, status) in [
+        (i64::MAX, Status::InvalidExpirationTime),
+        (i64::MIN + 1, Status::InvalidExpirationTime),
+        (i64::MIN, Status::ExpirationReductionNotAllowed),
+        (current - 1, Status::ExpirationReductionNotAllowed),
+        (current + 1, Status::Success),
+    ] {
+        let update = Data::ContractUpdateInstance(pb::ContractUpdateTransactionBody {
+            contract_id: contract(num),
+            expiration_time: Some(pb::Timestamp { seconds, nanos: 0 }),
+            ..Default::default()
+        });
+        assert_eq!(network.run(update, &[]), End::Receipt(status), "{seconds}");
+    }
+    assert_eq!(expiry(), current + 1);
+}
