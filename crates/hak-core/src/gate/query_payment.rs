@@ -8,7 +8,7 @@ use super::{Housekeeping, Journal, Updated};
 use crate::store::{CallQuery, Scope};
 use crate::wire::convert::{self, Numbered};
 use crate::wire::envelope::Stamp;
-use crate::wire::{Body, Data, plain_transfer};
+use crate::wire::{Body, Data, pb, plain_transfer};
 use crate::{EntityId, Error, Measure, Result};
 
 /// The SDKs' own default limit on the cost of a query.
@@ -30,6 +30,9 @@ impl Housekeeping {
         };
         let (payer, _) = self.operator().ok_or_else(refuse)?;
         let body = plain_transfer::decode(bytes).ok_or_else(refuse)?;
+        if entries(&body).iter().all(|entry| entry.amount == 0) {
+            return Ok(vec![0; 64]);
+        }
         let id = body
             .transaction_id
             .as_ref()
@@ -38,10 +41,13 @@ impl Housekeeping {
             .ok_or_else(refuse)?;
         let node = body.node_account_id.entity().ok_or_else(refuse)?;
         let amount = paid_to(&body, payer, node).ok_or_else(refuse)?;
-        if amount == 0 {
-            return Ok(vec![0; 64]);
-        }
-        if !self.backend.network.nodes().in_order().any(|known| known == node) {
+        if !self
+            .backend
+            .network
+            .nodes()
+            .in_order()
+            .any(|known| known == node)
+        {
             return Err(refuse());
         }
 
@@ -113,10 +119,7 @@ impl Housekeeping {
 
 /// What `body` moves from `payer` to `node`, if it is small and the body does nothing else.
 fn paid_to(body: &Body, payer: EntityId, node: EntityId) -> Option<u128> {
-    let Some(Data::CryptoTransfer(transfer)) = &body.data else {
-        return None;
-    };
-    let entries = &transfer.transfers.as_ref()?.account_amounts;
+    let entries = entries(body);
     let of = |account| {
         entries
             .iter()
@@ -124,6 +127,15 @@ fn paid_to(body: &Body, payer: EntityId, node: EntityId) -> Option<u128> {
             .map(|entry| entry.amount)
     };
     let amount = of(node).filter(|amount| (0..=MAX_TINYBARS).contains(amount))?;
-    (entries.len() == 2 && of(payer) == Some(-amount))
-        .then_some(amount.unsigned_abs().into())
+    (entries.len() == 2 && of(payer) == Some(-amount)).then_some(amount.unsigned_abs().into())
+}
+
+fn entries(body: &Body) -> &[pb::AccountAmount] {
+    match &body.data {
+        Some(Data::CryptoTransfer(pb::CryptoTransferTransactionBody {
+            transfers: Some(list),
+            ..
+        })) => &list.account_amounts,
+        _ => &[],
+    }
 }

@@ -53,7 +53,7 @@ impl Delivery {
                 record.owner = None;
                 std::mem::take(&mut record.doc.undelivered)
             });
-            if let Err(error) = marked.await {
+            if let Err(error) = Box::pin(marked).await {
                 tracing::warn!(%error, "a result could not be marked as delivered, and may be given again");
             }
         }

@@ -147,7 +147,7 @@ impl Toolkit {
     /// part of each budget that the mirror node shows was not spent.
     pub async fn sweep(&self) -> Result<()> {
         let recovered = self.0.backend.recover().await;
-        self.sweep_approvals().await?;
+        Box::pin(self.sweep_approvals()).await?;
         if self.0.rules.iter().any(|rule| rule.needs.store) {
             self.0.backend.reconcile(queue::FEES).await?;
         }

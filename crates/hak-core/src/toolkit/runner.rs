@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tracing::Instrument;
 
@@ -67,8 +68,10 @@ impl Toolkit {
         };
         for _ in 0..MAX_RESTARTS {
             let trial = trial(raw.clone(), key.clone());
+            // Boxed, so that a caller who awaits many calls in one function needs little stack.
             match trial
                 .attempt()
+                .boxed()
                 .instrument(tracing::info_span!("call", tool = entry.method()))
                 .await
             {
@@ -104,7 +107,9 @@ impl Toolkit {
             None,
         ));
         let journal = Journal::new(self.0.backend.clone(), record);
-        let delivery = trial.detached(trial.clone().resume(journal, false)).await?;
+        let delivery = trial
+            .detached(trial.clone().resume(journal, false).boxed())
+            .await?;
         Some(delivery.result().clone())
     }
 }
@@ -136,7 +141,9 @@ impl Trial {
                 Some(Earlier::Unfinished(journal, listener))
                     if !journal.record.doc.steps.is_empty() =>
                 {
-                    let delivery = self.detached(self.clone().resume(journal, true)).await;
+                    let delivery = self
+                        .detached(self.clone().resume(journal, true).boxed())
+                        .await;
                     return Ok(delivery.map(|delivery| delivery.awaited_by(listener)));
                 }
                 _ => {}
@@ -167,7 +174,7 @@ impl Trial {
                 )
                 .into());
             }
-            CoreAction::Output(output) => return self.answer(output).await,
+            CoreAction::Output(output) => return self.answer(output).boxed().await,
         };
         let plan = match &scheduling {
             Some(scheduling) => scheduling.wrap(plan)?,
@@ -188,7 +195,7 @@ impl Trial {
         }
         let listener = Listener::new(&record.id);
         let journal = Journal::new(backend.clone(), record);
-        let submitted = self.detached(self.clone().submit(journal, normalised, plan, true));
+        let submitted = self.detached(self.clone().submit(journal, normalised, plan, true).boxed());
         let (delivery, listener) = listener.attend(backend, submitted).await;
         Ok(delivery
             .zip(listener)
@@ -321,10 +328,7 @@ impl Trial {
     }
 
     /// Runs `work` to its end, whether or not the caller stays to wait.
-    async fn detached(
-        &self,
-        work: impl Future<Output = Option<Delivery>> + Send + 'static,
-    ) -> Option<Delivery> {
+    async fn detached(&self, work: BoxFuture<'static, Option<Delivery>>) -> Option<Delivery> {
         if self.context.mode() == AgentMode::ReturnBytes {
             return work.await;
         }

@@ -15,7 +15,13 @@ const TIME: Shape = Shape(&[(1, NUMBER), (2, NUMBER)]);
 const ID: Shape = Shape(&[(1, TIME), (2, ACCOUNT), (3, NUMBER), (4, NUMBER)]);
 const ENTRY: Shape = Shape(&[(1, ACCOUNT), (2, NUMBER)]);
 const TRANSFER: Shape = Shape(&[(1, Shape(&[(1, ENTRY)]))]);
-const BODY: Shape = Shape(&[(1, ID), (2, ACCOUNT), (3, NUMBER), (4, TIME), (14, TRANSFER)]);
+const BODY: Shape = Shape(&[
+    (1, ID),
+    (2, ACCOUNT),
+    (3, NUMBER),
+    (4, TIME),
+    (14, TRANSFER),
+]);
 
 /// The body, if it has nothing but an id, a node, a fee, a duration and HBAR transfers.
 pub(crate) fn decode(bytes: &[u8]) -> Option<Body> {
@@ -30,7 +36,9 @@ fn check(mut bytes: &[u8], shape: &Shape) -> Option<()> {
         let value = decode_varint(&mut bytes).ok()?;
         match (wire_type, field.0) {
             (WireType::Varint, []) => {}
-            (WireType::LengthDelimited, [_, ..]) => check(bytes.split_off(..usize::try_from(value).ok()?)?, field)?,
+            (WireType::LengthDelimited, [_, ..]) => {
+                check(bytes.split_off(..usize::try_from(value).ok()?)?, field)?
+            }
             _ => return None,
         }
     }
@@ -45,7 +53,8 @@ mod tests {
     fn written_zeros_are_read_and_any_other_field_is_not() {
         let node_0_0_3 = [0x12, 6, 0x08, 0, 0x10, 0, 0x18, 3];
         assert!(decode(&node_0_0_3).is_some_and(|body| body.node_account_id.is_some()));
-        let (memo, in_the_account, cut_short) = ([0x32, 1, b'x'], [0x12, 2, 0x28, 1], [0x12, 9, 0x08]);
+        let (memo, in_the_account, cut_short) =
+            ([0x32, 1, b'x'], [0x12, 2, 0x28, 1], [0x12, 9, 0x08]);
         for more in [&memo[..], &in_the_account, &cut_short] {
             assert_eq!(decode(&[&node_0_0_3, more].concat()), None);
         }

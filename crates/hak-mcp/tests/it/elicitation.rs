@@ -1,5 +1,8 @@
+use std::sync::Arc;
+
 use hak_mcp::McpServer;
-use hedera_agent_kit::sandbox::Sandbox;
+use hedera_agent_kit::sandbox::{self, Sandbox};
+use hedera_agent_kit::store::MemoryStore;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -122,7 +125,13 @@ async fn an_open_question_does_not_hold_up_a_stop() {
 #[tokio::test]
 async fn a_refusal_that_comes_too_late_runs_nothing() {
     let sandbox = Sandbox::ephemeral();
-    let mut pipe = Pipe::open(asking(&sandbox));
+    let ask = json!({ "type": "max_amount", "limits": { "HBAR": "10" }, "action": "ask" });
+    let store = MemoryStore::with_clock(sandbox::network(&sandbox).clock().clone());
+    let kit = with_policy(kit(&sandbox), ask)
+        .store(Arc::new(store))
+        .build()
+        .unwrap();
+    let mut pipe = Pipe::open(McpServer::new(kit).elicit(true));
     let asked = pipe.ask(stateless(20, None)).await;
     let mut declined = stateless(20, Some(&asked["result"]["requestState"]));
     declined["params"]["inputResponses"]["approve"] = json!({ "action": "decline" });

@@ -157,10 +157,12 @@ impl Document {
 
     /// Adds the line to an error from elsewhere that quotes one of the file's strings.
     pub(super) fn locate(&self, error: Error) -> Error {
-        match self
-            .mentioned(&[], error.message())
-            .filter(|place| place.text.is_some())
-        {
+        // The context comes first and the cause last.
+        let mut parts = error.message().rsplit(": ");
+        match parts.find_map(|part| {
+            self.mentioned(&[], part)
+                .filter(|place| place.text.is_some())
+        }) {
             Some(place) => self.at(place, error.message()),
             None => error,
         }

@@ -168,7 +168,7 @@ async fn a_call_that_stopped_before_its_second_plan_is_not_called_a_success() {
     assert_eq!(status.raw()["outcome"], "PARTIAL");
 }
 
-/// Counts the times that it is asked at stage 5, and holds up the third until it is notified.
+/// Holds up each visit to stage 5 but the first until it is notified, and may block the third.
 #[derive(Clone, Default)]
 struct Turnstile(
     Arc<(std::sync::atomic::AtomicU32, tokio::sync::Notify)>,
@@ -182,15 +182,15 @@ impl Policy for Turnstile {
     }
 
     async fn should_block_post_core_action(&self, _: &PostCoreAction<'_>) -> Result<Verdict> {
-        let is_third = self.0.0.fetch_add(1, std::sync::atomic::Ordering::SeqCst) == 2;
-        if is_third {
+        let visit = self.0.0.fetch_add(1, std::sync::atomic::Ordering::SeqCst) + 1;
+        if visit > 1 {
             self.0.1.notified().await;
         }
-        Ok((is_third && self.1).into())
+        Ok((visit == 3 && self.1).into())
     }
 }
 
-/// An approved payroll of 24 that its agent repeats. The repeat leaves stage 5 while the second wave is at the node.
+/// An approved payroll of 24 that its agent repeats. The repeat leaves stage 5 while the first wave is at the node.
 async fn joined_payroll(turnstile: Turnstile) -> (Harness, ToolResult) {
     let net = Harness::new();
     let kit = net
@@ -207,10 +207,7 @@ async fn joined_payroll(turnstile: Turnstile) -> (Harness, ToolResult) {
         .text("approvalId")
         .unwrap()
         .to_owned();
-    let waves = [(); 2].map(|()| Arc::new(tokio::sync::Notify::new()));
-    let held = |wave: usize| Reply::Held(waves[wave].clone(), Box::new(Reply::Normal));
-    // The repeat sends the first eight again.
-    net.script([vec![held(0)], vec![Reply::Normal; 15], vec![held(1)]].concat());
+    let first_wave = net.hold(Reply::Normal);
     let pause = || tokio::time::sleep(Duration::from_millis(500));
 
     let owner = kit.clone();
@@ -218,11 +215,11 @@ async fn joined_payroll(turnstile: Turnstile) -> (Harness, ToolResult) {
     pause().await;
     let repeat = spawn(&kit, call);
     pause().await;
-    waves[0].notify_one();
+    turnstile.0.1.notify_one();
     pause().await;
     turnstile.0.1.notify_one();
     pause().await;
-    waves[1].notify_one();
+    first_wave.notify_one();
     approved.await.unwrap().unwrap();
     (net, repeat.await.unwrap())
 }
@@ -239,6 +236,6 @@ async fn a_repeat_that_joins_a_running_call_is_not_refused_for_that_call_s_own_h
 #[tokio::test(start_paused = true)]
 async fn what_one_caller_is_told_was_not_sent_no_other_sends() {
     let (net, repeat) = joined_payroll(Turnstile(Arc::default(), true)).await;
-    has_status(repeat, Status::Partial);
-    assert_eq!(net.paid(), 16);
+    has_status(repeat, Status::Unknown);
+    assert_eq!(net.paid(), 8);
 }

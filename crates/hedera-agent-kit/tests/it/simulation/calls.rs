@@ -86,7 +86,13 @@ async fn prepare(method: &str, scene: &Scene, rng: &mut StdRng) -> Value {
             .await;
             json!({ "accountId": twin, "tokenIds": [gold] })
         }
-        "associate_token" | "delete_account" | "rotate_account_key" => json!({ "accountId": twin }),
+        "delete_account" => {
+            let doomed = free
+                .call("create_account_tool", json!({ "initialBalance": amount }))
+                .await;
+            json!({ "accountId": doomed.text("accountId") })
+        }
+        "associate_token" | "rotate_account_key" => json!({ "accountId": twin }),
         "reject_token" => json!({ "tokens": [{ "tokenId": taxed }] }),
         "update_token_fees" => {
             json!({ "customFees": { "fixed": [{ "amount": 1, "collectorAccountId": pick(rng, [ME, DAVE]) }] } })
