@@ -9,7 +9,7 @@ import { fileURLToPath } from 'node:url';
 
 export const TRANSFER = { tool: 'transfer_hbar_tool', params: { transfers: [{ accountId: '0.0.1011', amount: 0.01 }] } };
 
-const official = (script) => fileURLToPath(new URL(`official/${script}`, import.meta.url));
+const script = (name) => fileURLToPath(new URL(name, import.meta.url));
 
 /** A child process that reads and writes a JSON value to a line. */
 export class Child {
@@ -86,8 +86,9 @@ export class Harness {
       ours: {
         server: { ...ours, command: path.join(this.bin, 'hak'), args: ['mcp'] },
         worker: { ...ours, command: path.join(this.bin, 'hak-bench') },
+        nodeWorker: { ...theirs, args: [script('worker.js'), './node-kit.js'] },
       },
-      official: { server: { ...theirs, args: [official('server.js')] }, worker: { ...theirs, args: [official('worker.js')] } },
+      official: { server: { ...theirs, args: [script('official/server.js')] }, worker: { ...theirs, args: [script('worker.js'), './official/kit.js'] } },
     };
   }
 

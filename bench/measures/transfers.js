@@ -29,9 +29,13 @@ const paying = (sandbox, job) => async (worker) => {
 };
 
 export async function unsigned(harness, sandbox) {
-  const workers = harness.workers(harness.kits(sandbox, sandbox.accounts[0], { signs: false }));
-  const samples = await harness.alternate(workers, (it) => it.ask({ ...TRANSFER, milliseconds: harness.milliseconds, inFlight: 1 }));
-  return [row('Unsigned transfers a second, in process', samples, perSecond, { better: 'higher', target: 5 })];
+  const kits = harness.kits(sandbox, sandbox.accounts[0], { signs: false });
+  const workers = harness.workers(kits);
+  const take = (sides) => harness.alternate(sides, (it) => it.ask({ ...TRANSFER, milliseconds: harness.milliseconds, inFlight: 1 }));
+  return [
+    row('Unsigned transfers a second, in process', await take(workers), perSecond, { better: 'higher', target: 5 }),
+    row('The same from Node', await take({ ...workers, ours: harness.start(kits.ours.nodeWorker) }), perSecond, { better: 'higher', target: 2 }),
+  ];
 }
 
 export async function signed(harness, sandbox) {

@@ -3,7 +3,7 @@ import globals from 'globals';
 import typescript from 'typescript-eslint';
 
 export default [
-  { ignores: ['build', 'cjs', 'esm'] },
+  { ignores: ['build', 'cjs', 'esm', 'manual'] },
   js.configs.recommended,
   ...typescript.configs.recommended,
   {

@@ -1,5 +1,5 @@
 //! The tests that `build.rs` makes of the pages.
-#![allow(unused)]
+#![allow(unused, clippy::let_underscore_future)]
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 

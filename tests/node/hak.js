@@ -8,7 +8,7 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 
-const command = process.env.HAK_BIN ?? fileURLToPath(new URL('../../target/debug/hak', import.meta.url));
+export const command = process.env.HAK_BIN ?? fileURLToPath(new URL('../../target/debug/hak', import.meta.url));
 
 export const pay = (amount, more = {}) => ({
   name: 'transfer_hbar_tool',

@@ -1,5 +1,5 @@
 //! The toolkit in process. It reads a job from each line of stdin, and prints a report for each.
-//! `official/worker.js` does the same for the official kit.
+//! `worker.js` does the same for the official kit and for our Node package.
 
 use std::error::Error;
 use std::sync::Arc;

@@ -46,7 +46,7 @@ pub(crate) struct Settings {
 enum Rule {
     Hook(RuleSettings),
     Policy(RuleSettings),
-    BuiltIn(PolicyConfig),
+    BuiltIn(Box<PolicyConfig>),
     Hcs { topic: EntityId, tools: Vec<String> },
     Hol { topic: EntityId, tools: Vec<String> },
 }
@@ -142,10 +142,11 @@ impl Settings {
         sources.overrides.network = Some(self.network.clone());
         sources.overrides.plugins = Some(Vec::new());
         let config = Config::load(sources)?;
+        // If the file has agents, a misspelt name must not escape their policies.
         let agent = self
             .agent
             .as_deref()
-            .filter(|agent| config.agents().any(|named| named == *agent));
+            .filter(|_| config.agents().next().is_some());
         agent
             .map_or(Ok(config.clone()), |agent| config.for_agent(agent))
             .map(Some)

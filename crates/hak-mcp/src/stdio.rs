@@ -155,6 +155,7 @@ impl Lines {
     }
 
     /// The message for rmcp, if the line holds one, or the refusal to write back.
+    #[expect(clippy::result_large_err, reason = "the message is larger still")]
     fn take(
         &mut self,
         line: &[u8],

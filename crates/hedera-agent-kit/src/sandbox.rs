@@ -9,7 +9,7 @@ use hak_core::{
     ToolkitBuilder, Transport, async_trait, codes,
 };
 use hak_sandbox::CallError;
-pub use hak_sandbox::{Fault, GenesisAccount, Sandbox, ServeOptions, Server};
+pub use hak_sandbox::{Fault, GenesisAccount, Sandbox, ServeOptions, Server, SnapshotId};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 

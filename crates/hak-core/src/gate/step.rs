@@ -29,6 +29,10 @@ pub(crate) struct Step {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every one ends with a receipt"
+)]
 pub(crate) enum StepState {
     /// Judged, with nothing reserved.
     Planned,
@@ -53,6 +57,10 @@ pub(crate) enum StepState {
 
 /// What has been learned of a stamped transaction.
 #[derive(Clone, Debug)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every one ends with a receipt"
+)]
 pub(crate) enum Fate {
     /// `alone` if no other copy of it can have reached a node.
     Consensus {
@@ -69,6 +77,10 @@ pub(crate) enum Fate {
 /// What became of one transaction of a plan.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every one ends with a receipt"
+)]
 pub enum StepOutcome {
     /// It executed.
     Succeeded(Receipt),

@@ -23,7 +23,7 @@ use crate::{
 /// Why a call goes no further.
 #[derive(Clone, Debug)]
 pub(crate) enum Stop {
-    Blocked(Refusal),
+    Blocked(Box<Refusal>),
     Failed(Error),
     /// A human must decide on this plan, or on a query.
     Asks(Box<Asked>, Option<Batch>),
@@ -219,11 +219,11 @@ impl Trial {
             details: error.details().clone(),
         };
         self.record(rule, stage, "block", &reason);
-        Stop::Blocked(Refusal {
+        Stop::Blocked(Box::new(Refusal {
             policy: rule.info.name.clone(),
             stage,
             reason,
-        })
+        }))
     }
 
     pub(super) fn note(
@@ -252,11 +252,11 @@ impl Trial {
         };
         self.record(rule, stage, word, &reason);
         match word {
-            "block" => Err(Stop::Blocked(Refusal {
+            "block" => Err(Stop::Blocked(Box::new(Refusal {
                 policy: rule.info.name.clone(),
                 stage,
                 reason,
-            })),
+            }))),
             _ => Ok(()),
         }
     }

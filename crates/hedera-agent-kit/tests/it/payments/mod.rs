@@ -2,6 +2,7 @@
 
 mod approvals;
 mod budgets;
+mod clocks;
 mod journal;
 mod repeats;
 mod steps;

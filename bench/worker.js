@@ -1,7 +1,7 @@
-// The official kit in process. It reads the same jobs as worker/src/main.rs, and answers alike.
+// The kit of the module named, in process. It reads the same jobs as worker/src/main.rs, and answers alike.
 import { createInterface } from 'node:readline';
 
-import { kit } from './kit.js';
+const { kit } = await import(process.argv[2]);
 
 console.log = console.error;
 

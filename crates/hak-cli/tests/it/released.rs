@@ -1,0 +1,111 @@
+//! What each release stored opens whole. See `tests/released/README.md`.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn copy(from: &Path, to: &Path) {
+    std::fs::create_dir_all(to).unwrap();
+    for entry in from.read_dir().unwrap().map(Result::unwrap) {
+        match entry.path().is_dir() {
+            true => copy(&entry.path(), &to.join(entry.file_name())),
+            false => drop(std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
+        }
+    }
+}
+
+fn release(format: &str) -> Hak {
+    let hak = Hak::new();
+    copy(
+        &Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("tests/released")
+            .join(format),
+        &hak.path(""),
+    );
+    hak
+}
+
+fn opens_whole(hak: &Hak) {
+    let ask = |args: &[&str]| hak.run(&[args, &["--json"]].concat()).exits(0).json();
+    assert_eq!(ask(&["audit", "verify"])["entries"], 5);
+    let budget = &ask(&["budget"])[0];
+    assert_eq!(
+        (&budget["spent"], &budget["held"]),
+        (&json!("25"), &json!("0"))
+    );
+
+    let before = hak.received();
+    let rent = hak
+        .call(TRANSFER, &pay(25), &["--idempotency-key", "rent"])
+        .exits(0)
+        .json();
+    assert_eq!(rent["raw"]["replayed"], true);
+    let record = json!({ "transactionId": rent["raw"]["transactionId"] }).to_string();
+    hak.call("get_transaction_record_query", &record, &[])
+        .exits(0);
+    assert_eq!(
+        hak.call(TRANSFER, &pay(70), &[]).json()["raw"]["errorCode"],
+        "APPROVAL_DENIED"
+    );
+    let waiting: Value = ask(&["approvals", "list"])[0].take();
+    ask(&["approvals", "approve", waiting["id"].as_str().unwrap()]);
+    assert_eq!(hak.received() - before, hbar(60));
+    ask(&["audit", "verify"]);
+}
+
+#[test]
+fn the_sandbox_of_format_1() {
+    let hak = release("1");
+    assert_eq!(hak.received(), hbar(50));
+    hak.call("get_token_info_query", r#"{"tokenId":"0.0.1024"}"#, &[])
+        .prints(&["Gold"]);
+    hak.call("get_topic_messages_query", r#"{"topicId":"0.0.1025"}"#, &[])
+        .prints(&["hello"]);
+    hak.call(
+        "get_schedule_info_query",
+        r#"{"scheduleId":"0.0.1026"}"#,
+        &["--plugins", "all"],
+    )
+    .exits(0);
+    hak.call(
+        "get_erc20_balance_query",
+        r#"{"contractId":"0.0.1027"}"#,
+        &["--plugins", "all"],
+    )
+    .prints(&["77"]);
+}
+
+#[test]
+fn the_sqlite_store_of_format_1() {
+    opens_whole(&release("1"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and psql"]
+fn the_postgres_store_of_format_1() {
+    let (hak, url) = (release("1"), std::env::var("HAK_TEST_POSTGRES").unwrap());
+    let mut restore = Command::new("psql");
+    restore.args([
+        "-Xq",
+        "-v",
+        "ON_ERROR_STOP=1",
+        "-c",
+        "DROP SCHEMA IF EXISTS released CASCADE",
+        "-f",
+    ]);
+    assert!(
+        restore
+            .arg(hak.path("postgres.sql"))
+            .arg(&url)
+            .status()
+            .unwrap()
+            .success()
+    );
+    opens_whole(&hak.env(
+        "HAK_STORE_URL",
+        &format!("{url}?options=-csearch_path%3Dreleased"),
+    ));
+}
