@@ -49,6 +49,9 @@ export async function roundTrips(harness, sandbox) {
       const worker = harness.start(harness.kits(link, account, { signs: true })[side].worker);
       const got = {};
       for (const [tool, params, name] of CALLS(account.accountId, sandbox.accounts[2].accountId)) {
+        // Uncounted, so that neither start-up nor the wait for the mirror to show the last write is put down to this call.
+        await worker.ask({ tool: 'get_hbar_balance_query_tool', params: {}, milliseconds: 0, inFlight: 1 });
+        link.takeCounts();
         const { last } = await worker.ask({ tool, params: params(got), milliseconds: 0, inFlight: 1 }).catch((error) => {
           if (side === 'ours' || name) throw error;
           console.error(`the official ${tool} failed: ${error.message}`);

@@ -11,6 +11,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+/// As in `hak`.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 /// One call, repeated for a time by each of several callers.
@@ -39,7 +43,7 @@ fn main() -> Result<()> {
 
 /// What `./hak.toml` describes; in return-bytes mode, with no store.
 async fn toolkit() -> Result<Toolkit> {
-    let config = Config::load(Sources::file("hak.toml"))?;
+    let config = Config::load(Sources::discover(None)?)?;
     Ok(match (config.mode(), config.account()) {
         (AgentMode::ReturnBytes, Some(account)) => config
             .apply_rules(Toolkit::builder(config.network().clone()))

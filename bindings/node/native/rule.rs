@@ -33,7 +33,7 @@ pub(crate) trait Shown {
 impl Shown for PreToolExecution<'_> {
     fn request(&self, host: &Arc<Host>) -> Value {
         let (call, dry_run) = (host.call_of(self.context), self.context.is_dry_run());
-        json!({ "op": "hear", "stage": 1, "call": call, "method": self.method, "params": self.raw_params, "dryRun": dry_run })
+        json!({ "op": "hear", "stage": 1, "call": call, "method": self.method, "params": self.raw_params, "dryRun": dry_run, "account": self.context.account().ok() })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use hedera_agent_kit::config::{Config, Environment, Sources};
@@ -55,6 +55,8 @@ enum Rule {
 #[serde(rename_all = "camelCase")]
 enum StoreChoice {
     Memory,
+    /// One in memory for all the tools of this process that are run by themselves.
+    Process,
     Sqlite(PathBuf),
     Postgres(String),
 }
@@ -157,6 +159,10 @@ impl StoreChoice {
     fn open(self, network: &Network) -> Result<Arc<dyn Store>> {
         Ok(match self {
             Self::Memory => Arc::new(MemoryStore::with_clock(network.clock().clone())),
+            Self::Process => {
+                static STORE: OnceLock<Arc<MemoryStore>> = OnceLock::new();
+                STORE.get_or_init(Arc::default).clone()
+            }
             Self::Sqlite(path) => Arc::new(SqliteStore::open(path)),
             Self::Postgres(url) => Arc::new(PostgresStore::connect(&url)?),
         })

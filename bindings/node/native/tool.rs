@@ -42,7 +42,7 @@ enum Pause {
 
 impl JsTool {
     fn request(&self, op: &str, params: &Value, cx: &Context) -> Value {
-        json!({ "op": op, "call": self.0.call_of(cx), "method": self.1.method, "params": params })
+        json!({ "op": op, "call": self.0.call_of(cx), "method": self.1.method, "params": params, "account": cx.account().ok() })
     }
 
     async fn hear(&self, stage: &(impl Shown + Sync)) -> Result<()> {

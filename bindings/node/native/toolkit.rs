@@ -14,13 +14,14 @@ use napi::bindgen_prelude::{Buffer, within_runtime_if_available};
 use napi_derive::napi;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::Notify;
 
 use crate::host::Dispatch;
 use crate::settings::Settings;
 use crate::{NativeSandbox, thrown};
 
 /// Every built-in plugin and tool, as JSON.
-#[napi]
+#[napi(catch_unwind)]
 pub fn catalogue() -> napi::Result<String> {
     let all = plugins::all_plugins();
     let kit = Toolkit::builder(Network::named("local").map_err(thrown)?)
@@ -58,6 +59,7 @@ pub struct NativeToolkit {
 #[napi]
 pub struct Running {
     call: Mutex<Option<BoxFuture<'static, ToolResult>>>,
+    hang_up: Notify,
 }
 
 #[napi]
@@ -66,10 +68,18 @@ impl Running {
     #[napi]
     pub async fn result(&self) -> napi::Result<String> {
         let call = self.call.lock().ok().and_then(|mut call| call.take());
-        Ok(call
-            .ok_or_else(|| thrown(Error::msg("the result has been taken")))?
-            .await
-            .to_json())
+        let call = call.ok_or_else(|| thrown(Error::msg("the result has been taken")))?;
+        tokio::select! {
+            biased;
+            () = self.hang_up.notified() => Err(thrown(Error::msg("the caller has hung up"))),
+            result = call => Ok(result.to_json()),
+        }
+    }
+
+    /// Stops waiting. A payment that has begun is finished, and its result kept for the same call made again.
+    #[napi]
+    pub fn cancel(&self) {
+        self.hang_up.notify_one();
     }
 }
 
@@ -88,7 +98,7 @@ enum Request {
 #[napi]
 impl NativeToolkit {
     /// Builds it from JSON settings.
-    #[napi(constructor)]
+    #[napi(constructor, catch_unwind)]
     pub fn new(
         settings: String,
         sandbox: Option<&NativeSandbox>,
@@ -108,13 +118,13 @@ impl NativeToolkit {
     }
 
     /// The tools that it offers, as JSON.
-    #[napi]
+    #[napi(catch_unwind)]
     pub fn tools(&self) -> String {
         describe(&self.kit).to_string()
     }
 
     /// The tools in a model provider's form, as JSON.
-    #[napi]
+    #[napi(catch_unwind)]
     pub fn definitions(&self, dialect: String) -> napi::Result<String> {
         Ok(Value::from(
             self.kit
@@ -125,7 +135,7 @@ impl NativeToolkit {
 
     /// Starts a call, and gives its result at once if nothing has to be waited for, which saves
     /// two changes of thread.
-    #[napi]
+    #[napi(catch_unwind)]
     pub fn start(
         &self,
         method: String,
@@ -153,6 +163,7 @@ impl NativeToolkit {
             Poll::Ready(result) => Either::A(result.to_json()),
             Poll::Pending => Either::B(Running {
                 call: Mutex::new(Some(call)),
+                hang_up: Notify::new(),
             }),
         }
     }

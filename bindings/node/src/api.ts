@@ -58,7 +58,9 @@ export class HederaAgentAPI {
   }
 
   /** Runs a tool and gives its result as JSON. Parameters may be JSON text. A failure is a result, not an exception. */
-  async run(method: string, params: unknown = {}, { idempotencyKey, dryRun = false, accountId }: CallOptions = {}): Promise<string> {
+  async run(method: string, params: unknown = {}, { idempotencyKey, dryRun = false, accountId, signal }: CallOptions = {}): Promise<string> {
+    signal?.throwIfAborted();
+    this.#host.requireSameRules();
     let text;
     try {
       text = typeof params === 'string' ? params : JSON.stringify(params, exactly);
@@ -67,7 +69,16 @@ export class HederaAgentAPI {
       return JSON.stringify({ raw: { status: 'ERROR', errorCode: 'INVALID_PARAMS', error }, humanMessage: error });
     }
     const call = this.#native.start(method, text, idempotencyKey, dryRun, accountId);
-    return typeof call === 'string' ? call : call.result();
+    if (typeof call === 'string') return call;
+    const cancel = (): void => call.cancel();
+    signal?.addEventListener('abort', cancel);
+    try {
+      return await call.result();
+    } catch (thrown) {
+      throw signal?.aborted ? signal.reason : thrown;
+    } finally {
+      signal?.removeEventListener('abort', cancel);
+    }
   }
 
   /** Runs a tool and gives its result parsed. */
@@ -117,12 +128,12 @@ export function withBytes(json: string): Loose {
   return result.bytes ? { ...result, bytes: toUint8Array(result.bytes) } : result;
 }
 
-// Kept, so that a tool that is run by itself twice remembers its keys and unknown outcomes.
 const alone = new WeakMap<Tool, HederaAgentAPI>();
 
 export async function runAlone(tool: Tool, client: Client, context: Context, params: unknown): Promise<Loose> {
   let api = alone.get(tool);
-  if (api?.client !== client || api.context !== context) alone.set(tool, (api = new HederaAgentAPI(client, context, [tool])));
+  // One store for the process, so that keys and unknown outcomes outlast a new context.
+  if (api?.client !== client || api.context !== context) alone.set(tool, (api = new HederaAgentAPI(client, context, [tool], { store: 'process' as Loose })));
   return withBytes(await api.run(tool.method, params));
 }
 

@@ -17,6 +17,8 @@ export type {
   ParsedOutput,
   Plugin,
   RawTransactionResponse,
+  Rule,
+  Schema,
   Tool,
   ToolInfo,
   ToolType,

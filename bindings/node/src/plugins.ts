@@ -22,7 +22,7 @@ function builtIn(name: string): Plugin {
         get parameters(): Schema {
           return zodOf(schema);
         },
-        execute: (client, context, params) => runAlone(tool, client, context, params),
+        execute: Object.assign<Tool['execute'], object>((client, context, params) => runAlone(tool, client, context, params), { [BUILT_IN]: name }),
       };
       return tool;
     });

@@ -94,3 +94,8 @@ export abstract class AbstractPolicy extends AbstractHook {
 
 /** Marks a plugin's tool, a policy or a hook that the native library carries out. */
 export const BUILT_IN = Symbol.for('hak.builtIn');
+
+/** The method of a hook, and of a policy, at each stage. */
+export const HOOKS = { 1: 'preToolExecutionHook', 3: 'postParamsNormalizationHook', 5: 'postCoreActionHook', 7: 'postToolExecutionHook' } as const;
+export const QUESTIONS = { 1: 'shouldBlockPreToolExecution', 3: 'shouldBlockPostParamsNormalization', 5: 'shouldBlockPostCoreAction', 7: 'shouldBlockPostSecondaryAction' } as const;
+export type Stage = keyof typeof HOOKS;

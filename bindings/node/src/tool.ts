@@ -21,9 +21,10 @@ export const shared = (registry[Symbol.for('hak.shared')] ??= { gate: new AsyncL
  * Hands a transaction to the Gate, which judges, journals, signs and sends it. In return-bytes
  * mode the bytes are added to the tool's result afterwards, and `postProcess` is not called.
  */
-export async function handleTransaction(transaction: Transaction, _client: Client, _context: Context, postProcess?: PostProcess): ReturnType<HandOver> {
+export function handleTransaction(transaction: Transaction, _client: Client, _context: Context, postProcess?: PostProcess): ReturnType<HandOver> {
   const handOver = shared.gate.getStore();
-  if (!handOver) throw new Error('handleTransaction works only while a toolkit is running the tool');
+  // Not `async`: the Gate's own promise has a handler, so a refusal that nobody awaits cannot end the process.
+  if (!handOver) return Promise.reject(new Error('handleTransaction works only while a toolkit is running the tool'));
   return handOver(transaction, postProcess);
 }
 

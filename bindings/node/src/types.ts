@@ -93,6 +93,8 @@ export interface CallOptions {
   dryRun?: boolean;
   /** In return-bytes mode, the account to prepare the transaction for. */
   accountId?: string;
+  /** Rejects the call. A payment that has begun is finished, and the same call again gets its result. */
+  signal?: AbortSignal;
 }
 
 /** A result in one shape. In return-bytes mode `raw.bytes` is a plain `Uint8Array`. */

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { test } from 'node:test';
 
-import { AccountInfoQuery, Client, Hbar, TransferTransaction } from '@hiero-ledger/sdk';
+import { AccountInfoQuery, Client, TransferTransaction } from '@hiero-ledger/sdk';
 import { AbstractHook, AbstractPolicy, HederaAgentAPI, Sandbox, handleTransaction } from 'hak-agent-kit';
 import { HcsAuditTrailHook } from 'hak-agent-kit/hooks';
 import { allCorePlugins } from 'hak-agent-kit/plugins';
@@ -14,12 +14,9 @@ import { z } from 'zod';
 import { z as z4 } from 'zod/v4';
 
 import { PayoutTool, payoutPlugin } from '../build/test/drop-in.js';
-import { ok, paid, pay, refused } from './support.js';
+import { ok, paid, pay, plain, refused, rule, transfer } from './support.js';
 
 const { BudgetPolicy, MaxAmountPolicy } = policies;
-const rule = (Base, methods) => Object.assign(new Base(), { name: 'rule', relevantTools: ['*'] }, methods);
-const transfer = (hbar, to = '0.0.1003') => new TransferTransaction().addHbarTransfer('0.0.1002', new Hbar(-hbar)).addHbarTransfer(to, new Hbar(hbar));
-const plain = (execute, parameters = z.object({})) => [{ name: 'plain', tools: () => [{ method: 'plain_tool', name: 'Plain', description: 'Plain.', parameters, execute }] }];
 
 test('a hook fires once at each stage, for a built-in tool and for one in JavaScript', async () => {
   for (const [method, params] of [['transfer_hbar_tool', pay(2)], ['payout_tool', { amount: 2 }]]) {

@@ -1,5 +1,11 @@
 import assert from 'node:assert/strict';
 
+import { Hbar, TransferTransaction } from '@hiero-ledger/sdk';
+import { z } from 'zod';
+
+export const rule = (Base, methods) => Object.assign(new Base(), { name: 'rule', relevantTools: ['*'] }, methods);
+export const transfer = (hbar, to = '0.0.1003') => new TransferTransaction().addHbarTransfer('0.0.1002', new Hbar(-hbar)).addHbarTransfer(to, new Hbar(hbar));
+export const plain = (execute, parameters = z.object({})) => [{ name: 'plain', tools: () => [{ method: 'plain_tool', name: 'Plain', description: 'Plain.', parameters, execute }] }];
 export const pay = (amount, accountId = '0.0.1003') => ({ transfers: [{ accountId, amount }] });
 
 /** Whole HBAR that 0.0.1003 has received. */

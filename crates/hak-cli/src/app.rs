@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use clap::Parser;
 use hedera_agent_kit::{Error, Hook, Plugin, Policy, Result, ToolResult, ToolkitBuilder};
+use tokio::runtime::Builder;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -100,10 +101,15 @@ impl App {
         let workers = std::thread::available_parallelism()
             .map_or(1, usize::from)
             .min(MAX_WORKERS);
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(workers)
-            .enable_all()
-            .build();
+        let may_block = !self.plugins.is_empty() || !self.rules.is_empty();
+        let runtime = match cli.command.serves_many() || may_block {
+            true => Builder::new_multi_thread()
+                .worker_threads(workers)
+                .enable_all()
+                .build(),
+            // Waking another thread takes longer than most calls do.
+            false => Builder::new_current_thread().enable_all().build(),
+        };
         let runtime = runtime.map_err(|error| Error::msg(format!("cannot start: {error}")))?;
         let setup = Setup::new(self, cli.config, cli.json);
         let exit = runtime.block_on(cli.command.run(&setup));

@@ -17,10 +17,13 @@ use crate::{CallError, Error, Fault, GenesisAccount, SnapshotId, genesis};
 #[derive(Clone)]
 pub struct Sandbox {
     state: Arc<Mutex<State>>,
+    /// Whether a request can have to wait for the disk or for another process.
+    pub(crate) is_on_disk: bool,
 }
 
 /// What the REST server answers.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct RestReply {
     /// The HTTP status.
     pub status: u16,
@@ -31,13 +34,13 @@ pub struct RestReply {
 impl Sandbox {
     /// A new network in memory.
     pub fn ephemeral() -> Self {
-        Self::over(State::in_memory())
+        Self::over(State::in_memory(), false)
     }
 
     /// The network kept in `dir`, which is created if need be. Any number of processes may have
     /// it open at once.
     pub fn open(dir: &Path) -> Result<Self, Error> {
-        let sandbox = Self::over(State::on_disk(dir)?);
+        let sandbox = Self::over(State::on_disk(dir)?, true);
         sandbox.session(|_| ())?;
         Ok(sandbox)
     }
@@ -51,8 +54,9 @@ impl Sandbox {
         }
     }
 
-    fn over(state: State) -> Self {
+    fn over(state: State, is_on_disk: bool) -> Self {
         Self {
+            is_on_disk,
             state: Arc::new(Mutex::new(state)),
         }
     }

@@ -3,7 +3,8 @@
 import { TopicMessageSubmitTransaction, Transaction } from '@hiero-ledger/sdk';
 
 import { withBytes } from '../api.js';
-import type { Loose, Tool } from '../types.js';
+import { BUILT_IN } from '../rules.js';
+import type { Context, Loose, Tool } from '../types.js';
 import { catalogue } from './catalogue.js';
 import type { Host } from './host.js';
 import { officialForm } from './official-form.js';
@@ -27,6 +28,12 @@ function whole(bodies: string[]): Transaction {
   return all[0].setMessage(Buffer.concat(all.map((chunk) => chunk.getMessage() ?? new Uint8Array())));
 }
 
+/** A built-in tool never reads its parameters back, so a hook that changed them would only mislead the next policy. */
+function frozen(value: Loose): Loose {
+  if (Array.isArray(value) || value?.constructor === Object) Object.values(Object.freeze(value)).forEach(frozen);
+  return value;
+}
+
 export class Call {
   /** The tool's own code, if it is JavaScript. */
   readonly run?: Run;
@@ -37,17 +44,16 @@ export class Call {
     private readonly host: Host,
     private readonly tool: Tool,
     params: Loose,
-    isJavaScript: boolean,
+    private readonly context: Context,
   ) {
-    if (isJavaScript) this.run = new Run(host, tool, params);
-    this.#rawParams = this.run?.params ?? withNumbers(params, catalogue().tools.find(({ method }) => method === tool.method)?.schema);
+    if (!(BUILT_IN in tool)) this.run = new Run(host, tool, params, context);
+    this.#rawParams = this.run?.params ?? frozen(withNumbers(params, catalogue().tools.find(({ method }) => method === tool.method)?.schema));
   }
 
   async view({ stage, dryRun, normalised, bodies, output, effects, result }: Loose): Promise<object> {
-    const { context, client } = this.host;
-    const view: Loose = { context, client, toolType: this.tool.toolType === 'query' ? 'query' : 'transaction', rawParams: this.#rawParams, dryRun };
+    const view: Loose = { context: this.context, client: this.host.client, toolType: this.tool.toolType === 'query' ? 'query' : 'transaction', rawParams: this.#rawParams, dryRun };
     if (stage >= 3) {
-      this.#normalised ??= this.run?.normalised() ?? officialForm(this.tool.method, this.#rawParams, normalised, this.host);
+      this.#normalised ??= this.run?.normalised() ?? officialForm(this.tool.method, this.#rawParams, normalised, this.host).then(frozen);
       view.normalisedParams = await this.#normalised;
     }
     if (stage >= 5) {

@@ -6,23 +6,26 @@ import { Client } from '@hiero-ledger/sdk';
 import type native from '../../native.cjs';
 import { HakError, messageOf, rethrow } from '../errors.js';
 import { lift } from '../parsers.js';
-import { BUILT_IN, OURS } from '../rules.js';
+import { AbstractHook, HOOKS, OURS, QUESTIONS, type Stage } from '../rules.js';
 import { handleTransaction } from '../tool.js';
 import type { Context, Loose, Rule, Tool } from '../types.js';
 import { Call } from './call.js';
 import { isPolicy, returnsBytes } from './settings.js';
 
-export const HOOKS = { 1: 'preToolExecutionHook', 3: 'postParamsNormalizationHook', 5: 'postCoreActionHook', 7: 'postToolExecutionHook' } as const;
-const QUESTIONS = { 1: 'shouldBlockPreToolExecution', 3: 'shouldBlockPostParamsNormalization', 5: 'shouldBlockPostCoreAction', 7: 'shouldBlockPostSecondaryAction' } as const;
-export type Stage = keyof typeof HOOKS;
-
 /** These are mistakes in a policy, not its objections, so they block even if it only asks or logs. */
 const isMistake = (thrown: unknown): boolean => [TypeError, ReferenceError, RangeError, SyntaxError].some((kind) => thrown instanceof kind);
 
+/** Only hooks hear of a call's end, so a policy that wants to gets one beside it. */
+function withFinisher(rule: Rule & Loose): Rule[] {
+  if (!isPolicy(rule) || !rule.onFinish) return [rule];
+  return [rule, Object.assign(Object.create(AbstractHook.prototype), { name: rule.name, relevantTools: rule.relevantTools, onFinish: rule.onFinish.bind(rule) })];
+}
+
+const overlaid = (context: Context, own: Loose): Context => new Proxy(context, { get: (target, key) => (Object.hasOwn(own, key) ? own[key] : Reflect.get(target, key)) });
+
 export class Host {
   readonly rules: Rule[];
-  /** The context of tools that were written for the official kit. */
-  readonly disguise: Context;
+  readonly #given: Rule[];
   readonly #calls = new Map<number, Call>();
   /** Weak, since the native toolkit holds this object. */
   #native?: WeakRef<native.NativeToolkit>;
@@ -33,12 +36,30 @@ export class Host {
     readonly context: Context,
     readonly tools: Tool[],
   ) {
-    this.rules = [...(context.hooks ?? [])];
-    // Their kit's custom modes send each transaction to a strategy, and that is our Gate. Their
-    // own calls of the hooks are left with none, since the runner makes those.
+    this.#given = [...(context.hooks ?? [])];
+    this.rules = this.#given.flatMap(withFinisher);
+  }
+
+  /** The rules are read once, so one that was added later would never be asked. */
+  requireSameRules(): void {
+    const { hooks = [] } = this.context;
+    if (hooks.length === this.#given.length && hooks.every((rule, index) => rule === this.#given[index])) return;
+    throw new HakError('INVALID_CONFIG', 'context.hooks has changed since the toolkit was made; make a new toolkit');
+  }
+
+  /** The context of a call that is made for `accountId`. */
+  contextFor(accountId?: string): Context {
+    const isOwn = !accountId || accountId === (this.context.accountId ?? String(this.client.operatorAccountId));
+    return isOwn ? this.context : overlaid(this.context, { accountId, accountPublicKey: undefined });
+  }
+
+  /**
+   * For a tool that was written for the official kit. That kit's custom modes send each transaction to a strategy,
+   * which is our Gate, and its own calls of the hooks are left with none, since the runner makes those.
+   */
+  disguised(context: Context): Context {
     const mode = returnsBytes(context) ? 'customReturnBytes' : 'customExecuteTx';
-    const own: Loose = { mode, hooks: [], transactionStrategy: { handle: handleTransaction } };
-    this.disguise = new Proxy(context, { get: (target, key) => (Object.hasOwn(own, key) ? own[key] : Reflect.get(target, key)) });
+    return overlaid(context, { mode, hooks: [], transactionStrategy: { handle: handleTransaction } });
   }
 
   attach(toolkit: native.NativeToolkit): void {
@@ -86,8 +107,7 @@ export class Host {
         return Buffer.from(signature ?? []).toString('base64');
       }
       case 'forget':
-        this.#calls.get(request.call)?.run?.abandon();
-        return this.#calls.delete(request.call);
+        return this.#forget(request.call);
       case 'finish': {
         const { rule, method, params: rawParams, effects, result, outcome } = request;
         return void (await (this.rules[rule] as Loose).onFinish?.({ context: this.context, rawParams, effects, result: lift(result), outcome }, method));
@@ -99,9 +119,16 @@ export class Host {
     }
   }
 
-  #call({ call: id, method, params }: Loose): Call {
+  #forget(id: number): void {
+    this.#calls.get(id)?.run?.abandon();
+    this.#calls.delete(id);
+  }
+
+  #call({ op, call: id, method, params, account }: Loose): Call {
     const tool = this.tools.find((one) => one.method === method) as Tool;
-    const call = this.#calls.get(id) ?? new Call(this, tool, params, !(BUILT_IN in tool));
+    // A call that took another's key for its own, and then found it free, begins again.
+    if (op === 'normalise' && this.#calls.get(id)?.run?.hasBuilt) this.#forget(id);
+    const call = this.#calls.get(id) ?? new Call(this, tool, params, this.contextFor(account));
     this.#calls.set(id, call);
     return call;
   }

@@ -4,10 +4,10 @@
 import { AccountId, ScheduleId, TokenId, TopicId, type Transaction } from '@hiero-ledger/sdk';
 
 import { HakError, messageOf } from '../errors.js';
-import { OURS } from '../rules.js';
+import { HOOKS, OURS, type Stage } from '../rules.js';
 import { type HandOver, shared } from '../tool.js';
 import type { Context, Loose, RawTransactionResponse, Tool } from '../types.js';
-import { HOOKS, type Host, type Stage } from './host.js';
+import type { Host } from './host.js';
 import { returnsBytes } from './settings.js';
 
 type Pause = { transaction: { bytes: string; isJudged: boolean } } | { done: { raw: object; message: string; beside: object } };
@@ -40,12 +40,13 @@ function plain(value: unknown): Loose {
 /** What a tool returned, as a result. A bare value is wrapped. */
 function done(result: Loose): Pause {
   const value = plain(result);
+  const { status, error } = value?.raw ?? value ?? {};
+  if (error || status === 'ERROR') throw new HakError('TOOL_FAILED', value.humanMessage ?? (typeof error === 'string' ? error : JSON.stringify(value)));
   if (value?.raw === undefined || typeof value.humanMessage !== 'string') {
     const isObject = value?.constructor === Object;
     return { done: { raw: isObject ? value : { result: value }, message: typeof value === 'string' ? value : JSON.stringify(value), beside: {} } };
   }
   const { raw, humanMessage, ...beside } = value;
-  if (raw?.error || raw?.status === 'ERROR') throw new HakError('TOOL_FAILED', humanMessage);
   return { done: { raw: raw?.constructor === Object ? raw : { result: raw }, message: humanMessage, beside } };
 }
 
@@ -73,20 +74,24 @@ export class Run {
   #normalised?: Promise<Loose>;
   #core?: Promise<Loose>;
   #judged?: string;
-  #isFresh = false;
+  /** False while an earlier call is being finished from the journal. */
+  hasBuilt = false;
   #isOver = false;
   #waiting?: Waiting;
-  #paused?: { resolve(pause: Pause): void; reject(error: unknown): void };
+  /** The tool's code, once it is running. It has ended once the Gate has dealt with all that it handed over. */
+  #ending?: Promise<Pause>;
+  #onPause?: (pause: Pause) => void;
 
   constructor(
     private readonly host: Host,
     private readonly tool: Tool & Loose,
     params: Loose,
+    context: Context,
   ) {
     const parsed = (tool as Tool).parameters.safeParse(params);
     this.params = parsed.success ? parsed.data : params;
     if (!parsed.success) this.#refusal = new HakError('INVALID_PARAMS', parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; '));
-    this.#context = tool[OURS] ? host.context : host.disguise;
+    this.#context = tool[OURS] ? context : host.disguised(context);
     this.#hasStages = typeof tool.coreAction === 'function' && typeof tool.normalizeParams === 'function';
   }
 
@@ -105,7 +110,7 @@ export class Run {
     try {
       if (op === 'normalise') return void (await this.normalised());
       if (op === 'handled') return await this.#untilPaused(() => this.#resume()?.resolve(receipt));
-      this.#isFresh ||= op === 'build';
+      this.hasBuilt ||= op === 'build';
       if (this.#waiting) return { transaction: { bytes: '', isJudged: true } };
       return await (op === 'build' ? this.#build() : this.#start());
     } catch (thrown) {
@@ -150,15 +155,14 @@ export class Run {
       const goesOn = this.#judged !== undefined || (await tool.shouldSecondaryAction(core, this.#context));
       return goesOn ? tool.secondaryAction(core, host.queryClient, this.#context) : core;
     };
-    return this.#untilPaused(() => {
-      shared.gate.run(this.#handOver, rest).then(done).then((pause) => this.#paused?.resolve(pause), (thrown) => this.#paused?.reject(thrown));
-    });
+    return this.#untilPaused(() => (this.#ending = shared.gate.run(this.#handOver, rest).finally(() => this.#queue).then(done)));
   }
 
   #untilPaused(proceed: () => void): Promise<Pause> {
     return new Promise((resolve, reject) => {
-      this.#paused = { resolve, reject };
+      this.#onPause = resolve;
       proceed();
+      this.#ending?.then(resolve, reject);
     });
   }
 
@@ -176,11 +180,11 @@ export class Run {
     if (!isTransaction(transaction)) throw new TypeError('handleTransaction needs a transaction of the Hiero SDK');
     const bytes = bytesOf(transaction, this.host);
     // When an earlier call is being finished, the journal's first plan stands in for the tool's.
-    const isJudged = !this.#isFresh || bytes === this.#judged;
-    if (this.#isFresh) this.built = transaction;
+    const isJudged = !this.hasBuilt || bytes === this.#judged;
+    if (this.hasBuilt) this.built = transaction;
     const receipt = await new Promise((resolve, reject) => {
       this.#waiting = { resolve, reject };
-      this.#paused?.resolve({ transaction: { bytes, isJudged } });
+      this.#onPause?.({ transaction: { bytes, isJudged } });
     });
     const raw = response(receipt ?? { status: 'SUCCESS' });
     try {

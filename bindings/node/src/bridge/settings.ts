@@ -3,7 +3,7 @@
 import type { Client } from '@hiero-ledger/sdk';
 
 import { HakError } from '../errors.js';
-import { BUILT_IN } from '../rules.js';
+import { BUILT_IN, HOOKS, QUESTIONS } from '../rules.js';
 import { sandboxOf } from '../sandbox.js';
 import type { Context, Loose, Options, Rule } from '../types.js';
 import { catalogue } from './catalogue.js';
@@ -11,7 +11,7 @@ import type { Host } from './host.js';
 import { jsonSchemaOf } from './schema.js';
 
 /** What says where a `hak.toml` keeps its state. */
-const HOME_VARIABLES = ['HAK_HOME'];
+const HOME_VARIABLES = ['HAK_HOME', 'HAK_STORE_URL'];
 const TLS_PORT = /:(443|50212)$/;
 
 export const isPolicy = (rule: Rule): boolean => 'shouldBlockPreToolExecution' in rule;
@@ -38,9 +38,20 @@ function addFullNames(rule: Rule, methods: string[]): void {
   if (missing.length > 0) rule.relevantTools = [...rule.relevantTools, ...missing];
 }
 
+/** How many objects, from `value` up through its prototypes, define `key`. */
+const definitions = (value: Loose, key: string): number => (value ? Number(Object.hasOwn(value, key)) + definitions(Object.getPrototypeOf(value), key) : 0);
+
+const isExtended = (rule: Rule & Loose): boolean => 'onFinish' in rule || [...Object.values(HOOKS), ...Object.values(QUESTIONS)].some((method) => definitions(rule, method) > 1);
+
+/** The toolkit runs a tool's stages itself, so a check in a replaced `execute` would be passed over. */
+function refuseWrapped(tool: Tool & Loose): void {
+  const isWrapped = BUILT_IN in tool ? !(BUILT_IN in tool.execute) : 'coreAction' in tool && definitions(tool, 'execute') > 1;
+  if (isWrapped) throw new HakError('INVALID_CONFIG', `${tool.method} replaces execute, which a toolkit does not call; put that code in a policy or a hook`);
+}
+
 function describe(rule: Rule & Loose, index: number, methods: string[]): object[] {
   const builtIn = rule[BUILT_IN];
-  if (builtIn && !builtIn.hasCode) return [builtIn.settings];
+  if (builtIn && !builtIn.hasCode && !isExtended(rule)) return [builtIn.settings];
   const tools = rule.relevantTools.includes('*') ? ['*'] : rule.relevantTools;
   addFullNames(rule, methods);
   const { name, description = '', action = 'block', completeEffects = false } = rule;
@@ -49,6 +60,7 @@ function describe(rule: Rule & Loose, index: number, methods: string[]): object[
 }
 
 export function settingsOf({ client, context, tools, rules }: Host, options: Options): object {
+  tools.forEach(refuseWrapped);
   const methods = tools.map((tool) => tool.method);
   const twice = methods.find((method, index) => methods.indexOf(method) !== index);
   if (twice) throw new HakError('INVALID_CONFIG', `two tools are called ${twice}; load one of them, or rename it`);

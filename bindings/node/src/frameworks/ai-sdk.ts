@@ -23,7 +23,7 @@ export class HederaAIToolkit extends Toolkit {
       description,
       toolType,
       inputSchema: jsonSchema(schema),
-      execute: async (params: unknown) => withBytes(await this.api.run(method, params)),
+      execute: async (params: unknown, options?: { abortSignal?: AbortSignal }) => withBytes(await this.api.run(method, params, { signal: options?.abortSignal })),
       // The program gets real bytes; the model has them in base64.
       toModelOutput: ({ output: { bytes, ...value } }: Loose) => ({ type: 'json', value }),
     };

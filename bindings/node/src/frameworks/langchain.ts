@@ -28,8 +28,8 @@ export class HederaAgentKitTool extends StructuredTool {
     return Reflect.apply(super.call, Object.create(this, { schema: { value: { type: 'object' } } }), args);
   }
 
-  protected _call(params: unknown): Promise<string> {
-    return this.api.run(this.method, params);
+  protected _call(params: unknown, _manager?: unknown, config?: { signal?: AbortSignal }): Promise<string> {
+    return this.api.run(this.method, params, { signal: config?.signal });
   }
 }
 

@@ -19,8 +19,8 @@ export class HederaMCPToolkit extends McpServer {
       annotations: { readOnlyHint: toolType === 'query', destructiveHint: destructive },
     }));
     this.server.setRequestHandler(ListToolsRequestSchema, () => ({ tools }));
-    this.server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
-      const text = await api.run(params.name, params.arguments);
+    this.server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal }) => {
+      const text = await api.run(params.name, params.arguments, { signal });
       const result = JSON.parse(text);
       if (result.raw?.errorCode === 'UNKNOWN_TOOL') throw new McpError(ErrorCode.InvalidParams, result.humanMessage);
       const isError = !['SUCCESS', 'PENDING_APPROVAL'].includes((result.raw ?? result).status);

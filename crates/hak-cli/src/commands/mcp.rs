@@ -30,7 +30,7 @@ use crate::ui;
 pub(crate) struct Args {
     /// Serve streamable HTTP at /mcp on HOST:PORT, or on a loopback PORT; 0 picks a free one
     #[arg(long, value_name = "ADDR", value_parser = address)]
-    http: Option<SocketAddr>,
+    pub(super) http: Option<SocketAddr>,
 
     /// Refuse an agent's call while this many of its calls are unanswered [default: 1024]
     #[arg(long, value_name = "N")]

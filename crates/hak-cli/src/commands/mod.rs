@@ -68,6 +68,15 @@ impl Command {
         }
     }
 
+    /// Whether it has work for more than one thread.
+    pub(crate) fn serves_many(&self) -> bool {
+        match self {
+            Self::Mcp(args) => args.http.is_some(),
+            Self::Sandbox(_) | Self::Console(_) | Self::Chat(_) => true,
+            _ => false,
+        }
+    }
+
     /// Whether `--json` prints one value, in whose place an error can stand. A server's or an
     /// export's standard output holds nothing but its own format.
     pub(crate) fn prints_one_result(&self) -> bool {

@@ -70,13 +70,11 @@ impl Args {
             .as_deref()
             .map_or_else(|| Ok(Sandbox::ephemeral()), Sandbox::open)
             .map_err(explain)?;
-        let defaults = ServeOptions::default();
+        let mut options = ServeOptions::default();
         let or = |given: Vec<u16>, default| if given.is_empty() { default } else { given };
-        let options = ServeOptions {
-            host: self.host,
-            ports: or(self.port, defaults.ports),
-            mirror_ports: or(self.mirror_port, defaults.mirror_ports),
-        };
+        options.host = self.host;
+        options.ports = or(self.port, options.ports);
+        options.mirror_ports = or(self.mirror_port, options.mirror_ports);
         let mut stop = Stop::listen()?;
         let server = sandbox.serve(options).await.map_err(explain)?;
         if setup.json {

@@ -29,6 +29,8 @@ pub(crate) struct Backend {
     pub(crate) tasks: TaskTracker,
     /// When the last look at the mirror node for lower fees began.
     pub(super) reconciled: Mutex<Option<Instant>>,
+    /// How long after it was sent the last receipt was still to come.
+    pub(super) consensus_time: parking_lot::Mutex<Duration>,
     ledger: OnceCell<String>,
     recalled: OnceCell<()>,
 }
@@ -52,6 +54,7 @@ impl Backend {
             patience,
             tasks: TaskTracker::new(),
             reconciled: Mutex::default(),
+            consensus_time: parking_lot::Mutex::default(),
             ledger: OnceCell::new(),
             recalled: OnceCell::new(),
         }

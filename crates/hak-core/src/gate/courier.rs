@@ -19,6 +19,7 @@ const SIGNER_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_TURNED_AWAY: usize = 10;
 /// How long a node may say that consensus is still to come before the mirror is asked too.
 const USUAL_CONSENSUS: Duration = Duration::from_secs(10);
+const RECEIPT_INTERVAL: Duration = Duration::from_millis(125);
 const GET_RECEIPT: &str = "/proto.CryptoService/getTransactionReceipts";
 
 enum Sent {
@@ -53,10 +54,13 @@ impl Backend {
         let mut copies = usize::from(shared);
         let (mut should_send, mut may_send) = (true, true);
         let (mut turned_away, mut polls) = (0, 0);
+        let (mut accepted, mut still_to_come) = (began, Duration::ZERO);
         loop {
             if should_send && may_send {
                 match self.send(body, stamp, node).await {
-                    Sent::Accepted => (copies, should_send) = (copies + 1, false),
+                    Sent::Accepted => {
+                        (copies, should_send, accepted) = (copies + 1, false, Instant::now())
+                    }
                     Sent::Duplicate if copies == 0 => {
                         return Fate::Refused(refusal("DUPLICATE_TRANSACTION"));
                     }
@@ -81,8 +85,14 @@ impl Backend {
 
             let polled = poll(&self.network, node, stamp.id).await;
             let ask_mirror = match polled {
-                Polled::Final(receipt) => return self.reached(*receipt, copies == 1 && !shared),
-                Polled::ToCome => began.elapsed() > USUAL_CONSENSUS.min(patience),
+                Polled::Final(receipt) => {
+                    *self.consensus_time.lock() = still_to_come.min(USUAL_CONSENSUS / 2);
+                    return self.reached(*receipt, copies == 1 && !shared);
+                }
+                Polled::ToCome => {
+                    still_to_come = accepted.elapsed();
+                    began.elapsed() > USUAL_CONSENSUS.min(patience)
+                }
                 Polled::NotFound | Polled::NoReply => {
                     if matches!(polled, Polled::NoReply) {
                         node = nodes.after(node);
@@ -111,7 +121,14 @@ impl Backend {
             else {
                 return Fate::Unknown;
             };
-            sleep(Duration::from_millis(125 << polls.min(3)).min(left)).await;
+            let pause = match polled {
+                // Nothing is asked until consensus is nearly due, and then often.
+                Polled::ToCome if !ask_mirror => (*self.consensus_time.lock() * 9 / 10)
+                    .saturating_sub(accepted.elapsed())
+                    .max(RECEIPT_INTERVAL),
+                _ => RECEIPT_INTERVAL * (1 << polls.min(3)),
+            };
+            sleep(pause.min(left)).await;
             polls += 1;
         }
     }

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Amount, Context, CoreAction, Effects, Plan, Result, ToolKind, ToolResult};
+use crate::{Amount, Context, CoreAction, Effects, Plan, ToolKind, ToolResult};
 
 /// Stage 1.
 #[derive(Clone, Copy, Debug)]
@@ -34,11 +34,6 @@ impl PostParamsNormalization<'_> {
     /// The normalised `amount`, in display units. For a transfer tool it is the total.
     pub fn amount(&self) -> Option<Amount> {
         Amount::deserialize(self.normalised_params.get("amount")?).ok()
-    }
-
-    /// The normalised parameters as a type of yours.
-    pub fn normalised_as<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
-        Ok(T::deserialize(self.normalised_params)?)
     }
 }
 

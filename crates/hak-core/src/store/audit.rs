@@ -77,7 +77,7 @@ impl AuditHead {
     }
 }
 
-/// Which entries to read. Every filter that is set must match.
+/// Which entries to read. Every filter that is set must match. End a literal with `..Default::default()`.
 #[derive(Clone, Debug, Default)]
 pub struct AuditQuery {
     /// Only sequence numbers above this.
@@ -98,6 +98,8 @@ pub struct AuditQuery {
     pub ascending: bool,
     /// The most entries to return.
     pub limit: u32,
+    #[doc(hidden)]
+    pub __more: (),
 }
 
 impl AuditQuery {

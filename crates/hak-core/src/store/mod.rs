@@ -16,19 +16,23 @@ pub use self::memory::MemoryStore;
 pub use self::window::Window;
 use crate::Result;
 
-/// A database for the Gate. Failures have the code [`STORE_UNAVAILABLE`](crate::codes::STORE_UNAVAILABLE).
+/// A database for the Gate. Only this project implements it: what the Gate asks of it is hidden, and may
+/// change in any release. Failures have the code [`STORE_UNAVAILABLE`](crate::codes::STORE_UNAVAILABLE).
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// Applies all of `change` or none of it, serially with every other change by any process
     /// that touches the same payer's spends. An error means that it is not known which, but a later
     /// answer from [`calls`](Self::calls) is final: the change cannot still take effect after it.
+    #[doc(hidden)]
     async fn commit(&self, change: Change) -> Result<Committed>;
 
     /// The calls that `query` selects.
+    #[doc(hidden)]
     async fn calls(&self, query: CallQuery) -> Result<Vec<CallRow>>;
 
     /// The id and owner of each [`matchable`](CallRow::matchable) call with this fingerprint,
     /// oldest first.
+    #[doc(hidden)]
     async fn matches(
         &self,
         scope: &Scope,
@@ -36,6 +40,7 @@ pub trait Store: Send + Sync + 'static {
     ) -> Result<Vec<(String, Option<String>)>>;
 
     /// What `meter` counts now, at a cost that does not grow with the number of spends.
+    #[doc(hidden)]
     async fn usage(&self, meter: &Meter) -> Result<Usage>;
 
     /// The audit entries that `query` selects.
@@ -45,21 +50,25 @@ pub trait Store: Send + Sync + 'static {
     async fn audit_head(&self) -> Result<AuditHead>;
 
     /// The value last written under `name` in [`Change::notes`].
+    #[doc(hidden)]
     async fn note(&self, name: &str) -> Result<Option<String>>;
 
     /// The store's clock, which dates spends and approvals.
     async fn now(&self) -> Result<Timestamp>;
 
     /// A name for this open store that is unlike any other's, past or present.
+    #[doc(hidden)]
     async fn owner(&self) -> Result<String>;
 
     /// Whether the store that called itself `owner` is still open in some process. It rests on a
     /// lock that the system frees when the process dies, not on a timer.
+    #[doc(hidden)]
     async fn is_alive(&self, owner: &str) -> Result<bool>;
 }
 
 /// Whose call or spend it is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Scope {
     /// One life of one network.
     pub ledger: String,
@@ -71,6 +80,7 @@ pub struct Scope {
 
 /// A call in the journal: a document that only the Gate reads, and the columns it is found by.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct CallRow {
     /// Unique. Ids sort by the time they were made.
     pub id: String,
@@ -94,6 +104,7 @@ pub struct CallRow {
 
 /// Which calls to read.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub enum CallQuery {
     /// The call with this id.
     Id(String),
@@ -116,6 +127,7 @@ pub enum CallQuery {
 
 /// The fact that something was spent, or is held because it may be.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Spend {
     /// Unique. Writing an id again changes `amount` and `held` only; the time stays that of the
     /// first write.
@@ -134,6 +146,7 @@ pub struct Spend {
 
 /// A sum over spends.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct Meter {
     /// [`Scope::ledger`].
     pub ledger: String,
@@ -169,6 +182,7 @@ impl Meter {
 
 /// What a [`Meter`] counts. A sum too large for its field is `u128::MAX`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Usage {
     /// Settled spends in the window.
     pub spent: u128,
@@ -185,6 +199,7 @@ impl Usage {
 
 /// Writes that happen together or not at all.
 #[derive(Clone, Debug, Default)]
+#[doc(hidden)]
 pub struct Change {
     /// Whether the change must be on disk before the commit returns.
     pub synced: bool,
@@ -204,6 +219,7 @@ pub struct Change {
 
 /// How a [`Change`] ended. Conflicts are found before limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Committed {
     /// All of it was applied.
     Done,

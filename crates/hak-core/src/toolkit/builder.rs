@@ -29,7 +29,7 @@ pub struct ToolkitBuilder {
     public_key: Option<PublicKey>,
     agent: String,
     plugins: Vec<Plugin>,
-    only: Option<Vec<String>>,
+    only: Vec<Vec<String>>,
     read_only: bool,
     /// Each with whether it is the agent's own.
     rules: Vec<(Code, bool)>,
@@ -50,7 +50,7 @@ impl ToolkitBuilder {
             public_key: None,
             agent: "default".to_owned(),
             plugins: Vec::new(),
-            only: None,
+            only: Vec::new(),
             read_only: false,
             rules: Vec::new(),
             store: None,
@@ -114,12 +114,10 @@ impl ToolkitBuilder {
         self
     }
 
-    /// Keeps only these of the plugins' tools. An empty list keeps none.
-    pub fn tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self {
-            only: Some(names.into_iter().map(Into::into).collect()),
-            ..self
-        }
+    /// Keeps only these of the plugins' tools. An empty list keeps none, and a second list narrows the first.
+    pub fn tools(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.only.push(names.into_iter().map(Into::into).collect());
+        self
     }
 
     /// Keeps only the tools that cannot change the ledger.
@@ -212,7 +210,8 @@ impl ToolkitBuilder {
             .into_iter()
             .map(|(code, per_agent)| Rule::new(code, per_agent, &entries).map(Arc::new));
         let rules = rules.collect::<Result<Vec<_>>>()?;
-        if let Some(names) = self.only {
+        let mut kept = Vec::new();
+        for names in self.only {
             let loaded = |name: &String| {
                 let method = catalog::known_method(name, &entries)?;
                 match entries.iter().any(|entry| entry.method() == method) {
@@ -222,9 +221,12 @@ impl ToolkitBuilder {
                     ))),
                 }
             };
-            let methods = names.iter().map(loaded).collect::<Result<Vec<_>>>()?;
-            entries.retain(|entry| methods.contains(&entry.info.spec.method));
+            kept.push(names.iter().map(loaded).collect::<Result<Vec<_>>>()?);
         }
+        entries.retain(|entry| {
+            kept.iter()
+                .all(|methods| methods.contains(&entry.info.spec.method))
+        });
         entries.retain(|entry| !self.read_only || entry.info.spec.kind == ToolKind::Query);
         for entry in &mut entries {
             rules.iter().for_each(|rule| entry.apply(rule));

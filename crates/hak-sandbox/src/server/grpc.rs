@@ -58,6 +58,9 @@ impl Call {
         if let Some(method) = self.path.strip_prefix("/com.hedera.mirror.api.proto.") {
             return streams::open(self.site, method, &request).await;
         }
+        // Changing threads costs more than a transfer in memory does.
+        let may_be_slow =
+            self.site.sandbox.is_on_disk || self.path.contains("SmartContractService");
         let work = move || {
             node::call(
                 &self.site.sandbox,
@@ -66,9 +69,12 @@ impl Call {
                 &request,
             )
         };
-        let reply = tokio::task::spawn_blocking(work)
-            .await
-            .map_err(|error| Status::internal(error.to_string()))?;
+        let reply = match may_be_slow {
+            true => tokio::task::spawn_blocking(work)
+                .await
+                .map_err(|error| Status::internal(error.to_string()))?,
+            false => work(),
+        };
         Ok(stream::iter([Ok(reply.map_err(status)?)]).boxed())
     }
 }

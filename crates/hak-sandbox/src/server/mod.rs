@@ -23,6 +23,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 /// Where [`Sandbox::serve`] listens. Port 0 picks a free one.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ServeOptions {
     /// An address or a host name. The admin routes take no password, so keep to loopback.
     pub host: String,

@@ -162,10 +162,8 @@ async fn bad_requests_are_answered_and_the_server_goes_on() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_ready_line_and_both_address_books_name_the_same_ports() {
-    let options = ServeOptions {
-        ports: vec![0, 0],
-        ..ServeOptions::free_ports()
-    };
+    let mut options = ServeOptions::free_ports();
+    options.ports.push(0);
     let server = Sandbox::ephemeral().serve(options).await.unwrap();
     let ready: Value = serde_json::from_str(&server.ready_line()).unwrap();
     assert_eq!(

@@ -33,6 +33,11 @@ impl From<io::Error> for Failure {
 }
 
 impl Failure {
+    /// Whether another connection held a lock, so that nothing was done.
+    pub(super) fn is_busy(&self) -> bool {
+        matches!(self, Self::Sqlite(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy))
+    }
+
     pub(super) fn explain(self, path: &Path) -> Error {
         let say = |problem: &str| unavailable(format!("the store at {} {problem}", path.display()));
         match self {

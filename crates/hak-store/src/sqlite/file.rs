@@ -1,5 +1,6 @@
 //! Opening the file, and bringing its schema up to date.
 
+use std::cell::Cell;
 use std::fs::{self, OpenOptions};
 use std::io;
 use std::path::Path;
@@ -7,6 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use super::failure::Failure;
@@ -21,11 +23,26 @@ pub(super) const LOCK_WAIT: Duration = Duration::from_secs(20);
 /// SQLite's own back-off grows to 100 ms, which lets a busy process starve the others.
 const LOCK_POLL: Duration = Duration::from_millis(1);
 
+thread_local! {
+    static MAY_WAIT: Cell<bool> = const { Cell::new(true) };
+}
+
+/// Runs `work` so that it fails instead of waiting for another process's lock.
+pub(super) fn without_waiting<T>(work: impl FnOnce() -> T) -> T {
+    MAY_WAIT.set(false);
+    let result = work();
+    MAY_WAIT.set(true);
+    result
+}
+
 pub(super) fn connect(path: &Path) -> Result<Connection, Failure> {
     create_private(path)?;
     let mut db = Connection::open(path)?;
     let mut since = Instant::now();
     db.busy_handler(Some(move |attempt| {
+        if !MAY_WAIT.get() {
+            return false;
+        }
         if attempt == 0 {
             since = Instant::now();
         }
@@ -33,6 +50,8 @@ pub(super) fn connect(path: &Path) -> Result<Connection, Failure> {
         since.elapsed() < LOCK_WAIT
     }))?;
     db.set_prepared_statement_cache_capacity(32);
+    // Without it, a statement on a partial index is planned again whenever its values change.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
 
     // First, so that a file that is not ours to change is left as it is.
     let found = version(&db)?;

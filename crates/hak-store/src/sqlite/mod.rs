@@ -24,6 +24,7 @@ use tokio::sync::{OnceCell, Semaphore, mpsc};
 
 use self::failure::Failure;
 use self::owners::OwnerLock;
+use self::write::Pen;
 use crate::queue::{self, Job};
 
 /// Enough that a long search of the audit trail holds up no payment.
@@ -38,6 +39,7 @@ pub struct SqliteStore {
     clock: Clock,
     readers: Arc<Mutex<Vec<Connection>>>,
     reading: Arc<Semaphore>,
+    pen: Arc<Mutex<Pen>>,
     writer: Mutex<Option<(mpsc::UnboundedSender<Job>, JoinHandle<()>)>>,
     owner: OnceCell<OwnerLock>,
 }
@@ -53,6 +55,7 @@ impl SqliteStore {
             clock: Clock::system(),
             readers: Arc::default(),
             reading: Arc::new(Semaphore::new(READERS)),
+            pen: Arc::default(),
             writer: Mutex::default(),
             owner: OnceCell::new(),
         }
@@ -100,6 +103,21 @@ impl SqliteStore {
         .await
     }
 
+    /// A read of a few rows by an index, which takes less time than a change of thread would.
+    async fn look_up<T: Send + 'static>(
+        &self,
+        read: impl Fn(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let idle = self.readers.lock().pop();
+        if let Some(db) = idle
+            && let Ok(value) = file::without_waiting(|| read(&db))
+        {
+            self.readers.lock().push(db);
+            return Ok(value);
+        }
+        self.with_connection(move |db| Ok(read(db)?)).await
+    }
+
     async fn off_the_runtime<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Path) -> Result<T, Failure> + Send + 'static,
@@ -116,10 +134,14 @@ impl SqliteStore {
             return Ok(line.clone());
         }
         let (line, jobs) = mpsc::unbounded_channel();
-        let (path, clock) = (Arc::clone(&self.path), self.clock.clone());
+        let (path, clock, pen) = (
+            Arc::clone(&self.path),
+            self.clock.clone(),
+            Arc::clone(&self.pen),
+        );
         let thread = thread::Builder::new()
             .name("hak-store".to_owned())
-            .spawn(move || write::serve(&path, &clock, jobs))
+            .spawn(move || write::serve(&path, &clock, &pen, jobs))
             .map_err(|error| Failure::Io(error).explain(&self.path))?;
         *writer = Some((line.clone(), thread));
         Ok(line)
@@ -152,12 +174,24 @@ impl fmt::Debug for SqliteStore {
 #[async_trait]
 impl Store for SqliteStore {
     async fn commit(&self, change: Change) -> Result<Committed> {
-        queue::submit(self.line()?, change).await
+        let at_once = self
+            .pen
+            .try_lock()
+            .and_then(|mut pen| pen.write_at_once(&self.path, &self.clock, &change));
+        match at_once {
+            Some(committed) => committed,
+            None => queue::submit(self.line()?, change).await,
+        }
     }
 
     async fn calls(&self, query: CallQuery) -> Result<Vec<CallRow>> {
-        self.with_connection(move |db| Ok(read::calls(db, &query)?))
-            .await
+        match query {
+            CallQuery::Queue { .. } => {
+                self.with_connection(move |db| Ok(read::calls(db, &query)?))
+                    .await
+            }
+            _ => self.look_up(move |db| read::calls(db, &query)).await,
+        }
     }
 
     async fn matches(
@@ -166,7 +200,7 @@ impl Store for SqliteStore {
         fingerprint: &str,
     ) -> Result<Vec<(String, Option<String>)>> {
         let (scope, fingerprint) = (scope.clone(), fingerprint.to_owned());
-        self.with_connection(move |db| Ok(read::matches(db, &scope, &fingerprint)?))
+        self.look_up(move |db| read::matches(db, &scope, &fingerprint))
             .await
     }
 

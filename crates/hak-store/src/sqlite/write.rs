@@ -1,10 +1,11 @@
-//! The writer thread.
+//! Writing changes.
 
 use std::path::Path;
 
 use hak_core::jiff::Timestamp;
 use hak_core::store::{AuditRecord, CallRow, Change, Committed};
 use hak_core::{Clock, Result};
+use parking_lot::Mutex;
 use rusqlite::{Connection, Params, TransactionBehavior, params};
 use tokio::sync::mpsc;
 
@@ -13,20 +14,27 @@ use super::{file, read, totals};
 use crate::columns::signed;
 use crate::queue::{BATCH, Job};
 
+/// The one connection that writes.
+#[derive(Default)]
+pub(super) struct Pen {
+    db: Option<Connection>,
+    /// What `PRAGMA synchronous` was last set for.
+    is_syncing: Option<bool>,
+    /// Whether the last batch had several changes, so that the next is worth gathering too.
+    is_busy: bool,
+}
+
 /// Runs until the store is dropped and every waiting change is written.
-pub(super) fn serve(path: &Path, clock: &Clock, mut jobs: mpsc::UnboundedReceiver<Job>) {
-    let mut kept = None;
+pub(super) fn serve(
+    path: &Path,
+    clock: &Clock,
+    pen: &Mutex<Pen>,
+    mut jobs: mpsc::UnboundedReceiver<Job>,
+) {
     let mut batch = Vec::with_capacity(BATCH);
     while jobs.blocking_recv_many(&mut batch, BATCH) > 0 {
-        // A connection that failed is not kept, so the next batch starts clean.
-        let written = kept
-            .take()
-            .map_or_else(|| file::connect(path), Ok)
-            .and_then(|mut db| {
-                let results = write(&mut db, clock, &batch)?;
-                kept = Some(db);
-                Ok(results)
-            });
+        let changes: Vec<_> = batch.iter().map(|job| &job.change).collect();
+        let written = pen.lock().write(path, clock, &changes);
         match written.map_err(|failure| failure.explain(path)) {
             Ok(results) => batch.drain(..).zip(results).for_each(|(job, result)| {
                 job.answer(result.map_err(|error| Failure::from(error).explain(path)));
@@ -38,24 +46,76 @@ pub(super) fn serve(path: &Path, clock: &Clock, mut jobs: mpsc::UnboundedReceive
     }
 }
 
-/// One transaction for the batch, and a savepoint for each change so that it fails alone.
+impl Pen {
+    /// Writes a change on the caller's thread, which is quicker than waking the writer's. `None`
+    /// if it would wait for a sync or a lock; it has then not been applied. The caller does bear
+    /// the checkpoint that every few hundredth commit sets off.
+    pub(super) fn write_at_once(
+        &mut self,
+        path: &Path,
+        clock: &Clock,
+        change: &Change,
+    ) -> Option<Result<Committed>> {
+        if change.synced || self.is_busy || self.db.is_none() {
+            return None;
+        }
+        match file::without_waiting(|| self.write(path, clock, &[change])) {
+            Ok(mut results) => Some(
+                results
+                    .pop()?
+                    .map_err(|error| Failure::from(error).explain(path)),
+            ),
+            Err(failure) if failure.is_busy() => None,
+            Err(failure) => Some(Err(failure.explain(path))),
+        }
+    }
+
+    fn write(
+        &mut self,
+        path: &Path,
+        clock: &Clock,
+        changes: &[&Change],
+    ) -> Result<Vec<rusqlite::Result<Committed>>, Failure> {
+        let was_syncing = self.is_syncing.take();
+        let mut db = self.db.take().map_or_else(|| file::connect(path), Ok)?;
+        // The log is written in order, so a later sync also covers the commits that had none.
+        let syncs = changes.iter().any(|change| change.synced);
+        if was_syncing != Some(syncs) {
+            db.pragma_update(None, "synchronous", if syncs { "FULL" } else { "NORMAL" })?;
+        }
+        let results = write(&mut db, clock, changes);
+        // A connection that failed is not kept, so the next batch starts clean.
+        if results.as_ref().err().is_none_or(Failure::is_busy) {
+            *self = Self {
+                db: Some(db),
+                is_syncing: Some(syncs),
+                is_busy: changes.len() > 1,
+            };
+        }
+        results
+    }
+}
+
+/// One transaction for the batch, in which each change fails alone.
 fn write(
     db: &mut Connection,
     clock: &Clock,
-    batch: &[Job],
+    changes: &[&Change],
 ) -> Result<Vec<rusqlite::Result<Committed>>, Failure> {
-    // The log is written in order, so a later sync also covers the commits that had none.
-    db.execute_batch(match batch.iter().any(|job| job.change.synced) {
-        true => "PRAGMA synchronous = FULL",
-        false => "PRAGMA synchronous = NORMAL",
-    })?;
     let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
     file::require_current(&transaction)?;
     let now = clock.now();
-    let mut results = Vec::with_capacity(batch.len());
-    for job in batch {
+    if let [change] = changes {
+        let committed = apply(&transaction, change, now)?;
+        if committed == Committed::Done {
+            transaction.commit()?;
+        }
+        return Ok(vec![Ok(committed)]);
+    }
+    let mut results = Vec::with_capacity(changes.len());
+    for change in changes {
         run(&transaction, "SAVEPOINT change", [])?;
-        let result = match apply(&transaction, &job.change, now) {
+        let result = match apply(&transaction, change, now) {
             // Some failures, such as a full disk, take the whole transaction with them.
             Err(error) if transaction.is_autocommit() => return Err(error.into()),
             result => result,

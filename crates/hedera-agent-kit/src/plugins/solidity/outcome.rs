@@ -21,7 +21,7 @@ impl Execution {
     /// `None` if the mirror node does not show it soon.
     pub(crate) async fn of(cx: &Context, id: TransactionId) -> Option<Self> {
         let path = format!("/api/v1/contracts/results/{}", id.to_mirror_form());
-        let found = tokio::time::timeout(PATIENCE, cx.mirror().get(&path)).await;
+        let found = tokio::time::timeout(PATIENCE, cx.mirror().look_up(&path)).await;
         found.ok()?.ok()?.map(Self)
     }
 

@@ -26,7 +26,11 @@ async fn a_clock_that_is_far_off_pays_nothing_and_is_named_as_the_cause() {
         (-600, "TRANSACTION_EXPIRED"),
     ] {
         off.store(seconds, Ordering::SeqCst);
-        let refused = failed(kit.run(payout(5)).await, code);
+        let refused = failed(
+            kit.call("fan_out_tool", json!({ "accounts": [1003] }))
+                .await,
+            code,
+        );
         assert!(
             refused.human_message().contains("clock"),
             "{}",
