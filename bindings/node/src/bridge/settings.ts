@@ -5,7 +5,7 @@ import type { Client } from '@hiero-ledger/sdk';
 import { HakError } from '../errors.js';
 import { BUILT_IN, HOOKS, QUESTIONS } from '../rules.js';
 import { sandboxOf } from '../sandbox.js';
-import type { Context, Loose, Options, Rule } from '../types.js';
+import type { Context, Loose, Options, Rule, Tool } from '../types.js';
 import { catalogue } from './catalogue.js';
 import type { Host } from './host.js';
 import { jsonSchemaOf } from './schema.js';

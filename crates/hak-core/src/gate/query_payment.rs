@@ -1,6 +1,7 @@
 //! Paying for a query that a plugin makes with an SDK, from the housekeeping allowance.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::record::{Record, State, queue};
 use super::step::{Step, StepState};
@@ -13,6 +14,7 @@ use crate::{EntityId, Error, Measure, Result};
 
 /// The SDKs' own default limit on the cost of a query.
 const MAX_TINYBARS: i64 = 100_000_000;
+const MAX_WAITS: usize = 10;
 /// Keeps these entries' keys apart from every agent's.
 const AGENT: &str = "(query payments)";
 
@@ -89,15 +91,24 @@ impl Housekeeping {
         }];
 
         let mut journal = Journal::new(self.backend.clone(), record);
-        for has_reconciled in [false, true] {
+        for tries in 0..=MAX_WAITS {
             let reserved = journal.update(|_, change| {
                 (change.synced, change.transaction_ids) = (true, vec![id.to_string()]);
                 (change.spends, change.limits) = (vec![hold.clone()], vec![self.allowance(&scope)]);
                 true
             });
             match reserved.await? {
-                Updated::OverLimit if has_reconciled => {}
-                Updated::OverLimit => self.backend.reconcile(queue::HOUSEKEEPING).await?,
+                Updated::OverLimit => {
+                    // Each query holds an SDK's maximum fee of 1 HBAR until the mirror node shows it.
+                    if tries > 0 {
+                        let (meter, _) = self.allowance(&scope);
+                        if self.backend.store.usage(&meter).await?.held == 0 {
+                            break;
+                        }
+                        tokio::time::sleep(Duration::from_secs(1)).await;
+                    }
+                    self.backend.reconcile(queue::HOUSEKEEPING).await?;
+                }
                 Updated::KeyTaken => {
                     let first = self
                         .backend
