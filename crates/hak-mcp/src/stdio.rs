@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use hak_core::{Error, Result};
 use rmcp::model::{
-    ClientJsonRpcMessage, GetExtensions, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+    CallToolRequest, ClientJsonRpcMessage, GetExtensions, JsonRpcMessage, JsonRpcRequest,
+    RequestId, ServerJsonRpcMessage,
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
@@ -181,7 +182,7 @@ impl Lines {
                 arguments,
                 rest,
             } => {
-                let mut message = parse(&rest).map_err(refuse)?;
+                let mut message = parse_call(&rest).map_err(refuse)?;
                 if let JsonRpcMessage::Request(request) = &mut message {
                     let exchange =
                         Exchange::open(&self.agent, arguments, self.caller, self.outbox.clone())
@@ -208,6 +209,14 @@ impl Lines {
             Incoming::Other(_) => {}
         }
         parse(text).map(Some).map_err(refuse)
+    }
+}
+
+/// Unless it is told what to expect, rmcp tries a dozen other kinds of request first.
+fn parse_call(text: &str) -> Result<ClientJsonRpcMessage, ErrorData> {
+    match serde_json::from_str::<JsonRpcRequest<CallToolRequest>>(text) {
+        Ok(call) => Ok(JsonRpcMessage::request(call.request.into(), call.id)),
+        Err(_) => parse(text),
     }
 }
 
