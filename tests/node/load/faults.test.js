@@ -69,7 +69,10 @@ describe('each payment is made once', { concurrency: 4 }, () => {
     test(`when the only node at first ${name}`, async (t) => {
       const net = await network(t);
       let isBad = true;
-      const node = await badNode(t, Object.keys(net.nodes)[0], (forward, count) => ((isBad &&= count < PAYMENTS * 2) ? behave(forward, count) : forward()));
+      const node = await badNode(t, Object.keys(net.nodes)[0], (forward, count) => {
+        isBad &&= count < PAYMENTS * 2;
+        return isBad ? behave(forward, count) : forward();
+      });
       await paysEachOnce(net, net.hak({ nodes: { [node.address]: '0.0.3' } }));
       assert.ok(node.requests() >= PAYMENTS * 2);
     });
