@@ -80,10 +80,14 @@ impl Network {
                 );
             }
             other => {
-                let nearest = nearest(other, NAMES).unwrap_or_default();
+                // A wild guess could send someone to mainnet.
+                let guess = nearest(other, NAMES)
+                    .filter(|guess| strsim::levenshtein(other, guess) <= 3)
+                    .map(|guess| format!("did you mean \"{guess}\"?"));
                 return Err(Error::config(format!(
-                    "{} is not a network; did you mean \"{nearest}\"?",
-                    quote(other)
+                    "{} is not a network; {}",
+                    quote(other),
+                    guess.unwrap_or_else(|| format!("the names are {}", NAMES.join(", ")))
                 )));
             }
         };

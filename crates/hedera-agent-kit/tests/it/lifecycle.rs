@@ -410,6 +410,13 @@ fn a_toolkit_that_could_not_keep_its_promises_does_not_start() {
 }
 
 #[test]
+fn only_a_near_miss_is_taken_for_a_network() {
+    let problem = |name| Network::named(name).err().unwrap().to_string();
+    assert!(problem("testnte").contains("did you mean \"testnet\""));
+    assert!(problem("xyzzyqq").contains("the names are local, testnet"));
+}
+
+#[test]
 fn only_the_chosen_tools_are_offered() {
     let net = Harness::new();
     let count = |builder: ToolkitBuilder| builder.build().unwrap().tools().count();
