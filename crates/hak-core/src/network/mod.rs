@@ -20,6 +20,8 @@ use crate::wire::sdk::address_book;
 use crate::{Clock, EntityId, Error, PublicKey, Result};
 
 const NAMES: [&str; 4] = ["local", "testnet", "previewnet", "mainnet"];
+/// A wallet can send to any of this many nodes.
+const NODES_OFFERED: usize = 3;
 const LOCAL_LEDGER_ID: u8 = 3;
 
 /// Carries protobuf bytes to consensus nodes.
@@ -226,6 +228,15 @@ impl Network {
 
     pub(crate) fn nodes(&self) -> &Nodes {
         &self.nodes
+    }
+
+    /// The nodes to which a wallet may send unsigned bytes. The Rust SDK refuses bytes that name a
+    /// node it does not know, and a served sandbox lists only its first node by default.
+    pub(crate) fn nodes_for_wallets(&self) -> Vec<EntityId> {
+        match self.instance {
+            Some(_) => self.nodes.ids.iter().copied().take(1).collect(),
+            None => self.nodes.in_order().take(NODES_OFFERED).collect(),
+        }
     }
 
     pub(crate) fn instance(&self) -> Option<String> {

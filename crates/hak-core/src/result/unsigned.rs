@@ -9,9 +9,6 @@ use crate::wire::envelope::{self, Stamp};
 use crate::wire::{Body, kinds};
 use crate::{EntityId, Network};
 
-/// A wallet can send to any of this many nodes.
-const NODES_OFFERED: usize = 3;
-
 /// A stamped body that leaves unsigned.
 pub(crate) struct Unsigned<'a> {
     pub(crate) body: &'a Body,
@@ -22,7 +19,7 @@ impl ToolResult {
     /// The SDKs read a list with several ids only as the chunks of one message, so a call with
     /// several transactions also lists each on its own.
     pub(crate) fn unsigned(transactions: &[Unsigned<'_>], network: &Network) -> Self {
-        let nodes: Vec<_> = network.nodes().in_order().take(NODES_OFFERED).collect();
+        let nodes = network.nodes_for_wallets();
         let (output, bytes) = describe(transactions, &nodes);
         let mut output = output.with("network", network.name());
         if transactions.len() > 1 {
