@@ -103,7 +103,7 @@ impl Housekeeping {
                     if tries > 0 {
                         let (meter, _) = self.allowance(&scope);
                         if self.backend.store.usage(&meter).await?.held == 0 {
-                            break;
+                            return Err(self.used_up());
                         }
                         tokio::time::sleep(Duration::from_secs(1)).await;
                     }
@@ -124,7 +124,10 @@ impl Housekeeping {
                 }
             }
         }
-        Err(self.used_up())
+        Err(Error::msg(format!(
+            "{}, in part by signed payments that may never be sent; those are freed within 3 minutes",
+            self.used_up()
+        )))
     }
 }
 
