@@ -7,7 +7,7 @@
 //! smallest bucket. Changing a spend, however old, touches at most 128 buckets a level (and at
 //! the top, one for each 38 hours since).
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_primitives::U256;
 use hak_core::jiff::Timestamp;
@@ -39,7 +39,7 @@ const LEVELS: [Level; 4] = [
 ];
 
 /// Buckets of `2^bits` microseconds inside ones of `2^outer_bits`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Level {
     bits: u8,
     outer_bits: u8,
@@ -91,7 +91,33 @@ fn shares(amount: U256, held: bool) -> (U256, U256) {
     }
 }
 
-pub(super) fn put(db: &Connection, spend: &Spend, now: Timestamp) -> Result<()> {
+/// What spends have added to the totals since those were last written. The spends of a batch
+/// mostly share their series and buckets, so each is written once.
+#[derive(Default)]
+pub(super) struct Unwritten {
+    series: BTreeMap<i64, (U256, U256)>,
+    buckets: BTreeMap<(i64, Level, i64), U256>,
+}
+
+impl Unwritten {
+    /// Must come before [`usage`], and before the transaction commits.
+    pub(super) fn write(&mut self, db: &Connection) -> Result<()> {
+        while let Some((series, (held, spent))) = self.series.pop_first() {
+            add_to_series(db, series, held, spent)?;
+        }
+        while let Some(((series, level, start), more)) = self.buckets.pop_first() {
+            add_to_buckets(db, series, level, start, more)?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn put(
+    db: &Connection,
+    spend: &Spend,
+    now: Timestamp,
+    totals: &mut Unwritten,
+) -> Result<()> {
     let stored: Option<(i64, i64, Sum, bool)> = db
         .prepare_cached("SELECT series, at, amount, held FROM spends WHERE id = ?")?
         .query_row([&spend.id], |row| row.try_into())
@@ -114,10 +140,15 @@ pub(super) fn put(db: &Connection, spend: &Spend, now: Timestamp) -> Result<()> 
             params![spend.id, series, at, amount.to_string(), spend.held],
         )?,
     };
-    add_to_series(db, series, more_held, more_spent)?;
+    let (held, spent) = totals.series.entry(series).or_default();
+    (*held, *spent) = (held.wrapping_add(more_held), spent.wrapping_add(more_spent));
     if !more_spent.is_zero() {
         for level in LEVELS {
-            add_to_buckets(db, series, level, at, more_spent)?;
+            let bucket = totals
+                .buckets
+                .entry((series, level, level.start(at)))
+                .or_default();
+            *bucket = bucket.wrapping_add(more_spent);
         }
     }
     Ok(())

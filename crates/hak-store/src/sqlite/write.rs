@@ -10,7 +10,8 @@ use rusqlite::{Connection, Params, TransactionBehavior, params};
 use tokio::sync::mpsc;
 
 use super::failure::Failure;
-use super::{file, read, totals};
+use super::totals::{self, Unwritten};
+use super::{file, read};
 use crate::columns::signed;
 use crate::queue::{BATCH, Job};
 
@@ -105,17 +106,31 @@ fn write(
     let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
     file::require_current(&transaction)?;
     let now = clock.now();
-    if let [change] = changes {
-        let committed = apply(&transaction, change, now)?;
-        if committed == Committed::Done {
+    // A savepoint copies each page that its change touches, and most batches need none.
+    match apply_all(&transaction, changes, now) {
+        Ok(Committed::Done) => {
             transaction.commit()?;
+            return Ok(changes.iter().map(|_| Ok(Committed::Done)).collect());
         }
-        return Ok(vec![Ok(committed)]);
+        result if changes.len() == 1 => return Ok(vec![Ok(result?)]),
+        _ => {}
     }
+    drop(transaction);
+    write_apart(db, clock, changes)
+}
+
+fn write_apart(
+    db: &mut Connection,
+    clock: &Clock,
+    changes: &[&Change],
+) -> Result<Vec<rusqlite::Result<Committed>>, Failure> {
+    let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    file::require_current(&transaction)?;
+    let now = clock.now();
     let mut results = Vec::with_capacity(changes.len());
     for change in changes {
         run(&transaction, "SAVEPOINT change", [])?;
-        let result = match apply(&transaction, change, now) {
+        let result = match apply_all(&transaction, &[change], now) {
             // Some failures, such as a full disk, take the whole transaction with them.
             Err(error) if transaction.is_autocommit() => return Err(error.into()),
             result => result,
@@ -135,7 +150,25 @@ pub(super) fn run(db: &Connection, sql: &str, values: impl Params) -> rusqlite::
     Ok(db.prepare_cached(sql)?.execute(values)? > 0)
 }
 
-fn apply(db: &Connection, change: &Change, now: Timestamp) -> rusqlite::Result<Committed> {
+/// Stops at the first change that is not done; the caller must then roll back.
+fn apply_all(db: &Connection, changes: &[&Change], now: Timestamp) -> rusqlite::Result<Committed> {
+    let mut totals = Unwritten::default();
+    for change in changes {
+        let committed = apply(db, change, now, &mut totals)?;
+        if committed != Committed::Done {
+            return Ok(committed);
+        }
+    }
+    totals.write(db)?;
+    Ok(Committed::Done)
+}
+
+fn apply(
+    db: &Connection,
+    change: &Change,
+    now: Timestamp,
+    totals: &mut Unwritten,
+) -> rusqlite::Result<Committed> {
     if let Some(call) = &change.call {
         if !put_call(db, call)? {
             return Ok(Committed::Conflict);
@@ -151,9 +184,10 @@ fn apply(db: &Connection, change: &Change, now: Timestamp) -> rusqlite::Result<C
         }
     }
     for spend in &change.spends {
-        totals::put(db, spend, now)?;
+        totals::put(db, spend, now, totals)?;
     }
     for (index, (meter, limit)) in change.limits.iter().enumerate() {
+        totals.write(db)?;
         if totals::usage(db, meter, now)?.total() > *limit {
             return Ok(Committed::OverLimit(index));
         }
