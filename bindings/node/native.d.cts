@@ -6,6 +6,7 @@ declare namespace native {
   class NativeToolkit {
     constructor(settings: string, sandbox: NativeSandbox | undefined, dispatch: (request: string) => Promise<string>);
     tools(): string;
+    instructions(): string;
     definitions(dialect: string): string;
     start(method: string, params: string, key: string | undefined, dryRun: boolean, account: string | undefined): string | { result(): Promise<string>; cancel(): void };
     manage(request: string): Promise<string>;

@@ -123,6 +123,12 @@ impl NativeToolkit {
         describe(&self.kit).to_string()
     }
 
+    /// What a model should be told before it uses the tools.
+    #[napi(catch_unwind)]
+    pub fn instructions(&self) -> String {
+        self.kit.instructions()
+    }
+
     /// The tools in a model provider's form, as JSON.
     #[napi(catch_unwind)]
     pub fn definitions(&self, dialect: String) -> napi::Result<String> {

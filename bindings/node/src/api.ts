@@ -47,6 +47,11 @@ export class HederaAgentAPI {
     return JSON.parse(this.#native.tools());
   }
 
+  /** What a model should be told before it uses the tools, for a system prompt. */
+  instructions(): string {
+    return this.#native.instructions();
+  }
+
   /** The tools as a model provider's API takes them. */
   definitions(dialect: Dialect): Loose[] {
     return JSON.parse(natively(() => this.#native.definitions(dialect)));

@@ -43,6 +43,8 @@ export class Sandbox {
     const client = new Client({ network: this.nodes, scheduleNetworkUpdate: false }).setMirrorNetwork(Object.keys(this.nodes).slice(0, 1));
     client.setLedgerId(LedgerId.LOCAL_NODE);
     if (operator !== null) client.setOperator(operator, this.key(operator));
+    // The SDK takes any mirror node on loopback to be on port 5551.
+    Object.defineProperty(client, 'mirrorRestApiBaseUrl', { value: `${this.mirrorUrl}/api/v1` });
     this.#clients.push(client);
     return Object.assign(client, { [SANDBOX]: this.#native });
   }

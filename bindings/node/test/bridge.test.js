@@ -68,6 +68,11 @@ test('a tool that executes a transaction by itself pays nothing, and one that pa
   assert.equal(balance.balance, 1e16);
 });
 
+test("a tool's client names the sandbox's mirror node", async () => {
+  const kit = testKit({ plugins: plain(async (client) => (await (await fetch(`${client.mirrorRestApiBaseUrl}/accounts/0.0.1003`)).json()).account) });
+  assert.equal((await ok(kit.call('plain_tool'))).result, '0.0.1003');
+});
+
 test('a JavaScript tool pays once for one key, although a reply is lost', async () => {
   const kit = testKit({ plugins: [payoutPlugin] });
   kit.sandbox.inject({ type: 'dropReply', count: 1 });

@@ -85,6 +85,7 @@ test('MCP', async () => {
   const [near, far] = InMemoryTransport.createLinkedPair();
   const client = new Client({ name: 'test', version: '1' });
   await Promise.all([new HederaMCPToolkit(settings(sandbox)).connect(far), client.connect(near)]);
+  assert.match(client.getInstructions(), /round a policy's refusal/);
   assert.ok((await client.listTools()).tools.some(({ name }) => name === TOOL));
   assert.equal((await client.callTool({ name: TOOL, arguments: PAYMENTS[0] })).isError, false);
   const { isError, content } = await client.callTool({ name: TOOL, arguments: PAYMENTS[1] });

@@ -77,6 +77,7 @@ export class Host {
     if (!this.#queryClient) {
       const { network, mirrorNetwork, ledgerId, operatorAccountId, operatorPublicKey } = this.client;
       const client = (this.#queryClient = new Client({ network, scheduleNetworkUpdate: false }).setMirrorNetwork(mirrorNetwork));
+      Object.defineProperty(client, 'mirrorRestApiBaseUrl', { get: () => this.client.mirrorRestApiBaseUrl });
       if (ledgerId) client.setLedgerId(ledgerId);
       const sign = (body: Uint8Array): Promise<Uint8Array> => this.#toolkit.signQueryPayment(Buffer.from(body)).catch(rethrow);
       if (operatorAccountId && operatorPublicKey) client.setOperatorWith(operatorAccountId, operatorPublicKey, sign);

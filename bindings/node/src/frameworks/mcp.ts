@@ -9,8 +9,9 @@ export class HederaMCPToolkit extends McpServer {
   readonly #api: HederaAgentAPI;
 
   constructor({ client, configuration }: ToolkitSettings) {
-    super({ name: 'hak', version: '0.1.0' }, { capabilities: { tools: {} } });
-    const api = (this.#api = HederaAgentAPI.from(client, configuration));
+    const api = HederaAgentAPI.from(client, configuration);
+    super({ name: 'hak', version: '0.1.0' }, { capabilities: { tools: {} }, instructions: api.instructions() });
+    this.#api = api;
     const tools = api.listTools().map(({ method, name, description, schema, toolType, destructive }) => ({
       name: method,
       title: name,
