@@ -145,7 +145,7 @@ pub struct Spend {
 }
 
 /// A sum over spends.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[doc(hidden)]
 pub struct Meter {
     /// [`Scope::ledger`].

@@ -2,21 +2,20 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::audit::outcome;
 use super::catalog::Code;
 use super::delivery::Delivery;
+use super::report;
 use super::trial::{Stop, Trial};
-use super::{Toolkit, report};
 use crate::contain::{contained, unless_panic};
 use crate::gate::record::{Record, State};
 use crate::gate::{Journal, Updated};
 use crate::rules::View;
-use crate::store::{AuditRecord, Change};
 use crate::tool::Normalised;
 use crate::{
-    Context, CoreAction, Error, Finished, Output, Plan, PostSecondaryAction, Result, Status,
-    ToolKind, ToolResult, codes,
+    CoreAction, Finished, Output, Plan, PostSecondaryAction, Result, Status, ToolResult, codes,
 };
 
 /// The tool's output and whether this run sent nothing new, or why there is none.
@@ -304,48 +303,7 @@ impl Trial {
         Delivery::of(self.tell_hooks(record, result, word).await)
     }
 
-    fn audit_record(
-        &self,
-        ledger: &str,
-        record: Option<&Record>,
-        result: &ToolResult,
-        outcome: &str,
-    ) -> AuditRecord {
-        let is_answer = self.entry.info.spec.kind == ToolKind::Query && result.is_success();
-        let is_kept = |key: &str| {
-            !(matches!(key, "bytesBase64" | "transactions" | "effects")
-                || (is_answer && key != "status"))
-        };
-        let raw: serde_json::Map<_, _> = result
-            .raw()
-            .iter()
-            .filter(|(key, _)| is_kept(key))
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .collect();
-        let detail = json!({
-            "payer": self.context.payer().ok(),
-            "params": self.raw,
-            "idempotencyKey": self.key,
-            "verdicts": self.verdicts(),
-            "effects": self.effects(record),
-            "result": raw,
-            "message": if is_answer { "" } else { result.human_message() },
-        });
-        AuditRecord {
-            ledger: ledger.to_owned(),
-            agent: self.context.agent().to_owned(),
-            tool: self.entry.method().to_owned(),
-            outcome: outcome.to_owned(),
-            transaction_ids: record
-                .iter()
-                .flat_map(|record| record.transaction_ids())
-                .map(|id| id.to_string())
-                .collect(),
-            detail: detail.to_string(),
-        }
-    }
-
-    fn effects(&self, record: Option<&Record>) -> Option<Arc<crate::Effects>> {
+    pub(super) fn effects(&self, record: Option<&Record>) -> Option<Arc<crate::Effects>> {
         let judged = self
             .built
             .lock()
@@ -389,54 +347,5 @@ impl Trial {
         }
         warnings.iter().for_each(|warning| result.warn(warning));
         result
-    }
-}
-
-impl Toolkit {
-    async fn audit(&self, record: impl FnOnce(&str) -> AuditRecord) -> Result<()> {
-        if self.0.backend.keeps_records {
-            let audit = Some(record(&self.ledger().await?));
-            self.store()
-                .commit(Change {
-                    audit,
-                    ..Change::default()
-                })
-                .await?;
-        }
-        Ok(())
-    }
-
-    pub(super) async fn refuse_unknown_tool(&self, cx: &Context, error: Error) -> Delivery {
-        let mut result = ToolResult::from(error);
-        let record = |ledger: &str| {
-            AuditRecord {
-            ledger: ledger.to_owned(),
-            agent: cx.agent().to_owned(),
-            tool: "unknown".to_owned(),
-            outcome: "invalid".to_owned(),
-            transaction_ids: Vec::new(),
-            detail: json!({ "params": Value::Null, "result": result.raw(), "message": result.human_message() }).to_string(),
-        }
-        };
-        if !cx.dry_run
-            && let Err(error) = self.audit(record).await
-        {
-            result.warn(&format!("the audit record of this call was lost: {error}"));
-        }
-        Delivery::of(result)
-    }
-}
-
-/// The audit trail's word for a result.
-fn outcome(result: &ToolResult) -> &'static str {
-    match (result.status(), result.error_code()) {
-        (Status::Success, _) if result.bytes.is_some() => "prepared",
-        (Status::Success, _) => "success",
-        (Status::PendingApproval, _) => "pending",
-        (Status::Unknown, _) => "unknown",
-        (Status::Partial, _) => "partial",
-        (_, Some(codes::POLICY_BLOCKED | codes::APPROVAL_DENIED)) => "blocked",
-        (_, Some(codes::INVALID_PARAMS | codes::IDEMPOTENCY_CONFLICT)) => "invalid",
-        _ => "failed",
     }
 }

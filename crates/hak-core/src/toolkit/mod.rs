@@ -4,6 +4,7 @@
 //! at stage 6) → `report` → `finish` → `delivery`.
 
 mod approvals;
+mod audit;
 mod budgets;
 mod builder;
 mod catalog;

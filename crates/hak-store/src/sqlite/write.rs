@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hak_core::jiff::Timestamp;
-use hak_core::store::{AuditRecord, CallRow, Change, Committed};
+use hak_core::store::{AuditEntry, AuditRecord, CallRow, Change, Committed};
 use hak_core::{Clock, Result};
 use parking_lot::Mutex;
 use rusqlite::{Connection, Params, TransactionBehavior, params};
@@ -150,28 +150,45 @@ pub(super) fn run(db: &Connection, sql: &str, values: impl Params) -> rusqlite::
     Ok(db.prepare_cached(sql)?.execute(values)? > 0)
 }
 
-/// Stops at the first change that is not done; the caller must then roll back.
+/// Applies the changes as one, and judges their limits by the state that it would commit. Unless
+/// it is done, the caller must roll back.
 fn apply_all(db: &Connection, changes: &[&Change], now: Timestamp) -> rusqlite::Result<Committed> {
     let mut totals = Unwritten::default();
     for change in changes {
-        let committed = apply(db, change, now, &mut totals)?;
-        if committed != Committed::Done {
-            return Ok(committed);
+        if !apply(db, change, now, &mut totals)? {
+            return Ok(Committed::Conflict);
         }
     }
     totals.write(db)?;
+
+    let mut kept = Vec::new();
+    for change in changes {
+        for (index, limit @ (meter, most)) in change.limits.iter().enumerate() {
+            if !kept.contains(&limit) {
+                if totals::usage(db, meter, now)?.total() > *most {
+                    return Ok(Committed::OverLimit(index));
+                }
+                kept.push(limit);
+            }
+        }
+    }
+    let records: Vec<_> = changes.iter().flat_map(|change| &change.audit).collect();
+    if !records.is_empty() {
+        append(db, &records, now)?;
+    }
     Ok(Committed::Done)
 }
 
+/// False if the call or one of its transaction ids is in conflict.
 fn apply(
     db: &Connection,
     change: &Change,
     now: Timestamp,
     totals: &mut Unwritten,
-) -> rusqlite::Result<Committed> {
+) -> rusqlite::Result<bool> {
     if let Some(call) = &change.call {
         if !put_call(db, call)? {
-            return Ok(Committed::Conflict);
+            return Ok(false);
         }
         for id in &change.transaction_ids {
             if !run(
@@ -179,21 +196,12 @@ fn apply(
                 "INSERT OR IGNORE INTO transaction_ids VALUES (?, ?)",
                 [&call.scope.ledger, id],
             )? {
-                return Ok(Committed::Conflict);
+                return Ok(false);
             }
         }
     }
     for spend in &change.spends {
         totals::put(db, spend, now, totals)?;
-    }
-    for (index, (meter, limit)) in change.limits.iter().enumerate() {
-        totals.write(db)?;
-        if totals::usage(db, meter, now)?.total() > *limit {
-            return Ok(Committed::OverLimit(index));
-        }
-    }
-    if let Some(record) = &change.audit {
-        append(db, record, now)?;
     }
     for (name, value) in &change.notes {
         run(
@@ -202,7 +210,7 @@ fn apply(
             [name, value],
         )?;
     }
-    Ok(Committed::Done)
+    Ok(true)
 }
 
 fn put_call(db: &Connection, call: &CallRow) -> rusqlite::Result<bool> {
@@ -232,8 +240,20 @@ fn put_call(db: &Connection, call: &CallRow) -> rusqlite::Result<bool> {
     }
 }
 
-fn append(db: &Connection, record: &AuditRecord, now: Timestamp) -> rusqlite::Result<()> {
-    let entry = read::audit_head(db)?.append(record.clone(), now);
+fn append(db: &Connection, records: &[&AuditRecord], now: Timestamp) -> rusqlite::Result<()> {
+    let mut head = read::audit_head(db)?;
+    for record in records {
+        put_entry(db, &head.append((*record).clone(), now))?;
+    }
+    run(
+        db,
+        "INSERT OR REPLACE INTO audit_head VALUES (1, ?, ?)",
+        params![signed(head.sequence), head.hash],
+    )
+    .map(drop)
+}
+
+fn put_entry(db: &Connection, entry: &AuditEntry) -> rusqlite::Result<()> {
     let sequence = signed(entry.sequence);
     let AuditRecord {
         ledger,
@@ -242,7 +262,7 @@ fn append(db: &Connection, record: &AuditRecord, now: Timestamp) -> rusqlite::Re
         outcome,
         transaction_ids,
         detail,
-    } = record;
+    } = &entry.record;
     let ids = serde_json::json!(transaction_ids).to_string();
     run(
         db,
@@ -266,10 +286,5 @@ fn append(db: &Connection, record: &AuditRecord, now: Timestamp) -> rusqlite::Re
             params![id, sequence],
         )?;
     }
-    run(
-        db,
-        "INSERT OR REPLACE INTO audit_head VALUES (1, ?, ?)",
-        params![sequence, entry.hash],
-    )?;
     Ok(())
 }

@@ -97,6 +97,27 @@ async fn racing_stores_use_a_limit_up_and_never_pass_it() {
     }
 }
 
+#[tokio::test]
+async fn changes_committed_together_each_keep_their_own_limit() {
+    for site in Site::all().await {
+        let store = site.open();
+        let attempts = (0..64).map(|n| {
+            store.commit(Change {
+                synced: true,
+                limits: vec![(meter(), 1000), (meter(), if n < 63 { 1000 } else { 1 })],
+                ..spending([spend(&n.to_string(), 2, true)])
+            })
+        });
+        let results = join_all(attempts).await.into_iter().map(Result::unwrap);
+        let refused: Vec<_> = results
+            .enumerate()
+            .filter(|(_, result)| *result != Committed::Done)
+            .collect();
+        assert_eq!(refused, [(63, Committed::OverLimit(1))]);
+        assert_eq!(store.usage(&meter()).await.unwrap().total(), 126);
+    }
+}
+
 /// The facts, added up the slow way.
 #[derive(Clone, Default)]
 struct Model(BTreeMap<String, (Spend, i64)>);

@@ -1,0 +1,129 @@
+//! What the audit trail is told of an outcome.
+
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::Toolkit;
+use super::delivery::Delivery;
+use super::trial::{Said, Trial};
+use crate::gate::record::Record;
+use crate::store::{AuditRecord, Change};
+use crate::{Context, Effects, EntityId, Error, Result, Status, ToolKind, ToolResult, codes};
+
+/// [`AuditRecord::detail`].
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Detail<'a> {
+    payer: Option<EntityId>,
+    params: &'a Value,
+    idempotency_key: Option<&'a str>,
+    verdicts: Vec<Said>,
+    effects: Option<Arc<Effects>>,
+    result: Kept<'a>,
+    message: &'a str,
+}
+
+/// A result without its bulk, and without the data that a query read.
+struct Kept<'a> {
+    result: &'a ToolResult,
+    is_answer: bool,
+}
+
+impl Serialize for Kept<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let is_kept = |key: &str| match key {
+            "status" => true,
+            "bytesBase64" | "transactions" | "effects" => false,
+            _ => !self.is_answer,
+        };
+        serializer.collect_map(self.result.raw().iter().filter(|(key, _)| is_kept(key)))
+    }
+}
+
+impl Trial {
+    pub(super) fn audit_record(
+        &self,
+        ledger: &str,
+        record: Option<&Record>,
+        result: &ToolResult,
+        outcome: &str,
+    ) -> AuditRecord {
+        let is_answer = self.entry.info.spec.kind == ToolKind::Query && result.is_success();
+        let detail = Detail {
+            payer: self.context.payer().ok(),
+            params: &self.raw,
+            idempotency_key: self.key.as_deref(),
+            verdicts: self.verdicts(),
+            effects: self.effects(record),
+            result: Kept { result, is_answer },
+            message: if is_answer {
+                ""
+            } else {
+                result.human_message()
+            },
+        };
+        AuditRecord {
+            ledger: ledger.to_owned(),
+            agent: self.context.agent().to_owned(),
+            tool: self.entry.method().to_owned(),
+            outcome: outcome.to_owned(),
+            transaction_ids: record
+                .iter()
+                .flat_map(|record| record.transaction_ids())
+                .map(|id| id.to_string())
+                .collect(),
+            detail: serde_json::to_string(&detail).unwrap_or_default(),
+        }
+    }
+}
+
+impl Toolkit {
+    pub(super) async fn audit(&self, record: impl FnOnce(&str) -> AuditRecord) -> Result<()> {
+        if self.0.backend.keeps_records {
+            let audit = Some(record(&self.ledger().await?));
+            self.store()
+                .commit(Change {
+                    audit,
+                    ..Change::default()
+                })
+                .await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn refuse_unknown_tool(&self, cx: &Context, error: Error) -> Delivery {
+        let mut result = ToolResult::from(error);
+        let detail =
+            json!({ "params": null, "result": result.raw(), "message": result.human_message() });
+        let record = |ledger: &str| AuditRecord {
+            ledger: ledger.to_owned(),
+            agent: cx.agent().to_owned(),
+            tool: "unknown".to_owned(),
+            outcome: "invalid".to_owned(),
+            transaction_ids: Vec::new(),
+            detail: detail.to_string(),
+        };
+        if !cx.dry_run
+            && let Err(error) = self.audit(record).await
+        {
+            result.warn(&format!("the audit record of this call was lost: {error}"));
+        }
+        Delivery::of(result)
+    }
+}
+
+/// The audit trail's word for a result.
+pub(super) fn outcome(result: &ToolResult) -> &'static str {
+    match (result.status(), result.error_code()) {
+        (Status::Success, _) if result.bytes.is_some() => "prepared",
+        (Status::Success, _) => "success",
+        (Status::PendingApproval, _) => "pending",
+        (Status::Unknown, _) => "unknown",
+        (Status::Partial, _) => "partial",
+        (_, Some(codes::POLICY_BLOCKED | codes::APPROVAL_DENIED)) => "blocked",
+        (_, Some(codes::INVALID_PARAMS | codes::IDEMPOTENCY_CONFLICT)) => "invalid",
+        _ => "failed",
+    }
+}
