@@ -4,7 +4,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{StreamExt, future::join_all, stream};
+use futures_util::future::join_all;
+use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, TryStreamExt};
 use jiff::SignedDuration;
 use serde_json::json;
 use tokio::time::Instant;
@@ -15,10 +17,10 @@ use super::step::{Fate, StepState};
 use super::{Backend, Journal};
 use crate::clock::shift;
 use crate::store::{AuditRecord, CallQuery};
-use crate::{Result, TransactionId};
+use crate::{Error, Result, TransactionId};
 
 const LONGEST_VALIDITY: SignedDuration = SignedDuration::from_secs(180);
-const PAGE: u32 = 500;
+const PAGE: u32 = 200;
 /// How many calls of one queue a pass reads, newest first.
 const MAX_CALLS: usize = 10_000;
 const AT_ONCE: usize = 8;
@@ -176,33 +178,36 @@ impl Backend {
         .await
     }
 
-    /// The calls that wait in `queue`. One that cannot be read is left to a version that can.
+    /// The calls that wait in `queue`.
     pub(crate) async fn waiting(&self, queue: &str) -> Result<Vec<Record>> {
-        let ledger = self.ledger().await?;
-        let (mut records, mut before) = (Vec::new(), None);
-        while records.len() < MAX_CALLS {
+        self.read_queue(queue).try_collect().await
+    }
+
+    /// Holds one page at a time, so that a long queue takes no more memory than a short one.
+    /// A call that cannot be read is left to a version that can.
+    fn read_queue<'a>(&'a self, queue: &'a str) -> BoxStream<'a, Result<Record>> {
+        let pages = stream::try_unfold((None, true), move |(before, has_more)| async move {
+            if !has_more {
+                return Ok::<_, Error>(None);
+            }
             let query = CallQuery::Queue {
-                ledger: ledger.clone(),
+                ledger: self.ledger().await?,
                 queue: queue.to_owned(),
                 before,
                 limit: PAGE,
             };
             let rows = self.store.calls(query).await?;
-            before = rows
-                .last()
-                .filter(|_| rows.len() == PAGE as usize)
-                .map(|row| row.id.clone());
+            let last = rows.last().map(|row| row.id.clone());
+            let has_more = rows.len() == PAGE as usize;
             let read = |row| {
                 Record::from_row(row)
                     .inspect_err(|error| tracing::warn!(%error))
                     .ok()
             };
-            records.extend(rows.into_iter().filter_map(read));
-            if before.is_none() {
-                break;
-            }
-        }
-        Ok(records)
+            let records = rows.into_iter().filter_map(read).map(Ok);
+            Ok(Some((stream::iter(records), (last, has_more))))
+        });
+        pages.try_flatten().take(MAX_CALLS).boxed()
     }
 
     /// Takes over every unfinished call that nobody attends, and waits a while for its outcome.
@@ -211,11 +216,11 @@ impl Backend {
     }
 
     async fn recover_within(self: &Arc<Self>, patience: Duration) -> Result<()> {
-        let recover = |record| {
-            let mut journal = Journal::new(self.clone(), record);
-            async move { journal.recover(patience).await }
+        let recover = |record: Result<Record>| async move {
+            Journal::new(self.clone(), record?).recover(patience).await
         };
-        let results: Vec<_> = stream::iter(self.waiting(queue::OPEN).await?)
+        let results: Vec<_> = self
+            .read_queue(queue::OPEN)
             .map(recover)
             .buffer_unordered(AT_ONCE)
             .collect()
@@ -235,19 +240,18 @@ impl Backend {
             *last = Some(Instant::now());
         }
         self.recover_within(Duration::ZERO).await?;
-        let records = self.waiting(fees).await?;
-        if records.is_empty() {
+        let mut records = self.read_queue(fees);
+        let Some(first) = records.try_next().await? else {
             return Ok(());
-        }
+        };
         let horizon = Horizon::read(self.network.mirror()).await;
         let lower = |record| {
             let mut journal = Journal::new(self.clone(), record);
             async move { journal.lower_fees(horizon).await }
         };
-        let mut results = stream::iter(records).map(lower).buffer_unordered(AT_ONCE);
-        while let Some(result) = results.next().await {
-            result?;
-        }
-        Ok(())
+        stream::iter([Ok(first)])
+            .chain(records)
+            .try_for_each_concurrent(AT_ONCE, lower)
+            .await
     }
 }

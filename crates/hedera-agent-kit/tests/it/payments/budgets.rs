@@ -136,6 +136,23 @@ async fn fees_count_at_their_maximum_until_the_mirror_shows_them_failures_includ
 }
 
 #[tokio::test(start_paused = true)]
+async fn one_pass_lowers_the_fees_of_several_pages_of_calls() {
+    let net = Harness::new();
+    let kit = net.kit(Daily {
+        measure: Measure::Fees,
+        ..Daily::hbar(1000)
+    });
+    for _ in 0..401 {
+        succeeded(kit.run(payout(1)).await);
+    }
+    let charged = GENESIS - 401 * HBAR - tinybars(&net.sandbox, "0.0.1002");
+    assert_eq!(
+        used(&kit).await,
+        json!([Amount::from_tinybars(charged as u128), "0"])
+    );
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_budget_that_looks_full_is_brought_up_to_date_before_it_refuses() {
     let kit = Harness::new().kit(Daily {
         measure: Measure::Fees,
