@@ -174,10 +174,16 @@ impl Limits {
         if self.of(asset).is_some() {
             return None;
         }
+        let instead = match self.0.is_empty() {
+            true => "It lists none".to_owned(),
+            false => format!(
+                "Only these would pass: {}",
+                some_of(self.0.iter().map(entry))
+            ),
+        };
         let message = format!(
-            "This call {verb} {}, an asset that the policy does not list. Only these would pass: {}.",
+            "This call {verb} {}, an asset that the policy does not list. {instead}.",
             effects.describe_amount(asset, units),
-            some_of(self.0.iter().map(entry)),
         );
         Some(
             rule.reason(
