@@ -53,6 +53,10 @@ impl Client {
             "UNKNOWN" | "STORE_UNAVAILABLE" | "NETWORK_UNREACHABLE" | "BUSY" => {
                 self.waiting.push_front(reply.payment);
             }
+            // A fee cannot be estimated while the mirror node is down, so the budget blocks.
+            "POLICY_BLOCKED" if reply.raw["details"]["cause"] == "MIRROR_UNAVAILABLE" => {
+                self.waiting.push_front(reply.payment);
+            }
             _ => panic!("{reply:?}"),
         }
     }
