@@ -44,9 +44,7 @@ test(`${CLIENTS} clients make ${CALLS} calls, and each gets its own right answer
   server.process.kill();
   await server.closed;
   assert.equal(hak.run('audit', 'verify').entries, CALLS);
-  // One reading can be half as much again as the next, so the two halves of the run are compared.
-  const sum = (readings) => readings.reduce((total, reading) => total + reading);
-  if (isFull) assert.ok(sum(memory.slice(5)) <= sum(memory.slice(0, 5)) * 1.25, 'memory grew');
+  if (isFull) assert.ok(memory.at(-1) <= memory[1] * 1.25, 'memory grew');
 });
 
 test('calls past the limit are refused clearly, and pay nothing', async (t) => {
