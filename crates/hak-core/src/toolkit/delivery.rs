@@ -72,7 +72,9 @@ impl Drop for Claim {
         };
         let (was_marked, claims) = (self.was_marked, journal.record.doc.claims);
         let tasks = journal.backend.tasks.clone();
+        let misdelivered = was_marked.then(|| journal.backend.misdelivered.token());
         let release = async move {
+            let _until_released = misdelivered;
             let released = journal.update(|record, _| {
                 record.doc.undelivered |= was_marked;
                 record.doc.claims == claims && (record.owner.take().is_some() || was_marked)

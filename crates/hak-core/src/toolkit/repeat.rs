@@ -67,6 +67,7 @@ impl Toolkit {
     async fn find_by_parameters(&self, new: &Record) -> Result<Option<Earlier>> {
         let backend = &self.0.backend;
         let ours = backend.store.owner().await?;
+        backend.misdelivered.wait().await;
         let mut live_stranger = None;
         for (id, owner) in backend.store.matches(&new.scope, &new.fingerprint).await? {
             if owner.is_some() && owner == live_stranger {

@@ -197,6 +197,8 @@ pub(crate) enum Commit {
     Fails,
     /// It is applied, and the caller is told that it failed.
     AppliedButFails,
+    /// It is applied, and the caller is never told.
+    AppliedButHangs,
 }
 
 pub(crate) struct FlakyStore {
@@ -217,6 +219,10 @@ impl Store for FlakyStore {
         match next {
             Commit::Works => return self.inner.commit(change).await,
             Commit::AppliedButFails => drop(self.inner.commit(change).await),
+            Commit::AppliedButHangs => {
+                self.inner.commit(change).await?;
+                return std::future::pending().await;
+            }
             Commit::Fails => {}
         }
         Err(Error::new(

@@ -104,6 +104,17 @@ async fn a_retry_after_a_hang_up_joins_the_call_that_is_still_under_way() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_retry_right_after_a_hang_up_during_delivery_does_not_pay_again() {
+    let net = Harness::new();
+    let kit = net.kit(Daily::hbar(100));
+    let delivery = kit.start(payout(5)).await;
+    net.store.script([Commit::AppliedButHangs]);
+    assert!(futures_util::FutureExt::now_or_never(delivery.delivered()).is_none());
+    assert!(succeeded(kit.run(payout(5)).await).is_replay());
+    assert_eq!(net.paid(), 5);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_call_that_had_no_effect_runs_afresh() {
     for call in [keyed(5), payout(5)] {
         let net = Harness::new();
