@@ -49,7 +49,7 @@ pub(super) fn connect(path: &Path) -> Result<Connection, Failure> {
         thread::sleep(LOCK_POLL);
         since.elapsed() < LOCK_WAIT
     }))?;
-    db.set_prepared_statement_cache_capacity(32);
+    db.set_prepared_statement_cache_capacity(48);
     // Without it, a statement on a partial index is planned again whenever its values change.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
 
@@ -58,7 +58,7 @@ pub(super) fn connect(path: &Path) -> Result<Connection, Failure> {
     use_write_ahead_log(&db)?;
     db.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY;
-         PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;",
+         PRAGMA journal_size_limit = 33554432;",
     )?;
     if found < VERSION {
         migrate(&mut db)?;

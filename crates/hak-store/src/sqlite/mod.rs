@@ -1,5 +1,7 @@
 //! The default store: one SQLite file.
 
+mod audit;
+mod checkpoint;
 mod failure;
 mod file;
 mod owners;
@@ -214,12 +216,12 @@ impl Store for SqliteStore {
     }
 
     async fn audit(&self, query: AuditQuery) -> Result<Vec<AuditEntry>> {
-        self.with_connection(move |db| Ok(read::audit(db, &query)?))
+        self.with_connection(move |db| Ok(audit::entries(db, &query)?))
             .await
     }
 
     async fn audit_head(&self) -> Result<AuditHead> {
-        self.with_connection(|db| Ok(read::audit_head(db)?)).await
+        self.with_connection(|db| Ok(audit::head(db)?)).await
     }
 
     async fn note(&self, name: &str) -> Result<Option<String>> {

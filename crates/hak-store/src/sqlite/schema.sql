@@ -69,7 +69,7 @@ CREATE TABLE audit (
     hash            TEXT NOT NULL
 ) STRICT;
 
--- An index of audit.transaction_ids.
+-- An index of audit.transaction_ids, short of the newest entries; see audit.rs.
 CREATE TABLE audit_transactions (
     id       TEXT NOT NULL,
     sequence INTEGER NOT NULL,

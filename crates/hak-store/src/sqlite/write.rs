@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use hak_core::jiff::Timestamp;
-use hak_core::store::{AuditEntry, AuditRecord, CallRow, Change, Committed};
+use hak_core::store::{CallRow, Change, Committed};
 use hak_core::{Clock, Result};
 use parking_lot::Mutex;
-use rusqlite::{Connection, Params, TransactionBehavior, params};
+use rusqlite::{Connection, Params, params};
 use tokio::sync::mpsc;
 
 use super::failure::Failure;
 use super::totals::{self, Unwritten};
-use super::{file, read};
+use super::{audit, checkpoint, file};
 use crate::columns::signed;
 use crate::queue::{BATCH, Job};
 
@@ -49,8 +49,7 @@ pub(super) fn serve(
 
 impl Pen {
     /// Writes a change on the caller's thread, which is quicker than waking the writer's. `None`
-    /// if it would wait for a sync or a lock; it has then not been applied. The caller does bear
-    /// the checkpoint that every few hundredth commit sets off.
+    /// if it would wait for a sync or a lock; it has then not been applied.
     pub(super) fn write_at_once(
         &mut self,
         path: &Path,
@@ -78,13 +77,13 @@ impl Pen {
         changes: &[&Change],
     ) -> Result<Vec<rusqlite::Result<Committed>>, Failure> {
         let was_syncing = self.is_syncing.take();
-        let mut db = self.db.take().map_or_else(|| file::connect(path), Ok)?;
+        let db = self.db.take().map_or_else(|| connect(path), Ok)?;
         // The log is written in order, so a later sync also covers the commits that had none.
         let syncs = changes.iter().any(|change| change.synced);
         if was_syncing != Some(syncs) {
             db.pragma_update(None, "synchronous", if syncs { "FULL" } else { "NORMAL" })?;
         }
-        let results = write(&mut db, clock, changes);
+        let results = write(&db, clock, changes);
         // A connection that failed is not kept, so the next batch starts clean.
         if results.as_ref().err().is_none_or(Failure::is_busy) {
             *self = Self {
@@ -97,17 +96,47 @@ impl Pen {
     }
 }
 
+fn connect(path: &Path) -> Result<Connection, Failure> {
+    let mut db = file::connect(path)?;
+    checkpoint::in_the_background(&mut db, path)?;
+    Ok(db)
+}
+
+/// Rolls back when dropped. rusqlite's own parses its statements anew each time.
+struct Transaction<'a>(&'a Connection);
+
+impl<'a> Transaction<'a> {
+    fn begin(db: &'a Connection) -> Result<Self, Failure> {
+        run(db, "BEGIN IMMEDIATE", [])?;
+        let transaction = Self(db);
+        file::require_current(db)?;
+        Ok(transaction)
+    }
+
+    fn commit(self) -> rusqlite::Result<()> {
+        run(self.0, "COMMIT", []).map(drop)
+    }
+}
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        if !self.0.is_autocommit() {
+            // If this fails, so does the next `BEGIN`, and the connection is then closed.
+            let _ = run(self.0, "ROLLBACK", []);
+        }
+    }
+}
+
 /// One transaction for the batch, in which each change fails alone.
 fn write(
-    db: &mut Connection,
+    db: &Connection,
     clock: &Clock,
     changes: &[&Change],
 ) -> Result<Vec<rusqlite::Result<Committed>>, Failure> {
-    let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    file::require_current(&transaction)?;
+    let transaction = Transaction::begin(db)?;
     let now = clock.now();
     // A savepoint copies each page that its change touches, and most batches need none.
-    match apply_all(&transaction, changes, now) {
+    match apply_all(db, changes, now) {
         Ok(Committed::Done) => {
             transaction.commit()?;
             return Ok(changes.iter().map(|_| Ok(Committed::Done)).collect());
@@ -120,25 +149,24 @@ fn write(
 }
 
 fn write_apart(
-    db: &mut Connection,
+    db: &Connection,
     clock: &Clock,
     changes: &[&Change],
 ) -> Result<Vec<rusqlite::Result<Committed>>, Failure> {
-    let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    file::require_current(&transaction)?;
+    let transaction = Transaction::begin(db)?;
     let now = clock.now();
     let mut results = Vec::with_capacity(changes.len());
     for change in changes {
-        run(&transaction, "SAVEPOINT change", [])?;
-        let result = match apply_all(&transaction, &[change], now) {
+        run(db, "SAVEPOINT change", [])?;
+        let result = match apply_all(db, &[change], now) {
             // Some failures, such as a full disk, take the whole transaction with them.
-            Err(error) if transaction.is_autocommit() => return Err(error.into()),
+            Err(error) if db.is_autocommit() => return Err(error.into()),
             result => result,
         };
         if !matches!(result, Ok(Committed::Done)) {
-            run(&transaction, "ROLLBACK TO change", [])?;
+            run(db, "ROLLBACK TO change", [])?;
         }
-        run(&transaction, "RELEASE change", [])?;
+        run(db, "RELEASE change", [])?;
         results.push(result);
     }
     transaction.commit()?;
@@ -174,7 +202,7 @@ fn apply_all(db: &Connection, changes: &[&Change], now: Timestamp) -> rusqlite::
     }
     let records: Vec<_> = changes.iter().flat_map(|change| &change.audit).collect();
     if !records.is_empty() {
-        append(db, &records, now)?;
+        audit::append(db, &records, now)?;
     }
     Ok(Committed::Done)
 }
@@ -238,53 +266,4 @@ fn put_call(db: &Connection, call: &CallRow) -> rusqlite::Result<bool> {
             params![id, version, key, matchable, owner, queue, document],
         ),
     }
-}
-
-fn append(db: &Connection, records: &[&AuditRecord], now: Timestamp) -> rusqlite::Result<()> {
-    let mut head = read::audit_head(db)?;
-    for record in records {
-        put_entry(db, &head.append((*record).clone(), now))?;
-    }
-    run(
-        db,
-        "INSERT OR REPLACE INTO audit_head VALUES (1, ?, ?)",
-        params![signed(head.sequence), head.hash],
-    )
-    .map(drop)
-}
-
-fn put_entry(db: &Connection, entry: &AuditEntry) -> rusqlite::Result<()> {
-    let sequence = signed(entry.sequence);
-    let AuditRecord {
-        ledger,
-        agent,
-        tool,
-        outcome,
-        transaction_ids,
-        detail,
-    } = &entry.record;
-    let ids = serde_json::json!(transaction_ids).to_string();
-    run(
-        db,
-        "INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        params![
-            sequence,
-            entry.at.as_microsecond(),
-            ledger,
-            agent,
-            tool,
-            outcome,
-            ids,
-            detail,
-            entry.hash
-        ],
-    )?;
-    for id in transaction_ids {
-        run(
-            db,
-            "INSERT OR IGNORE INTO audit_transactions VALUES (?, ?)",
-            params![id, sequence],
-        )?;
-    }
-    Ok(())
 }

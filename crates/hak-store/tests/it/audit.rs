@@ -146,6 +146,35 @@ async fn every_filter_narrows_the_trail() {
 }
 
 #[tokio::test]
+async fn a_transaction_is_found_however_old_even_after_a_damaged_entry() {
+    for site in Site::durable().await {
+        let store = site.open();
+        let naming = |n: u64| AuditRecord {
+            transaction_ids: vec![format!("t{n}")],
+            ..record("success")
+        };
+        append(&*store, naming(1)).await;
+        site.edit("UPDATE $audit SET transaction_ids = '{NULL}'")
+            .await;
+        for n in 2..=514 {
+            append(&*store, naming(n)).await;
+            for wanted in [2, 255, 256, 257, 512, 513, 514] {
+                if wanted <= n && [0, 1, 2, 255].contains(&(n % 256)) {
+                    let query = AuditQuery {
+                        transaction_id: Some(format!("t{wanted}")),
+                        limit: 10,
+                        ..AuditQuery::default()
+                    };
+                    let found = store.audit(query).await.unwrap();
+                    let found: Vec<_> = found.iter().map(|entry| entry.sequence).collect();
+                    assert_eq!(found, [wanted], "among {n}");
+                }
+            }
+        }
+    }
+}
+
+#[tokio::test]
 async fn an_edit_or_a_removal_is_found_at_its_entry() {
     for (edit, at, problem) in [
         (

@@ -47,6 +47,22 @@ async fn a_change_whose_caller_left_is_written_before_the_store_closes() {
 }
 
 #[tokio::test]
+async fn the_log_stays_short_under_writes_that_never_pause() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("hak.db");
+    let store = SqliteStore::open(&path);
+    let value = |n: u32| format!("{n:08}").repeat(1 << 15);
+    for n in 0..400 {
+        done(&store, noting(&(n % 7).to_string(), &value(n))).await;
+        let log = fs::metadata(path.with_file_name("hak.db-wal")).unwrap();
+        assert!(log.len() < 40 << 20, "{} bytes after {n}", log.len());
+    }
+    drop(store);
+    let kept = SqliteStore::open(&path).note("0").await.unwrap();
+    assert!(kept == Some(value(399)));
+}
+
+#[tokio::test]
 async fn a_file_that_is_not_ours_to_change_is_refused_untouched() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name| folder.path().join(name);

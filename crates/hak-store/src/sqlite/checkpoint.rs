@@ -1,0 +1,68 @@
+//! Moving the write-ahead log into the file without holding up the commit that filled it.
+//!
+//! Another thread copies the bulk. The log starts over only if it is all copied when a write
+//! begins, so the writer then copies the few pages that it has added meanwhile.
+
+use std::path::{Path, PathBuf};
+use std::thread::{self, JoinHandle};
+
+use rusqlite::Connection;
+use rusqlite::hooks::Wal;
+
+use super::failure::Failure;
+use super::file;
+
+/// Pages in the log.
+const FULL: i32 = 4000;
+
+/// Takes the place of SQLite's own checkpoints on `db`.
+pub(super) fn in_the_background(db: &mut Connection, path: &Path) -> rusqlite::Result<()> {
+    let mut log = Log {
+        path: path.to_owned(),
+        began_at: 0,
+        copier: None,
+    };
+    db.wal_hook(Some(move |wal: &mut Wal, pages| {
+        log.committed(wal, pages);
+        Ok(())
+    }))
+}
+
+struct Log {
+    path: PathBuf,
+    /// Its length when the last copy began, unless it has started over since.
+    began_at: i32,
+    copier: Option<JoinHandle<()>>,
+}
+
+impl Log {
+    /// A checkpoint that fails loses nothing: the log keeps its pages for the next.
+    fn committed(&mut self, wal: &mut Wal, pages: i32) {
+        if pages < self.began_at {
+            self.began_at = 0;
+        }
+        let is_due = pages - self.began_at >= FULL;
+        if let Some(copier) = self.copier.take_if(|it| is_due || it.is_finished()) {
+            let _ = copier.join();
+            let _ = wal.checkpoint();
+        } else if is_due {
+            let path = self.path.clone();
+            let thread = thread::Builder::new().name("hak-checkpoint".to_owned());
+            self.copier = thread.spawn(move || drop(copy(&path))).ok();
+            self.began_at = pages;
+        }
+    }
+}
+
+impl Drop for Log {
+    fn drop(&mut self) {
+        if let Some(copier) = self.copier.take() {
+            let _ = copier.join();
+        }
+    }
+}
+
+fn copy(path: &Path) -> Result<(), Failure> {
+    let db = file::connect(path)?;
+    Ok(db.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?)
+}
