@@ -20,11 +20,11 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::oneshot;
 
-use crate::exchange::Exchange;
+use crate::exchange::{Caller, Exchange};
 use crate::server::Agent;
 
-/// The name of the question, and of the form's one field.
 const USER: &str = "the MCP client's user";
+/// The name of the question, and of the form's one field.
 const APPROVE: &str = "approve";
 /// After this the call reports that it is pending, and the owner can still decide it elsewhere.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -40,6 +40,46 @@ pub(crate) struct Questions {
 pub(crate) struct Answered {
     approval_id: Vec<u8>,
     decision: Option<Decision>,
+}
+
+/// What a call's client has said or can be asked about an approval.
+pub(crate) struct Asking {
+    answered: Option<Answered>,
+    /// `None` if the client shows no forms.
+    way: Option<Way>,
+}
+
+enum Way {
+    Request,
+    EndOfCall,
+}
+
+impl Asking {
+    pub(crate) fn of(
+        context: &RequestContext<RoleServer>,
+        caller: Caller,
+        answered: Option<Answered>,
+    ) -> Self {
+        let is_stateless = context
+            .protocol_version()
+            .is_some_and(|version| version >= ProtocolVersion::V_2026_07_28);
+        let way = match is_stateless {
+            true => context
+                .client_capabilities()
+                .is_some_and(|it| shows_forms(&it))
+                .then_some(Way::EndOfCall),
+            false => Self::in_session(caller).way,
+        };
+        Self { answered, way }
+    }
+
+    /// For a client that began with `initialize`.
+    pub(crate) fn in_session(caller: Caller) -> Self {
+        Self {
+            answered: None,
+            way: caller.shows_forms.then_some(Way::Request),
+        }
+    }
 }
 
 /// What to do with a call that awaits approval.
@@ -91,8 +131,7 @@ pub(crate) fn answered(
 pub(crate) async fn decide(
     agent: &Agent,
     pending: &ToolResult,
-    answered: Option<Answered>,
-    context: &RequestContext<RoleServer>,
+    asking: Asking,
     exchange: &Exchange,
 ) -> Next {
     let (Some(questions), Some(id)) = (&agent.questions, pending.text("approvalId")) else {
@@ -103,17 +142,10 @@ pub(crate) async fn decide(
         _ => return Next::Report,
     };
 
-    let stateless = context
-        .protocol_version()
-        .is_some_and(|version| version >= ProtocolVersion::V_2026_07_28);
-    let decision = match answered {
+    let decision = match (asking.answered, asking.way) {
         // An answer counts only for the approval that was shown, and this call has just named it.
-        Some(answered) if answered.approval_id == id.as_bytes() => answered.decision,
-        _ if stateless
-            && context
-                .client_capabilities()
-                .is_some_and(|it| shows_forms(&it)) =>
-        {
+        (Some(answered), _) if answered.approval_id == id.as_bytes() => answered.decision,
+        (_, Some(Way::EndOfCall)) => {
             let requests = [(
                 APPROVE.to_owned(),
                 InputRequest::Elicitation(question(&approval)),
@@ -124,7 +156,7 @@ pub(crate) async fn decide(
                 Some(questions.codec.seal(id.as_bytes())),
             ));
         }
-        _ if !stateless && exchange.caller.shows_forms => {
+        (_, Some(Way::Request)) => {
             let answer =
                 tokio::time::timeout(PATIENCE, questions.ask(question(&approval), exchange));
             agent
@@ -133,7 +165,7 @@ pub(crate) async fn decide(
                 .await
                 .and_then(|answer| decision(&answer.ok()??))
         }
-        _ => None,
+        (_, None) => None,
     };
 
     let Some(decision) = decision else {

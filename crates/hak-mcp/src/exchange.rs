@@ -9,6 +9,7 @@ use rmcp::model::{ErrorCode, ServerJsonRpcMessage};
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio_util::sync::CancellationToken;
 
+use crate::message;
 use crate::server::Agent;
 
 /// From the range that JSON-RPC leaves to servers.
@@ -16,7 +17,7 @@ const OVERLOADED: ErrorCode = ErrorCode(-32005);
 
 /// A message on its way to the client.
 pub(crate) struct Outgoing {
-    pub(crate) message: ServerJsonRpcMessage,
+    pub(crate) json: String,
     /// The call that it ends.
     pub(crate) ends: Option<Arc<Exchange>>,
 }
@@ -24,7 +25,7 @@ pub(crate) struct Outgoing {
 impl From<ServerJsonRpcMessage> for Outgoing {
     fn from(message: ServerJsonRpcMessage) -> Self {
         Self {
-            message,
+            json: message::to_json(&message),
             ends: None,
         }
     }

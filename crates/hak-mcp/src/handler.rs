@@ -1,18 +1,18 @@
-//! `tools/list` and `tools/call`.
+//! What rmcp asks of a server: who it is, `tools/list` and `tools/call`.
 
 use std::sync::Arc;
-use std::time::Instant;
 
-use hak_core::{Call, Delivery, Status, ToolInfo, ToolKind, ToolResult, codes};
+use hak_core::{ToolInfo, ToolKind, ToolResult};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ProgressNotification, ProgressNotificationParam,
-    ProgressToken, ServerCapabilities, ServerConfig, ServerJsonRpcMessage, Tool, ToolAnnotations,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use crate::elicit::{self, Next};
+use crate::call::{self, Reply, Request};
+use crate::elicit::{self, Asking};
 use crate::exchange::Exchange;
 use crate::server::Agent;
 
@@ -70,67 +70,28 @@ impl ServerHandler for Handler {
 impl Handler {
     async fn answer(
         &self,
-        request: &CallToolRequestParams,
+        params: &CallToolRequestParams,
         context: &RequestContext<RoleServer>,
         exchange: &Exchange,
     ) -> Result<CallToolResponse, ErrorData> {
         let agent = &self.0;
-        let answered = elicit::answered(agent, request)?;
+        let answered = elicit::answered(agent, params)?;
         if let Err(error) = elicit::heed_refusal(agent, answered.as_ref()).await {
             return Ok(present(&error.into()).into());
         }
-        let started = Instant::now();
-        let run = || self.start(&request.name, context.meta.get_progress_token(), exchange);
-        let mut delivery = run().await;
-        if delivery.result().status() == Status::PendingApproval {
-            match elicit::decide(agent, delivery.result(), answered, context, exchange).await {
-                Next::Report => {}
-                Next::Ask(question) => return Ok(question.into()),
-                Next::Repeat => {
-                    drop(delivery);
-                    delivery = run().await;
-                }
+        let request = Request {
+            tool: &params.name,
+            progress: context.meta.get_progress_token(),
+            asking: Asking::of(context, exchange.caller, answered),
+        };
+        Ok(match call::answer(agent, request, exchange).await? {
+            Reply::Question(question) => question.into(),
+            Reply::Result(delivery) => {
+                let response = present(delivery.result());
+                exchange.hold(delivery);
+                response.into()
             }
-        }
-
-        let result = delivery.result();
-        let tool = agent.kit.tool(&request.name).ok();
-        agent.metrics.count(tool, result, started.elapsed());
-        if tool.is_none() && result.error_code() == Some(codes::UNKNOWN_TOOL) {
-            return Err(ErrorData::invalid_params(
-                result.human_message().to_owned(),
-                None,
-            ));
-        }
-        let response = present(result);
-        exchange.hold(delivery);
-        Ok(response.into())
-    }
-
-    async fn start(
-        &self,
-        method: &str,
-        progress: Option<ProgressToken>,
-        exchange: &Exchange,
-    ) -> Delivery {
-        let mut call = Call::new(method, exchange.arguments.as_str());
-        if let Some(account) = exchange.caller.account {
-            call = call.for_account(account);
-        }
-        if let Some(token) = progress {
-            let (outbox, cancelled) = (exchange.outbox.downgrade(), exchange.cancelled.clone());
-            call = call.on_progress(move |done: usize, total: usize| {
-                let step = ProgressNotificationParam::new(token.clone(), done as f64)
-                    .with_total(total as f64);
-                let message =
-                    ServerJsonRpcMessage::notification(ProgressNotification::new(step).into());
-                // A client that is slow to read misses a step rather than holding up a payment.
-                if let Some(outbox) = outbox.upgrade().filter(|_| !cancelled.is_cancelled()) {
-                    let _ = outbox.try_send(message.into());
-                }
-            });
-        }
-        self.0.kit.start(call).await
+        })
     }
 }
 
@@ -150,9 +111,9 @@ fn describe(tool: &ToolInfo) -> Tool {
 
 fn present(result: &ToolResult) -> CallToolResult {
     let content = vec![ContentBlock::text(result.to_json())];
-    let mut response = match result.status() {
-        Status::Success | Status::PendingApproval => CallToolResult::success(content),
-        _ => CallToolResult::error(content),
+    let mut response = match call::is_error(result) {
+        true => CallToolResult::error(content),
+        false => CallToolResult::success(content),
     };
     response.structured_content = serde_json::to_value(result).ok();
     response

@@ -18,6 +18,7 @@
 //! that rmcp's do not give: its arguments as the text that the client wrote, and word of whether
 //! its result was written back.
 
+mod call;
 mod elicit;
 mod exchange;
 mod handler;

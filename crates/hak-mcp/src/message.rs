@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use rmcp::ErrorData;
-use rmcp::model::{RequestId, ServerJsonRpcMessage};
-use serde::Deserialize;
+use rmcp::model::RequestId;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 /// What a transport acts on before, or in place of, rmcp.
@@ -124,6 +124,6 @@ pub(crate) fn not_utf8() -> ErrorData {
     ErrorData::parse_error("The message is not UTF-8.", None)
 }
 
-pub(crate) fn to_json(message: &ServerJsonRpcMessage) -> String {
-    serde_json::to_string(message).unwrap_or_default()
+pub(crate) fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
 }

@@ -214,7 +214,7 @@ async fn reply(
         Some(first) = early.recv() => first,
         response = &mut result => return response,
     };
-    let event = |outgoing: Outgoing| Ok(Event::default().data(message::to_json(&outgoing.message)));
+    let event = |outgoing: Outgoing| Ok(Event::default().data(outgoing.json));
     let rest = stream::unfold(Some((result, early)), move |state| async move {
         let (mut result, mut early) = state?;
         tokio::select! {

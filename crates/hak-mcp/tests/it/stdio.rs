@@ -24,6 +24,34 @@ async fn every_revision_with_a_handshake_is_served() {
 }
 
 #[tokio::test]
+async fn a_call_is_answered_alike_whether_or_not_it_names_the_revision() {
+    let mut pipe = Pipe::initialized(server(&Sandbox::ephemeral())).await;
+    for (tool, account) in [
+        ("get_hbar_balance_query_tool", "0.0.1003"),
+        ("get_hbar_balance_query_tool", "a \"quoted\"\nline"),
+        ("no_such_tool", ""),
+    ] {
+        let mut call = request(
+            1,
+            "tools/call",
+            json!({ "name": tool, "arguments": { "accountId": account } }),
+        );
+        call["id"] = json!("an \"id\"");
+        let plain = pipe.ask(&call).await;
+        assert_eq!(plain["id"], call["id"]);
+        call["params"]["_meta"] =
+            json!({ "io.modelcontextprotocol/protocolVersion": "2025-11-25" });
+        assert_eq!(pipe.ask(&call).await, plain);
+        call["params"]["_meta"] =
+            json!({ "io.modelcontextprotocol/protocolVersion": "1999-01-01" });
+        assert_eq!(
+            pipe.ask(&call).await["error"]["data"]["requested"],
+            "1999-01-01"
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_rejected_tool_is_unlisted_and_calling_it_is_an_error() {
     let kit = with_policy(
         kit(&Sandbox::ephemeral()),

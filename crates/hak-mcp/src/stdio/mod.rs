@@ -1,21 +1,29 @@
 //! The stdio transport: one JSON-RPC message to a line.
 
+mod session;
+#[cfg(unix)]
+mod socket;
+
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 
 use hak_core::{Error, Result};
+use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequest, ClientJsonRpcMessage, GetExtensions, JsonRpcMessage, JsonRpcRequest,
-    RequestId, ServerJsonRpcMessage,
+    RequestId, ServerJsonRpcMessage, ServerResult,
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleServer, ServiceExt};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
+use tokio_util::task::TaskTracker;
 
+use self::session::SessionCall;
 use crate::McpServer;
 use crate::exchange::{Caller, Exchange, Outgoing};
 use crate::handler::Handler;
@@ -32,14 +40,8 @@ impl McpServer {
     /// under way and shuts the toolkit down. Nothing else in the process may write to stdout.
     pub async fn serve_stdio(self, stop: impl Future<Output = ()>) -> Result<()> {
         #[cfg(unix)]
-        if let Some((input, output)) = socket(io::stdin()).zip(socket(io::stdout())) {
-            let register = |socket: std::os::unix::net::UnixStream| {
-                socket
-                    .set_nonblocking(true)
-                    .and_then(|()| tokio::net::UnixStream::from_std(socket))
-                    .map_err(failed)
-            };
-            return self.serve(register(input)?, register(output)?, stop).await;
+        if let Some((input, output)) = socket::streams().map_err(failed)? {
+            return self.serve(input, output, stop).await;
         }
         let (input, output) = rmcp::transport::io::stdio_pipes();
         self.serve(input, output, stop).await
@@ -54,14 +56,21 @@ impl McpServer {
     ) -> Result<()> {
         let agent = self.into_agent();
         let (outbox, unwritten) = mpsc::channel(OUTBOX);
-        let writer = tokio::spawn(write_lines(unwritten, output));
+        let stops = agent.stopping.clone().drop_guard();
+        let writer = tokio::spawn(async move {
+            // A client that takes no more results is read no further.
+            let _stops = stops;
+            write_lines(unwritten, output).await
+        });
         let lines = Lines {
             agent: agent.clone(),
             input: BufReader::new(Box::new(input)),
             line: Vec::new(),
             outbox,
             caller: Caller::default(),
-            calls: HashMap::new(),
+            has_session: false,
+            calls: Arc::default(),
+            session_calls: TaskTracker::new(),
         };
 
         let mut session = pin!(async {
@@ -92,24 +101,13 @@ fn failed(error: impl std::fmt::Display) -> Error {
     Error::msg(format!("the MCP connection failed: {error}"))
 }
 
-/// Node gives a child process sockets, not pipes. Polling them spares each message two trips
-/// through the pool of blocking threads.
-#[cfg(unix)]
-fn socket(stream: impl std::os::fd::AsFd) -> Option<std::os::unix::net::UnixStream> {
-    let socket = std::os::unix::net::UnixStream::from(stream.as_fd().try_clone_to_owned().ok()?);
-    socket.local_addr().is_ok().then_some(socket)
-}
-
 async fn write_lines(
     mut unwritten: mpsc::Receiver<Outgoing>,
     mut output: impl AsyncWrite + Unpin,
 ) -> io::Result<()> {
-    let mut line = Vec::new();
-    while let Some(Outgoing { message, ends }) = unwritten.recv().await {
-        line.clear();
-        serde_json::to_writer(&mut line, &message)?;
-        line.push(b'\n');
-        output.write_all(&line).await?;
+    while let Some(Outgoing { mut json, ends }) = unwritten.recv().await {
+        json.push('\n');
+        output.write_all(json.as_bytes()).await?;
         output.flush().await?;
         if let Some(exchange) = ends {
             exchange.written();
@@ -125,7 +123,10 @@ struct Lines {
     line: Vec<u8>,
     outbox: mpsc::Sender<Outgoing>,
     caller: Caller,
-    calls: HashMap<RequestId, Arc<Exchange>>,
+    /// Whether `initialize` has been answered.
+    has_session: bool,
+    calls: Arc<Mutex<HashMap<RequestId, Arc<Exchange>>>>,
+    session_calls: TaskTracker,
 }
 
 impl Lines {
@@ -171,7 +172,7 @@ impl Lines {
         let text = text.map_err(|_| refuse(message::not_utf8()))?;
 
         match incoming {
-            Incoming::Call { id, .. } if self.calls.contains_key(&id) => {
+            Incoming::Call { id, .. } if self.calls.lock().contains_key(&id) => {
                 return Err(refuse(ErrorData::invalid_request(
                     "A call with this id is still in flight.",
                     None,
@@ -182,13 +183,17 @@ impl Lines {
                 arguments,
                 rest,
             } => {
+                if self.has_session
+                    && let Some(call) = SessionCall::read(&rest)
+                {
+                    let exchange = self.open(&id, arguments).map_err(refuse)?;
+                    self.answer(call, id, exchange);
+                    return Ok(None);
+                }
                 let mut message = parse_call(&rest).map_err(refuse)?;
                 if let JsonRpcMessage::Request(request) = &mut message {
-                    let exchange =
-                        Exchange::open(&self.agent, arguments, self.caller, self.outbox.clone())
-                            .map_err(refuse)?;
-                    request.request.extensions_mut().insert(exchange.clone());
-                    self.calls.insert(id, exchange);
+                    let exchange = self.open(&id, arguments).map_err(refuse)?;
+                    request.request.extensions_mut().insert(exchange);
                 }
                 return Ok(Some(message));
             }
@@ -202,6 +207,7 @@ impl Lines {
             Incoming::Initialize { shows_forms } => self.caller.shows_forms = shows_forms,
             Incoming::Cancel(id) => self
                 .calls
+                .lock()
                 .remove(&id)
                 .iter()
                 .for_each(|exchange| exchange.cancelled.cancel()),
@@ -209,6 +215,33 @@ impl Lines {
             Incoming::Other(_) => {}
         }
         parse(text).map(Some).map_err(refuse)
+    }
+
+    fn open(&self, id: &RequestId, arguments: &str) -> Result<Arc<Exchange>, ErrorData> {
+        let exchange = Exchange::open(&self.agent, arguments, self.caller, self.outbox.clone())?;
+        self.calls.lock().insert(id.clone(), exchange.clone());
+        Ok(exchange)
+    }
+
+    fn answer(&self, call: SessionCall, id: RequestId, exchange: Arc<Exchange>) {
+        let (agent, calls) = (self.agent.clone(), self.calls.clone());
+        self.session_calls.spawn(async move {
+            let answer = Box::pin(call.answer(&agent, &id, &exchange));
+            // The toolkit finishes a payment that it has begun, whether or not anyone waits for it.
+            let Some(json) = exchange.cancelled.run_until_cancelled(answer).await else {
+                return;
+            };
+            // A cancelled call gets no response, and its id may be another's by now.
+            let ends = match calls.lock().entry(id) {
+                Entry::Occupied(listed) if Arc::ptr_eq(listed.get(), &exchange) => {
+                    Some(listed.remove())
+                }
+                _ => return,
+            };
+            let outbox = exchange.outbox.clone();
+            drop(exchange);
+            let _ = outbox.send(Outgoing { json, ends }).await;
+        });
     }
 }
 
@@ -235,15 +268,20 @@ impl Transport<RoleServer> for Lines {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let ends = match &message {
-            JsonRpcMessage::Response(response) => self.calls.remove(&response.id),
-            JsonRpcMessage::Error(error) => error.id.as_ref().and_then(|id| self.calls.remove(id)),
+        let id = match &message {
+            JsonRpcMessage::Response(response) => {
+                self.has_session |= matches!(response.result, ServerResult::InitializeResult(_));
+                Some(&response.id)
+            }
+            JsonRpcMessage::Error(error) => error.id.as_ref(),
             _ => None,
         };
+        let ends = id.and_then(|id| self.calls.lock().remove(id));
+        let json = message::to_json(&message);
         let outbox = self.outbox.clone();
         async move {
             outbox
-                .send(Outgoing { message, ends })
+                .send(Outgoing { json, ends })
                 .await
                 .map_err(|_| io::ErrorKind::BrokenPipe.into())
         }
@@ -261,10 +299,12 @@ impl Transport<RoleServer> for Lines {
                 Err((error, id)) => drop(room.send(ServerJsonRpcMessage::error(error, id).into())),
             }
         }
-        // Told of the end, rmcp would give the calls in flight only five seconds. It asks again
-        // after each result that it sends.
         self.agent.stopping.cancel();
-        if !self.calls.is_empty() {
+        self.session_calls.close();
+        self.session_calls.wait().await;
+        // Told of the end, rmcp would give its calls in flight only five seconds. It asks again
+        // after each result that it sends.
+        if !self.calls.lock().is_empty() {
             self.outbox.closed().await;
         }
         None
