@@ -16,7 +16,7 @@
 //!
 //! rmcp speaks the protocol. The transports are this crate's, because a payment needs two things
 //! that rmcp's do not give: its arguments as the text that the client wrote, and word of whether
-//! its result was written back.
+//! its result was written back. For speed, stdio also answers a session's tool calls itself.
 
 mod call;
 mod elicit;

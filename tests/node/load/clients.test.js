@@ -20,11 +20,13 @@ test(`${CLIENTS} clients make ${CALLS} calls, and each gets its own right answer
   const net = await network(t);
   const hak = net.hak({ config: CONFIG });
   const server = await hak.serve('mcp', '--http', '127.0.0.1:0');
-  const [ids, memory, began] = [new Set(), [], performance.now()];
+  const [ids, memory, began] = [new Set(), Array(10).fill(0), performance.now()];
+  // The allocator gives freed pages back every second or so, so one reading says little.
+  const measure = (tenth) => (memory[tenth] = Math.max(memory[tenth], mebibytesOf(server.process)));
 
   // Of every ten calls one pays, four are refused and five are queries.
   await crowd(CLIENTS, CALLS, async (number, caller) => {
-    if (number % (CALLS / 10) === CALLS / 10 - 1) memory.push(mebibytesOf(server.process));
+    if (number % 300 === 0) measure(Math.floor((number * 10) / CALLS));
     if (number % 10 === 0) {
       const { raw } = await caller.call(server.url, pay(1, { idempotencyKey: `payment ${number}` }));
       assert.equal(raw.status, 'SUCCESS', raw.error);
@@ -38,13 +40,13 @@ test(`${CLIENTS} clients make ${CALLS} calls, and each gets its own right answer
       assert.deepEqual([raw.accountId, raw.hbarBalance], [accountId, '100000000'], raw.error);
     }
   });
-  t.diagnostic(`${Math.round((CALLS * 1000) / (performance.now() - began))} calls a second; MiB after each tenth: ${memory.join(', ')}`);
+  t.diagnostic(`${Math.round((CALLS * 1000) / (performance.now() - began))} calls a second; peak MiB in each tenth: ${memory.join(', ')}`);
 
   assert.deepEqual([ids.size, await net.paid()], [CALLS / 10, CALLS / 10]);
   server.process.kill();
   await server.closed;
   assert.equal(hak.run('audit', 'verify').entries, CALLS);
-  if (isFull) assert.ok(memory.at(-1) <= memory[1] * 1.25, 'memory grew');
+  if (isFull) assert.ok(Math.max(...memory.slice(2)) <= memory[1] * 1.25, 'memory grew');
 });
 
 test('calls past the limit are refused clearly, and pay nothing', async (t) => {
