@@ -19,7 +19,7 @@ const FULL: i32 = 4000;
 pub(super) fn in_the_background(db: &mut Connection, path: &Path) -> rusqlite::Result<()> {
     let mut log = Log {
         path: path.to_owned(),
-        began_at: 0,
+        was_copied: false,
         copier: None,
     };
     db.wal_hook(Some(move |wal: &mut Wal, pages| {
@@ -30,26 +30,29 @@ pub(super) fn in_the_background(db: &mut Connection, path: &Path) -> rusqlite::R
 
 struct Log {
     path: PathBuf,
-    /// Its length when the last copy began, unless it has started over since.
-    began_at: i32,
+    /// Whether another thread has been set to copy it since it became full.
+    was_copied: bool,
     copier: Option<JoinHandle<()>>,
 }
 
 impl Log {
     /// A checkpoint that fails loses nothing: the log keeps its pages for the next.
     fn committed(&mut self, wal: &mut Wal, pages: i32) {
-        if pages < self.began_at {
-            self.began_at = 0;
-        }
-        let is_due = pages - self.began_at >= FULL;
-        if let Some(copier) = self.copier.take_if(|it| is_due || it.is_finished()) {
+        let is_overdue = pages >= 2 * FULL;
+        if let Some(copier) = self.copier.take_if(|it| is_overdue || it.is_finished()) {
             let _ = copier.join();
+        }
+        let was_copied = std::mem::replace(&mut self.was_copied, pages >= FULL);
+        if pages < FULL || self.copier.is_some() {
+            return;
+        }
+        if was_copied || is_overdue {
+            // At every commit until the log starts over, which another process may put off.
             let _ = wal.checkpoint();
-        } else if is_due {
+        } else {
             let path = self.path.clone();
             let thread = thread::Builder::new().name("hak-checkpoint".to_owned());
             self.copier = thread.spawn(move || drop(copy(&path))).ok();
-            self.began_at = pages;
         }
     }
 }
