@@ -8,7 +8,7 @@ declare namespace native {
     tools(): string;
     instructions(): string;
     definitions(dialect: string): string;
-    start(method: string, params: string, key: string | undefined, dryRun: boolean, account: string | undefined): string | { result(): Promise<string>; cancel(): void };
+    start(method: string, params: string, key: string | undefined, dryRun: boolean, account: string | undefined): string | { result(): Promise<string>; delivered(): void; cancel(): void };
     manage(request: string): Promise<string>;
     signQueryPayment(body: Buffer): Promise<Buffer>;
   }

@@ -3,6 +3,7 @@
 
 mod host;
 mod rule;
+mod running;
 mod sandbox;
 mod settings;
 mod tool;
@@ -10,8 +11,9 @@ mod toolkit;
 
 use hedera_agent_kit::Error;
 
+pub use crate::running::Running;
 pub use crate::sandbox::NativeSandbox;
-pub use crate::toolkit::{NativeToolkit, Running, catalogue};
+pub use crate::toolkit::{NativeToolkit, catalogue};
 
 /// An exception that `src/native.ts` splits into its code and message.
 fn thrown(error: impl Into<Error>) -> napi::Error {

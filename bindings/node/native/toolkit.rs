@@ -1,10 +1,6 @@
 //! A toolkit, as JavaScript holds it.
 
-use std::sync::Mutex;
-use std::task::{Poll, Waker};
-
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use hedera_agent_kit::{
     AgentMode, Call, Decision, Dialect, EntityId, Error, Network, ToolKind, ToolResult, Toolkit,
     plugins,
@@ -14,11 +10,10 @@ use napi::bindgen_prelude::{Buffer, within_runtime_if_available};
 use napi_derive::napi;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::sync::Notify;
 
 use crate::host::Dispatch;
 use crate::settings::Settings;
-use crate::{NativeSandbox, thrown};
+use crate::{NativeSandbox, Running, thrown};
 
 /// Every built-in plugin and tool, as JSON.
 #[napi(catch_unwind)]
@@ -53,34 +48,6 @@ fn describe(kit: &Toolkit) -> Value {
 #[napi]
 pub struct NativeToolkit {
     kit: Toolkit,
-}
-
-/// A call that could not be answered at once.
-#[napi]
-pub struct Running {
-    call: Mutex<Option<BoxFuture<'static, ToolResult>>>,
-    hang_up: Notify,
-}
-
-#[napi]
-impl Running {
-    /// The result, as JSON.
-    #[napi]
-    pub async fn result(&self) -> napi::Result<String> {
-        let call = self.call.lock().ok().and_then(|mut call| call.take());
-        let call = call.ok_or_else(|| thrown(Error::msg("the result has been taken")))?;
-        tokio::select! {
-            biased;
-            () = self.hang_up.notified() => Err(thrown(Error::msg("the caller has hung up"))),
-            result = call => Ok(result.to_json()),
-        }
-    }
-
-    /// Stops waiting. A payment that has begun is finished, and its result kept for the same call made again.
-    #[napi]
-    pub fn cancel(&self) {
-        self.hang_up.notify_one();
-    }
 }
 
 #[derive(Deserialize)]
@@ -161,17 +128,7 @@ impl NativeToolkit {
             Ok(account) => call = account.into_iter().fold(call, Call::for_account),
             Err(error) => return Either::A(ToolResult::from(error).to_json()),
         }
-        let kit = self.kit.clone();
-        let mut call = async move { kit.run(call).await }.boxed();
-        match within_runtime_if_available(|| {
-            call.poll_unpin(&mut std::task::Context::from_waker(Waker::noop()))
-        }) {
-            Poll::Ready(result) => Either::A(result.to_json()),
-            Poll::Pending => Either::B(Running {
-                call: Mutex::new(Some(call)),
-                hang_up: Notify::new(),
-            }),
-        }
+        Running::start(self.kit.clone(), call)
     }
 
     /// Does something on the owner's behalf. The request and the answer are JSON.

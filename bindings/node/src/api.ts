@@ -78,7 +78,10 @@ export class HederaAgentAPI {
     const cancel = (): void => call.cancel();
     signal?.addEventListener('abort', cancel);
     try {
-      return await call.result();
+      const json = await call.result();
+      signal?.throwIfAborted();
+      call.delivered();
+      return json;
     } catch (thrown) {
       throw signal?.aborted ? signal.reason : thrown;
     } finally {

@@ -24,6 +24,32 @@ test('a call that is aborted after it has paid answers its retry', async () => {
   assert.equal(await paid(kit.sandbox), 5);
 });
 
+test('a retry from within the abort does not pay again', async () => {
+  const abort = new AbortController();
+  let retry;
+  const hangUp = () => {
+    if (abort.signal.aborted) return;
+    abort.abort();
+    retry = kit.call(TRANSFER, pay(5));
+    return sleep(50);
+  };
+  const kit = testKit({ hooks: [rule(AbstractHook, { postToolExecutionHook: hangUp })] });
+  await assert.rejects(kit.call(TRANSFER, pay(5), { signal: abort.signal }), { name: 'AbortError' });
+  await ok(retry);
+  assert.equal(await paid(kit.sandbox), 5);
+});
+
+test('a result that waits for a busy event loop is not delivered if its caller aborts first', async () => {
+  const [abort, kit] = [new AbortController(), testKit()];
+  const first = kit.call(TRANSFER, pay(5), { signal: abort.signal });
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+  abort.abort();
+  await assert.rejects(first, { name: 'AbortError' });
+  await ok(kit.call(TRANSFER, pay(5)));
+  assert.equal(await paid(kit.sandbox), 5);
+  assert.equal((await ok(kit.call(TRANSFER, pay(5)))).replayed, undefined);
+});
+
 test('a tool that is run by itself remembers a key under a new context', async () => {
   const [sandbox, tool] = [new Sandbox(), new PayoutTool({})];
   for (let round = 0; round < 2; round += 1) await ok(tool.execute(sandbox.client(), {}, { amount: 5, idempotencyKey: 'k' }));

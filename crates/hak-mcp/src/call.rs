@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use hak_core::{Call, Delivery, Status, ToolResult, codes};
+use hak_core::{Call, Status, ToolResult, codes};
 use rmcp::ErrorData;
 use rmcp::model::{
     InputRequiredResult, ProgressNotification, ProgressNotificationParam, ProgressToken,
@@ -21,19 +21,19 @@ pub(crate) struct Request<'a> {
 }
 
 /// How a call ends.
-#[expect(clippy::large_enum_variant, reason = "nearly every one is a result")]
-pub(crate) enum Reply {
-    /// The exchange must [hold](Exchange::hold) it until it is written.
-    Result(Delivery),
+pub(crate) enum Reply<T> {
+    Result(T),
     Question(InputRequiredResult),
 }
 
 /// Runs the call, and once more if the client's user decides its approval.
-pub(crate) async fn answer(
+pub(crate) async fn answer<T>(
     agent: &Agent,
     request: Request<'_>,
     exchange: &Exchange,
-) -> Result<Reply, ErrorData> {
+    present: impl FnOnce(&ToolResult) -> T,
+) -> Result<Reply<T>, ErrorData> {
+    let running = exchange.run().await;
     let started = Instant::now();
     let run = || {
         agent
@@ -60,7 +60,9 @@ pub(crate) async fn answer(
         let message = result.human_message().to_owned();
         return Err(ErrorData::invalid_params(message, None));
     }
-    Ok(Reply::Result(delivery))
+    let response = present(result);
+    running.hold(delivery);
+    Ok(Reply::Result(response))
 }
 
 /// MCP's `isError`.

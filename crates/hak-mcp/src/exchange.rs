@@ -8,6 +8,7 @@ use rmcp::ErrorData;
 use rmcp::model::{ErrorCode, ServerJsonRpcMessage};
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::message;
 use crate::server::Agent;
@@ -48,9 +49,23 @@ pub(crate) struct Exchange {
     /// Takes what goes out before the result: progress and questions.
     pub(crate) outbox: mpsc::Sender<Outgoing>,
     pub(crate) cancelled: CancellationToken,
-    delivery: Mutex<Option<Delivery>>,
+    stage: Mutex<Stage>,
     _slot: OwnedSemaphorePermit,
 }
+
+#[expect(clippy::large_enum_variant, reason = "nearly every one holds a result")]
+enum Stage {
+    New,
+    Running,
+    /// Cancelled, but the toolkit has not yet seen the hang-up.
+    HangingUp {
+        _counted: TaskTrackerToken,
+    },
+    Answered(Option<Delivery>),
+}
+
+/// Lasts for as long as the toolkit takes the client to be waiting.
+pub(crate) struct Run<'a>(&'a Exchange);
 
 impl Exchange {
     pub(crate) fn open(
@@ -70,29 +85,65 @@ impl Exchange {
             caller,
             outbox,
             cancelled: CancellationToken::new(),
-            delivery: Mutex::new(None),
+            stage: Mutex::new(Stage::New),
             _slot: slot,
         }))
     }
 
-    /// Keeps the result until it is [written](Self::written). If it never is, the toolkit gives it
-    /// to the repeated call and does not pay again.
-    pub(crate) fn hold(&self, delivery: Delivery) {
-        *self.delivery.lock() = Some(delivery);
+    /// Begins after each call that was cancelled has let go, so that a repeat is known for one.
+    pub(crate) async fn run(&self) -> Run<'_> {
+        self.agent.hanging_up.wait().await;
+        *self.stage.lock() = Stage::Running;
+        if self.cancelled.is_cancelled() {
+            self.cancel();
+        }
+        Run(self)
+    }
+
+    pub(crate) fn is_in_flight(&self) -> bool {
+        !self.cancelled.is_cancelled() && !matches!(*self.stage.lock(), Stage::Answered(_))
+    }
+
+    /// The client will ignore the result, even one that is about to be written.
+    pub(crate) fn cancel(&self) {
+        let mut stage = self.stage.lock();
+        self.cancelled.cancel();
+        match &mut *stage {
+            Stage::Running => {
+                let _counted = self.agent.hanging_up.token();
+                *stage = Stage::HangingUp { _counted };
+            }
+            Stage::Answered(delivery) => *delivery = None,
+            Stage::New | Stage::HangingUp { .. } => {}
+        }
     }
 
     /// The operating system has taken the last byte of the result.
     pub(crate) fn written(&self) {
-        // A client that has cancelled ignores the response.
-        if let Some(delivery) = self
-            .delivery
-            .lock()
-            .take()
-            .filter(|_| !self.cancelled.is_cancelled())
+        if let Stage::Answered(delivery) = &mut *self.stage.lock()
+            && let Some(delivery) = delivery.take()
         {
             self.agent
                 .receipts
                 .spawn(async move { drop(delivery.delivered().await) });
+        }
+    }
+}
+
+impl Run<'_> {
+    /// Keeps the result until it is [written](Exchange::written). If it never is, the toolkit gives
+    /// it to the repeated call and does not pay again.
+    pub(crate) fn hold(self, delivery: Delivery) {
+        let mut stage = self.0.stage.lock();
+        *stage = Stage::Answered((!self.0.cancelled.is_cancelled()).then_some(delivery));
+    }
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        let mut stage = self.0.stage.lock();
+        if !matches!(*stage, Stage::Answered(_)) {
+            *stage = Stage::Answered(None);
         }
     }
 }

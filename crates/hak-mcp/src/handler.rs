@@ -84,14 +84,12 @@ impl Handler {
             progress: context.meta.get_progress_token(),
             asking: Asking::of(context, exchange.caller, answered),
         };
-        Ok(match call::answer(agent, request, exchange).await? {
-            Reply::Question(question) => question.into(),
-            Reply::Result(delivery) => {
-                let response = present(delivery.result());
-                exchange.hold(delivery);
-                response.into()
-            }
-        })
+        Ok(
+            match call::answer(agent, request, exchange, present).await? {
+                Reply::Question(question) => question.into(),
+                Reply::Result(response) => response.into(),
+            },
+        )
     }
 }
 

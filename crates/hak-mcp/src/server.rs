@@ -59,6 +59,8 @@ impl McpServer {
     }
 
     pub(crate) fn into_agent(self) -> Arc<Agent> {
+        let hanging_up = TaskTracker::new();
+        hanging_up.close();
         Arc::new(Agent {
             name: self.kit.context().agent().to_owned(),
             questions: self.elicit.then(Questions::new),
@@ -66,6 +68,7 @@ impl McpServer {
             max_calls_in_flight: self.max_calls_in_flight,
             slots: Arc::new(Semaphore::new(self.max_calls_in_flight)),
             metrics: CallMetrics::default(),
+            hanging_up,
             receipts: TaskTracker::new(),
             stopping: CancellationToken::new(),
             kit: self.kit,
@@ -83,6 +86,8 @@ pub(crate) struct Agent {
     pub(crate) max_calls_in_flight: usize,
     pub(crate) slots: Arc<Semaphore>,
     pub(crate) metrics: CallMetrics,
+    /// Cancelled calls that still run. It is closed, so a wait for it ends whenever there is none.
+    pub(crate) hanging_up: TaskTracker,
     /// The tasks that record that a result was written.
     pub(crate) receipts: TaskTracker,
     /// Once this fires, nobody waits for a user's answer.

@@ -27,8 +27,6 @@ pub(crate) struct Backend {
     pub(crate) patience: Duration,
     /// Payments that finish whether or not their callers wait.
     pub(crate) tasks: TaskTracker,
-    /// Results that the store has as delivered although their callers hung up, until it is put right.
-    pub(crate) misdelivered: TaskTracker,
     /// When the last look at the mirror node for lower fees began.
     pub(super) reconciled: Mutex<Option<Instant>>,
     /// How long after it was sent the last receipt was still to come.
@@ -44,9 +42,6 @@ impl Backend {
         operator: Option<(EntityId, Arc<dyn Signer>)>,
         patience: Duration,
     ) -> Self {
-        // Closed, so that waiting for it ends whenever it is empty.
-        let misdelivered = TaskTracker::new();
-        misdelivered.close();
         Self {
             keeps_records: store.is_some(),
             store: store.unwrap_or_else(|| {
@@ -58,7 +53,6 @@ impl Backend {
             operator,
             patience,
             tasks: TaskTracker::new(),
-            misdelivered,
             reconciled: Mutex::default(),
             consensus_time: parking_lot::Mutex::default(),
             ledger: OnceCell::new(),

@@ -5,14 +5,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::record::State;
+use super::record::{Record, State};
 use super::{Backend, Journal};
-use crate::Result;
-use crate::store::CallQuery;
+use crate::store::{CallQuery, Scope};
+use crate::{Error, Result, codes};
 
 /// How many callers in this process wait for each call. Toolkits may share a store, so it is global.
 static WAITING: Mutex<BTreeMap<String, usize>> = Mutex::new(BTreeMap::new());
+
+/// Calls that the store has as delivered although their callers hung up, by scope and fingerprint.
+/// The token is cancelled once the store has been put right.
+static MISDELIVERED: Mutex<Vec<(Scope, String, CancellationToken)>> = Mutex::new(Vec::new());
 
 /// A caller that waits for a call. Dropping it is a hang-up.
 #[derive(Debug)]
@@ -24,7 +29,7 @@ impl Listener {
         Self(call.to_owned())
     }
 
-    pub(super) fn waits_for(call: &str) -> bool {
+    pub(crate) fn waits_for(call: &str) -> bool {
         WAITING.lock().contains_key(call)
     }
 
@@ -72,7 +77,37 @@ impl Drop for Attendance<'_> {
     }
 }
 
+impl Record {
+    /// Holds back this process's repeats of the call until the guard is dropped.
+    pub(crate) fn misdelivered(&self) -> DropGuard {
+        let token = CancellationToken::new();
+        MISDELIVERED
+            .lock()
+            .push((self.scope.clone(), self.fingerprint.clone(), token.clone()));
+        token.drop_guard()
+    }
+}
+
 impl Backend {
+    /// Waits until no call that `new` could repeat is [misdelivered](Record::misdelivered).
+    pub(crate) async fn await_corrections(&self, new: &Record) -> Result<()> {
+        let mut open = Vec::new();
+        MISDELIVERED.lock().retain(|(scope, fingerprint, token)| {
+            if *scope == new.scope && *fingerprint == new.fingerprint {
+                open.push(token.clone());
+            }
+            !token.is_cancelled()
+        });
+        for token in open {
+            let corrected = tokio::time::timeout(self.patience, token.cancelled());
+            corrected.await.map_err(|_| {
+                let message = "the store has not yet recorded that the same call was interrupted";
+                Error::new(codes::STORE_UNAVAILABLE, message)
+            })?;
+        }
+        Ok(())
+    }
+
     async fn disown(self: Arc<Self>, call: String) -> Result<()> {
         if let Some(record) = self.load(CallQuery::Id(call)).await? {
             let mut journal = Journal::new(self, record);

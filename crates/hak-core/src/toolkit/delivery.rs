@@ -47,8 +47,17 @@ impl Delivery {
 
     /// Records that the caller has the result, so that the same call again is a new payment.
     pub async fn delivered(mut self) -> ToolResult {
-        if let Some(journal) = &mut self.claim.journal {
-            self.claim.was_marked = true;
+        self.mark().await;
+        self.claim.journal = None;
+        self.result
+    }
+
+    /// Does all the waiting of [`delivered`](Self::delivered) ahead of it. A drop still undoes it.
+    #[doc(hidden)]
+    pub async fn mark(&mut self) {
+        if let Some(journal) = &mut self.claim.journal
+            && !std::mem::replace(&mut self.claim.was_marked, true)
+        {
             let marked = journal.update(|record, _| {
                 record.owner = None;
                 std::mem::take(&mut record.doc.undelivered)
@@ -57,8 +66,6 @@ impl Delivery {
                 tracing::warn!(%error, "a result could not be marked as delivered, and may be given again");
             }
         }
-        self.claim.journal = None;
-        self.result
     }
 }
 
@@ -72,7 +79,7 @@ impl Drop for Claim {
         };
         let (was_marked, claims) = (self.was_marked, journal.record.doc.claims);
         let tasks = journal.backend.tasks.clone();
-        let misdelivered = was_marked.then(|| journal.backend.misdelivered.token());
+        let misdelivered = was_marked.then(|| journal.record.misdelivered());
         let release = async move {
             let _until_released = misdelivered;
             let released = journal.update(|record, _| {

@@ -11,7 +11,7 @@ use super::report;
 use super::trial::{Stop, Trial};
 use crate::contain::{contained, unless_panic};
 use crate::gate::record::{Record, State};
-use crate::gate::{Journal, Updated};
+use crate::gate::{Journal, Listener, Updated};
 use crate::rules::View;
 use crate::tool::Normalised;
 use crate::{
@@ -206,7 +206,8 @@ impl Trial {
                 .filter(|_| was_done)
                 .unwrap_or_else(|| tell(record, &[]));
             if !was_done {
-                record.conclude(&result, owner.clone());
+                let owner = owner.clone().filter(|_| Listener::waits_for(&record.id));
+                record.conclude(&result, owner);
             }
             let outcome = if was_done {
                 "replayed"

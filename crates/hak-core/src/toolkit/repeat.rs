@@ -67,7 +67,7 @@ impl Toolkit {
     async fn find_by_parameters(&self, new: &Record) -> Result<Option<Earlier>> {
         let backend = &self.0.backend;
         let ours = backend.store.owner().await?;
-        backend.misdelivered.wait().await;
+        backend.await_corrections(new).await?;
         let mut live_stranger = None;
         for (id, owner) in backend.store.matches(&new.scope, &new.fingerprint).await? {
             if owner.is_some() && owner == live_stranger {
@@ -79,10 +79,14 @@ impl Toolkit {
                 continue;
             }
             let record = backend.load(CallQuery::Id(id)).await?;
-            if let Some(record) = record.filter(|record| {
-                record.is_matchable() && (record.owner.is_none() || record.owner == owner)
-            }) && let Some(earlier) = self.classify(record, false).await?
-            {
+            let Some(record) = record.filter(Record::is_matchable) else {
+                continue;
+            };
+            let has_new_caller = record.owner != owner
+                && backend
+                    .is_attended(&record.id, record.owner.as_deref())
+                    .await?;
+            if !has_new_caller && let Some(earlier) = self.classify(record, false).await? {
                 return Ok(Some(earlier));
             }
         }

@@ -17,7 +17,6 @@ use rmcp::model::RequestId;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::sync::mpsc;
-use tokio_util::sync::CancellationToken;
 
 use super::connection::Buffered;
 use super::routes::Refusal;
@@ -37,7 +36,7 @@ const DISCARD_FOR: Duration = Duration::from_secs(2);
 const OUTBOX: usize = 32;
 
 /// Calls that `notifications/cancelled` can name, by session and request id.
-type Cancellable = Arc<Mutex<HashMap<(HeaderValue, RequestId), CancellationToken>>>;
+type Cancellable = Arc<Mutex<HashMap<(HeaderValue, RequestId), Arc<Exchange>>>>;
 
 pub(super) struct Endpoint {
     pub(super) agent: Arc<Agent>,
@@ -235,8 +234,8 @@ async fn reply(
 struct Listed(Cancellable, (HeaderValue, RequestId));
 
 impl Listed {
-    fn new(list: &Cancellable, key: (HeaderValue, RequestId), exchange: &Exchange) -> Self {
-        list.lock().insert(key.clone(), exchange.cancelled.clone());
+    fn new(list: &Cancellable, key: (HeaderValue, RequestId), exchange: &Arc<Exchange>) -> Self {
+        list.lock().insert(key.clone(), exchange.clone());
         Self(list.clone(), key)
     }
 }

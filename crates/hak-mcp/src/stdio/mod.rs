@@ -5,13 +5,11 @@ mod session;
 mod socket;
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::io;
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use hak_core::{Error, Result};
-use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequest, ClientJsonRpcMessage, GetExtensions, JsonRpcMessage, JsonRpcRequest,
     RequestId, ServerJsonRpcMessage, ServerResult,
@@ -69,7 +67,8 @@ impl McpServer {
             outbox,
             caller: Caller::default(),
             has_session: false,
-            calls: Arc::default(),
+            calls: HashMap::new(),
+            with_rmcp: HashMap::new(),
             session_calls: TaskTracker::new(),
         };
 
@@ -125,7 +124,10 @@ struct Lines {
     caller: Caller,
     /// Whether `initialize` has been answered.
     has_session: bool,
-    calls: Arc<Mutex<HashMap<RequestId, Arc<Exchange>>>>,
+    /// Each call, until its result is written.
+    calls: HashMap<RequestId, Weak<Exchange>>,
+    /// Those that rmcp has yet to answer.
+    with_rmcp: HashMap<RequestId, Arc<Exchange>>,
     session_calls: TaskTracker,
 }
 
@@ -172,7 +174,7 @@ impl Lines {
         let text = text.map_err(|_| refuse(message::not_utf8()))?;
 
         match incoming {
-            Incoming::Call { id, .. } if self.calls.lock().contains_key(&id) => {
+            Incoming::Call { id, .. } if self.is_in_flight(&id) => {
                 return Err(refuse(ErrorData::invalid_request(
                     "A call with this id is still in flight.",
                     None,
@@ -193,7 +195,8 @@ impl Lines {
                 let mut message = parse_call(&rest).map_err(refuse)?;
                 if let JsonRpcMessage::Request(request) = &mut message {
                     let exchange = self.open(&id, arguments).map_err(refuse)?;
-                    request.request.extensions_mut().insert(exchange);
+                    request.request.extensions_mut().insert(exchange.clone());
+                    self.with_rmcp.insert(id, exchange);
                 }
                 return Ok(Some(message));
             }
@@ -205,42 +208,41 @@ impl Lines {
                 return Ok(None);
             }
             Incoming::Initialize { shows_forms } => self.caller.shows_forms = shows_forms,
-            Incoming::Cancel(id) => self
-                .calls
-                .lock()
-                .remove(&id)
-                .iter()
-                .for_each(|exchange| exchange.cancelled.cancel()),
+            Incoming::Cancel(id) => {
+                if let Some(exchange) = self.calls.remove(&id).and_then(|it| it.upgrade()) {
+                    exchange.cancel();
+                }
+                self.with_rmcp.remove(&id);
+            }
             Incoming::Other(_) if text.is_empty() => return Ok(None),
             Incoming::Other(_) => {}
         }
         parse(text).map(Some).map_err(refuse)
     }
 
-    fn open(&self, id: &RequestId, arguments: &str) -> Result<Arc<Exchange>, ErrorData> {
+    fn is_in_flight(&self, id: &RequestId) -> bool {
+        let call = self.calls.get(id).and_then(Weak::upgrade);
+        self.with_rmcp.contains_key(id) || call.is_some_and(|it| it.is_in_flight())
+    }
+
+    fn open(&mut self, id: &RequestId, arguments: &str) -> Result<Arc<Exchange>, ErrorData> {
         let exchange = Exchange::open(&self.agent, arguments, self.caller, self.outbox.clone())?;
-        self.calls.lock().insert(id.clone(), exchange.clone());
+        if self.calls.len() > 2 * self.agent.calls_in_flight() {
+            self.calls.retain(|_, call| call.strong_count() > 0);
+        }
+        self.calls.insert(id.clone(), Arc::downgrade(&exchange));
         Ok(exchange)
     }
 
     fn answer(&self, call: SessionCall, id: RequestId, exchange: Arc<Exchange>) {
-        let (agent, calls) = (self.agent.clone(), self.calls.clone());
+        let agent = self.agent.clone();
         self.session_calls.spawn(async move {
             let answer = Box::pin(call.answer(&agent, &id, &exchange));
             // The toolkit finishes a payment that it has begun, whether or not anyone waits for it.
-            let Some(json) = exchange.cancelled.run_until_cancelled(answer).await else {
-                return;
-            };
-            // A cancelled call gets no response, and its id may be another's by now.
-            let ends = match calls.lock().entry(id) {
-                Entry::Occupied(listed) if Arc::ptr_eq(listed.get(), &exchange) => {
-                    Some(listed.remove())
-                }
-                _ => return,
-            };
-            let outbox = exchange.outbox.clone();
-            drop(exchange);
-            let _ = outbox.send(Outgoing { json, ends }).await;
+            if let Some(json) = exchange.cancelled.run_until_cancelled(answer).await {
+                let (outbox, ends) = (exchange.outbox.clone(), Some(exchange));
+                let _ = outbox.send(Outgoing { json, ends }).await;
+            }
         });
     }
 }
@@ -276,7 +278,7 @@ impl Transport<RoleServer> for Lines {
             JsonRpcMessage::Error(error) => error.id.as_ref(),
             _ => None,
         };
-        let ends = id.and_then(|id| self.calls.lock().remove(id));
+        let ends = id.and_then(|id| self.with_rmcp.remove(id));
         let json = message::to_json(&message);
         let outbox = self.outbox.clone();
         async move {
@@ -304,7 +306,7 @@ impl Transport<RoleServer> for Lines {
         self.session_calls.wait().await;
         // Told of the end, rmcp would give its calls in flight only five seconds. It asks again
         // after each result that it sends.
-        if !self.calls.lock().is_empty() {
+        if !self.with_rmcp.is_empty() {
             self.outbox.closed().await;
         }
         None

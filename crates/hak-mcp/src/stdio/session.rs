@@ -1,6 +1,7 @@
 //! A tool call in a session that began with `initialize`. rmcp has nothing to check or add to
 //! one, and its service loop takes as long as the tool does, so the transport answers it.
 
+use hak_core::ToolResult;
 use rmcp::ErrorData;
 use rmcp::model::{
     JsonRpcVersion2_0, ProgressToken, RequestId, RequestMetaObject, ServerJsonRpcMessage,
@@ -53,18 +54,15 @@ impl SessionCall {
             progress: self.progress,
             asking: Asking::in_session(exchange.caller),
         };
-        let error = match call::answer(agent, request, exchange).await {
-            Ok(Reply::Result(delivery)) => {
-                let (json, is_error) = (
-                    delivery.result().to_json(),
-                    call::is_error(delivery.result()),
-                );
-                exchange.hold(delivery);
-                let (id, text) = (message::to_json(id), message::to_json(&json));
-                return format!(
-                    r#"{{"jsonrpc":"2.0","id":{id},"result":{{"content":[{{"type":"text","text":{text}}}],"structuredContent":{json},"isError":{is_error}}}}}"#
-                );
-            }
+        let present = |result: &ToolResult| {
+            let (json, is_error) = (result.to_json(), call::is_error(result));
+            let (id, text) = (message::to_json(id), message::to_json(&json));
+            format!(
+                r#"{{"jsonrpc":"2.0","id":{id},"result":{{"content":[{{"type":"text","text":{text}}}],"structuredContent":{json},"isError":{is_error}}}}}"#
+            )
+        };
+        let error = match call::answer(agent, request, exchange, present).await {
+            Ok(Reply::Result(response)) => return response,
             Ok(Reply::Question(_)) => {
                 ErrorData::internal_error("This revision cannot end a call with a question.", None)
             }

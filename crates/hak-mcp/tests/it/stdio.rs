@@ -172,6 +172,41 @@ async fn a_cancelled_payment_is_finished_and_its_repeat_does_not_pay_again() {
     assert_eq!(received(&sandbox), 10 * HBAR);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_repeat_in_the_same_write_as_the_cancellation_does_not_pay_again() {
+    for _ in 0..10 {
+        let sandbox = Sandbox::ephemeral();
+        let (brake, kit) = Brake::on(&sandbox);
+        let mut pipe = Pipe::initialized(McpServer::new(kit.build().unwrap())).await;
+        pipe.send(pay(1, 5)).await;
+        brake.holds_a_payment().await;
+        pipe.send(format!("{}\n{}", cancel(1), pay(2, 5))).await;
+        brake.holds_a_payment().await;
+        brake.release();
+        assert_eq!(raw(&pipe.next().await)["status"], "SUCCESS");
+        pipe.stop.send(()).unwrap();
+        pipe.server.await.unwrap().unwrap();
+        assert_eq!(received(&sandbox), 5 * HBAR);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_result_that_is_cancelled_while_it_waits_to_be_written_answers_the_repeat() {
+    let sandbox = Sandbox::ephemeral();
+    let mut pipe = Pipe::initialized(server(&sandbox)).await;
+    // Two lists fill the pipe.
+    let list = |id| request(id, "tools/list", json!({}));
+    for message in [list(1), list(2), pay(3, 5), cancel(3), pay(4, 5)] {
+        pipe.send(message).await;
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+    }
+    for id in 1..=3 {
+        assert_eq!(pipe.next().await["id"], id);
+    }
+    assert_eq!(raw(&pipe.next().await)["replayed"], true);
+    assert_eq!(received(&sandbox), 5 * HBAR);
+}
+
 #[tokio::test]
 async fn a_result_that_could_not_be_written_goes_to_the_next_server() {
     let sandbox = Sandbox::ephemeral();

@@ -44,6 +44,7 @@ impl Harness {
         let store = Arc::new(FlakyStore {
             inner: memory_store(&sandbox),
             commits: Mutex::default(),
+            search_lag: Mutex::default(),
         });
         Self {
             sandbox,
@@ -204,6 +205,8 @@ pub(crate) enum Commit {
 pub(crate) struct FlakyStore {
     inner: Arc<dyn Store>,
     commits: Mutex<VecDeque<Commit>>,
+    /// How old the answer to a search for a repeated call is when it arrives.
+    pub(crate) search_lag: Mutex<Option<Duration>>,
 }
 
 impl FlakyStore {
@@ -240,7 +243,12 @@ impl Store for FlakyStore {
         scope: &Scope,
         fingerprint: &str,
     ) -> Result<Vec<(String, Option<String>)>> {
-        self.inner.matches(scope, fingerprint).await
+        let found = self.inner.matches(scope, fingerprint).await;
+        let lag = *self.search_lag.lock();
+        if let Some(lag) = lag {
+            tokio::time::sleep(lag).await;
+        }
+        found
     }
 
     async fn usage(&self, meter: &Meter) -> Result<Usage> {

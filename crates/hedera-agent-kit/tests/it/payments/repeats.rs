@@ -110,6 +110,24 @@ async fn a_retry_right_after_a_hang_up_during_delivery_does_not_pay_again() {
     let delivery = kit.start(payout(5)).await;
     net.store.script([Commit::AppliedButHangs]);
     assert!(futures_util::FutureExt::now_or_never(delivery.delivered()).is_none());
+    let other = net.kit(Daily::hbar(100));
+    assert!(succeeded(other.run(payout(5)).await).is_replay());
+    assert_eq!(net.paid(), 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_does_not_lose_a_call_that_ends_while_it_is_looked_up() {
+    let net = Harness::new();
+    let kit = net.kit(Daily::hbar(100));
+    let release = net.hold(Reply::Normal);
+    let caller = spawn(&kit, payout(5));
+    net.until_sent(1).await;
+    caller.abort();
+    tokio::time::sleep(Duration::from_millis(1)).await;
+
+    *net.store.search_lag.lock() = Some(Duration::from_secs(1));
+    net.store.script([Commit::AppliedButHangs]);
+    release.notify_one();
     assert!(succeeded(kit.run(payout(5)).await).is_replay());
     assert_eq!(net.paid(), 5);
 }
