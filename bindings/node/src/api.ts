@@ -83,6 +83,7 @@ export class HederaAgentAPI {
       call.delivered();
       return json;
     } catch (thrown) {
+      call.cancel();
       throw signal?.aborted ? signal.reason : thrown;
     } finally {
       signal?.removeEventListener('abort', cancel);

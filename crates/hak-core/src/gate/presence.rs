@@ -81,9 +81,9 @@ impl Record {
     /// Holds back this process's repeats of the call until the guard is dropped.
     pub(crate) fn misdelivered(&self) -> DropGuard {
         let token = CancellationToken::new();
-        MISDELIVERED
-            .lock()
-            .push((self.scope.clone(), self.fingerprint.clone(), token.clone()));
+        let mut all = MISDELIVERED.lock();
+        all.retain(|(_, _, token)| !token.is_cancelled());
+        all.push((self.scope.clone(), self.fingerprint.clone(), token.clone()));
         token.drop_guard()
     }
 }
@@ -91,13 +91,14 @@ impl Record {
 impl Backend {
     /// Waits until no call that `new` could repeat is [misdelivered](Record::misdelivered).
     pub(crate) async fn await_corrections(&self, new: &Record) -> Result<()> {
-        let mut open = Vec::new();
-        MISDELIVERED.lock().retain(|(scope, fingerprint, token)| {
-            if *scope == new.scope && *fingerprint == new.fingerprint {
-                open.push(token.clone());
-            }
-            !token.is_cancelled()
-        });
+        let open: Vec<_> = MISDELIVERED
+            .lock()
+            .iter()
+            .filter(|(scope, fingerprint, _)| {
+                *scope == new.scope && *fingerprint == new.fingerprint
+            })
+            .map(|(_, _, token)| token.clone())
+            .collect();
         for token in open {
             let corrected = tokio::time::timeout(self.patience, token.cancelled());
             corrected.await.map_err(|_| {

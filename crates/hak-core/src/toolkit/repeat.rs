@@ -82,10 +82,9 @@ impl Toolkit {
             let Some(record) = record.filter(Record::is_matchable) else {
                 continue;
             };
-            let has_new_caller = record.owner != owner
-                && backend
-                    .is_attended(&record.id, record.owner.as_deref())
-                    .await?;
+            let has_new_caller = backend
+                .is_attended(&record.id, record.owner.as_deref())
+                .await?;
             if !has_new_caller && let Some(earlier) = self.classify(record, false).await? {
                 return Ok(Some(earlier));
             }

@@ -105,6 +105,9 @@ async fn write_lines(
     mut output: impl AsyncWrite + Unpin,
 ) -> io::Result<()> {
     while let Some(Outgoing { mut json, ends }) = unwritten.recv().await {
+        if ends.as_ref().is_some_and(|it| it.cancelled.is_cancelled()) {
+            continue;
+        }
         json.push('\n');
         output.write_all(json.as_bytes()).await?;
         output.flush().await?;

@@ -200,7 +200,7 @@ async fn a_result_that_is_cancelled_while_it_waits_to_be_written_answers_the_rep
         pipe.send(message).await;
         tokio::time::sleep(std::time::Duration::from_secs(1)).await;
     }
-    for id in 1..=3 {
+    for id in 1..=2 {
         assert_eq!(pipe.next().await["id"], id);
     }
     assert_eq!(raw(&pipe.next().await)["replayed"], true);
