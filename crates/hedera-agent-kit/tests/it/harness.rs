@@ -45,6 +45,7 @@ impl Harness {
             inner: memory_store(&sandbox),
             commits: Mutex::default(),
             search_lag: Mutex::default(),
+            load_delay: Mutex::default(),
         });
         Self {
             sandbox,
@@ -207,6 +208,8 @@ pub(crate) struct FlakyStore {
     commits: Mutex<VecDeque<Commit>>,
     /// How old the answer to a search for a repeated call is when it arrives.
     pub(crate) search_lag: Mutex<Option<Duration>>,
+    /// How long a request for a call's record waits before it is read.
+    pub(crate) load_delay: Mutex<Option<Duration>>,
 }
 
 impl FlakyStore {
@@ -235,6 +238,10 @@ impl Store for FlakyStore {
     }
 
     async fn calls(&self, query: CallQuery) -> Result<Vec<CallRow>> {
+        let delay = *self.load_delay.lock();
+        if let Some(delay) = delay {
+            tokio::time::sleep(delay).await;
+        }
         self.inner.calls(query).await
     }
 

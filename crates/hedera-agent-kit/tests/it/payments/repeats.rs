@@ -89,6 +89,20 @@ async fn a_result_that_nobody_received_is_given_once_within_an_hour() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn of_two_calls_at_once_only_one_takes_a_result_that_nobody_received() {
+    let net = Harness::new();
+    let kit = net.kit(Daily::hbar(100));
+    let lost = kit.start(payout(5)).await;
+    net.store.script([Commit::Fails]);
+    drop(lost);
+
+    *net.store.load_delay.lock() = Some(Duration::from_secs(1));
+    let (one, other) = tokio::join!(kit.start(payout(5)), kit.start(payout(5)));
+    assert_ne!(one.result().is_replay(), other.result().is_replay());
+    assert_eq!(net.paid(), 10);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_retry_after_a_hang_up_joins_the_call_that_is_still_under_way() {
     let net = Harness::new();
     let kit = net.kit(Daily::hbar(100));
