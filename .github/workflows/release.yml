@@ -42,7 +42,7 @@ jobs:
           if [ "$RUNNER_OS" = Windows ]; then echo 'OPENSSL_SRC_PERL=C:/Strawberry/perl/bin/perl.exe' >> "$GITHUB_ENV"; fi
       - name: Build and try the binary
         run: |
-          cargo build --release --locked -p hak-cli -p hak-node --features hak-cli/vendored-openssl,hak-node/vendored-openssl
+          cargo build --release --locked -p hak-cli --features vendored-openssl
           target/release/hak demo
           mkdir dist
           tar -czf "dist/hak-${{ matrix.platform }}.tar.gz" LICENSE -C target/release "hak${{ runner.os == 'Windows' && '.exe' || '' }}"
@@ -50,6 +50,7 @@ jobs:
         working-directory: bindings/node
         run: |
           npm ci --ignore-scripts
+          cargo build --release --locked --config small.toml -p hak-cli -p hak-node --features hak-cli/vendored-openssl,hak-node/vendored-openssl
           node build.js ../../target/release
           mv "$(npm pack --silent)" "../../dist/hak-agent-kit-${{ matrix.platform }}.tgz"
       - name: Build the wheel

@@ -8,7 +8,8 @@ import path from 'node:path';
 const [LIBRARY, PROGRAM] = { darwin: ['libhak_node.dylib', 'hak'], win32: ['hak_node.dll', 'hak.exe'] }[process.platform] ?? ['libhak_node.so', 'hak'];
 
 function buildNative() {
-  execFileSync('cargo', ['build', '--release', '--locked', '--package', 'hak-node', '--package', 'hak-cli'], { stdio: 'inherit' });
+  const packages = ['--package', 'hak-node', '--package', 'hak-cli'];
+  execFileSync('cargo', ['build', '--release', '--locked', '--config', 'small.toml', ...packages], { stdio: 'inherit' });
   const metadata = JSON.parse(execFileSync('cargo', ['metadata', '--format-version', '1', '--no-deps']));
   return path.join(metadata.target_directory, 'release');
 }
