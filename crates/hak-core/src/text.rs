@@ -36,6 +36,13 @@ pub fn quote(text: &str) -> String {
     }
 }
 
+/// JSON text, with room from the start for a usual journal or audit entry.
+pub(crate) fn json_text(value: &impl serde::Serialize) -> serde_json::Result<String> {
+    let mut json = Vec::with_capacity(1536);
+    serde_json::to_writer(&mut json, value)?;
+    String::from_utf8(json).map_err(serde::ser::Error::custom)
+}
+
 /// Hex digits with or without `0x` and surrounding space.
 pub(crate) fn unhex(text: &str) -> Option<Vec<u8>> {
     let text = text.trim();

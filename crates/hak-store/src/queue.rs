@@ -10,13 +10,14 @@ pub(crate) const BATCH: usize = 64;
 
 pub(crate) struct Job {
     pub(crate) change: Change,
-    reply: oneshot::Sender<Result<Committed>>,
+    reply: oneshot::Sender<(Result<Committed>, Change)>,
 }
 
 impl Job {
     pub(crate) fn answer(self, result: Result<Committed>) {
         // A caller that went away has still had its change applied.
-        let _ = self.reply.send(result);
+        // The change goes back to be freed by its caller, as all calls wait for the writer.
+        let _ = self.reply.send((result, self.change));
     }
 }
 
@@ -26,9 +27,10 @@ pub(crate) async fn submit(line: mpsc::UnboundedSender<Job>, change: Change) -> 
     // If the writer is gone the job is dropped, which the answer shows.
     let _ = line.send(Job { change, reply });
     drop(line);
-    answer
-        .await
-        .unwrap_or_else(|_| Err(unavailable("the store's writer has stopped")))
+    answer.await.map_or_else(
+        |_| Err(unavailable("the store's writer has stopped")),
+        |(result, _)| result,
+    )
 }
 
 pub(crate) fn unavailable(message: impl Into<String>) -> Error {

@@ -9,6 +9,7 @@ use tokio::time::{Instant, timeout};
 use tokio_util::task::TaskTracker;
 
 use super::record::Record;
+use super::starts::Starts;
 use crate::store::{CallQuery, Change, Scope, Store};
 use crate::{EntityId, Network, Result, Signer};
 
@@ -31,6 +32,7 @@ pub(crate) struct Backend {
     pub(super) reconciled: Mutex<Option<Instant>>,
     /// How long after it was sent the last receipt was still to come.
     pub(super) consensus_time: parking_lot::Mutex<Duration>,
+    pub(super) starts: Starts,
     ledger: OnceCell<String>,
     recalled: OnceCell<()>,
 }
@@ -44,6 +46,10 @@ impl Backend {
     ) -> Self {
         Self {
             keeps_records: store.is_some(),
+            starts: match store {
+                Some(_) => Starts::in_a_band(),
+                None => Starts::ANY,
+            },
             store: store.unwrap_or_else(|| {
                 Arc::new(crate::store::MemoryStore::forgetful(
                     network.clock().clone(),

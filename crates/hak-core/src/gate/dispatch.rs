@@ -8,6 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::journal::{Journal, Updated};
 use super::presence::Listener;
 use super::record::{Record, State};
+use super::starts::Starts;
 use super::step::{Fate, Step, StepState};
 use crate::clock::shift;
 use crate::store::{Change, Meter};
@@ -16,8 +17,6 @@ use crate::{Effects, EntityId, Error, Result, TransactionId, codes};
 
 /// How many independent transactions are under way at a time.
 const WAVE: usize = 8;
-/// A valid start lies this far back, so that a node whose clock is a little behind accepts it.
-const BACKDATE: SignedDuration = SignedDuration::from_secs(5);
 
 /// A judged plan.
 #[derive(Clone, Debug)]
@@ -77,7 +76,7 @@ impl Record {
                 step.deferred_fee = judged.deferred_fee;
             }
         }
-        self.doc.effects = batch.effects.clone();
+        self.doc.effects = batch.effects.clone().into();
     }
 
     /// `None` if there is a step to stamp.
@@ -103,13 +102,11 @@ impl Record {
         batch: &Batch,
         terms: Terms<'_>,
         now: Timestamp,
+        starts: Starts,
         change: &mut Change,
     ) {
         self.add(batch);
-        let start = shift(
-            now,
-            -(BACKDATE + SignedDuration::from_nanos(rand::random_range(0..1_000_000_000))),
-        );
+        let start = starts.draw(now);
         let mut stamped = 0;
         for index in 0..self.doc.steps.len() {
             let Some(mut step) = self
@@ -183,6 +180,11 @@ impl Journal {
     pub(crate) async fn advance(&mut self, batch: &Batch, terms: Terms<'_>) -> Result<Advance> {
         let clock = self.backend.network.clock().clone();
         let is_new = self.record.version == 0 && !self.record.doc.housekeeping;
+        // Bytes may also be handed out with no entry, and the store does not know their ids.
+        let starts = match terms.hand_out {
+            true => Starts::ANY,
+            false => self.backend.starts,
+        };
         let mut standing = None;
         let updated = self.update(|record, change| {
             let now = clock.now();
@@ -194,7 +196,7 @@ impl Journal {
                 .standing(batch.number, now)
                 .or((!may_send).then_some(Advance::Overtaken));
             if standing.is_none() {
-                record.stamp_wave(batch, terms, now, change);
+                record.stamp_wave(batch, terms, now, starts, change);
             }
             standing.is_none()
         });

@@ -1,7 +1,6 @@
 //! Changing a call's record. Every change is a compare-and-set, so any number of processes may
 //! work on one call at a time.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Backend;
@@ -188,7 +187,7 @@ impl Journal {
 }
 
 fn keep_last_writes(spends: &mut Vec<Spend>) {
-    let mut seen = HashSet::new();
     spends.reverse();
-    spends.retain(|spend| seen.insert(spend.id.clone()));
+    spends.sort_by(|a, b| a.id.cmp(&b.id));
+    spends.dedup_by(|a, b| a.id == b.id);
 }

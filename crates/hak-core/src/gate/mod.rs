@@ -4,12 +4,14 @@ mod backend;
 mod courier;
 mod dispatch;
 mod evidence;
+mod frozen;
 mod housekeeping;
 mod journal;
 mod presence;
 mod query_payment;
 pub(crate) mod record;
 mod recovery;
+mod starts;
 pub(crate) mod step;
 
 use std::fmt;
@@ -21,9 +23,11 @@ pub(crate) use self::backend::Backend;
 pub(crate) use self::courier::ping;
 pub(crate) use self::dispatch::Batch;
 use self::dispatch::{Advance, Terms};
+pub(crate) use self::frozen::Frozen;
 pub use self::housekeeping::Housekeeping;
 pub(crate) use self::journal::{Journal, Updated};
 pub(crate) use self::presence::Listener;
+use self::starts::Starts;
 use self::step::Step;
 pub use self::step::StepOutcome;
 use crate::store::Change;
@@ -174,9 +178,13 @@ impl Gate {
                 hand_out,
                 halts: passage.halts,
             };
-            journal
-                .record
-                .stamp_wave(&clearance.batch, terms, cx.now(), &mut Change::default());
+            journal.record.stamp_wave(
+                &clearance.batch,
+                terms,
+                cx.now(),
+                Starts::ANY,
+                &mut Change::default(),
+            );
             passage.stamped = true;
             return Ok(());
         }

@@ -1,8 +1,8 @@
 //! Whether someone still waits for a call's result. It tells a call that is under way from one
 //! that was interrupted, with no timer.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -13,7 +13,7 @@ use crate::store::{CallQuery, Scope};
 use crate::{Error, Result, codes};
 
 /// How many callers in this process wait for each call. Toolkits may share a store, so it is global.
-static WAITING: Mutex<BTreeMap<String, usize>> = Mutex::new(BTreeMap::new());
+static WAITING: LazyLock<Mutex<HashMap<String, usize>>> = LazyLock::new(Mutex::default);
 
 /// Calls that the store has as delivered although their callers hung up, by scope and fingerprint.
 /// The token is cancelled once the store has been put right.

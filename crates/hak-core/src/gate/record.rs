@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Batch;
 use super::step::{Step, StepState};
+use super::{Batch, Frozen};
 use crate::params::scheduling::Scheduling;
 use crate::store::{CallRow, Scope};
+use crate::text::json_text;
 use crate::{
     Decision, Effects, EntityId, Error, Output, Result, Status, ToolResult, TransactionId, codes,
 };
@@ -64,28 +65,37 @@ pub(crate) struct Document {
     format: u32,
     pub(crate) state: State,
     pub(crate) tool: String,
-    pub(crate) params: Arc<Value>,
-    pub(crate) normalised: Arc<Value>,
+    pub(crate) params: Frozen<Value>,
+    pub(crate) normalised: Frozen<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) scheduling: Option<Scheduling>,
     /// The account that the caller named in place of the toolkit's.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) caller: Option<EntityId>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) housekeeping: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) was_handed_out: bool,
-    pub(crate) effects: Arc<Effects>,
+    pub(crate) effects: Frozen<Effects>,
     pub(crate) steps: Vec<Step>,
     /// How many holds its steps have taken. Each attempt at a step has spends of its own.
     pub(crate) holds: u32,
     pub(crate) charges: Vec<Charge>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) approval: Option<Asked>,
-    pub(crate) result: Option<Arc<Output>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) result: Option<Frozen<Output>>,
     /// Whether it succeeded and no caller has been told.
     pub(crate) undelivered: bool,
     /// How many repeated calls have taken it on themselves to deliver the result.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) claims: u32,
     /// How often a caller has been told that some of it was not sent. That stops every run that is
     /// under way, so it stays true until the call is repeated.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) halts: u32,
     /// Whether it stopped at a plan that never reached the journal.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) stopped_short: bool,
     /// When a step was last stamped or settled, by the network's clock.
     pub(crate) moved_at: Timestamp,
@@ -99,7 +109,9 @@ pub(crate) struct Charge {
     pub(crate) measure: String,
     pub(crate) id: TransactionId,
     /// Until when further copies could still be charged for, if there may be any.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) copies_until: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) deferred: u128,
 }
 
@@ -124,6 +136,11 @@ pub(crate) struct Ask {
     /// The policy's description. The message may change between two judgements; this may not.
     pub(crate) rule: String,
     pub(crate) message: String,
+}
+
+/// What most calls leave as it is stays out of the document, so that more rows fit a page.
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Record {
@@ -187,7 +204,7 @@ impl Record {
             matchable: self.is_matchable(),
             owner: self.owner.clone(),
             queue: self.queue().map(str::to_owned),
-            document: serde_json::to_string(&self.doc)?,
+            document: json_text(&self.doc)?,
         })
     }
 
@@ -273,7 +290,7 @@ impl Record {
             self.doc.halts = self.doc.halts.wrapping_add(1);
         }
         if result.is_success() {
-            self.doc.result = Some(Arc::new(result.output.clone()));
+            self.doc.result = Some(Arc::new(result.output.clone()).into());
         }
         if self.doc.state == State::Succeeded {
             // A wallet's transaction is never mistaken for a new call's.

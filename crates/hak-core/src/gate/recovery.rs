@@ -152,9 +152,9 @@ fn resolution(record: &Record) -> AuditRecord {
         .collect();
     let detail = json!({
         "payer": record.scope.payer,
-        "params": record.doc.params,
+        "params": *record.doc.params,
         "idempotencyKey": record.key,
-        "effects": record.doc.effects,
+        "effects": *record.doc.effects,
         "message": message.join("; "),
     });
     AuditRecord {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::record::{Charge, Record, State};
+use super::record::{Charge, Record, State, is_default};
 use crate::store::Spend;
 use crate::wire::Body;
 use crate::wire::envelope::Stamp;
@@ -15,12 +15,15 @@ use crate::{Error, Measure, Receipt, TransactionId, codes};
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Step {
     /// Which of the call's plans it belongs to, from 0.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) batch: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) independent: bool,
     #[serde(with = "as_base64")]
     pub(crate) body: Arc<Body>,
     /// Each measure's stored name, with its amount.
     pub(crate) spends: Vec<(String, u128)>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) deferred_fee: u128,
     /// The number of the hold that its spends are stored under.
     pub(crate) hold: u32,
@@ -247,12 +250,12 @@ impl Record {
             > 1;
         let mut charge = None;
         for (measure, amount) in &step.spends {
-            let is = |known: Measure| *measure == known.to_string();
-            let is_fee = is(Measure::Fees) || is(Measure::Housekeeping);
+            let is_fee = *measure == Measure::FEES || *measure == Measure::HOUSEKEEPING;
             // A policy's own count is for the whole plan, so one step's failure cannot free it.
             let is_shared = has_siblings && measure.starts_with("custom:");
-            let stays =
-                succeeded || is_shared || (charged && (is_fee || is(Measure::Transactions)));
+            let stays = succeeded
+                || is_shared
+                || (charged && (is_fee || *measure == Measure::TRANSACTIONS));
             spends.push(self.spend(step.hold, measure, if stays { *amount } else { 0 }, false));
             if is_fee && charged {
                 // An SDK moves a query to another node only if the first did not answer it.

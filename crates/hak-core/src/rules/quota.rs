@@ -25,14 +25,21 @@ pub enum Measure {
 }
 
 /// Stored with each spend, so these spellings are part of the store's format.
+/// Stored names.
+impl Measure {
+    pub(crate) const FEES: &str = "fees";
+    pub(crate) const TRANSACTIONS: &str = "transactions";
+    pub(crate) const HOUSEKEEPING: &str = "housekeeping";
+}
+
 impl fmt::Display for Measure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Outflow(asset) => write!(f, "out:{asset}"),
             Self::Minted(asset) => write!(f, "mint:{asset}"),
-            Self::Fees => f.write_str("fees"),
-            Self::Transactions => f.write_str("transactions"),
-            Self::Housekeeping => f.write_str("housekeeping"),
+            Self::Fees => f.write_str(Self::FEES),
+            Self::Transactions => f.write_str(Self::TRANSACTIONS),
+            Self::Housekeeping => f.write_str(Self::HOUSEKEEPING),
             Self::Custom(name) => write!(f, "custom:{name}"),
         }
     }

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 
 use super::tally::Tally;
 use super::{
-    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Meter, Scope, Store,
-    Usage,
+    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, IsAwaited, Meter,
+    Scope, Store, Usage,
 };
 use crate::{Clock, Result};
 
@@ -183,6 +183,7 @@ impl Store for MemoryStore {
         &self,
         scope: &Scope,
         fingerprint: &str,
+        is_awaited: IsAwaited,
     ) -> Result<Vec<(String, Option<String>)>> {
         let tables = self.tables.lock();
         Ok(tables
@@ -190,7 +191,7 @@ impl Store for MemoryStore {
             .range((fingerprint.to_owned(), String::new())..)
             .take_while(|(candidate, _)| candidate == fingerprint)
             .filter_map(|(_, id)| tables.calls.get(id))
-            .filter(|row| row.scope == *scope)
+            .filter(|row| row.scope == *scope && !(row.owner.is_some() && is_awaited(&row.id)))
             .map(|row| (row.id.clone(), row.owner.clone()))
             .collect())
     }

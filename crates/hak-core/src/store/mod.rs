@@ -31,12 +31,13 @@ pub trait Store: Send + Sync + 'static {
     async fn calls(&self, query: CallQuery) -> Result<Vec<CallRow>>;
 
     /// The id and owner of each [`matchable`](CallRow::matchable) call with this fingerprint,
-    /// oldest first.
+    /// oldest first. A call that has an owner and `is_awaited` is left out.
     #[doc(hidden)]
     async fn matches(
         &self,
         scope: &Scope,
         fingerprint: &str,
+        is_awaited: IsAwaited,
     ) -> Result<Vec<(String, Option<String>)>>;
 
     /// What `meter` counts now, at a cost that does not grow with the number of spends.
@@ -65,6 +66,10 @@ pub trait Store: Send + Sync + 'static {
     #[doc(hidden)]
     async fn is_alive(&self, owner: &str) -> Result<bool>;
 }
+
+/// Whether a caller in this process waits for the call with this id.
+#[doc(hidden)]
+pub type IsAwaited = fn(&str) -> bool;
 
 /// Whose call or spend it is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,15 +1,15 @@
 //! What the audit trail is told of an outcome.
 
-use std::sync::Arc;
-
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::Toolkit;
 use super::delivery::Delivery;
 use super::trial::{Said, Trial};
+use crate::gate::Frozen;
 use crate::gate::record::Record;
 use crate::store::{AuditRecord, Change};
+use crate::text::json_text;
 use crate::{Context, Effects, EntityId, Error, Result, Status, ToolKind, ToolResult, codes};
 
 /// [`AuditRecord::detail`].
@@ -20,7 +20,7 @@ struct Detail<'a> {
     params: &'a Value,
     idempotency_key: Option<&'a str>,
     verdicts: Vec<Said>,
-    effects: Option<Arc<Effects>>,
+    effects: Option<Frozen<Effects>>,
     result: Kept<'a>,
     message: &'a str,
 }
@@ -56,7 +56,10 @@ impl Trial {
             params: &self.raw,
             idempotency_key: self.key.as_deref(),
             verdicts: self.verdicts(),
-            effects: self.effects(record),
+            effects: self.effects(record).map(|judged| match record {
+                Some(record) if record.doc.effects.is(&judged) => record.doc.effects.clone(),
+                _ => judged.into(),
+            }),
             result: Kept { result, is_answer },
             message: if is_answer {
                 ""
@@ -74,7 +77,7 @@ impl Trial {
                 .flat_map(|record| record.transaction_ids())
                 .map(|id| id.to_string())
                 .collect(),
-            detail: serde_json::to_string(&detail).unwrap_or_default(),
+            detail: json_text(&detail).unwrap_or_default(),
         }
     }
 }

@@ -57,7 +57,7 @@ impl Trial {
                 let batch = Batch {
                     number,
                     steps: recorded,
-                    effects: record.doc.effects.clone(),
+                    effects: record.doc.effects.shared(),
                 };
                 return Ok(Clearance {
                     batch,

@@ -268,7 +268,7 @@ impl Trial {
                     bodies,
                     ..Plan::default()
                 })),
-                record.doc.effects.clone(),
+                record.doc.effects.shared(),
             )
         });
     }
@@ -313,7 +313,7 @@ impl Trial {
         judged.map(|(_, effects)| effects).or_else(|| {
             record
                 .filter(|it| !it.doc.steps.is_empty())
-                .map(|it| it.doc.effects.clone())
+                .map(|it| it.doc.effects.shared())
         })
     }
 

@@ -69,7 +69,10 @@ impl Toolkit {
         let ours = backend.store.owner().await?;
         backend.await_corrections(new).await?;
         let mut live_stranger = None;
-        for (id, owner) in backend.store.matches(&new.scope, &new.fingerprint).await? {
+        let matches = backend
+            .store
+            .matches(&new.scope, &new.fingerprint, Listener::waits_for);
+        for (id, owner) in matches.await? {
             if owner.is_some() && owner == live_stranger {
                 continue;
             }

@@ -68,7 +68,7 @@ pub(super) fn success(record: &Record, output: Output, network: &Network) -> Too
         output.raw.shift_remove("transactionId");
         return ToolResult::new(Status::Success, output);
     };
-    let id = last.transaction_id;
+    let id = last.transaction_id.to_string();
     if output.message.is_empty() {
         output.message = match last.schedule_id.filter(|_| record.doc.scheduling.is_some()) {
             Some(schedule) => format!(
@@ -77,8 +77,8 @@ pub(super) fn success(record: &Record, output: Output, network: &Network) -> Too
             None => "The transaction succeeded.".to_owned(),
         };
     }
-    if !output.message.contains(&id.to_string()) {
-        output.message.push_str(&format!("\nTransaction ID: {id}"));
+    if !output.message.contains(&id) {
+        output.message.extend(["\nTransaction ID: ", &id]);
     }
     add_entities(&mut output, &receipts);
     output
@@ -97,29 +97,35 @@ pub(super) fn success(record: &Record, output: Output, network: &Network) -> Too
 }
 
 fn add_entities(output: &mut Output, receipts: &[&Receipt]) {
-    let mut found = serde_json::Map::new();
-    for receipt in receipts {
-        if let Ok(Value::Object(fields)) = serde_json::to_value(receipt) {
-            found.extend(fields);
-        }
-    }
-    for key in ["accountId", "tokenId", "topicId", "scheduleId"] {
-        match found.shift_remove(key) {
+    let last =
+        |field: fn(&Receipt) -> Option<Value>| receipts.iter().copied().rev().find_map(field);
+    for (key, found) in [
+        ("accountId", last(|it| it.account_id.map(Value::from))),
+        ("tokenId", last(|it| it.token_id.map(Value::from))),
+        ("topicId", last(|it| it.topic_id.map(Value::from))),
+        ("scheduleId", last(|it| it.schedule_id.map(Value::from))),
+    ] {
+        match found {
             Some(id) => drop(output.raw.insert(key.to_owned(), id)),
             None => drop(output.raw.entry(key).or_insert(Value::Null)),
         }
     }
     // Strings, and never absent, as in the official kit.
     let serials = receipts.iter().flat_map(|receipt| &receipt.serials);
-    found.insert("serials".to_owned(), serials.map(i64::to_string).collect());
-    for key in [
-        "contractId",
-        "fileId",
-        "serials",
-        "topicSequenceNumber",
-        "scheduledTransactionId",
+    for (key, found) in [
+        ("contractId", last(|it| it.contract_id.map(Value::from))),
+        ("fileId", last(|it| it.file_id.map(Value::from))),
+        ("serials", Some(serials.map(i64::to_string).collect())),
+        (
+            "topicSequenceNumber",
+            last(|it| it.topic_sequence_number.map(Value::from)),
+        ),
+        (
+            "scheduledTransactionId",
+            last(|it| it.scheduled_transaction_id.map(Value::from)),
+        ),
     ] {
-        if let Some(value) = found.shift_remove(key).filter(|value| !value.is_null()) {
+        if let Some(value) = found {
             output.raw.entry(key).or_insert(value);
         }
     }

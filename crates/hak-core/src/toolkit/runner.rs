@@ -102,7 +102,7 @@ impl Toolkit {
             self,
             entry,
             context,
-            record.doc.params.clone(),
+            record.doc.params.shared(),
             record.key.clone(),
             None,
         ));
@@ -184,7 +184,7 @@ impl Trial {
             Error::msg("a query tool built a transaction; declare it a transaction tool")
         })?;
         (record.doc.normalised, record.doc.scheduling) =
-            (Arc::new(normalised.json.clone()), scheduling);
+            (Arc::new(normalised.json.clone()).into(), scheduling);
 
         if cx.dry_run {
             return Ok(Some(self.preview(&record, plan).await));
@@ -208,8 +208,11 @@ impl Trial {
             record.fingerprint = fingerprint(self.entry.method(), &self.raw);
             record.owner = Some(self.kit.store().owner().await?);
         }
-        (record.key, record.doc.params, record.doc.caller) =
-            (self.key.clone(), self.raw.clone(), self.context.caller);
+        (record.key, record.doc.params, record.doc.caller) = (
+            self.key.clone(),
+            self.raw.clone().into(),
+            self.context.caller,
+        );
         record.doc.moved_at = self.context.now();
         Ok(record)
     }

@@ -1,4 +1,7 @@
-use secp256k1::{SECP256K1, ecdsa};
+use std::cell::Cell;
+
+use ed25519_dalek::VerifyingKey;
+use secp256k1::{PublicKey, SECP256K1, ecdsa};
 use sha3::{Digest, Keccak256};
 
 use super::keys::{self, Scheme};
@@ -130,18 +133,30 @@ impl Pair {
     }
 }
 
+thread_local! {
+    // Unpacking a key is a tenth of a verification, and a payer mostly signs many times in a row.
+    static LAST_ED25519: Cell<Option<VerifyingKey>> = const { Cell::new(None) };
+    static LAST_ECDSA: Cell<Option<PublicKey>> = const { Cell::new(None) };
+}
+
 /// Strictly, so that nobody can sign for the all-zero key, which owners use to lock a role.
 fn verify_ed25519(
     key: &[u8],
     message: &[u8],
     signature: &[u8],
 ) -> Result<(), ed25519_dalek::SignatureError> {
-    ed25519_dalek::VerifyingKey::try_from(key)?.verify_strict(message, &signature.try_into()?)
+    let last = LAST_ED25519.get().filter(|last| last.as_bytes() == key);
+    let key = last.map_or_else(|| VerifyingKey::try_from(key), Ok)?;
+    LAST_ED25519.set(Some(key));
+    key.verify_strict(message, &signature.try_into()?)
 }
 
 fn verify_ecdsa(key: &[u8], message: &[u8], signature: &[u8]) -> Result<(), secp256k1::Error> {
     let mut signature = ecdsa::Signature::from_compact(signature)?;
     signature.normalize_s();
     let digest = secp256k1::Message::from_digest(Keccak256::digest(message).into());
-    SECP256K1.verify_ecdsa(digest, &signature, &secp256k1::PublicKey::from_slice(key)?)
+    let last = LAST_ECDSA.get().filter(|last| last.serialize() == key);
+    let key = last.map_or_else(|| PublicKey::from_slice(key), Ok)?;
+    LAST_ECDSA.set(Some(key));
+    SECP256K1.verify_ecdsa(digest, &signature, &key)
 }

@@ -15,7 +15,7 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::net::TcpStream;
 use tonic::Status;
-use tonic::codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
+use tonic::codec::{BufferSettings, Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
 use tonic::server::{Grpc, ServerStreamingService};
 
 use super::{Site, streams};
@@ -127,6 +127,10 @@ impl Encoder for Raw {
         out.put_slice(&message);
         Ok(())
     }
+
+    fn buffer_settings(&self) -> BufferSettings {
+        buffers()
+    }
 }
 
 impl Decoder for Raw {
@@ -136,4 +140,13 @@ impl Decoder for Raw {
     fn decode(&mut self, message: &mut DecodeBuf) -> Result<Option<Bytes>, Status> {
         Ok(Some(message.copy_to_bytes(message.remaining())))
     }
+
+    fn buffer_settings(&self) -> BufferSettings {
+        buffers()
+    }
+}
+
+/// Room for a usual message. Each call gets buffers of its own, and tonic's are 8 KiB.
+fn buffers() -> BufferSettings {
+    BufferSettings::new(512, 32 << 10)
 }

@@ -12,8 +12,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use hak_core::jiff::Timestamp;
 use hak_core::store::{
-    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Meter, Scope, Store,
-    Usage,
+    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, IsAwaited, Meter,
+    Scope, Store, Usage,
 };
 use hak_core::{Clock, Result, async_trait};
 use parking_lot::Mutex;
@@ -134,9 +134,12 @@ impl Store for PostgresStore {
         &self,
         scope: &Scope,
         fingerprint: &str,
+        is_awaited: IsAwaited,
     ) -> Result<Vec<(String, Option<String>)>> {
         self.end_doubt().await?;
-        read::matches(&self.reads, scope, fingerprint).await
+        let mut found = read::matches(&self.reads, scope, fingerprint).await?;
+        found.retain(|(id, owner)| !(owner.is_some() && is_awaited(id)));
+        Ok(found)
     }
 
     async fn usage(&self, meter: &Meter) -> Result<Usage> {

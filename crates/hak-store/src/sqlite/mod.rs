@@ -16,8 +16,8 @@ use std::thread::{self, JoinHandle};
 
 use hak_core::jiff::Timestamp;
 use hak_core::store::{
-    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Meter, Scope, Store,
-    Usage,
+    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, IsAwaited, Meter,
+    Scope, Store, Usage,
 };
 use hak_core::{Clock, Result, async_trait};
 use parking_lot::Mutex;
@@ -200,9 +200,10 @@ impl Store for SqliteStore {
         &self,
         scope: &Scope,
         fingerprint: &str,
+        is_awaited: IsAwaited,
     ) -> Result<Vec<(String, Option<String>)>> {
         let (scope, fingerprint) = (scope.clone(), fingerprint.to_owned());
-        self.look_up(move |db| read::matches(db, &scope, &fingerprint))
+        self.look_up(move |db| read::matches(db, &scope, &fingerprint, is_awaited))
             .await
     }
 

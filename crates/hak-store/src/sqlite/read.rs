@@ -1,6 +1,7 @@
 //! Queries of the journal and the notes.
 
-use hak_core::store::{CallQuery, CallRow, Scope};
+use hak_core::store::{CallQuery, CallRow, IsAwaited, Scope};
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension, Result, Row, ToSql, params};
 
 pub(super) fn calls(db: &Connection, query: &CallQuery) -> Result<Vec<CallRow>> {
@@ -65,12 +66,19 @@ pub(super) fn matches(
     db: &Connection,
     scope: &Scope,
     fingerprint: &str,
+    is_awaited: IsAwaited,
 ) -> Result<Vec<(String, Option<String>)>> {
+    let unless_awaited = |row: &Row| {
+        let is_owned = row.get_ref(1)? != ValueRef::Null;
+        let is_left_out = is_owned && is_awaited(row.get_ref(0)?.as_str()?);
+        (!is_left_out).then(|| row.try_into()).transpose()
+    };
     db.prepare_cached(
         "SELECT id, owner FROM calls INDEXED BY calls_by_fingerprint
          WHERE matchable AND fingerprint = ? AND ledger = ? AND payer = ? AND agent = ? ORDER BY id",
     )?
-    .query_map(params![fingerprint, scope.ledger, scope.payer, scope.agent], |row| row.try_into())?
+    .query_map(params![fingerprint, scope.ledger, scope.payer, scope.agent], unless_awaited)?
+    .filter_map(Result::transpose)
     .collect()
 }
 

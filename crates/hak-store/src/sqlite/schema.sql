@@ -16,7 +16,7 @@ CREATE TABLE calls (
 CREATE INDEX calls_by_scope ON calls (ledger, payer, agent, id);
 CREATE UNIQUE INDEX calls_by_key ON calls (ledger, payer, agent, key) WHERE key IS NOT NULL;
 -- It holds all that a search for a repeated call reads, as the rows are large.
-CREATE INDEX calls_by_fingerprint ON calls (fingerprint, id, ledger, payer, agent, owner, matchable) WHERE matchable;
+CREATE INDEX calls_by_fingerprint ON calls (fingerprint, ledger, payer, agent, id, owner, matchable) WHERE matchable;
 CREATE INDEX calls_by_queue ON calls (ledger, queue, id) WHERE queue IS NOT NULL;
 
 CREATE TABLE transaction_ids (

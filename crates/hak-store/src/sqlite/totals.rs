@@ -7,6 +7,7 @@
 //! smallest bucket. Changing a spend, however old, touches at most 128 buckets a level (and at
 //! the top, one for each 38 hours since).
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_primitives::U256;
@@ -94,12 +95,14 @@ fn shares(amount: U256, held: bool) -> (U256, U256) {
 /// What spends have added to the totals since those were last written. The spends of a batch
 /// mostly share their series and buckets, so each is written once.
 #[derive(Default)]
-pub(super) struct Unwritten {
+pub(super) struct Unwritten<'a> {
+    /// The series that have been looked up, by their names.
+    found: BTreeMap<[&'a str; 5], i64>,
     series: BTreeMap<i64, (U256, U256)>,
     buckets: BTreeMap<(i64, Level, i64), U256>,
 }
 
-impl Unwritten {
+impl Unwritten<'_> {
     /// Must come before [`usage`], and before the transaction commits.
     pub(super) fn write(&mut self, db: &Connection) -> Result<()> {
         while let Some((series, (held, spent))) = self.series.pop_first() {
@@ -112,11 +115,11 @@ impl Unwritten {
     }
 }
 
-pub(super) fn put(
+pub(super) fn put<'a>(
     db: &Connection,
-    spend: &Spend,
+    spend: &'a Spend,
     now: Timestamp,
-    totals: &mut Unwritten,
+    totals: &mut Unwritten<'a>,
 ) -> Result<()> {
     let stored: Option<(i64, i64, Sum, bool)> = db
         .prepare_cached("SELECT series, at, amount, held FROM spends WHERE id = ?")?
@@ -125,7 +128,11 @@ pub(super) fn put(
     let (series, at, (was_held, was_spent)) = match stored {
         Some((series, at, amount, held)) => (series, at, shares(amount.0, held)),
         None if spend.amount == 0 => return Ok(()),
-        None => (series_of(db, spend)?, micros(now), Default::default()),
+        None => (
+            series_of(db, spend, totals)?,
+            micros(now),
+            Default::default(),
+        ),
     };
     let (held, spent) = shares(U256::from(spend.amount), spend.held);
     let (more_held, more_spent) = (held.wrapping_sub(was_held), spent.wrapping_sub(was_spent));
@@ -134,9 +141,14 @@ pub(super) fn put(
     }
     match spend.amount {
         0 => run(db, "DELETE FROM spends WHERE id = ?", [&spend.id])?,
+        amount if stored.is_some() => run(
+            db,
+            "UPDATE spends SET amount = ?, held = ? WHERE id = ?",
+            params![amount.to_string(), spend.held, spend.id],
+        )?,
         amount => run(
             db,
-            "INSERT OR REPLACE INTO spends VALUES (?, ?, ?, ?, ?)",
+            "INSERT INTO spends VALUES (?, ?, ?, ?, ?)",
             params![spend.id, series, at, amount.to_string(), spend.held],
         )?,
     };
@@ -154,16 +166,21 @@ pub(super) fn put(
     Ok(())
 }
 
-fn series_of(
-    db: &Connection,
-    Spend {
+fn series_of<'a>(db: &Connection, spend: &'a Spend, totals: &mut Unwritten<'a>) -> Result<i64> {
+    let Spend {
         scope,
         measure,
         tool,
         ..
-    }: &Spend,
-) -> Result<i64> {
-    let names = [&scope.ledger, &scope.payer, measure, &scope.agent, tool];
+    } = spend;
+    let names = [&scope.ledger, &scope.payer, measure, &scope.agent, tool].map(String::as_str);
+    Ok(match totals.found.entry(names) {
+        Entry::Occupied(series) => *series.get(),
+        Entry::Vacant(place) => *place.insert(series_named(db, names)?),
+    })
+}
+
+fn series_named(db: &Connection, names: [&str; 5]) -> Result<i64> {
     let found = db
         .prepare_cached(
             "SELECT id FROM series WHERE (ledger, payer, measure, agent, tool) = (?, ?, ?, ?, ?)",

@@ -208,11 +208,11 @@ fn apply_all(db: &Connection, changes: &[&Change], now: Timestamp) -> rusqlite::
 }
 
 /// False if the call or one of its transaction ids is in conflict.
-fn apply(
+fn apply<'a>(
     db: &Connection,
-    change: &Change,
+    change: &'a Change,
     now: Timestamp,
-    totals: &mut Unwritten,
+    totals: &mut Unwritten<'a>,
 ) -> rusqlite::Result<bool> {
     if let Some(call) = &change.call {
         if !put_call(db, call)? {

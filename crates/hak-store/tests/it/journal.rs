@@ -273,7 +273,16 @@ async fn calls_are_found_by_queue_fingerprint_and_age() {
         assert_eq!(ids(&*store, page(Some("_"))).await, ["B"]);
         assert_eq!(ids(&*store, CallQuery::Latest(scope())).await, ["gone"]);
         let expected = ["B", "_", "a"].map(|id| (id.to_owned(), Some(format!("of {id}"))));
-        assert_eq!(store.matches(&scope(), "f").await.unwrap(), expected);
+        let matches = async |is_awaited| store.matches(&scope(), "f", is_awaited).await.unwrap();
+        assert_eq!(matches(|_| false).await, expected);
+        assert_eq!(matches(|id| id == "B").await, expected[1..]);
+
+        let unowned = CallRow {
+            owner: None,
+            ..waiting("unowned")
+        };
+        done(&*store, writing(unowned)).await;
+        assert_eq!(matches(|_| true).await, [("unowned".to_owned(), None)]);
     }
 }
 

@@ -249,8 +249,9 @@ impl Store for FlakyStore {
         &self,
         scope: &Scope,
         fingerprint: &str,
+        is_awaited: IsAwaited,
     ) -> Result<Vec<(String, Option<String>)>> {
-        let found = self.inner.matches(scope, fingerprint).await;
+        let found = self.inner.matches(scope, fingerprint, is_awaited).await;
         let lag = *self.search_lag.lock();
         if let Some(lag) = lag {
             tokio::time::sleep(lag).await;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use hedera_agent_kit::jiff::Timestamp;
 use hedera_agent_kit::store::{
-    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Meter, Scope, Store,
-    Usage,
+    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, IsAwaited, Meter,
+    Scope, Store, Usage,
 };
 use hedera_agent_kit::{Error, Result, async_trait, codes};
 use parking_lot::Mutex;
@@ -56,9 +56,10 @@ impl Store for Flaky {
         &self,
         scope: &Scope,
         fingerprint: &str,
+        is_awaited: IsAwaited,
     ) -> Result<Vec<(String, Option<String>)>> {
         self.chance()?;
-        self.store.matches(scope, fingerprint).await
+        self.store.matches(scope, fingerprint, is_awaited).await
     }
 
     async fn usage(&self, meter: &Meter) -> Result<Usage> {
