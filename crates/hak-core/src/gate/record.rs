@@ -66,6 +66,7 @@ pub(crate) struct Document {
     pub(crate) state: State,
     pub(crate) tool: String,
     pub(crate) params: Frozen<Value>,
+    /// For finishing the call, so null once it has succeeded.
     pub(crate) normalised: Frozen<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) scheduling: Option<Scheduling>,
@@ -293,6 +294,7 @@ impl Record {
             self.doc.result = Some(Arc::new(result.output.clone()).into());
         }
         if self.doc.state == State::Succeeded {
+            self.doc.normalised = Frozen::default();
             // A wallet's transaction is never mistaken for a new call's.
             (self.doc.undelivered, self.owner) = (!self.doc.was_handed_out, owner);
         }

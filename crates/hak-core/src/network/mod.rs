@@ -2,6 +2,7 @@
 
 mod grpc;
 mod http;
+mod line;
 mod mirror;
 pub(crate) mod records;
 

@@ -34,16 +34,27 @@ pub(super) fn serve(
 ) {
     let mut batch = Vec::with_capacity(BATCH);
     while jobs.blocking_recv_many(&mut batch, BATCH) > 0 {
-        let changes: Vec<_> = batch.iter().map(|job| &job.change).collect();
-        let written = pen.lock().write(path, clock, &changes);
-        match written.map_err(|failure| failure.explain(path)) {
-            Ok(results) => batch.drain(..).zip(results).for_each(|(job, result)| {
-                job.answer(result.map_err(|error| Failure::from(error).explain(path)));
-            }),
-            Err(error) => batch
-                .drain(..)
-                .for_each(|job| job.answer(Err(error.clone()))),
-        }
+        pen.lock().is_busy = batch.len() > 1;
+        // Those that need no sync go first, so that their callers have work while the disk does.
+        let (synced, unsynced) = batch.drain(..).partition(|job| job.change.synced);
+        write_and_answer(path, clock, pen, unsynced);
+        write_and_answer(path, clock, pen, synced);
+    }
+}
+
+fn write_and_answer(path: &Path, clock: &Clock, pen: &Mutex<Pen>, jobs: Vec<Job>) {
+    if jobs.is_empty() {
+        return;
+    }
+    let changes: Vec<_> = jobs.iter().map(|job| &job.change).collect();
+    let written = pen.lock().write(path, clock, &changes);
+    match written.map_err(|failure| failure.explain(path)) {
+        Ok(results) => jobs.into_iter().zip(results).for_each(|(job, result)| {
+            job.answer(result.map_err(|error| Failure::from(error).explain(path)));
+        }),
+        Err(error) => jobs
+            .into_iter()
+            .for_each(|job| job.answer(Err(error.clone()))),
     }
 }
 
@@ -86,11 +97,7 @@ impl Pen {
         let results = write(&db, clock, changes);
         // A connection that failed is not kept, so the next batch starts clean.
         if results.as_ref().err().is_none_or(Failure::is_busy) {
-            *self = Self {
-                db: Some(db),
-                is_syncing: Some(syncs),
-                is_busy: changes.len() > 1,
-            };
+            (self.db, self.is_syncing) = (Some(db), Some(syncs));
         }
         results
     }
