@@ -1,9 +1,12 @@
 //! Running other people's code.
 
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::task::Poll;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use tokio::time::{Instant, timeout};
 
 use crate::{Error, Result};
 
@@ -13,7 +16,13 @@ pub(crate) async fn contained<T>(
     limit: Duration,
     work: impl Future<Output = Result<T>>,
 ) -> Result<T> {
-    match tokio::time::timeout(limit, AssertUnwindSafe(work).catch_unwind()).await {
+    let (began, mut work) = (Instant::now(), pin!(AssertUnwindSafe(work).catch_unwind()));
+    // Most of it never waits, and then needs no timer.
+    let ended = match futures_util::poll!(&mut work) {
+        Poll::Ready(ended) => Ok(ended),
+        Poll::Pending => timeout(limit.saturating_sub(began.elapsed()), work).await,
+    };
+    match ended {
         Ok(Ok(result)) => result,
         Ok(Err(_)) => Err(Error::msg(format!("{who} crashed"))),
         Err(_) => Err(Error::msg(format!("{who} did not finish within {limit:?}"))),

@@ -46,7 +46,8 @@ CREATE TABLE spends (
     amount TEXT NOT NULL,
     held   INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX spends_by_time ON spends (series, at, amount) WHERE NOT held;
+-- Time comes first, so that a commit's spends share a page.
+CREATE INDEX spends_by_time ON spends (at, series, amount) WHERE NOT held;
 
 -- A cache of running totals; see totals.rs.
 CREATE TABLE totals (

@@ -39,6 +39,9 @@ const LEVELS: [Level; 4] = [
     },
 ];
 
+/// How many buckets a rebuild gathers before it writes them.
+const REBUILT_AT_ONCE: usize = 10_000;
+
 /// Buckets of `2^bits` microseconds inside ones of `2^outer_bits`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Level {
@@ -103,6 +106,20 @@ pub(super) struct Unwritten<'a> {
 }
 
 impl Unwritten<'_> {
+    fn add(&mut self, series: i64, at: i64, more_held: U256, more_spent: U256) {
+        let (held, spent) = self.series.entry(series).or_default();
+        (*held, *spent) = (held.wrapping_add(more_held), spent.wrapping_add(more_spent));
+        if !more_spent.is_zero() {
+            for level in LEVELS {
+                let bucket = self
+                    .buckets
+                    .entry((series, level, level.start(at)))
+                    .or_default();
+                *bucket = bucket.wrapping_add(more_spent);
+            }
+        }
+    }
+
     /// Must come before [`usage`], and before the transaction commits.
     pub(super) fn write(&mut self, db: &Connection) -> Result<()> {
         while let Some((series, (held, spent))) = self.series.pop_first() {
@@ -152,17 +169,7 @@ pub(super) fn put<'a>(
             params![spend.id, series, at, amount.to_string(), spend.held],
         )?,
     };
-    let (held, spent) = totals.series.entry(series).or_default();
-    (*held, *spent) = (held.wrapping_add(more_held), spent.wrapping_add(more_spent));
-    if !more_spent.is_zero() {
-        for level in LEVELS {
-            let bucket = totals
-                .buckets
-                .entry((series, level, level.start(at)))
-                .or_default();
-            *bucket = bucket.wrapping_add(more_spent);
-        }
-    }
+    totals.add(series, at, more_held, more_spent);
     Ok(())
 }
 
@@ -310,35 +317,15 @@ pub(super) fn rebuild(db: &Connection) -> Result<()> {
         let (series, Sum(amount)) = hold?;
         add_to_series(db, series, amount, U256::ZERO)?;
     }
-    let mut all = db.prepare("SELECT id FROM series")?;
-    let all: Vec<i64> = all
-        .query_map([], |row| row.get(0))?
-        .collect::<Result<_>>()?;
-    all.into_iter()
-        .try_for_each(|series| rebuild_settled(db, series))
-}
-
-fn rebuild_settled(db: &Connection, series: i64) -> Result<()> {
-    let mut select = db.prepare_cached(
-        "SELECT at, amount FROM spends WHERE NOT held AND series = ? ORDER BY at",
-    )?;
-    let mut spends = select.query_map([series], |row| <(i64, Sum)>::try_from(row))?;
-    let mut running = LEVELS.map(|level| (level, U256::ZERO));
-    let mut spent = U256::ZERO;
-    let mut next = spends.next().transpose()?;
-    while let Some((at, Sum(amount))) = next {
-        next = spends.next().transpose()?;
-        let next_at = next.map_or(i64::MAX, |(at, _)| at);
-        spent = spent.wrapping_add(amount);
-        for (level, sum) in &mut running {
-            *sum = sum.wrapping_add(amount);
-            if level.start(next_at) != level.start(at) {
-                put_bucket(db, series, *level, level.start(at), *sum)?;
-            }
-            if next_at > level.outer_end(at) {
-                *sum = U256::ZERO;
-            }
+    let mut select =
+        db.prepare("SELECT series, at, amount FROM spends WHERE NOT held ORDER BY at")?;
+    let mut totals = Unwritten::default();
+    for spend in select.query_map([], |row| row.try_into())? {
+        let (series, at, Sum(amount)) = spend?;
+        totals.add(series, at, U256::ZERO, amount);
+        if totals.buckets.len() >= REBUILT_AT_ONCE {
+            totals.write(db)?;
         }
     }
-    add_to_series(db, series, U256::ZERO, spent)
+    totals.write(db)
 }
