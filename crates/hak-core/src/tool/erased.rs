@@ -31,7 +31,7 @@ impl fmt::Debug for AnyTool {
 /// A tool's normalised parameters, as the tool and as policies see them.
 pub(crate) struct Normalised {
     typed: Box<dyn Any + Send + Sync>,
-    pub(crate) json: Value,
+    pub(crate) json: Arc<Value>,
 }
 
 impl Normalised {
@@ -84,7 +84,7 @@ impl<T: Tool> ErasedTool for T {
         })?;
         let typed = self.normalize_params(typed, cx).await?;
         Ok(Normalised {
-            json: serde_json::to_value(&typed)?,
+            json: Arc::new(serde_json::to_value(&typed)?),
             typed: Box::new(typed),
         })
     }
@@ -92,7 +92,7 @@ impl<T: Tool> ErasedTool for T {
     fn restore(&self, json: Value) -> Result<Normalised> {
         Ok(Normalised {
             typed: Box::new(T::Normalised::deserialize(&json)?),
-            json,
+            json: Arc::new(json),
         })
     }
 

@@ -184,7 +184,7 @@ impl Trial {
             Error::msg("a query tool built a transaction; declare it a transaction tool")
         })?;
         (record.doc.normalised, record.doc.scheduling) =
-            (Arc::new(normalised.json.clone()).into(), scheduling);
+            (normalised.json.clone().into(), scheduling);
 
         if cx.dry_run {
             return Ok(Some(self.preview(&record, plan).await));
@@ -241,7 +241,9 @@ impl Trial {
     /// Sets the normalised parameters that hooks and policies see.
     fn show(&self, normalised: &Normalised, scheduling: Option<&Scheduling>) -> Result<()> {
         let mut shown = normalised.json.clone();
-        if let (Value::Object(fields), Some(scheduling)) = (&mut shown, scheduling) {
+        if let Some(scheduling) = scheduling
+            && let Value::Object(fields) = Arc::make_mut(&mut shown)
+        {
             fields.insert(
                 scheduling::NAME.to_owned(),
                 serde_json::to_value(scheduling)?,

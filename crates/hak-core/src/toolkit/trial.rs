@@ -90,7 +90,7 @@ pub(crate) struct Trial {
     pub(super) raw: Arc<Value>,
     pub(super) key: Option<String>,
     pub(super) progress: Option<Progress>,
-    pub(super) normalised: OnceLock<Value>,
+    pub(super) normalised: OnceLock<Arc<Value>>,
     /// What stage 5 last saw.
     pub(super) built: Mutex<Option<(Arc<CoreAction>, Arc<Effects>)>>,
     /// Whether stages 1 and 3 have run. A call that is only being finished may not need them.
@@ -134,7 +134,7 @@ impl Trial {
     pub(super) fn stage_3(&self) -> PostParamsNormalization<'_> {
         PostParamsNormalization {
             before: self.stage_1(),
-            normalised_params: self.normalised.get().unwrap_or(&Value::Null),
+            normalised_params: self.normalised.get().map_or(&Value::Null, Arc::as_ref),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod audit;
 mod checkpoint;
+mod crowd;
 mod failure;
 mod file;
 mod owners;

@@ -9,11 +9,12 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, Params, params};
 use tokio::sync::mpsc;
 
+use super::crowd::Crowd;
 use super::failure::Failure;
 use super::totals::{self, Unwritten};
 use super::{audit, checkpoint, file};
 use crate::columns::signed;
-use crate::queue::{BATCH, Job};
+use crate::queue::Job;
 
 /// The one connection that writes.
 #[derive(Default)]
@@ -21,7 +22,7 @@ pub(super) struct Pen {
     db: Option<Connection>,
     /// What `PRAGMA synchronous` was last set for.
     is_syncing: Option<bool>,
-    /// Whether the last batch had several changes, so that the next is worth gathering too.
+    /// Whether changes are worth gathering into batches.
     is_busy: bool,
 }
 
@@ -32,11 +33,11 @@ pub(super) fn serve(
     pen: &Mutex<Pen>,
     mut jobs: mpsc::UnboundedReceiver<Job>,
 ) {
-    let mut batch = Vec::with_capacity(BATCH);
-    while jobs.blocking_recv_many(&mut batch, BATCH) > 0 {
-        pen.lock().is_busy = batch.len() > 1;
+    let mut crowd = Crowd::default();
+    while let Some(batch) = crowd.gather(&mut jobs) {
+        pen.lock().is_busy = crowd.is_busy();
         // Those that need no sync go first, so that their callers have work while the disk does.
-        let (synced, unsynced) = batch.drain(..).partition(|job| job.change.synced);
+        let (synced, unsynced) = batch.into_iter().partition(|job| job.change.synced);
         write_and_answer(path, clock, pen, unsynced);
         write_and_answer(path, clock, pen, synced);
     }
