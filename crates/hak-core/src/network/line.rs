@@ -153,3 +153,6 @@ fn message_in(body: &[u8]) -> io::Result<Vec<u8>> {
         _ => Err(io::Error::other("the reply is not one gRPC message")),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -93,3 +93,26 @@ fn lasting_handle(path: &Path) -> io::Result<Arc<File>> {
         }
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_handle_is_closed_only_once_its_file_is_gone() {
+        let folder = tempfile::tempdir().unwrap();
+        let [first, second] = ["first", "second"].map(|name| folder.path().join(name));
+        drop((
+            File::create(&first).unwrap(),
+            File::create(&second).unwrap(),
+        ));
+        let handle = Arc::downgrade(&lasting_handle(&first).unwrap());
+        let again = lasting_handle(&folder.path().join(".").join("first")).unwrap();
+        assert!(Arc::ptr_eq(&handle.upgrade().unwrap(), &again));
+
+        drop(again);
+        std::fs::remove_file(&first).unwrap();
+        lasting_handle(&second).unwrap();
+        assert!(handle.upgrade().is_none());
+    }
+}
