@@ -7,12 +7,15 @@ use std::io;
 use std::time::Duration;
 
 use bytes::{BufMut, Bytes};
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
 use h2::client::{ResponseFuture, SendRequest};
 use http::header::{CONTENT_TYPE, TE};
 use http::uri::{Authority, PathAndQuery, Scheme};
 use http::{HeaderName, HeaderValue, Request, StatusCode, Uri};
-use tokio::net::TcpStream;
-use tokio::sync::Mutex;
+use hyper_util::client::legacy::connect::HttpConnector;
+use parking_lot::Mutex;
+use tower_service::Service;
 
 use super::SendError;
 
@@ -30,8 +33,11 @@ const UNIMPLEMENTED: &[u8] = b"12";
 
 pub(super) struct Line {
     address: Authority,
-    sender: Mutex<Option<SendRequest<Bytes>>>,
+    dial: Mutex<Option<Dial>>,
 }
+
+/// An attempt to connect, which all calls share.
+type Dial = Shared<BoxFuture<'static, Option<SendRequest<Bytes>>>>;
 
 enum Reply {
     Message(Vec<u8>),
@@ -43,7 +49,7 @@ impl Line {
     pub(super) fn new(address: Authority) -> Self {
         Self {
             address,
-            sender: Mutex::default(),
+            dial: Mutex::default(),
         }
     }
 
@@ -56,7 +62,7 @@ impl Line {
         let not_sent = |error: io::Error| SendError::NotSent(format!("{address}: {error}"));
         let unanswered = |error: io::Error| SendError::Unanswered(format!("{address}: {error}"));
         let (head, body) = self.request(method, message).map_err(not_sent)?;
-        let Ok(Ok(mut sender)) = tokio::time::timeout(CONNECT_TIMEOUT, self.sender()).await else {
+        let Ok(Some(mut sender)) = tokio::time::timeout(CONNECT_TIMEOUT, self.dial()).await else {
             return Err(SendError::NotSent(format!("cannot connect to {address}")));
         };
         let (reply, mut stream) = sender
@@ -73,11 +79,7 @@ impl Line {
     }
 
     fn request(&self, method: &'static str, message: &[u8]) -> io::Result<(Request<()>, Bytes)> {
-        let uri = Uri::builder()
-            .scheme(Scheme::HTTP)
-            .authority(self.address.clone())
-            .path_and_query(PathAndQuery::from_static(method));
-        let head = Request::post(uri.build().map_err(io::Error::other)?)
+        let head = Request::post(uri(self.address.clone(), method)?)
             .header(CONTENT_TYPE, HeaderValue::from_static("application/grpc"))
             .header(TE, HeaderValue::from_static("trailers"))
             .body(());
@@ -88,33 +90,46 @@ impl Line {
         Ok((head.map_err(io::Error::other)?, body.into()))
     }
 
-    /// Of the open connection, or else of a new one.
-    async fn sender(&self) -> io::Result<SendRequest<Bytes>> {
-        let mut kept = self.sender.lock().await;
-        if let Some(sender) = kept.clone()
-            && let Ok(sender) = sender.ready().await
-        {
-            return Ok(sender);
+    /// The last one, unless it failed or its connection has ended.
+    fn dial(&self) -> Dial {
+        let is_good = |dial: &&Dial| match Dial::clone(dial).now_or_never() {
+            Some(ended) => ended.is_some_and(|it| matches!(it.ready().now_or_never(), Some(Ok(_)))),
+            None => true,
+        };
+        let mut last = self.dial.lock();
+        if let Some(dial) = last.as_ref().filter(is_good) {
+            return dial.clone();
         }
-        Ok(kept.insert(Box::pin(self.connect()).await?).clone())
+        // A task of its own, so that it goes on when the call that began it gives up.
+        let dial = tokio::spawn(connect(self.address.clone()));
+        last.insert(dial.map(|ended| ended.ok()?).boxed().shared())
+            .clone()
     }
+}
 
-    async fn connect(&self) -> io::Result<SendRequest<Bytes>> {
-        let socket = TcpStream::connect(self.address.as_str()).await?;
-        socket.set_nodelay(true)?;
-        let (sender, connection) = h2::client::Builder::new()
-            .enable_push(false)
-            .initial_max_send_streams(CALLS_AT_FIRST)
-            .initial_window_size(MAX_REPLY_BYTES)
-            .initial_connection_window_size(MAX_REPLY_BYTES)
-            .max_header_list_size(MAX_HEAD_BYTES)
-            .handshake(socket)
-            .await
-            .map_err(io::Error::other)?;
-        // How it ends is told to the calls that are under way.
-        tokio::spawn(connection);
-        Ok(sender)
-    }
+async fn connect(address: Authority) -> Option<SendRequest<Bytes>> {
+    let mut connector = HttpConnector::new();
+    connector.set_nodelay(true);
+    connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
+    let socket = connector.call(uri(address, "/").ok()?).await.ok()?;
+    let (sender, connection) = h2::client::Builder::new()
+        .enable_push(false)
+        .initial_max_send_streams(CALLS_AT_FIRST)
+        .initial_window_size(MAX_REPLY_BYTES)
+        .initial_connection_window_size(MAX_REPLY_BYTES)
+        .max_header_list_size(MAX_HEAD_BYTES)
+        .handshake(socket.into_inner())
+        .await
+        .ok()?;
+    // How it ends is told to the calls that are under way.
+    tokio::spawn(connection);
+    Some(sender)
+}
+
+fn uri(address: Authority, path: &'static str) -> io::Result<Uri> {
+    let uri = Uri::builder().scheme(Scheme::HTTP).authority(address);
+    let uri = uri.path_and_query(PathAndQuery::from_static(path)).build();
+    uri.map_err(io::Error::other)
 }
 
 async fn read(reply: ResponseFuture) -> io::Result<Reply> {

@@ -24,14 +24,13 @@ pub enum Measure {
     Custom(String),
 }
 
-/// Stored with each spend, so these spellings are part of the store's format.
-/// Stored names.
 impl Measure {
     pub(crate) const FEES: &str = "fees";
     pub(crate) const TRANSACTIONS: &str = "transactions";
     pub(crate) const HOUSEKEEPING: &str = "housekeeping";
 }
 
+/// Stored with each spend, so these spellings are part of the store's format.
 impl fmt::Display for Measure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

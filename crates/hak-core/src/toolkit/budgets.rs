@@ -209,11 +209,9 @@ impl Toolkit {
         let mut quotas = Vec::new();
         for rule in &self.0.rules {
             if let Some(policy) = rule.policy() {
-                let own = contained(
-                    "the policy",
-                    self.0.rule_timeout,
-                    policy.standing_quotas(cx),
-                )
+                let own = contained("the policy", self.0.rule_timeout, async {
+                    policy.standing_quotas(cx).await
+                })
                 .await?;
                 quotas.extend(own.into_iter().map(|quota| (rule, quota)));
             }

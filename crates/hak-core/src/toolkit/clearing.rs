@@ -184,7 +184,8 @@ impl Trial {
             let Some(policy) = rule.policy() else {
                 continue;
             };
-            match contained("the policy", self.kit.0.rule_timeout, policy.quotas(call)).await {
+            let own = async { policy.quotas(call).await };
+            match contained("the policy", self.kit.0.rule_timeout, own).await {
                 Ok(own) if own.is_empty() || self.kit.0.backend.keeps_records => {
                     quotas.extend(own.into_iter().map(|quota| (rule, quota)))
                 }

@@ -339,9 +339,8 @@ impl Trial {
                 outcome,
                 housekeeping: &self.kit.housekeeping(),
             };
-            if let Err(error) =
-                contained("it", self.kit.0.rule_timeout, hook.on_finish(&finished)).await
-            {
+            let told = async { hook.on_finish(&finished).await };
+            if let Err(error) = contained("it", self.kit.0.rule_timeout, told).await {
                 tracing::warn!(hook = rule.info.name, %error, "a hook failed after the call");
                 warnings.push(format!("hook \"{}\" failed: {error}", rule.info.name));
             }

@@ -5,6 +5,8 @@ mod checkpoint;
 mod crowd;
 mod failure;
 mod file;
+#[cfg(target_os = "linux")]
+mod handles;
 mod owners;
 mod read;
 mod totals;

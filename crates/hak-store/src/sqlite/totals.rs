@@ -265,6 +265,7 @@ pub(super) fn usage(db: &Connection, meter: &Meter, now: Timestamp) -> Result<Us
         "SELECT id, tool, held, spent FROM series
          WHERE ledger = ?1 AND payer = ?2 AND measure = ?3 AND (?4 IS NULL OR agent = ?4)",
     )?;
+    let just_before = in_last_bucket_before(db, start)?;
     let mut usage = Usage::default();
     for measure in meter.measures.iter().collect::<BTreeSet<_>>() {
         let values = params![meter.ledger, meter.payer, measure, meter.agent];
@@ -275,7 +276,9 @@ pub(super) fn usage(db: &Connection, meter: &Meter, now: Timestamp) -> Result<Us
                 .as_ref()
                 .is_none_or(|tools| tools.contains(&tool))
             {
-                let in_window = spent.wrapping_sub(settled_before(db, id, start)?);
+                let in_window = spent
+                    .wrapping_sub(in_buckets_before(db, id, start)?)
+                    .wrapping_sub(just_before.get(&id).copied().unwrap_or_default());
                 usage.held = usage.held.saturating_add(held.saturating_to());
                 usage.spent = usage.spent.saturating_add(in_window.saturating_to());
             }
@@ -284,7 +287,8 @@ pub(super) fn usage(db: &Connection, meter: &Meter, now: Timestamp) -> Result<Us
     Ok(usage)
 }
 
-fn settled_before(db: &Connection, series: i64, at: i64) -> Result<U256> {
+/// What the series settled in the buckets that end before `at`.
+fn in_buckets_before(db: &Connection, series: i64, at: i64) -> Result<U256> {
     let mut sum = U256::ZERO;
     let mut previous = db.prepare_cached(
         "SELECT running FROM totals WHERE series = ? AND level = ? AND start >= ? AND start < ?
@@ -298,15 +302,21 @@ fn settled_before(db: &Connection, series: i64, at: i64) -> Result<U256> {
             .unwrap_or_default();
         sum = sum.wrapping_add(running);
     }
-    let mut rest = db.prepare_cached(
-        "SELECT amount FROM spends WHERE NOT held AND series = ? AND at >= ? AND at < ?",
-    )?;
-    for amount in rest.query_map([series, LEVELS[0].start(at), at], |row| {
-        row.get::<_, Sum>(0)
-    })? {
-        sum = sum.wrapping_add(amount?.0);
-    }
     Ok(sum)
+}
+
+/// What each series settled before `at`, in the smallest bucket that holds it.
+fn in_last_bucket_before(db: &Connection, at: i64) -> Result<BTreeMap<i64, U256>> {
+    let mut sums = BTreeMap::<_, U256>::new();
+    let mut select = db.prepare_cached(
+        "SELECT series, amount FROM spends WHERE NOT held AND at >= ? AND at < ?",
+    )?;
+    for spend in select.query_map([LEVELS[0].start(at), at], |row| row.try_into())? {
+        let (series, Sum(amount)) = spend?;
+        let sum = sums.entry(series).or_default();
+        *sum = sum.wrapping_add(amount);
+    }
+    Ok(sums)
 }
 
 /// Recomputes every total in one pass over the spends.

@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use h2::RecvStream;
 use h2::server::SendResponse;
 use http::{HeaderMap, Response};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 
 use super::*;
 
@@ -130,6 +130,16 @@ async fn a_request_is_not_sent_if_nothing_listens_or_serves_it() {
     let line = Line::new(unheard.local_addr().unwrap().to_string().parse().unwrap());
     let reply = line.call("/echo", b"pay").await;
     assert!(matches!(reply, Err(SendError::NotSent(cause)) if cause.contains("cannot connect")));
+}
+
+#[tokio::test]
+async fn a_dial_outlasts_the_call_that_began_it() {
+    let (line, connections) = node().await;
+    assert!(line.call("/echo", b"gone").now_or_never().is_none());
+    let first = line.dial.lock().clone().unwrap();
+    assert!(first.await.is_some());
+    assert_eq!(line.call("/echo", b"next").await.unwrap(), b"next");
+    assert_eq!(connections.load(Ordering::SeqCst), 1);
 }
 
 #[tokio::test]
