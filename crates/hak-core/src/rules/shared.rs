@@ -1,8 +1,7 @@
 //! Hooks and policies behind pointers, so that one can serve several toolkits.
 
+use std::pin::Pin;
 use std::sync::Arc;
-
-use futures_util::future::BoxFuture;
 
 use super::{
     Finished, Hook, Needs, Policy, PostCoreAction, PostParamsNormalization, PostSecondaryAction,
@@ -18,12 +17,12 @@ macro_rules! forward {
                 (**self).$plain()
             })*
 
-            $(fn $method<'a, 'b, $($view,)? 'all>(&'a self, argument: &'b $argument$(<$view>)?) -> BoxFuture<'all, Result<$output>>
+            $(fn $method<'life0, 'life1, $($view,)? 'async_trait>(&'life0 self, argument: &'life1 $argument$(<$view>)?) -> Pin<Box<dyn Future<Output = Result<$output>> + Send + 'async_trait>>
             where
-                'a: 'all,
-                'b: 'all,
-                $($view: 'all,)?
-                Self: 'all,
+                Self: 'async_trait,
+                'life0: 'async_trait,
+                'life1: 'async_trait,
+                $($view: 'async_trait,)?
             {
                 (**self).$method(argument)
             })*
@@ -34,19 +33,19 @@ macro_rules! forward {
 macro_rules! behind {
     ($($pointer:ident)*) => {$(
         forward!($pointer: Policy { info -> RuleInfo; needs -> Needs; } {
-            should_block_pre_tool_execution(PreToolExecution<'c>) -> Verdict;
-            should_block_post_params_normalization(PostParamsNormalization<'c>) -> Verdict;
-            should_block_post_core_action(PostCoreAction<'c>) -> Verdict;
-            should_block_post_secondary_action(PostSecondaryAction<'c>) -> Verdict;
-            quotas(PostCoreAction<'c>) -> Vec<Quota>;
+            should_block_pre_tool_execution(PreToolExecution<'life2>) -> Verdict;
+            should_block_post_params_normalization(PostParamsNormalization<'life2>) -> Verdict;
+            should_block_post_core_action(PostCoreAction<'life2>) -> Verdict;
+            should_block_post_secondary_action(PostSecondaryAction<'life2>) -> Verdict;
+            quotas(PostCoreAction<'life2>) -> Vec<Quota>;
             standing_quotas(Context) -> Vec<Quota>;
         });
         forward!($pointer: Hook { info -> RuleInfo; } {
-            pre_tool_execution_hook(PreToolExecution<'c>) -> ();
-            post_params_normalization_hook(PostParamsNormalization<'c>) -> ();
-            post_core_action_hook(PostCoreAction<'c>) -> ();
-            post_tool_execution_hook(PostSecondaryAction<'c>) -> ();
-            on_finish(Finished<'c>) -> ();
+            pre_tool_execution_hook(PreToolExecution<'life2>) -> ();
+            post_params_normalization_hook(PostParamsNormalization<'life2>) -> ();
+            post_core_action_hook(PostCoreAction<'life2>) -> ();
+            post_tool_execution_hook(PostSecondaryAction<'life2>) -> ();
+            on_finish(Finished<'life2>) -> ();
         });
     )*};
 }
