@@ -85,11 +85,11 @@ async fn reserve(store: &dyn Store, synced: bool) -> Change {
     static NEXT: AtomicU64 = AtomicU64::new(90_000_000);
     let spend = Spend {
         id: NEXT.fetch_add(1, Ordering::Relaxed).to_string(),
-        scope: Scope {
+        scope: Arc::new(Scope {
             ledger: "l".into(),
             payer: "p".into(),
             agent: "a".into(),
-        },
+        }),
         tool: "t".into(),
         measure: "m".into(),
         amount: 1,
@@ -98,7 +98,7 @@ async fn reserve(store: &dyn Store, synced: bool) -> Change {
     let change = Change {
         synced,
         spends: vec![spend.clone()],
-        limits: vec![(meter(), 1 << 40)],
+        limits: vec![(meter().into(), 1 << 40)],
         ..Change::default()
     };
     assert_eq!(store.commit(change).await.unwrap(), Committed::Done);

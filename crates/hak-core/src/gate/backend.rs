@@ -146,8 +146,12 @@ impl Backend {
             .transpose()
     }
 
+    pub(crate) fn has_recalled(&self) -> bool {
+        self.recalled.initialized()
+    }
+
     /// Has the first reads of this process wait for what the last process did.
-    pub(crate) async fn recall_last_write(&self, scope: &Scope) {
+    pub(crate) async fn recall_last_write(&self, scope: &Arc<Scope>) {
         let recall = async || {
             let Ok(Some(record)) = self.load(CallQuery::Latest(scope.clone())).await else {
                 return;

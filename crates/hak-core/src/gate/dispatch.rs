@@ -45,7 +45,7 @@ pub(crate) enum Advance {
 #[derive(Clone, Copy)]
 pub(crate) struct Terms<'a> {
     pub(crate) payer: EntityId,
-    pub(crate) limits: &'a [(Meter, u128)],
+    pub(crate) limits: &'a [(Arc<Meter>, u128)],
     /// Whether the bytes go to a wallet instead of a node.
     pub(crate) hand_out: bool,
     /// How often the call had been [halted](super::record::Document::halts) when this run began.

@@ -61,10 +61,7 @@ impl Housekeeping {
         let step = |body: Body| Step {
             batch: 0,
             independent: false,
-            spends: vec![(
-                Measure::Housekeeping.to_string(),
-                body.transaction_fee.into(),
-            )],
+            spends: vec![(Measure::HOUSEKEEPING.into(), body.transaction_fee.into())],
             body: Arc::new(body),
             deferred_fee: 0,
             hold: 0,
@@ -85,11 +82,11 @@ impl Housekeeping {
     }
 
     async fn send(&self, batch: Batch, payer: EntityId) -> Result<Receipt> {
-        let scope = Scope {
+        let scope = Arc::new(Scope {
             ledger: self.backend.ledger().await?,
             payer: payer.to_string(),
             agent: self.context.agent().to_owned(),
-        };
+        });
         let allowance = self.allowance(&scope);
         let mut record = Record::new(scope, "housekeeping");
         (record.doc.housekeeping, record.owner) = (true, Some(self.backend.store.owner().await?));
@@ -145,7 +142,7 @@ impl Housekeeping {
         )
     }
 
-    pub(super) fn allowance(&self, scope: &Scope) -> (Meter, u128) {
+    pub(super) fn allowance(&self, scope: &Scope) -> (Arc<Meter>, u128) {
         let meter = Meter {
             ledger: scope.ledger.clone(),
             payer: scope.payer.clone(),
@@ -154,7 +151,7 @@ impl Housekeeping {
             measures: vec![Measure::Housekeeping.to_string()],
             window: Window::rolling(DAY),
         };
-        (meter, self.daily_tinybars)
+        (Arc::new(meter), self.daily_tinybars)
     }
 
     pub(super) fn used_up(&self) -> Error {

@@ -17,7 +17,7 @@ static WAITING: LazyLock<Mutex<HashMap<String, usize>>> = LazyLock::new(Mutex::d
 
 /// Calls that the store has as delivered although their callers hung up, by scope and fingerprint.
 /// The token is cancelled once the store has been put right.
-static MISDELIVERED: Mutex<Vec<(Scope, String, CancellationToken)>> = Mutex::new(Vec::new());
+static MISDELIVERED: Mutex<Vec<(Arc<Scope>, String, CancellationToken)>> = Mutex::new(Vec::new());
 
 /// A caller that waits for a call. Dropping it is a hang-up.
 #[derive(Debug)]

@@ -58,11 +58,11 @@ impl Housekeeping {
         let seconds = body
             .transaction_valid_duration
             .map_or(0, |duration| duration.seconds);
-        let scope = Scope {
+        let scope = Arc::new(Scope {
             ledger: self.backend.ledger().await?,
             payer: payer.to_string(),
             agent: AGENT.to_owned(),
-        };
+        });
         let mut record = Record::new(scope.clone(), "housekeeping");
         (record.key, record.fingerprint) =
             (Some(id.to_string()), format!("{most} within {seconds}"));
@@ -71,7 +71,7 @@ impl Housekeeping {
             record.doc.state,
             record.doc.moved_at,
         ) = (true, State::Handed, self.context.now());
-        let measure = Measure::Housekeeping.to_string();
+        let measure = Measure::HOUSEKEEPING.into();
         let hold = record.spend(0, &measure, most, true);
         let state = StepState::Handed {
             stamp: Stamp {

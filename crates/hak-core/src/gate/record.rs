@@ -52,7 +52,7 @@ pub(crate) struct Record {
     pub(crate) id: String,
     /// 0 until it is first stored.
     pub(crate) version: u64,
-    pub(crate) scope: Scope,
+    pub(crate) scope: Arc<Scope>,
     pub(crate) key: Option<String>,
     pub(crate) fingerprint: String,
     pub(crate) owner: Option<String>,
@@ -64,7 +64,7 @@ pub(crate) struct Record {
 pub(crate) struct Document {
     format: u32,
     pub(crate) state: State,
-    pub(crate) tool: String,
+    pub(crate) tool: Arc<str>,
     pub(crate) params: Frozen<Value>,
     /// For finishing the call, so null once it has succeeded.
     pub(crate) normalised: Frozen<Value>,
@@ -107,7 +107,7 @@ pub(crate) struct Document {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Charge {
     pub(crate) hold: u32,
-    pub(crate) measure: String,
+    pub(crate) measure: Arc<str>,
     pub(crate) id: TransactionId,
     /// Until when further copies could still be charged for, if there may be any.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -145,7 +145,7 @@ pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Record {
-    pub(crate) fn new(scope: Scope, tool: &str) -> Self {
+    pub(crate) fn new(scope: Arc<Scope>, tool: &str) -> Self {
         let micros = Timestamp::now().as_microsecond();
         Self {
             id: format!("{micros:013x}{:012x}", rand::random::<u64>() >> 16),
@@ -156,7 +156,7 @@ impl Record {
             owner: None,
             doc: Document {
                 format: FORMAT,
-                tool: tool.to_owned(),
+                tool: tool.into(),
                 ..Document::default()
             },
         }

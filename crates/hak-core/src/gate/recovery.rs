@@ -160,7 +160,7 @@ fn resolution(record: &Record) -> AuditRecord {
     AuditRecord {
         ledger: record.scope.ledger.clone(),
         agent: record.scope.agent.clone(),
-        tool: record.doc.tool.clone(),
+        tool: record.doc.tool.to_string(),
         outcome: "resolved".to_owned(),
         transaction_ids: record.transaction_ids().map(|id| id.to_string()).collect(),
         detail: detail.to_string(),

@@ -22,7 +22,7 @@ pub(crate) struct Step {
     #[serde(with = "as_base64")]
     pub(crate) body: Arc<Body>,
     /// Each measure's stored name, with its amount.
-    pub(crate) spends: Vec<(String, u128)>,
+    pub(crate) spends: Vec<(Arc<str>, u128)>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) deferred_fee: u128,
     /// The number of the hold that its spends are stored under.
@@ -161,12 +161,12 @@ impl Step {
 }
 
 impl Record {
-    pub(super) fn spend(&self, hold: u32, measure: &str, amount: u128, held: bool) -> Spend {
+    pub(super) fn spend(&self, hold: u32, measure: &Arc<str>, amount: u128, held: bool) -> Spend {
         Spend {
             id: format!("{}/{hold}/{measure}", self.id),
             scope: self.scope.clone(),
             tool: self.doc.tool.clone(),
-            measure: measure.to_owned(),
+            measure: measure.clone(),
             amount,
             held,
         }
@@ -250,12 +250,12 @@ impl Record {
             > 1;
         let mut charge = None;
         for (measure, amount) in &step.spends {
-            let is_fee = *measure == Measure::FEES || *measure == Measure::HOUSEKEEPING;
+            let is_fee = matches!(&**measure, Measure::FEES | Measure::HOUSEKEEPING);
             // A policy's own count is for the whole plan, so one step's failure cannot free it.
             let is_shared = has_siblings && measure.starts_with("custom:");
             let stays = succeeded
                 || is_shared
-                || (charged && (is_fee || *measure == Measure::TRANSACTIONS));
+                || (charged && (is_fee || &**measure == Measure::TRANSACTIONS));
             spends.push(self.spend(step.hold, measure, if stays { *amount } else { 0 }, false));
             if is_fee && charged {
                 // An SDK moves a query to another node only if the first did not answer it.

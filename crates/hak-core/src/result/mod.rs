@@ -17,6 +17,7 @@ pub use self::parser::{
 };
 pub(crate) use self::unsigned::Unsigned;
 use crate::Error;
+use crate::text::json_text;
 
 /// How a call ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -105,7 +106,7 @@ impl ToolResult {
 
     /// The result as JSON text.
     pub fn to_json(&self) -> String {
-        serde_json::to_string(self).unwrap_or_default()
+        json_text(self).unwrap_or_default()
     }
 
     pub(crate) fn set(&mut self, key: &str, value: impl Into<Value>) {

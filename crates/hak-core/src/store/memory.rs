@@ -1,6 +1,7 @@
 //! A store that lasts as long as the process.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -28,7 +29,7 @@ pub struct MemoryStore {
 #[derive(Default)]
 struct Tables {
     calls: BTreeMap<String, CallRow>,
-    keys: HashMap<(Scope, String), String>,
+    keys: HashMap<(Arc<Scope>, String), String>,
     /// Fingerprint and id of each matchable call.
     matchable: BTreeSet<(String, String)>,
     transaction_ids: HashSet<(String, String)>,
@@ -131,7 +132,7 @@ impl Store for MemoryStore {
             .map(|spend| tables.spends.put(spend, now))
             .collect();
         let is_over =
-            |(meter, limit): &(Meter, u128)| tables.spends.usage(meter, now).total() > *limit;
+            |(meter, limit): &(Arc<Meter>, u128)| tables.spends.usage(meter, now).total() > *limit;
         if let Some(index) = change.limits.iter().position(is_over) {
             replaced
                 .into_iter()
@@ -181,7 +182,7 @@ impl Store for MemoryStore {
 
     async fn matches(
         &self,
-        scope: &Scope,
+        scope: &Arc<Scope>,
         fingerprint: &str,
         is_awaited: IsAwaited,
     ) -> Result<Vec<(String, Option<String>)>> {

@@ -8,6 +8,8 @@ mod memory;
 mod tally;
 mod window;
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use jiff::Timestamp;
 
@@ -35,7 +37,7 @@ pub trait Store: Send + Sync + 'static {
     #[doc(hidden)]
     async fn matches(
         &self,
-        scope: &Scope,
+        scope: &Arc<Scope>,
         fingerprint: &str,
         is_awaited: IsAwaited,
     ) -> Result<Vec<(String, Option<String>)>>;
@@ -92,7 +94,7 @@ pub struct CallRow {
     /// 1 when first written, and one more at each change.
     pub version: u64,
     /// Whose call it is. Never changes.
-    pub scope: Scope,
+    pub scope: Arc<Scope>,
     /// The idempotency key, unique within the scope.
     pub key: Option<String>,
     /// A digest of the tool and its parameters. Never changes.
@@ -114,9 +116,9 @@ pub enum CallQuery {
     /// The call with this id.
     Id(String),
     /// The call with this idempotency key.
-    Key(Scope, String),
+    Key(Arc<Scope>, String),
     /// The scope's call with the greatest id.
-    Latest(Scope),
+    Latest(Arc<Scope>),
     /// Calls of any payer and agent that wait in a queue, greatest id first.
     Queue {
         /// [`Scope::ledger`].
@@ -138,11 +140,11 @@ pub struct Spend {
     /// first write.
     pub id: String,
     /// Who spent it.
-    pub scope: Scope,
+    pub scope: Arc<Scope>,
     /// The tool that spent it.
-    pub tool: String,
+    pub tool: Arc<str>,
     /// What is counted, such as an asset or network fees.
-    pub measure: String,
+    pub measure: Arc<str>,
     /// In base units. Zero removes the spend.
     pub amount: u128,
     /// Whether the outcome is still open. A held spend counts in every window, however old.
@@ -169,6 +171,10 @@ pub struct Meter {
 }
 
 impl Meter {
+    pub(crate) fn counts(&self, measure: &str) -> bool {
+        self.measures.iter().any(|own| own == measure)
+    }
+
     /// Whether `spend` is of the kind counted, whatever its time.
     pub fn covers(&self, spend: &Spend) -> bool {
         spend.scope.ledger == self.ledger
@@ -180,8 +186,8 @@ impl Meter {
             && self
                 .tools
                 .as_ref()
-                .is_none_or(|tools| tools.contains(&spend.tool))
-            && self.measures.contains(&spend.measure)
+                .is_none_or(|tools| tools.iter().any(|tool| **tool == *spend.tool))
+            && self.counts(&spend.measure)
     }
 }
 
@@ -215,7 +221,7 @@ pub struct Change {
     /// Spends to write.
     pub spends: Vec<Spend>,
     /// Each meter's [`Usage::total`] must be within its limit once the spends are written.
-    pub limits: Vec<(Meter, u128)>,
+    pub limits: Vec<(Arc<Meter>, u128)>,
     /// An entry for the end of the audit chain; see [`AuditHead::append`].
     pub audit: Option<AuditRecord>,
     /// Small named values; see [`Store::note`].

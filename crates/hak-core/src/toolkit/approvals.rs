@@ -85,7 +85,7 @@ impl Approval {
             state,
             agent: record.scope.agent.clone(),
             payer: record.scope.payer.clone(),
-            tool: record.doc.tool.clone(),
+            tool: record.doc.tool.to_string(),
             params: Value::clone(&record.doc.params),
             effects: Effects::clone(&asked.effects),
             summary: asked.effects.in_words(),

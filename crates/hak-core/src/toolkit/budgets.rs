@@ -50,7 +50,7 @@ pub struct Budget {
 pub(super) struct Bound {
     pub(super) rule: Arc<Rule>,
     pub(super) quota: Quota,
-    pub(super) meter: Meter,
+    pub(super) meter: Arc<Meter>,
     need: u128,
 }
 
@@ -68,7 +68,7 @@ fn meter(rule: &Rule, quota: &Quota, scope: &Scope) -> Meter {
 fn drawn<'a>(meter: &Meter, steps: impl Iterator<Item = &'a Step>) -> u128 {
     let spends = steps
         .flat_map(|step| &step.spends)
-        .filter(|(measure, _)| meter.measures.contains(measure));
+        .filter(|(measure, _)| meter.counts(measure));
     spends.fold(0, |sum, (_, amount)| sum.saturating_add(*amount))
 }
 
@@ -91,7 +91,7 @@ impl Bound {
         (need > 0).then(|| Self {
             rule: rule.clone(),
             quota,
-            meter,
+            meter: Arc::new(meter),
             need,
         })
     }
@@ -178,7 +178,7 @@ impl Bound {
                 store
                     .usage(&Meter {
                         window: Window::since(middle),
-                        ..self.meter.clone()
+                        ..Meter::clone(&self.meter)
                     })
                     .await?,
             ) {
@@ -257,11 +257,11 @@ impl Toolkit {
         Ok(Amount::from_units(usage.spent, budget.decimals))
     }
 
-    pub(super) async fn scope(&self, cx: &Context) -> Result<Scope> {
-        Ok(Scope {
+    pub(super) async fn scope(&self, cx: &Context) -> Result<Arc<Scope>> {
+        Ok(Arc::new(Scope {
             ledger: self.ledger().await?,
             payer: cx.payer()?.to_string(),
             agent: cx.agent().to_owned(),
-        })
+        }))
     }
 }

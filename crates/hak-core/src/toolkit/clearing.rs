@@ -31,7 +31,7 @@ pub(crate) struct Clearance {
 }
 
 impl Clearance {
-    pub(crate) fn limits(&self) -> Vec<(Meter, u128)> {
+    pub(crate) fn limits(&self) -> Vec<(Arc<Meter>, u128)> {
         let binding = self
             .bounds
             .iter()
@@ -313,13 +313,13 @@ fn bodies_before(record: &Record, number: u32) -> Vec<Body> {
         .collect()
 }
 
-fn spends_of(effects: &Effects) -> Vec<(String, u128)> {
+fn spends_of(effects: &Effects) -> Vec<(Arc<str>, u128)> {
     let spends = effects
         .spends()
         .into_iter()
         .chain([(Measure::Transactions, 1)]);
     spends
-        .map(|(measure, amount)| (measure.to_string(), amount))
+        .map(|(measure, amount)| (measure.to_string().into(), amount))
         .collect()
 }
 
@@ -330,7 +330,7 @@ fn add_custom_spend(record: &Record, batch: &mut Batch, quota: &Quota) {
         .measures
         .first()
         .filter(|_| quota.adds > 0)
-        .map(Measure::to_string)
+        .map(|measure| Arc::from(measure.to_string()))
     else {
         return;
     };

@@ -110,7 +110,7 @@ impl Guard {
         };
         let output = Output::new(message)
             .with("outcome", outcome)
-            .with("tool", record.doc.tool.as_str());
+            .with("tool", &*record.doc.tool);
         let output = output.with(
             "transactionIds",
             record.transaction_ids().collect::<Vec<_>>(),

@@ -29,7 +29,7 @@ pub(super) fn joined(mut first: Output, second: Output) -> Output {
     } else {
         "\n"
     };
-    first.message = format!("{}{gap}{}", first.message, second.message);
+    first.message.extend([gap, &second.message]);
     first
 }
 

@@ -119,6 +119,7 @@ impl Trial {
         let (cx, kit, backend) = (&self.context, &self.kit, &self.kit.0.backend);
         let is_transaction = self.entry.info.spec.kind == ToolKind::Transaction;
         if backend.keeps_records
+            && !backend.has_recalled()
             && let Ok(scope) = kit.scope(cx).await
         {
             backend.recall_last_write(&scope).await;

@@ -1,5 +1,7 @@
 //! Values as the functions in schema.sql take them.
 
+use std::sync::Arc;
+
 use hak_core::jiff::Timestamp;
 use hak_core::store::{AuditEntry, CallRow, Change, Meter, Spend};
 use serde_json::{Value, json};
@@ -38,7 +40,7 @@ pub(super) fn to_text(mut value: Value) -> String {
 }
 
 pub(super) fn change(change: &Change, now: Timestamp) -> Value {
-    let limit = |(of, limit): &(Meter, u128)| json!({ "meter": meter(of, now), "limit": limit.to_string() });
+    let limit = |(of, limit): &(Arc<Meter>, u128)| json!({ "meter": meter(of, now), "limit": limit.to_string() });
     json!({
         "call": change.call.as_ref().map(call),
         "transaction_ids": change.transaction_ids,

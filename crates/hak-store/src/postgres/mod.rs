@@ -132,7 +132,7 @@ impl Store for PostgresStore {
 
     async fn matches(
         &self,
-        scope: &Scope,
+        scope: &Arc<Scope>,
         fingerprint: &str,
         is_awaited: IsAwaited,
     ) -> Result<Vec<(String, Option<String>)>> {

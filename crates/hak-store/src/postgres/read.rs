@@ -1,5 +1,6 @@
 //! Queries.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use hak_core::Result;
@@ -93,11 +94,11 @@ fn call(row: &Row) -> Decoded<CallRow> {
     Ok(CallRow {
         id: text(row, "id")?,
         version: count(row, "version")?,
-        scope: Scope {
+        scope: Arc::new(Scope {
             ledger: text(row, "ledger")?,
             payer: text(row, "payer")?,
             agent: text(row, "agent")?,
-        },
+        }),
         key: optional_text(row, "key")?,
         fingerprint: text(row, "fingerprint")?,
         matchable: row.try_get("matchable")?,

@@ -1,5 +1,7 @@
 //! Queries of the journal and the notes.
 
+use std::sync::Arc;
+
 use hak_core::store::{CallQuery, CallRow, IsAwaited, Scope};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension, Result, Row, ToSql, params};
@@ -48,11 +50,11 @@ fn call(row: &Row) -> Result<CallRow> {
     Ok(CallRow {
         id: row.get(0)?,
         version: row.get::<_, i64>(1)?.unsigned_abs(),
-        scope: Scope {
+        scope: Arc::new(Scope {
             ledger: row.get(2)?,
             payer: row.get(3)?,
             agent: row.get(4)?,
-        },
+        }),
         key: row.get(5)?,
         fingerprint: row.get(6)?,
         matchable: row.get(7)?,

@@ -180,7 +180,7 @@ fn series_of<'a>(db: &Connection, spend: &'a Spend, totals: &mut Unwritten<'a>) 
         tool,
         ..
     } = spend;
-    let names = [&scope.ledger, &scope.payer, measure, &scope.agent, tool].map(String::as_str);
+    let names: [&str; 5] = [&scope.ledger, &scope.payer, measure, &scope.agent, tool];
     Ok(match totals.found.entry(names) {
         Entry::Occupied(series) => *series.get(),
         Entry::Vacant(place) => *place.insert(series_named(db, names)?),

@@ -1,6 +1,7 @@
 //! Spends, windows and limits.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use futures_util::future::join_all;
 use hak_core::jiff::Timestamp;
@@ -58,14 +59,14 @@ async fn sums_saturate_and_come_back_exactly() {
             done(
                 &*store,
                 Change {
-                    limits: vec![(meter(), u128::MAX)],
+                    limits: vec![(meter().into(), u128::MAX)],
                     ..spending(huge(u128::MAX))
                 },
             )
             .await;
             assert_eq!(store.usage(&meter()).await.unwrap().total(), u128::MAX);
             let tight = Change {
-                limits: vec![(meter(), u128::MAX - 1)],
+                limits: vec![(meter().into(), u128::MAX - 1)],
                 ..Change::default()
             };
             assert_eq!(store.commit(tight).await.unwrap(), Committed::OverLimit(0));
@@ -83,7 +84,7 @@ async fn racing_stores_use_a_limit_up_and_never_pass_it() {
             let store = stores[n % 4].clone();
             let change = Change {
                 synced: true,
-                limits: vec![(meter(), 301)],
+                limits: vec![(meter().into(), 301)],
                 ..spending([spend(&n.to_string(), 3, n % 3 == 0)])
             };
             tokio::spawn(async move { store.commit(change).await.unwrap() })
@@ -104,7 +105,10 @@ async fn changes_committed_together_each_keep_their_own_limit() {
         let attempts = (0..64).map(|n| {
             store.commit(Change {
                 synced: true,
-                limits: vec![(meter(), 1000), (meter(), if n < 63 { 1000 } else { 1 })],
+                limits: vec![
+                    (meter().into(), 1000),
+                    (meter().into(), if n < 63 { 1000 } else { 1 }),
+                ],
                 ..spending([spend(&n.to_string(), 2, true)])
             })
         });
@@ -156,13 +160,13 @@ fn pick(random: &mut StdRng, names: &[&str]) -> String {
 fn random_spend(random: &mut StdRng, step: usize) -> Spend {
     Spend {
         id: random.random_range(step / 2..=step).to_string(),
-        scope: Scope {
+        scope: Arc::new(Scope {
             payer: pick(random, &["0.0.2", "0.0.2", "0.0.2", "0.0.3"]),
             agent: pick(random, &["a", "a", "a", "b"]),
-            ..scope()
-        },
-        tool: pick(random, &["x", "x", "x", "y"]),
-        measure: pick(random, &["m", "m", "m", "n"]),
+            ..Scope::clone(&scope())
+        }),
+        tool: pick(random, &["x", "x", "x", "y"]).into(),
+        measure: pick(random, &["m", "m", "m", "n"]).into(),
         amount: if random.random_ratio(1, 10) {
             0
         } else {
@@ -207,7 +211,7 @@ async fn cached_totals_equal_the_sum_of_the_facts() {
             let meter = random_meter(random, &times);
             let total = after.usage(&meter).total();
             let is_over = total > 0 && random.random_ratio(1, 5);
-            let limits = vec![(meter, total - u128::from(is_over))];
+            let limits = vec![(meter.into(), total - u128::from(is_over))];
             let result = store
                 .commit(Change {
                     limits,

@@ -1,5 +1,7 @@
 //! Calls, keys, transaction ids and owners.
 
+use std::sync::Arc;
+
 use futures_util::future::join_all;
 use hak_core::store::{
     AuditQuery, AuditRecord, CallQuery, CallRow, Change, Committed, Scope, Store, Usage,
@@ -99,10 +101,10 @@ async fn a_key_has_one_call_in_its_scope_until_it_is_given_up() {
             store.commit(writing(keyed("b", 2))).await.unwrap(),
             Committed::Conflict
         );
-        let other = Scope {
+        let other = Arc::new(Scope {
             agent: "other".into(),
-            ..scope()
-        };
+            ..Scope::clone(&scope())
+        });
         done(
             &*store,
             writing(CallRow {
@@ -149,10 +151,10 @@ async fn a_transaction_id_is_taken_once_on_a_ledger() {
             );
         }
         done(&*store, taking(call("b"), &["3"])).await;
-        let elsewhere = Scope {
+        let elsewhere = Arc::new(Scope {
             ledger: "testnet".into(),
-            ..scope()
-        };
+            ..Scope::clone(&scope())
+        });
         done(
             &*store,
             taking(
@@ -182,7 +184,11 @@ async fn a_refused_change_leaves_nothing_and_spoils_no_neighbour() {
                 spend(&format!("{id}/held"), 5, true),
                 spend(&format!("{id}/spent"), 7, false),
             ],
-            limits: vec![(meter(), 100), (meter(), limit), (meter(), limit)],
+            limits: vec![
+                (meter().into(), 100),
+                (meter().into(), limit),
+                (meter().into(), limit),
+            ],
             audit: Some(record(id)),
             ..noting(id, "written")
         };
@@ -247,24 +253,24 @@ async fn calls_are_found_by_queue_fingerprint_and_age() {
                 ..waiting("c")
             },
             CallRow {
-                scope: Scope {
+                scope: Arc::new(Scope {
                     payer: "0.0.3".into(),
-                    ..scope()
-                },
+                    ..Scope::clone(&scope())
+                }),
                 ..waiting("y")
             },
             CallRow {
-                scope: Scope {
+                scope: Arc::new(Scope {
                     ledger: "testnet".into(),
-                    ..scope()
-                },
+                    ..Scope::clone(&scope())
+                }),
                 ..waiting("z")
             },
         ] {
             done(&*store, writing(row)).await;
         }
         let page = |before: Option<&str>| CallQuery::Queue {
-            ledger: scope().ledger,
+            ledger: scope().ledger.clone(),
             queue: "q".into(),
             before: before.map(Into::into),
             limit: 3,

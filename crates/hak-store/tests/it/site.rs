@@ -128,12 +128,12 @@ impl Site {
     }
 }
 
-pub(crate) fn scope() -> Scope {
-    Scope {
+pub(crate) fn scope() -> Arc<Scope> {
+    Arc::new(Scope {
         ledger: "sandbox".into(),
         payer: "0.0.2".into(),
         agent: "default".into(),
-    }
+    })
 }
 
 pub(crate) fn call(id: &str) -> CallRow {
@@ -161,8 +161,8 @@ pub(crate) fn spend(id: &str, amount: u128, held: bool) -> Spend {
 /// Counts [`spend`]s over 24 hours.
 pub(crate) fn meter() -> Meter {
     Meter {
-        ledger: scope().ledger,
-        payer: scope().payer,
+        ledger: scope().ledger.clone(),
+        payer: scope().payer.clone(),
         agent: None,
         tools: None,
         measures: vec!["out:HBAR".into()],
@@ -172,8 +172,8 @@ pub(crate) fn meter() -> Meter {
 
 pub(crate) fn record(outcome: &str) -> AuditRecord {
     AuditRecord {
-        ledger: scope().ledger,
-        agent: scope().agent,
+        ledger: scope().ledger.clone(),
+        agent: scope().agent.clone(),
         tool: "pay".into(),
         outcome: outcome.into(),
         transaction_ids: Vec::new(),

@@ -247,7 +247,7 @@ impl Store for FlakyStore {
 
     async fn matches(
         &self,
-        scope: &Scope,
+        scope: &Arc<Scope>,
         fingerprint: &str,
         is_awaited: IsAwaited,
     ) -> Result<Vec<(String, Option<String>)>> {

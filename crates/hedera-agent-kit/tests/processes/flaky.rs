@@ -54,7 +54,7 @@ impl Store for Flaky {
 
     async fn matches(
         &self,
-        scope: &Scope,
+        scope: &Arc<Scope>,
         fingerprint: &str,
         is_awaited: IsAwaited,
     ) -> Result<Vec<(String, Option<String>)>> {

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use super::*;
 
 /// Signs only what it finds in the journal.
@@ -10,11 +12,11 @@ impl Signer for Suspicious {
     }
 
     async fn sign(&self, body: &[u8]) -> Result<Vec<u8>> {
-        let scope = Scope {
+        let scope = Arc::new(Scope {
             ledger: self.1.ledger().await?,
             payer: OPERATOR.to_string(),
             agent: "default".into(),
-        };
+        });
         let rows = self.1.store().calls(CallQuery::Latest(scope)).await?;
         assert!(rows[0].document.contains("0.0.1002@"));
         assert_eq!(used(&self.1).await, json!(["0", "7"]));

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use hedera_agent_kit::sdk::v0_45::proto;
 use prost::Message;
 
@@ -289,11 +291,11 @@ async fn a_hang_up_is_written_down_for_other_processes_while_the_call_runs() {
     let (kit, _release) = (net.kit(Daily::hbar(100)), net.hold(Reply::Normal));
     let caller = spawn(&kit, payout(7));
     net.until_sent(1).await;
-    let scope = Scope {
+    let scope = Arc::new(Scope {
         ledger: kit.ledger().await.unwrap(),
         payer: OPERATOR.to_string(),
         agent: kit.context().agent().to_owned(),
-    };
+    });
     let is_owned = async || {
         net.store
             .calls(CallQuery::Latest(scope.clone()))
