@@ -96,6 +96,13 @@ impl Record {
         }
     }
 
+    /// Whether `batch` was judged with every step still to send that is so now. A step that has
+    /// failed since, and that someone else has planned again, would escape its limits.
+    fn is_covered_by(&self, batch: &Batch) -> bool {
+        let mut pairs = self.steps_of(batch.number).zip(&batch.steps);
+        pairs.all(|(stored, judged)| judged.is_unsent() || !stored.is_unsent())
+    }
+
     /// Reserves all that the plan has left, and gives ids to the steps that go next.
     pub(crate) fn stamp_wave(
         &mut self,
@@ -185,16 +192,20 @@ impl Journal {
             true => Starts::ANY,
             false => self.backend.starts,
         };
+        // Until its first commit a retry cannot find the call, and may have begun another.
+        let is_cancelled = |record: &Record| is_new && !Listener::waits_for(&record.id);
         let mut standing = None;
         let updated = self.update(|record, change| {
             let now = clock.now();
             let may_send = matches!(
                 record.doc.state,
                 State::Running | State::Open | State::Handed | State::Approved
-            ) && record.doc.halts == terms.halts;
+            ) && record.doc.halts == terms.halts
+                && record.is_covered_by(batch);
             standing = record
                 .standing(batch.number, now)
-                .or((!may_send).then_some(Advance::Overtaken));
+                .or((!may_send).then_some(Advance::Overtaken))
+                .or_else(|| is_cancelled(record).then(|| Advance::Failed(cancelled())));
             if standing.is_none() {
                 record.stamp_wave(batch, terms, now, starts, change);
             }
@@ -211,9 +222,7 @@ impl Journal {
             Updated::Skipped => return Ok(standing.unwrap_or(Advance::Overtaken)),
             Updated::Done if terms.hand_out => return Ok(Advance::Complete),
             Updated::Done => {
-                // Until this commit a retry could not find the call, and may have begun another.
-                let is_cancelled = is_new && !Listener::waits_for(&self.record.id);
-                if let Some(error) = self.send_wave(is_cancelled).await? {
+                if let Some(error) = self.send_wave(is_cancelled(&self.record)).await? {
                     return Ok(Advance::Failed(error));
                 }
             }
@@ -238,11 +247,7 @@ impl Journal {
             let backend = &backend;
             Some(async move {
                 if is_cancelled {
-                    let error = Error::new(
-                        codes::CANCELLED,
-                        "the caller went away before anything was signed",
-                    );
-                    return (stamp.id, Fate::Refused(error));
+                    return (stamp.id, Fate::Refused(cancelled()));
                 }
                 (
                     stamp.id,
@@ -283,5 +288,62 @@ impl Journal {
             .next()
             .filter(|_| all_refused)
             .map(|(_, error)| error))
+    }
+}
+
+fn cancelled() -> Error {
+    Error::new(
+        codes::CANCELLED,
+        "the caller went away before anything was signed",
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plan(states: [StepState; 2]) -> Batch {
+        let step = |state| Step {
+            batch: 0,
+            independent: true,
+            body: Arc::default(),
+            spends: Vec::new(),
+            deferred_fee: 0,
+            hold: 0,
+            state,
+        };
+        Batch {
+            number: 0,
+            steps: states.map(step).into(),
+            effects: Arc::default(),
+        }
+    }
+
+    #[test]
+    fn a_judgement_does_not_cover_a_step_that_was_in_flight_and_is_planned_again() {
+        let id = TransactionId {
+            payer: EntityId::from_num(2),
+            valid_start: Timestamp::UNIX_EPOCH,
+        };
+        let sent = StepState::Sent {
+            stamp: Stamp {
+                id,
+                first_chunk: None,
+            },
+            shared: true,
+        };
+        let (unsent, in_flight) = (
+            plan([StepState::Planned, StepState::Held]),
+            plan([sent, StepState::Held]),
+        );
+        let covers = |judged, stored| {
+            let mut record = Record::new(Arc::default(), "pay");
+            record.add(stored);
+            record.is_covered_by(judged)
+        };
+        assert!(covers(&unsent, &unsent));
+        assert!(covers(&unsent, &in_flight));
+        assert!(covers(&in_flight, &in_flight));
+        assert!(!covers(&in_flight, &unsent));
     }
 }

@@ -65,6 +65,8 @@ impl Journal {
                 return Ok(Updated::Skipped);
             }
             next.version += 1;
+            next.doc.unaudited =
+                change.audit.is_none() && !next.doc.housekeeping && self.has_news();
             change.call = Some(next.to_row()?);
             keep_last_writes(&mut change.spends);
 
@@ -156,6 +158,13 @@ impl Journal {
 
     pub(super) fn has_learned(&self) -> bool {
         !self.learned.is_empty()
+    }
+
+    /// Whether the audit trail has yet to be told what became of a transaction that was sent.
+    pub(crate) fn has_news(&self) -> bool {
+        let was_sent = |(_, fate): &(_, Fate)| !matches!(fate, Fate::Refused(_));
+        self.backend.keeps_records
+            && (self.record.doc.unaudited || self.learned.iter().any(was_sent))
     }
 
     /// Transactions that someone else may yet send, although the store has not taken our word that

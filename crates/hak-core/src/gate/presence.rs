@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::Mutex;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::record::{Record, State};
+use super::record::Record;
 use super::{Backend, Journal};
 use crate::store::{CallQuery, Scope};
 use crate::{Error, Result, codes};
@@ -32,19 +32,6 @@ impl Listener {
     pub(crate) fn waits_for(call: &str) -> bool {
         WAITING.lock().contains_key(call)
     }
-
-    /// Waits for `work`. A hang-up before its end is written to the journal, for other processes to see.
-    pub(crate) async fn attend<T>(
-        self,
-        backend: &Arc<Backend>,
-        work: impl Future<Output = T>,
-    ) -> (T, Option<Self>) {
-        let mut attendance = Attendance {
-            listener: Some(self),
-            backend,
-        };
-        (work.await, attendance.listener.take())
-    }
 }
 
 impl Drop for Listener {
@@ -57,12 +44,27 @@ impl Drop for Listener {
     }
 }
 
-struct Attendance<'a> {
+/// A [`Listener`] whose hang-up is also written to the journal, for other processes to see.
+pub(crate) struct Attendance {
     listener: Option<Listener>,
-    backend: &'a Arc<Backend>,
+    backend: Arc<Backend>,
 }
 
-impl Drop for Attendance<'_> {
+impl Attendance {
+    pub(crate) fn new(journal: &Journal) -> Self {
+        Self {
+            listener: Some(Listener::new(&journal.record.id)),
+            backend: journal.backend.clone(),
+        }
+    }
+
+    /// Leaves any later hang-up to whoever keeps the listener.
+    pub(crate) fn end(mut self) -> Option<Listener> {
+        self.listener.take()
+    }
+}
+
+impl Drop for Attendance {
     fn drop(&mut self) {
         let call = self.listener.take().map(|listener| listener.0.clone());
         if let (Some(call), Ok(runtime)) = (call, tokio::runtime::Handle::try_current()) {
@@ -110,15 +112,17 @@ impl Backend {
     }
 
     async fn disown(self: Arc<Self>, call: String) -> Result<()> {
-        if let Some(record) = self.load(CallQuery::Id(call)).await? {
-            let mut journal = Journal::new(self, record);
-            journal
-                .update(|record, _| {
-                    record.doc.state == State::Running && record.owner.take().is_some()
-                })
-                .await?;
-        }
-        Ok(())
+        let Some(record) = self.load(CallQuery::Id(call)).await? else {
+            return Ok(());
+        };
+        let ours = self.store.owner().await?;
+        let mut journal = Journal::new(self, record);
+        let disowned = journal.update(|record, _| {
+            record.owner.take_if(|owner| *owner == ours);
+            // Even with no owner to clear, a new version fails a commit on its way that sets one.
+            record.is_matchable() && !Listener::waits_for(&record.id)
+        });
+        disowned.await.map(drop)
     }
 
     pub(crate) async fn is_attended(&self, call: &str, owner: Option<&str>) -> Result<bool> {

@@ -20,7 +20,7 @@ const FORMAT: u32 = 1;
 
 /// The work that a call can wait for. These names are stored.
 pub(crate) mod queue {
-    /// The outcome of a transaction, or the release of a hold.
+    /// The outcome of a transaction, its audit entry, or the release of a hold.
     pub(crate) const OPEN: &str = "open";
     pub(crate) const PENDING: &str = "pending";
     pub(crate) const APPROVED: &str = "approved";
@@ -98,6 +98,9 @@ pub(crate) struct Document {
     /// Whether it stopped at a plan that never reached the journal.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) stopped_short: bool,
+    /// Whether it holds the outcome of a transaction that no audit entry has told of yet.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) unaudited: bool,
     /// When a step was last stamped or settled, by the network's clock.
     pub(crate) moved_at: Timestamp,
 }
@@ -226,7 +229,7 @@ impl Record {
             .iter()
             .any(|step| step.state == StepState::Held);
         match self.doc.state {
-            _ if is_held || self.is_in_flight() => Some(queue::OPEN),
+            _ if is_held || self.is_in_flight() || self.doc.unaudited => Some(queue::OPEN),
             State::Running => Some(queue::OPEN),
             State::Pending => Some(queue::PENDING),
             State::Approved => Some(queue::APPROVED),

@@ -104,13 +104,13 @@ impl Journal {
             return Ok(());
         }
 
-        let is_news = self.has_learned();
+        let is_news = self.has_learned() || self.has_news();
         let settled = self.update(|record, change| {
             if record.had_no_effect() && matches!(record.doc.state, State::Open | State::Handed) {
                 record.release_held(&mut change.spends);
                 record.doc.state = State::Failed;
             }
-            change.audit = (is_news && backend.keeps_records).then(|| resolution(record));
+            change.audit = (is_news && backend.keeps_records).then(|| record.resolution());
             is_news || record.doc.state == State::Failed
         });
         settled.await.map(drop)
@@ -138,32 +138,35 @@ impl Journal {
     }
 }
 
-fn resolution(record: &Record) -> AuditRecord {
-    let steps = record.doc.steps.iter().filter_map(|step| {
-        let status = match &step.state {
-            StepState::Succeeded(receipt) => &receipt.status,
-            StepState::Failed { code, .. } => code,
-            _ => "UNKNOWN",
-        };
-        Some((step.transaction_id()?, status))
-    });
-    let message: Vec<_> = steps
-        .map(|(id, status)| format!("{id}: {status}"))
-        .collect();
-    let detail = json!({
-        "payer": record.scope.payer,
-        "params": *record.doc.params,
-        "idempotencyKey": record.key,
-        "effects": *record.doc.effects,
-        "message": message.join("; "),
-    });
-    AuditRecord {
-        ledger: record.scope.ledger.clone(),
-        agent: record.scope.agent.clone(),
-        tool: record.doc.tool.to_string(),
-        outcome: "resolved".to_owned(),
-        transaction_ids: record.transaction_ids().map(|id| id.to_string()).collect(),
-        detail: detail.to_string(),
+impl Record {
+    /// The audit entry for outcomes that no caller was told of.
+    pub(crate) fn resolution(&self) -> AuditRecord {
+        let steps = self.doc.steps.iter().filter_map(|step| {
+            let status = match &step.state {
+                StepState::Succeeded(receipt) => &receipt.status,
+                StepState::Failed { code, .. } => code,
+                _ => "UNKNOWN",
+            };
+            Some((step.transaction_id()?, status))
+        });
+        let message: Vec<_> = steps
+            .map(|(id, status)| format!("{id}: {status}"))
+            .collect();
+        let detail = json!({
+            "payer": self.scope.payer,
+            "params": *self.doc.params,
+            "idempotencyKey": self.key,
+            "effects": *self.doc.effects,
+            "message": message.join("; "),
+        });
+        AuditRecord {
+            ledger: self.scope.ledger.clone(),
+            agent: self.scope.agent.clone(),
+            tool: self.doc.tool.to_string(),
+            outcome: "resolved".to_owned(),
+            transaction_ids: self.transaction_ids().map(|id| id.to_string()).collect(),
+            detail: detail.to_string(),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::ToolResult;
-use crate::gate::{Journal, Listener};
+use crate::gate::{Attendance, Journal, Listener};
 
 /// A call's result on its way to the caller. If it is dropped before [`delivered`](Self::delivered),
 /// the same call made again within an hour gets this result instead of paying again.
@@ -35,8 +35,8 @@ impl Delivery {
         self
     }
 
-    pub(super) fn awaited_by(mut self, listener: Listener) -> Self {
-        self.claim.listener = Some(listener);
+    pub(super) fn awaited_by(mut self, caller: Attendance) -> Self {
+        self.claim.listener = caller.end();
         self
     }
 

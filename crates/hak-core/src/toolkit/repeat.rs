@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 use super::Toolkit;
 use super::catalog::KEY_PARAM;
 use crate::gate::record::{Record, State};
-use crate::gate::{Journal, Listener, Updated};
+use crate::gate::{Attendance, Journal, Listener, Updated};
 use crate::store::CallQuery;
 use crate::text::quote;
 use crate::{Error, Result, codes};
@@ -19,9 +19,9 @@ pub(super) const UNCLAIMED_LIFETIME: SignedDuration = SignedDuration::from_hours
 /// An earlier call that a new one turns out to be.
 pub(super) enum Earlier {
     /// Its record has the answer.
-    Answered(Journal, Listener),
+    Answered(Journal, Attendance),
     /// It is to be taken over and finished.
-    Unfinished(Journal, Listener),
+    Unfinished(Journal, Attendance),
 }
 
 impl Toolkit {
@@ -97,8 +97,8 @@ impl Toolkit {
 
     async fn classify(&self, record: Record, by_key: bool) -> Result<Option<Earlier>> {
         let backend = &self.0.backend;
-        let listener = Listener::new(&record.id);
         let mut journal = Journal::new(backend.clone(), record);
+        let caller = Attendance::new(&journal);
         if journal.record.doc.approval.is_some() {
             let now = backend.store.now().await?;
             journal.update(|record, _| record.lapse(now)).await?;
@@ -113,17 +113,17 @@ impl Toolkit {
                     .await?;
                 None
             }
-            State::Succeeded if by_key => Some(Earlier::Answered(journal, listener)),
+            State::Succeeded if by_key => Some(Earlier::Answered(journal, caller)),
             State::Succeeded => self
                 .claim(&mut journal)
                 .await?
-                .then_some(Earlier::Answered(journal, listener)),
+                .then_some(Earlier::Answered(journal, caller)),
             State::Handed if record.doc.result.is_some() && is_on_offer() => {
-                Some(Earlier::Answered(journal, listener))
+                Some(Earlier::Answered(journal, caller))
             }
-            State::Pending | State::Denied => Some(Earlier::Answered(journal, listener)),
+            State::Pending | State::Denied => Some(Earlier::Answered(journal, caller)),
             State::Running | State::Open | State::Handed | State::Approved => {
-                Some(Earlier::Unfinished(journal, listener))
+                Some(Earlier::Unfinished(journal, caller))
             }
         })
     }

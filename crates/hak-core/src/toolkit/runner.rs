@@ -17,7 +17,7 @@ use super::{Toolkit, report};
 use crate::contain::{contained, unless_panic};
 use crate::gate::record::{Record, State};
 use crate::gate::step::{Step, StepState};
-use crate::gate::{Journal, Listener};
+use crate::gate::{Attendance, Journal};
 use crate::params::scheduling::{self, Scheduling};
 use crate::rules::View;
 use crate::tool::{Normalised, TOOL_TIMEOUT};
@@ -136,16 +136,16 @@ impl Trial {
                 None
             };
             match earlier {
-                Some(Earlier::Answered(journal, listener)) => {
-                    return Ok(Some(self.replay(journal).await.awaited_by(listener)));
+                Some(Earlier::Answered(journal, caller)) => {
+                    return Ok(Some(self.replay(journal).await.awaited_by(caller)));
                 }
-                Some(Earlier::Unfinished(journal, listener))
+                Some(Earlier::Unfinished(journal, caller))
                     if !journal.record.doc.steps.is_empty() =>
                 {
                     let delivery = self
                         .detached(self.clone().resume(journal, true).boxed())
                         .await;
-                    return Ok(delivery.map(|delivery| delivery.awaited_by(listener)));
+                    return Ok(delivery.map(|delivery| delivery.awaited_by(caller)));
                 }
                 _ => {}
             }
@@ -194,13 +194,10 @@ impl Trial {
         if !goes_on.ok_or_else(|| Error::msg("the tool crashed"))?? {
             return self.describe(&record, plan).await;
         }
-        let listener = Listener::new(&record.id);
         let journal = Journal::new(backend.clone(), record);
+        let caller = Attendance::new(&journal);
         let submitted = self.detached(self.clone().submit(journal, normalised, plan, true).boxed());
-        let (delivery, listener) = listener.attend(backend, submitted).await;
-        Ok(delivery
-            .zip(listener)
-            .map(|(delivery, listener)| delivery.awaited_by(listener)))
+        Ok(submitted.await.map(|delivery| delivery.awaited_by(caller)))
     }
 
     pub(super) async fn new_record(&self, may_repeat: bool) -> Result<Record> {
@@ -286,8 +283,13 @@ impl Trial {
             ..self.new_record(true).await?
         };
         let mut journal = match self.kit.find_earlier(&new).await? {
-            Some(Earlier::Answered(journal, _)) => return Ok(Some(self.replay(journal).await)),
-            Some(Earlier::Unfinished(journal, _)) if journal.record.doc.steps.is_empty() => journal,
+            Some(Earlier::Answered(journal, caller)) => {
+                return Ok(Some(self.replay(journal).await.awaited_by(caller)));
+            }
+            Some(Earlier::Unfinished(journal, caller)) if journal.record.doc.steps.is_empty() => {
+                caller.end();
+                journal
+            }
             _ => Journal::new(self.kit.0.backend.clone(), new),
         };
         if let Err(stop) = self.require_approval(&journal.record, None).await {
@@ -446,7 +448,10 @@ impl Trial {
                 .await;
         }
 
-        let replanned = journal.update(|record, _| {
+        let has_news = journal.has_news();
+        let replanned = journal.update(|record, change| {
+            // It comes first, as a step that is planned again forgets its id.
+            change.audit = has_news.then(|| record.resolution());
             if record.had_no_effect()
                 && matches!(record.doc.state, State::Open | State::Handed)
                 && record

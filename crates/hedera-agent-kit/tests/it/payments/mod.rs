@@ -3,6 +3,7 @@
 mod approvals;
 mod budgets;
 mod clocks;
+mod hang_ups;
 mod journal;
 mod repeats;
 mod steps;

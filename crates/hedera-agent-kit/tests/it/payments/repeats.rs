@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use hedera_agent_kit::sdk::v0_45::proto;
 use prost::Message;
 
@@ -165,6 +163,10 @@ async fn a_call_that_had_no_effect_runs_afresh() {
         net.wait(600);
         assert!(!succeeded(kit.run(call).await).is_replay());
         assert_eq!((net.paid(), used(&kit).await), (5, json!(["5", "0"])));
+        assert_eq!(
+            net.outcomes().await,
+            ["blocked", "failed", "unknown", "resolved", "success"]
+        );
     }
 }
 
@@ -253,59 +255,4 @@ async fn a_key_gives_the_same_bytes_while_they_are_valid_and_then_what_the_ledge
     }
     assert_eq!(net.paid(), 5);
     assert!(net.sent.lock().is_empty());
-}
-
-/// Takes ten seconds over stage 5.
-struct Slow;
-
-#[async_trait]
-impl Policy for Slow {
-    fn info(&self) -> RuleInfo {
-        RuleInfo::new("slow", "Thinks it over.")
-    }
-
-    async fn should_block_post_core_action(&self, _: &PostCoreAction<'_>) -> Result<Verdict> {
-        tokio::time::sleep(Duration::from_secs(10)).await;
-        Ok(Verdict::Allow)
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_call_that_is_cancelled_while_it_is_judged_leaves_the_payment_to_its_retry() {
-    let net = Harness::new();
-    let kit = net.kit(Slow);
-    assert!(
-        tokio::time::timeout(Duration::from_secs(5), kit.run(payout(7)))
-            .await
-            .is_err()
-    );
-    succeeded(kit.run(payout(7)).await);
-    kit.shutdown().await;
-    assert_eq!((net.paid(), net.sent.lock().len()), (7, 1));
-    assert_eq!(net.outcomes().await, ["failed", "success"]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_hang_up_is_written_down_for_other_processes_while_the_call_runs() {
-    let net = Harness::new();
-    let (kit, _release) = (net.kit(Daily::hbar(100)), net.hold(Reply::Normal));
-    let caller = spawn(&kit, payout(7));
-    net.until_sent(1).await;
-    let scope = Arc::new(Scope {
-        ledger: kit.ledger().await.unwrap(),
-        payer: OPERATOR.to_string(),
-        agent: kit.context().agent().to_owned(),
-    });
-    let is_owned = async || {
-        net.store
-            .calls(CallQuery::Latest(scope.clone()))
-            .await
-            .unwrap()[0]
-            .owner
-            .is_some()
-    };
-    assert!(is_owned().await);
-    caller.abort();
-    tokio::time::sleep(Duration::from_millis(10)).await;
-    assert!(!is_owned().await);
 }

@@ -107,6 +107,36 @@ async fn independent_steps_resume_with_those_not_yet_paid() {
     assert_eq!((net.paid(), used(&kit).await), (20, json!(["20", "0"])));
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_sweep_audits_what_executed_if_the_call_s_own_entry_was_lost() {
+    let net = Harness::new();
+    let kit = net.kit(Daily::hbar(20));
+    net.script([
+        Reply::Normal,
+        Reply::Precheck(Code::InsufficientPayerBalance),
+    ]);
+    net.store
+        .script([Commit::Works, Commit::Works, Commit::Fails]);
+    has_status(kit.run(fan_out(&[1003; 2])).await, Status::Partial);
+    assert!(net.outcomes().await.is_empty());
+    for _ in 0..2 {
+        kit.sweep().await.unwrap();
+        assert_eq!(net.outcomes().await, ["resolved"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_step_that_expired_is_audited_before_it_is_sent_afresh() {
+    let net = Harness::new();
+    let kit = net.kit(Daily::hbar(20));
+    net.script([Reply::Normal].into_iter().chain(lost()));
+    has_status(kit.run(fan_out(&[1003; 2])).await, Status::Partial);
+    net.heal();
+    net.wait(600);
+    succeeded(kit.run(fan_out(&[1003; 2])).await);
+    assert_eq!(net.outcomes().await, ["partial", "resolved", "success"]);
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn several_callers_can_finish_one_call_together() {
     let net = Harness::new();
