@@ -6,14 +6,14 @@ use futures_util::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 
 use super::journal::{Journal, Updated};
-use super::presence::Listener;
+use super::presence::{Listener, cancelled};
 use super::record::{Record, State};
 use super::starts::Starts;
 use super::step::{Fate, Step, StepState};
 use crate::clock::shift;
 use crate::store::{Change, Meter};
 use crate::wire::envelope::{self, Stamp};
-use crate::{Effects, EntityId, Error, Result, TransactionId, codes};
+use crate::{Effects, EntityId, Error, Result, TransactionId};
 
 /// How many independent transactions are under way at a time.
 const WAVE: usize = 8;
@@ -289,13 +289,6 @@ impl Journal {
             .filter(|_| all_refused)
             .map(|(_, error)| error))
     }
-}
-
-fn cancelled() -> Error {
-    Error::new(
-        codes::CANCELLED,
-        "the caller went away before anything was signed",
-    )
 }
 
 #[cfg(test)]

@@ -65,8 +65,12 @@ impl Journal {
                 return Ok(Updated::Skipped);
             }
             next.version += 1;
-            next.doc.unaudited =
-                change.audit.is_none() && !next.doc.housekeeping && self.has_news();
+            // The entry for an approval's decision names no transaction.
+            let is_told = change
+                .audit
+                .as_ref()
+                .is_some_and(|entry| entry.transaction_ids.len() >= next.transaction_ids().count());
+            next.doc.unaudited = !is_told && !next.doc.housekeeping && self.has_news();
             change.call = Some(next.to_row()?);
             keep_last_writes(&mut change.spends);
 

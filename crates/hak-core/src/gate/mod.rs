@@ -26,7 +26,7 @@ use self::dispatch::{Advance, Terms};
 pub(crate) use self::frozen::Frozen;
 pub use self::housekeeping::Housekeeping;
 pub(crate) use self::journal::{Journal, Updated};
-pub(crate) use self::presence::{Attendance, Listener};
+pub(crate) use self::presence::{Attendance, Listener, cancelled};
 use self::starts::Starts;
 use self::step::Step;
 pub use self::step::StepOutcome;

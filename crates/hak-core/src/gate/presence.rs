@@ -79,6 +79,14 @@ impl Drop for Attendance {
     }
 }
 
+/// How a call ends whose caller hung up before it reached the journal.
+pub(crate) fn cancelled() -> Error {
+    Error::new(
+        codes::CANCELLED,
+        "the caller went away before anything was signed",
+    )
+}
+
 impl Record {
     /// Holds back this process's repeats of the call until the guard is dropped.
     pub(crate) fn misdelivered(&self) -> DropGuard {

@@ -18,6 +18,10 @@ struct Claim {
     /// Of a success that no caller has been told of.
     journal: Option<Journal>,
     listener: Option<Listener>,
+    /// Whether the journal may still show the call as running here.
+    is_unrecorded: bool,
+    /// In place of `listener` if so, to put that right.
+    attendance: Option<Attendance>,
     /// Whether the store may have been told that it was delivered.
     was_marked: bool,
 }
@@ -30,13 +34,23 @@ impl Delivery {
         }
     }
 
+    /// For a result that the journal may not have taken.
+    pub(super) fn unrecorded(result: ToolResult) -> Self {
+        let mut delivery = Self::of(result);
+        delivery.claim.is_unrecorded = true;
+        delivery
+    }
+
     pub(super) fn of_call(mut self, journal: Journal) -> Self {
         self.claim.journal = journal.record.doc.undelivered.then_some(journal);
         self
     }
 
     pub(super) fn awaited_by(mut self, caller: Attendance) -> Self {
-        self.claim.listener = caller.end();
+        match self.claim.is_unrecorded {
+            true => self.claim.attendance = Some(caller),
+            false => self.claim.listener = caller.end(),
+        }
         self
     }
 

@@ -11,7 +11,7 @@ use super::report;
 use super::trial::{Stop, Trial};
 use crate::contain::{contained, unless_panic};
 use crate::gate::record::{Record, State};
-use crate::gate::{Journal, Listener, Updated};
+use crate::gate::{Journal, Listener, Updated, cancelled};
 use crate::rules::View;
 use crate::tool::Normalised;
 use crate::{
@@ -149,6 +149,14 @@ impl Trial {
             .all(|step| step.receipt().is_some() || step.is_on_offer(now));
         let ending = match ending {
             Err(Stop::KeyTaken) => return None,
+            // Its retry could not find it, and asks for an approval of its own.
+            Err(Stop::Asks(..))
+                if attended
+                    && journal.record.version == 0
+                    && !Listener::waits_for(&journal.record.id) =>
+            {
+                Err(cancelled().into())
+            }
             Ok(_) if !is_complete => Err(Stop::AsRecorded),
             Ok((output, is_old)) => {
                 self.recall_built(&journal.record);
@@ -223,7 +231,9 @@ impl Trial {
             told = Some((result, outcome));
             true
         });
-        let (result, outcome) = match (closed.await, told) {
+        let closed = closed.await;
+        let is_recorded = closed.is_ok();
+        let (result, outcome) = match (closed, told) {
             (Ok(Updated::Done), Some(told)) => told,
             (Ok(_), _) => return None,
             (Err(error), _) => {
@@ -241,17 +251,22 @@ impl Trial {
                 result.warn(&format!(
                     "the outcome could not be written to the journal or the audit trail: {error}"
                 ));
+                if result.is_success() {
+                    // If the commit was applied after all, its result has to be marked as delivered.
+                    let _ = journal.reload().await;
+                }
                 let outcome = outcome(&result);
                 (result, outcome)
             }
         };
-        Some(
-            Delivery::of(
-                self.tell_hooks(Some(&journal.record), result, outcome)
-                    .await,
-            )
-            .of_call(journal),
-        )
+        let result = self
+            .tell_hooks(Some(&journal.record), result, outcome)
+            .await;
+        let delivery = match is_recorded {
+            true => Delivery::of(result),
+            false => Delivery::unrecorded(result),
+        };
+        Some(delivery.of_call(journal))
     }
 
     /// Gives stage 7 its view of a call that was finished without being judged again.

@@ -342,7 +342,7 @@ impl Trial {
         }
         self.kit.0.backend.tasks.spawn(work.in_current_span()).await.unwrap_or_else(|_| {
             let message = "The call was interrupted, and its outcome is not known. Do not make the payment another way.";
-            Some(Delivery::of(ToolResult::new(Status::Unknown, Output::new(message))))
+            Some(Delivery::unrecorded(ToolResult::new(Status::Unknown, Output::new(message))))
         })
     }
 

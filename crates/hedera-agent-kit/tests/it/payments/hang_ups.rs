@@ -132,3 +132,41 @@ async fn a_result_is_given_up_again_if_the_commit_that_claims_it_hangs_or_seems_
     assert!(succeeded(kit.run(payout(7)).await).is_replay());
     assert_eq!(net.paid(), 7);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_is_cancelled_while_it_is_judged_asks_for_no_approval() {
+    let net = Harness::new();
+    let kit = net
+        .builder()
+        .policy(Slow)
+        .policy(Cap(1, Action::Ask))
+        .build()
+        .unwrap();
+    hang_up(&kit, payout(7)).await;
+    has_status(kit.run(payout(7)).await, Status::PendingApproval);
+    assert_eq!(net.outcomes().await, ["failed", "pending"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hang_up_after_a_closing_commit_that_failed_is_written_down() {
+    for closing in [Commit::Fails, Commit::AppliedButFails] {
+        let net = Harness::new();
+        let kit = net.kit(Daily::hbar(100));
+        net.store.script([Commit::Works, closing]);
+        drop(kit.start(payout(7)).await);
+        assert!(!is_owned(&net, &kit).await);
+        assert!(succeeded(kit.run(payout(7)).await).is_replay());
+        assert_eq!(net.paid(), 7);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_result_that_arrived_is_not_given_again_because_its_commit_seemed_to_fail() {
+    let net = Harness::new();
+    let kit = net.kit(Daily::hbar(100));
+    net.store.script([Commit::Works, Commit::AppliedButFails]);
+    for _ in 0..2 {
+        assert!(!succeeded(kit.run(payout(7)).await).is_replay());
+    }
+    assert_eq!(net.paid(), 14);
+}
