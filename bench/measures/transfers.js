@@ -13,7 +13,7 @@ const POLICIES = [
   'type = "rate_limit"\nmax = 100000000\nper = "1h"',
   'type = "budget"\nlimits = { HBAR = "50000000" }\nper = "24h"',
 ];
-const guarded = { signs: true, policies: POLICIES.map((policy) => `[[policy]]\n${policy}`).join('\n') };
+export const guarded = { signs: true, policies: POLICIES.map((policy) => `[[policy]]\n${policy}`).join('\n') };
 
 async function received({ mirrorUrl }) {
   const response = await fetch(`${mirrorUrl}/api/v1/accounts/${TRANSFER.params.transfers[0].accountId}?transactions=false`);
@@ -28,6 +28,11 @@ const paying = (sandbox, job) => async (worker) => {
   return report;
 };
 
+/** Each kit has a payer of its own, or now and then both would draw the same transaction id. */
+function payers(harness, network, [first, second]) {
+  return harness.workers({ ours: harness.kits(network, first, guarded).ours, official: harness.kits(network, second, guarded).official });
+}
+
 export async function unsigned(harness, sandbox) {
   const kits = harness.kits(sandbox, sandbox.accounts[0], { signs: false });
   const workers = harness.workers(kits);
@@ -41,7 +46,7 @@ export async function unsigned(harness, sandbox) {
 export async function signed(harness, sandbox) {
   const rows = [];
   for (const type of ['ECDSA', 'ED25519']) {
-    const workers = harness.workers(harness.kits(sandbox, sandbox.accounts.find(({ keyType }) => keyType === type), guarded));
+    const workers = payers(harness, sandbox, sandbox.accounts.filter(({ keyType }) => keyType === type));
     const take = (inFlight) => harness.alternate(workers, paying(sandbox, { milliseconds: harness.milliseconds, inFlight }));
     const [many, one] = [await take(64), await take(1)];
     rows.push(
@@ -57,7 +62,7 @@ export async function signed(harness, sandbox) {
 export async function distant(harness, sandbox) {
   const link = await Link.open(sandbox, { delay: 50, consensus: 3000 });
   try {
-    const workers = harness.workers(harness.kits(link, sandbox.accounts[0], guarded));
+    const workers = payers(harness, link, sandbox.accounts);
     const pay = paying(sandbox, { milliseconds: harness.milliseconds * 5, inFlight: 64 });
     const sample = async (worker) => ({ ...(await pay(worker)), ...link.takeCounts() });
     const samples = await harness.alternate(workers, sample, Math.ceil(harness.rounds / 3));
