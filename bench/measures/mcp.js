@@ -10,15 +10,20 @@ import { TRANSFER } from '../harness.js';
 
 const clientInfo = { name: 'bench', version: '1' };
 
+/** Resolves to the line that answers `tools/list`. */
+export async function listTools(child) {
+  const params = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo };
+  await child.ask({ jsonrpc: '2.0', id: 1, method: 'initialize', params });
+  child.write({ jsonrpc: '2.0', method: 'notifications/initialized' });
+  child.write({ jsonrpc: '2.0', id: 2, method: 'tools/list' });
+  return child.readLine();
+}
+
 export async function launch(harness, sandbox) {
   const sample = async ({ server }) => {
     const start = performance.now();
     const child = harness.start(server);
-    const params = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo };
-    await child.ask({ jsonrpc: '2.0', id: 1, method: 'initialize', params });
-    child.write({ jsonrpc: '2.0', method: 'notifications/initialized' });
-    child.write({ jsonrpc: '2.0', id: 2, method: 'tools/list' });
-    const line = await child.readLine();
+    const line = await listTools(child);
     const milliseconds = performance.now() - start;
     const kibibytes = Number(execFileSync('ps', ['-o', 'rss=', '-p', String(child.process.pid)]));
     await child.stop();
