@@ -61,6 +61,8 @@ pub struct Network {
 pub(crate) struct Nodes {
     pub(crate) transport: Arc<dyn Transport>,
     ids: Vec<EntityId>,
+    /// Whether they are reached over sockets.
+    are_remote: bool,
     preferred: AtomicUsize,
 }
 
@@ -120,7 +122,7 @@ impl Network {
             name: name.into(),
             ledger_id: LOCAL_LEDGER_ID,
             instance: Some(Arc::new(instance)),
-            nodes: Nodes::new(Arc::new(transport), vec![EntityId::from_num(3)]),
+            nodes: Nodes::new(Arc::new(transport), vec![EntityId::from_num(3)], false),
             mirror: MirrorClient::new(mirror),
             clock: Clock::system(),
         }
@@ -161,7 +163,7 @@ impl Network {
             return Err(no_nodes());
         }
         Ok(Self {
-            nodes: Nodes::new(Arc::new(transport), ids),
+            nodes: Nodes::new(Arc::new(transport), ids, false),
             ..self
         })
     }
@@ -194,6 +196,11 @@ impl Network {
     /// Whether it is testnet, previewnet or mainnet.
     pub fn is_public(&self) -> bool {
         self.ledger_id != LOCAL_LEDGER_ID
+    }
+
+    /// Whether it runs in this process, as the embedded sandbox does.
+    pub fn is_in_process(&self) -> bool {
+        self.instance.is_some() && !self.nodes.are_remote
     }
 
     /// Its mirror node.
@@ -274,10 +281,11 @@ fn no_nodes() -> Error {
 }
 
 impl Nodes {
-    fn new(transport: Arc<dyn Transport>, ids: Vec<EntityId>) -> Arc<Self> {
+    fn new(transport: Arc<dyn Transport>, ids: Vec<EntityId>, are_remote: bool) -> Arc<Self> {
         Arc::new(Self {
             transport,
             ids,
+            are_remote,
             preferred: AtomicUsize::new(0),
         })
     }
@@ -290,6 +298,7 @@ impl Nodes {
         Ok(Self::new(
             Arc::new(grpc::Grpc::new(nodes)?),
             ids.into_iter().collect(),
+            true,
         ))
     }
 

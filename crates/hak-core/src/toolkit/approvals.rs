@@ -149,7 +149,7 @@ impl Trial {
                     .try_into()
                     .unwrap_or(jiff::SignedDuration::MAX),
             ),
-            toolkit: self.kit.0.identity.clone(),
+            toolkit: self.kit.identities(),
             decision: None,
             used: false,
         };
@@ -183,9 +183,11 @@ impl Toolkit {
     /// `None` means that the decision is recorded, and the agent's own toolkit will act on it: this
     /// one has other policies or another signer, or only the agent can take the result.
     pub async fn approve(&self, id: &str, by: &str) -> Result<Option<ToolResult>> {
+        self.check_suspension_of_approval()?;
         let record = self.record_decision(id, Decision::Approve, by).await?;
-        Ok(match self.can_carry_out(&record) {
-            true => self.carry_out_approved(record).await,
+        let kit = self.current();
+        Ok(match kit.can_carry_out(&record) {
+            true => kit.carry_out_approved(record).await,
             false => None,
         })
     }
@@ -269,7 +271,7 @@ impl Toolkit {
                 .doc
                 .approval
                 .as_ref()
-                .is_some_and(|asked| asked.toolkit == self.0.identity)
+                .is_some_and(|asked| self.stands_in_for(&asked.toolkit))
             && self.entry(&record.doc.tool).is_ok()
     }
 
@@ -286,8 +288,11 @@ impl Toolkit {
                 Journal::new(backend.clone(), record)
                     .update(|record, _| record.lapse(now))
                     .await?;
-            } else if record.doc.state == State::Approved && self.can_carry_out(&record) {
-                self.carry_out_approved(record).await;
+            } else if record.doc.state == State::Approved {
+                let kit = self.current();
+                if kit.can_carry_out(&record) {
+                    kit.carry_out_approved(record).await;
+                }
             }
         }
         Ok(())

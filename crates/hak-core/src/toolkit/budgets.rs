@@ -206,8 +206,8 @@ impl Toolkit {
     }
 
     pub(super) async fn budgets_for(&self, cx: &Context) -> Result<Vec<Budget>> {
-        let mut quotas = Vec::new();
-        for rule in &self.0.rules {
+        let (kit, mut quotas) = (self.current(), Vec::new());
+        for rule in &kit.0.rules {
             if let Some(policy) = rule.policy() {
                 let own = contained("the policy", self.0.rule_timeout, async {
                     policy.standing_quotas(cx).await

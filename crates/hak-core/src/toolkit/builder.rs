@@ -7,7 +7,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
-use super::catalog::{self, Code, Rule};
+use super::catalog::{self, Code, Entry, Rule};
 use super::{Inner, Toolkit};
 use crate::context::Setting;
 use crate::gate::Backend;
@@ -144,7 +144,8 @@ impl ToolkitBuilder {
     }
 
     /// Where the journal, budgets, approvals and audit trail are kept. With none, keys and
-    /// unknown outcomes are remembered in memory and there is no audit trail.
+    /// unknown outcomes are remembered in memory and there is no audit trail; a toolkit that
+    /// signs on a public network must be given one.
     pub fn store(self, store: Arc<dyn Store>) -> Self {
         Self {
             store: Some(store),
@@ -244,14 +245,19 @@ impl ToolkitBuilder {
             )));
         }
         let can_sign = operator.is_some() || self.mode == AgentMode::ReturnBytes;
-        if !can_sign
-            && entries
-                .iter()
-                .any(|entry| !entry.hidden && entry.info.spec.kind == ToolKind::Transaction)
-        {
+        let transacts = entries.iter().any(Entry::can_transact);
+        if transacts && !can_sign {
             return Err(Error::config(
                 "autonomous mode needs an operator account and key; give them, or use return-bytes mode or only query tools",
             ));
+        }
+        let signs = transacts && self.mode == AgentMode::Autonomous;
+        if signs && self.network.is_public() && self.store.is_none() {
+            return Err(Error::config(format!(
+                "a toolkit that signs on {} needs a store, or a restart would forget what was paid; add \
+                 .store(Arc::new(SqliteStore::open(\"hak.sqlite\"))) to its builder (a MemoryStore, if forgetting is fine)",
+                self.network.name()
+            )));
         }
 
         let policies: Vec<_> = rules
@@ -271,6 +277,9 @@ impl ToolkitBuilder {
             entries: entries.into_iter().map(Arc::new).collect(),
             rules,
             identity: hex::encode(Sha256::digest(identity)),
+            source: None,
+            reloader: None,
+            suspension: None,
             approval_lifetime: self.approval_lifetime,
             housekeeping_tinybars: self.housekeeping_fees.floor_units(HBAR_DECIMALS),
             rule_timeout: self.rule_timeout,

@@ -141,6 +141,10 @@ impl Entry {
         &self.info.spec.method
     }
 
+    pub(super) fn can_transact(&self) -> bool {
+        !self.hidden && self.info.spec.kind == ToolKind::Transaction
+    }
+
     pub(super) fn apply(&mut self, rule: &Arc<Rule>) {
         if rule
             .tools

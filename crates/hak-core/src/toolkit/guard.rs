@@ -43,7 +43,7 @@ impl Guard {
 
     /// The policies, in order.
     pub fn policies(&self) -> Vec<RuleInfo> {
-        self.kit.policies()
+        self.kit.policies_in_force()
     }
 
     /// What remains of each budget and rate limit.

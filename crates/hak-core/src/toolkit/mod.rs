@@ -13,6 +13,7 @@ mod delivery;
 mod dialect;
 mod finish;
 mod guard;
+mod reload;
 mod repeat;
 mod report;
 mod request;
@@ -23,6 +24,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
@@ -35,6 +37,7 @@ pub(crate) use self::clearing::Clearance;
 pub use self::delivery::Delivery;
 pub use self::dialect::Dialect;
 pub use self::guard::Guard;
+use self::reload::Reloader;
 pub use self::request::Call;
 pub(crate) use self::trial::{Stop, Trial};
 use crate::context::Setting;
@@ -52,6 +55,7 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(15);
 #[derive(Clone)]
 pub struct Toolkit(Arc<Inner>);
 
+#[derive(Clone)]
 pub(crate) struct Inner {
     backend: Arc<Backend>,
     setting: Arc<Setting>,
@@ -59,6 +63,11 @@ pub(crate) struct Inner {
     rules: Vec<Arc<Rule>>,
     /// A digest of the policies, signer and mode.
     identity: String,
+    /// A digest of where reloaded rules come from, the signer and the mode.
+    source: Option<String>,
+    reloader: Option<Arc<Mutex<Reloader>>>,
+    /// Why nothing new may be signed.
+    suspension: Option<String>,
     approval_lifetime: Duration,
     housekeeping_tinybars: u128,
     rule_timeout: Duration,
@@ -71,7 +80,8 @@ impl Toolkit {
         ToolkitBuilder::new(network)
     }
 
-    /// The tools to offer a model, without those that a policy always refuses.
+    /// The tools to offer a model, without those that a policy always refuses. If the toolkit
+    /// follows a configuration file, ask [`current`](Self::current) for them.
     pub fn tools(&self) -> impl Iterator<Item = &ToolInfo> {
         self.0
             .entries
@@ -107,12 +117,23 @@ impl Toolkit {
 
     /// The policies in order, with their tools' full names.
     pub fn policies(&self) -> Vec<RuleInfo> {
-        self.0
+        self.current()
+            .0
             .rules
             .iter()
             .filter(|rule| rule.policy().is_some())
             .map(|rule| rule.info.clone())
             .collect()
+    }
+
+    /// Whether a call could have it use a private key, now or after an edit of its configuration file.
+    pub fn can_sign(&self) -> bool {
+        let inner = &self.0;
+        // A hook can write to a topic at the operator's expense.
+        let has_hook = inner.rules.iter().any(|rule| rule.policy().is_none());
+        let pays = inner.setting.mode == AgentMode::Autonomous
+            && (inner.source.is_some() || inner.entries.iter().any(|entry| entry.can_transact()));
+        inner.backend.has_signer() && (pays || has_hook)
     }
 
     /// The store, for reading the audit trail.
@@ -149,7 +170,7 @@ impl Toolkit {
     pub async fn sweep(&self) -> Result<()> {
         let recovered = self.0.backend.recover().await;
         Box::pin(self.sweep_approvals()).await?;
-        if self.0.rules.iter().any(|rule| rule.needs.store) {
+        if self.current().0.rules.iter().any(|rule| rule.needs.store) {
             self.0.backend.reconcile(queue::FEES).await?;
         }
         recovered
@@ -192,10 +213,14 @@ impl Toolkit {
                     .find(|entry| catalog::is_named(entry.method(), name))
             })
             .ok_or_else(|| {
-                Error::new(
-                    codes::UNKNOWN_TOOL,
-                    catalog::no_such_tool(name, self.tools().map(|tool| tool.spec.method.as_str())),
-                )
+                let methods = self.tools().map(|tool| tool.spec.method.as_str());
+                let problem = catalog::no_such_tool(name, methods);
+                // The edit that cannot be applied may be the one that adds the tool.
+                let message = match self.suspension() {
+                    Some(reason) => format!("{problem} ({reason})"),
+                    None => problem,
+                };
+                Error::new(codes::UNKNOWN_TOOL, message)
             })
     }
 }

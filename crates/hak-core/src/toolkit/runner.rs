@@ -36,6 +36,10 @@ impl Toolkit {
     /// Runs a call, and leaves it to the caller to say when the result has arrived where it was
     /// going. A success that never arrives is the answer to the same call made again.
     pub async fn start(&self, call: Call) -> Delivery {
+        self.current().start_call(call).await
+    }
+
+    async fn start_call(&self, call: Call) -> Delivery {
         let context = Context {
             caller: call.account,
             dry_run: call.dry_run,
@@ -142,6 +146,9 @@ impl Trial {
                 Some(Earlier::Unfinished(journal, caller))
                     if !journal.record.doc.steps.is_empty() =>
                 {
+                    if journal.record.doc.state == State::Approved {
+                        kit.check_suspension_of_approval()?;
+                    }
                     let delivery = self
                         .detached(self.clone().resume(journal, true).boxed())
                         .await;

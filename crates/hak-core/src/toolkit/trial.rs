@@ -17,7 +17,7 @@ use crate::gate::record::{Ask, Asked};
 use crate::rules::View;
 use crate::{
     Action, Context, CoreAction, Effects, Error, Hook, Policy, PostCoreAction,
-    PostParamsNormalization, PreToolExecution, Reason, Result, Verdict, codes,
+    PostParamsNormalization, PreToolExecution, Reason, Result, ToolKind, Verdict, codes,
 };
 
 /// Why a call goes no further.
@@ -160,6 +160,9 @@ impl Trial {
 
     /// Runs one stage: the toolkit's rules in order, then the tool's own hook.
     pub(super) async fn hear(&self, view: View<'_>) -> Result<(), Stop> {
+        if matches!(view, View::Raw(_)) && self.entry.info.spec.kind == ToolKind::Transaction {
+            self.kit.check_suspension()?;
+        }
         let mut first = Ok(());
         for rule in &self.entry.rules {
             first = first.and(self.hear_rule(rule, view).await);
