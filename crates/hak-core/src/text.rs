@@ -19,7 +19,7 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
-/// Outside text for a message: quoted, escaped and short. A long run of hex digits could be a
+/// Outside text for a message: quoted, escaped and short. PEM or a long run of hex digits could be a
 /// private key in the wrong field, so only its length is given.
 pub fn quote(text: &str) -> String {
     const SHOWN: usize = 60;
@@ -27,7 +27,7 @@ pub fn quote(text: &str) -> String {
         .split(|c: char| !c.is_ascii_hexdigit())
         .map(str::len)
         .max();
-    if longest_hex.is_some_and(|digits| digits >= 64) {
+    if longest_hex.is_some_and(|digits| digits >= 64) || text.contains("PRIVATE KEY--") {
         return format!("a value of {} characters", text.chars().count());
     }
     match text.char_indices().nth(SHOWN) {

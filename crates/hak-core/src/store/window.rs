@@ -11,6 +11,7 @@ use crate::text::quote;
 use crate::{Error, Result};
 
 /// A rolling duration (`90s`, `15m`, `24h`, `30d`), or the calendar `day`, `week` or `month`.
+/// A capital `M` is refused, since it stands for months as often as for minutes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Window(Kind);
 
@@ -115,6 +116,13 @@ impl FromStr for Window {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        let capital_m = text.trim().strip_suffix('M');
+        if let Some(count) = capital_m.and_then(|count| count.trim_end().parse::<u32>().ok()) {
+            return Err(Error::config(format!(
+                "{} could be minutes or months; write \"{count}m\" for minutes, and for months a number of days or the calendar \"month\"",
+                quote(text)
+            )));
+        }
         let text = text.trim().to_lowercase();
         let calendar = |period| Ok(Self(Kind::Calendar(period, TimeZone::UTC)));
         match text.as_str() {

@@ -52,6 +52,15 @@ impl BusinessHoursPolicy {
                 "`from` must differ from `to`; for a whole day write from = \"00:00\" and to = \"24:00\"",
             ));
         }
+        if opens.hour() <= 12 && has_one_digit_hour(to) && closes.hour() > 0 {
+            return Err(Error::config(format!(
+                "to: {} could be morning or afternoon; write \"{:02}:{minute:02}\" or \"{}:{minute:02}\"",
+                quote(to),
+                closes.hour(),
+                closes.hour() + 12,
+                minute = closes.minute(),
+            )));
+        }
         Ok(Self {
             rule: Rule::new("business_hours"),
             days,
@@ -248,6 +257,19 @@ fn parse_day(text: &str) -> Result<usize> {
         })
 }
 
+/// `5` and `5:30` are how a 12-hour clock writes the afternoon.
+fn has_one_digit_hour(text: &str) -> bool {
+    text.trim().split(':').next().map(str::len) == Some(1)
+}
+
+/// `EST` ignores summer time, `IST` names three zones, and `Etc/GMT+9` is nine hours behind UTC.
+fn is_ambiguous_zone(name: &str) -> bool {
+    let name = name.trim().to_ascii_uppercase();
+    let is_abbreviation = (3..=4).contains(&name.len()) && name.ends_with("ST");
+    let offset = name.split_once(['+', '-']).map_or("", |(_, offset)| offset);
+    is_abbreviation || offset.contains(|c| matches!(c, '1'..='9'))
+}
+
 fn is_end_of_day(text: &str) -> bool {
     matches!(text.trim(), "24" | "24:00" | "24:00:00")
 }
@@ -270,6 +292,12 @@ pub(super) fn parse_time(text: &str) -> Result<Time> {
 pub(super) fn parse_time_zone(name: &str) -> Result<TimeZone> {
     if name.trim().eq_ignore_ascii_case("UTC") {
         return Ok(TimeZone::UTC);
+    }
+    if is_ambiguous_zone(name) {
+        return Err(Error::config(format!(
+            "{} can be read as more than one time zone; write a region and city, such as \"America/New_York\"",
+            quote(name)
+        )));
     }
     TimeZone::get(name.trim())
         .ok()

@@ -41,6 +41,27 @@ pub(super) struct Bound {
     is_dollars: bool,
 }
 
+/// Reads an amount that an owner wrote. `1.000` and `2.500` are thousands in much of the world, and
+/// nobody needs their last zero to write a fraction.
+pub(crate) fn parse_limit(text: &str) -> Result<Amount> {
+    let amount = text.parse()?;
+    match text.trim().split_once('.') {
+        Some((whole, fraction))
+            if (1..=3).contains(&whole.len())
+                && !whole.starts_with('0')
+                && fraction.len() == 3
+                && fraction.bytes().all(|byte| byte.is_ascii_digit())
+                && fraction.ends_with('0') =>
+        {
+            Err(Error::config(format!(
+                "{} could be {amount} or {whole}{fraction}; write one of those",
+                quote(text)
+            )))
+        }
+        _ => Ok(amount),
+    }
+}
+
 impl Limits {
     /// Reads pairs of an asset and its limit. An asset is `HBAR`, `USD` (HBAR at the network's
     /// exchange rate), a token or contract id, or `*` for each asset that is not listed. A limit
@@ -53,7 +74,7 @@ impl Limits {
             let key = Key::parse(&asset.to_string())?;
             let limit = match limit.to_string() {
                 text if text.trim().eq_ignore_ascii_case("unlimited") => Limit::Unlimited,
-                text => Limit::AtMost(text.parse().map_err(|error| {
+                text => Limit::AtMost(parse_limit(&text).map_err(|error| {
                     Error::config(format!(
                         "the limit for {key}: {error}, or write \"unlimited\""
                     ))

@@ -39,6 +39,7 @@ pub use self::budget::BudgetPolicy;
 pub use self::business_hours::BusinessHoursPolicy;
 pub use self::config::PolicyConfig;
 pub use self::limits::Limits;
+pub(crate) use self::limits::parse_limit;
 pub use self::max_amount::MaxAmountPolicy;
 pub use self::max_fee::MaxFeePolicy;
 pub use self::max_mint::MaxMintPolicy;

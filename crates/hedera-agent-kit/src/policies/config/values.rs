@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::policies::business_hours::parse_time;
-use crate::policies::{AllowContractsPolicy, Limits};
+use crate::policies::{AllowContractsPolicy, Limits, parse_limit};
 
 /// An entry of `contracts`, with the functions that it is limited to.
 pub(super) type Contract = (String, Option<Vec<String>>);
@@ -29,7 +29,10 @@ pub(super) fn list(value: Value) -> Result<Vec<String>> {
 }
 
 pub(super) fn amount(value: Value) -> Result<Amount> {
-    Amount::deserialize(value).map_err(|error| Error::config(error.to_string()))
+    match value {
+        Value::String(text) => parse_limit(&text).map_err(|error| Error::config(error.to_string())),
+        value => Amount::deserialize(value).map_err(|error| Error::config(error.to_string())),
+    }
 }
 
 pub(super) fn one_of<T>(
