@@ -1,5 +1,6 @@
 //! Keys, and the signer that holds the private one.
 
+mod encoding;
 mod private;
 mod public;
 
@@ -22,7 +23,7 @@ pub trait Signer: Send + Sync + 'static {
     /// ECDSA their Keccak-256.
     async fn sign(&self, body: &[u8]) -> Result<Vec<u8>>;
 
-    /// Whether `data` contains the private key, as bytes or as hex. The kit refuses parameters
+    /// Whether `data` contains the private key, as bytes, hex or base64. The kit refuses parameters
     /// and transactions that do. A signer that cannot see its key says no.
     fn is_revealed_by(&self, _data: &[u8]) -> bool {
         false

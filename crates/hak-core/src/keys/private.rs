@@ -3,14 +3,18 @@
 use std::fmt;
 
 use async_trait::async_trait;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use ed25519_dalek::Signer as _;
 use sha2::{Digest, Sha256};
 use sha3::Keccak256;
 use zeroize::Zeroizing;
 
-use super::{Curve, PublicKey, Signer};
-use crate::text::unhex;
+use super::{Curve, PublicKey, Signer, encoding};
 use crate::{EntityId, Error, Network, Result};
+
+/// Half of the base64 characters that the secret alone decides.
+const BASE64_HALF: usize = 20;
 
 /// An ED25519 or ECDSA private key. It cannot be printed or read back.
 #[derive(Clone)]
@@ -19,6 +23,7 @@ pub struct PrivateKey {
     public: PublicKey,
     bytes: Zeroizing<[u8; 32]>,
     hex: Zeroizing<String>,
+    base64: Zeroizing<Vec<[u8; BASE64_HALF]>>,
 }
 
 #[derive(Clone)]
@@ -28,7 +33,7 @@ enum Secret {
 }
 
 impl PrivateKey {
-    /// Reads DER hex, which says what type of key it holds.
+    /// Reads DER hex or PEM (PKCS #8 or SEC1), which say what type of key they hold.
     pub fn from_der(text: &str) -> Result<Self> {
         match Self::candidates(text)?.as_slice() {
             [key] => Ok(key.clone()),
@@ -38,7 +43,7 @@ impl PrivateKey {
         }
     }
 
-    /// Reads an ECDSA key from DER or raw hex.
+    /// Reads an ECDSA key from PEM, DER hex or raw hex.
     pub fn ecdsa(text: &str) -> Result<Self> {
         let key = Self::candidates(text)?
             .into_iter()
@@ -46,7 +51,7 @@ impl PrivateKey {
         key.ok_or_else(|| Error::config("the private key is not an ECDSA key"))
     }
 
-    /// Reads an ED25519 key from DER or raw hex.
+    /// Reads an ED25519 key from PEM, DER hex or raw hex.
     pub fn ed25519(text: &str) -> Result<Self> {
         let key = Self::candidates(text)?
             .into_iter()
@@ -54,7 +59,7 @@ impl PrivateKey {
         key.ok_or_else(|| Error::config("the private key is not an ED25519 key"))
     }
 
-    /// Reads DER or raw hex. Raw hex could be either type, so for that alone the mirror node is
+    /// Reads PEM, DER hex or raw hex. Raw hex could be either type, so for that alone the mirror node is
     /// asked which of the two public keys `account` has.
     pub async fn for_account(text: &str, account: EntityId, network: &Network) -> Result<Self> {
         let candidates = Self::candidates(text)?;
@@ -76,17 +81,20 @@ impl PrivateKey {
     }
 
     fn candidates(text: &str) -> Result<Vec<Self>> {
-        let bad = || Error::config("the private key is neither DER hex nor 32 bytes of raw hex");
-        let bytes = Zeroizing::new(unhex(text).ok_or_else(bad)?);
-        if let Ok(raw) = <[u8; 32]>::try_from(bytes.as_slice()) {
-            return Ok([true, false]
-                .into_iter()
-                .filter_map(|ecdsa| Self::new(raw, ecdsa))
-                .collect());
+        let decoded = encoding::decode(text)?;
+        let keys: Vec<_> = [true, false]
+            .into_iter()
+            .filter(|ecdsa| decoded.is_ecdsa.is_none_or(|said| said == *ecdsa))
+            .filter_map(|ecdsa| Self::new(*decoded.secret, ecdsa))
+            .collect();
+        let derived = keys.first().ok_or_else(encoding::malformed)?.public;
+        match decoded.public.as_deref().map(PublicKey::from_bytes) {
+            None => Ok(keys),
+            Some(Ok(given)) if given == derived => Ok(keys),
+            Some(_) => Err(Error::config(
+                "the private key does not match the public key that is written with it; it is damaged, or for another curve",
+            )),
         }
-        let key = hiero_sdk::PrivateKey::from_bytes_der(&bytes).map_err(|_| bad())?;
-        let raw = key.to_bytes_raw().try_into().map_err(|_| bad())?;
-        Ok(vec![Self::new(raw, key.is_ecdsa()).ok_or_else(bad)?])
     }
 
     fn new(bytes: [u8; 32], ecdsa: bool) -> Option<Self> {
@@ -106,8 +114,20 @@ impl PrivateKey {
             public: PublicKey(public),
             bytes: bytes.into(),
             hex: hex::encode(bytes).into(),
+            base64: base64_halves(&bytes).into(),
         })
     }
+}
+
+/// What any base64 text with `secret` in it must contain. The secret can begin at three places in
+/// a group of characters, and a line break of PEM can fall in one half of it but not in both.
+fn base64_halves(secret: &[u8; 32]) -> Vec<[u8; BASE64_HALF]> {
+    let mut halves = Vec::with_capacity(6);
+    for skipped in 0..3 {
+        let text = Zeroizing::new(BASE64_STANDARD.encode(&secret[skipped..skipped + 30]));
+        halves.extend_from_slice(text.as_bytes().as_chunks().0);
+    }
+    halves
 }
 
 #[async_trait]
@@ -132,6 +152,9 @@ impl Signer for PrivateKey {
             || data
                 .windows(64)
                 .any(|window| window.eq_ignore_ascii_case(self.hex.as_bytes()))
+            || data
+                .array_windows()
+                .any(|window| self.base64.contains(window))
     }
 }
 
