@@ -3,7 +3,7 @@
 //! [`Setup::config`] gives the settings, `[http]`, `[approvals]`, tokens and `.env` among them.
 //! [`Setup::toolkit`] builds a toolkit from it, or from `config.for_agent(name)` for each of
 //! `config.agents()`, or from `config.without_key()`. They share one network and one store, and
-//! open neither until it is used.
+//! open neither until it is used. Each follows edits of the configuration.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,16 +12,33 @@ use hedera_agent_kit::config::{Config, Sources};
 use hedera_agent_kit::{
     AgentMode, Error, Network, Result, ToolKind, Toolkit, ToolkitBuilder, codes, plugins,
 };
+use parking_lot::Mutex;
 
 use crate::App;
 use crate::args::ToolkitArgs;
 
 /// The program's additions, and the flags that every command takes.
+#[derive(Clone)]
 pub(crate) struct Setup {
     app: App,
     file: Option<PathBuf>,
     /// `--json`.
     pub(crate) json: bool,
+}
+
+/// A toolkit, and the settings that it was last built from.
+#[derive(Clone)]
+pub(crate) struct Live {
+    pub(crate) kit: Toolkit,
+    config: Arc<Mutex<Config>>,
+}
+
+impl Live {
+    /// The toolkit and the settings that are in force at this moment.
+    pub(crate) fn current(&self) -> (Toolkit, Config) {
+        let kit = self.kit.current();
+        (kit, self.config.lock().clone())
+    }
 }
 
 impl Setup {
@@ -57,10 +74,29 @@ impl Setup {
 
     /// The toolkit of `config`, with the program's own policies and hooks.
     pub(crate) async fn toolkit(&self, config: &Config) -> Result<Toolkit> {
-        config.build(self.builder(config).await?)
+        Ok(self.live(config, Config::build).await?.kit)
     }
 
-    /// [`toolkit`](Self::toolkit), one step short, to add to.
+    /// [`toolkit`](Self::toolkit) with its settings. `build` is the last step, at first and after each edit.
+    pub(crate) async fn live(
+        &self,
+        config: &Config,
+        build: impl Fn(&Config, ToolkitBuilder) -> Result<Toolkit> + Send + 'static,
+    ) -> Result<Live> {
+        let latest = Arc::new(Mutex::new(config.clone()));
+        let (app, noted) = (self.app.clone(), latest.clone());
+        let kit = config.reloading_toolkit(move |config, builder| {
+            let kit = build(config, app.add_rules(builder))?;
+            *noted.lock() = config.clone();
+            Ok(kit)
+        });
+        Ok(Live {
+            kit: kit.await?,
+            config: latest,
+        })
+    }
+
+    /// A builder with the program's own policies and hooks, for a toolkit that follows no edit.
     pub(crate) async fn builder(&self, config: &Config) -> Result<ToolkitBuilder> {
         Ok(self.app.add_rules(config.builder().await?))
     }

@@ -35,12 +35,9 @@ pub(crate) async fn answer<T>(
 ) -> Result<Reply<T>, ErrorData> {
     let running = exchange.run().await;
     let started = Instant::now();
-    let run = || {
-        agent
-            .kit
-            .start(call(request.tool, request.progress.clone(), exchange))
-    };
-    let mut delivery = run().await;
+    let call = || call(request.tool, request.progress.clone(), exchange);
+    let mut kit = agent.kit.current();
+    let mut delivery = kit.start(call()).await;
     if delivery.result().status() == Status::PendingApproval {
         let decided = elicit::decide(agent, delivery.result(), request.asking, exchange);
         match Box::pin(decided).await {
@@ -48,13 +45,14 @@ pub(crate) async fn answer<T>(
             Next::Ask(question) => return Ok(Reply::Question(question)),
             Next::Repeat => {
                 drop(delivery);
-                delivery = run().await;
+                kit = agent.kit.current();
+                delivery = kit.start(call()).await;
             }
         }
     }
 
     let result = delivery.result();
-    let tool = agent.kit.tool(request.tool).ok();
+    let tool = kit.tool(request.tool).ok();
     agent.metrics.count(tool, result, started.elapsed());
     if tool.is_none() && result.error_code() == Some(codes::UNKNOWN_TOOL) {
         let message = result.human_message().to_owned();

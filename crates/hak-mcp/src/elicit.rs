@@ -34,6 +34,7 @@ pub(crate) struct Questions {
     waiting: Mutex<HashMap<RequestId, oneshot::Sender<ElicitResult>>>,
     /// Seals the approval id in `requestState`. The store lets an approval be decided only once.
     codec: RequestStateCodec,
+    is_on: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
 /// The answer that a repeated call brings.
@@ -137,6 +138,9 @@ pub(crate) async fn decide(
     let (Some(questions), Some(id)) = (&agent.questions, pending.text("approvalId")) else {
         return Next::Report;
     };
+    if !(questions.is_on)() {
+        return Next::Report;
+    }
     let approval = match agent.kit.approval(id).await {
         Ok(approval) if approval.state == ApprovalState::Pending => approval,
         _ => return Next::Report,
@@ -168,7 +172,9 @@ pub(crate) async fn decide(
         (_, None) => None,
     };
 
-    let Some(decision) = decision else {
+    // The owner may have turned this off while the form was open.
+    let counts = |decision: &Decision| *decision == Decision::Deny || (questions.is_on)();
+    let Some(decision) = decision.filter(counts) else {
         return Next::Report;
     };
     if let Err(error) = agent.kit.decide(id, decision, USER).await {
@@ -196,8 +202,9 @@ pub(crate) async fn heed_refusal(
 }
 
 impl Questions {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(is_on: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self {
+            is_on: Box::new(is_on),
             waiting: Mutex::default(),
             codec: RequestStateCodec::new_unchecked(rand::random::<[u8; 32]>()),
         }

@@ -33,7 +33,7 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(
-            self.0.kit.tools().map(describe).collect(),
+            self.0.kit.current().tools().map(describe).collect(),
         ))
     }
 

@@ -17,7 +17,7 @@ pub(crate) const LAST_WRITES: Duration = Duration::from_secs(10);
 /// A toolkit and the terms on which it is served.
 pub struct McpServer {
     kit: Toolkit,
-    elicit: bool,
+    questions: Option<Questions>,
     max_request_bytes: usize,
     max_calls_in_flight: usize,
 }
@@ -27,7 +27,7 @@ impl McpServer {
     pub fn new(kit: Toolkit) -> Self {
         Self {
             kit,
-            elicit: false,
+            questions: None,
             max_request_bytes: 1 << 20,
             max_calls_in_flight: 1024,
         }
@@ -37,7 +37,20 @@ impl McpServer {
     /// server cannot tell whether a person or the client itself answered.
     #[must_use]
     pub fn elicit(self, elicit: bool) -> Self {
-        Self { elicit, ..self }
+        Self {
+            questions: elicit.then(|| Questions::new(|| true)),
+            ..self
+        }
+    }
+
+    /// [`elicit`](Self::elicit) for a setting that can change. `is_on` is asked before the user is,
+    /// and again before their approval counts.
+    #[must_use]
+    pub fn elicit_while(self, is_on: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self {
+            questions: Some(Questions::new(is_on)),
+            ..self
+        }
     }
 
     /// The longest message that is read. The default is 1 MiB.
@@ -63,7 +76,7 @@ impl McpServer {
         hanging_up.close();
         Arc::new(Agent {
             name: self.kit.context().agent().to_owned(),
-            questions: self.elicit.then(Questions::new),
+            questions: self.questions,
             max_request_bytes: self.max_request_bytes,
             max_calls_in_flight: self.max_calls_in_flight,
             slots: Arc::new(Semaphore::new(self.max_calls_in_flight)),
@@ -80,7 +93,7 @@ impl McpServer {
 pub(crate) struct Agent {
     pub(crate) kit: Toolkit,
     pub(crate) name: String,
-    /// Present when the owner allows approval by elicitation.
+    /// Present when the owner may allow approval by elicitation.
     pub(crate) questions: Option<Questions>,
     pub(crate) max_request_bytes: usize,
     pub(crate) max_calls_in_flight: usize,

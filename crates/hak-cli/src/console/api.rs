@@ -10,6 +10,7 @@ use hedera_agent_kit::{Budget, Call, Decision, Error, ToolKind, Toolkit, codes};
 use serde_json::{Value, json};
 
 use super::Console;
+use super::agents::Roster;
 
 const CHART_STEPS: i32 = 48;
 const DECIDER: &str = "the console";
@@ -37,32 +38,44 @@ impl IntoResponse for Failure {
 }
 
 pub(super) async fn overview(State(console): State<Arc<Console>>) -> Reply {
-    let (kit, cx) = (&console.main.kit, console.main.kit.context());
+    let roster = console.agents.roster().await;
+    let (kit, cx) = (&roster.main.kit, roster.main.kit.context());
     Ok(Json(json!({
         "network": cx.network().name(),
         "isPublic": cx.network().is_public(),
         "account": cx.payer().ok(),
-        "agents": console.agents().map(|agent| agent.name()).collect::<Vec<_>>(),
+        "agents": roster.all().map(|agent| agent.name()).collect::<Vec<_>>(),
+        "revision": roster.revision(),
+        "problem": roster.problem,
         "approvals": kit.approvals().await?,
         "entries": kit.store().audit_head().await?.sequence,
     })))
+}
+
+pub(super) async fn approval(State(console): State<Arc<Console>>, Path(id): Path<String>) -> Reply {
+    Ok(Json(json!(console.agents.records().approval(&id).await?)))
 }
 
 pub(super) async fn decide(
     State(console): State<Arc<Console>>,
     Path((id, decision)): Path<(String, Decision)>,
 ) -> Reply {
-    let kit = console.kit_of(&console.main.kit.approval(&id).await?.agent);
+    let records = console.agents.records();
     let result = match decision {
-        Decision::Approve => kit.approve(&id, DECIDER).await?,
-        _ => kit.decide(&id, decision, DECIDER).await.map(|_| None)?,
+        Decision::Approve => {
+            let agent = records.approval(&id).await?.agent;
+            let kit = console.agents.kit_of(&agent).await?;
+            kit.approve(&id, DECIDER).await?
+        }
+        _ => records.decide(&id, decision, DECIDER).await.map(|_| None)?,
     };
     Ok(Json(json!({ "result": result })))
 }
 
 pub(super) async fn budgets(State(console): State<Arc<Console>>) -> Reply {
     let (mut shown, mut shared) = (Vec::new(), 0);
-    for (index, agent) in console.agents().enumerate() {
+    let roster = console.agents.roster().await;
+    for (index, agent) in roster.all().enumerate() {
         // Each agent's list begins with the owner's budgets, which are shown once.
         let own = agent
             .kit
@@ -93,17 +106,20 @@ async fn history(kit: &Toolkit, budget: &Budget) -> Result<Vec<Value>, Error> {
 }
 
 pub(super) async fn policies(State(console): State<Arc<Console>>) -> Reply {
-    let shared = console.main.kit.policies().len();
-    let of_agents = console.named.iter().map(|agent| {
-        let gaps: Vec<_> = agent.gaps.iter().filter(|gap| !console.main.gaps.contains(gap)).collect();
-        json!({ "agent": agent.name(), "policies": agent.kit.policies().get(shared..), "gaps": gaps })
+    let Roster { main, named, .. } = console.agents.roster().await;
+    let (shared, shared_gaps) = (main.kit.policies(), main.gaps());
+    let of_agents = named.iter().map(|agent| {
+        let mut gaps = agent.gaps();
+        gaps.retain(|gap| !shared_gaps.contains(gap));
+        json!({ "agent": agent.name(), "policies": agent.kit.policies().get(shared.len()..), "gaps": gaps })
     });
-    let of_all = json!({ "policies": console.main.kit.policies(), "gaps": console.main.gaps });
+    let of_all = json!({ "policies": shared, "gaps": shared_gaps });
     Ok(Json([of_all].into_iter().chain(of_agents).collect()))
 }
 
 pub(super) async fn tools(State(console): State<Arc<Console>>, Path(agent): Path<String>) -> Reply {
-    let tools = console.kit_of(&agent).tools().map(|tool| {
+    let kit = console.agents.kit_of(&agent).await?.current();
+    let tools = kit.tools().map(|tool| {
         let (spec, is_query) = (&tool.spec, tool.spec.kind == ToolKind::Query);
         json!({ "method": spec.method, "description": spec.description, "plugin": tool.plugin, "isQuery": is_query, "schema": tool.schema })
     });
@@ -115,10 +131,7 @@ pub(super) async fn dry_run(
     Path((agent, tool)): Path<(String, String)>,
     params: String,
 ) -> Reply {
-    Ok(Json(json!(
-        console
-            .kit_of(&agent)
-            .run(Call::new(tool, params).dry_run(true))
-            .await
-    )))
+    let kit = console.agents.kit_of(&agent).await?;
+    let call = Call::new(tool, params).dry_run(true);
+    Ok(Json(json!(kit.run(call).await)))
 }

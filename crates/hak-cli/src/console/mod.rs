@@ -1,6 +1,7 @@
 //! The owner's web page and the JSON routes behind it, which are the page's own and no public API.
 
 mod access;
+mod agents;
 mod api;
 mod trail;
 
@@ -10,13 +11,13 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
+use hedera_agent_kit::Result;
 use hedera_agent_kit::config::Config;
-use hedera_agent_kit::policies::PolicyConfig;
 use hedera_agent_kit::store::AuditHead;
-use hedera_agent_kit::{Result, Toolkit};
 use tokio::sync::Mutex;
 
 pub(crate) use self::access::{Token, token};
+use self::agents::Agents;
 use crate::setup::Setup;
 
 const MAX_BODY_BYTES: usize = 2 << 20;
@@ -40,76 +41,31 @@ const PAGE: [(&str, &str, &str); 11] = page! {
     "dry-run.js" SCRIPT,
 };
 
-/// The toolkits that the page shows.
+/// What the page's routes share.
 pub(crate) struct Console {
-    /// The one for calls that name no agent.
-    main: Agent,
-    named: Vec<Agent>,
+    agents: Agents,
     /// How far the audit chain has been checked.
     verified: Mutex<AuditHead>,
 }
 
-struct Agent {
-    kit: Toolkit,
-    /// What its policies leave open.
-    gaps: Vec<String>,
-}
-
-impl Agent {
-    async fn open(setup: &Setup, config: &Config) -> Result<Self> {
-        let kit = match config.has_key() {
-            true => setup.toolkit(config).await?,
-            false => setup.toolkit(&config.without_key()).await?,
-        };
-        Ok(Self {
-            kit,
-            gaps: PolicyConfig::gaps(&config.policies()),
-        })
-    }
-
-    fn name(&self) -> String {
-        self.kit.context().agent().to_owned()
-    }
-}
-
 impl Console {
     pub(crate) async fn open(setup: &Setup, config: &Config) -> Result<Arc<Self>> {
-        let main = Agent::open(setup, &config.for_no_agent()).await?;
-        let mut named = Vec::new();
-        for name in config.agents() {
-            named.push(Agent::open(setup, &config.for_agent(name)?).await?);
-        }
         Ok(Arc::new(Self {
-            main,
-            named,
+            agents: Agents::open(setup, config).await?,
             verified: Mutex::default(),
         }))
     }
 
-    fn agents(&self) -> impl Iterator<Item = &Agent> {
-        [&self.main].into_iter().chain(&self.named)
-    }
-
-    fn kit_of(&self, agent: &str) -> &Toolkit {
-        &self
-            .named
-            .iter()
-            .find(|named| named.name() == agent)
-            .unwrap_or(&self.main)
-            .kit
-    }
-
     /// Waits for the payments that approvals have started.
     pub(crate) async fn shutdown(&self) {
-        for agent in self.agents() {
-            agent.kit.shutdown().await;
-        }
+        self.agents.shutdown().await;
     }
 }
 
 pub(crate) fn routes(console: Arc<Console>, token: &Token) -> Router {
     let api = Router::new()
         .route("/overview", get(api::overview))
+        .route("/approvals/{id}", get(api::approval))
         .route("/approvals/{id}/{decision}", post(api::decide))
         .route("/budgets", get(api::budgets))
         .route("/policies", get(api::policies))

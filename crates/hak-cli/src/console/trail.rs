@@ -30,7 +30,7 @@ pub(super) async fn search(
     State(console): State<Arc<Console>>,
     Query(search): Query<Search>,
 ) -> Reply {
-    let kit = &console.main.kit;
+    let kit = console.agents.records();
     let transaction = search.text.trim().parse::<TransactionId>().ok();
     let words: Vec<_> = search
         .text
@@ -110,7 +110,7 @@ pub(super) async fn chain(
         *verified = AuditHead::default();
     }
     Ok(Json(
-        match verify_chain(console.main.kit.store().as_ref(), verified.clone()).await? {
+        match verify_chain(console.agents.records().store().as_ref(), verified.clone()).await? {
             ChainState::Intact(head) => {
                 *verified = head;
                 json!({ "intact": true, "entries": verified.sequence, "hash": verified.hash })

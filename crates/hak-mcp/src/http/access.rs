@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use hak_core::text::quote;
-use hak_core::{Error, Result};
+use hak_core::{Error, Result, Toolkit};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
@@ -39,6 +39,9 @@ impl Access {
                 None if count > 1 => "needs a token, since it is not the only agent".to_owned(),
                 None if !ip.is_loopback() => {
                     format!("needs a token, since {ip} is not a loopback address")
+                }
+                None if signs_for_real(&agent.kit) => {
+                    "needs a token, since any program on this machine could have it sign".to_owned()
                 }
                 Some("") => "has an empty token".to_owned(),
                 Some(token) if !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
@@ -143,6 +146,10 @@ impl Access {
             )
         })
     }
+}
+
+fn signs_for_real(kit: &Toolkit) -> bool {
+    kit.can_sign() && !kit.context().network().is_in_process()
 }
 
 fn digest(token: &str) -> [u8; 32] {

@@ -50,7 +50,7 @@ impl HttpServer {
     }
 
     /// Serves `server` to every program on this machine. It must be the only agent, on a loopback
-    /// address.
+    /// address, and either unable to sign or on the embedded sandbox.
     #[must_use]
     pub fn without_token(mut self, server: McpServer) -> Self {
         self.agents.push((None, server));

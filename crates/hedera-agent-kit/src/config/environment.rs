@@ -1,13 +1,12 @@
 //! Environment variables, of the process and of `.env` files.
 
-use std::cell::Cell;
 use std::fmt;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use hak_core::{Error, Result};
 
-use super::text::{name_of, path_from, read_file};
+use super::dotenv::{self, Entry};
+use super::text::{Snapshot, name_of, path_from};
 
 /// Variables in layers, of which the first to set a name wins. An empty value counts as unset.
 /// Reading a `.env` file does not change the process's own environment.
@@ -16,21 +15,11 @@ pub struct Environment {
     layers: Vec<Layer>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Layer {
     /// `None` for the process.
-    file: Option<String>,
+    file: Option<Snapshot>,
     entries: Vec<Entry>,
-    /// Lines that do not parse. A `.env` file is often shared with other programs, so they are
-    /// an error only to someone who asks for a name that is in them.
-    unreadable: Vec<(usize, String)>,
-}
-
-#[derive(Clone)]
-struct Entry {
-    name: String,
-    value: String,
-    line: usize,
 }
 
 /// A value, and the place to name if it is wrong.
@@ -61,37 +50,65 @@ impl Environment {
     ) -> Self {
         let entries = variables.into_iter().map(|(name, value)| Entry {
             name: name.into(),
-            value: value.into(),
+            value: Some(value.into()),
             line: 0,
         });
         Self {
             layers: vec![Layer {
+                file: None,
                 entries: entries.collect(),
-                ..Layer::default()
             }],
         }
     }
 
     /// Adds the file at `path`, if there is one, beneath the variables and above earlier files.
-    pub fn with_dotenv(mut self, path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        // Python projects often have a folder of this name.
-        if path.exists() && !path.is_dir() {
-            let place = self
-                .layers
-                .iter()
-                .take_while(|layer| layer.file.is_none())
-                .count();
-            self.layers
-                .insert(place, Layer::parse(name_of(path), &read_file(path)?));
-        }
+    pub fn with_dotenv(self, path: impl AsRef<Path>) -> Result<Self> {
+        self.with_file(Snapshot::optional(path.as_ref()))
+    }
+
+    pub(super) fn with_file(mut self, file: Snapshot) -> Result<Self> {
+        let process = self.layers.first().filter(|layer| layer.file.is_none());
+        let variables = process.map_or(&[][..], |layer| &layer.entries);
+        let layer = Layer {
+            entries: dotenv::parse(file.text()?.unwrap_or_default(), variables),
+            file: Some(file),
+        };
+        self.layers.insert(usize::from(process.is_some()), layer);
         Ok(self)
+    }
+
+    /// The `.env` files that were looked for, in the order in which they were added.
+    pub(super) fn files(&self) -> impl Iterator<Item = &Snapshot> {
+        self.layers.iter().rev().flat_map(|layer| &layer.file)
+    }
+
+    pub(super) fn without_files(&self) -> Self {
+        let process = self.layers.iter().filter(|layer| layer.file.is_none());
+        Self {
+            layers: process.cloned().collect(),
+        }
+    }
+
+    /// Each name that is given a value, with the `.env` file that gives it unless the process does.
+    #[doc(hidden)]
+    pub fn names(&self) -> impl Iterator<Item = (&str, Option<&Path>)> {
+        self.layers.iter().flat_map(|layer| {
+            let file = layer.file.as_ref().map(Snapshot::path);
+            let set = layer.entries.iter().filter(|entry| !entry.is_empty());
+            set.map(move |entry| (entry.name.as_str(), file))
+        })
     }
 
     /// The value of `name`, without surrounding space. It is an error if a `.env` file sets it
     /// on a line that does not parse, or to two different values.
     pub fn get(&self, name: &str) -> Result<Option<String>> {
-        Ok(self.first_of(&[name])?.map(|given| given.value))
+        self.get_any(&[name])
+    }
+
+    /// [`get`](Self::get) for a setting that has several names.
+    #[doc(hidden)]
+    pub fn get_any(&self, names: &[&str]) -> Result<Option<String>> {
+        Ok(self.first_of(names)?.map(|given| given.value))
     }
 
     /// The folder for state: `HAK_HOME`, else `hak` in the platform's folder for local data.
@@ -118,93 +135,37 @@ impl Environment {
 }
 
 impl Layer {
-    fn parse(file: String, text: &str) -> Self {
-        let lines: Vec<_> = text.lines().collect();
-        let read = Cell::new(0);
-        let mut layer = Self {
-            file: Some(file),
-            ..Self::default()
-        };
-        let mut start = 0;
-        for item in dotenvy::from_read_iter(LineByLine {
-            lines: &lines,
-            read: &read,
-            rest: io::Cursor::default(),
-        }) {
-            let numbered = (1..).zip(&lines).take(read.get()).skip(start);
-            let mut own = numbered
-                .filter(|(_, line)| !line.trim().is_empty() && !line.trim().starts_with('#'));
-            let line = own.clone().next().map_or(0, |(number, _)| number);
-            if let Ok((name, value)) = item {
-                layer.entries.push(Entry { name, value, line });
-                // Only its first line is accounted for: a stray quote takes later ones into the value.
-                own.next();
-            }
-            layer
-                .unreadable
-                .extend(own.map(|(_, text)| (line, (*text).to_owned())));
-            start = read.get();
-        }
-        layer
-    }
-
     fn get(&self, name: &str) -> Result<Option<Given>> {
+        let set = self.entries.iter().filter(|entry| !entry.is_empty());
         let Some(file) = &self.file else {
-            let entry = self
-                .entries
-                .iter()
-                .find(|entry| entry.name == name && !entry.value.trim().is_empty());
-            return Ok(entry.map(|entry| Given {
-                value: entry.value.trim().to_owned(),
+            let value = set.filter(|entry| entry.name == name).find_map(Entry::text);
+            return Ok(value.map(|value| Given {
+                value: value.to_owned(),
                 origin: name.to_owned(),
             }));
         };
-        let names = |text: &str| {
-            text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-                .any(|word| word.eq_ignore_ascii_case(name))
-        };
-        if let Some((line, _)) = self.unreadable.iter().find(|(_, text)| names(text)) {
-            return Err(Error::config(format!(
-                "{file} line {line}: {name} cannot be read; write each setting on a line of its own as NAME=value, \
-                 with straight single quotes round a value that has spaces, quotes or backslashes"
-            )));
-        }
-        let mut set = self.entries.iter().filter(|entry| {
-            entry.name.eq_ignore_ascii_case(name) && !entry.value.trim().is_empty()
-        });
-        let Some(first) = set.next() else {
-            return Ok(None);
-        };
-        if let Some(other) = set.find(|other| other.value.trim() != first.value.trim()) {
-            return Err(Error::config(format!(
-                "{file} line {}: {name} is already set to another value on line {}; remove one",
-                other.line, first.line
-            )));
-        }
-        Ok(Some(Given {
-            value: first.value.trim().to_owned(),
-            origin: format!("{file} line {}: {name}", first.line),
-        }))
-    }
-}
-
-/// Hands the parser one line at a time, since it does not count them itself.
-struct LineByLine<'a> {
-    lines: &'a [&'a str],
-    read: &'a Cell<usize>,
-    rest: io::Cursor<String>,
-}
-
-impl Read for LineByLine<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match (self.rest.read(buffer)?, self.lines.get(self.read.get())) {
-            (0, Some(line)) => {
-                self.read.set(self.read.get() + 1);
-                self.rest = io::Cursor::new(format!("{}\n", line.trim()));
-                self.rest.read(buffer)
+        let file = name_of(file.path());
+        let mut first = None;
+        for entry in set.filter(|entry| entry.name.eq_ignore_ascii_case(name)) {
+            let value = entry.text().ok_or_else(|| {
+                Error::config(format!(
+                    "{file} line {}: {name} cannot be read; write each setting on a line of its own as NAME=value, \
+                     with a pair of straight single quotes round a value that has a $, a quote or a backslash",
+                    entry.line
+                ))
+            })?;
+            let (line, earlier) = *first.get_or_insert((entry.line, value));
+            if earlier != value {
+                return Err(Error::config(format!(
+                    "{file} line {}: {name} is already set to another value on line {line}; remove one",
+                    entry.line
+                )));
             }
-            (count, _) => Ok(count),
         }
+        Ok(first.map(|(line, value)| Given {
+            value: value.to_owned(),
+            origin: format!("{file} line {line}: {name}"),
+        }))
     }
 }
 

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use hak_core::Amount;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
 
 use super::policy::PolicyTable;
+use crate::policies::parse_limit;
 
 /// The keys of [`File`] that are not tables, and that no table has too.
 pub(super) const TOP_KEYS: [&str; 8] = [
@@ -33,7 +34,7 @@ pub(super) struct File {
     pub(super) account_id: Option<String>,
     /// The account's public key, in return-bytes mode. By default the mirror node is asked.
     pub(super) public_key: Option<String>,
-    /// A file that holds the private key as hex, relative to this one.
+    /// A file that holds the private key as PEM, DER or hex, relative to this one.
     pub(super) key_file: Option<String>,
     /// Plugins to load: "core" is the official ten, and "all" is every built-in one.
     pub(super) plugins: Option<Vec<String>>,
@@ -43,6 +44,7 @@ pub(super) struct File {
     pub(super) read_only: bool,
     /// HBAR a day for audit messages and query payments. The default is 5.
     #[schemars(schema_with = "super::schema::amount")]
+    #[serde(deserialize_with = "limit")]
     pub(super) housekeeping_fees: Option<Amount>,
     /// Lets hak sign on mainnet with no max_amount or budget policy.
     pub(super) unguarded: bool,
@@ -62,6 +64,14 @@ pub(super) struct File {
     pub(super) http: HttpSettings,
     /// Named agents, each with its own token, tools and further policies.
     pub(super) agents: BTreeMap<String, AgentTable>,
+}
+
+fn limit<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Amount>, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(text) => parse_limit(&text).map_err(de::Error::custom),
+        other => Amount::deserialize(other).map_err(de::Error::custom),
+    }
+    .map(Some)
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

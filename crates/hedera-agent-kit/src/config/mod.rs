@@ -27,12 +27,14 @@
 //! ```
 
 mod document;
+mod dotenv;
 mod environment;
 mod file;
 mod network;
 mod node;
 mod operator;
 mod policy;
+mod reload;
 mod schema;
 mod selection;
 mod sources;
@@ -56,9 +58,12 @@ pub use self::file::{Example, Expected, HttpSettings};
 use self::operator::{KeySource, SANDBOX_OPERATOR};
 pub use self::schema::json_schema;
 use self::selection::Selection;
+#[doc(hidden)]
+pub use self::sources::{ACCOUNT_VARIABLES, KEY_VARIABLES};
 pub use self::sources::{Overrides, Sources};
 use self::store::StoreChoice;
 pub use self::store::StoreLocation;
+use self::text::Snapshot;
 #[doc(hidden)]
 pub use self::text::{read_file, read_text};
 use crate::policies::PolicyConfig;
@@ -75,10 +80,11 @@ pub struct Config {
 }
 
 struct Loaded {
-    path: Option<PathBuf>,
+    sources: Sources,
+    /// The text of `file`.
+    snapshot: Option<Snapshot>,
     file: File,
     document: Document,
-    environment: Environment,
     network: network::Chosen,
     mode: AgentMode,
     /// The user's account.
@@ -98,8 +104,9 @@ struct Loaded {
 impl Config {
     /// Reads and checks `sources`. An error names the line, flag or variable, and the fix.
     pub fn load(sources: Sources) -> Result<Self> {
+        let snapshot = sources.file.as_deref().map(Snapshot::required);
         Ok(Self {
-            loaded: Arc::new(sources.resolve()?),
+            loaded: Arc::new(sources.resolve(snapshot)?),
             agent: None,
             keyless: false,
         })
@@ -137,12 +144,12 @@ impl Config {
 
     /// The file that was read.
     pub fn path(&self) -> Option<&Path> {
-        self.loaded.path.as_deref()
+        self.loaded.sources.file.as_deref()
     }
 
     /// The variables that were read, for settings such as `HAK_HTTP_TOKEN`.
     pub fn environment(&self) -> &Environment {
-        &self.loaded.environment
+        &self.loaded.sources.environment
     }
 
     /// The network.
@@ -167,6 +174,12 @@ impl Config {
                 .signing_account()
                 .and_then(|account| self.loaded.well_known_key(account))
                 .is_some()
+    }
+
+    /// The file that `key_file` names, even if a variable's key wins over it.
+    pub fn key_file(&self) -> Option<PathBuf> {
+        let folder = self.path()?.parent()?;
+        Some(text::path_from(self.loaded.file.key_file.as_ref()?, folder))
     }
 
     /// Whether only tools that read are offered.
@@ -227,6 +240,13 @@ impl Config {
             .get(variable.trim())?
             .ok_or_else(unset)
             .map(Some)
+    }
+
+    /// The variables that the agents' `token_env` keys name.
+    #[doc(hidden)]
+    pub fn token_variables(&self) -> impl Iterator<Item = &str> {
+        let agents = self.loaded.file.agents.values();
+        agents.filter_map(|agent| Some(agent.token_env.as_deref()?.trim()))
     }
 
     /// The policies for every call, then those of the chosen agent.

@@ -12,6 +12,7 @@ use super::node::not_one_of;
 
 pub(super) const NAMES: [&str; 5] = ["sandbox", "local", "testnet", "previewnet", "mainnet"];
 
+#[derive(Clone)]
 pub(super) struct Chosen {
     pub(super) network: Network,
     /// One of [`NAMES`].

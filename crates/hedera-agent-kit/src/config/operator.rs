@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::Loaded;
 use super::environment::Given;
-use super::text::{holds_key, path_from, read_file};
+use super::text::{holds_key, path_from, read_key_file};
 
 pub(super) const SANDBOX_OPERATOR: EntityId = EntityId::from_num(1002);
 
@@ -36,19 +36,23 @@ impl KeySource {
     fn text(&self) -> Result<String> {
         let text = match self {
             Self::Text(given) => given.value.clone(),
-            Self::File(_, path) => read_file(path)?,
+            Self::File(_, path) => read_key_file(path)?,
         };
         let words = || text.split_whitespace();
         let problem = match words().count() {
             0 => "the key file is empty",
-            _ if text.contains("-----BEGIN") => {
-                "this is a PEM file; give the key as DER hex or raw hex"
-            }
+            _ if text.contains("-----BEGIN") => return Ok(text),
             12 | 24 if words().all(|word| word.chars().all(char::is_alphabetic)) => {
                 "this is a recovery phrase; export the account's private key from the wallet, as hex"
             }
-            1 if !text.contains(['"', '\'', '“', '‘', '=']) => return Ok(text),
-            _ => "give the key's hex digits alone, on one line, with no name, quotes or spaces",
+            _ if text
+                .trim()
+                .trim_end_matches('=')
+                .contains(['"', '\'', '“', '‘', '=']) =>
+            {
+                "give the key's PEM text or hex digits alone, with no name or quotes"
+            }
+            _ => return Ok(text),
         };
         Err(Error::config(problem))
     }

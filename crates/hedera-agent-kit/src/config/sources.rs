@@ -12,13 +12,15 @@ use super::file::File;
 use super::operator::KeySource;
 use super::selection::Selection;
 use super::store::StoreChoice;
-use super::text::{holds_key, name_of, read_file};
+use super::text::{Snapshot, holds_key, name_of};
 use super::{Loaded, network};
 use crate::hooks::{AnchorHook, ApprovalWebhook, HcsAuditTrailHook, HolAuditTrailHook};
 
-const DEFAULT_FILE: &str = "hak.toml";
-const ACCOUNT_VARIABLES: [&str; 3] = ["HEDERA_ACCOUNT_ID", "HEDERA_OPERATOR_ID", "ACCOUNT_ID"];
-const KEY_VARIABLES: [&str; 3] = ["HEDERA_PRIVATE_KEY", "HEDERA_OPERATOR_KEY", "PRIVATE_KEY"];
+pub(super) const DEFAULT_FILE: &str = "hak.toml";
+/// The variables that name the account, of which the first that is set wins.
+pub const ACCOUNT_VARIABLES: [&str; 3] = ["HEDERA_ACCOUNT_ID", "HEDERA_OPERATOR_ID", "ACCOUNT_ID"];
+/// The same for its private key.
+pub const KEY_VARIABLES: [&str; 3] = ["HEDERA_PRIVATE_KEY", "HEDERA_OPERATOR_KEY", "PRIVATE_KEY"];
 
 /// What [`Config::load`](super::Config::load) reads. Overrides win over the environment, which wins over the file.
 /// The default reads nothing, and gives the embedded sandbox with no plugins.
@@ -35,6 +37,8 @@ pub struct Sources {
     pub default_plugins: Vec<String>,
     /// Plugins of the program's own. They are always loaded, and a list of plugins may name them.
     pub plugins: Vec<Plugin>,
+    /// Whether `./hak.toml` is the file whenever there is one.
+    pub(super) looks_for_file: bool,
 }
 
 /// Settings that win over the environment and the file, spelled as a user would.
@@ -70,7 +74,9 @@ impl Sources {
     /// process's environment; a `.env` beside the file; and `./.env`.
     pub fn discover(file: Option<PathBuf>) -> Result<Self> {
         let mut environment = Environment::load()?;
-        let file = match file.or(environment.get("HAK_CONFIG")?.map(PathBuf::from)) {
+        let named = file.or(environment.get("HAK_CONFIG")?.map(PathBuf::from));
+        let looks_for_file = named.is_none();
+        let file = match named {
             None => default_file()?,
             named => named,
         };
@@ -85,20 +91,24 @@ impl Sources {
         Ok(Self {
             file,
             environment,
+            looks_for_file,
             ..Self::default()
         })
     }
 
-    pub(super) fn resolve(self) -> Result<Loaded> {
+    /// `snapshot` is that of [`file`](Self::file).
+    pub(super) fn resolve(self, snapshot: Option<Snapshot>) -> Result<Loaded> {
+        let sources = self.clone();
         let Self {
             file: path,
             environment,
             overrides,
             default_plugins,
             plugins,
+            ..
         } = self;
-        let (document, file): (_, File) = match &path {
-            Some(path) => Document::parse(&name_of(path), &read_file(path)?)?,
+        let (document, file): (_, File) = match &snapshot {
+            Some(file) => Document::parse(&name_of(file.path()), file.text()?.unwrap_or_default())?,
             None => Default::default(),
         };
         let flag = |name: &str, value: &Option<String>| {
@@ -148,12 +158,16 @@ impl Sources {
             .or(written(&["store", "url"], &file.store.url));
         let expire_after = written(&["approvals", "expire_after"], &file.approvals.expire_after)
             .map(|given| {
-                let length = given
-                    .value
-                    .parse::<Window>()
-                    .ok()
-                    .and_then(|window| window.length());
-                length.ok_or_else(|| given.blame("write a duration such as 90s, 15m, 24h or 30d"))
+                let window = given.value.parse::<Window>().ok();
+                window.and_then(|window| window.length()).ok_or_else(|| {
+                    let ambiguous = match given.value.trim().ends_with('M') {
+                        true => "M could be minutes or months; ",
+                        false => "",
+                    };
+                    given.blame(format!(
+                        "{ambiguous}write a duration such as 90s, 15m, 24h or 30d"
+                    ))
+                })
             });
 
         let mut hooks: Vec<Arc<dyn Hook>> = Vec::new();
@@ -193,16 +207,16 @@ impl Sources {
             writes_to_topics,
             anchor_topic,
             network,
-            path,
+            sources,
+            snapshot,
             file,
             document,
-            environment,
         })
     }
 }
 
 /// `./hak.toml`. Limits that are saved under a name close to it must not be passed over in silence.
-fn default_file() -> Result<Option<PathBuf>> {
+pub(super) fn default_file() -> Result<Option<PathBuf>> {
     // A link that leads nowhere is an error when it is read.
     if Path::new(DEFAULT_FILE).symlink_metadata().is_ok() {
         return Ok(Some(DEFAULT_FILE.into()));

@@ -24,7 +24,10 @@ pub enum StoreLocation {
     Memory,
 }
 
+#[derive(Clone)]
 pub(super) struct StoreChoice {
+    /// What tells one PostgreSQL store from another.
+    pub(super) server_url: Option<String>,
     pub(super) store: Arc<dyn Store>,
     pub(super) location: StoreLocation,
 }
@@ -57,6 +60,7 @@ impl StoreChoice {
             ("memory", "") | ("sqlite", ":memory:") => Ok(Self {
                 store: Arc::new(MemoryStore::new()),
                 location: StoreLocation::Memory,
+                server_url: None,
             }),
             ("sqlite", path) if !path.is_empty() => Ok(Self::sqlite(path_from(path, folder))),
             ("postgres" | "postgresql", _) => Self::postgres(&url),
@@ -69,6 +73,7 @@ impl StoreChoice {
         Self {
             location: StoreLocation::Sqlite(store.path().to_owned()),
             store: Arc::new(store),
+            server_url: None,
         }
     }
 
@@ -79,6 +84,7 @@ impl StoreChoice {
         Ok(Self {
             store: Arc::new(store),
             location: StoreLocation::Postgres,
+            server_url: Some(url.value.clone()),
         })
     }
 

@@ -39,6 +39,91 @@ pub fn read_file(path: &Path) -> Result<String> {
     )
 }
 
+/// What a file held when it was read, to tell later whether it has been edited.
+#[derive(Clone)]
+pub(super) struct Snapshot {
+    path: PathBuf,
+    /// `None` if there is no such file.
+    text: Result<Option<String>>,
+    is_optional: bool,
+    /// A pipe, such as a secrets manager makes, gives its text once.
+    is_stream: bool,
+}
+
+impl Snapshot {
+    pub(super) fn required(path: &Path) -> Self {
+        Self::take(path, false, true)
+    }
+
+    /// A folder counts as no file: Python projects often have one called `.env`.
+    pub(super) fn optional(path: &Path) -> Self {
+        Self::take(path, true, true)
+    }
+
+    /// The same file as it is now.
+    pub(super) fn again(&self) -> Self {
+        match self.is_stream {
+            true => self.clone(),
+            false => Self::take(&self.path, self.is_optional, false),
+        }
+    }
+
+    fn take(path: &Path, is_optional: bool, may_wait: bool) -> Self {
+        let kind = path.metadata().ok().map(|metadata| metadata.file_type());
+        let is_absent = kind.is_none_or(|kind| kind.is_dir());
+        let is_stream = kind.is_some_and(|kind| !kind.is_file() && !kind.is_dir());
+        let text = match (is_absent && is_optional, is_stream && !may_wait) {
+            (true, _) => Ok(None),
+            (_, true) => Err(Error::config(format!(
+                "{} is not a regular file",
+                name_of(path)
+            ))),
+            _ => read_file(path).map(Some),
+        };
+        Self {
+            path: path.to_owned(),
+            text,
+            is_optional,
+            is_stream: is_stream && may_wait,
+        }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn is_blank(&self) -> bool {
+        matches!(&self.text, Ok(Some(text)) if text.trim().is_empty())
+    }
+
+    pub(super) fn text(&self) -> Result<Option<&str>> {
+        self.text
+            .as_ref()
+            .map(Option::as_deref)
+            .map_err(Error::clone)
+    }
+}
+
+impl PartialEq for Snapshot {
+    fn eq(&self, other: &Self) -> bool {
+        self.text.as_ref().map_err(Error::message) == other.text.as_ref().map_err(Error::message)
+    }
+}
+
+/// The text of a key file. One that is binary DER, as `openssl -outform DER` writes it, becomes hex.
+pub(super) fn read_key_file(path: &Path) -> Result<String> {
+    const SEQUENCE: u8 = 0x30;
+    const INTEGER: u8 = 0x02;
+    let (name, mut bytes) = (name_of(path), Vec::new());
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(&name, &error))?;
+    match bytes.starts_with(&[SEQUENCE]) && bytes.contains(&INTEGER) {
+        true => Ok(hex::encode(bytes)),
+        false => read_text(bytes.as_slice(), &name),
+    }
+}
+
 /// A path as written in a file, where no shell expands `~`. A relative one starts at `folder`.
 pub(super) fn path_from(text: &str, folder: &Path) -> PathBuf {
     let path = Path::new(text.trim());
@@ -54,10 +139,12 @@ pub(super) fn name_of(path: &Path) -> String {
     if holds_key(&name) { quote(&name) } else { name }
 }
 
-/// Whether `text` has as long a run of hex digits as a private key.
+/// Whether `text` is PEM, or has as long a run of hex digits as a private key.
 pub(super) fn holds_key(text: &str) -> bool {
-    text.split(|c: char| !c.is_ascii_hexdigit())
-        .any(|run| run.len() >= 64)
+    text.contains("PRIVATE KEY--")
+        || text
+            .split(|c: char| !c.is_ascii_hexdigit())
+            .any(|run| run.len() >= 64)
 }
 
 fn line_at(text: &str, offset: usize) -> usize {

@@ -8,7 +8,8 @@ use super::Config;
 use crate::policies::PolicyConfig;
 
 impl Config {
-    /// The toolkit that the settings describe.
+    /// The toolkit that the settings describe. It does not follow later edits of the file, as
+    /// [`reloading_toolkit`](Self::reloading_toolkit) does.
     pub async fn toolkit(&self) -> Result<Toolkit> {
         self.build(self.builder().await?)
     }
@@ -19,13 +20,17 @@ impl Config {
     /// It is an error to be set up to sign on mainnet with no limit on spending.
     pub async fn builder(&self) -> Result<ToolkitBuilder> {
         self.refuse_unguarded()?;
+        Ok(self.apply_rules(self.builder_without_rules().await?))
+    }
+
+    /// A builder with what lasts as long as the process: the network, mode, store, account and key.
+    pub(super) async fn builder_without_rules(&self) -> Result<ToolkitBuilder> {
         let mode = if self.keyless {
             AgentMode::ReturnBytes
         } else {
             self.mode()
         };
-        let mut builder = self
-            .apply_rules(Toolkit::builder(self.network().clone()))
+        let mut builder = Toolkit::builder(self.network().clone())
             .mode(mode)
             .store(Arc::clone(self.store()));
         if let Some(account) = self.account() {
@@ -34,12 +39,16 @@ impl Config {
         if let Some(key) = self.loaded.public_key {
             builder = builder.public_key(key);
         }
-        let signs = self.loaded.writes_to_topics || mode == AgentMode::Autonomous;
-        if signs && !self.keyless && !self.is_read_only() {
+        if self.reads_key() {
             let (account, key) = self.operator().await?;
             builder = builder.operator(account, key);
         }
         Ok(builder)
+    }
+
+    pub(super) fn reads_key(&self) -> bool {
+        let signs = self.loaded.writes_to_topics || self.mode() == AgentMode::Autonomous;
+        signs && !self.keyless && !self.is_read_only()
     }
 
     /// Adds the agent's name, plugins, tools, policies, hooks and approval settings to a builder
@@ -102,7 +111,7 @@ impl Config {
         }
     }
 
-    fn refuse_unguarded(&self) -> Result<()> {
+    pub(super) fn refuse_unguarded(&self) -> Result<()> {
         let spends_real_money = self.loaded.network.name == "mainnet"
             && self.mode() == AgentMode::Autonomous
             && !self.is_read_only();

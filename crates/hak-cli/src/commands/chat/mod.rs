@@ -6,7 +6,8 @@ mod terminal;
 use std::sync::Arc;
 
 use futures_util::StreamExt;
-use hedera_agent_kit::{Error, Result};
+use hedera_agent_kit::config::Environment;
+use hedera_agent_kit::{Error, Result, Toolkit};
 use parking_lot::Mutex;
 use rig_agent::agent::{
     CompletionCallAction, CompletionCallEvent, InvalidToolCallAction, InvalidToolCallContext,
@@ -53,28 +54,19 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
         let config = setup.config(&self.toolkit)?;
-        let (agent, model) = self.model.agent(config.environment())?;
+        let (_, model) = self.model.agent(config.environment())?;
         let kit = setup.toolkit(&config).await?;
         kit.keep_sweeping();
-
-        let terminal = Arc::new(Terminal::new(setup.json));
-        let shown = terminal.clone();
-        let tools = hak_rig::tools_with(&kit, move |kit, tool, params| {
-            let terminal = shown.clone();
-            async move { terminal.call(&kit, &tool, &params).await }
-        });
         ui::note(&format!(
             "{model} has {}, on the network {}.",
-            ui::count(tools.len(), "tool"),
+            ui::count(kit.tools().count(), "tool"),
             config.network().name()
         ));
-        let agent = agent
-            .preamble(kit.instructions())
-            .dynamic_tools(tools)
-            .build();
         let chat = Chat {
-            agent,
-            terminal,
+            model: self.model,
+            environment: config.environment().clone(),
+            kit: kit.clone(),
+            terminal: Arc::new(Terminal::new(setup.json)),
             history: History::default(),
         };
 
@@ -95,7 +87,9 @@ impl Args {
 }
 
 struct Chat {
-    agent: Agent,
+    model: ModelArgs,
+    environment: Environment,
+    kit: Toolkit,
     terminal: Arc<Terminal>,
     history: History,
 }
@@ -121,10 +115,22 @@ impl Chat {
         Ok(exit)
     }
 
+    /// An agent that is offered the tools of this moment. Each call is judged by the rules of its own.
+    fn agent(&self) -> Result<Agent> {
+        let (kit, terminal) = (self.kit.clone(), self.terminal.clone());
+        let tools = hak_rig::tools_with(&self.kit.current(), move |_, tool, params| {
+            let (kit, terminal) = (kit.clone(), terminal.clone());
+            async move { terminal.call(&kit, &tool, &params).await }
+        });
+        let (agent, _) = self.model.agent(&self.environment)?;
+        let agent = agent.preamble(self.kit.instructions());
+        Ok(agent.dynamic_tools(tools).build())
+    }
+
     async fn answer(&self, prompt: &str) -> Result<()> {
         let mut history = self.history.0.lock().clone();
-        let run = self
-            .agent
+        let agent = self.agent()?;
+        let run = agent
             .prompt(prompt)
             .history(history.clone())
             .max_turns(MAX_TURNS)

@@ -55,10 +55,10 @@ function card({ agent, budget, history }) {
 export function budgets() {
   const list = h('div.stack');
   let shown = { entries: -1, at: 0 };
-  const refresh = async ({ entries }) => {
-    if (entries === shown.entries && Date.now() - shown.at < REFRESH_MS) return;
+  const refresh = async ({ entries, revision }) => {
+    if (entries === shown.entries && revision === shown.revision && Date.now() - shown.at < REFRESH_MS) return;
     const all = await get('budgets');
-    shown = { entries, at: Date.now() };
+    shown = { entries, revision, at: Date.now() };
     fill(list, all.length ? all.map(card) : empty('No budget is set', 'Add a policy of type "budget" to hak.toml to limit spending over time.'));
   };
   return { nodes: [heading('Budgets', 'What is held is reserved for transactions whose outcome is still open.'), list], refresh };

@@ -40,7 +40,7 @@ function report({ raw, humanMessage }) {
   );
 }
 
-export function dryRun({ agents }) {
+export function dryRun({ agents, revision }) {
   const [inputs, result] = [h('div.stack'), h('div.stack', { role: 'status' })];
   let tools = [];
   const choose = () => {
@@ -65,5 +65,10 @@ export function dryRun({ agents }) {
   load();
   const choice = h('div.row', agents.length > 1 && h('label.grow', h('strong', 'Agent'), agent), h('label.grow', h('strong', 'Tool'), tool));
   const form = h('form.card.stack', { onsubmit }, choice, inputs, h('div.row.actions', h('button.primary', 'Try it')));
-  return { nodes: [heading('Dry run', 'See what a call would give away and what each policy says. Nothing is signed or counted.'), form, result] };
+  // A verdict of the earlier policies no longer holds.
+  const refresh = (overview) => {
+    if (overview.revision !== revision) fill(result);
+    ({ revision } = overview);
+  };
+  return { refresh, nodes: [heading('Dry run', 'See what a call would give away and what each policy says. Nothing is signed or counted.'), form, result] };
 }

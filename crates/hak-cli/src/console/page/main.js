@@ -57,7 +57,7 @@ async function poll() {
     showFrame();
     if (!view) showView();
     await view.refresh?.(overview);
-    offline.hidden = true;
+    fill(offline, overview.problem).hidden = !overview.problem;
   } catch (error) {
     offline.hidden = error instanceof Unauthorized;
     if (offline.hidden) askForToken();

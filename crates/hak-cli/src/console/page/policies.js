@@ -1,7 +1,7 @@
 // The policies in plain words.
 
 import { get } from './api.js';
-import { empty, fill, h, heading, linked, problem, tag } from './dom.js';
+import { empty, fill, h, heading, linked, tag } from './dom.js';
 
 const ACTIONS = { block: 'blocks', ask: 'asks you', log: 'only logs' };
 
@@ -25,8 +25,12 @@ function section({ agent, policies: list, gaps }, hasAgents) {
 
 export function policies() {
   const sections = h('div.stack');
-  get('policies')
-    .then((all) => all.map((one) => section(one, all.length > 1)), problem)
-    .then((nodes) => fill(sections, nodes));
-  return { nodes: [heading('Policies', 'They run in this order, and the first block wins. This is the configuration as it was when the console started.'), sections] };
+  let shown = null;
+  const refresh = async ({ revision }) => {
+    if (revision === shown) return;
+    const all = await get('policies');
+    shown = revision;
+    fill(sections, all.map((one) => section(one, all.length > 1)));
+  };
+  return { nodes: [heading('Policies', 'They run in this order, and the first block wins. An edit of hak.toml applies to the next call.'), sections], refresh };
 }

@@ -1,5 +1,7 @@
 //! `hak mcp`.
 
+mod access;
+
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::num::NonZeroUsize;
@@ -7,20 +9,22 @@ use std::num::NonZeroUsize;
 use futures_util::FutureExt;
 use hak_mcp::{HttpServer, McpServer};
 use hedera_agent_kit::config::Config;
-use hedera_agent_kit::{Error, Result};
+use hedera_agent_kit::{Error, Result, Toolkit};
 use serde_json::json;
 
+use self::access::Access;
 use crate::args::ToolkitArgs;
 use crate::exit::Exit;
-use crate::setup::Setup;
+use crate::setup::{Live, Setup};
 use crate::signal::Stop;
 use crate::ui;
 
 /// Serve the tools to an MCP client, on stdio or HTTP
 ///
 /// Over HTTP, HAK_HTTP_TOKEN is the default agent's bearer token, and each [agents.NAME] with a
-/// token_env is served under its own. A token is required off loopback. Ctrl-C or SIGTERM lets
-/// payments under way finish first.
+/// token_env is served under its own. A token is required off loopback, and wherever the server
+/// can sign except on the embedded sandbox. Edits of hak.toml apply to the next call. Ctrl-C or
+/// SIGTERM lets payments under way finish first.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak mcp", "On stdio, as an MCP client starts it"),
@@ -46,7 +50,7 @@ impl Args {
         match self.http {
             Some(address) => self.serve_http(setup, &config, address).await,
             None => {
-                let server = self.server(setup, &config).await?;
+                let server = self.server(setup.live(&config, Config::build).await?);
                 if std::io::stdin().is_terminal() {
                     ui::note(
                         "Waiting for an MCP client on standard input. `hak init` sets one up; Ctrl-C stops.",
@@ -57,14 +61,14 @@ impl Args {
         }
     }
 
-    async fn server(&self, setup: &Setup, config: &Config) -> Result<McpServer> {
-        let kit = setup.toolkit(config).await?;
-        kit.keep_sweeping();
-        let server = McpServer::new(kit).elicit(config.elicits_approvals());
-        Ok(match self.max_calls {
+    fn server(&self, live: Live) -> McpServer {
+        live.kit.keep_sweeping();
+        let server = McpServer::new(live.kit.clone())
+            .elicit_while(move || live.current().1.elicits_approvals());
+        match self.max_calls {
             Some(calls) => server.max_calls_in_flight(calls.get()),
             None => server,
-        })
+        }
     }
 
     async fn serve_http(
@@ -74,20 +78,29 @@ impl Args {
         address: SocketAddr,
     ) -> Result<Exit> {
         let mut http = HttpServer::new().allow_origins(&config.http().allowed_origins);
-        let agents = agents_with_tokens(config)?;
-        if agents.is_empty() {
-            if !address.ip().is_loopback() {
-                return Err(Error::config(format!(
-                    "{address} is open to other machines, so set HAK_HTTP_TOKEN to a long random text"
-                )));
+        let access = Access::of(config)?;
+        for name in config.agents().filter(|_| config.agent().is_none()) {
+            if !access.serves(name) {
+                ui::warn(&format!(
+                    "the agent {name} has no token_env, so it is not served"
+                ));
             }
-            ui::warn(
-                "HAK_HTTP_TOKEN is not set, so any program on this machine can call the tools",
-            );
-            http = http.without_token(self.server(setup, config).await?);
         }
-        for (config, token) in &agents {
-            http = http.agent(token, self.server(setup, config).await?);
+        for caller in &access.callers {
+            let agent = match &caller.agent {
+                Some(name) => config.for_agent(name)?,
+                None => config.clone(),
+            };
+            let (access, own) = (access.clone(), caller.clone());
+            let build = move |config: &Config, builder| access.build(&own, config, builder);
+            let live = setup.live(&agent, build).await?;
+            http = match &caller.token {
+                Some(token) => http.agent(token, self.server(live)),
+                None => {
+                    check_open_access(&live.kit, address)?;
+                    http.without_token(self.server(live))
+                }
+            };
         }
 
         let (stop, again) = (Stop::listen()?, Stop::listen()?);
@@ -105,33 +118,23 @@ impl Args {
     }
 }
 
-/// A named agent with no token is left out, so naming agents never leaves the server open.
-fn agents_with_tokens(config: &Config) -> Result<Vec<(Config, String)>> {
-    let own_token = config
-        .token()?
-        .or(config.environment().get("HAK_HTTP_TOKEN")?);
-    let mut agents: Vec<_> = own_token
-        .map(|token| (config.clone(), token))
-        .into_iter()
-        .collect();
-    if config.agent().is_some() {
-        return Ok(agents);
+fn check_open_access(kit: &Toolkit, address: SocketAddr) -> Result<()> {
+    const FIX: &str =
+        "set HAK_HTTP_TOKEN to a long random text, such as the output of `openssl rand -hex 32`";
+    if !address.ip().is_loopback() {
+        return Err(Error::config(format!(
+            "{address} is open to other machines, so {FIX}"
+        )));
     }
-    for name in config.agents() {
-        let agent = config.for_agent(name)?;
-        match agent.token()? {
-            Some(token) => agents.push((agent, token)),
-            None => ui::warn(&format!(
-                "the agent {name} has no token_env, so it is not served"
-            )),
-        }
+    let context = kit.context();
+    if kit.can_sign() && !context.network().is_in_process() {
+        return Err(Error::config(format!(
+            "with no token, any program on this machine could pay on {}; {FIX}, or pass --read-only",
+            context.network().name()
+        )));
     }
-    if agents.is_empty() && config.agents().next().is_some() {
-        return Err(Error::config(
-            "no agent has a token; give one a token_env, set HAK_HTTP_TOKEN, or choose one with --agent",
-        ));
-    }
-    Ok(agents)
+    ui::warn("HAK_HTTP_TOKEN is not set, so any program on this machine can call the tools");
+    Ok(())
 }
 
 /// The server hears the first request to stop by itself. A second leaves at once, and the journal

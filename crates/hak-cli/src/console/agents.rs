@@ -1,0 +1,134 @@
+//! A toolkit for each agent of the configuration, as agents come and go.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use hedera_agent_kit::config::Config;
+use hedera_agent_kit::policies::PolicyConfig;
+use hedera_agent_kit::{Result, Toolkit};
+use tokio::sync::Mutex;
+
+use crate::setup::{Live, Setup};
+
+pub(super) struct Agents {
+    setup: Setup,
+    /// The one for calls that name no agent.
+    main: Live,
+    /// An agent that is removed stays, so that its approvals are refused and its payments waited for.
+    named: Mutex<BTreeMap<String, Live>>,
+}
+
+/// The agents at one moment.
+pub(super) struct Roster {
+    pub(super) main: Agent,
+    pub(super) named: Vec<Agent>,
+    /// Why one of them or all cannot sign.
+    pub(super) problem: Option<String>,
+}
+
+pub(super) struct Agent {
+    pub(super) kit: Toolkit,
+    config: Config,
+}
+
+impl Agents {
+    pub(super) async fn open(setup: &Setup, config: &Config) -> Result<Self> {
+        let agents = Self {
+            setup: setup.clone(),
+            main: follow(setup, &config.for_no_agent()).await?,
+            named: Mutex::default(),
+        };
+        for name in config.agents() {
+            agents.named(config, name).await?;
+        }
+        Ok(agents)
+    }
+
+    /// The toolkit through which the store is read.
+    pub(super) fn records(&self) -> &Toolkit {
+        &self.main.kit
+    }
+
+    pub(super) async fn roster(&self) -> Roster {
+        let main = Agent::of(&self.main);
+        let (mut named, mut problem) = (Vec::new(), main.kit.suspension());
+        for name in main.config.agents() {
+            match self.named(&main.config, name).await {
+                Ok(live) => named.push(Agent::of(&live)),
+                Err(error) => problem = problem.or(Some(format!("Agent {name}: {error}"))),
+            }
+        }
+        let problem = problem.or_else(|| named.iter().find_map(|agent| agent.kit.suspension()));
+        Roster {
+            main,
+            named,
+            problem,
+        }
+    }
+
+    /// A name that the configuration has never had belongs to a program with rules of its own.
+    pub(super) async fn kit_of(&self, name: &str) -> Result<Toolkit> {
+        let (_, config) = self.main.current();
+        let is_known = config.agents().any(|agent| agent == name)
+            || self.named.lock().await.contains_key(name);
+        Ok(match is_known {
+            true => self.named(&config, name).await?.kit,
+            false => self.main.kit.clone(),
+        })
+    }
+
+    pub(super) async fn shutdown(&self) {
+        let named = self.named.lock().await;
+        for live in named.values().chain([&self.main]) {
+            live.kit.shutdown().await;
+        }
+    }
+
+    async fn named(&self, config: &Config, name: &str) -> Result<Live> {
+        let mut named = self.named.lock().await;
+        if let Some(live) = named.get(name) {
+            return Ok(live.clone());
+        }
+        let live = follow(&self.setup, &config.for_agent(name)?).await?;
+        named.insert(name.to_owned(), live.clone());
+        Ok(live)
+    }
+}
+
+async fn follow(setup: &Setup, config: &Config) -> Result<Live> {
+    match config.has_key() {
+        true => setup.live(config, Config::build).await,
+        false => setup.live(&config.without_key(), Config::build).await,
+    }
+}
+
+impl Roster {
+    pub(super) fn all(&self) -> impl Iterator<Item = &Agent> {
+        [&self.main].into_iter().chain(&self.named)
+    }
+
+    /// Changes when any agent's policies do, which tells the page to read them again.
+    pub(super) fn revision(&self) -> String {
+        let mut hasher = DefaultHasher::new();
+        for agent in self.all() {
+            format!("{} {:?}", agent.name(), agent.kit.policies()).hash(&mut hasher);
+        }
+        format!("{:x}", hasher.finish())
+    }
+}
+
+impl Agent {
+    fn of(live: &Live) -> Self {
+        let (kit, config) = live.current();
+        Self { kit, config }
+    }
+
+    pub(super) fn name(&self) -> String {
+        self.kit.context().agent().to_owned()
+    }
+
+    /// What its policies leave open.
+    pub(super) fn gaps(&self) -> Vec<String> {
+        PolicyConfig::gaps(&self.config.policies())
+    }
+}
