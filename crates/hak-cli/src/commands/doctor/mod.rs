@@ -1,5 +1,8 @@
 //! `hak doctor`.
 
+mod permissions;
+mod variables;
+
 use std::time::Duration;
 
 use hedera_agent_kit::config::{Config, StoreLocation};
@@ -22,7 +25,7 @@ const MAX_SECONDS_AHEAD: i64 = 20;
 /// One HBAR.
 const LOW_TINYBARS: u64 = 100_000_000;
 
-/// Check the configuration, key, node, mirror, clock, balance and store, and say how to mend each
+/// Check the configuration, variables, key, node, mirror, clock, balance and store, and say how to mend each
 ///
 /// It signs and pays nothing. Exits 1 if a check fails, and 2 if the configuration does not load.
 #[derive(clap::Args)]
@@ -81,6 +84,12 @@ impl Args {
         let (findings, exit) = match self.load(setup).await {
             Ok((config, summary)) => {
                 let mut findings = vec![("configuration", finding(Health::Ok, summary))];
+                findings.push((
+                    "variables",
+                    variables::check(config.environment(), Some(&config)),
+                ));
+                let permissions = permissions::check(&config).into_iter();
+                findings.extend(permissions.map(|finding| ("permissions", finding)));
                 findings.extend(
                     Progress::new(&format!("Checking {}", config.network().name()))
                         .during(examine(&config))
@@ -93,10 +102,15 @@ impl Args {
                 );
                 (findings, exit)
             }
-            Err(error) => (
-                vec![("configuration", finding(Health::Failed, error))],
-                Exit::Usage,
-            ),
+            Err(error) => {
+                let mut findings = vec![("configuration", finding(Health::Failed, error))];
+                // A misspelt name may be why it does not load.
+                let sources = setup.sources().ok();
+                let variables = sources.map(|it| variables::check(&it.environment, None));
+                let variables = variables.filter(|finding| finding.status != Health::Ok);
+                findings.extend(variables.map(|finding| ("variables", finding)));
+                (findings, Exit::Usage)
+            }
         };
         let checks: Vec<_> = findings
             .into_iter()
