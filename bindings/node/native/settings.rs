@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use hedera_agent_kit::config::{Config, Environment, Sources};
@@ -11,7 +11,7 @@ use hedera_agent_kit::policies::PolicyConfig;
 use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::store::{MemoryStore, PostgresStore, SqliteStore, Store};
 use hedera_agent_kit::{
-    EntityId, Network, Plugin, PublicKey, Result, Toolkit, ToolkitBuilder, plugins,
+    AgentMode, EntityId, Network, Plugin, PublicKey, Result, Toolkit, ToolkitBuilder, plugins,
 };
 use serde::Deserialize;
 
@@ -36,7 +36,7 @@ pub(crate) struct Settings {
     rules: Vec<Rule>,
     store: Option<StoreChoice>,
     config_file: Option<PathBuf>,
-    /// The variables that say where a configuration file's state is kept.
+    /// The variables that say where state is kept.
     environment: BTreeMap<String, String>,
     timeout_ms: u64,
 }
@@ -55,7 +55,7 @@ enum Rule {
 #[serde(rename_all = "camelCase")]
 enum StoreChoice {
     Memory,
-    /// One in memory for all the tools of this process that are run by themselves.
+    /// One in memory for all the tools of this process that are run by themselves, on a local network.
     Process,
     Sqlite(PathBuf),
     Postgres(String),
@@ -71,10 +71,10 @@ impl Settings {
             || self.remote_network(),
             |sandbox| Ok(sandbox::network(sandbox)),
         )?;
-        let config = self.config()?;
+        let (config, mode) = (self.config()?, self.mode.parse()?);
         // A little longer than the host's own limit, whose message says more.
         let mut builder = Toolkit::builder(network.clone())
-            .mode(self.mode.parse()?)
+            .mode(mode)
             .rule_timeout(host.timeout + Duration::from_secs(1));
         if let Some(config) = &config {
             builder = config.apply_rules(builder).store(config.store().clone());
@@ -91,8 +91,15 @@ impl Settings {
             .fold(builder, ToolkitBuilder::public_key);
         builder = self.agent.into_iter().fold(builder, ToolkitBuilder::agent);
         builder = self.only.into_iter().fold(builder, ToolkitBuilder::tools);
-        if let Some(choice) = self.store {
-            builder = builder.store(choice.open(&network)?);
+        let signs = self.operator.is_some() && mode == AgentMode::Autonomous;
+        match self.store {
+            None | Some(StoreChoice::Process)
+                if signs && network.is_public() && config.is_none() =>
+            {
+                builder = builder.store(default_store(&self.network, &self.environment)?);
+            }
+            Some(choice) => builder = builder.store(choice.open(&network)?),
+            None => {}
         }
 
         for name in &self.built_in_plugins {
@@ -153,6 +160,22 @@ impl Settings {
             .map_or(Ok(config.clone()), |agent| config.for_agent(agent))
             .map(Some)
     }
+}
+
+/// The store that `hak` has for `network`. Toolkits share it, since a program may make one for each call.
+fn default_store(network: &str, variables: &BTreeMap<String, String>) -> Result<Arc<dyn Store>> {
+    type Place = (String, BTreeMap<String, String>);
+    static OPEN: Mutex<BTreeMap<Place, Arc<dyn Store>>> = Mutex::new(BTreeMap::new());
+    let place = (network.to_owned(), variables.clone());
+    let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(store) = open.get(&place) {
+        return Ok(store.clone());
+    }
+    let mut sources = Sources::default();
+    sources.environment = Environment::from_variables(variables);
+    sources.overrides.network = Some(network.to_owned());
+    let store = Config::load(sources)?.store().clone();
+    Ok(open.entry(place).or_insert(store).clone())
 }
 
 impl StoreChoice {

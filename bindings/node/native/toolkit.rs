@@ -96,6 +96,12 @@ impl NativeToolkit {
         self.kit.instructions()
     }
 
+    /// Whether a call could have it sign, anywhere but on a sandbox in this process.
+    #[napi(catch_unwind)]
+    pub fn needs_token(&self) -> bool {
+        self.kit.can_sign() && !self.kit.context().network().is_in_process()
+    }
+
     /// The tools in a model provider's form, as JSON.
     #[napi(catch_unwind)]
     pub fn definitions(&self, dialect: String) -> napi::Result<String> {

@@ -52,6 +52,11 @@ export class HederaAgentAPI {
     return this.#native.instructions();
   }
 
+  /** Whether a server must not let just anyone call it: it can sign, and not on a `Sandbox`. */
+  needsToken(): boolean {
+    return this.#native.needsToken();
+  }
+
   /** The tools as a model provider's API takes them. */
   definitions(dialect: Dialect): Loose[] {
     return JSON.parse(natively(() => this.#native.definitions(dialect)));

@@ -63,7 +63,7 @@ export interface Plugin {
 export interface Options {
   /** A `hak.toml` whose policies, audit hooks, approval settings and store apply, before `context.hooks`. */
   configFile?: string;
-  /** Where budgets, approvals, idempotency keys and the audit trail are kept. */
+  /** Where budgets, approvals, idempotency keys and the audit trail are kept. To sign on a public network, the default is `hak`'s own store. */
   store?: 'memory' | { sqlite: string } | { postgres: string };
   /** The agent's name in the audit trail, and its section of the `configFile`. */
   agent?: string;

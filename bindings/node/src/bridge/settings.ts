@@ -10,7 +10,7 @@ import { catalogue } from './catalogue.js';
 import type { Host } from './host.js';
 import { jsonSchemaOf } from './schema.js';
 
-/** What says where a `hak.toml` keeps its state. */
+/** What says where `hak` keeps its state. */
 const HOME_VARIABLES = ['HAK_HOME', 'HAK_STORE_URL'];
 const TLS_PORT = /:(443|50212)$/;
 

@@ -1,10 +1,22 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { CallToolRequestSchema, ErrorCode, ListToolsRequestSchema, McpError } from '@modelcontextprotocol/sdk/types.js';
 
 import { HederaAgentAPI } from '../api.js';
 import type { ToolkitSettings } from '../types.js';
 
-/** An MCP server for the kit's tools; `connect` it to a transport. */
+const NO_TOKEN =
+  'This server can sign, so a call over HTTP needs a token. Its owner must set HAK_HTTP_TOKEN, or pass on requests that middleware such as requireBearerAuth has given an `auth`.';
+
+const digest = (text: string): Buffer => createHash('sha256').update(text.trim()).digest();
+
+function carries(authorization: unknown, token: string): boolean {
+  const given = /^bearer (.+)$/i.exec(String(authorization))?.[1];
+  return given !== undefined && timingSafeEqual(digest(given), digest(token));
+}
+
+/** An MCP server for the kit's tools; `connect` it to a transport. Over HTTP, one that can sign needs a token. */
 export class HederaMCPToolkit extends McpServer {
   readonly #api: HederaAgentAPI;
 
@@ -20,7 +32,13 @@ export class HederaMCPToolkit extends McpServer {
       annotations: { readOnlyHint: toolType === 'query', destructiveHint: destructive },
     }));
     this.server.setRequestHandler(ListToolsRequestSchema, () => ({ tools }));
-    this.server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal }) => {
+    const token = process.env.HAK_HTTP_TOKEN?.trim();
+    this.server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal, requestInfo, authInfo }) => {
+      // Only the HTTP transports describe a request.
+      if (requestInfo && !authInfo) {
+        if (!token && api.needsToken()) throw new McpError(ErrorCode.InvalidRequest, NO_TOKEN);
+        if (token && !carries(requestInfo.headers.authorization, token)) throw new McpError(ErrorCode.InvalidRequest, 'Send the token in the header Authorization: Bearer.');
+      }
       const text = await api.run(params.name, params.arguments, { signal });
       const result = JSON.parse(text);
       if (result.raw?.errorCode === 'UNKNOWN_TOOL') throw new McpError(ErrorCode.InvalidParams, result.humanMessage);
