@@ -51,11 +51,12 @@ const WIRES = {
   },
 };
 
-/** Runs a chat in which the person types `lines`. A number in `script` is an HTTP error. */
+/** Runs a chat in which the person types `lines`. A number in `script` is an HTTP error, and a function gives its reply when it is due. */
 async function chat(t, provider, script, lines) {
   const requests = [];
   const server = createServer(async (request, response) => {
-    const reply = script[requests.push(await json(request)) - 1];
+    const step = script[requests.push(await json(request)) - 1];
+    const reply = typeof step === 'function' ? step(hak) : step;
     if (typeof reply === 'number') return response.writeHead(reply).end('{}');
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     for (const event of (WIRES[provider] ?? WIRES.openai)(reply, `id_${requests.length}`)) {
@@ -84,6 +85,13 @@ for (const provider of ['openai', 'ollama', 'llamacpp', 'anthropic']) {
     assert.match(told, /Pay 5, then 500.*SUCCESS.*POLICY_BLOCKED.*spending limit.*Now 60.*SUCCESS.*APPROVAL_DENIED/);
   });
 }
+
+test('an edit of the file applies to the very next call', async (t) => {
+  const afterEdit = (hak) => (hak.write('hak.toml', CONFIG.replace('100', '1')), pay(40));
+  const { told, received } = await chat(t, 'openai', [pay(5), afterEdit, 'Done.'], ['Pay 5, then 40.']);
+  assert.match(told, /SUCCESS.*POLICY_BLOCKED/);
+  assert.equal(received, 5);
+});
 
 test('a model that fails after a payment still knows of it when it is asked again', async (t) => {
   const { code, stderr, told, received } = await chat(t, 'openai', [pay(5), 400, 'It is paid.'], ['Pay 5.', 'Try again.']);

@@ -86,9 +86,9 @@ test('the owner approves one payment and denies another', async (t) => {
 
   await honest.getByRole('button', { name: 'Approve' }).press('Enter');
   const paid = await page.getByRole('status').getByText(/^Approved.*Transaction ID/s).textContent();
-  await honest.waitFor({ state: 'detached' });
   await hostile.getByRole('button', { name: 'Deny' }).click();
   await page.getByText('Nothing is waiting').waitFor();
+  await look(page, 'decided');
   assert.equal((await invoice()).replayed, true);
   assert.equal((await rent()).errorCode, 'APPROVAL_DENIED');
   assert.equal(hak.run('call', 'get_hbar_balance_query_tool', '{"accountId":"0.0.1003"}').raw.hbarBalance, '100000160');
@@ -131,6 +131,71 @@ test('the owner approves one payment and denies another', async (t) => {
   await page.getByText(/Sends 60\.00000001 HBAR/).first().waitFor();
   await look(page, 'dry-run');
   assert.deepEqual([faults, hak.run('approvals', 'list')], [[], []]);
+});
+
+/** Where each button of the cards is on the screen. */
+const places = (page) => page.locator('article button').evaluateAll((buttons) => buttons.map((button) => button.getBoundingClientRect().toJSON()));
+
+for (const width of [375, 1000]) {
+  test(`at ${width} pixels, a second tap lands on no other call`, async (t) => {
+    const hak = new Hak(t, CONFIG, ENV);
+    for (const amount of [60, 70, 80]) await pay(hak, amount);
+    const { page, faults } = await open(t, hak);
+    await page.setViewportSize({ width, height: 720 });
+    for (const [index, total] of [[2, 80], [0, 140]]) {
+      const card = page.getByRole('article').nth(index);
+      const approve = card.getByRole('button', { name: 'Approve' });
+      await approve.scrollIntoViewIfNeeded();
+      const [before, { x, y }] = [await places(page), await approve.boundingBox()];
+      for (let tap = 0; tap < 7; tap++) {
+        await page.mouse.click(x + 20, y + 20);
+        await page.waitForTimeout(250);
+      }
+      await card.getByRole('status').getByText(/^Approved.*Transaction ID/s).waitFor();
+      assert.deepEqual([await places(page), await card.locator('button:enabled').count(), hak.received()], [before, 0, total]);
+    }
+
+    await page.getByRole('button', { name: 'Clear finished' }).click();
+    assert.deepEqual(await page.getByRole('article').getByRole('heading').allTextContents(), ['Sends 70 HBAR from 0.0.1002 to 0.0.1003.']);
+    assert.deepEqual(faults, []);
+  });
+}
+
+test('no button moves as calls arrive, expire or are decided elsewhere, or the file breaks', async (t) => {
+  const hak = new Hak(t, CONFIG, { ...ENV, HAK_LOG: 'error' });
+  const [denied, approved] = [await pay(hak, 60), await pay(hak, 70)];
+  const { page, faults } = await open(t, hak);
+  await page.setViewportSize({ width: 375, height: 720 });
+  hak.write('hak.toml', `[approvals]\nexpire_after = "4s"\n${CONFIG}`);
+  await pay(hak, 80);
+  hak.write('hak.toml', CONFIG);
+  await pay(hak, 90);
+  const card = (hbar) => page.getByRole('article').filter({ hasText: `Sends ${hbar} HBAR` });
+  const last = card(90).getByRole('button', { name: 'Approve' });
+  await card(90).locator('summary').click();
+  await page.evaluate('scrollTo(0, 1e6)');
+  await card(90).locator('summary').click();
+  const before = await places(page);
+
+  hak.run('approvals', 'deny', denied.approvalId);
+  hak.run('approvals', 'approve', approved.approvalId);
+  await pay(hak, 100);
+  hak.write('hak.toml', 'policy = [');
+  await page.locator('#offline').getByText(/Signing is blocked.*line 1/).waitFor();
+  for (const [hbar, words] of [[60, 'Denied elsewhere'], [70, 'Approved elsewhere'], [80, 'Expired.'], [100, 'Nothing is signed']]) await card(hbar).getByText(words).waitFor();
+  await last.dispatchEvent('click');
+  await card(90).getByText('has not been used up').waitFor();
+  assert.deepEqual((await places(page)).slice(0, before.length), before);
+  assert.equal(await page.locator('article button:enabled').count(), 4);
+
+  hak.write('hak.toml', CONFIG.replace('200', '150'));
+  await last.click();
+  await card(90).getByText(/Transaction ID/).waitFor();
+  assert.deepEqual([hak.received(), faults], [160, []]);
+  await go(page, 'Policies');
+  await page.getByText(/150 HBAR/).waitFor();
+  hak.write('hak.toml', CONFIG);
+  await page.getByText(/200 HBAR/).waitFor();
 });
 
 test('every view says so when it is empty', async (t) => {

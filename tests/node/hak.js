@@ -28,6 +28,15 @@ export class Hak {
     });
   }
 
+  write(name, content) {
+    writeFileSync(path.join(this.options.cwd, name), content);
+  }
+
+  /** The HBAR that 0.0.1003 has gained. */
+  received(...args) {
+    return this.run('call', 'get_hbar_balance_query', '{"accountId":"0.0.1003"}', ...args).raw.hbarBalance - 100_000_000;
+  }
+
   /** The JSON that a command prints. */
   run(...args) {
     return JSON.parse(execFileSync(command, [...args, '--json'], { ...this.options, stdio: 'pipe' }));

@@ -69,6 +69,67 @@ impl Hook for Echo {
     }
 }
 
+/// Lowers the file's cap as each call ends.
+struct Editor;
+
+#[async_trait]
+impl Hook for Editor {
+    fn info(&self) -> RuleInfo {
+        RuleInfo::new("editor", "Edits the file.")
+    }
+
+    async fn on_finish(&self, _: &Finished<'_>) -> Result<()> {
+        std::fs::write("hak.toml", cap(1)).unwrap();
+        Ok(())
+    }
+}
+
+#[test]
+fn its_own_rules_outlast_an_edit_of_the_file() {
+    use std::io::{BufRead, BufReader, Write};
+
+    if std::env::var(ARGUMENTS).is_ok() {
+        let app = App::new().plugin(Plugin::new("greeter", |_| vec![Greet.into()]));
+        app.policy(NoStrangers)
+            .hook(Editor)
+            .run_with(["own", "mcp"]);
+        return;
+    }
+    let hak = Hak::with(&cap(100));
+    let mut program = hak.program(std::env::current_exe().unwrap());
+    let test = "app::its_own_rules_outlast_an_edit_of_the_file";
+    program.args(["--exact", test, "--nocapture"]);
+    program
+        .env(ARGUMENTS, "")
+        .stdin(std::process::Stdio::piped());
+    let mut server = program.spawn().unwrap();
+    let mut input = server.stdin.take().unwrap();
+    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
+    let mut ask = |method: &str, params: String| {
+        let message =
+            format!(r#"{{"jsonrpc":"2.0","id":1,"method":"{method}","params":{params}}}"#);
+        writeln!(input, "{message}").unwrap();
+        let mut answers = lines.by_ref().map(|line| line.unwrap());
+        answers.find(|line| line.contains("jsonrpc")).unwrap()
+    };
+    let hello = r#"{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}"#;
+    ask("initialize", hello.to_owned());
+    let mut call = |tool: &str, arguments: &str| {
+        ask(
+            "tools/call",
+            format!(r#"{{"name":"{tool}","arguments":{arguments}}}"#),
+        )
+    };
+
+    assert!(call(TRANSFER, &pay(40)).contains("SUCCESS"));
+    assert!(call(TRANSFER, &pay(41)).contains("POLICY_BLOCKED"));
+    assert!(call("greet", r#"{"name":"Ann"}"#).contains("Hello, Ann."));
+    assert!(call("greet", r#"{"name":"stranger"}"#).contains("no strangers"));
+    drop(input);
+    server.wait().unwrap();
+    assert_eq!(hak.received(), hbar(40));
+}
+
 #[test]
 fn has_its_own_plugins_policies_and_hooks() {
     if let Ok(arguments) = std::env::var(ARGUMENTS) {

@@ -117,6 +117,8 @@ fn limits_under_a_name_close_to_hak_toml_are_not_passed_over() {
 fn dotenv_takes_the_usual_spellings_and_other_programs_lines() {
     for dotenv in [
         "export HEDERA_NETWORK='sandbox'\nHEDERA_ACCOUNT_ID = \"0.0.1005\"  # the payer",
+        "NOTE=it's mine\nHEDERA_NETWORK=sandbox\nHEDERA_ACCOUNT_ID=0.0.1005  # Ann's\nPLACE=O'Hare",
+        "HEDERA_NETWORK=sandbox\nHEDERA_ACCOUNT_ID=0.0.1005\nNOTE=don't share the PRIVATE_KEY\nDIR=C:\\tools\\",
         "hedera_network=Sandbox\nhedera_account_id=0.0.1005",
         "APP=My App\nPEM=\"a\nb\"\nHEDERA_NETWORK=sandbox\nME=0.0.1005\nHEDERA_ACCOUNT_ID=${ME}",
         "HEDERA_ACCOUNT_ID=\nHEDERA_NETWORK=sandbox\nHEDERA_ACCOUNT_ID=0.0.1005\nHEDERA_NETWORK=sandbox",
@@ -135,12 +137,9 @@ fn a_line_of_dotenv_that_matters_is_never_passed_over() {
             &["line 3", "NAME=value"][..],
         ),
         ("set HEDERA_NETWORK=sandbox", &["line 1", "NAME=value"]),
+        ("A=1\nHEDERA_NETWORK='sandbox", &["line 2", "quotes"]),
         (
-            "A=1\nOWNER=O'Brien\nHEDERA_NETWORK=sandbox",
-            &["line 2", "quotes"],
-        ),
-        (
-            "OWNER=O'Brien\nHEDERA_NETWORK=sandbox\nPLACE=O'Hare",
+            "OWNER='Ann\nHEDERA_NETWORK=sandbox\nPLACE=Jones'",
             &["line 1", "quotes"],
         ),
         (
@@ -164,7 +163,7 @@ fn a_key_file_that_holds_something_else_is_named() {
         (format!("\"{key}\""), "digits alone"),
         (key[1..].to_owned(), "hex"),
         (
-            "-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----".to_owned(),
+            "-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE".to_owned(),
             "PEM",
         ),
         ("abandon ".repeat(24), "recovery phrase"),

@@ -5,3 +5,4 @@ mod elicitation;
 mod http;
 mod stdio;
 mod support;
+mod unsafe_defaults;

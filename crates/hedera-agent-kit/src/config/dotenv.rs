@@ -3,6 +3,8 @@
 //! The file is shared with other programs and typed by hand, so each line stands alone. `dotenvy`
 //! reads as a shell does, where one apostrophe in another program's value swallows every later line.
 
+const PEM: &str = "-----BEGIN";
+
 /// A setting, or a line that seems meant to be one.
 #[derive(Clone)]
 pub(super) struct Entry {
@@ -62,9 +64,11 @@ fn statement_length(text: &str) -> usize {
     let value = &text[start..];
     let after = match quoted(value) {
         Some((_, after)) => Some(after),
-        None if value.starts_with("-----BEGIN") => {
-            value.split_once("-----END").map(|(_, after)| after)
-        }
+        // A block that was cut short must not take in the settings before the next one.
+        None if value.starts_with(PEM) => value
+            .split_once("-----END")
+            .filter(|(block, _)| !block.contains('_'))
+            .map(|(_, after)| after),
         None => None,
     };
     after.map_or(first_line, |after| end_of_line(text.len() - after.len()))
@@ -93,6 +97,8 @@ fn read_statement<'a>(text: &'a str, look_up: LookUp<'_>) -> Vec<(&'a str, Optio
             };
             (value, later.map(|(name, _)| name).collect())
         }
+        // Base64 ends in `=`, which sets nothing.
+        None if value.starts_with(PEM) => (Some(value.to_owned()), Vec::new()),
         None => {
             let value = without_comment(value);
             let later = value.split([' ', '\t', ';']).skip(1).filter_map(assignment);
