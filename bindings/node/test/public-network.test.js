@@ -1,0 +1,87 @@
+// A client that takes a served sandbox for testnet, so that no public network is dialled.
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { test } from 'node:test';
+import { promisify } from 'node:util';
+
+import { AccountCreateTransaction, Client, PrivateKey } from '@hiero-ledger/sdk';
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { Sandbox } from 'hak-agent-kit';
+import { HederaMCPToolkit } from 'hak-agent-kit/mcp';
+import { allCorePlugins } from 'hak-agent-kit/plugins';
+
+import { paid, pay } from './support.js';
+
+async function setUp(t) {
+  const [sandbox, key] = [new Sandbox(), PrivateKey.generateED25519()];
+  t.after(() => sandbox.close());
+  const funder = sandbox.client();
+  const created = await new AccountCreateTransaction().setKeyWithoutAlias(key.publicKey).setInitialBalance(100).execute(funder);
+  return { sandbox, account: String((await created.getReceipt(funder)).accountId), key: key.toStringDer() };
+}
+
+const PROGRAM = `
+import { Client, PrivateKey } from '@hiero-ledger/sdk';
+import { HederaAgentAPI } from 'hak-agent-kit';
+import { allCorePlugins } from 'hak-agent-kit/plugins';
+
+const { nodes, mirrorUrl, account, key, store, params, isAlone } = JSON.parse(process.argv[1]);
+const client = new Client({ network: nodes, scheduleNetworkUpdate: false }).setLedgerId('testnet').setOperator(account, PrivateKey.fromStringED25519(key));
+const api = HederaAgentAPI.from(client, { plugins: allCorePlugins, mirrorUrl, store });
+const tool = api.tools.find(({ method }) => method === 'transfer_hbar_tool');
+const { raw } = await (isAlone ? tool.execute(client, { mirrornodeService: { getBaseUrl: () => mirrorUrl } }, params) : api.call(tool.method, params));
+console.log(raw.status);
+await api.shutdown();
+process.exit();
+`;
+
+test('a payment on a public network is remembered across a restart, unless the store is said to be in memory', async (t) => {
+  const { sandbox, account, key } = await setUp(t);
+  for (const [more, payments, folders] of [[{}, 1, ['testnet']], [{ isAlone: true }, 1, ['testnet']], [{ store: 'memory' }, 2, []]]) {
+    const home = mkdtempSync(path.join(tmpdir(), 'hak-'));
+    t.after(() => rmSync(home, { recursive: true }));
+    const given = JSON.stringify({ nodes: sandbox.nodes, mirrorUrl: sandbox.mirrorUrl, account, key, params: { ...pay(1), idempotencyKey: 'rent' }, ...more });
+    const before = await paid(sandbox);
+    for (let run = 0; run < 2; run++) {
+      const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', PROGRAM, given], { env: { HAK_HOME: home } });
+      assert.equal(stdout.trim(), 'SUCCESS');
+    }
+    assert.deepEqual([(await paid(sandbox)) - before, readdirSync(home)], [payments, folders]);
+  }
+});
+
+test('over HTTP a call needs a token, except on a Sandbox’s own client', async (t) => {
+  const { sandbox, account, key } = await setUp(t);
+  const remote = new Client({ network: sandbox.nodes, scheduleNetworkUpdate: false }).setOperator(account, PrivateKey.fromStringED25519(key));
+  t.after(() => (remote.close(), delete process.env.HAK_HTTP_TOKEN));
+
+  async function payOverHttp({ client = remote, token = '', auth, headers }) {
+    process.env.HAK_HTTP_TOKEN = token;
+    const toolkit = new HederaMCPToolkit({ client, configuration: { plugins: allCorePlugins, mirrorUrl: sandbox.mirrorUrl } });
+    const transport = new StreamableHTTPServerTransport({ enableJsonResponse: true });
+    await toolkit.connect(transport);
+    const server = createServer((request, response) => transport.handleRequest(Object.assign(request, { auth }), response));
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    t.after(() => (server.close(), server.closeAllConnections()));
+    const reply = await fetch(`http://127.0.0.1:${server.address().port}`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', accept: 'application/json, text/event-stream', ...headers },
+      body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'transfer_hbar_tool', arguments: pay(1) } }),
+    });
+    const { result, error } = await reply.json();
+    return error?.message ?? result.structuredContent.raw.status;
+  }
+
+  assert.match(await payOverHttp({}), /HAK_HTTP_TOKEN/);
+  assert.match(await payOverHttp({ token: 'right', headers: { authorization: 'Bearer wrong' } }), /Send the token/);
+  assert.equal(await paid(sandbox), 0);
+  assert.equal(await payOverHttp({ token: 'right', headers: { authorization: 'Bearer right' } }), 'SUCCESS');
+  assert.equal(await payOverHttp({ auth: { token: 'checked', clientId: 'app', scopes: [] } }), 'SUCCESS');
+  assert.equal(await payOverHttp({ client: sandbox.client() }), 'SUCCESS');
+  assert.equal(await paid(sandbox), 3);
+});
