@@ -9,6 +9,7 @@ type Amount = string | number;
 /** By `HBAR`, a token or contract id, `USD` or `*`. An asset that is not listed may not leave. */
 type Limits = Record<string, Amount>;
 type Unbounded = 'block' | 'ask' | 'allow';
+type AdminAct = 'update' | 'delete' | 'pause' | 'freeze' | 'kyc' | 'staking' | 'fees' | 'mint' | 'wipe';
 
 export interface PolicyOptions {
   name?: string;
@@ -76,10 +77,20 @@ export class MaxAmountPolicy extends BuiltInPolicy {
   }
 }
 
-/** Limits what is given away over time. Network fees count against `fees` if it is given, else against the HBAR limit. */
+/**
+ * Limits what is given away over time. Network fees count against `fees` if it is given, else against the HBAR limit.
+ * With `counts: 'unapproved'` and `action: 'ask'`, it counts only what no human approved, and no network fees.
+ */
 export class BudgetPolicy extends BuiltInPolicy {
-  constructor(options: PolicyOptions & Period & { limits: Limits; fees?: Amount; unbounded?: Unbounded }) {
+  constructor(options: PolicyOptions & Period & { limits: Limits; fees?: Amount; counts?: 'all' | 'unapproved'; unbounded?: Unbounded }) {
     super('budget', options);
+  }
+}
+
+/** Refuses administrative acts, by default all of them, in a schedule or batch too. */
+export class AdminActsPolicy extends BuiltInPolicy {
+  constructor(options: PolicyOptions & { acts?: AdminAct[] } = {}) {
+    super('admin_acts', options);
   }
 }
 

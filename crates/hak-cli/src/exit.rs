@@ -40,7 +40,9 @@ impl Exit {
             | codes::INVALID_CONFIG
             | codes::UNKNOWN_TOOL
             | codes::IDEMPOTENCY_CONFLICT => Self::Usage,
-            codes::POLICY_BLOCKED | codes::APPROVAL_DENIED => Self::Blocked,
+            codes::POLICY_BLOCKED | codes::APPROVAL_DENIED | codes::TOO_MANY_APPROVALS => {
+                Self::Blocked
+            }
             _ => Self::Failure,
         }
     }

@@ -28,6 +28,8 @@ pub mod codes {
     pub const APPROVAL_DENIED: &str = "APPROVAL_DENIED";
     /// The approval has expired or was already decided.
     pub const APPROVAL_CLOSED: &str = "APPROVAL_CLOSED";
+    /// The call needs approval, and the agent already has as many waiting as it may.
+    pub const TOO_MANY_APPROVALS: &str = "TOO_MANY_APPROVALS";
     /// The idempotency key belongs to a call with other parameters.
     pub const IDEMPOTENCY_CONFLICT: &str = "IDEMPOTENCY_CONFLICT";
     /// The thing asked for does not exist.

@@ -10,6 +10,7 @@ mod contain;
 mod context;
 mod effects;
 mod error;
+mod forecast;
 mod gate;
 mod id;
 mod keys;

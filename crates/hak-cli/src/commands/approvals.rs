@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use hedera_agent_kit::config::Config;
-use hedera_agent_kit::{Approval, Decision, Result, Toolkit};
+use hedera_agent_kit::{Approval, Decision, Result, Toolkit, codes};
 
 use super::call::{describe, see_through};
 use crate::args::ToolkitArgs;
@@ -18,6 +18,7 @@ use crate::ui::{self, Cell, Progress, Table};
     ("hak approvals list", "Who would get what, and which policy asks"),
     ("hak approvals approve ID", "Judge exactly that plan again, and carry it out once"),
     ("hak approvals deny ID", "Refuse it; the agent is told so if it asks again"),
+    ("hak approvals deny --all", "Refuse every request that is waiting"),
 ]))]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -33,8 +34,8 @@ enum Action {
     List,
     /// Approve a request and carry it out; exits as `hak call` does
     Approve(Verdict),
-    /// Deny a request
-    Deny(Verdict),
+    /// Deny a request, or all of them
+    Deny(Denial),
 }
 
 #[derive(clap::Args)]
@@ -42,6 +43,26 @@ struct Verdict {
     /// The request's id, from `hak approvals list`
     id: String,
 
+    #[command(flatten)]
+    by: Decider,
+}
+
+#[derive(clap::Args)]
+struct Denial {
+    /// The request's id, from `hak approvals list`
+    #[arg(required_unless_present = "all")]
+    id: Option<String>,
+
+    /// Deny every request that is waiting, or with --agent every one of that agent's
+    #[arg(long, conflicts_with = "id")]
+    all: bool,
+
+    #[command(flatten)]
+    by: Decider,
+}
+
+#[derive(clap::Args)]
+struct Decider {
     /// Who decides, for the audit trail [default: your user name]
     #[arg(long, value_name = "NAME")]
     by: Option<String>,
@@ -58,18 +79,36 @@ impl Args {
         match self.action.unwrap_or(Action::List) {
             Action::List => list(setup, &config, &records).await,
             Action::Approve(verdict) => verdict.approve(setup, &config, &records).await,
-            Action::Deny(verdict) => {
-                let approval = records
-                    .decide(verdict.id.trim(), Decision::Deny, &verdict.by(&config)?)
-                    .await?;
-                confirm(setup, &approval, "Denied. Nothing was signed.")
-            }
+            Action::Deny(denial) => denial.run(setup, &config, &records).await,
         }
     }
 }
 
-impl Verdict {
-    fn by(&self, config: &Config) -> Result<String> {
+impl Denial {
+    async fn run(&self, setup: &Setup, config: &Config, records: &Toolkit) -> Result<Exit> {
+        let by = self.by.name(config)?;
+        if let Some(id) = &self.id {
+            let approval = records.decide(id.trim(), Decision::Deny, &by).await?;
+            return confirm(setup, &approval, "Denied. Nothing was signed.");
+        }
+        let mut denied = Vec::new();
+        for approval in waiting(config, records).await? {
+            match records.decide(&approval.id, Decision::Deny, &by).await {
+                // It has expired, or someone else has decided it, since it was listed.
+                Err(error) if error.code() == codes::APPROVAL_CLOSED => {}
+                decided => denied.push(decided?),
+            }
+        }
+        ui::answer(setup.json, &denied, || {
+            let count = ui::count(denied.len(), "request");
+            format!("{} Denied {count}. Nothing was signed.", paint(GOOD, "✓"))
+        })?;
+        Ok(Exit::Success)
+    }
+}
+
+impl Decider {
+    fn name(&self, config: &Config) -> Result<String> {
         let environment = config.environment();
         Ok(self
             .by
@@ -78,10 +117,12 @@ impl Verdict {
             .or(environment.get("USERNAME")?)
             .unwrap_or_else(|| "the command line".to_owned()))
     }
+}
 
+impl Verdict {
     async fn approve(&self, setup: &Setup, config: &Config, records: &Toolkit) -> Result<Exit> {
         const RECORDED: &str = "Approved. The agent carries it out itself, soon if it is running, or else when it repeats the call.";
-        let (id, by) = (self.id.trim(), self.by(config)?);
+        let (id, by) = (self.id.trim(), self.by.name(config)?);
         let agent = records.approval(id).await?.agent;
         let config = config
             .for_agent(&agent)
@@ -112,9 +153,14 @@ impl Verdict {
     }
 }
 
-async fn list(setup: &Setup, config: &Config, records: &Toolkit) -> Result<Exit> {
+async fn waiting(config: &Config, records: &Toolkit) -> Result<Vec<Approval>> {
     let mut waiting = records.approvals().await?;
     waiting.retain(|approval| config.agent().is_none_or(|agent| agent == approval.agent));
+    Ok(waiting)
+}
+
+async fn list(setup: &Setup, config: &Config, records: &Toolkit) -> Result<Exit> {
+    let waiting = waiting(config, records).await?;
     if setup.json {
         ui::print_json(&waiting)?;
     } else if waiting.is_empty() {

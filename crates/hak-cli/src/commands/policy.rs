@@ -146,6 +146,9 @@ pub(super) fn warnings(config: &Config) -> Vec<String> {
         return Vec::new();
     }
     let mut warnings = PolicyConfig::gaps(&config.policies());
+    warnings.extend(config.trusted_issuers().iter().map(|token| {
+        format!("The issuer of token {token} is trusted. If it raises the token's fees, no limit holds them.")
+    }));
     if *config.store_location() == StoreLocation::Memory {
         warnings.push("The store is in memory, so budgets, approvals and idempotency keys start afresh in every process.".to_owned());
     }
@@ -157,7 +160,9 @@ async fn try_out(setup: &Setup, config: &Config, kit: &Toolkit, example: &Exampl
     let result = kit
         .run(Call::new(&example.tool, params.to_string()).dry_run(true))
         .await;
-    let was_judged = matches!(result.error_code(), None | Some(codes::POLICY_BLOCKED));
+    // An example tests the policies, whether or not the ledger would take the call today.
+    let was_judged = matches!(result.error_code(), None | Some(codes::POLICY_BLOCKED))
+        || result.raw().contains_key("wouldFail");
     let decision = result
         .text("decision")
         .filter(|_| was_judged)

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Asset, Party, Subject};
+use super::{AdminAct, Asset, Party, Subject};
+use crate::EntityId;
 use crate::clock::shift;
 
 /// How long a schedule lasts if it names no expiry.
@@ -32,12 +33,16 @@ pub struct Effect {
     pub subject: Option<Subject>,
     /// The authority that is given.
     pub role: Option<Role>,
+    /// The administrative acts that it performs.
+    pub acts: Vec<AdminAct>,
     /// The first four bytes of a contract call's data.
     pub selector: Option<[u8; 4]>,
     /// Whether its quantity counts in [`Effects::outflows`](super::Effects::outflows).
     pub gives_away: bool,
     /// Whether `to` is the payer, the configured account, or the key that signs.
     pub is_to_self: bool,
+    /// Whether `to` is an address or key that no account has, so that the payment creates one.
+    pub creates_account: bool,
     /// Whether it is only what the function's name promises, on a contract that no policy names.
     /// The call itself is then opaque.
     pub is_claimed: bool,
@@ -78,7 +83,7 @@ pub enum EffectKind {
     Message,
     /// The subject is created.
     Create,
-    /// A change that gives nothing away.
+    /// A change that gives nothing away. Its [`acts`](Effect::acts) say whether it is administrative.
     Change,
     /// The subject is deleted.
     Delete,
@@ -191,6 +196,14 @@ impl Effect {
             )
     }
 
+    /// The token, if this is a custom fee that has no bound because someone else can raise it.
+    pub fn untrusted_issuer(&self) -> Option<EntityId> {
+        match (self.kind, self.subject) {
+            (EffectKind::CustomFee, Some(Subject::Token(token))) if self.is_unbounded() => token,
+            _ => None,
+        }
+    }
+
     pub(super) fn new(kind: EffectKind) -> Self {
         Self {
             kind,
@@ -201,9 +214,11 @@ impl Effect {
             to: None,
             subject: None,
             role: None,
+            acts: Vec::new(),
             selector: None,
             gives_away: false,
             is_to_self: false,
+            creates_account: false,
             is_claimed: false,
             note: Cow::Borrowed(""),
         }
@@ -239,6 +254,11 @@ impl Effect {
             quantity: Some(Quantity::Unbounded),
             ..self
         }
+    }
+
+    pub(super) fn performing(mut self, acts: impl IntoIterator<Item = AdminAct>) -> Self {
+        self.acts.extend(acts);
+        self
     }
 
     pub(super) fn noting(self, note: impl Into<Cow<'static, str>>) -> Self {

@@ -1,6 +1,6 @@
 //! What Effects need to know beyond the body, and how the mirror node is asked for it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use alloy_primitives::{B256, FixedBytes};
 use alloy_sol_types::{SolCall, sol};
@@ -28,8 +28,8 @@ sol! {
 pub(super) enum Want {
     /// The account that has this EVM address or key as its alias.
     Alias(Party),
-    /// The payer's key.
-    OwnKey,
+    /// This account's key.
+    Key(EntityId),
     Token(EntityId),
     /// Whether this account is associated with this token.
     Holding(EntityId, EntityId),
@@ -42,9 +42,12 @@ pub(super) enum Want {
 
 impl Want {
     /// A payment can create an account or an association, and a signature can release a
-    /// schedule's fee.
+    /// schedule's fee, which falls on whoever has the key of its payer.
     pub(super) fn bears_on_fees(self) -> bool {
-        matches!(self, Self::Alias(_) | Self::Holding(..) | Self::Schedule(_))
+        matches!(
+            self,
+            Self::Alias(_) | Self::Holding(..) | Self::Schedule(_) | Self::Key(_)
+        )
     }
 }
 
@@ -53,7 +56,7 @@ pub(super) enum Fact {
     /// The mirror has none, and that is no fault.
     Absent,
     Account(EntityId),
-    Key(PublicKey),
+    Key(records::Key),
     Token(Box<records::Token>),
     Associated,
     Topic(records::Topic),
@@ -72,6 +75,7 @@ pub(super) struct Facts<'a> {
     pub(super) account: Option<EntityId>,
     pub(super) key: Option<PublicKey>,
     pub(super) trusted: &'a [Address],
+    pub(super) trusted_issuers: &'a BTreeSet<EntityId>,
     pub(super) rate: Option<ExchangeRate>,
     pub(super) found: HashMap<Want, Fact>,
 }
@@ -89,6 +93,7 @@ impl<'a> Facts<'a> {
             account,
             key: cx.known_key(),
             trusted: &needs.contracts,
+            trusted_issuers: &needs.trusted_issuers,
             rate,
             found: HashMap::new(),
         })
@@ -114,33 +119,30 @@ impl<'a> Facts<'a> {
             }
             // Boxed, so that a call with nothing to look up does not carry this future's size.
             self.found
-                .extend(Box::pin(fetch_all(wants, self.payer, cx.mirror())).await?);
+                .extend(Box::pin(fetch_all(wants, cx.mirror())).await?);
         }
     }
 }
 
-async fn fetch_all(
-    wants: HashSet<Want>,
-    payer: EntityId,
-    mirror: &MirrorClient,
-) -> Result<Vec<(Want, Fact)>> {
-    let fetches = stream::iter(wants)
-        .map(|want| async move { Ok((want, fetch(want, payer, mirror).await?)) });
+async fn fetch_all(wants: HashSet<Want>, mirror: &MirrorClient) -> Result<Vec<(Want, Fact)>> {
+    let fetches =
+        stream::iter(wants).map(|want| async move { Ok((want, fetch(want, mirror).await?)) });
     fetches
         .buffer_unordered(PARALLEL_LOOK_UPS)
         .try_collect()
         .await
 }
 
-async fn fetch(want: Want, payer: EntityId, mirror: &MirrorClient) -> Result<Fact> {
+async fn fetch(want: Want, mirror: &MirrorClient) -> Result<Fact> {
     Ok(match want {
         Want::Alias(party) => account_with_alias(party, mirror)
             .await?
             .map_or(Fact::Absent, Fact::Account),
-        Want::OwnKey => match mirror.account_keys(payer).await?.as_slice() {
-            [key] => Fact::Key(*key),
-            _ => Fact::Absent,
-        },
+        Want::Key(account) => mirror
+            .look_up::<records::Account>(&format!("/api/v1/accounts/{account}?transactions=false"))
+            .await?
+            .and_then(|account| account.key)
+            .map_or(Fact::Absent, Fact::Key),
         Want::Token(id) => token(id, mirror)
             .await?
             .ok_or_else(|| not_found("token", id))?,

@@ -8,7 +8,9 @@ use std::ops::Not;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Asset, Effect, EffectKind, Effects, Fees, Party, Quantity, Role, Subject, Timing};
+use super::{
+    AdminAct, Asset, Effect, EffectKind, Effects, Fees, Party, Quantity, Role, Subject, Timing,
+};
 use crate::{Amount, HBAR_DECIMALS};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -51,12 +53,16 @@ struct Item {
     subject: Option<Subject>,
     #[serde(skip_serializing_if = "Option::is_none")]
     role: Option<Role>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    acts: Vec<AdminAct>,
     #[serde(skip_serializing_if = "Option::is_none")]
     selector: Option<String>,
     #[serde(default, skip_serializing_if = "Not::not")]
     gives_away: bool,
     #[serde(default, skip_serializing_if = "Not::not")]
     to_self: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    creates_account: bool,
     #[serde(default, skip_serializing_if = "Not::not")]
     claimed: bool,
     #[serde(default, skip_serializing_if = "str::is_empty")]
@@ -84,6 +90,8 @@ struct FeeTotals {
     gas: Option<Units>,
     #[serde(skip_serializing_if = "Option::is_none")]
     uncapped: Option<Amount>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    contingent: Option<Amount>,
 }
 
 #[derive(Serialize)]
@@ -140,6 +148,7 @@ impl Serialize for Effects {
                 deferred: if_any(self.fees.deferred).map(Amount::from_tinybars),
                 gas: if_any(self.fees.gas).map(Units),
                 uncapped: if_any(self.fees.uncapped).map(Amount::from_tinybars),
+                contingent: if_any(self.fees.contingent).map(Amount::from_tinybars),
             },
             schedules: Cow::Borrowed(&self.timings),
             decimals: Cow::Borrowed(&self.decimals),
@@ -171,6 +180,7 @@ impl<'de> Deserialize<'de> for Effects {
                 capped: tinybars(fees.max).saturating_sub(uncapped),
                 gas: fees.gas.map_or(0, |gas| gas.0),
                 uncapped,
+                contingent: fees.contingent.map_or(0, tinybars),
                 deferred: fees.deferred.map_or(0, tinybars),
                 estimate: fees.estimated.map(tinybars),
             },
@@ -201,11 +211,13 @@ impl Item {
             to: effect.to,
             subject: effect.subject,
             role: effect.role,
+            acts: effect.acts.clone(),
             selector: effect
                 .selector
                 .map(|selector| format!("0x{}", hex::encode(selector))),
             gives_away: effect.gives_away,
             to_self: effect.is_to_self,
+            creates_account: effect.creates_account,
             claimed: effect.is_claimed,
             note: effect.note.clone(),
         }
@@ -233,9 +245,11 @@ impl Item {
             to: self.to,
             subject: self.subject,
             role: self.role,
+            acts: self.acts,
             selector: self.selector.map(selector).transpose()?,
             gives_away: self.gives_away,
             is_to_self: self.to_self,
+            creates_account: self.creates_account,
             is_claimed: self.claimed,
             note: self.note,
         })

@@ -3,9 +3,11 @@
 //! [`read`] turns a protobuf body and some [`facts`] into Effects, as a pure function. It names
 //! the facts that it lacks; [`assess`] fetches those that the policies need and reads again.
 
+mod acts;
 mod caps;
 mod effect;
 mod facts;
+pub(crate) mod held;
 mod json;
 mod names;
 mod prices;
@@ -14,12 +16,14 @@ mod words;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+pub use self::acts::AdminAct;
 pub(crate) use self::caps::write_caps;
 pub use self::effect::{Effect, EffectKind, Quantity, Role, Timing};
 use self::facts::{Facts, Want};
 pub use self::names::{Asset, Party, Subject};
+pub(crate) use self::words::alias;
 use crate::wire::Body;
-use crate::{Amount, Context, HBAR_DECIMALS, Measure, Needs, Result};
+use crate::{Amount, Context, EntityId, HBAR_DECIMALS, Measure, Needs, Result};
 
 /// What transactions give away. The default is none at all, as for a query. Its JSON is the
 /// `effects` key of results and audit entries, and is read back from the journal.
@@ -46,20 +50,25 @@ struct Fees {
     gas: u128,
     /// What is charged beside those: `gas` and surcharges, at ceiling prices.
     uncapped: u128,
+    /// Surcharges that fall due only if a receiver dissociates, or deletes its account, first.
+    contingent: u128,
     /// The part of `capped` and `uncapped` that is charged under another transaction id.
     deferred: u128,
     estimate: Option<u128>,
 }
 
 /// The Effects of each of `bodies`, completed from the mirror node as far as `needs` asks.
-/// With no needs it makes no look-up and is quick. A failed look-up is an error.
+/// A failed look-up is an error. With no needs it asks only whether each alias has an account,
+/// and does without the answer.
 pub(crate) async fn assess(bodies: &[Body], needs: &Needs, cx: &Context) -> Result<Vec<Effects>> {
     let is_complete = needs.complete_effects || !needs.contracts.is_empty();
     let is_needed = |want: &Want| is_complete || (needs.fee_estimate && want.bears_on_fees());
-    let readings = Facts::new(needs, cx)
-        .await?
-        .read(bodies, is_needed, cx)
-        .await?;
+    let mut facts = Facts::new(needs, cx).await?;
+    let is_wanted = |want: &Want| is_needed(want) || matches!(want, Want::Alias(_));
+    let readings = match facts.read(bodies, is_wanted, cx).await {
+        Err(_) if !is_complete && !needs.fee_estimate => facts.read(bodies, is_needed, cx).await?,
+        readings => readings?,
+    };
     let mut all: Vec<_> = readings
         .into_iter()
         .map(|reading| reading.effects)
@@ -102,6 +111,21 @@ impl Effects {
     /// What no amount bounds: a key handed over, approve-all, a deletion, anything opaque.
     pub fn unbounded(&self) -> impl Iterator<Item = &Effect> {
         self.items.iter().filter(|effect| effect.is_unbounded())
+    }
+
+    /// The effects that perform an [`AdminAct`]. One that is opaque may do so too, unseen.
+    pub fn admin_acts(&self) -> impl Iterator<Item = &Effect> {
+        self.items.iter().filter(|effect| !effect.acts.is_empty())
+    }
+
+    /// The addresses and keys that are paid and have no account yet, once each.
+    pub fn new_accounts(&self) -> Vec<Party> {
+        let mut seen = HashSet::new();
+        let creating = self.items.iter().filter(|effect| effect.creates_account);
+        creating
+            .filter_map(|effect| effect.to)
+            .filter(|party| seen.insert(*party))
+            .collect()
     }
 
     /// Allowances, keys and other authority that go to someone else.
@@ -177,8 +201,17 @@ impl Effects {
         all
     }
 
+    /// Filling and removing a file that the call itself has created administers nothing of the owner's.
+    pub(crate) fn excuse_files(&mut self, created: &[EntityId]) {
+        for effect in &mut self.items {
+            if matches!(effect.subject, Some(Subject::File(Some(id))) if created.contains(&id)) {
+                effect.acts.clear();
+            }
+        }
+    }
+
     /// What to hold for these transactions: the bounded part of each `Outflow` and `Minted`, and
-    /// `Fees` (maximum fees and gas), leaving out zeros. The Gate adds `Transactions`.
+    /// both kinds of fee, leaving out zeros. The Gate adds `Transactions`.
     pub(crate) fn spends(&self) -> Vec<(Measure, u128)> {
         // Each new token is an asset of its own, so there is nothing to add it to.
         let exists = |(asset, _): &(Asset, u128)| *asset != Asset::NewToken;
@@ -194,7 +227,10 @@ impl Effects {
             .map(|(asset, units)| (Measure::Minted(asset), units));
         outflows
             .chain(minted)
-            .chain([(Measure::Fees, self.max_fee())])
+            .chain([
+                (Measure::Fees, self.max_fee()),
+                (Measure::ContingentFees, self.fees.contingent),
+            ])
             .filter(|(_, units)| *units > 0)
             .collect()
     }
@@ -222,12 +258,15 @@ impl Effects {
     }
 
     /// The sum over each set of effects that differ in quantity alone; `None` is unbounded.
+    /// The labels that follow from the rest of an effect are left out, as a stored approval may lack them.
     fn sizes(&self) -> HashMap<Effect, Option<u128>> {
         let mut sizes = HashMap::new();
         for effect in &self.items {
             let size = sizes
                 .entry(Effect {
                     quantity: None,
+                    acts: Vec::new(),
+                    creates_account: false,
                     ..effect.clone()
                 })
                 .or_insert(Some(0u128));
@@ -264,6 +303,7 @@ impl Fees {
             capped: self.capped.saturating_add(other.capped),
             gas: self.gas.saturating_add(other.gas),
             uncapped: self.uncapped.saturating_add(other.uncapped),
+            contingent: self.contingent.saturating_add(other.contingent),
             deferred: self.deferred.saturating_add(other.deferred),
             estimate: self
                 .estimate

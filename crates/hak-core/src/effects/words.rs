@@ -1,7 +1,7 @@
 //! Effects in plain words, for the human who approves and the agent that is refused. No text
 //! from the ledger or the model is among them, so neither can speak to the human.
 
-use super::{Asset, Effect, EffectKind, Effects, Party, Quantity, Role, Timing};
+use super::{AdminAct, Asset, Effect, EffectKind, Effects, Party, Quantity, Role, Timing};
 use crate::Amount;
 
 impl Effects {
@@ -16,6 +16,9 @@ impl Effects {
             .into_iter()
             .map(|effect| sentence(&self.describe(effect)))
             .collect();
+        words.extend(self.new_accounts().into_iter().map(|party| {
+            format!("Creates a new account, because no account has {}. Only the holder of that key can spend from it.", alias(party))
+        }));
         words.extend(self.timings.iter().map(|timing| {
             match timing {
                 Timing::At(time) => format!("The scheduled transaction runs at {time}."),
@@ -59,6 +62,11 @@ impl Effects {
             }
             EffectKind::Airdrop => format!("airdrops {what} from {from} to {to}"),
             EffectKind::Allowance => format!("lets {to} take {what} from {from}"),
+            EffectKind::CustomFee if effect.untrusted_issuer().is_some() => {
+                format!(
+                    "makes {from} pay the fees of {subject}, which someone else can raise to any amount"
+                )
+            }
             EffectKind::CustomFee if effect.gives_away || effect.is_to_self => {
                 format!("makes {from} pay {what} to {to} as a fee of {subject}")
             }
@@ -85,7 +93,14 @@ impl Effects {
             EffectKind::Code => format!("{note}, which could give away anything that it can reach"),
             EffectKind::Message => format!("writes to {subject}"),
             EffectKind::Create => format!("creates {subject}"),
-            EffectKind::Change if effect.subject.is_some() => format!("{note} {subject}"),
+            EffectKind::Change if effect.subject.is_some() => {
+                let detail = match effect.acts.as_slice() {
+                    [.., AdminAct::Staking] => ", including its staking",
+                    [_, AdminAct::Fees] => ", including its fees",
+                    _ => "",
+                };
+                format!("{note} {subject}{detail}")
+            }
             EffectKind::Change => note.to_string(),
             EffectKind::Delete if effect.is_unbounded() => {
                 format!("deletes {subject}, and with it every balance")
@@ -132,6 +147,14 @@ impl Effects {
             (Some(asset), _) => format!("all of token {asset}"),
             (None, _) => "any amount".to_owned(),
         }
+    }
+}
+
+/// An alias as the object of "no account has".
+pub(crate) fn alias(party: Party) -> String {
+    match party {
+        Party::Account(address) => format!("the address {address}"),
+        key => format!("the {key}"),
     }
 }
 

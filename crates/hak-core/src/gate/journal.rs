@@ -72,6 +72,7 @@ impl Journal {
                 .is_some_and(|entry| entry.transaction_ids.len() >= next.transaction_ids().count());
             next.doc.unaudited = !is_told && !next.doc.housekeeping && self.has_news();
             change.call = Some(next.to_row()?);
+            change.spends.extend(next.waiting_spend(&self.record));
             keep_last_writes(&mut change.spends);
 
             let known = self.in_doubt.len();

@@ -13,6 +13,7 @@ pub(crate) mod record;
 mod recovery;
 mod starts;
 pub(crate) mod step;
+mod waiting;
 
 use std::fmt;
 use std::sync::Arc;

@@ -117,6 +117,9 @@ pub(crate) struct Charge {
     pub(crate) copies_until: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) deferred: u128,
+    /// Whether contingent fees are counted beside it, which end when it is known.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) has_contingent: bool,
 }
 
 /// A request for a human's decision, with all that the decision is bound to.

@@ -17,7 +17,7 @@ use super::step::{Fate, StepState};
 use super::{Backend, Journal};
 use crate::clock::shift;
 use crate::store::{AuditRecord, CallQuery};
-use crate::{Error, Result, TransactionId};
+use crate::{Error, Measure, Result, TransactionId};
 
 const LONGEST_VALIDITY: SignedDuration = SignedDuration::from_secs(180);
 const PAGE: u32 = 200;
@@ -130,6 +130,12 @@ impl Journal {
                 change
                     .spends
                     .push(record.spend(charge.hold, &charge.measure, *amount, false));
+                if charge.has_contingent {
+                    let measure = Measure::CONTINGENT_FEES.into();
+                    change
+                        .spends
+                        .push(record.spend(charge.hold, &measure, 0, false));
+                }
                 record.doc.charges.retain(|open| open != charge);
             }
             !known.is_empty()

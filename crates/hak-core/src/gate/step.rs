@@ -268,6 +268,8 @@ impl Record {
                     id,
                     copies_until: (!alone).then(|| stamp.expiry(&step.body)),
                     deferred: if succeeded { step.deferred_fee } else { 0 },
+                    has_contingent: (step.spends.iter())
+                        .any(|(measure, _)| &**measure == Measure::CONTINGENT_FEES),
                 });
             }
         }

@@ -14,7 +14,7 @@ pub(crate) struct Account {
     pub(crate) key: Option<Key>,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 pub(crate) struct Key {
     #[serde(rename = "_type")]
     kind: String,
@@ -22,6 +22,18 @@ pub(crate) struct Key {
 }
 
 impl Key {
+    /// Whether it is satisfied if just the members that `signs` accepts sign. A member that is no
+    /// plain public key, such as a contract, is `None`; so is a key that cannot be read.
+    pub(crate) fn is_satisfied(&self, signs: impl Fn(Option<PublicKey>) -> bool) -> bool {
+        if self.kind != "ProtobufEncoded" {
+            return signs(self.key.parse().ok());
+        }
+        let key = hex::decode(&self.key)
+            .ok()
+            .and_then(|bytes| pb::Key::decode(&*bytes).ok());
+        key.map_or_else(|| signs(None), |key| is_satisfied(&key, &signs))
+    }
+
     /// The plain public keys in it, one if it is not a list or threshold.
     pub(crate) fn members(&self) -> Vec<PublicKey> {
         if self.kind != "ProtobufEncoded" {
@@ -37,6 +49,21 @@ impl Key {
     }
 }
 
+/// Nobody can satisfy an empty list.
+fn is_satisfied(key: &pb::Key, signs: &impl Fn(Option<PublicKey>) -> bool) -> bool {
+    let enough = |members: &[pb::Key], needed: usize| {
+        let signed = members.iter().filter(|key| is_satisfied(key, signs));
+        signed.count() >= needed.min(members.len()).max(1)
+    };
+    match &key.key {
+        Some(pb::key::Key::KeyList(list)) => enough(&list.keys, list.keys.len()),
+        Some(pb::key::Key::ThresholdKey(it)) => {
+            (it.keys.as_ref()).is_some_and(|list| enough(&list.keys, it.threshold as usize))
+        }
+        _ => signs(convert::key_leaves(key).pop().flatten()),
+    }
+}
+
 #[derive(Clone, Deserialize)]
 pub(crate) struct Token {
     /// A string on most mirrors and a number on some.
@@ -45,6 +72,8 @@ pub(crate) struct Token {
     #[serde(rename = "type")]
     kind: Option<String>,
     pub(crate) treasury_account_id: Option<EntityId>,
+    pub(crate) admin_key: Option<Key>,
+    pub(crate) fee_schedule_key: Option<Key>,
     pub(crate) custom_fees: Option<CustomFees>,
 }
 

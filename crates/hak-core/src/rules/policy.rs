@@ -1,12 +1,14 @@
 //! Rules that decide what an agent may do.
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use serde_json::{Map, Value};
 
 use super::{
     PostCoreAction, PostParamsNormalization, PostSecondaryAction, PreToolExecution, Quota, RuleInfo,
 };
-use crate::{Address, Amount, Context, Result};
+use crate::{Address, Amount, Context, EntityId, Result};
 
 /// Decides calls. Override the earliest stage that has the facts you need; money is best judged
 /// at stage 5, from the Effects.
@@ -104,6 +106,7 @@ impl From<bool> for Verdict {
 pub struct Reason {
     pub(crate) message: String,
     pub(crate) details: Map<String, Value>,
+    pub(crate) when_asking: Option<String>,
 }
 
 impl Reason {
@@ -111,7 +114,17 @@ impl Reason {
     pub fn new(message: impl Into<String>) -> Self {
         Self {
             message: message.into(),
-            details: Map::new(),
+            ..Self::default()
+        }
+    }
+
+    /// What to say instead if the call waits for a human. The agent reads it too, so it should
+    /// give no limit and not say what would pass: that would teach it how to avoid being asked.
+    #[must_use]
+    pub fn when_asking(self, message: impl Into<String>) -> Self {
+        Self {
+            when_asking: Some(message.into()),
+            ..self
         }
     }
 
@@ -137,8 +150,11 @@ pub struct Needs {
     pub(crate) tight_fees: bool,
     pub(crate) fee_ceiling: Option<Amount>,
     pub(crate) contracts: Vec<Address>,
+    /// Set by the toolkit: the tokens whose fees and treasury are taken to stay as they are.
+    pub(crate) trusted_issuers: BTreeSet<EntityId>,
     pub(crate) store: bool,
     pub(crate) hides_tools: bool,
+    pub(crate) every_transaction: bool,
 }
 
 impl Needs {
@@ -200,6 +216,16 @@ impl Needs {
     pub fn tools_hidden(self) -> Self {
         Self {
             hides_tools: true,
+            ..self
+        }
+    }
+
+    /// To be asked about every transaction tool, and not only about its own tools.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn every_transaction(self) -> Self {
+        Self {
+            every_transaction: true,
             ..self
         }
     }

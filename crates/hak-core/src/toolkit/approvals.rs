@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Toolkit;
+use super::audit_size::shortened;
 use super::trial::{Stop, Trial};
 use crate::clock::shift;
 use crate::gate::record::{Asked, Record, State, queue};
@@ -127,6 +128,9 @@ impl Trial {
         if record.doc.approval.as_ref().is_some_and(covers) {
             return Ok(());
         }
+        if record.version == 0 {
+            self.kit.require_room_to_wait(record).await?;
+        }
         let number = record
             .doc
             .approval
@@ -198,6 +202,35 @@ impl Toolkit {
         Approval::of(&record, self.store().now().await?).ok_or_else(|| no_such_approval(id))
     }
 
+    /// Refuses a new request if the agent has as many waiting as it may.
+    async fn require_room_to_wait(&self, record: &Record) -> Result<()> {
+        let (most, meter) = (self.0.max_waiting_approvals, record.waiting_meter());
+        let is_full =
+            async || Ok::<_, Error>(self.store().usage(&meter).await?.total() >= most.into());
+        if !is_full().await? {
+            return Ok(());
+        }
+        self.lapse_unanswered().await?;
+        if !is_full().await? {
+            return Ok(());
+        }
+        let message = format!(
+            "This call needs the owner's approval, and {most} of your calls already wait for it, which is the most. Nothing was signed or queued. Ask the owner to decide those first."
+        );
+        Err(Error::new(codes::TOO_MANY_APPROVALS, message).with_detail("limit", most))
+    }
+
+    async fn lapse_unanswered(&self) -> Result<()> {
+        let (backend, now) = (&self.0.backend, self.store().now().await?);
+        for record in backend.waiting(queue::PENDING).await? {
+            if record.has_lapsed(now) {
+                let mut journal = Journal::new(backend.clone(), record);
+                journal.update(|record, _| record.lapse(now)).await?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) async fn asking_call(&self, id: &str) -> Result<Record> {
         let wanted = id.trim().to_ascii_lowercase();
         let call = wanted
@@ -245,7 +278,10 @@ impl Toolkit {
                 tool: seen.tool.clone(),
                 outcome: outcome.to_owned(),
                 transaction_ids: Vec::new(),
-                detail: detail.to_string(),
+                detail: match decision {
+                    Decision::Approve => detail.to_string(),
+                    Decision::Deny => shortened(detail.to_string()),
+                },
             });
             true
         });
@@ -278,12 +314,8 @@ impl Toolkit {
     pub(super) async fn sweep_approvals(&self) -> Result<()> {
         let backend = &self.0.backend;
         let now = self.store().now().await?;
-        for record in [
-            backend.waiting(queue::APPROVED).await?,
-            backend.waiting(queue::PENDING).await?,
-        ]
-        .concat()
-        {
+        self.lapse_unanswered().await?;
+        for record in backend.waiting(queue::APPROVED).await? {
             if record.has_lapsed(now) {
                 Journal::new(backend.clone(), record)
                     .update(|record, _| record.lapse(now))

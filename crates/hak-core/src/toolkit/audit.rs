@@ -4,6 +4,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::Toolkit;
+use super::audit_size::shortened;
 use super::delivery::Delivery;
 use super::trial::{Said, Trial};
 use crate::gate::Frozen;
@@ -67,17 +68,21 @@ impl Trial {
                 result.human_message()
             },
         };
+        let detail = json_text(&detail).unwrap_or_default();
+        let transaction_ids: Vec<_> = record
+            .iter()
+            .flat_map(|record| record.transaction_ids())
+            .map(|id| id.to_string())
+            .collect();
+        // Only what reaches the ledger is bounded by the limits, so only that is kept whole.
+        let is_whole = !transaction_ids.is_empty() && outcome != "replayed";
         AuditRecord {
             ledger: ledger.to_owned(),
             agent: self.context.agent().to_owned(),
             tool: self.entry.method().to_owned(),
             outcome: outcome.to_owned(),
-            transaction_ids: record
-                .iter()
-                .flat_map(|record| record.transaction_ids())
-                .map(|id| id.to_string())
-                .collect(),
-            detail: json_text(&detail).unwrap_or_default(),
+            transaction_ids,
+            detail: if is_whole { detail } else { shortened(detail) },
         }
     }
 }
@@ -125,7 +130,9 @@ pub(super) fn outcome(result: &ToolResult) -> &'static str {
         (Status::PendingApproval, _) => "pending",
         (Status::Unknown, _) => "unknown",
         (Status::Partial, _) => "partial",
-        (_, Some(codes::POLICY_BLOCKED | codes::APPROVAL_DENIED)) => "blocked",
+        (_, Some(codes::POLICY_BLOCKED | codes::APPROVAL_DENIED | codes::TOO_MANY_APPROVALS)) => {
+            "blocked"
+        }
         (_, Some(codes::INVALID_PARAMS | codes::IDEMPOTENCY_CONFLICT)) => "invalid",
         _ => "failed",
     }

@@ -14,7 +14,7 @@ use crate::gate::Batch;
 use crate::gate::record::{Record, queue};
 use crate::gate::step::{Step, StepState};
 use crate::store::{Meter, Scope, Store, Usage, Window};
-use crate::{Amount, Context, Measure, Quota, Reason, Result};
+use crate::{Action, Amount, Context, Measure, Quota, Reason, Result};
 
 /// Halvings of a window in the search for a retry time: to the second over a day.
 const RETRY_SEARCH_STEPS: usize = 17;
@@ -144,7 +144,16 @@ impl Bound {
             "Policy \"{}\" allows {limit} {unit} per {window}; {remaining} is left, and this call needs {need}{with_fees}. {next}",
             self.rule.info.name
         );
+        let that = match self.may_fit_later() {
+            true => "Together with earlier calls, that",
+            false => "That",
+        };
+        let question = format!(
+            "Policy \"{}\": This call uses {need} {unit}{with_fees}. {that} needs the owner's approval.",
+            self.rule.info.name
+        );
         let reason = Reason::new(message)
+            .when_asking(question)
             .with("limit", limit)
             .with("actual", need)
             .with("used", used)
@@ -202,12 +211,16 @@ impl fmt::Debug for Bound {
 impl Toolkit {
     /// Every budget and rate limit, with fees brought down to what the mirror node shows.
     pub async fn budgets(&self) -> Result<Vec<Budget>> {
-        self.budgets_for(&self.context()).await
+        self.budgets_for(&self.context(), |_| true).await
     }
 
-    pub(super) async fn budgets_for(&self, cx: &Context) -> Result<Vec<Budget>> {
+    pub(super) async fn budgets_for(
+        &self,
+        cx: &Context,
+        is_shown: fn(Action) -> bool,
+    ) -> Result<Vec<Budget>> {
         let (kit, mut quotas) = (self.current(), Vec::new());
-        for rule in &kit.0.rules {
+        for rule in kit.0.rules.iter().filter(|rule| is_shown(rule.info.action)) {
             if let Some(policy) = rule.policy() {
                 let own = contained("the policy", self.0.rule_timeout, async {
                     policy.standing_quotas(cx).await

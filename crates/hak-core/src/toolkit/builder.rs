@@ -1,5 +1,6 @@
 //! Putting a toolkit together, and refusing one that could not keep its promises.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -34,7 +35,9 @@ pub struct ToolkitBuilder {
     /// Each with whether it is the agent's own.
     rules: Vec<(Code, bool)>,
     store: Option<Arc<dyn Store>>,
+    trusted_issuers: BTreeSet<EntityId>,
     approval_lifetime: Duration,
+    max_waiting_approvals: u32,
     housekeeping_fees: Amount,
     rule_timeout: Duration,
     patience: Duration,
@@ -54,7 +57,9 @@ impl ToolkitBuilder {
             read_only: false,
             rules: Vec::new(),
             store: None,
+            trusted_issuers: BTreeSet::new(),
             approval_lifetime: Duration::from_secs(86_400),
+            max_waiting_approvals: 50,
             housekeeping_fees: Amount::from(5),
             rule_timeout: Duration::from_secs(30),
             patience: Duration::from_secs(25),
@@ -153,6 +158,21 @@ impl ToolkitBuilder {
         }
     }
 
+    /// Trusts whoever holds the keys of these tokens not to raise their custom fees. Without
+    /// that, a call that could be charged fees which someone else can change has no bound.
+    pub fn trusted_issuers(mut self, tokens: impl IntoIterator<Item = EntityId>) -> Self {
+        self.trusted_issuers.extend(tokens);
+        self
+    }
+
+    /// How many of the agent's calls may wait for approval at a time; by default 50.
+    pub fn max_waiting_approvals(self, max_waiting_approvals: u32) -> Self {
+        Self {
+            max_waiting_approvals,
+            ..self
+        }
+    }
+
     /// How long an approval lasts from when it is asked for; by default 24 hours.
     pub fn approvals_expire_after(self, approval_lifetime: Duration) -> Self {
         Self {
@@ -230,6 +250,10 @@ impl ToolkitBuilder {
         });
         entries.retain(|entry| !self.read_only || entry.info.spec.kind == ToolKind::Query);
         for entry in &mut entries {
+            entry
+                .needs
+                .trusted_issuers
+                .clone_from(&self.trusted_issuers);
             rules.iter().for_each(|rule| entry.apply(rule));
         }
 
@@ -265,7 +289,10 @@ impl ToolkitBuilder {
             .filter(|rule| rule.policy().is_some())
             .map(|rule| &rule.info)
             .collect();
-        let identity = serde_json::to_vec(&(policies, operator, self.mode.to_string()))?;
+        let mut identity = serde_json::to_vec(&(policies, operator, self.mode.to_string()))?;
+        for token in &self.trusted_issuers {
+            serde_json::to_writer(&mut identity, token)?;
+        }
         Ok(Toolkit(Arc::new(Inner {
             backend: Arc::new(Backend::new(
                 self.network,
@@ -281,6 +308,7 @@ impl ToolkitBuilder {
             reloader: None,
             suspension: None,
             approval_lifetime: self.approval_lifetime,
+            max_waiting_approvals: self.max_waiting_approvals,
             housekeeping_tinybars: self.housekeeping_fees.floor_units(HBAR_DECIMALS),
             rule_timeout: self.rule_timeout,
             closing: CancellationToken::new(),

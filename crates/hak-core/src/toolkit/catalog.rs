@@ -146,13 +146,11 @@ impl Entry {
     }
 
     pub(super) fn apply(&mut self, rule: &Arc<Rule>) {
-        if rule
-            .tools
-            .as_ref()
-            .is_none_or(|tools| tools.contains(&self.info.spec.method))
-        {
+        let spec = &self.info.spec;
+        let is_listed = (rule.tools.as_ref()).is_none_or(|tools| tools.contains(&spec.method));
+        if is_listed || (rule.needs.every_transaction && spec.kind == ToolKind::Transaction) {
             self.needs.merge(&rule.needs);
-            self.hidden |= rule.needs.hides_tools;
+            self.hidden |= is_listed && rule.needs.hides_tools;
             self.rules.push(rule.clone());
         }
     }

@@ -103,7 +103,10 @@ impl Trial {
             Ok((earlier, effects::assess(&plan.bodies, needs, cx).await?))
         };
         let (earlier, each) = assessed.await.map_err(|error| self.failed_look_up(error))?;
-        let all = Arc::new(Effects::combine([&earlier].into_iter().chain(&each)));
+        let mut all = Effects::combine([&earlier].into_iter().chain(&each));
+        let receipts = record.doc.steps.iter().filter_map(Step::receipt);
+        all.excuse_files(&receipts.filter_map(|it| it.file_id).collect::<Vec<_>>());
+        let all = Arc::new(all);
         let step = |(index, (body, effects)): (usize, (&Body, &Effects))| Step {
             batch: number,
             independent: plan.independent,
@@ -153,8 +156,7 @@ impl Trial {
             self.check_quotas(record, &mut clearance).await?;
         }
         heard?;
-        self.require_approval(record, Some(&clearance.batch))
-            .await?;
+        self.clear_asks(record, &mut clearance).await?;
         Ok(clearance)
     }
 
@@ -165,7 +167,22 @@ impl Trial {
         clearance: &mut Clearance,
     ) -> Result<(), Stop> {
         self.check_quotas(record, clearance).await?;
-        self.require_approval(record, Some(&clearance.batch)).await
+        self.clear_asks(record, clearance).await
+    }
+
+    /// Stops for a human if a policy has asked. What they have approved is then counted as such.
+    async fn clear_asks(&self, record: &Record, clearance: &mut Clearance) -> Result<(), Stop> {
+        self.require_approval(record, Some(&clearance.batch))
+            .await?;
+        if !self.asks().is_empty() {
+            let is_unapproved = |measure: &str| measure.starts_with(Measure::UNAPPROVED);
+            for step in &mut clearance.batch.steps {
+                step.spends.retain(|(measure, _)| !is_unapproved(measure));
+            }
+            let bounds = &mut clearance.bounds;
+            bounds.retain(|bound| !bound.meter.measures.iter().all(|it| is_unapproved(it)));
+        }
+        Ok(())
     }
 
     async fn hear_plan(
@@ -200,9 +217,10 @@ impl Trial {
             }
         }
         clearance.is_counted = !quotas.is_empty();
-        quotas
-            .iter()
-            .for_each(|(_, quota)| add_custom_spend(record, &mut clearance.batch, quota));
+        for (_, quota) in &quotas {
+            add_custom_spend(record, &mut clearance.batch, quota);
+            add_unapproved_spends(&mut clearance.batch, quota);
+        }
         clearance.bounds = quotas
             .into_iter()
             .filter_map(|(rule, quota)| Bound::new(rule, quota, &record.scope, &clearance.batch))
@@ -321,6 +339,22 @@ fn spends_of(effects: &Effects) -> Vec<(Arc<str>, u128)> {
     spends
         .map(|(measure, amount)| (measure.to_string().into(), amount))
         .collect()
+}
+
+/// Counts each outflow as unapproved too, where `quota` counts that.
+fn add_unapproved_spends(batch: &mut Batch, quota: &Quota) {
+    for measure in &quota.measures {
+        let Measure::Unapproved(asset) = measure else {
+            continue;
+        };
+        let (name, outflow) = (measure.to_string(), Measure::Outflow(*asset).to_string());
+        for Step { spends, .. } in &mut batch.steps {
+            let amount_of = |wanted: &str| spends.iter().find(|it| *it.0 == *wanted).map(|it| it.1);
+            if let (None, Some(amount)) = (amount_of(&name), amount_of(&outflow)) {
+                spends.push((name.as_str().into(), amount));
+            }
+        }
+    }
 }
 
 /// Puts what a policy counts by itself on the first step to be sent, less what the call has

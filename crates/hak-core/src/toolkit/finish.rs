@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
-
 use super::audit::outcome;
 use super::catalog::Code;
 use super::delivery::Delivery;
@@ -14,9 +12,7 @@ use crate::gate::record::{Record, State};
 use crate::gate::{Journal, Listener, Updated, cancelled};
 use crate::rules::View;
 use crate::tool::Normalised;
-use crate::{
-    CoreAction, Finished, Output, Plan, PostSecondaryAction, Result, Status, ToolResult, codes,
-};
+use crate::{CoreAction, Finished, Output, Plan, PostSecondaryAction, Result, ToolResult, codes};
 
 /// The tool's output and whether this run sent nothing new, or why there is none.
 type Ending = Result<(Output, bool), Stop>;
@@ -25,64 +21,11 @@ impl Trial {
     /// Ends a call that has no entry in the journal.
     pub(super) async fn end(&self, stop: Stop) -> Delivery {
         if self.context.dry_run {
-            return self.end_dry_run(Some(stop));
+            return self.end_dry_run(Some(stop), None);
         }
         let result = report::refused(&stop, self.reword(&stop));
         let outcome = outcome(&result);
         self.announce(None, result, outcome).await
-    }
-
-    /// Stage 5 of a dry run, with the Effects looked up in full.
-    pub(super) async fn preview(&self, record: &Record, plan: Plan) -> Delivery {
-        let stop = self.clear(record, 0, plan).await.err();
-        let built = self.built.lock().clone();
-        if let Some((action, _)) = built
-            && let CoreAction::Plan(plan) = &*action
-            && let Ok(effects) = self.complete_effects(&plan.bodies).await
-        {
-            *self.built.lock() = Some((action, effects));
-        }
-        self.end_dry_run(stop)
-    }
-
-    pub(super) fn end_dry_run(&self, stop: Option<Stop>) -> Delivery {
-        let effects = self.built.lock().clone().map(|(_, effects)| effects);
-        let words = effects.iter().flat_map(|effects| effects.in_words());
-        let asks: Vec<_> = self.asks().into_iter().map(|ask| ask.message).collect();
-        let (decision, mut result) = match &stop {
-            Some(stop @ Stop::Blocked(_)) => (Some("block"), report::refused(stop, None)),
-            Some(stop @ Stop::Failed(_)) => (None, report::refused(stop, self.reword(stop))),
-            _ if asks.is_empty() => (
-                Some("allow"),
-                ToolResult::new(
-                    Status::Success,
-                    Output::new("The policies allow this call."),
-                ),
-            ),
-            _ => {
-                let message = format!(
-                    "This call would wait for a human's approval. {}",
-                    asks.join(" ")
-                );
-                (
-                    Some("ask"),
-                    ToolResult::new(Status::PendingApproval, Output::new(message)),
-                )
-            }
-        };
-        let lines: Vec<_> = [
-            "Dry run; nothing was signed.".to_owned(),
-            result.output.message,
-        ]
-        .into_iter()
-        .chain(words)
-        .collect();
-        result.output.message = lines.join("\n");
-        result.set("dryRun", true);
-        result.set("decision", decision);
-        result.set("verdicts", json!(self.verdicts()));
-        result.set("effects", json!(effects));
-        Delivery::of(result)
     }
 
     /// Lets hooks and policies see a success. It is too late to undo it, so a refusal withholds it.
@@ -206,6 +149,10 @@ impl Trial {
             record.release_held(&mut change.spends);
             let was_done = record.doc.state == State::Succeeded;
             if let Err(Stop::Asks(asked, batch)) = &ending {
+                // If parallel calls fill the queue first, this one starts again and is refused.
+                let most = self.kit.0.max_waiting_approvals.into();
+                let cap = (record.version == 0).then(|| (Arc::new(record.waiting_meter()), most));
+                change.limits.extend(cap);
                 record.pause(asked, batch.as_ref());
                 change.synced = true;
             }
@@ -288,7 +235,7 @@ impl Trial {
         });
     }
 
-    fn reword(&self, stop: &Stop) -> Option<String> {
+    pub(super) fn reword(&self, stop: &Stop) -> Option<String> {
         let Stop::Failed(error) = stop else {
             return None;
         };

@@ -9,7 +9,7 @@ use crate::gate::record::{Record, State, queue};
 use crate::gate::step::{Fate, Step};
 use crate::store::CallQuery;
 use crate::text::quote;
-use crate::{Context, Error, Output, Result, RuleInfo, ToolResult, TransactionId, codes};
+use crate::{Action, Context, Error, Output, Result, RuleInfo, ToolResult, TransactionId, codes};
 
 /// A read-only view of the toolkit for one call's agent and account; see [`Context::guard`].
 #[derive(Clone, Debug)]
@@ -41,14 +41,25 @@ impl Guard {
         self.kit.run(call).boxed()
     }
 
-    /// The policies, in order.
-    pub fn policies(&self) -> Vec<RuleInfo> {
-        self.kit.policies_in_force()
+    /// The method names of the tools that the agent is offered.
+    pub fn tools(&self) -> impl Iterator<Item = &str> {
+        self.kit.tools().map(|tool| tool.spec.method.as_str())
     }
 
-    /// What remains of each budget and rate limit.
+    /// The policies, in order. One that asks keeps its terms from the agent, which could
+    /// otherwise shape its calls so that nobody is asked.
+    pub fn policies(&self) -> Vec<RuleInfo> {
+        let mut policies = self.kit.policies_in_force();
+        for policy in policies.iter_mut().filter(|it| it.action == Action::Ask) {
+            policy.description = "Some calls wait for the owner's approval.".to_owned();
+        }
+        policies
+    }
+
+    /// What remains of each budget and rate limit, but for those that ask.
     pub async fn budgets(&self) -> Result<Vec<Budget>> {
-        self.kit.budgets_for(&self.context).await
+        let is_shown = |action| action != Action::Ask;
+        self.kit.budgets_for(&self.context, is_shown).await
     }
 
     /// Where a call stands, given its approval id, transaction id or idempotency key. The key

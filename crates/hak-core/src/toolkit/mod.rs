@@ -5,12 +5,14 @@
 
 mod approvals;
 mod audit;
+mod audit_size;
 mod budgets;
 mod builder;
 mod catalog;
 mod clearing;
 mod delivery;
 mod dialect;
+mod dry_run;
 mod finish;
 mod guard;
 mod reload;
@@ -69,6 +71,7 @@ pub(crate) struct Inner {
     /// Why nothing new may be signed.
     suspension: Option<String>,
     approval_lifetime: Duration,
+    max_waiting_approvals: u32,
     housekeeping_tinybars: u128,
     rule_timeout: Duration,
     closing: CancellationToken,

@@ -8,7 +8,9 @@ use super::trial::Stop;
 use crate::gate::record::{Asked, Record, State};
 use crate::gate::step::{Step, StepState};
 use crate::result::{Unsigned, hints};
-use crate::{Error, Network, Output, Receipt, Status, ToolResult, TransactionId, codes};
+use crate::{
+    Error, Network, Output, Party, Receipt, Status, ToolResult, TransactionId, codes, effects,
+};
 
 /// What a tool cannot claim in a success.
 pub(super) fn without_runner_keys(mut output: Output) -> Output {
@@ -49,7 +51,8 @@ pub(super) fn success(record: &Record, output: Output, network: &Network) -> Too
         })
         .collect();
     if !unsigned.is_empty() {
-        let result = ToolResult::unsigned(&unsigned, network);
+        let mut result = ToolResult::unsigned(&unsigned, network);
+        result.output = joined(result.output, new_accounts(record, "will create"));
         output.raw.shift_remove("bytes");
         return ToolResult {
             output: joined(
@@ -77,6 +80,11 @@ pub(super) fn success(record: &Record, output: Output, network: &Network) -> Too
             None => "The transaction succeeded.".to_owned(),
         };
     }
+    let is_later = !record.doc.effects.timings().is_empty();
+    output = joined(
+        output,
+        new_accounts(record, if is_later { "creates" } else { "created" }),
+    );
     if !output.message.contains(&id) {
         output.message.extend(["\nTransaction ID: ", &id]);
     }
@@ -94,6 +102,21 @@ pub(super) fn success(record: &Record, output: Output, network: &Network) -> Too
         );
     }
     ToolResult::new(Status::Success, output)
+}
+
+/// A mistyped address takes a payment as readily as the right one, so the caller must hear of it.
+fn new_accounts(record: &Record, verb: &str) -> Output {
+    let parties = record.doc.effects.new_accounts();
+    if parties.is_empty() {
+        return Output::default();
+    }
+    let line = |party: &Party| {
+        let alias = effects::alias(*party);
+        format!("No account had {alias}, so this payment {verb} a new account for it.")
+    };
+    let lines: Vec<_> = parties.iter().map(line).collect();
+    let aliases: Vec<_> = parties.iter().map(Party::to_string).collect();
+    Output::new(lines.join("\n")).with("newAccounts", aliases)
 }
 
 fn add_entities(output: &mut Output, receipts: &[&Receipt]) {

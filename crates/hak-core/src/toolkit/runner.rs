@@ -268,7 +268,7 @@ impl Trial {
         self.hear(View::Built(&self.stage_5(&action, &effects)))
             .await?;
         if self.context.dry_run {
-            return Ok(Some(self.end_dry_run(None)));
+            return Ok(Some(self.end_dry_run(None, None)));
         }
         if !self.asks().is_empty()
             && let Some(waiting) = self.ask_about_query().await?

@@ -218,8 +218,8 @@ impl Trial {
     /// Fails closed: a policy that could not judge blocks, whatever its action.
     pub(super) fn block_on(&self, rule: &Rule, stage: &'static str, error: &Error) -> Stop {
         let reason = Reason {
-            message: error.to_string(),
             details: error.details().clone(),
+            ..Reason::new(error.to_string())
         };
         self.record(rule, stage, "block", &reason);
         Stop::Blocked(Box::new(Refusal {
@@ -240,19 +240,25 @@ impl Trial {
             Verdict::Ask(reason) => (reason, true),
             Verdict::Block(reason) => (reason, rule.info.action == Action::Ask),
         };
-        if reason.message.is_empty() {
-            let (name, description) = (&rule.info.name, &rule.info.description);
-            reason.message = format!(
-                "Action {} blocked by policy: {name} ({description})",
-                self.entry.method()
-            );
-        }
         // After stage 6 there is nothing left to approve.
         let word = match rule.info.action {
             Action::Log => "log",
             _ if asks && stage != "post_secondary_action" => "ask",
             _ => "block",
         };
+        if let Some(message) = reason.when_asking.take().filter(|_| word == "ask") {
+            reason.message = message;
+        }
+        if reason.message.is_empty() {
+            let (name, method) = (&rule.info.name, self.entry.method());
+            reason.message = match word {
+                "ask" => format!("Policy \"{name}\" asks the owner about this call of {method}."),
+                _ => format!(
+                    "Action {method} blocked by policy: {name} ({})",
+                    rule.info.description
+                ),
+            };
+        }
         self.record(rule, stage, word, &reason);
         match word {
             "block" => Err(Stop::Blocked(Box::new(Refusal {

@@ -11,7 +11,7 @@ use super::policy::PolicyTable;
 use crate::policies::parse_limit;
 
 /// The keys of [`File`] that are not tables, and that no table has too.
-pub(super) const TOP_KEYS: [&str; 8] = [
+pub(super) const TOP_KEYS: [&str; 9] = [
     "mode",
     "account_id",
     "public_key",
@@ -20,6 +20,7 @@ pub(super) const TOP_KEYS: [&str; 8] = [
     "read_only",
     "housekeeping_fees",
     "unguarded",
+    "trusted_issuers",
 ];
 
 /// The configuration of hak, the Hedera Agent Kit for Rust.
@@ -48,6 +49,8 @@ pub(super) struct File {
     pub(super) housekeeping_fees: Option<Amount>,
     /// Lets hak sign on mainnet with no max_amount or budget policy.
     pub(super) unguarded: bool,
+    /// Ids of tokens whose issuers you trust not to raise their fees, such as ["0.0.456858"].
+    pub(super) trusted_issuers: Vec<String>,
     /// The network. The default is the embedded sandbox.
     pub(super) network: NetworkTable,
     /// Where the journal, budgets, approvals and audit trail are kept.
@@ -98,6 +101,8 @@ pub(super) struct StoreTable {
 pub(super) struct ApprovalsTable {
     /// How long a request waits for a human, such as "15m". The default is "24h".
     pub(super) expire_after: Option<String>,
+    /// How many requests of one agent may wait at a time. The default is 50.
+    pub(super) max_waiting: Option<std::num::NonZeroU32>,
     /// A URL that is told when a request is waiting.
     pub(super) webhook: Option<String>,
     /// Lets the MCP client's user approve.

@@ -96,6 +96,7 @@ struct Loaded {
     store: StoreChoice,
     selection: Selection,
     expire_after: Option<Duration>,
+    trusted_issuers: Vec<EntityId>,
     hooks: Vec<Arc<dyn Hook>>,
     writes_to_topics: bool,
     anchor_topic: Option<EntityId>,
@@ -262,6 +263,11 @@ impl Config {
             .chain(own)
             .map(|table| table.config.clone())
             .collect()
+    }
+
+    /// The tokens under `trusted_issuers`.
+    pub fn trusted_issuers(&self) -> &[EntityId] {
+        &self.loaded.trusted_issuers
     }
 
     /// The `[[example]]` calls.

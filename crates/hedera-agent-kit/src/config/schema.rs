@@ -91,6 +91,14 @@ fn policy_key(kind: &str, key: &str) -> Value {
             amount,
             "HBAR for network fees in the same period. Without it they count against the HBAR limit.",
         ),
+        "counts" => (
+            json!({ "enum": ["all", "unapproved"] }),
+            "With \"unapproved\", it counts only what is given away with no human's approval, and no network fees.",
+        ),
+        "acts" => (
+            json!({ "type": "array", "items": { "enum": hak_core::AdminAct::ALL } }),
+            "The administrative acts that it applies to. The default is all.",
+        ),
         "time_zone" => (text, "Such as \"Asia/Tokyo\". The default is UTC."),
         "accounts" => (list, "Account ids or EVM addresses."),
         "topics" => (list, "Topic ids."),

@@ -191,6 +191,9 @@ impl Sources {
             ));
         }
         check_agents(&file, &document)?;
+        let trusted_issuers = (file.trusted_issuers.iter())
+            .filter_map(|token| id(written(&["trusted_issuers"], &Some(token.clone()))).transpose())
+            .collect::<Result<_>>()?;
 
         Ok(Loaded {
             mode,
@@ -203,6 +206,7 @@ impl Sources {
             store: StoreChoice::new(store, folder, &home, network.name)?,
             selection: Selection::new(&overrides, &file, default_plugins, plugins, &document)?,
             expire_after: expire_after.transpose()?,
+            trusted_issuers,
             hooks,
             writes_to_topics,
             anchor_topic,

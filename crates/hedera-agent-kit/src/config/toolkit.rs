@@ -74,6 +74,10 @@ impl Config {
         {
             builder = builder.hook(Arc::clone(hook));
         }
+        builder = builder.trusted_issuers(loaded.trusted_issuers.iter().copied());
+        if let Some(most) = loaded.file.approvals.max_waiting {
+            builder = builder.max_waiting_approvals(most.get());
+        }
         if let Some(lifetime) = loaded.expire_after {
             builder = builder.approvals_expire_after(lifetime);
         }

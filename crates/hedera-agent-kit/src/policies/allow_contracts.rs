@@ -198,14 +198,15 @@ impl Policy for AllowContractsPolicy {
             if !self.allows(effect, call.context).await? {
                 let listed = some_of(self.contracts.iter());
                 let deed = call.effects.describe(effect);
-                let message = format!(
-                    "This call {deed}. The owner has not listed that. Only calls to these contracts would pass: {listed}."
-                );
+                let facts = format!("This call {deed}. The owner has not listed that");
+                let terms = format!(". Only calls to these contracts would pass: {listed}.");
                 let actual = match effect.subject {
                     Some(Subject::Contract(Some(contract))) => contract.to_string(),
                     _ => "opaque".to_owned(),
                 };
-                return Ok(Verdict::Block(self.rule.reason(message, listed, actual)));
+                return Ok(Verdict::Block(
+                    self.rule.reason(facts, terms, listed, actual),
+                ));
             }
         }
         Ok(Verdict::Allow)

@@ -7,6 +7,7 @@ use hak_core::{Needs, Policy, PostCoreAction, Result, RuleInfo, Verdict};
 
 use super::listed::Listed;
 use super::rule::{Rule, all_of, rule_options, some_of};
+use super::unbounded::how_to_trust;
 
 /// Lets value and authority go only to the user and to listed accounts and keys. Anything opaque
 /// is refused, since it could reach anyone.
@@ -67,10 +68,12 @@ impl Policy for AllowRecipientsPolicy {
             ),
         };
         let listed = some_of(self.listed.in_order.iter());
-        let message = format!(
-            "This call {}. {problem}. Only these recipients would pass: {listed}.",
-            call.effects.describe(effect)
-        );
-        Ok(Verdict::Block(self.rule.reason(message, listed, actual)))
+        let would_pass = how_to_trust(effect)
+            .unwrap_or_else(|| format!("Only these recipients would pass: {listed}."));
+        let facts = format!("This call {}. {problem}", call.effects.describe(effect));
+        let terms = format!(". {would_pass}");
+        Ok(Verdict::Block(
+            self.rule.reason(facts, terms, listed, actual),
+        ))
     }
 }

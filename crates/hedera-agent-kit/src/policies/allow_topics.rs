@@ -58,10 +58,11 @@ impl Policy for AllowTopicsPolicy {
                 _ => continue,
             };
             let (deed, listed) = (call.effects.describe(effect), some_of(self.topics.iter()));
-            let message = format!(
-                "This call {deed}. The owner has not listed that. Only these topics would pass: {listed}."
-            );
-            return Ok(Verdict::Block(self.rule.reason(message, listed, actual)));
+            let facts = format!("This call {deed}. The owner has not listed that");
+            let terms = format!(". Only these topics would pass: {listed}.");
+            return Ok(Verdict::Block(
+                self.rule.reason(facts, terms, listed, actual),
+            ));
         }
         Ok(Verdict::Allow)
     }

@@ -10,6 +10,7 @@ use hak_core::{
 
 use super::listed::Listed;
 use super::rule::{Rule, all_of, rule_options};
+use super::unbounded::how_to_trust;
 
 /// Keeps value and authority from listed accounts, their present keys, and listed keys.
 ///
@@ -78,25 +79,31 @@ impl Policy for BlockRecipientsPolicy {
         let items = call.effects.items();
         let mut parties: Vec<_> = items.iter().filter_map(reached).collect();
         parties.dedup();
-        let (party, problem) = if parties.contains(&Party::Unknown) {
-            (Party::Unknown, "Its recipients cannot be checked. Only a call whose recipients are known would pass".to_owned())
+        let (party, problem, would_pass) = if parties.contains(&Party::Unknown) {
+            let problem = "Its recipients cannot be checked".to_owned();
+            (
+                Party::Unknown,
+                problem,
+                "Only a call whose recipients are known would pass.",
+            )
         } else if let Some(party) = self.blocked(parties, call.context).await? {
+            let problem = format!("The owner has blocked {party} as a recipient");
             (
                 party,
-                format!(
-                    "The owner has blocked {party} as a recipient. Only a call that gives it nothing would pass"
-                ),
+                problem,
+                "Only a call that gives it nothing would pass.",
             )
         } else {
             return Ok(Verdict::Allow);
         };
-        let deed = items
-            .iter()
-            .find(|effect| reached(effect) == Some(party))
-            .map(|effect| call.effects.describe(effect));
-        let message = format!("This call {}. {problem}.", deed.unwrap_or_default());
+        let effect = items.iter().find(|effect| reached(effect) == Some(party));
+        let deed = effect.map(|effect| call.effects.describe(effect));
+        let would_pass = effect
+            .and_then(how_to_trust)
+            .unwrap_or(would_pass.to_owned());
         Ok(Verdict::Block(self.rule.reason(
-            message,
+            format!("This call {}. {problem}", deed.unwrap_or_default()),
+            format!(". {would_pass}"),
             "no blocked recipient",
             party,
         )))

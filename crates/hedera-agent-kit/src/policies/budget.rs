@@ -3,8 +3,8 @@
 use async_trait::async_trait;
 use hak_core::store::Window;
 use hak_core::{
-    Amount, Asset, Context, Error, HBAR_DECIMALS, Measure, Needs, Policy, PostCoreAction, Quota,
-    Result, RuleInfo, Verdict,
+    Action, Amount, Asset, Context, Error, HBAR_DECIMALS, Measure, Needs, Policy, PostCoreAction,
+    Quota, Result, RuleInfo, Verdict,
 };
 
 use super::limits::{Limit, decimals, look_up_decimals, tinybars};
@@ -23,6 +23,8 @@ pub struct BudgetPolicy {
     per: Window,
     fees: Option<Amount>,
     unbounded: Unbounded,
+    /// Whether it counts only what is given away with no human's approval.
+    is_unapproved: bool,
 }
 
 impl BudgetPolicy {
@@ -48,7 +50,19 @@ impl BudgetPolicy {
             per,
             fees: Some(fees.into()),
             unbounded: Unbounded::Block,
+            is_unapproved: false,
         }
+    }
+
+    /// Lets the agent give away `limits` in each window by itself, and asks a human about the
+    /// rest, however it is split. What they approve does not count, and nor do network fees.
+    pub fn unapproved(limits: Limits, per: Window) -> Self {
+        let policy = Self {
+            fees: None,
+            is_unapproved: true,
+            ..Self::with_fees(limits, per, Amount::ZERO)
+        };
+        policy.with_action(Action::Ask)
     }
 
     /// Asks about, or allows, what has no bound.
@@ -58,8 +72,17 @@ impl BudgetPolicy {
     }
 
     async fn quota(&self, asset: Asset, decimals: u32, cx: &Context) -> Result<Option<Quota>> {
-        let fees = (asset == Asset::Hbar && self.fees.is_none()).then_some(Measure::Fees);
-        let measures = [Measure::Outflow(asset)].into_iter().chain(fees);
+        let measures = match asset {
+            _ if self.is_unapproved => vec![Measure::Unapproved(asset)],
+            Asset::Hbar if self.fees.is_none() => {
+                vec![
+                    Measure::Outflow(asset),
+                    Measure::Fees,
+                    Measure::ContingentFees,
+                ]
+            }
+            _ => vec![Measure::Outflow(asset)],
+        };
         let bound = self.limits.bound(asset, decimals, cx).await?;
         Ok(bound.map(|bound| {
             Quota::new(asset.to_string(), measures, bound.units, self.per.clone())
@@ -78,7 +101,8 @@ impl BudgetPolicy {
     }
 
     fn counts_fees(&self) -> bool {
-        self.fees.is_some() || self.limits.of(Asset::Hbar) != Some(Limit::Unlimited)
+        let limits_hbar = self.limits.of(Asset::Hbar) != Some(Limit::Unlimited);
+        self.fees.is_some() || (limits_hbar && !self.is_unapproved)
     }
 }
 
@@ -89,6 +113,9 @@ impl Policy for BudgetPolicy {
     fn info(&self) -> RuleInfo {
         let fees = match self.fees {
             Some(fees) => format!("Network fees may come to {fees} HBAR more."),
+            None if self.is_unapproved => {
+                "What a human approves does not count, and nor do network fees.".to_owned()
+            }
             None => "Network fees count as HBAR.".to_owned(),
         };
         self.rule.info(format!(
@@ -143,7 +170,7 @@ impl Policy for BudgetPolicy {
         }
         let mut outflows = call.effects.outflows();
         outflows.remove(&Asset::NewToken);
-        if self.fees.is_none() {
+        if self.fees.is_none() && !self.is_unapproved {
             outflows.entry(Asset::Hbar).or_default();
         }
         for asset in outflows.into_keys() {

@@ -151,7 +151,8 @@ impl BusinessHoursPolicy {
             .map(|next| format!(" They next begin on {}.", self.local(next)))
             .unwrap_or_default();
         let reason = self.rule.reason(
-            format!("{what} {actual}, outside the hours: {hours}.{advice}"),
+            format!("{what} {actual}, outside the hours"),
+            format!(": {hours}.{advice}"),
             hours,
             time,
         );
@@ -166,13 +167,13 @@ impl BusinessHoursPolicy {
         if first == last {
             return Some(self.closed_at("The scheduled transaction would run on", closed));
         }
-        let message = format!(
-            "The scheduled transaction could run until {}, outside the hours: {}. A schedule that expires before {} would pass.",
-            self.local(last),
-            self.hours(),
-            self.local(closed),
+        let (until, closing) = (self.local(last), self.local(closed));
+        let facts = format!("The scheduled transaction could run until {until}, outside the hours");
+        let terms = format!(
+            ": {}. A schedule that expires before {closing} would pass.",
+            self.hours()
         );
-        Some(self.rule.reason(message, self.hours(), last))
+        Some(self.rule.reason(facts, terms, self.hours(), last))
     }
 }
 
@@ -204,12 +205,9 @@ impl Policy for BusinessHoursPolicy {
             .unbounded()
             .find(|effect| effect.kind == EffectKind::Unread)
         {
-            let message = format!(
-                "This call {}, at any time. Only a call that can be read would pass.",
-                call.effects.describe(effect)
-            );
             return Ok(Verdict::Block(self.rule.reason(
-                message,
+                format!("This call {}, at any time", call.effects.describe(effect)),
+                ". Only a call that can be read would pass.",
                 self.hours(),
                 "opaque",
             )));

@@ -164,19 +164,17 @@ impl Limits {
         );
         if bound.is_dollars {
             let (limit, dollars) = (bound.written, in_dollars(units, cx).await?);
-            let message = format!(
-                "This call {verb} {actual}, worth {dollars} USD, over the limit of {limit} USD a call. Up to {most} would pass."
-            );
+            let facts = format!("This call {verb} {actual}, worth {dollars} USD");
+            let terms = format!(", over the limit of {limit} USD a call. Up to {most} would pass.");
             return Ok(Some(
-                rule.reason(message, limit, dollars).with("asset", "USD"),
+                rule.reason(facts, terms, limit, dollars)
+                    .with("asset", "USD"),
             ));
         }
-        let message = format!(
-            "This call {verb} {actual}, over the limit for one call. Up to {most} would pass."
-        );
         Ok(Some(
             rule.reason(
-                message,
+                format!("This call {verb} {actual}"),
+                format!(", over the limit for one call. Up to {most} would pass."),
                 bound.written,
                 Amount::from_units(units, bound.decimals),
             )
@@ -202,13 +200,10 @@ impl Limits {
                 some_of(self.0.iter().map(entry))
             ),
         };
-        let message = format!(
-            "This call {verb} {}, an asset that the policy does not list. {instead}.",
-            effects.describe_amount(asset, units),
-        );
         Some(
             rule.reason(
-                message,
+                format!("This call {verb} {}", effects.describe_amount(asset, units)),
+                format!(", an asset that the policy does not list. {instead}."),
                 0,
                 Amount::from_units(units, decimals(effects, asset)),
             )

@@ -53,13 +53,14 @@ impl Policy for MaxFeePolicy {
             _ => return Ok(Verdict::Allow),
         };
         let fee = Amount::from_tinybars(fee);
-        let message = format!(
-            "This call {verb} {fee} HBAR in network fees, over the limit for one call. Up to {} HBAR would pass.",
+        let facts = format!("This call {verb} {fee} HBAR in network fees");
+        let terms = format!(
+            ", over the limit for one call. Up to {} HBAR would pass.",
             self.max
         );
         Ok(Verdict::Block(
             self.rule
-                .reason(message, self.max, fee)
+                .reason(facts, terms, self.max, fee)
                 .with("asset", "HBAR"),
         ))
     }

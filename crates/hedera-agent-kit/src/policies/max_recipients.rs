@@ -85,11 +85,12 @@ impl MaxRecipientsPolicy {
         if count <= self.max {
             return Verdict::Allow;
         }
-        let message = format!(
-            "This call has {count} recipients, over the limit for one call. Up to {} would pass.",
+        let facts = format!("This call has {count} recipients");
+        let terms = format!(
+            ", over the limit for one call. Up to {} would pass.",
             self.max
         );
-        Verdict::Block(self.rule.reason(message, self.max, count))
+        Verdict::Block(self.rule.reason(facts, terms, self.max, count))
     }
 }
 

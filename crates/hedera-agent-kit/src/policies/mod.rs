@@ -13,6 +13,7 @@
 //! # Ok::<(), hedera_agent_kit::Error>(())
 //! ```
 
+mod admin_acts;
 mod allow_contracts;
 mod allow_recipients;
 mod allow_topics;
@@ -29,8 +30,10 @@ mod max_recipients;
 mod rate_limit;
 mod reject_tool;
 mod rule;
+mod senders;
 mod unbounded;
 
+pub use self::admin_acts::AdminActsPolicy;
 pub use self::allow_contracts::AllowContractsPolicy;
 pub use self::allow_recipients::AllowRecipientsPolicy;
 pub use self::allow_topics::AllowTopicsPolicy;

@@ -1,11 +1,15 @@
 //! `reject_tools`.
 
 use async_trait::async_trait;
-use hak_core::{Action, Needs, Policy, PreToolExecution, Reason, Result, RuleInfo, Verdict};
+use hak_core::{
+    Action, Needs, Policy, PostCoreAction, PreToolExecution, Reason, Result, RuleInfo, Verdict,
+};
 
 use super::rule::{Rule, all_of, rule_options};
+use super::senders;
 
-/// Never runs its tools, and leaves them out of tool lists.
+/// Never runs its tools, and leaves them out of tool lists. It also refuses to create or sign a
+/// schedule or batch that holds what, of the agent's built-in tools, only they would send.
 ///
 /// It goes by name, so another tool that does the same thing still runs. To bound what can
 /// leave, use a [`MaxAmountPolicy`](super::MaxAmountPolicy) as well.
@@ -21,6 +25,22 @@ impl RejectToolPolicy {
             rule: Rule::new("reject_tools"),
         }
         .for_tools(tools)
+    }
+
+    fn rejects(&self, method: &str) -> bool {
+        let stem = |name: &str| {
+            let name = name.trim().to_ascii_lowercase();
+            name.strip_suffix("_tool").unwrap_or(&name).to_owned()
+        };
+        self.rule.covers_all_tools() || self.rule.tools.iter().any(|it| stem(it) == stem(method))
+    }
+
+    fn refuse(&self, refusal: &str, facts: &str, tool: &str) -> Verdict {
+        let name = &self.rule.name;
+        let reason = Reason::new(format!("Policy \"{name}\": {refusal}")).when_asking(format!(
+            "Policy \"{name}\": {facts}. That needs the owner's approval."
+        ));
+        Verdict::Block(reason.with("tool", tool))
     }
 }
 
@@ -38,10 +58,10 @@ impl Policy for RejectToolPolicy {
     }
 
     fn needs(&self) -> Needs {
-        if self.rule.action == Action::Block {
-            Needs::default().tools_hidden()
-        } else {
-            Needs::default()
+        let needs = Needs::default().every_transaction();
+        match self.rule.action {
+            Action::Block => needs.tools_hidden(),
+            _ => needs,
         }
     }
 
@@ -49,12 +69,37 @@ impl Policy for RejectToolPolicy {
         &self,
         call: &PreToolExecution<'_>,
     ) -> Result<Verdict> {
-        let message = format!(
-            "Policy \"{}\": The owner does not allow {}, whatever its parameters.",
-            self.rule.name, call.method
-        );
-        Ok(Verdict::Block(
-            Reason::new(message).with("tool", call.method),
-        ))
+        let method = call.method;
+        if !self.rejects(method) {
+            return Ok(Verdict::Allow);
+        }
+        let refusal = format!("The owner does not allow {method}, whatever its parameters.");
+        Ok(self.refuse(&refusal, &format!("This call uses {method}"), method))
+    }
+
+    async fn should_block_post_core_action(&self, call: &PostCoreAction<'_>) -> Result<Verdict> {
+        let Some(plan) = call.plan().filter(|_| !self.rejects(call.method)) else {
+            return Ok(Verdict::Allow);
+        };
+        for held in plan.held_transactions(call.context).await? {
+            let Some(data) = held else {
+                let facts =
+                    "This call's schedule or batch holds a transaction that the kit cannot read";
+                let refusal = format!("{facts}, which could be what a rejected tool sends.");
+                return Ok(self.refuse(&refusal, facts, "unknown"));
+            };
+            let guard = call.context.guard()?;
+            let may_use = |tool: &&str| !self.rejects(tool) && guard.tools().any(|it| it == *tool);
+            for senders in senders::of(&data) {
+                if let Some(tool) = senders.iter().find(|tool| self.rejects(tool))
+                    && !senders.iter().any(may_use)
+                {
+                    let facts = format!("This call's schedule or batch holds what {tool} sends");
+                    let refusal = format!("{facts}, and the owner does not allow that tool.");
+                    return Ok(self.refuse(&refusal, &facts, tool));
+                }
+            }
+        }
+        Ok(Verdict::Allow)
     }
 }

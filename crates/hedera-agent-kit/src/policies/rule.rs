@@ -33,14 +33,18 @@ impl Rule {
         self.tools.iter().any(|tool| tool.trim() == "*")
     }
 
-    /// `message` says what was asked, what the limit is, and what would pass.
+    /// `facts` say what the call does, and are all that an ask says. A refusal goes on with
+    /// `terms`: what the limit is, and what would pass.
     pub(super) fn reason(
         &self,
-        message: impl Display,
+        facts: impl Display,
+        terms: impl Display,
         limit: impl Display,
         actual: impl Display,
     ) -> Reason {
-        Reason::new(format!("Policy \"{}\": {message}", self.name))
+        let facts = format!("Policy \"{}\": {facts}", self.name);
+        Reason::new(format!("{facts}{terms}"))
+            .when_asking(format!("{facts}. That needs the owner's approval."))
             .with("limit", limit.to_string())
             .with("actual", actual.to_string())
     }

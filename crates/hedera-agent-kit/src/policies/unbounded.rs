@@ -71,13 +71,23 @@ pub(super) fn reason(
         EffectKind::Authority => "A change that hands over no key or role could pass.",
         _ => "Only a call that gives away a stated amount could pass.",
     };
-    let message = format!(
-        "This call {}. That has no bound, and so exceeds every limit. {would_pass}",
-        effects.describe(effect)
+    let would_pass = how_to_trust(effect).unwrap_or(would_pass.to_owned());
+    let reason = rule.reason(
+        format!("This call {}. That has no bound", effects.describe(effect)),
+        format!(", and so exceeds every limit. {would_pass}"),
+        limit,
+        "unbounded",
     );
-    let reason = rule.reason(message, limit, "unbounded");
     match effect.asset {
         Some(asset) => reason.with("asset", asset.to_string()),
         None => reason,
     }
+}
+
+/// The owner's way to let `effect` pass, if it is a fee that a token's issuer can raise.
+pub(super) fn how_to_trust(effect: &Effect) -> Option<String> {
+    let token = effect.untrusted_issuer()?;
+    Some(format!(
+        "It could pass only if the owner trusts that token's issuer, and says so with trusted_issuers = [\"{token}\"] at the top of hak.toml."
+    ))
 }

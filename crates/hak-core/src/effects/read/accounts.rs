@@ -3,7 +3,7 @@
 use super::Reader;
 use super::parties::address;
 use crate::EntityId;
-use crate::effects::{Asset, Effect, EffectKind, Party, Quantity, Role, Subject};
+use crate::effects::{AdminAct, Asset, Effect, EffectKind, Party, Quantity, Role, Subject};
 use crate::wire::convert::Numbered;
 use crate::wire::pb;
 
@@ -30,7 +30,22 @@ impl Reader<'_> {
     ) -> Option<()> {
         use pb::crypto_update_transaction_body::StakedId;
         let account = Subject::Account(Some(address(self.account(&update.account_id_to_update)?)?));
-        self.change("changes the settings of", account);
+        let stakes = update.staked_id.is_some() || update.decline_reward.is_some();
+        let staking_alone = pb::CryptoUpdateTransactionBody {
+            account_id_to_update: update.account_id_to_update.clone(),
+            staked_id: update.staked_id.clone(),
+            decline_reward: update.decline_reward,
+            ..Default::default()
+        };
+        let acts = [
+            (!stakes || *update != staking_alone).then_some(AdminAct::Update),
+            stakes.then_some(AdminAct::Staking),
+        ];
+        self.change(
+            acts.into_iter().flatten(),
+            "changes the settings of",
+            account,
+        );
         self.grant_key(Role::Key, account, &update.key);
         if let Some(StakedId::StakedAccountId(staked)) = &update.staked_id {
             self.grant_account(Role::StakingRewards, account, Some(staked))?;
@@ -152,6 +167,7 @@ impl Reader<'_> {
     ) -> Option<()> {
         for it in &delete.nft_allowances {
             self.change(
+                None,
                 "revokes allowances on NFTs of",
                 Subject::Token(Some(it.token_id.entity()?)),
             );
@@ -166,11 +182,10 @@ impl Reader<'_> {
         keys: Option<&pb::KeyList>,
     ) -> Option<()> {
         let file = Subject::File(id);
-        self.push(if id.is_some() {
-            Effect::on(EffectKind::Change, file).noting("changes")
-        } else {
-            Effect::on(EffectKind::Create, file)
-        });
+        match id {
+            Some(_) => self.change([AdminAct::Update], "changes", file)?,
+            None => self.push(Effect::on(EffectKind::Create, file)),
+        }
         let key = keys.map(|keys| pb::Key {
             key: Some(pb::key::Key::KeyList(keys.clone())),
         });

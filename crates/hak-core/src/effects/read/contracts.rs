@@ -2,7 +2,7 @@
 
 use super::Reader;
 use crate::Address;
-use crate::effects::{Asset, Effect, EffectKind, Party, Quantity, Role, Subject};
+use crate::effects::{AdminAct, Asset, Effect, EffectKind, Party, Quantity, Role, Subject};
 use crate::wire::pb;
 
 impl Reader<'_> {
@@ -70,7 +70,11 @@ impl Reader<'_> {
     ) -> Option<()> {
         use pb::contract_update_transaction_body::StakedId;
         let contract = Subject::Contract(Some(self.contract(update.contract_id.as_ref()?)?.0));
-        self.change("changes the settings of", contract);
+        let stakes = update.staked_id.is_some() || update.decline_reward.is_some();
+        let acts = [AdminAct::Update]
+            .into_iter()
+            .chain(stakes.then_some(AdminAct::Staking));
+        self.change(acts, "changes the settings of", contract);
         self.grant_key(Role::AdminKey, contract, &update.admin_key);
         if let Some(StakedId::StakedAccountId(staked)) = &update.staked_id {
             self.grant_account(Role::StakingRewards, contract, Some(staked))?;

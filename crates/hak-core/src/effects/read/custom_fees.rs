@@ -1,5 +1,5 @@
 //! The fees that a token charges when it moves. No body can cap them, so they are counted as the
-//! mirror node shows them.
+//! mirror node shows them, and as unbounded too if someone else can raise them.
 
 use super::Reader;
 use crate::EntityId;
@@ -11,6 +11,8 @@ pub(super) struct Credit {
     pub(super) to: Party,
     pub(super) asset: Asset,
     pub(super) units: u128,
+    /// Whether they also pay some of that asset, so that the network may net it to nothing.
+    pub(super) is_offset: bool,
 }
 
 /// Who bears a fractional fee.
@@ -79,28 +81,39 @@ impl<'a> Reader<'a> {
         receiver: Party,
         credits: &[Credit],
     ) {
-        let Some(fees) = self.fees_of(token, sender) else {
-            return;
-        };
-        for fee in &fees.fixed_fees {
+        self.count_raisable_fees(token, sender);
+        self.count_raisable_fees(token, receiver);
+        for fee in self
+            .fees_of(token, sender, sender)
+            .iter()
+            .flat_map(|fees| &fees.fixed_fees)
+        {
             self.charge(Charge::fixed(token, sender, fee, fee.collector_account_id));
         }
-        if credits.iter().all(|credit| credit.to != sender) {
-            for royalty in &fees.royalty_fees {
-                if let Some(fee) = &royalty.fallback_fee {
-                    self.charge(Charge::fixed(
-                        token,
-                        receiver,
-                        fee,
-                        royalty.collector_account_id,
-                    ));
-                }
+        if credits
+            .iter()
+            .any(|credit| credit.to == sender && !credit.is_offset)
+        {
+            return;
+        }
+        for royalty in self
+            .fees_of(token, sender, receiver)
+            .iter()
+            .flat_map(|fees| &fees.royalty_fees)
+        {
+            if let Some(fee) = &royalty.fallback_fee {
+                self.charge(Charge::fixed(
+                    token,
+                    receiver,
+                    fee,
+                    royalty.collector_account_id,
+                ));
             }
         }
     }
 
     pub(super) fn royalties(&mut self, token: EntityId, seller: Party, credits: &[Credit]) {
-        let Some(fees) = self.fees_of(token, seller) else {
+        let Some(fees) = self.fees_of(token, seller, seller) else {
             return;
         };
         for royalty in &fees.royalty_fees {
@@ -170,7 +183,8 @@ impl<'a> Reader<'a> {
         times: u128,
         bearer: FeeBearer,
     ) -> Vec<Charge> {
-        let Some(fees) = self.fees_of(token, sender) else {
+        self.count_raisable_fees(token, sender);
+        let Some(fees) = self.fees_of(token, sender, sender) else {
             return Vec::new();
         };
         let each_time = |amount: u64| u128::from(amount).saturating_mul(times);
@@ -205,12 +219,18 @@ impl<'a> Reader<'a> {
         fixed.chain(fractional).collect()
     }
 
-    /// `None` for the treasury, which pays no custom fee.
-    fn fees_of(&mut self, token: EntityId, sender: Party) -> Option<&'a CustomFees> {
-        let token = self.token(token)?;
-        token
-            .custom_fees
-            .as_ref()
-            .filter(|_| token.treasury_account_id.map(Party::from) != Some(sender))
+    /// The fees that `charged` may bear when `sender` sends the token. What the treasury sends
+    /// bears none, which we rely on only if nobody else can make another account the treasury.
+    fn fees_of(
+        &mut self,
+        token: EntityId,
+        sender: Party,
+        charged: Party,
+    ) -> Option<&'a CustomFees> {
+        let record = self.token(token)?;
+        let fees = record.custom_fees.as_ref()?;
+        let is_exempt = record.treasury_account_id.map(Party::from) == Some(sender)
+            && !(self.others_can_move_treasury(token) && self.answers_for(charged));
+        (!is_exempt).then_some(fees)
     }
 }

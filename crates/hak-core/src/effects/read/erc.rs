@@ -189,6 +189,7 @@ impl Reader<'_> {
 
     /// Records a promise. One that is not believed bounds nothing, but still names its recipients.
     pub(super) fn keep(&mut self, promise: Promise, is_believed: bool) {
+        self.frame.is_in_contract = !promise.is_native;
         for effect in promise.effects {
             let Effect {
                 kind,

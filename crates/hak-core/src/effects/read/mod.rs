@@ -7,6 +7,7 @@ mod accounts;
 mod contracts;
 mod custom_fees;
 mod erc;
+mod issuers;
 mod network_fees;
 mod parties;
 mod schedules;
@@ -21,7 +22,7 @@ use std::collections::HashSet;
 
 use self::network_fees::Surcharges;
 use super::facts::{Fact, Facts, Want};
-use super::{Asset, Effect, EffectKind, Effects, Party, Subject};
+use super::{AdminAct, Asset, Effect, EffectKind, Effects, Party, Subject};
 use crate::EntityId;
 use crate::network::records;
 use crate::wire::convert::Numbered;
@@ -55,6 +56,8 @@ struct Frame {
     /// What it may cost beyond its maximum fee and gas, in tinybars.
     allowance: u128,
     surcharges: Surcharges,
+    /// Whether the effects now being read are entries in an ERC-20 or ERC-721 contract.
+    is_in_contract: bool,
 }
 
 /// Adds to `wants` each fact that would tell more. Without it the reading errs towards caution
@@ -88,6 +91,7 @@ impl Frame {
             gas: 0,
             allowance: 0,
             surcharges: Surcharges::default(),
+            is_in_contract: false,
         }
     }
 }
@@ -102,7 +106,7 @@ impl<'a> Reader<'a> {
             }
             _ => self.unread("a kind of transaction that the kit does not know"),
         }
-        if self.is_ours(self.frame.payer) {
+        if self.is_under_our_key(self.frame.payer) {
             self.count_fees(body);
         }
     }
@@ -131,23 +135,45 @@ impl<'a> Reader<'a> {
             Data::TokenBurn(burn) => self.burn(burn),
             Data::TokenWipe(wipe) => self.wipe(wipe),
             Data::TokenReject(reject) => self.reject(reject),
-            Data::TokenFreeze(it) => self.change_holding("freezes", &it.account, &[it.token?]),
-            Data::TokenUnfreeze(it) => self.change_holding("unfreezes", &it.account, &[it.token?]),
-            Data::TokenGrantKyc(it) => {
-                self.change_holding("grants KYC to", &it.account, &[it.token?])
+            Data::TokenFreeze(it) => {
+                self.change_holding(Some(AdminAct::Freeze), "freezes", &it.account, &[it.token?])
             }
-            Data::TokenRevokeKyc(it) => {
-                self.change_holding("revokes KYC from", &it.account, &[it.token?])
+            Data::TokenUnfreeze(it) => self.change_holding(
+                Some(AdminAct::Freeze),
+                "unfreezes",
+                &it.account,
+                &[it.token?],
+            ),
+            Data::TokenGrantKyc(it) => self.change_holding(
+                Some(AdminAct::Kyc),
+                "grants KYC to",
+                &it.account,
+                &[it.token?],
+            ),
+            Data::TokenRevokeKyc(it) => self.change_holding(
+                Some(AdminAct::Kyc),
+                "revokes KYC from",
+                &it.account,
+                &[it.token?],
+            ),
+            Data::TokenAssociate(it) => {
+                self.change_holding(None, "associates", &it.account, &it.tokens)
             }
-            Data::TokenAssociate(it) => self.change_holding("associates", &it.account, &it.tokens),
             Data::TokenDissociate(it) => {
-                self.change_holding("dissociates", &it.account, &it.tokens)
+                self.change_holding(None, "dissociates", &it.account, &it.tokens)
             }
-            Data::TokenPause(it) => self.change("pauses", Subject::Token(Some(it.token.entity()?))),
-            Data::TokenUnpause(it) => {
-                self.change("unpauses", Subject::Token(Some(it.token.entity()?)))
-            }
+            Data::TokenPause(it) => self.change(
+                [AdminAct::Pause],
+                "pauses",
+                Subject::Token(Some(it.token.entity()?)),
+            ),
+            Data::TokenUnpause(it) => self.change(
+                [AdminAct::Pause],
+                "unpauses",
+                Subject::Token(Some(it.token.entity()?)),
+            ),
             Data::TokenUpdateNfts(it) => self.change(
+                [AdminAct::Update],
                 "changes the metadata of NFTs of",
                 Subject::Token(Some(it.token.entity()?)),
             ),
@@ -175,9 +201,11 @@ impl<'a> Reader<'a> {
             Data::FileUpdate(update) => {
                 self.write_file(Some(update.file_id.entity()?), update.keys.as_ref())
             }
-            Data::FileAppend(it) => {
-                self.change("appends to", Subject::File(Some(it.file_id.entity()?)))
-            }
+            Data::FileAppend(it) => self.change(
+                [AdminAct::Update],
+                "appends to",
+                Subject::File(Some(it.file_id.entity()?)),
+            ),
             Data::FileDelete(it) => self.delete(Subject::File(Some(it.file_id.entity()?))),
             Data::ContractCall(call) => self.call(call),
             Data::ContractCreateInstance(create) => self.create_contract(create),
@@ -212,6 +240,21 @@ impl<'a> Reader<'a> {
             EffectKind::Mint => effect.gives_away &= effect.recipient().is_some(),
             _ => {}
         }
+        let is_payment = matches!(
+            effect.kind,
+            EffectKind::Transfer | EffectKind::Airdrop | EffectKind::AllowanceSpend
+        );
+        let has_no_account =
+            |to| matches!(self.facts.found.get(&Want::Alias(to)), Some(Fact::Absent));
+        // A contract's own book of balances creates nothing on the ledger.
+        effect.creates_account =
+            is_payment && !self.frame.is_in_contract && effect.to.is_some_and(has_no_account);
+        effect.acts.extend(match effect.kind {
+            EffectKind::Mint if effect.asset != Some(Asset::NewToken) => Some(AdminAct::Mint),
+            EffectKind::Wipe => Some(AdminAct::Wipe),
+            EffectKind::Delete => Some(AdminAct::Delete),
+            _ => None,
+        });
         self.reading.effects.items.push(effect);
     }
 
@@ -242,8 +285,14 @@ impl<'a> Reader<'a> {
         self.reading.effects.note_decimals(asset, decimals);
     }
 
-    fn change(&mut self, verb: impl Into<Cow<'static, str>>, subject: Subject) -> Option<()> {
-        self.push(Effect::on(EffectKind::Change, subject).noting(verb));
+    fn change(
+        &mut self,
+        acts: impl IntoIterator<Item = AdminAct>,
+        verb: impl Into<Cow<'static, str>>,
+        subject: Subject,
+    ) -> Option<()> {
+        let change = Effect::on(EffectKind::Change, subject);
+        self.push(change.performing(acts).noting(verb));
         Some(())
     }
 

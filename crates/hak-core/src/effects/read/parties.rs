@@ -5,11 +5,12 @@ use prost::Message;
 use super::Reader;
 use crate::effects::facts::{Fact, Want};
 use crate::effects::{Effect, EffectKind, Party, Role, Subject};
+use crate::network::records;
 use crate::wire::convert::{self, Numbered};
 use crate::wire::pb;
 use crate::{Address, EntityId, PublicKey};
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     pub(super) fn is_ours(&mut self, party: Party) -> bool {
         match (party, self.facts.key) {
             (Party::Account(Address::Id(id)), _) => {
@@ -17,9 +18,33 @@ impl Reader<'_> {
             }
             (Party::Key(key), Some(own)) => key == own,
             (Party::Key(key), None) => {
-                matches!(self.fact(Want::OwnKey), Some(Fact::Key(own)) if *own == key)
+                (self.key_of(self.facts.payer)).is_some_and(|own| own.members() == [key])
             }
             _ => false,
+        }
+    }
+
+    /// Whether it is the user, or another account that the user's signature counts for.
+    pub(super) fn is_under_our_key(&mut self, party: Party) -> bool {
+        if self.is_ours(party) {
+            return true;
+        }
+        let Some(key) = address(party).and_then(|it| self.key_of(it.id()?)) else {
+            return false;
+        };
+        (key.members().into_iter()).any(|member| self.is_ours(Party::Key(member)))
+            || self.is_payers_key(key)
+    }
+
+    /// On a keyless server, a list or threshold key is the user's if it is their account's.
+    pub(super) fn is_payers_key(&mut self, key: &records::Key) -> bool {
+        self.facts.key.is_none() && self.key_of(self.facts.payer) == Some(key)
+    }
+
+    fn key_of(&mut self, account: EntityId) -> Option<&'a records::Key> {
+        match self.fact(Want::Key(account))? {
+            Fact::Key(key) => Some(key),
+            _ => None,
         }
     }
 

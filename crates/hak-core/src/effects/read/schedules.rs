@@ -2,12 +2,11 @@
 
 use super::Reader;
 use crate::effects::facts::{Fact, Want};
-use crate::effects::{Effect, EffectKind, Role, Subject, Timing};
+use crate::effects::{AdminAct, Effect, EffectKind, Role, Subject, Timing, held};
 use crate::id::ledger_time;
 use crate::network::records;
 use crate::wire::convert::{self, Numbered};
-use crate::wire::envelope::decode_whole;
-use crate::wire::{Body, pb, schedule};
+use crate::wire::{pb, schedule};
 
 impl Reader<'_> {
     pub(super) fn create_schedule(
@@ -49,13 +48,20 @@ impl Reader<'_> {
     }
 
     fn release(&mut self, record: &records::Schedule) -> Option<()> {
-        let inner = decode_whole(&record.body_bytes()?)?;
+        let inner = held::scheduled(record)?;
         let expiry = match &record.expiration_time {
             Some(time) => Some(ledger_time(time)?),
             None => None,
         };
         self.runs(record.wait_for_expiry == Some(true), expiry);
-        self.inner_body(&schedule::unwrap(inner), record.payer_account_id.into());
+        let first = self.reading.effects.items.len();
+        self.inner_body(&inner, record.payer_account_id.into());
+        // Someone else may have written it, and no amount bounds a charge that comes back for ever.
+        for effect in self.reading.effects.items.iter_mut().skip(first) {
+            if effect.role == Some(Role::AutoRenewAccount) && effect.is_to_self {
+                effect.acts.push(AdminAct::Update);
+            }
+        }
         Some(())
     }
 
@@ -69,9 +75,7 @@ impl Reader<'_> {
 
     pub(super) fn batch(&mut self, batch: &pb::AtomicBatchTransactionBody) -> Option<()> {
         for bytes in &batch.transactions {
-            match decode_whole::<pb::SignedTransaction>(bytes)
-                .and_then(|signed| decode_whole::<Body>(&signed.body_bytes))
-            {
+            match held::batched(bytes) {
                 Some(body) => {
                     let payer = self.account(&body.transaction_id.as_ref()?.account_id)?;
                     self.inner_body(&body, payer);

@@ -16,6 +16,7 @@ fn effects_of(body: &Body) -> Effects {
         account: None,
         key: None,
         trusted: &[],
+        trusted_issuers: &Default::default(),
         rate: None,
         found: HashMap::new(),
     };

@@ -2,7 +2,7 @@
 
 use super::Reader;
 use crate::EntityId;
-use crate::effects::{Asset, Effect, EffectKind, Party, Quantity, Role, Subject};
+use crate::effects::{AdminAct, Asset, Effect, EffectKind, Party, Quantity, Role, Subject};
 use crate::wire::convert::Numbered;
 use crate::wire::pb;
 
@@ -53,7 +53,7 @@ impl Reader<'_> {
 
     pub(super) fn update_token(&mut self, update: &pb::TokenUpdateTransactionBody) -> Option<()> {
         let token = Subject::Token(Some(update.token.entity()?));
-        self.change("changes the settings of", token);
+        self.change([AdminAct::Update], "changes the settings of", token);
         token_keys!(update)
             .into_iter()
             .for_each(|(role, key)| self.grant_key(role, token, key));
@@ -70,7 +70,7 @@ impl Reader<'_> {
         update: &pb::TokenFeeScheduleUpdateTransactionBody,
     ) -> Option<()> {
         let token = Subject::Token(Some(update.token_id.entity()?));
-        self.change("replaces the custom fees of", token);
+        self.change([AdminAct::Fees], "replaces the custom fees of", token);
         self.collectors(token, &update.custom_fees)
     }
 
@@ -97,7 +97,13 @@ impl Reader<'_> {
 
     pub(super) fn mint(&mut self, mint: &pb::TokenMintTransactionBody) -> Option<()> {
         let token = mint.token.entity()?;
-        let to = self.treasury(token);
+        // Whoever can replace us as the treasury can take what is minted.
+        let to = match self.treasury(token) {
+            Some(treasury) if self.is_ours(treasury) && self.others_can_move_treasury(token) => {
+                Some(Party::Unknown)
+            }
+            treasury => treasury,
+        };
         let supply = self.supply(EffectKind::Mint, token, mint.amount, mint.metadata.len());
         self.push(Effect { to, ..supply });
         Some(())
@@ -184,6 +190,7 @@ impl Reader<'_> {
 
     pub(super) fn change_holding(
         &mut self,
+        act: Option<AdminAct>,
         verb: &str,
         account: &Option<pb::AccountId>,
         tokens: &[pb::TokenId],
@@ -191,6 +198,7 @@ impl Reader<'_> {
         let account = self.account(account)?;
         tokens.iter().try_for_each(|token| {
             self.change(
+                act,
                 format!("{verb} {account} for"),
                 Subject::Token(Some(token.entity()?)),
             )
@@ -209,7 +217,7 @@ impl Reader<'_> {
                 TokenReference::FungibleTokenType(token) => token.entity()?,
                 TokenReference::NonFungibleToken(nft) => nft.token_id.entity()?,
             };
-            self.change(verb, Subject::Token(Some(token)))
+            self.change(None, verb, Subject::Token(Some(token)))
         })
     }
 }

@@ -3,7 +3,7 @@
 use super::Reader;
 use super::custom_fees::Charge;
 use crate::effects::facts::{Fact, Want};
-use crate::effects::{Asset, Effect, EffectKind, Party, Role, Subject};
+use crate::effects::{AdminAct, Asset, Effect, EffectKind, Party, Role, Subject};
 use crate::network::records;
 use crate::wire::convert::Numbered;
 use crate::wire::pb;
@@ -31,7 +31,11 @@ impl Reader<'_> {
         update: &pb::ConsensusUpdateTopicTransactionBody,
     ) -> Option<()> {
         let topic = Subject::Topic(Some(update.topic_id.entity()?));
-        self.change("changes the settings of", topic);
+        let sets_fees = update.custom_fees.is_some() || update.fee_exempt_key_list.is_some();
+        let acts = [AdminAct::Update]
+            .into_iter()
+            .chain(sets_fees.then_some(AdminAct::Fees));
+        self.change(acts, "changes the settings of", topic);
         self.grant_key(Role::AdminKey, topic, &update.admin_key);
         self.grant_key(Role::SubmitKey, topic, &update.submit_key);
         self.grant_key(Role::FeeScheduleKey, topic, &update.fee_schedule_key);

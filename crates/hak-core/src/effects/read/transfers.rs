@@ -36,7 +36,7 @@ impl Reader<'_> {
         } else {
             FeeBearer::AsTheTokenSays
         };
-        let mut credits = Vec::new();
+        let (mut credits, first) = (Vec::new(), self.reading.effects.items.len());
         self.amounts(kind, Asset::Hbar, hbar, &mut credits)?;
         for list in tokens {
             let token = list.token.entity()?;
@@ -44,6 +44,11 @@ impl Reader<'_> {
             for debit in self.amounts(kind, asset, &list.transfers, &mut credits)? {
                 self.fungible_fees(token, debit.from, debit.units, bearer);
             }
+        }
+        for credit in &mut credits {
+            let mut so_far = self.reading.effects.items.iter().skip(first);
+            credit.is_offset =
+                so_far.any(|it| it.from == Some(credit.to) && it.asset == Some(credit.asset));
         }
         // Royalties are a part of what the seller is paid, so NFTs come after all else.
         for list in tokens.iter().filter(|list| !list.nft_transfers.is_empty()) {
@@ -56,11 +61,8 @@ impl Reader<'_> {
                 {
                     self.code("runs an account's hook");
                 }
-                let (from, to) = (
-                    self.account(&nft.sender_account_id)?,
-                    self.account(&nft.receiver_account_id)?,
-                );
-                self.count_surcharges(kind, Asset::Token(token), to);
+                let from = self.account(&nft.sender_account_id)?;
+                let to = self.receiver(kind, Asset::Token(token), &nft.receiver_account_id)?;
                 let kind = if nft.is_approval {
                     EffectKind::AllowanceSpend
                 } else {
@@ -95,9 +97,12 @@ impl Reader<'_> {
             }
             let units = entry.amount.unsigned_abs().into();
             if entry.amount > 0 {
-                let to = self.account(&entry.account_id)?;
-                self.count_surcharges(kind, asset, to);
-                credits.push(Credit { to, asset, units });
+                credits.push(Credit {
+                    to: self.receiver(kind, asset, &entry.account_id)?,
+                    asset,
+                    units,
+                    is_offset: false,
+                });
             } else if entry.amount < 0 {
                 let kind = if entry.is_approval {
                     EffectKind::AllowanceSpend

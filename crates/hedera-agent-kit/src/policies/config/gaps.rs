@@ -1,6 +1,6 @@
 //! What a set of policies leaves open.
 
-use hak_core::{Action, Asset};
+use hak_core::{Action, AdminAct, Asset};
 
 use super::{PolicyConfig, Type};
 use crate::policies::Unbounded;
@@ -61,7 +61,16 @@ pub(super) fn find(policies: &[PolicyConfig]) -> Vec<String> {
         gaps.push("Nothing limits what the agent can give away with all of its tools. Add a max_amount and a budget policy.".to_owned());
     }
 
+    let asks = |policy: &PolicyConfig| policy.keys.action == Action::Ask;
+    if of(&[Type::MaxAmount]).any(asks) && !of(&[Type::Budget]).any(asks) {
+        gaps.push(
+            "A max_amount asks about one call at a time, so a payment that is split avoids it. \
+             Make it a budget with counts = \"unapproved\"."
+                .to_owned(),
+        );
+    }
     if !of(&[Type::Budget])
+        .filter(|budget| !budget.keys.counts_unapproved)
         .any(|budget| budget.keys.fees.is_some() || !is_unlimited(budget, Asset::Hbar))
     {
         gaps.push(
@@ -76,7 +85,16 @@ pub(super) fn find(policies: &[PolicyConfig]) -> Vec<String> {
             "Anyone can be paid. To name the payees, add an allow_recipients policy.".to_owned()
         });
     }
-    if !has(&[Type::MaxMint]) {
+    let is_free = |act: &&AdminAct| of(&[Type::AdminActs]).all(|it| !it.acts().contains(act));
+    let (mint, free): (Vec<&AdminAct>, Vec<_>) =
+        (AdminAct::ALL.iter().filter(is_free)).partition(|act| **act == AdminAct::Mint);
+    if !free.is_empty() {
+        gaps.push(format!(
+            "The agent may perform these administrative acts by itself: {}. An admin_acts policy can ask first.",
+            all_of(free)
+        ));
+    }
+    if !mint.is_empty() && !has(&[Type::MaxMint]) {
         gaps.push("Any amount can be minted of a token whose supply key the agent holds. To limit that, add a max_mint policy.".to_owned());
     }
 

@@ -7,13 +7,13 @@ mod values;
 use std::sync::Arc;
 
 use hak_core::store::Window;
-use hak_core::{Action, Amount, Error, Policy, Result};
+use hak_core::{Action, AdminAct, Amount, Error, Policy, Result};
 
 use self::values::Contract;
 use super::business_hours::parse_time_zone;
 use super::rule::Rule;
 use super::{
-    AllowRecipientsPolicy, AllowTopicsPolicy, BlockRecipientsPolicy, BudgetPolicy,
+    AdminActsPolicy, AllowRecipientsPolicy, AllowTopicsPolicy, BlockRecipientsPolicy, BudgetPolicy,
     BusinessHoursPolicy, Limits, MaxAmountPolicy, MaxFeePolicy, MaxMintPolicy, MaxRecipientsPolicy,
     RateLimitPolicy, RejectToolPolicy, Unbounded,
 };
@@ -48,7 +48,8 @@ types! {
     RejectTools "reject_tools" [],
     MaxRecipients "max_recipients" ["max"],
     MaxAmount "max_amount" ["limits", "unbounded"],
-    Budget "budget" ["limits", "per", "time_zone", "fees", "unbounded"],
+    Budget "budget" ["limits", "per", "time_zone", "fees", "counts", "unbounded"],
+    AdminActs "admin_acts" ["acts"],
     MaxMint "max_mint" ["limits", "per", "time_zone"],
     MaxFee "max_fee" ["max"],
     AllowRecipients "allow_recipients" ["accounts"],
@@ -86,6 +87,8 @@ struct Keys {
     unbounded: Unbounded,
     per: Option<Window>,
     fees: Option<Amount>,
+    counts_unapproved: bool,
+    acts: Option<Vec<AdminAct>>,
     time_zone: Option<String>,
     accounts: Option<Vec<String>>,
     contracts: Option<Vec<Contract>>,
@@ -147,13 +150,8 @@ impl PolicyConfig {
             Type::MaxAmount => {
                 with_rule!(MaxAmountPolicy::new(limits()?).unbounded(keys.unbounded))
             }
-            Type::Budget => with_rule!(
-                match keys.fees {
-                    Some(fees) => BudgetPolicy::with_fees(limits()?, self.window()?, fees),
-                    None => BudgetPolicy::new(limits()?, self.window()?)?,
-                }
-                .unbounded(keys.unbounded)
-            ),
+            Type::Budget => with_rule!(self.budget(limits()?)?.unbounded(keys.unbounded)),
+            Type::AdminActs => with_rule!(AdminActsPolicy::new(self.acts().iter().copied())),
             Type::MaxMint => {
                 let policy = MaxMintPolicy::new(
                     self.required(&keys.limits, "limits = { \"0.0.5005\" = \"1000\" }")?
@@ -184,6 +182,25 @@ impl PolicyConfig {
                 keys.time_zone.as_deref().unwrap_or("UTC"),
             )?),
         })
+    }
+
+    fn budget(&self, limits: Limits) -> Result<BudgetPolicy> {
+        let (keys, per) = (&self.keys, self.window()?);
+        match (keys.counts_unapproved, keys.fees) {
+            (false, Some(fees)) => Ok(BudgetPolicy::with_fees(limits, per, fees)),
+            (false, None) => BudgetPolicy::new(limits, per),
+            (true, Some(_)) => Err(Error::config(
+                "with counts = \"unapproved\" a budget counts no network fees; move `fees` to another budget",
+            )),
+            (true, None) if keys.action == Action::Block => Err(Error::config(
+                "with counts = \"unapproved\" a budget asks a human about the rest; add action = \"ask\"",
+            )),
+            (true, None) => Ok(BudgetPolicy::unapproved(limits, per)),
+        }
+    }
+
+    fn acts(&self) -> &[AdminAct] {
+        self.keys.acts.as_deref().unwrap_or(AdminAct::ALL)
     }
 
     fn rule(&self) -> Rule {

@@ -4,7 +4,7 @@
 use std::fmt;
 
 use hak_core::text::{nearest, quote};
-use hak_core::{Action, Error, Result};
+use hak_core::{Action, AdminAct, Error, Result};
 use serde::de::{self, DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -107,6 +107,20 @@ impl Table {
             }
             "max" => keys.max = Some(amount(value)?),
             "fees" => keys.fees = Some(amount(value)?),
+            "counts" => {
+                let choices = [("all", false), ("unapproved", true)];
+                keys.counts_unapproved = one_of(value, "all or unapproved", choices)?;
+            }
+            "acts" => {
+                let choices = || AdminAct::ALL.iter().map(|act| (act.as_str(), *act));
+                let act = |name: String| one_of(name.into(), "an administrative act", choices());
+                let acts = list(value)?.into_iter().map(act).collect::<Result<_>>()?;
+                if keys.acts.insert(acts).is_empty() {
+                    return Err(Error::config(
+                        "the list is empty, so the policy would never apply; name some acts, or remove the key for all",
+                    ));
+                }
+            }
             "limits" => keys.limits = Some(limits(value)?),
             "per" => keys.per = Some(text(value)?.parse()?),
             "time_zone" => drop(parse_time_zone(keys.time_zone.insert(text(value)?))?),

@@ -1,0 +1,55 @@
+//! The transactions inside a plan's schedules and batches.
+
+use crate::network::{not_found, records};
+use crate::wire::convert::Numbered;
+use crate::wire::envelope::decode_whole;
+use crate::wire::{Body, Data, pb, schedule};
+use crate::{Context, Plan, Result};
+
+impl Plan {
+    /// What the schedules that it creates or signs, and its batches, hold at any depth. `None`
+    /// stands for a transaction that cannot be read.
+    #[doc(hidden)]
+    pub async fn held_transactions(&self, cx: &Context) -> Result<Vec<Option<Data>>> {
+        let mut held = Vec::new();
+        let mut outer: Vec<_> = self
+            .bodies
+            .iter()
+            .filter_map(|it| it.data.clone())
+            .collect();
+        // This ends: what is inside a body is smaller, and a schedule cannot hold a signature.
+        while let Some(data) = outer.pop() {
+            let inner = inside(&data, cx).await?;
+            let inner = inner.into_iter().map(|body| body.and_then(|it| it.data));
+            for data in inner {
+                outer.extend(data.clone());
+                held.push(data);
+            }
+        }
+        Ok(held)
+    }
+}
+
+async fn inside(data: &Data, cx: &Context) -> Result<Vec<Option<Body>>> {
+    Ok(match data {
+        Data::ScheduleCreate(_) => vec![schedule::scheduled_body(data)],
+        Data::ScheduleSign(sign) => {
+            let Some(id) = sign.schedule_id.entity() else {
+                return Ok(vec![None]);
+            };
+            let path = format!("/api/v1/schedules/{id}");
+            let record = cx.mirror().look_up::<records::Schedule>(&path).await?;
+            vec![scheduled(&record.ok_or_else(|| not_found("schedule", id))?)]
+        }
+        Data::AtomicBatch(batch) => batch.transactions.iter().map(|it| batched(it)).collect(),
+        _ => Vec::new(),
+    })
+}
+
+pub(crate) fn scheduled(record: &records::Schedule) -> Option<Body> {
+    decode_whole(&record.body_bytes()?).map(schedule::unwrap)
+}
+
+pub(super) fn batched(bytes: &[u8]) -> Option<Body> {
+    decode_whole(&decode_whole::<pb::SignedTransaction>(bytes)?.body_bytes)
+}
