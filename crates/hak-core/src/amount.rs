@@ -1,9 +1,12 @@
 //! Exact decimal amounts.
 
+mod spelling;
+
 use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
+use alloy_primitives::U256;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
@@ -15,8 +18,9 @@ pub const HBAR_DECIMALS: u32 = 8;
 
 /// More decimals than any asset has; it bounds the work that a hostile value can cause.
 const MAX_SCALE: u32 = 255;
+const TEN: U256 = U256::from_limbs([10, 0, 0, 0]);
 
-/// A non-negative decimal in display units, such as `1.5` HBAR, of up to 38 significant digits.
+/// A non-negative decimal in display units, such as `1.5` HBAR, whose digits fit in 256 bits.
 ///
 /// It never passes through a float. As a parameter it is read from a JSON number or a decimal
 /// string, and it is written as a decimal string.
@@ -29,7 +33,7 @@ const MAX_SCALE: u32 = 255;
 /// ```
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Amount {
-    digits: u128,
+    digits: U256,
     /// The value is `digits / 10^scale`, with no trailing zero in the fraction.
     scale: u32,
 }
@@ -37,18 +41,23 @@ pub struct Amount {
 impl Amount {
     /// Nothing.
     pub const ZERO: Self = Self {
-        digits: 0,
+        digits: U256::ZERO,
         scale: 0,
     };
 
     /// The display value of `units` of an asset with `decimals` decimals.
     pub fn from_units(units: u128, decimals: u32) -> Self {
-        if units == 0 {
+        Self::from_digits(U256::from(units), decimals)
+    }
+
+    fn from_digits(mut digits: U256, mut scale: u32) -> Self {
+        if digits.is_zero() {
             return Self::ZERO;
         }
-        let (mut digits, mut scale) = (units, decimals);
-        while scale > 0 && digits % 10 == 0 {
-            digits /= 10;
+        while scale > 0
+            && let (tens, U256::ZERO) = digits.div_rem(TEN)
+        {
+            digits = tens;
             scale -= 1;
         }
         Self { digits, scale }
@@ -61,7 +70,11 @@ impl Amount {
 
     /// Whether this is nothing.
     pub fn is_zero(self) -> bool {
-        self.digits == 0
+        self.digits.is_zero()
+    }
+
+    pub(crate) fn is_whole(self) -> bool {
+        self.scale == 0
     }
 
     /// Base units as Hedera holds them, in a signed 64-bit integer. Refuses to round or overflow.
@@ -81,34 +94,44 @@ impl Amount {
         self.to_units(HBAR_DECIMALS)
     }
 
-    /// Base units of an ERC-20 token, which may pass 64 bits. Refuses to round or overflow.
+    /// Base units in up to 128 bits. Refuses to round or overflow.
     pub fn to_wide_units(self, decimals: u32) -> Result<u128> {
         self.check_decimals(decimals)?;
-        self.scaled_up(decimals).ok_or_else(|| {
-            Error::invalid(format!(
-                "{self} is too large; the most is {} base units",
-                u128::MAX
-            ))
-        })
+        self.scaled_up(decimals)
+            .and_then(|units| units.try_into().ok())
+            .ok_or_else(|| {
+                Error::invalid(format!(
+                    "{self} is too large; the most is {} base units",
+                    u128::MAX
+                ))
+            })
+    }
+
+    /// Base units of an ERC-20 token, as a big-endian `uint256`. Refuses to round or overflow.
+    pub fn to_evm_units(self, decimals: u32) -> Result<[u8; 32]> {
+        self.check_decimals(decimals)?;
+        let units = self.scaled_up(decimals).ok_or_else(|| {
+            Error::invalid(format!("{self} is too large; its base units pass 256 bits"))
+        })?;
+        Ok(units.to_be_bytes())
     }
 
     /// The most base units that do not pass this amount: what a limit needs.
     pub fn floor_units(self, decimals: u32) -> u128 {
-        match self.scale.checked_sub(decimals) {
-            Some(excess) => 10u128
-                .checked_pow(excess)
-                .map_or(0, |unit| self.digits / unit),
-            None => self.scaled_up(decimals).unwrap_or(u128::MAX),
-        }
+        let units = match self.scale.checked_sub(decimals) {
+            Some(excess) => power_of_ten(excess).map_or(U256::ZERO, |unit| self.digits / unit),
+            None => self.scaled_up(decimals).unwrap_or(U256::MAX),
+        };
+        units.saturating_to()
     }
 
-    /// The sum, unless it passes 38 digits.
+    /// The sum, unless its digits pass 256 bits.
     pub fn checked_add(self, other: Self) -> Option<Self> {
         let scale = self.scale.max(other.scale);
         let sum = self
             .scaled_up(scale)?
             .checked_add(other.scaled_up(scale)?)?;
-        Some(Self::from_units(sum, scale))
+        Some(Self::from_digits(sum, scale))
     }
 
     fn check_decimals(self, decimals: u32) -> Result<()> {
@@ -116,32 +139,22 @@ impl Amount {
             return Ok(());
         }
         Err(Error::invalid(format!(
-            "{self} has too many decimals; at most {decimals} are possible, so round it"
+            "{self} has too many decimals; at most {decimals} are possible, so check its unit and which amount is meant"
         )))
     }
 
-    fn scaled_up(self, scale: u32) -> Option<u128> {
+    fn scaled_up(self, scale: u32) -> Option<U256> {
         if self.is_zero() {
-            return Some(0);
+            return Some(U256::ZERO);
         }
         self.digits
-            .checked_mul(10u128.checked_pow(scale.checked_sub(self.scale)?)?)
+            .checked_mul(power_of_ten(scale.checked_sub(self.scale)?)?)
     }
 
     /// Reads a decimal with an optional sign and exponent, as whether it is negative and its size.
     pub(crate) fn parse_signed(text: &str) -> Result<(bool, Self)> {
         let text = text.trim();
-        let malformed = || {
-            let hint = if text.contains(',') {
-                "without commas"
-            } else {
-                "without a unit"
-            };
-            Error::invalid(format!(
-                "{} is not a plain decimal number; write it like 1000.5, {hint}",
-                quote(text)
-            ))
-        };
+        let malformed = || spelling::malformed(text);
         let out_of_range = || Error::invalid(format!("{} is out of range", quote(text)));
 
         let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
@@ -159,11 +172,11 @@ impl Amount {
         let digits = whole
             .bytes()
             .chain(fraction.bytes())
-            .try_fold(0u128, |sum, digit| {
-                sum.checked_mul(10)?.checked_add((digit - b'0').into())
+            .try_fold(U256::ZERO, |sum, digit| {
+                sum.checked_mul(TEN)?.checked_add(U256::from(digit - b'0'))
             })
             .ok_or_else(out_of_range)?;
-        if digits == 0 {
+        if digits.is_zero() {
             return Ok((false, Self::ZERO));
         }
         let scale = i64::try_from(fraction.len())
@@ -173,12 +186,12 @@ impl Amount {
             .ok()
             .filter(|shift| *shift <= MAX_SCALE);
         let amount = match shift.ok_or_else(out_of_range)? {
-            shift if scale >= 0 => Self::from_units(digits, shift),
+            shift if scale >= 0 => Self::from_digits(digits, shift),
             shift => {
-                let digits = Self::from_units(digits, 0)
+                let digits = Self::from_digits(digits, 0)
                     .scaled_up(shift)
                     .ok_or_else(out_of_range)?;
-                Self::from_units(digits, 0)
+                Self::from_digits(digits, 0)
             }
         };
         Ok((text.starts_with('-'), amount))
@@ -188,6 +201,12 @@ impl Amount {
     pub(crate) fn survives_a_double(self) -> bool {
         self.digits.to_string().trim_end_matches('0').len() <= 15
     }
+}
+
+fn power_of_ten(exponent: u32) -> Option<U256> {
+    // Every asset of Hedera's own is served by the machine's arithmetic, which is much faster.
+    let small = 10u128.checked_pow(exponent).map(U256::from);
+    small.or_else(|| TEN.checked_pow(U256::from(exponent)))
 }
 
 impl From<u64> for Amount {
@@ -240,11 +259,10 @@ impl fmt::Display for Amount {
             // A token on the ledger may claim two thousand million decimals.
             scale if scale > MAX_SCALE => write!(f, "{}e-{scale}", self.digits),
             scale => {
-                let (whole, fraction) = match 10u128.checked_pow(scale) {
-                    Some(unit) => (self.digits / unit, self.digits % unit),
-                    None => (0, self.digits),
-                };
-                write!(f, "{whole}.{fraction:0width$}", width = scale as usize)
+                let places = scale as usize;
+                let digits = format!("{:0>width$}", self.digits.to_string(), width = places + 1);
+                let (whole, fraction) = digits.split_at(digits.len() - places);
+                write!(f, "{whole}.{fraction}")
             }
         }
     }
@@ -310,8 +328,8 @@ mod tests {
     #[test]
     fn refuses_with_the_cause() {
         for (text, cause) in [
-            ("1,000", "without commas"),
-            ("5 HBAR", "without a unit"),
+            ("1,000", "decimals or thousands"),
+            ("5 HBAR", "convert"),
             ("", "not a plain decimal"),
             ("0x10", "not a plain decimal"),
             ("NaN", "not a plain decimal"),

@@ -3,11 +3,14 @@
 use std::fmt;
 use std::str::FromStr;
 
+use data_encoding::BASE32_NOPAD;
 use jiff::Timestamp;
+use prost::Message;
 use serde_json::Value;
 
 use crate::text::{quote, schema_as, serde_as_text, unhex};
-use crate::{Error, Result};
+use crate::wire::pb;
+use crate::{Error, PublicKey, Result};
 
 /// An account, token, topic, schedule, file or contract by number: `0.0.1234`.
 ///
@@ -69,7 +72,9 @@ impl fmt::Display for EntityId {
     }
 }
 
-/// An account or contract, by number or by EVM address.
+/// An account or contract, by number, by EVM address or by public-key alias.
+///
+/// An EVM address in mixed case must carry the right EIP-55 checksum.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Address {
@@ -77,6 +82,8 @@ pub enum Address {
     Id(EntityId),
     /// By EVM alias; only the mirror node knows whose it is.
     Evm([u8; 20]),
+    /// By public-key alias: `0.0.` and the key in hex, as the SDKs write it, or the mirror node's base32.
+    Key(PublicKey),
 }
 
 impl Address {
@@ -99,7 +106,7 @@ impl Address {
     pub fn id(self) -> Option<EntityId> {
         match self {
             Self::Id(id) => Some(id),
-            Self::Evm(_) => None,
+            Self::Evm(_) | Self::Key(_) => None,
         }
     }
 }
@@ -118,14 +125,62 @@ impl FromStr for Address {
             return Ok(Self::Id(id));
         }
         let text = text.trim();
-        let bytes = unhex(text.strip_prefix("0.0.").unwrap_or(text));
-        bytes.and_then(|bytes| bytes.try_into().ok()).map(Self::from_evm).ok_or_else(|| {
+        let alias = text.strip_prefix("0.0.").unwrap_or(text);
+        let key = match unhex(alias) {
+            Some(bytes) => match bytes.as_slice().try_into() {
+                Ok(bytes) => return checked_evm(alias, bytes),
+                // A private key or a hash has 32 bytes too, and nobody could spend what went to it.
+                Err(_) if bytes.len() <= 32 || alias == text => None,
+                Err(_) => PublicKey::from_bytes(&bytes).ok(),
+            },
+            None => key_in_base32(alias),
+        };
+        key.map(Self::Key).ok_or_else(|| {
             Error::invalid(format!(
-                "{} is not an id or address; write it like 0.0.1234, or as 0x and 40 hex digits",
+                "{} is not an id or address; write it like 0.0.1234, as 0x and 40 hex digits, or as 0.0. and a public key in DER",
                 quote(text)
             ))
         })
     }
+}
+
+/// The message does not give the right letter case, which would only make a mistyped address pass.
+fn checked_evm(text: &str, bytes: [u8; 20]) -> Result<Address> {
+    let digits = text.trim();
+    let digits = digits
+        .get(digits.len().saturating_sub(40)..)
+        .unwrap_or(digits);
+    let is_mixed = digits.contains(char::is_lowercase) && digits.contains(char::is_uppercase);
+    if is_mixed
+        && !alloy_primitives::Address::from(bytes)
+            .to_checksum(None)
+            .ends_with(digits)
+    {
+        return Err(Error::invalid(format!(
+            "the checksum in the letter case of {} is wrong, so the address is probably mistyped; copy it again from its source, and do not change its case",
+            quote(text)
+        )));
+    }
+    Ok(Address::from_evm(bytes))
+}
+
+fn key_in_base32(text: &str) -> Option<PublicKey> {
+    let bytes = BASE32_NOPAD
+        .decode(text.to_ascii_uppercase().as_bytes())
+        .ok()?;
+    let (pb::key::Key::Ed25519(raw) | pb::key::Key::EcdsaSecp256k1(raw)) =
+        pb::Key::decode(&*bytes).ok()?.key?
+    else {
+        return None;
+    };
+    PublicKey::from_bytes(&raw)
+        .ok()
+        .filter(|key| key_alias(*key) == bytes)
+}
+
+/// The bytes by which the network knows the account that was created under `key`.
+pub(crate) fn key_alias(key: PublicKey) -> Vec<u8> {
+    pb::Key::from(key).encode_to_vec()
 }
 
 impl fmt::Display for Address {
@@ -133,6 +188,7 @@ impl fmt::Display for Address {
         match self {
             Self::Id(id) => write!(f, "{id}"),
             Self::Evm(bytes) => write!(f, "0x{}", hex::encode(bytes)),
+            Self::Key(key) => write!(f, "0.0.{key}"),
         }
     }
 }

@@ -44,8 +44,8 @@ pub use crate::network::{
 pub use crate::params::scheduling::parse_time;
 pub use crate::plugin::Plugin;
 pub use crate::result::{
-    Output, OutputParser, ParsedOutput, Status, ToolResult, transaction_tool_output_parser,
-    untyped_query_output_parser,
+    Output, OutputParser, ParsedOutput, ScheduleStatus, Status, ToolResult,
+    transaction_tool_output_parser, untyped_query_output_parser,
 };
 pub use crate::rules::{
     Action, Finished, Hook, Measure, Needs, Policy, PostCoreAction, PostParamsNormalization,
@@ -57,4 +57,4 @@ pub use crate::toolkit::{
     Approval, ApprovalState, Budget, Call, Decision, Delivery, Dialect, Guard, ToolInfo, Toolkit,
     ToolkitBuilder,
 };
-pub use crate::wire::{IntoPlan, Plan, Receipt, sdk};
+pub use crate::wire::{AnyKey, IntoPlan, Plan, Receipt, sdk};

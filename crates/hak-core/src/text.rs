@@ -19,6 +19,25 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// The one candidate that `name` misspells by a letter. Names that are further apart, such as
+/// `freeze` and `unfreeze`, may well mean different things.
+pub fn misspelt<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    /// Words that are a letter apart, and name opposite ends of a payment.
+    const OPPOSITES: [&str; 4] = ["sender", "spender", "payer", "payee"];
+    let letters = |name: &str| -> String {
+        let letters = name.chars().take(100).filter(|c| c.is_alphanumeric());
+        letters.flat_map(char::to_lowercase).collect()
+    };
+    let party = |name: &str| OPPOSITES.into_iter().find(|word| name.contains(word));
+    let name = letters(name);
+    let mut close = candidates.into_iter().filter(|candidate| {
+        let candidate = letters(candidate);
+        strsim::damerau_levenshtein(&name, &candidate) <= 1
+            && party(&name).is_none_or(|word| party(&candidate) == Some(word))
+    });
+    close.next().filter(|_| close.next().is_none())
+}
+
 /// Outside text for a message: quoted, escaped and short. PEM or a long run of hex digits could be a
 /// private key in the wrong field, so only its length is given.
 pub fn quote(text: &str) -> String {

@@ -164,6 +164,6 @@ impl<'a> Ledger<'a> {
 fn evm_address(record: &serde_json::Value) -> Option<[u8; 20]> {
     Some(match record["evm_address"].as_str()?.parse().ok()? {
         Address::Evm(bytes) => bytes,
-        Address::Id(id) => id.to_evm_address(),
+        other => other.id()?.to_evm_address(),
     })
 }

@@ -11,10 +11,10 @@ const ECDSA_DER: &str = "302d300706052b8104000a032200";
 
 /// An ED25519 or ECDSA (secp256k1) public key. It reads DER or raw hex, with or without `0x`,
 /// and prints as DER hex.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PublicKey(pub(crate) Curve);
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Curve {
     Ed25519([u8; 32]),
     Ecdsa([u8; 33]),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use data_encoding::BASE32_NOPAD;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -13,6 +14,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::records;
+use crate::id::key_alias;
 use crate::text::{quote, unhex};
 use crate::{Address, EntityId, Error, PublicKey, Result, TransactionId, codes};
 
@@ -186,12 +188,25 @@ impl MirrorClient {
 
     /// The number of the account or contract at `address`; `None` if nothing is there yet.
     pub async fn resolve(&self, address: Address) -> Result<Option<EntityId>> {
-        if let Address::Id(id) = address {
-            return Ok(Some(id));
+        let key = match address {
+            Address::Id(id) => return Ok(Some(id)),
+            Address::Evm(_) => return self.holder_of(&address.to_string()).await,
+            Address::Key(key) => key,
+        };
+        let holder = self
+            .holder_of(&BASE32_NOPAD.encode(&key_alias(key)))
+            .await?;
+        // The network also takes an ECDSA key for the EVM address that it controls.
+        match (holder, key.to_evm_address()) {
+            (None, Some(address)) => self.holder_of(&address.to_string()).await,
+            _ => Ok(holder),
         }
-        // Not cached: an alias passes to a new account when its holder is deleted.
+    }
+
+    /// Not cached: an alias passes to a new account when its holder is deleted.
+    async fn holder_of(&self, alias: &str) -> Result<Option<EntityId>> {
         let account = self
-            .look_up::<records::Account>(&format!("/api/v1/accounts/{address}?transactions=false"))
+            .look_up::<records::Account>(&format!("/api/v1/accounts/{alias}?transactions=false"))
             .await?;
         Ok(account.map(|account| account.account))
     }

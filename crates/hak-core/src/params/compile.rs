@@ -195,6 +195,7 @@ fn annotate(node: &mut Node, schema: &Value) {
         match keyword.as_str() {
             "description" => node.description = value.as_str().map(|text| text.replace('\n', " ")),
             "default" => node.default = Some(value.clone()).filter(|value| !value.is_null()),
+            "x-hak-decisive" => node.is_decisive = *value == true,
             "const" => node.choices = vec![value.clone()],
             "enum" => {
                 node.choices = value

@@ -1,6 +1,8 @@
 //! A tool's parameters: its schema, and the reading that brings what a model sent to one form.
 
+mod absent;
 mod compile;
+mod names;
 mod portable;
 mod read;
 pub(crate) mod scheduling;
@@ -8,6 +10,7 @@ pub(crate) mod scheduling;
 use regex_lite::Regex;
 use serde_json::Value;
 
+pub(crate) use self::absent::is_placeholder;
 pub(crate) use self::compile::compile;
 pub(crate) use self::read::read;
 use crate::Amount;
@@ -20,6 +23,8 @@ pub(crate) struct Node {
     description: Option<String>,
     default: Option<Value>,
     nullable: bool,
+    /// Whether leaving it out changes what is paid, so that a word such as "undefined" is refused.
+    is_decisive: bool,
     /// `enum` or `const`.
     choices: Vec<Value>,
     /// Of a string in characters, or of an array in items.

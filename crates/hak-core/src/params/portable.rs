@@ -3,6 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::names::advertised;
 use super::{Bound, Node, Shape};
 
 impl Node {
@@ -43,10 +44,11 @@ impl Node {
             }
             Shape::Object { fields, rest } => {
                 let shown = || fields.iter().filter(|field| !field.hidden);
-                let properties = shown().map(|field| (field.name.clone(), field.node.portable()));
+                let properties =
+                    shown().map(|field| (advertised(&field.name), field.node.portable()));
                 let required: Vec<_> = shown()
                     .filter(|field| field.required)
-                    .map(|field| &field.name)
+                    .map(|field| advertised(&field.name))
                     .collect();
                 set("properties", Some(Value::Object(properties.collect())));
                 set("required", (!required.is_empty()).then(|| json!(required)));

@@ -7,9 +7,11 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use super::absent::{is_absent, placeholder};
+use super::names::{self, same_name};
 use super::{Field, Node, Shape, Signed, scheduling};
-use crate::text::{nearest, quote};
-use crate::{Address, Amount, Error, Network, Result};
+use crate::text::{quote, unhex};
+use crate::{Address, Amount, EntityId, Error, Network, Result};
 
 const MAX_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 24;
@@ -128,17 +130,15 @@ impl Reader<'_> {
                 .into(),
             Shape::Integer | Shape::Number => {
                 let number = within_bounds(node, Signed::parse(text)?)?;
-                let is_whole = number.size().to_wide_units(0).is_ok();
-                if matches!(node.shape, Shape::Integer) && !is_whole {
+                if matches!(node.shape, Shape::Integer) && !number.size().is_whole() {
                     return Err(Error::invalid(format!("{number} is not a whole number")));
                 }
                 exact_number(number).ok_or_else(|| {
                     Error::invalid(format!("{number} has too many digits to be read exactly"))
                 })?
             }
-            Shape::Id => self.network.parse_id(text)?.into(),
-            Shape::Address if text.contains('-') => self.network.parse_id(text)?.into(),
-            Shape::Address => text.parse::<Address>()?.into(),
+            Shape::Id => self.id(text)?.into(),
+            Shape::Address => self.address(text)?.into(),
             Shape::Text(Some(pattern)) if !pattern.is_match(text) => {
                 return Err(Error::invalid(format!(
                     "{} does not match {pattern}",
@@ -155,6 +155,31 @@ impl Reader<'_> {
                 text.into()
             }
         })
+    }
+
+    /// A token, topic or schedule, whose EVM address is its number.
+    fn id(&self, text: &str) -> Result<EntityId> {
+        if unhex(text).is_none_or(|bytes| bytes.len() != 20) {
+            return self.network.parse_id(text);
+        }
+        text.parse::<Address>()?.id().ok_or_else(|| {
+            Error::invalid(format!(
+                "{} is the address of an account or a contract, and not of a Hedera token, topic or schedule; ERC-20 and ERC-721 contracts have tools of their own",
+                quote(text)
+            ))
+        })
+    }
+
+    fn address(&self, text: &str) -> Result<Address> {
+        if text.contains('-') {
+            return self.network.parse_id(text).map(Address::Id);
+        }
+        // Where an account is asked for, a public key alone can only be its alias.
+        text.parse()
+            .or_else(|error| match format!("0.0.{}", text.trim()).parse() {
+                Ok(alias @ Address::Key(_)) => Ok(alias),
+                _ => Err(error),
+            })
     }
 
     fn array(&self, node: &Node, items: &Node, json: &str, path: &Path<'_>) -> Result<Value> {
@@ -182,10 +207,19 @@ impl Reader<'_> {
             let field = exact.or_else(|| fields.iter().find(|field| same_name(&field.name, key)));
             let (name, node) = match (field, rest) {
                 (Some(field), _) if is_absent(field, raw.get()) => continue,
+                (Some(field), _) if field.node.is_decisive && placeholder(raw.get()).is_some() => {
+                    return Err(Path::Key(path, &field.name).error(format_args!(
+                        "{} may be a value that went missing, and leaving this out changes what is paid; give the value, or leave it out if its default is meant",
+                        raw.get()
+                    )));
+                }
                 (Some(field), _) => (&field.name, &field.node),
                 (None, Some(rest)) => (key, rest),
                 (None, None) if raw.get() == "null" => continue,
                 (None, None) if path.depth() == 0 && same_name(scheduling::NAME, key) => {
+                    if placeholder(raw.get()).is_some() {
+                        continue;
+                    }
                     let path = Path::Key(path, scheduling::NAME);
                     let asked = self.value(&scheduling::node(), raw.get(), &path)?;
                     if asked["isScheduled"] == false || asked == Value::Object(Map::new()) {
@@ -193,7 +227,7 @@ impl Reader<'_> {
                     }
                     return Err(path.error("this tool cannot be scheduled; it can only run now"));
                 }
-                (None, None) => return Err(unknown_key(fields, key, path)),
+                (None, None) => return Err(Path::Key(path, key).error(names::unknown(key, fields))),
             };
             let path = Path::Key(path, name);
             let value = self.value(node, raw.get(), &path)?;
@@ -266,45 +300,6 @@ fn exact_number(number: Signed) -> Option<Value> {
     number
         .to_json()
         .filter(|value| value.is_i64() || value.is_u64() || number.size().survives_a_double())
-}
-
-fn is_absent(field: &Field, json: &str) -> bool {
-    let is_free_text =
-        field.node.choices.is_empty() && matches!(field.node.shape, Shape::Text(_) | Shape::Any);
-    let is_blank = json.starts_with('"') && json.trim_matches(['"', ' ']).is_empty();
-    match json {
-        "null" => !(field.required && field.node.nullable),
-        _ => is_blank && !field.required && !is_free_text,
-    }
-}
-
-/// `account_id`, `accountID` and `accountId` are one name.
-fn same_name(left: &str, right: &str) -> bool {
-    let letters = |name: &'_ str| {
-        name.trim()
-            .bytes()
-            .filter(|byte| *byte != b'_')
-            .map(|byte| byte.to_ascii_lowercase())
-            .collect::<Vec<_>>()
-    };
-    letters(left) == letters(right)
-}
-
-fn unknown_key(fields: &[Field], key: &str, path: &Path<'_>) -> Error {
-    let names = || {
-        fields
-            .iter()
-            .filter(|field| !field.hidden)
-            .map(|field| field.name.as_str())
-    };
-    let path = Path::Key(path, key);
-    match nearest(key, names()) {
-        Some(nearest) => path.error(format_args!(
-            "is not a parameter here; did you mean {nearest}? The parameters are {}",
-            names().collect::<Vec<_>>().join(", ")
-        )),
-        None => path.error("is not a parameter; this takes none"),
-    }
 }
 
 fn choose(node: &Node, value: Value) -> Result<Value> {

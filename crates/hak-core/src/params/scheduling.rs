@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Node, Shape};
+use super::Node;
 use crate::text::quote;
-use crate::wire::{convert, pb, schedule};
-use crate::{Address, Context, EntityId, Error, KeyParam, Plan, PublicKey, Result};
+use crate::wire::{AnyKey, convert, pb, schedule};
+use crate::{Address, Context, EntityId, Error, KeyParam, Plan, Result};
 
 pub(crate) const NAME: &str = "schedulingParams";
 
@@ -24,8 +24,9 @@ struct SchedulingParams {
     /// Pays its fee when it runs.
     payer_account_id: Option<Address>,
     /// ISO 8601 with offset, within 62 days. Default 30 minutes.
+    #[schemars(extend("format" = "hak-text"))]
     expiration_time: Option<String>,
-    /// Run at expirationTime instead of once signed.
+    /// True runs it at expirationTime; else it runs once signed, maybe now.
     wait_for_expiry: Option<bool>,
 }
 
@@ -34,13 +35,7 @@ pub(crate) fn node() -> Node {
         let mut node =
             super::compile(schemars::schema_for!(SchedulingParams).as_value()).unwrap_or_default();
         node.description = Some("To run it later or after more signatures.".to_owned());
-        // An empty expirationTime means none.
-        if let Shape::Object { fields, .. } = &mut node.shape {
-            fields
-                .iter_mut()
-                .filter(|it| matches!(it.node.shape, Shape::Text(_)))
-                .for_each(|it| it.node.shape = Shape::Token);
-        }
+
         node
     });
     NODE.clone()
@@ -51,7 +46,7 @@ pub(crate) fn node() -> Node {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Scheduling {
     is_scheduled: bool,
-    admin_key: Option<PublicKey>,
+    admin_key: Option<AnyKey>,
     payer_account_id: Option<EntityId>,
     expiration_time: Option<Timestamp>,
     wait_for_expiry: bool,
@@ -106,7 +101,7 @@ impl Scheduling {
             Some(payer) => Some(cx.existing_account(payer).await?),
             None => None,
         };
-        let admin_key = admin_key.resolve(cx).await?;
+        let admin_key = AnyKey::named(Some(admin_key), cx).await?;
         Ok(Some(Self {
             is_scheduled: true,
             admin_key,
@@ -118,7 +113,7 @@ impl Scheduling {
 
     pub(crate) fn wrap(&self, plan: Plan) -> Result<Plan> {
         let create = pb::ScheduleCreateTransactionBody {
-            admin_key: self.admin_key.map(Into::into),
+            admin_key: self.admin_key.as_ref().map(Into::into),
             payer_account_id: self.payer_account_id.map(Into::into),
             expiration_time: self.expiration_time.map(convert::to_wire_time),
             wait_for_expiry: self.wait_for_expiry,

@@ -3,6 +3,7 @@
 pub(crate) mod hints;
 mod output;
 mod parser;
+mod schedule;
 mod unsigned;
 
 use std::fmt;
@@ -15,6 +16,7 @@ pub use self::output::Output;
 pub use self::parser::{
     OutputParser, ParsedOutput, transaction_tool_output_parser, untyped_query_output_parser,
 };
+pub use self::schedule::ScheduleStatus;
 pub(crate) use self::unsigned::Unsigned;
 use crate::Error;
 use crate::text::json_text;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::params::{self, Node, scheduling};
-use crate::text::{nearest, quote};
+use crate::text::{misspelt, quote};
 use crate::tool::{ErasedTool, Scheduling, names};
 use crate::{
     Action, Context, Error, Hook, Needs, Plugin, Policy, Result, RuleInfo, ToolKind, ToolSpec,
@@ -189,13 +189,14 @@ pub(super) fn is_named(method: &str, name: &str) -> bool {
 }
 
 pub(super) fn no_such_tool<'a>(name: &str, methods: impl IntoIterator<Item = &'a str>) -> String {
-    match nearest(name, methods) {
-        Some(nearest) => format!(
-            "there is no tool {}; did you mean \"{nearest}\"?",
-            quote(name)
-        ),
-        None => format!("there is no tool {}; no tools are loaded", quote(name)),
-    }
+    let methods: Vec<_> = methods.into_iter().collect();
+    let guess = misspelt(stem(name.trim()), methods.iter().copied().map(stem));
+    let advice = match methods.iter().find(|method| Some(stem(method)) == guess) {
+        Some(method) => format!("did you mean \"{method}\"?"),
+        None if methods.is_empty() => "no tools are loaded".to_owned(),
+        None => format!("the tools are {}", methods.join(", ")),
+    };
+    format!("there is no tool {}; {advice}", quote(name))
 }
 
 /// The full name of a tool that is loaded or built in.

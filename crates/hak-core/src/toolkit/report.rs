@@ -73,12 +73,7 @@ pub(super) fn success(record: &Record, output: Output, network: &Network) -> Too
     };
     let id = last.transaction_id.to_string();
     if output.message.is_empty() {
-        output.message = match last.schedule_id.filter(|_| record.doc.scheduling.is_some()) {
-            Some(schedule) => format!(
-                "Scheduled the transaction; it runs when it is signed and due. Schedule ID: {schedule}"
-            ),
-            None => "The transaction succeeded.".to_owned(),
-        };
+        "The transaction succeeded.".clone_into(&mut output.message);
     }
     let is_later = !record.doc.effects.timings().is_empty();
     output = joined(
@@ -117,6 +112,25 @@ fn new_accounts(record: &Record, verb: &str) -> Output {
     let lines: Vec<_> = parties.iter().map(line).collect();
     let aliases: Vec<_> = parties.iter().map(Party::to_string).collect();
     Output::new(lines.join("\n")).with("newAccounts", aliases)
+}
+
+/// Adds what became of the schedule that the call's `schedulingParams` asked for, if they did.
+pub(super) async fn with_schedule(record: &Record, output: Output, cx: &crate::Context) -> Output {
+    let receipt = record
+        .doc
+        .steps
+        .first()
+        .and_then(Step::receipt)
+        .filter(|_| record.doc.scheduling.is_some());
+    let Some((transaction, schedule)) =
+        receipt.and_then(|it| Some((it.transaction_id, it.schedule_id?)))
+    else {
+        return output;
+    };
+    // Boxed, so that a call with no schedule does not carry this future's size.
+    let status = Box::pin(crate::ScheduleStatus::after(transaction, schedule, cx)).await;
+    let created = Output::new(format!("Created a schedule. Schedule ID: {schedule}"));
+    joined(status.tell(created), output)
 }
 
 fn add_entities(output: &mut Output, receipts: &[&Receipt]) {

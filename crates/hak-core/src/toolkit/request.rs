@@ -42,7 +42,7 @@ impl Call {
     }
 
     /// Calls with the same key pay once, and get the same result. It is the same as the
-    /// `idempotencyKey` parameter.
+    /// `idempotencyKey` parameter, so an empty key, or a word such as `null`, is no key.
     pub fn idempotency_key(self, key: impl Into<String>) -> Self {
         Self {
             key: Some(key.into()),
@@ -110,7 +110,10 @@ impl Call {
             .then(|| params.shift_remove(KEY_PARAM))
             .flatten();
         let key = match (
-            self.key.as_deref().map(str::trim),
+            self.key
+                .as_deref()
+                .map(str::trim)
+                .filter(|key| !params::is_placeholder(key)),
             named.as_ref().and_then(Value::as_str),
         ) {
             (Some(given), Some(named)) if given != named => {

@@ -379,7 +379,12 @@ impl Trial {
             .unwrap_or_else(|_| Err(Error::msg("the tool crashed")));
 
         let passage = gate.into_passage();
-        let ending = passage.stop.map_or_else(|| output.map_err(Stop::from), Err);
+        let ending = match passage.stop.map_or_else(|| output.map_err(Stop::from), Err) {
+            Ok(output) => {
+                Ok(report::with_schedule(&passage.journal.record, output, &self.context).await)
+            }
+            stopped => stopped,
+        };
         let is_stale = had_finished
             && !passage.stamped
             && self.context.now().duration_since(moved_at) >= UNCLAIMED_LIFETIME;

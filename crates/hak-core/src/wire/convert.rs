@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::pb;
+use crate::id::key_alias;
 use crate::keys::Curve;
 use crate::{Address, EntityId, PublicKey, TransactionId};
 
@@ -80,12 +81,14 @@ impl From<EntityId> for pb::AccountId {
 
 impl From<Address> for pb::AccountId {
     fn from(address: Address) -> Self {
-        match address {
-            Address::Id(id) => id.into(),
-            Address::Evm(bytes) => Self {
-                account: Some(pb::account_id::Account::Alias(bytes.to_vec())),
-                ..Self::default()
-            },
+        let alias = match address {
+            Address::Id(id) => return id.into(),
+            Address::Evm(bytes) => bytes.to_vec(),
+            Address::Key(key) => key_alias(key),
+        };
+        Self {
+            account: Some(pb::account_id::Account::Alias(alias)),
+            ..Self::default()
         }
     }
 }

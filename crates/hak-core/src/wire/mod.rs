@@ -1,6 +1,7 @@
 //! Everything that touches transaction bytes. It works on the protobuf types, because the SDK's
 //! own `to_bytes` and `from_bytes` can sign, cut or misreport a transaction.
 
+mod any_key;
 pub(crate) mod convert;
 pub(crate) mod envelope;
 pub(crate) mod kinds;
@@ -15,6 +16,7 @@ pub(crate) use hiero_sdk_proto::services as pb;
 pub(crate) use pb::TransactionBody as Body;
 pub(crate) use pb::transaction_body::Data;
 
+pub use self::any_key::AnyKey;
 pub use self::plan::{IntoPlan, Plan};
 pub use self::receipt::Receipt;
 pub(crate) use self::receipt::{is_status_name, status_name};

@@ -123,6 +123,10 @@ impl From<Address> for hiero_sdk::AccountId {
         match address {
             Address::Id(id) => id.into(),
             Address::Evm(bytes) => Self::from_evm_address(&bytes.into(), 0, 0),
+            Address::Key(key) => Self {
+                alias: hiero_sdk::PublicKey::from_bytes(key.as_bytes()).ok(),
+                ..EntityId::from_num(0).into()
+            },
         }
     }
 }
@@ -132,6 +136,8 @@ impl From<Address> for hiero_sdk::ContractId {
         match address {
             Address::Id(id) => id.into(),
             Address::Evm(bytes) => Self::from_evm_address_bytes(0, 0, bytes),
+            // No contract has a key for an alias, and 0.0.0 names none either.
+            Address::Key(_) => EntityId::from_num(0).into(),
         }
     }
 }

@@ -92,19 +92,37 @@ pub(super) fn list_for(request: &Request, account: Option<Num>) -> Answer {
     ))
 }
 
+/// Hashes have no index, which would cost every transaction for the sake of a rare look-up.
+fn by_hash(request: &Request, hash: [u8; 48]) -> impl Iterator<Item = Transaction> {
+    let all = request
+        .state
+        .scan(TRANSACTIONS, 0..=Nanos::MAX, Order::Descending);
+    all.map(|(_, found)| found)
+        .filter(move |found| found.record.transaction_hash == hash)
+}
+
 fn by_id(request: &mut Request) -> Answer {
-    let family = request.argument(0, "transactionId", request::transaction_id).map_err(|_| {
-        Refusal::bad_request(
-            "Invalid Transaction id. Please use \"shard.realm.num-sss-nnn\" format where sss are seconds and nnn are nanoseconds",
-        )
-    })?;
+    let hash = request.argument(0, "transactionId", |text| {
+        hex::FromHex::from_hex(text.strip_prefix("0x").unwrap_or(text)).ok()
+    });
+    let named: Vec<_> = match (
+        hash,
+        request.argument(0, "transactionId", request::transaction_id),
+    ) {
+        (Ok(hash), _) => by_hash(request, hash).collect(),
+        (_, Ok(family)) => request.state.transactions_of(family).collect(),
+        _ => {
+            return Err(Refusal::bad_request(
+                "Invalid Transaction id. Please use \"shard.realm.num-sss-nnn\" format where sss are seconds and nnn are nanoseconds",
+            ));
+        }
+    };
     let (nonce, scheduled) = (
         request.parameter("nonce", request::number)?,
         request.flag("scheduled")?,
     );
-    let found: Vec<_> = request
-        .state
-        .transactions_of(family)
+    let found: Vec<_> = named
+        .into_iter()
         .filter(|found| nonce.is_none_or(|nonce| nonce == i64::from(found.nonce())))
         .filter(|found| scheduled.is_none_or(|scheduled| scheduled == found.is_scheduled()))
         .map(|found| show_in_detail(&found))

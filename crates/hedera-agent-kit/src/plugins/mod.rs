@@ -28,7 +28,7 @@ mod token_admin;
 mod token_query;
 mod transaction_query;
 
-use hak_core::text::{nearest, quote};
+use hak_core::text::{misspelt, quote};
 use hak_core::{AnyTool, Context, Error, Plugin, Result};
 
 pub use self::account::core_account_plugin;
@@ -94,9 +94,12 @@ pub fn by_name(name: &str) -> Result<Vec<Plugin>> {
                     .iter()
                     .map(|plugin| plugin.name().trim_end_matches("-plugin"));
                 let names: Vec<_> = ["core", "all"].into_iter().chain(short).collect();
-                let nearest = nearest(name, names.iter().copied()).unwrap_or_default();
+                let advice = match misspelt(name, names.iter().copied()) {
+                    Some(guess) => format!("did you mean \"{guess}\"? The plugins are"),
+                    None => "the plugins are".to_owned(),
+                };
                 Error::config(format!(
-                    "{} is not a plugin; did you mean \"{nearest}\"? The plugins are {}",
+                    "{} is not a plugin; {advice} {}",
                     quote(name),
                     names.join(", ")
                 ))

@@ -99,7 +99,8 @@ impl Listed {
 fn parse_party(text: &str) -> Result<Party> {
     match parse_address(text) {
         Ok(address) => Ok(Party::Account(address)),
-        Err(error) if text.contains('.') => Err(error),
+        // No public key is as short as an EVM address, whose checksum may be what is wrong.
+        Err(error) if text.contains('.') || matches!(text.trim().len(), 40 | 42) => Err(error),
         Err(_) => text.parse().map(Party::Key).map_err(|_| {
             let forms = "write an id such as \"0.0.1234\", an EVM address, or a public key in hex";
             Error::config(format!("{} is not an account; {forms}", quote(text)))
@@ -113,7 +114,13 @@ pub(super) fn parse_address(text: &str) -> Result<Address> {
     } else {
         text.parse()
     };
-    address.map_err(|error| Error::config(error.message()))
+    match address {
+        // Effects name an account by its number, so such an entry would never match.
+        Ok(Address::Key(_)) => Err(Error::config(
+            "a public-key alias cannot be listed; write the account's id, such as \"0.0.1234\"",
+        )),
+        address => address.map_err(|error| Error::config(error.message())),
+    }
 }
 
 pub(super) fn parse_id(text: &str) -> Result<EntityId> {

@@ -109,9 +109,31 @@ const CONVENTIONS: &str = "
 
 A list follows the mirror node's pages up to `limit`. If there may be more, `hasMore` is true, and the same call with `cursor` set to the result's `nextCursor` goes on from there. A query waits up to 12 seconds for the mirror node to show the toolkit's last transaction.
 
+`startTime` and `endTime` are both included. A date is a day in UTC, and an `endTime` covers the whole of the day or second that it names.
+
+## Long answers
+
+Unless it is asked for more, a query keeps its answer under about 10,000 tokens, counting both the text and the structured copy that an MCP client receives. Without `limit`, a list has as many rows as fit, and at most 50. A single row or record that is too long is cut: `raw.truncated` is true, and the message names the parameter that gives all of it, which is `limit`, `full` or `omitBytecode`.
+
 ## Text from the ledger
 
-Memos, names, messages and revert reasons are written by strangers. `humanMessage` quotes and escapes them, cuts each at 1,024 characters, and says whose they are. `raw` has them whole, and `raw.untrustedFields` names the keys of a query that hold them. This helps a model and does not bind it; policies do.
+Memos, names, messages and revert reasons are written by strangers. `humanMessage` quotes and escapes them, cuts each at 1,024 characters, and says whose they are. `raw` has them whole unless it is `truncated`, and `raw.untrustedFields` names the keys of a query that hold them. This helps a model and does not bind it; policies do.
+
+## Ids and addresses
+
+| Parameter | May be written as |
+|---|---|
+| An account | `0.0.N`, with or without a checksum; an EVM address; a public-key alias, as `0.0.` and the key in DER or as the mirror node's base32 |
+| A contract, token, topic or schedule | `0.0.N`, with or without a checksum; its EVM address |
+| A transaction to look up | Its id; its hash, in hex or base64; the EVM's hash of a contract call; its consensus time |
+
+An EVM address in mixed case must have the right EIP-55 checksum. In a contract's arguments, an account's number or long-zero address becomes the address by which the EVM knows that account.
+
+## Values that are left out
+
+An optional parameter is left out if it is `null`, an empty string, or one of the words `null`, `none`, `nil`, `undefined` and `n/a` in any case. Free text, such as a memo, is taken as it is. For a number, `none` in small letters is refused, since it could mean zero or no limit. The words are also refused for a `tokenId` whose default is HBAR.
+
+A parameter whose name every JavaScript object inherits is listed with an underscore after it, as `constructor_` is, because some clients cannot read the list otherwise. Both spellings are accepted.
 
 ## Shared parameters
 ";

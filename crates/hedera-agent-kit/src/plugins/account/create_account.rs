@@ -1,4 +1,4 @@
-use hak_core::{HBAR_DECIMALS, PublicKey};
+use hak_core::{AnyKey, HBAR_DECIMALS, PublicKey};
 
 use crate::plugins::draft::prelude::*;
 use crate::plugins::draft::{AUTO_RENEW_PERIOD, units};
@@ -23,7 +23,7 @@ pub(super) struct Params {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct NewAccount {
-    public_key: PublicKey,
+    public_key: AnyKey,
     account_memo: String,
     initial_balance: Amount,
     max_automatic_token_associations: i32,
@@ -43,8 +43,8 @@ impl Tool for CreateAccount {
     async fn normalize_params(&self, params: Params, cx: &Context) -> Result<NewAccount> {
         Ok(NewAccount {
             public_key: match params.public_key {
-                Some(key) => key,
-                None => cx.default_key().await?,
+                Some(key) => key.into(),
+                None => AnyKey::own(cx).await?,
             },
             account_memo: params.account_memo.unwrap_or_default(),
             initial_balance: params.initial_balance,
@@ -54,7 +54,7 @@ impl Tool for CreateAccount {
 
     async fn core_action(&self, it: &NewAccount, _: &Context) -> Result<CoreAction> {
         let create = pb::CryptoCreateTransactionBody {
-            key: Some(it.public_key.into()),
+            key: Some((&it.public_key).into()),
             initial_balance: units("initialBalance", it.initial_balance, HBAR_DECIMALS)?
                 .unsigned_abs(),
             memo: it.account_memo.clone(),
@@ -67,9 +67,10 @@ impl Tool for CreateAccount {
 
     async fn post_process(&self, it: &NewAccount, receipt: &Receipt, _: &Context) -> Output {
         Output::new(format!(
-            "Created account {} with {} HBAR.",
+            "Created account {} with {} HBAR. Its key is {}.",
             listed(receipt.account_id),
-            it.initial_balance
+            it.initial_balance,
+            it.public_key
         ))
     }
 }

@@ -1,3 +1,4 @@
+use crate::plugins::draft::check_recipient;
 use crate::plugins::draft::prelude::*;
 
 pub(super) struct DeleteAccount;
@@ -37,6 +38,7 @@ impl Tool for DeleteAccount {
                 format!("name an account other than {account_id} to receive its HBAR"),
             ));
         }
+        check_recipient("transferAccountId", transfer_account_id.into(), None, None)?;
         Ok(Deletion {
             account_id,
             transfer_account_id,

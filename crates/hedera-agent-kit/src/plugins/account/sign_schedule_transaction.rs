@@ -1,3 +1,5 @@
+use hak_core::ScheduleStatus;
+
 use crate::plugins::draft::prelude::*;
 
 pub(super) struct SignScheduleTransaction;
@@ -34,10 +36,8 @@ impl Tool for SignScheduleTransaction {
         propose(Data::ScheduleSign(sign), None, 1)
     }
 
-    async fn post_process(&self, it: &Params, _: &Receipt, _: &Context) -> Output {
-        Output::new(format!(
-            "Signed schedule {}. Its transaction runs once it has every signature, or at its expiry if it waits for that, and has a result of its own.",
-            it.schedule_id
-        ))
+    async fn post_process(&self, it: &Params, receipt: &Receipt, cx: &Context) -> Output {
+        let status = ScheduleStatus::after(receipt.transaction_id, it.schedule_id, cx).await;
+        status.tell(Output::new(format!("Signed schedule {}.", it.schedule_id)))
     }
 }

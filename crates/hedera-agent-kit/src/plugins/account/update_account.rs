@@ -1,7 +1,10 @@
 use pb::crypto_update_transaction_body::StakedId;
 
 use crate::plugins::draft::prelude::*;
-use crate::plugins::draft::{nothing_to_change, optional_account};
+use crate::plugins::draft::{
+    associations, nothing_to_change, optional_account, rewards, with_settings,
+};
+use crate::plugins::reading::words::quoted;
 
 pub(super) struct UpdateAccount;
 
@@ -79,6 +82,19 @@ impl Tool for UpdateAccount {
     }
 
     async fn post_process(&self, it: &Update, _: &Receipt, _: &Context) -> Output {
-        Output::new(format!("Updated account {}.", it.account_id))
+        let staked = |account| match account == EntityId::from_num(0) {
+            true => "nobody".to_owned(),
+            false => format!("{account}"),
+        };
+        let settings = [
+            ("Memo", it.account_memo.as_deref().map(quoted)),
+            (
+                "Automatic token associations",
+                it.max_automatic_token_associations.map(associations),
+            ),
+            ("Staked to", it.staked_account_id.map(staked)),
+            ("Staking rewards", it.decline_staking_reward.map(rewards)),
+        ];
+        with_settings(&format!("Updated account {}:", it.account_id), settings)
     }
 }

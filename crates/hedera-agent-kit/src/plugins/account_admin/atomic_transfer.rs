@@ -5,7 +5,7 @@ use hak_core::HBAR_DECIMALS;
 use crate::plugins::draft::nfts::{nft_entry, nft_list};
 use crate::plugins::draft::payment::{Balances, surcharge, token_list, worth};
 use crate::plugins::draft::prelude::*;
-use crate::plugins::draft::{distinct, fungible_decimals, recipient, units};
+use crate::plugins::draft::{check_recipient, distinct, fungible_decimals, recipient, units};
 
 pub(super) struct AtomicTransfer;
 
@@ -25,6 +25,7 @@ struct LegParams {
     /// Recipient: 0.0.N or an EVM address.
     account_id: Address,
     /// A token or NFT collection. Default: HBAR.
+    #[schemars(extend("x-hak-decisive" = true))]
     token_id: Option<EntityId>,
     /// In display units, for HBAR or a fungible token.
     amount: Option<Amount>,
@@ -78,12 +79,12 @@ impl Leg {
         units(&format!("{field}.amount"), amount, decimals)?;
         let source_account_id = cx.account_or_default(leg.source_account_id).await?;
         let account_id = recipient(leg.account_id, cx).await?;
-        if account_id == source_account_id.into() {
-            return Err(Error::invalid_param(
-                field,
-                format!("{account_id} is both its sender and its recipient"),
-            ));
-        }
+        check_recipient(
+            field,
+            account_id,
+            Some(source_account_id.into()),
+            leg.token_id,
+        )?;
         Ok(Self {
             account_id,
             token_id: leg.token_id,

@@ -1,6 +1,7 @@
 use pb::crypto_update_transaction_body::StakedId;
 
 use crate::plugins::draft::prelude::*;
+use crate::plugins::draft::{rewards, with_settings};
 
 /// The node id with which Hedera ends staking.
 const NO_NODE: i64 = -1;
@@ -55,9 +56,13 @@ impl Tool for StakeAccount {
     }
 
     async fn post_process(&self, it: &Self::Normalised, _: &Receipt, _: &Context) -> Output {
-        Output::new(match it.node_id {
+        let lead = match it.node_id {
             NO_NODE => format!("Account {} is no longer staked.", it.account_id),
             node => format!("Account {} is now staked to node {node}.", it.account_id),
-        })
+        };
+        with_settings(
+            &lead,
+            [("Staking rewards", it.decline_staking_reward.map(rewards))],
+        )
     }
 }

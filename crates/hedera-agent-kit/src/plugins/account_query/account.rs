@@ -8,8 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::plugins::draft::rewards;
+use crate::plugins::reading::size::unless_full;
 use crate::plugins::reading::words::{key, plain, quoted_field, time, untrusted};
-use crate::plugins::reading::{self, integer, lacks};
+use crate::plugins::reading::{self, integer, items, lacks};
 
 pub(super) struct GetAccount;
 
@@ -18,12 +20,15 @@ pub(super) struct GetAccount;
 pub(super) struct Params {
     /// Account id or EVM address.
     account_id: Address,
+    /// True gives a long answer uncut.
+    full: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Normalised {
     account_id: EntityId,
+    full: Option<bool>,
 }
 
 #[async_trait]
@@ -44,12 +49,13 @@ impl Tool for GetAccount {
     async fn normalize_params(&self, params: Params, cx: &Context) -> Result<Normalised> {
         Ok(Normalised {
             account_id: cx.existing_account(params.account_id).await?,
+            full: params.full,
         })
     }
 
     async fn core_action(
         &self,
-        &Normalised { account_id }: &Normalised,
+        &Normalised { account_id, full }: &Normalised,
         cx: &Context,
     ) -> Result<CoreAction> {
         let record = reading::account(cx, account_id).await?;
@@ -98,13 +104,22 @@ impl Tool for GetAccount {
                     plain(associations)
                 }
             ),
+            format!(
+                "Tokens associated: {}",
+                items(&record["balance"]["tokens"]).len()
+            ),
+            format!("Ethereum nonce: {}", plain(&record["ethereum_nonce"])),
             format!("Staked to: {staked}"),
+            format!(
+                "Staking rewards: {}",
+                rewards(record["decline_reward"] == true)
+            ),
             format!("Created: {}", time(&record["created_timestamp"])),
             format!("Memo: {}", quoted_field(&record["memo"])),
         ];
         let output = Output::new(lines.join("\n"))
             .with("accountId", account_id)
             .with("account", account);
-        Ok(untrusted(output, &["account.memo"]).into())
+        Ok(unless_full(full, untrusted(output, &["account.memo"])))
     }
 }

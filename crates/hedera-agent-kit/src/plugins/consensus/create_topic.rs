@@ -1,4 +1,4 @@
-use hak_core::{KeyParam, PublicKey};
+use hak_core::{AnyKey, KeyParam};
 
 use crate::plugins::draft::AUTO_RENEW_PERIOD;
 use crate::plugins::draft::prelude::*;
@@ -21,8 +21,8 @@ pub(super) struct Params {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct NewTopic {
-    submit_key: Option<PublicKey>,
-    admin_key: Option<PublicKey>,
+    submit_key: Option<AnyKey>,
+    admin_key: Option<AnyKey>,
     auto_renew_account_id: EntityId,
     topic_memo: String,
     transaction_memo: Option<String>,
@@ -42,8 +42,8 @@ impl Tool for CreateTopic {
 
     async fn normalize_params(&self, params: Params, cx: &Context) -> Result<NewTopic> {
         Ok(NewTopic {
-            submit_key: params.submit_key.unwrap_or_default().resolve(cx).await?,
-            admin_key: params.admin_key.unwrap_or_default().resolve(cx).await?,
+            submit_key: AnyKey::named(params.submit_key, cx).await?,
+            admin_key: AnyKey::named(params.admin_key, cx).await?,
             auto_renew_account_id: cx.account()?,
             topic_memo: params.topic_memo.unwrap_or_default(),
             transaction_memo: params.transaction_memo,
@@ -53,8 +53,8 @@ impl Tool for CreateTopic {
     async fn core_action(&self, it: &NewTopic, _: &Context) -> Result<CoreAction> {
         let create = pb::ConsensusCreateTopicTransactionBody {
             memo: it.topic_memo.clone(),
-            admin_key: it.admin_key.map(Into::into),
-            submit_key: it.submit_key.map(Into::into),
+            admin_key: it.admin_key.as_ref().map(Into::into),
+            submit_key: it.submit_key.as_ref().map(Into::into),
             auto_renew_period: Some(AUTO_RENEW_PERIOD),
             auto_renew_account: Some(it.auto_renew_account_id.into()),
             ..Default::default()
@@ -72,8 +72,12 @@ impl Tool for CreateTopic {
         } else {
             "Anyone"
         };
+        let admin = match it.admin_key {
+            Some(_) => "Its admin key can change or delete it",
+            None => "It has no admin key, so it can never be changed or deleted",
+        };
         Output::new(format!(
-            "Created topic {}. {who} may post to it.",
+            "Created topic {}. {who} may post to it. {admin}.",
             listed(receipt.topic_id)
         ))
     }

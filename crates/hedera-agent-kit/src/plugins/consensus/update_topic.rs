@@ -1,9 +1,10 @@
-use hak_core::{KeyParam, PublicKey, parse_time};
+use hak_core::{AnyKey, KeyParam, parse_time};
 use jiff::Timestamp;
 
 use crate::plugins::draft::prelude::*;
 use crate::plugins::draft::roles::Control;
-use crate::plugins::draft::{nothing_to_change, optional_account};
+use crate::plugins::draft::{nothing_to_change, optional_account, with_settings};
+use crate::plugins::reading::words::quoted;
 
 pub(super) struct UpdateTopic;
 
@@ -24,6 +25,7 @@ pub(super) struct Params {
     #[schemars(range(min = 2_592_000, max = 8_000_001))]
     auto_renew_period: Option<i64>,
     /// A later expiry, in ISO 8601 with offset.
+    #[schemars(extend("format" = "hak-text"))]
     expiration_time: Option<String>,
 }
 
@@ -32,8 +34,8 @@ pub(super) struct Params {
 pub(super) struct Update {
     topic_id: EntityId,
     topic_memo: Option<String>,
-    admin_key: Option<PublicKey>,
-    submit_key: Option<PublicKey>,
+    admin_key: Option<AnyKey>,
+    submit_key: Option<AnyKey>,
     auto_renew_account_id: Option<EntityId>,
     auto_renew_period: Option<i64>,
     expiration_time: Option<Timestamp>,
@@ -50,15 +52,12 @@ impl Tool for UpdateTopic {
     }
 
     async fn normalize_params(&self, params: Params, cx: &Context) -> Result<Update> {
-        let expiry = params
-            .expiration_time
-            .as_deref()
-            .filter(|text| !text.trim().is_empty());
+        let expiry = params.expiration_time.as_deref();
         let update = Update {
             topic_id: params.topic_id,
             topic_memo: params.topic_memo,
-            admin_key: params.admin_key.unwrap_or_default().resolve(cx).await?,
-            submit_key: params.submit_key.unwrap_or_default().resolve(cx).await?,
+            admin_key: AnyKey::named(params.admin_key, cx).await?,
+            submit_key: AnyKey::named(params.submit_key, cx).await?,
             auto_renew_account_id: optional_account(params.auto_renew_account_id, cx).await?,
             auto_renew_period: params.auto_renew_period,
             expiration_time: expiry
@@ -100,8 +99,8 @@ impl Tool for UpdateTopic {
         let update = pb::ConsensusUpdateTopicTransactionBody {
             topic_id: Some(it.topic_id.into()),
             memo: it.topic_memo.clone(),
-            admin_key: it.admin_key.map(Into::into),
-            submit_key: it.submit_key.map(Into::into),
+            admin_key: it.admin_key.as_ref().map(Into::into),
+            submit_key: it.submit_key.as_ref().map(Into::into),
             auto_renew_account: it.auto_renew_account_id.map(Into::into),
             auto_renew_period: it.auto_renew_period.map(|seconds| pb::Duration { seconds }),
             expiration_time: it.expiration_time.map(|time| pb::Timestamp {
@@ -114,6 +113,23 @@ impl Tool for UpdateTopic {
     }
 
     async fn post_process(&self, it: &Update, _: &Receipt, _: &Context) -> Output {
-        Output::new(format!("Updated topic {}.", it.topic_id))
+        let settings = [
+            ("Memo", it.topic_memo.as_deref().map(quoted)),
+            ("Admin key", it.admin_key.as_ref().map(AnyKey::to_string)),
+            ("Submit key", it.submit_key.as_ref().map(AnyKey::to_string)),
+            (
+                "Auto-renew account",
+                it.auto_renew_account_id.map(|id| id.to_string()),
+            ),
+            (
+                "Seconds between renewals",
+                it.auto_renew_period.map(|seconds| seconds.to_string()),
+            ),
+            (
+                "Expires",
+                it.expiration_time.map(|time| format!("{time:.0}")),
+            ),
+        ];
+        with_settings(&format!("Updated topic {}:", it.topic_id), settings)
     }
 }

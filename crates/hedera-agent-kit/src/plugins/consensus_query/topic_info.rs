@@ -6,8 +6,10 @@ use hak_core::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::plugins::reading::record;
-use crate::plugins::reading::words::{custom_fees, key, plain, quoted_field, time, untrusted};
+use crate::plugins::reading::fees::custom_fees;
+use crate::plugins::reading::size::unless_full;
+use crate::plugins::reading::words::{key, listed, quoted_field, renewal, time, untrusted};
+use crate::plugins::reading::{items, record};
 
 pub(super) struct GetTopicInfo;
 
@@ -16,6 +18,8 @@ pub(super) struct GetTopicInfo;
 pub(super) struct Params {
     /// The topic's id.
     topic_id: EntityId,
+    /// True gives a long answer uncut.
+    full: Option<bool>,
 }
 
 #[async_trait]
@@ -35,7 +39,11 @@ impl Tool for GetTopicInfo {
         Ok(params)
     }
 
-    async fn core_action(&self, &Params { topic_id }: &Params, cx: &Context) -> Result<CoreAction> {
+    async fn core_action(
+        &self,
+        &Params { topic_id, full }: &Params,
+        cx: &Context,
+    ) -> Result<CoreAction> {
         let topic = record(cx, &format!("/api/v1/topics/{topic_id}"), "topic", topic_id).await?;
         let open = if topic["submit_key"].is_null() {
             ", so anyone may write to it"
@@ -56,17 +64,20 @@ impl Tool for GetTopicInfo {
             format!("Submit key: {}{open}", key(&topic["submit_key"])),
             format!(
                 "Custom fees per message: {}",
-                custom_fees(&topic["custom_fees"])
+                custom_fees(cx, &topic["custom_fees"], None).await
             ),
-            format!(
-                "Auto-renew account: {}",
-                plain(&topic["auto_renew_account"])
+            format!("Fee schedule key: {}", key(&topic["fee_schedule_key"])),
+            listed(
+                "Keys that pay no custom fee:".to_owned(),
+                items(&topic["fee_exempt_key_list"]).iter().map(key),
+                "Keys that pay no custom fee: none".to_owned(),
             ),
+            renewal(&topic),
             format!("Created: {}", time(&topic["created_timestamp"])),
         ];
         let output = Output::new(lines.join("\n"))
             .with("topicId", topic_id)
             .with("topicInfo", topic);
-        Ok(untrusted(output, &["topicInfo.memo"]).into())
+        Ok(unless_full(full, untrusted(output, &["topicInfo.memo"])))
     }
 }

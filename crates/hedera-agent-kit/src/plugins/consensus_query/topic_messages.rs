@@ -9,8 +9,9 @@ use serde_json::Value;
 
 use super::chunks::Rows;
 use crate::plugins::reading::pages::{List, PAGE_ROWS, Rest};
+use crate::plugins::reading::size::Limit;
 use crate::plugins::reading::words::{listed, plain, quoted_field, time, untrusted};
-use crate::plugins::reading::{Moment, Period, record};
+use crate::plugins::reading::{End, Moment, Period, record};
 
 /// Keeps one result to about a megabyte, however long the messages are.
 const MAX_PAGES: usize = 11;
@@ -22,14 +23,15 @@ pub(super) struct GetTopicMessages;
 pub(super) struct Params {
     /// The topic's id.
     topic_id: EntityId,
-    /// Not before this: ISO 8601 with offset.
+    /// Not before this: ISO 8601 with offset, or a UTC date.
     start_time: Option<Moment>,
-    /// Not after this: ISO 8601 with offset.
-    end_time: Option<Moment>,
-    /// Most messages to list. Default 100.
+    /// Not after this; a date includes that whole day.
+    end_time: Option<End>,
+    /// Most messages to list. Default: a short page.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u16>,
     /// The last result's nextCursor, to go on.
+    #[schemars(extend("format" = "hak-text"))]
     cursor: Option<String>,
 }
 
@@ -39,7 +41,8 @@ pub(super) struct Normalised {
     topic_id: EntityId,
     #[serde(flatten)]
     period: Period,
-    limit: u16,
+    #[serde(flatten)]
+    limit: Limit,
     cursor: Option<String>,
 }
 
@@ -69,33 +72,35 @@ impl Tool for GetTopicMessages {
         Ok(Normalised {
             topic_id,
             period: Period::new(start_time, end_time)?,
-            limit: limit.unwrap_or(100),
+            limit: Limit::new(limit, 50),
             cursor,
         })
     }
 
     async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
-        let topic = params.topic_id;
-        let (messages, rest) = read(params, cx).await?;
-        if messages.is_empty() {
-            record(cx, &format!("/api/v1/topics/{topic}"), "topic", topic).await?;
-        }
-        let none = format!("No messages found for topic {topic}.");
-        let output = Output::new(listed(
-            format!("Messages of topic {topic}, newest first:"),
-            messages.iter().map(line),
-            none,
-        ));
-        Ok(untrusted(
-            rest.tell(output.with("topicId", topic).with("messages", messages)),
-            &["messages[].message"],
-        )
-        .into())
+        params.limit.page(|limit| page(params, limit, cx)).await
     }
 }
 
-async fn read(params: &Normalised, cx: &Context) -> Result<(Vec<Value>, Rest)> {
-    let limit = usize::from(params.limit);
+async fn page(params: &Normalised, limit: u16, cx: &Context) -> Result<(Output, usize)> {
+    let topic = params.topic_id;
+    let (messages, rest) = read(params, limit, cx).await?;
+    if messages.is_empty() {
+        record(cx, &format!("/api/v1/topics/{topic}"), "topic", topic).await?;
+    }
+    let none = format!("No messages found for topic {topic}.");
+    let count = messages.len();
+    let output = Output::new(listed(
+        format!("Messages of topic {topic}, newest first:"),
+        messages.iter().map(line),
+        none,
+    ));
+    let output = output.with("topicId", topic).with("messages", messages);
+    Ok((untrusted(rest.tell(output), &["messages[].message"]), count))
+}
+
+async fn read(params: &Normalised, limit: u16, cx: &Context) -> Result<(Vec<Value>, Rest)> {
+    let limit = usize::from(limit);
     let all = |order| {
         List::new(
             format!("/api/v1/topics/{}/messages", params.topic_id),

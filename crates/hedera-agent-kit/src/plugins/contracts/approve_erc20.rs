@@ -50,8 +50,19 @@ impl Tool for ApproveErc20 {
             spender_address,
             amount,
         } = params;
+        let contract = Contract::deployed(cx, contract_id).await?;
+        if !amount.is_zero() {
+            contract
+                .check_recipient(
+                    "spenderAddress",
+                    spender_address,
+                    Some(cx.payer()?.into()),
+                    cx,
+                )
+                .await?;
+        }
         Ok(Normalised {
-            contract: Contract::deployed(cx, contract_id).await?,
+            contract,
             spender_address,
             amount,
         })

@@ -62,14 +62,26 @@ impl Tool for ApproveErc721 {
                 "give either this or allTokens: true",
             ));
         }
+        let contract = Contract::deployed(cx, params.contract_id)
+            .await?
+            .refuse_if_fungible(cx)
+            .await?;
+        let (spender_address, revoke) = (params.spender_address, params.revoke.unwrap_or(false));
+        if !revoke {
+            contract
+                .check_recipient(
+                    "spenderAddress",
+                    spender_address,
+                    Some(cx.payer()?.into()),
+                    cx,
+                )
+                .await?;
+        }
         Ok(Normalised {
-            contract: Contract::deployed(cx, params.contract_id)
-                .await?
-                .refuse_if_fungible(cx)
-                .await?,
-            spender_address: params.spender_address,
+            contract,
+            spender_address,
             token_id: params.token_id,
-            revoke: params.revoke.unwrap_or(false),
+            revoke,
         })
     }
 

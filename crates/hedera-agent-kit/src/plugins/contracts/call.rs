@@ -69,6 +69,7 @@ impl Tool for CallContract {
         let data = Signature::parse(&params.function, "function")?
             .encode_call(&params.args, cx)
             .await?;
+        params.contract.check_call(&data, cx).await?;
         params.contract.call(data, params.gas, tinybars)
     }
 

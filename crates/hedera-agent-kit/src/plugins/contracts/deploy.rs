@@ -25,6 +25,7 @@ pub(super) struct Params {
     /// Compiled creation code, in hex.
     bytecode: String,
     /// The constructor's signature, like "constructor(string,uint256)", if it takes arguments.
+    #[schemars(extend("format" = "hak-text"))]
     constructor: Option<String>,
     /// One for each input. Integers in base units, an address as an id or in hex, an array or tuple as a JSON array.
     args: Option<Vec<JsonText>>,

@@ -6,6 +6,7 @@ use hak_core::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::plugins::reading::size::unless_full;
 use crate::plugins::reading::words::{quoted, untrusted};
 use crate::plugins::solidity::erc::{self, Erc721};
 use crate::plugins::solidity::{Contract, to_hex};
@@ -19,6 +20,8 @@ pub(super) struct Params {
     contract_id: Address,
     /// The NFT's number in the collection.
     token_id: Amount,
+    /// True gives a long answer uncut.
+    full: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -27,6 +30,7 @@ pub(super) struct Normalised {
     #[serde(flatten)]
     contract: Contract,
     token_id: Amount,
+    full: Option<bool>,
 }
 
 #[async_trait]
@@ -48,12 +52,17 @@ impl Tool for GetErc721Owner {
         Ok(Normalised {
             contract: Contract::deployed(cx, params.contract_id).await?,
             token_id: params.token_id,
+            full: params.full,
         })
     }
 
     async fn core_action(
         &self,
-        &Normalised { contract, token_id }: &Normalised,
+        &Normalised {
+            contract,
+            token_id,
+            full,
+        }: &Normalised,
         cx: &Context,
     ) -> Result<CoreAction> {
         let id = erc::nft_id(token_id)?;
@@ -86,6 +95,9 @@ impl Tool for GetErc721Owner {
             .with("ownerAddress", owner)
             .with("ownerAccountId", account)
             .with("approvedAddress", approved);
-        Ok(untrusted(output.with("tokenURI", uri), &["tokenURI"]).into())
+        Ok(unless_full(
+            full,
+            untrusted(output.with("tokenURI", uri), &["tokenURI"]),
+        ))
     }
 }

@@ -4,6 +4,7 @@ use hak_core::{Address, Context, CoreAction, Result, Tool, ToolSpec, async_trait
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::plugins::reading::size::unless_full;
 use crate::plugins::solidity::abi::{JsonText, Signature};
 use crate::plugins::solidity::{Contract, evm_address, outcome};
 
@@ -20,6 +21,8 @@ pub(super) struct Params {
     args: Option<Vec<JsonText>>,
     /// Who the contract sees as the caller. Default: you.
     from_address: Option<Address>,
+    /// True gives a long answer uncut.
+    full: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -30,6 +33,7 @@ pub(super) struct Normalised {
     function: String,
     args: Vec<JsonText>,
     from_address: Option<Address>,
+    full: Option<bool>,
 }
 
 #[async_trait]
@@ -52,6 +56,7 @@ impl Tool for ReadContract {
             function: params.function,
             args: params.args.unwrap_or_default(),
             from_address: params.from_address.or(cx.account().ok().map(Address::from)),
+            full: params.full,
         })
     }
 
@@ -64,8 +69,8 @@ impl Tool for ReadContract {
         };
         let data = params.contract.read(cx, from, &call).await?;
         let lead = format!("{} on {}", signature.canonical(), params.contract.id);
-        Ok(outcome::results(&lead, &signature, &data)
-            .with("contractId", params.contract.id)
-            .into())
+        let output =
+            outcome::results(&lead, &signature, &data).with("contractId", params.contract.id);
+        Ok(unless_full(params.full, output))
     }
 }

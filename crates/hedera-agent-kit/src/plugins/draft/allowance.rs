@@ -1,6 +1,9 @@
 //! Letting a spender move an owner's HBAR, tokens or NFTs. Revoking is allowing none.
 
+use super::check_recipient;
 use super::prelude::*;
+
+const SPENDER: &str = "spenderAccountId";
 
 /// The two sides of an allowance.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -20,10 +23,11 @@ impl Parties {
         let spender_account_id = cx.existing_account(spender).await?;
         if owner_account_id == spender_account_id {
             return Err(Error::invalid_param(
-                "spenderAccountId",
+                SPENDER,
                 format!("{owner_account_id} is the owner, who needs no allowance"),
             ));
         }
+        check_recipient(SPENDER, spender_account_id.into(), None, None)?;
         Ok(Self {
             owner_account_id,
             spender_account_id,
@@ -52,13 +56,16 @@ impl Parties {
         tokens: impl IntoIterator<Item = (EntityId, i64)>,
         memo: Option<&str>,
     ) -> Result<CoreAction> {
-        let allowance = |(token, amount): (EntityId, i64)| pb::TokenAllowance {
-            token_id: Some(token.into()),
-            owner: self.owner(),
-            spender: self.spender(),
-            amount,
+        let allowance = |(token, amount): (EntityId, i64)| {
+            check_recipient(SPENDER, self.spender_account_id.into(), None, Some(token))?;
+            Ok(pb::TokenAllowance {
+                token_id: Some(token.into()),
+                owner: self.owner(),
+                spender: self.spender(),
+                amount,
+            })
         };
-        let token_allowances: Vec<_> = tokens.into_iter().map(allowance).collect();
+        let token_allowances: Vec<_> = tokens.into_iter().map(allowance).collect::<Result<_>>()?;
         let count = token_allowances.len();
         approve(
             pb::CryptoApproveAllowanceTransactionBody {
@@ -78,6 +85,7 @@ impl Parties {
         approved_for_all: Option<bool>,
         memo: Option<&str>,
     ) -> Result<CoreAction> {
+        check_recipient(SPENDER, self.spender_account_id.into(), None, Some(token))?;
         let allowance = pb::NftAllowance {
             token_id: Some(token.into()),
             owner: self.owner(),

@@ -4,6 +4,7 @@ use hak_core::HBAR_DECIMALS;
 use pb::custom_fee::Fee;
 
 use super::new_token::TokenType;
+use super::payment::worth;
 use super::prelude::*;
 use super::{fungible_decimals, units};
 
@@ -35,6 +36,7 @@ struct Fixed {
     /// In display units of the fee's currency, by default HBAR.
     amount: Amount,
     /// Charges it in this other token.
+    #[schemars(extend("x-hak-decisive" = true))]
     token_id: Option<EntityId>,
     /// True charges it in the token itself.
     #[serde(default)]
@@ -136,6 +138,19 @@ impl CustomFees {
         self.fixed.len() + self.fractional.len() + self.royalty.len()
     }
 
+    /// `None` if there are none.
+    pub(crate) fn in_words(&self) -> Option<String> {
+        let fixed = self.fixed.iter().map(Fixed::in_words);
+        let fractional = self.fractional.iter().map(Fractional::in_words);
+        let royalty = self.royalty.iter().map(Royalty::in_words);
+        let mut all: Vec<_> = fixed.chain(fractional).chain(royalty).collect();
+        all.extend(
+            self.collectors_exempt
+                .then(|| "collectors are exempt".to_owned()),
+        );
+        (self.len() > 0).then(|| all.join("; "))
+    }
+
     /// The fees of `token`, which has `decimals`; `None` is the token being created.
     pub(crate) fn to_wire(
         &self,
@@ -172,6 +187,14 @@ impl CustomFees {
 }
 
 impl Fixed {
+    fn in_words(&self) -> String {
+        let amount = match self.in_same_token {
+            true => format!("{} of the token itself", self.amount),
+            false => worth(self.amount, self.token_id),
+        };
+        format!("{amount} to {}", listed(self.collector_account_id))
+    }
+
     fn to_wire(&self, itself: EntityId, own_decimals: u32) -> Result<Fee> {
         let (token, decimals) = match self.in_same_token {
             true => (Some(itself), own_decimals),
@@ -186,6 +209,25 @@ impl Fixed {
 }
 
 impl Fractional {
+    fn in_words(&self) -> String {
+        let bound = |words, amount: Option<Amount>| {
+            amount
+                .map(|amount| format!(", {words} {amount}"))
+                .unwrap_or_default()
+        };
+        let bearer = match self.sender_pays {
+            true => "which the sender pays on top",
+            false => "taken from what the recipient gets",
+        };
+        format!(
+            "{}% of each transfer to {}{}{}, {bearer}",
+            self.percent,
+            listed(self.collector_account_id),
+            bound("at least", self.minimum),
+            bound("at most", self.maximum)
+        )
+    }
+
     fn to_wire(&self, decimals: u32) -> Result<Fee> {
         const MAXIMUM: &str = "customFees.fractional.maximum";
         if self.maximum.is_some() && self.maximum < self.minimum {
@@ -208,6 +250,17 @@ impl Fractional {
 }
 
 impl Royalty {
+    fn in_words(&self) -> String {
+        let fallback = self.fallback_hbar.filter(|hbar| !hbar.is_zero());
+        let fallback = fallback.map(|hbar| format!(", with a fallback fee of {hbar} HBAR"));
+        format!(
+            "a royalty of {}% to {}{}",
+            self.percent,
+            listed(self.collector_account_id),
+            fallback.unwrap_or_default()
+        )
+    }
+
     fn to_wire(&self) -> Result<Fee> {
         let fallback = units(
             "customFees.royalty.fallbackHbar",

@@ -1,5 +1,6 @@
 //! What the transaction tools share: the parts from which they draft their bodies.
 
+pub(super) mod airdrop;
 pub(super) mod allowance;
 pub(super) mod custom_fees;
 pub(super) mod new_token;
@@ -10,7 +11,10 @@ pub(super) mod roles;
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
+use hak_core::codes;
+
 use self::prelude::*;
+use super::solidity::holding::no_such_token;
 
 /// What every transaction tool imports.
 pub(super) mod prelude {
@@ -90,7 +94,13 @@ pub(super) fn units(field: &str, amount: Amount, decimals: u32) -> Result<i64> {
 
 /// The decimals of the token in `field`, which must be fungible.
 pub(super) async fn fungible_decimals(field: &str, token: EntityId, cx: &Context) -> Result<u32> {
-    if cx.mirror().is_nft(token).await? {
+    let is_nft = match cx.mirror().is_nft(token).await {
+        Err(error) if error.code() == codes::NOT_FOUND => {
+            return Err(no_such_token(cx, token).await);
+        }
+        is_nft => is_nft?,
+    };
+    if is_nft {
         return Err(Error::invalid_param(
             field,
             format!("{token} is an NFT collection, which has serial numbers and no amounts"),
@@ -110,7 +120,7 @@ pub(super) async fn optional_account(
     }
 }
 
-/// A recipient by number, so that policies see one spelling. An EVM address that is nobody's yet
+/// A recipient by number, so that policies see one spelling. An alias that is nobody's yet
 /// stays as it is: paying it creates the account.
 pub(super) async fn recipient(address: Address, cx: &Context) -> Result<Address> {
     Ok(cx
@@ -118,6 +128,52 @@ pub(super) async fn recipient(address: Address, cx: &Context) -> Result<Address>
         .resolve(address)
         .await?
         .map_or(address, Address::Id))
+}
+
+/// Refuses a [`recipient`] with whom `token` would be lost, or would only stay where it is.
+pub(super) fn check_recipient(
+    field: &str,
+    to: Address,
+    sender: Option<Address>,
+    token: Option<EntityId>,
+) -> Result<()> {
+    let problem = if to == EntityId::from_num(0).into() {
+        "is the zero address, which is nobody's, so whatever goes to it is lost"
+    } else if token.is_some_and(|token| to == token.into()) {
+        "is the token itself and not a holder, so whatever goes to it is lost"
+    } else if Some(to) == sender {
+        "is the sender, so nothing would change hands"
+    } else {
+        return Ok(());
+    };
+    Err(Error::invalid_param(
+        field,
+        format!("{to} {problem}; name another account"),
+    ))
+}
+
+/// `lead`, then the name and value of each setting that has one.
+pub(super) fn with_settings(
+    lead: &str,
+    settings: impl IntoIterator<Item = (&'static str, Option<String>)>,
+) -> Output {
+    let lines = settings
+        .into_iter()
+        .filter_map(|(name, value)| Some(format!("\n- {name}: {}", value?)));
+    Output::new(lead.to_owned() + &lines.collect::<String>())
+}
+
+/// An account's `maxAutomaticTokenAssociations`.
+pub(super) fn associations(most: i32) -> String {
+    match most {
+        -1 => "unlimited".to_owned(),
+        most => most.to_string(),
+    }
+}
+
+/// An account's `declineStakingReward`.
+pub(super) fn rewards(are_declined: bool) -> String {
+    if are_declined { "declined" } else { "accepted" }.to_owned()
 }
 
 /// The refusal of an update that would change nothing and still cost a fee.

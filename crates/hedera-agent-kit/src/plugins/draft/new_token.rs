@@ -1,11 +1,11 @@
 //! A token about to be created.
 
-use hak_core::PublicKey;
+use hak_core::AnyKey;
 
 use super::custom_fees::CustomFees;
 use super::prelude::*;
 use super::roles::Roles;
-use super::{AUTO_RENEW_PERIOD, units};
+use super::{AUTO_RENEW_PERIOD, units, with_settings};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -34,7 +34,7 @@ pub(crate) struct NewToken {
     pub(crate) treasury_account_id: EntityId,
     pub(crate) auto_renew_account_id: EntityId,
     #[serde(flatten)]
-    pub(crate) keys: Roles<PublicKey>,
+    pub(crate) keys: Roles<AnyKey>,
     pub(crate) freeze_default: bool,
     pub(crate) token_memo: String,
     pub(crate) metadata: String,
@@ -113,14 +113,14 @@ impl NewToken {
             supply_type: supply_type.into(),
             max_supply,
             treasury: Some(self.treasury_account_id.into()),
-            admin_key: self.keys.admin_key.map(Into::into),
-            kyc_key: self.keys.kyc_key.map(Into::into),
-            freeze_key: self.keys.freeze_key.map(Into::into),
-            wipe_key: self.keys.wipe_key.map(Into::into),
-            supply_key: self.keys.supply_key.map(Into::into),
-            fee_schedule_key: self.keys.fee_schedule_key.map(Into::into),
-            pause_key: self.keys.pause_key.map(Into::into),
-            metadata_key: self.keys.metadata_key.map(Into::into),
+            admin_key: self.keys.admin_key.as_ref().map(Into::into),
+            kyc_key: self.keys.kyc_key.as_ref().map(Into::into),
+            freeze_key: self.keys.freeze_key.as_ref().map(Into::into),
+            wipe_key: self.keys.wipe_key.as_ref().map(Into::into),
+            supply_key: self.keys.supply_key.as_ref().map(Into::into),
+            fee_schedule_key: self.keys.fee_schedule_key.as_ref().map(Into::into),
+            pause_key: self.keys.pause_key.as_ref().map(Into::into),
+            metadata_key: self.keys.metadata_key.as_ref().map(Into::into),
             freeze_default: self.freeze_default,
             expiry: None,
             auto_renew_account: Some(self.auto_renew_account_id.into()),
@@ -171,16 +171,23 @@ impl NewToken {
             .map_or("no maximum supply".to_owned(), |max| {
                 format!("a maximum supply of {max}")
             });
-        let keys = match listed(self.keys.set().map(|(param, _)| param)) {
+        let keys = match listed(self.keys.set().map(|(param, ..)| param)) {
             keys if keys.is_empty() => {
                 "It has no keys, so it can never be minted or changed".to_owned()
             }
             keys => format!("Its keys: {keys}"),
         };
-        Output::new(format!(
+        let lead = format!(
             "Created {what} and {cap}. Its treasury is {}. {keys}.",
             self.treasury_account_id
-        ))
-        .with("maxSupply", self.max_supply)
+        );
+        let settings = [
+            ("Custom fees", self.custom_fees.in_words()),
+            (
+                "New holders",
+                self.freeze_default.then(|| "start frozen".to_owned()),
+            ),
+        ];
+        with_settings(&lead, settings).with("maxSupply", self.max_supply)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::payment::{airdrop, surcharge};
 use super::prelude::*;
-use super::{distinct, recipient};
+use super::{check_recipient, distinct, recipient};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -44,12 +44,12 @@ impl NftShipment {
         let source_account_id = cx.account_or_default(source).await?;
         for it in &mut recipients {
             it.recipient_id = recipient(it.recipient_id, cx).await?;
-            if it.recipient_id == source_account_id.into() {
-                return Err(Error::invalid_param(
-                    "recipients",
-                    format!("{source_account_id} is the sender; name another account"),
-                ));
-            }
+            check_recipient(
+                "recipients",
+                it.recipient_id,
+                Some(source_account_id.into()),
+                Some(token_id),
+            )?;
         }
         let amount = Amount::from(recipients.len() as u64);
         Ok(Self {
@@ -100,6 +100,10 @@ impl NftShipment {
             ..nft_entry(self.source_account_id, it.recipient_id, it.serial_number)
         };
         nft_list(self.token_id, self.recipients.iter().map(entry).collect())
+    }
+
+    pub(crate) fn recipients(&self) -> Vec<Address> {
+        self.recipients.iter().map(|it| it.recipient_id).collect()
     }
 
     /// Which NFT went where, after `verb`.

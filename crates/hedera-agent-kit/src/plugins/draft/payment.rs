@@ -6,7 +6,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use hak_core::HBAR_DECIMALS;
 
 use super::prelude::*;
-use super::{body, fungible_decimals, recipient, units};
+use super::{body, check_recipient, fungible_decimals, recipient, units};
 
 /// Hedera allows ten entries in a transfer, and the sender takes one.
 pub(crate) const PAYEES_PER_TRANSFER: usize = 9;
@@ -60,13 +60,8 @@ impl Order {
 
     /// For a payment that must fit one transaction.
     pub(crate) async fn resolve(self, cx: &Context) -> Result<Payment> {
-        let source = self.source.or(cx.account().ok().map(Address::Id));
-        let others = self
-            .payees
-            .iter()
-            .map(|payee| payee.account_id)
-            .filter(|payee| Some(*payee) != source);
-        let count = others.collect::<BTreeSet<_>>().len();
+        let payees = self.payees.iter().map(|payee| payee.account_id);
+        let count = payees.collect::<BTreeSet<_>>().len();
         if count > PAYEES_PER_TRANSFER {
             let problem = format!(
                 "has {count} recipients; the limit is {PAYEES_PER_TRANSFER}, since Hedera allows 10 accounts with the sender. Split it, or use {}",
@@ -114,16 +109,23 @@ impl Order {
         let look_ups = stream::iter(aliases)
             .map(|alias| async move { Ok::<_, Error>((alias, recipient(alias, cx).await?)) });
         let known: BTreeMap<_, _> = look_ups.buffered(LOOK_UPS_AT_ONCE).try_collect().await?;
-        for payee in &mut payees {
+        let source_account_id = cx.account_or_default(source).await?;
+        for (index, payee) in payees.iter_mut().enumerate() {
             payee.account_id = known
                 .get(&payee.account_id)
                 .copied()
                 .unwrap_or(payee.account_id);
+            check_recipient(
+                &format!("{field}[{index}].accountId"),
+                payee.account_id,
+                Some(source_account_id.into()),
+                token,
+            )?;
         }
         Ok(Payment {
             token_id: token,
             decimals,
-            source_account_id: cx.account_or_default(source).await?,
+            source_account_id,
             transfers: payees,
             amount,
             is_approval: false,
@@ -190,6 +192,13 @@ impl Payment {
     /// `5 HBAR`, or `5 of token 0.0.7`.
     pub(crate) fn worth(&self, amount: Amount) -> String {
         worth(amount, self.token_id)
+    }
+
+    pub(crate) fn recipients(&self) -> Vec<Address> {
+        self.transfers
+            .iter()
+            .map(|payee| payee.account_id)
+            .collect()
     }
 
     /// Who paid whom how much, after `verb`.
@@ -276,13 +285,6 @@ pub(super) fn airdrop(
         memo,
         recipients.map(|to| 5 + surcharge(to, true)).sum(),
     )
-}
-
-/// An airdrop's report, with what may remain to be done.
-pub(crate) fn with_claim_note(report: Output) -> Output {
-    let note =
-        "A recipient with no association or free slot for the token gets it only on claiming it.";
-    Output::new(format!("{} {note}", report.message()))
 }
 
 pub(crate) fn worth(amount: Amount, token: Option<EntityId>) -> String {

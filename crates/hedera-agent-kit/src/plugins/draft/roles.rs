@@ -1,11 +1,11 @@
 //! The keys that control a token or topic, and whether the user holds them.
 
-use hak_core::{KeyParam, PublicKey, codes};
+use hak_core::{AnyKey, KeyParam, PublicKey, codes};
 use serde_json::Value;
 
 use super::prelude::*;
 
-/// A token's keys: as text in parameters, and as [`PublicKey`] once resolved.
+/// A token's keys: as text in parameters, and as [`AnyKey`] once resolved.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Roles<K> {
@@ -27,19 +27,19 @@ pub(crate) struct Roles<K> {
     pub(crate) metadata_key: Option<K>,
 }
 
-impl Roles<String> {
+/// A [`KeyParam`] that has yet to be read.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(inline, extend("format" = "hak-text"))]
+pub(crate) struct KeyText(String);
+
+impl Roles<KeyText> {
     /// Read here, and not as [`KeyParam`], because serde names no field of a flattened struct in its errors.
-    pub(crate) async fn resolve(self, cx: &Context) -> Result<Roles<PublicKey>> {
-        async fn key(field: &str, text: Option<String>, cx: &Context) -> Result<Option<PublicKey>> {
+    pub(crate) async fn resolve(self, cx: &Context) -> Result<Roles<AnyKey>> {
+        async fn key(field: &str, text: Option<KeyText>, cx: &Context) -> Result<Option<AnyKey>> {
             let param = text
-                .filter(|text| !text.trim().is_empty())
-                .map(|text| text.parse::<KeyParam>());
-            param
-                .transpose()
-                .map_err(|error| error.for_param(field))?
-                .unwrap_or_default()
-                .resolve(cx)
-                .await
+                .map(|KeyText(text)| text.parse::<KeyParam>())
+                .transpose();
+            AnyKey::named(param.map_err(|error| error.for_param(field))?, cx).await
         }
         Ok(Roles {
             admin_key: key("adminKey", self.admin_key, cx).await?,
@@ -54,8 +54,8 @@ impl Roles<String> {
     }
 }
 
-impl Roles<PublicKey> {
-    pub(crate) fn only_supply(supply_key: Option<PublicKey>) -> Self {
+impl Roles<AnyKey> {
+    pub(crate) fn only_supply(supply_key: Option<AnyKey>) -> Self {
         Self {
             admin_key: None,
             kyc_key: None,
@@ -69,19 +69,19 @@ impl Roles<PublicKey> {
     }
 
     /// The keys that are set, each by its name as a parameter and on the mirror node.
-    pub(crate) fn set(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+    pub(crate) fn set(&self) -> impl Iterator<Item = (&'static str, &'static str, &AnyKey)> {
         [
-            (self.admin_key, "adminKey", "admin_key"),
-            (self.kyc_key, "kycKey", "kyc_key"),
-            (self.freeze_key, "freezeKey", "freeze_key"),
-            (self.wipe_key, "wipeKey", "wipe_key"),
-            (self.supply_key, "supplyKey", "supply_key"),
-            (self.fee_schedule_key, "feeScheduleKey", "fee_schedule_key"),
-            (self.pause_key, "pauseKey", "pause_key"),
-            (self.metadata_key, "metadataKey", "metadata_key"),
+            (&self.admin_key, "adminKey", "admin_key"),
+            (&self.kyc_key, "kycKey", "kyc_key"),
+            (&self.freeze_key, "freezeKey", "freeze_key"),
+            (&self.wipe_key, "wipeKey", "wipe_key"),
+            (&self.supply_key, "supplyKey", "supply_key"),
+            (&self.fee_schedule_key, "feeScheduleKey", "fee_schedule_key"),
+            (&self.pause_key, "pauseKey", "pause_key"),
+            (&self.metadata_key, "metadataKey", "metadata_key"),
         ]
         .into_iter()
-        .filter_map(|(key, param, role)| key.map(|_| (param, role)))
+        .filter_map(|(key, param, role)| Some((param, role, key.as_ref()?)))
     }
 }
 

@@ -130,7 +130,7 @@ impl Tool for CreateErc20 {
 
 fn whole(supply: Amount) -> Result<U256> {
     let tokens = supply
-        .to_wide_units(0)
+        .to_evm_units(0)
         .map_err(|_| Error::invalid_param("initialSupply", "must be a whole number of tokens"))?;
-    Ok(U256::from(tokens))
+    Ok(U256::from_be_bytes(tokens))
 }

@@ -46,9 +46,14 @@ impl Tool for MintErc721 {
     }
 
     async fn normalize_params(&self, params: Params, cx: &Context) -> Result<Normalised> {
+        let contract = Contract::deployed(cx, params.contract_id).await?;
+        let to_address = or_own(cx, params.to_address)?;
+        contract
+            .check_recipient("toAddress", to_address, None, cx)
+            .await?;
         Ok(Normalised {
-            contract: Contract::deployed(cx, params.contract_id).await?,
-            to_address: or_own(cx, params.to_address)?,
+            contract,
+            to_address,
         })
     }
 

@@ -56,8 +56,17 @@ impl Tool for TransferErc20 {
         if amount.is_zero() {
             return Err(Error::invalid_param("amount", "must be more than 0"));
         }
+        let contract = Contract::deployed(cx, contract_id).await?;
+        contract
+            .check_recipient(
+                "recipientAddress",
+                recipient_address,
+                Some(cx.payer()?.into()),
+                cx,
+            )
+            .await?;
         Ok(Normalised {
-            contract: Contract::deployed(cx, contract_id).await?,
+            contract,
             recipient_address,
             amount,
         })

@@ -53,12 +53,17 @@ impl Tool for TransferErc721 {
     }
 
     async fn normalize_params(&self, params: Params, cx: &Context) -> Result<Normalised> {
+        let contract = Contract::deployed(cx, params.contract_id)
+            .await?
+            .refuse_if_fungible(cx)
+            .await?;
+        let from_address = or_own(cx, params.from_address)?;
+        contract
+            .check_recipient("toAddress", params.to_address, Some(from_address), cx)
+            .await?;
         Ok(Normalised {
-            contract: Contract::deployed(cx, params.contract_id)
-                .await?
-                .refuse_if_fungible(cx)
-                .await?,
-            from_address: or_own(cx, params.from_address)?,
+            contract,
+            from_address,
             to_address: params.to_address,
             token_id: params.token_id,
             amount: 1.into(),

@@ -7,8 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::plugins::reading::record;
-use crate::plugins::reading::words::{key, plain, quoted_field, time, untrusted};
+use crate::plugins::draft::associations;
+use crate::plugins::reading::size::{abridged, fits};
+use crate::plugins::reading::words::{key, plain, quoted_field, renewal, time, untrusted};
+use crate::plugins::reading::{integer, not_found, record};
+
+const WHOLE: &str = "omitBytecode false";
 
 pub(super) struct GetContractInfo;
 
@@ -17,7 +21,7 @@ pub(super) struct GetContractInfo;
 pub(super) struct Params {
     /// Contract id or EVM address.
     contract_id: Address,
-    /// True leaves out the bytecode, which is long.
+    /// True leaves out the bytecode; false gives it however long.
     omit_bytecode: Option<bool>,
 }
 
@@ -41,6 +45,9 @@ impl Tool for GetContractInfo {
 
     async fn core_action(&self, params: &Params, cx: &Context) -> Result<CoreAction> {
         let address = params.contract_id;
+        if matches!(address, Address::Key(_)) {
+            return Err(not_found("contract", address));
+        }
         let mut contract = record(
             cx,
             &format!("/api/v1/contracts/{address}"),
@@ -48,31 +55,53 @@ impl Tool for GetContractInfo {
             address,
         )
         .await?;
-        if params.omit_bytecode == Some(true) {
-            contract["bytecode"] = Value::Null;
-            contract["runtime_bytecode"] = Value::Null;
+        let whole = describe(contract.clone());
+        match params.omit_bytecode {
+            Some(false) => return Ok(whole.into()),
+            None if fits(&whole) => return Ok(whole.into()),
+            _ => {}
         }
-        let lines = [
-            format!(
-                "Contract {}{}",
-                plain(&contract["contract_id"]),
-                if contract["deleted"] == true {
-                    " (deleted)"
-                } else {
-                    ""
-                }
-            ),
-            format!("EVM address: {}", plain(&contract["evm_address"])),
-            format!("Admin key: {}", key(&contract["admin_key"])),
-            format!("Created: {}", time(&contract["created_timestamp"])),
-            format!("Memo: {}", quoted_field(&contract["memo"])),
-        ];
-        let output =
-            Output::new(lines.join("\n")).with("contractId", contract["contract_id"].clone());
-        Ok(untrusted(
-            output.with("contractInfo", contract),
-            &["contractInfo.memo"],
-        )
-        .into())
+
+        contract["bytecode"] = Value::Null;
+        contract["runtime_bytecode"] = Value::Null;
+        let mut output = describe(contract);
+        if params.omit_bytecode.is_none() {
+            let message = format!(
+                "{}\nThe bytecode is long, and is left out. For it, repeat the call with {WHOLE}.",
+                output.message()
+            );
+            output = output.with_message(message).with("truncated", true);
+        }
+        Ok(abridged(output, WHOLE).into())
     }
+}
+
+fn describe(contract: Value) -> Output {
+    let lines = [
+        format!(
+            "Contract {}{}",
+            plain(&contract["contract_id"]),
+            if contract["deleted"] == true {
+                " (deleted)"
+            } else {
+                ""
+            }
+        ),
+        format!("EVM address: {}", plain(&contract["evm_address"])),
+        format!("Admin key: {}", key(&contract["admin_key"])),
+        format!("Created: {}", time(&contract["created_timestamp"])),
+        format!("Expires: {}", time(&contract["expiration_timestamp"])),
+        renewal(&contract),
+        format!(
+            "Automatic token associations: {}",
+            integer(&contract["max_automatic_token_associations"])
+                .map_or("unknown".to_owned(), associations)
+        ),
+        format!("Memo: {}", quoted_field(&contract["memo"])),
+    ];
+    let output = Output::new(lines.join("\n")).with("contractId", contract["contract_id"].clone());
+    untrusted(
+        output.with("contractInfo", contract),
+        &["contractInfo.memo"],
+    )
 }

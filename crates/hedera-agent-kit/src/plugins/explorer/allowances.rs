@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::plugins::reading::confirm_account;
 use crate::plugins::reading::pages::{List, Page, Rest};
+use crate::plugins::reading::size::Limit;
 use crate::plugins::reading::tokens::Tokens;
 use crate::plugins::reading::words::{hbar, listed, plain, units, untrusted};
 
@@ -30,10 +31,11 @@ pub(super) struct Params {
     account_id: Option<Address>,
     /// Only those granted to this account.
     spender_account_id: Option<Address>,
-    /// Most allowances to list. Default 100.
+    /// Most allowances to list. Default: a short page.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u16>,
     /// The last result's nextCursor, to go on.
+    #[schemars(extend("format" = "hak-text"))]
     cursor: Option<String>,
 }
 
@@ -42,7 +44,8 @@ pub(super) struct Params {
 pub(super) struct Normalised {
     account_id: EntityId,
     spender_account_id: Option<EntityId>,
-    limit: u16,
+    #[serde(flatten)]
+    limit: Limit,
     cursor: Option<String>,
 }
 
@@ -66,59 +69,78 @@ impl Tool for GetAllowances {
             None => None,
         };
         let account_id = cx.account_or_default(params.account_id).await?;
-        let cursor = params
-            .cursor
-            .map(|cursor| cursor.trim().to_owned())
-            .filter(|cursor| !cursor.is_empty());
+
         Ok(Normalised {
             account_id,
             spender_account_id,
-            limit: params.limit.unwrap_or(100),
-            cursor,
+            limit: Limit::new(params.limit, 50),
+            cursor: params.cursor,
         })
     }
 
     async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
-        let account = params.account_id;
-        let (mut rows, rest) = read(params, cx).await?;
-        confirm_account(cx, account, &rows).await?;
-        // The mirror node goes on listing one that was revoked or used up.
-        rows.retain(|row| row["approved_for_all"] != false && row["amount"] != 0);
-
-        let tokens = Tokens::of(cx, &rows).await;
-        let mut lines = Vec::new();
-        for row in &mut rows {
-            let what = match row["kind"].as_str() {
-                Some("hbar") => {
-                    row["display_amount"] = units(&row["amount"], Some(HBAR_DECIMALS)).into();
-                    hbar(&row["amount"])
-                }
-                Some("tokens") => {
-                    tokens.label(row, "amount");
-                    format!(
-                        "{} of {}",
-                        units(&row["amount"], tokens.decimals(row)),
-                        tokens.name(row)
-                    )
-                }
-                _ => format!("every NFT of {}", tokens.name(row)),
-            };
-            lines.push(format!("{} may still take {what}", plain(&row["spender"])));
-        }
-        let message = listed(
-            format!("Allowances granted by {account}:"),
-            lines,
-            format!("No allowances found for {account}."),
-        );
-        let output = Output::new(message)
-            .with("accountId", account)
-            .with("allowances", rows);
-        Ok(untrusted(rest.tell(output), &["allowances[].symbol"]).into())
+        params.limit.page(|limit| page(params, limit, cx)).await
     }
 }
 
+async fn page(params: &Normalised, limit: u16, cx: &Context) -> Result<(Output, usize)> {
+    let account = params.account_id;
+    let (mut rows, rest) = read(params, limit, cx).await?;
+    confirm_account(cx, account, &rows).await?;
+    // The mirror node goes on listing one that was revoked or used up.
+    rows.retain(|row| row["approved_for_all"] != false && row["amount"] != 0);
+
+    let tokens = Tokens::of(cx, &rows).await;
+    let mut lines = Vec::new();
+    for row in &mut rows {
+        let what = match row["kind"].as_str() {
+            Some("hbar") => {
+                row["display_amount"] = units(&row["amount"], Some(HBAR_DECIMALS)).into();
+                hbar(&row["amount"])
+            }
+            Some("tokens") => {
+                tokens.label(row, "amount");
+                format!(
+                    "{} of {}",
+                    units(&row["amount"], tokens.decimals(row)),
+                    tokens.name(row)
+                )
+            }
+            _ => format!("every NFT of {}", tokens.name(row)),
+        };
+        let decimals = if row["kind"] == "hbar" {
+            Some(HBAR_DECIMALS)
+        } else {
+            tokens.decimals(row)
+        };
+        let granted = match &row["amount_granted"] {
+            granted if granted.is_null() || *granted == row["amount"] => String::new(),
+            granted => format!(", of {} granted", units(granted, decimals)),
+        };
+        lines.push(format!(
+            "{} may still take {what}{granted}",
+            plain(&row["spender"])
+        ));
+    }
+    let message = listed(
+        format!("Allowances granted by {account}:"),
+        lines,
+        format!(
+            "No allowances found for {account}. Those on single NFTs, and those in ERC-20 and ERC-721 contracts, are not listed here."
+        ),
+    );
+    let count = rows.len();
+    let output = Output::new(message)
+        .with("accountId", account)
+        .with("allowances", rows);
+    Ok((
+        untrusted(rest.tell(output), &["allowances[].symbol"]),
+        count,
+    ))
+}
+
 /// Reads the three lists as one. A cursor is a kind, a slash, and the place in that kind's list.
-async fn read(params: &Normalised, cx: &Context) -> Result<(Vec<Value>, Rest)> {
+async fn read(params: &Normalised, limit: u16, cx: &Context) -> Result<(Vec<Value>, Rest)> {
     let cursor = params.cursor.as_deref().unwrap_or("hbar/").split_once('/');
     let cursor = cursor.filter(|(first, _)| KINDS.iter().any(|(_, kind, _)| kind == first));
     let (first, place) = cursor.ok_or_else(|| {
@@ -130,9 +152,7 @@ async fn read(params: &Normalised, cx: &Context) -> Result<(Vec<Value>, Rest)> {
 
     let mut all = Vec::new();
     for (route, kind, spender) in KINDS.into_iter().skip_while(|(_, kind, _)| *kind != first) {
-        let wanted = params
-            .limit
-            .saturating_sub(u16::try_from(all.len()).unwrap_or(u16::MAX));
+        let wanted = limit.saturating_sub(u16::try_from(all.len()).unwrap_or(u16::MAX));
         let list = List::new(
             format!("/api/v1/accounts/{}/allowances/{route}", params.account_id),
             "allowances",

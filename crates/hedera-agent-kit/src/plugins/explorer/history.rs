@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::plugins::reading::pages::{List, Page};
+use crate::plugins::reading::size::Limit;
 use crate::plugins::reading::transactions::{headline, id_of, movements};
 use crate::plugins::reading::words::{decoded, listed, untrusted};
-use crate::plugins::reading::{Moment, Period, confirm_account, entity};
+use crate::plugins::reading::{End, Moment, Period, confirm_account, entity};
 
 /// The mirror node's names for what an account can send.
 const KINDS: &str = "ATOMICBATCH CONSENSUSCREATETOPIC CONSENSUSDELETETOPIC CONSENSUSSUBMITMESSAGE \
@@ -32,15 +33,17 @@ pub(super) struct Params {
     /// Account id or EVM address. Default: yours.
     account_id: Option<Address>,
     /// Only this kind, such as CRYPTOTRANSFER, TOKENMINT or CONTRACTCALL.
+    #[schemars(extend("format" = "hak-text"))]
     transaction_type: Option<String>,
-    /// Not before this: ISO 8601 with offset.
+    /// Not before this: ISO 8601 with offset, or a UTC date.
     start_time: Option<Moment>,
-    /// Not after this: ISO 8601 with offset.
-    end_time: Option<Moment>,
-    /// Most transactions to list. Default 25.
+    /// Not after this; a date includes that whole day.
+    end_time: Option<End>,
+    /// Most transactions to list. Default: a short page.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u16>,
     /// The last result's nextCursor, to go on.
+    #[schemars(extend("format" = "hak-text"))]
     cursor: Option<String>,
 }
 
@@ -51,7 +54,8 @@ pub(super) struct Normalised {
     transaction_type: Option<String>,
     #[serde(flatten)]
     period: Period,
-    limit: u16,
+    #[serde(flatten)]
+    limit: Limit,
     cursor: Option<String>,
 }
 
@@ -73,7 +77,7 @@ impl Tool for GetHistory {
         let kind = params
             .transaction_type
             .map(|kind| kind.replace(['_', ' '], "").to_ascii_uppercase());
-        let kind = kind.filter(|kind| !kind.is_empty());
+
         if kind
             .as_ref()
             .is_some_and(|kind| !KINDS.split(' ').any(|known| known == kind))
@@ -87,50 +91,58 @@ impl Tool for GetHistory {
             period: Period::new(params.start_time, params.end_time)?,
             account_id: cx.account_or_default(params.account_id).await?,
             transaction_type: kind,
-            limit: params.limit.unwrap_or(25),
+            limit: Limit::new(params.limit, 25),
             cursor: params.cursor,
         })
     }
 
     async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
-        let account = params.account_id;
-        let list = List::new("/api/v1/transactions".to_owned(), "transactions")
-            .filter("account.id", [account])
-            .filter("transactiontype", &params.transaction_type)
-            .filter("timestamp", params.period.bounds())
-            .filter("order", ["desc"])
-            .resume(params.cursor.as_deref(), &["timestamp"])?;
-        let Page { rows, rest, .. } = list.read(cx.mirror(), params.limit).await?;
-        confirm_account(cx, account, &rows).await?;
-
-        let (mut lines, mut transactions) = (Vec::new(), Vec::new());
-        for row in &rows {
-            let changes = movements(cx, row, |party| entity(party) == Some(account)).await;
-            lines.push([vec![headline(row)], changes].concat().join("; "));
-            // The hash, node and fee limit would double the length, and a model has no use for them.
-            transactions.push(json!({
-                "transaction_id": id_of(row),
-                "consensus_timestamp": row["consensus_timestamp"],
-                "name": row["name"],
-                "result": row["result"],
-                "charged_tx_fee": row["charged_tx_fee"],
-                "entity_id": row["entity_id"],
-                "scheduled": row["scheduled"],
-                "memo": decoded(&row["memo_base64"]),
-                "transfers": row["transfers"],
-                "token_transfers": row["token_transfers"],
-                "nft_transfers": row["nft_transfers"],
-            }));
-        }
-        let none = format!("No transactions found for {account}.");
-        let output = Output::new(listed(
-            format!("Transactions of {account}, newest first:"),
-            lines,
-            none,
-        ));
-        let output = output
-            .with("accountId", account)
-            .with("transactions", transactions);
-        Ok(untrusted(rest.tell(output), &["transactions[].memo"]).into())
+        params.limit.page(|limit| page(params, limit, cx)).await
     }
+}
+
+async fn page(params: &Normalised, limit: u16, cx: &Context) -> Result<(Output, usize)> {
+    let account = params.account_id;
+    let list = List::new("/api/v1/transactions".to_owned(), "transactions")
+        .filter("account.id", [account])
+        .filter("transactiontype", &params.transaction_type)
+        .filter("timestamp", params.period.bounds())
+        .filter("order", ["desc"])
+        .resume(params.cursor.as_deref(), &["timestamp"])?;
+    let Page { rows, rest, .. } = list.read(cx.mirror(), limit).await?;
+    confirm_account(cx, account, &rows).await?;
+
+    let (mut lines, mut transactions) = (Vec::new(), Vec::new());
+    for row in &rows {
+        let changes = movements(cx, row, |party| entity(party) == Some(account)).await;
+        lines.push([vec![headline(row)], changes].concat().join("; "));
+        // The hash, node and fee limit would double the length, and a model has no use for them.
+        transactions.push(json!({
+            "transaction_id": id_of(row),
+            "consensus_timestamp": row["consensus_timestamp"],
+            "name": row["name"],
+            "result": row["result"],
+            "charged_tx_fee": row["charged_tx_fee"],
+            "entity_id": row["entity_id"],
+            "scheduled": row["scheduled"],
+            "memo": decoded(&row["memo_base64"]),
+            "transfers": row["transfers"],
+            "token_transfers": row["token_transfers"],
+            "nft_transfers": row["nft_transfers"],
+        }));
+    }
+    let none = format!("No transactions found for {account}.");
+    let count = rows.len();
+    let output = Output::new(listed(
+        format!("Transactions of {account}, newest first:"),
+        lines,
+        none,
+    ));
+    let output = output
+        .with("accountId", account)
+        .with("transactions", transactions);
+    Ok((
+        untrusted(rest.tell(output), &["transactions[].memo"]),
+        count,
+    ))
 }

@@ -3,19 +3,17 @@
 use base64::prelude::*;
 use hak_core::sdk::v0_45::ScheduleSignTransaction;
 use hak_core::{
-    Context, CoreAction, EffectKind, Effects, EntityId, Output, Result, Tool, ToolSpec,
-    async_trait, tool_names,
+    Context, CoreAction, EffectKind, Effects, EntityId, Output, Result, ScheduleStatus, Tool,
+    ToolSpec, async_trait, tool_names,
 };
-use jiff::SignedDuration;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::plugins::reading::words::{listed, plain, quoted_field, time, untrusted};
-use crate::plugins::reading::{Moment, items, record};
-
-/// For a schedule that names no expiry.
-const DEFAULT_LIFETIME: SignedDuration = SignedDuration::from_mins(30);
+use crate::plugins::reading::size::unless_full;
+use crate::plugins::reading::words::{key, listed, plain, quoted_field, untrusted};
+use crate::plugins::reading::{items, record};
 
 pub(super) struct GetSchedule;
 
@@ -24,6 +22,8 @@ pub(super) struct GetSchedule;
 pub(super) struct Params {
     /// The schedule's id.
     schedule_id: EntityId,
+    /// True gives a long answer uncut.
+    full: Option<bool>,
 }
 
 #[async_trait]
@@ -46,7 +46,7 @@ impl Tool for GetSchedule {
 
     async fn core_action(
         &self,
-        &Params { schedule_id }: &Params,
+        &Params { schedule_id, full }: &Params,
         cx: &Context,
     ) -> Result<CoreAction> {
         let schedule = record(
@@ -68,7 +68,8 @@ impl Tool for GetSchedule {
             .filter(|effect| effect.kind != EffectKind::Signature);
         let does: Vec<_> = held.map(|effect| effects.describe(effect)).collect();
 
-        let (state, standing) = standing(&schedule, cx);
+        let status = ScheduleStatus::of(schedule_id, cx).await?;
+        let output = status.tell(Output::default());
         let signer = |signature: &Value| {
             BASE64_STANDARD
                 .decode(signature["public_key_prefix"].as_str()?)
@@ -77,7 +78,7 @@ impl Tool for GetSchedule {
         };
         let signers = items(&schedule["signatures"]).iter().filter_map(signer);
         let lines = [
-            format!("Schedule {schedule_id} {standing}."),
+            output.message().to_owned(),
             listed(
                 "Its transaction:".to_owned(),
                 does.clone(),
@@ -93,54 +94,15 @@ impl Tool for GetSchedule {
                 signers,
                 "Nobody has signed it.".to_owned(),
             ),
+            format!("Admin key: {}", key(&schedule["admin_key"])),
             format!("Memo: {}", quoted_field(&schedule["memo"])),
         ];
-        let output = Output::new(lines.join("\n"))
+        let output = output
+            .with_message(lines.join("\n"))
             .with("scheduleId", schedule_id)
-            .with("state", state)
+            .with("state", status.state())
             .with("does", does);
-        Ok(untrusted(
-            output.with("scheduleInfo", schedule),
-            &["scheduleInfo.memo"],
-        )
-        .into())
-    }
-}
-
-/// Its state in a word and in a phrase.
-fn standing(schedule: &Value, cx: &Context) -> (&'static str, String) {
-    let instant =
-        |field: &str| Moment::from_ledger(schedule[field].as_str()?).map(|moment| moment.0);
-    let expiry = instant("expiration_time").or_else(|| {
-        instant("consensus_timestamp")?
-            .checked_add(DEFAULT_LIFETIME)
-            .ok()
-    });
-    let when = expiry.map_or("its expiry".to_owned(), |expiry| format!("{expiry:.0}"));
-    if !schedule["executed_timestamp"].is_null() {
-        (
-            "executed",
-            format!(
-                "ran at {}, which does not say that its transaction succeeded",
-                time(&schedule["executed_timestamp"])
-            ),
-        )
-    } else if schedule["deleted"] == true {
-        ("deleted", "was deleted, and will not run".to_owned())
-    } else if expiry.is_some_and(|expiry| expiry < cx.now()) {
-        (
-            "expired",
-            format!("expired at {when}, and has not been seen to run"),
-        )
-    } else if schedule["wait_for_expiry"] == true {
-        (
-            "pending",
-            format!("runs at {when}, if it is fully signed by then"),
-        )
-    } else {
-        (
-            "pending",
-            format!("runs once it is fully signed, unless {when} comes first"),
-        )
+        let output = output.with("scheduleInfo", schedule);
+        Ok(unless_full(full, untrusted(output, &["scheduleInfo.memo"])))
     }
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::plugins::reading::integer;
 use crate::plugins::reading::pages::List;
+use crate::plugins::reading::size::Limit;
 use crate::plugins::reading::words::{listed, plain, quoted_field, untrusted};
 
 pub(super) struct SearchTokens;
@@ -18,7 +19,7 @@ pub(super) struct Params {
     /// Part of the token's name, not its symbol.
     #[schemars(length(min = 3, max = 100))]
     name: String,
-    /// Most tokens to list. Default 25.
+    /// Most tokens to list. Default: a short page.
     #[schemars(range(min = 1, max = 100))]
     limit: Option<u16>,
 }
@@ -49,38 +50,47 @@ impl Tool for SearchTokens {
     }
 
     async fn core_action(&self, params: &Params, cx: &Context) -> Result<CoreAction> {
-        // The mirror node does not page a search by name.
-        let limit = usize::from(params.limit.unwrap_or(25));
-        let mut list = List::new("/api/v1/tokens".to_owned(), "tokens")
-            .filter("name", [&params.name])
-            .filter("order", ["asc"]);
-        let rows = list.next(cx.mirror(), limit).await?.unwrap_or_default();
-        let has_more = rows.len() >= limit;
-
-        let line = |row: &Value| {
-            let (name, symbol) = (quoted_field(&row["name"]), quoted_field(&row["symbol"]));
-            format!(
-                "{}: {name}, symbol {symbol}, {}",
-                plain(&row["token_id"]),
-                plain(&row["type"])
-            )
-        };
-        let heading = "Tokens with such a name, which does not show who issued them:".to_owned();
-        let mut message = listed(
-            heading,
-            rows.iter().map(line),
-            "No token has such a name.".to_owned(),
-        );
-        if has_more {
-            message += "\nThere may be more: give more of the name, or a limit of up to 100.";
-        }
-        let summary = |row: &Value| {
-            let decimals = integer::<u32>(&row["decimals"]);
-            json!({ "token_id": row["token_id"], "name": row["name"], "symbol": row["symbol"], "type": row["type"], "decimals": decimals })
-        };
-        let output = Output::new(message)
-            .with("tokens", rows.iter().map(summary).collect::<Value>())
-            .with("hasMore", has_more);
-        Ok(untrusted(output, &["tokens[].name", "tokens[].symbol"]).into())
+        Limit::new(params.limit, 25)
+            .page(|limit| page(params, limit.into(), cx))
+            .await
     }
+}
+
+/// The mirror node has no cursor for a search by name.
+async fn page(params: &Params, limit: usize, cx: &Context) -> Result<(Output, usize)> {
+    let mut list = List::new("/api/v1/tokens".to_owned(), "tokens")
+        .filter("name", [&params.name])
+        .filter("order", ["asc"]);
+    let rows = list.next(cx.mirror(), limit).await?.unwrap_or_default();
+    let has_more = rows.len() >= limit;
+
+    let line = |row: &Value| {
+        let (name, symbol) = (quoted_field(&row["name"]), quoted_field(&row["symbol"]));
+        format!(
+            "{}: {name}, symbol {symbol}, {}, {} decimals",
+            plain(&row["token_id"]),
+            plain(&row["type"]),
+            plain(&row["decimals"])
+        )
+    };
+    let heading = "Tokens with such a name, which does not show who issued them:".to_owned();
+    let mut message = listed(
+        heading,
+        rows.iter().map(line),
+        "No token has such a name.".to_owned(),
+    );
+    if has_more {
+        message += "\nThere may be more: give more of the name, or a limit of up to 100.";
+    }
+    let summary = |row: &Value| {
+        let decimals = integer::<u32>(&row["decimals"]);
+        json!({ "token_id": row["token_id"], "name": row["name"], "symbol": row["symbol"], "type": row["type"], "decimals": decimals })
+    };
+    let output = Output::new(message)
+        .with("tokens", rows.iter().map(summary).collect::<Value>())
+        .with("hasMore", has_more);
+    Ok((
+        untrusted(output, &["tokens[].name", "tokens[].symbol"]),
+        rows.len(),
+    ))
 }

@@ -13,6 +13,7 @@ pub(super) struct Params {
     #[schemars(length(min = 1, max = 1000))]
     transfers: Vec<Payee>,
     /// A fungible token. Default: HBAR.
+    #[schemars(extend("x-hak-decisive" = true))]
     token_id: Option<EntityId>,
     /// Sender. Default: your account.
     source_account_id: Option<Address>,

@@ -1,7 +1,9 @@
 //! What the query tools share: mirror records, pages, times, and the wording of what they find.
 
+pub(crate) mod fees;
 mod moment;
 pub(crate) mod pages;
+pub(crate) mod size;
 pub(crate) mod tokens;
 pub(crate) mod transactions;
 pub(crate) mod words;
@@ -11,7 +13,7 @@ use std::fmt::Display;
 use hak_core::{Context, EntityId, Error, Result, codes};
 use serde_json::Value;
 
-pub(crate) use self::moment::{Moment, Period};
+pub(crate) use self::moment::{End, Moment, Period};
 
 /// The record at `path`, as it is after this toolkit's own writes.
 pub(crate) async fn record(

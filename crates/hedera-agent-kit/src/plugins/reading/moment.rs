@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use hak_core::{Error, Result, parse_time};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp, civil};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
@@ -57,6 +57,32 @@ impl JsonSchema for Moment {
     }
 }
 
+/// The last instant of the day or the second that is named. Results give times to the second, and
+/// a period that ends at such a time is meant to include what happened then.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "Moment", inline)]
+pub(crate) struct End(Moment);
+
+impl TryFrom<String> for End {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        let is_date = text.len() == "2030-01-31".len() && text.parse::<civil::Date>().is_ok();
+        let is_in_nanoseconds = text.len() == 19 && text.bytes().all(|byte| byte.is_ascii_digit());
+        let length = match is_date {
+            true => SignedDuration::from_hours(24),
+            false if is_in_nanoseconds || text.contains(['.', ',']) => {
+                SignedDuration::from_nanos(1)
+            }
+            false => SignedDuration::from_secs(1),
+        };
+        let Moment(start) = text.try_into()?;
+        let last = start.checked_add(length - SignedDuration::from_nanos(1));
+        Ok(Self(Moment(last.unwrap_or(start))))
+    }
+}
+
 /// The span from `startTime` to `endTime`, both included.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -66,7 +92,8 @@ pub(crate) struct Period {
 }
 
 impl Period {
-    pub(crate) fn new(start_time: Option<Moment>, end_time: Option<Moment>) -> Result<Self> {
+    pub(crate) fn new(start_time: Option<Moment>, end_time: Option<End>) -> Result<Self> {
+        let end_time = end_time.map(|End(last)| last);
         if start_time
             .zip(end_time)
             .is_some_and(|(start, end)| start > end)

@@ -3,6 +3,7 @@
 use hak_core::{Context, TransactionId};
 use serde_json::Value;
 
+use super::fees::price;
 use super::words::{decoded, hbar, plain, quoted, time, units};
 use super::{entity, items};
 
@@ -42,7 +43,12 @@ pub(crate) async fn movements(
 ) -> Vec<String> {
     let change = |row: &Value, amount: String| {
         let sign = if amount.starts_with('-') { "" } else { "+" };
-        format!("{} {sign}{amount}", plain(&row["account"]))
+        let how = if row["is_approval"] == true {
+            ", out of an allowance"
+        } else {
+            ""
+        };
+        format!("{} {sign}{amount}{how}", plain(&row["account"]))
     };
     let mut moved = Vec::new();
     for row in items(&transaction["transfers"]) {
@@ -71,4 +77,29 @@ pub(crate) async fn movements(
         }
     }
     moved
+}
+
+/// Which of those movements were custom fees or staking rewards.
+pub(crate) async fn charges(cx: &Context, transaction: &Value) -> Vec<String> {
+    let mut lines = Vec::new();
+    for fee in items(&transaction["assessed_custom_fees"]) {
+        let payers: Vec<_> = items(&fee["effective_payer_account_ids"])
+            .iter()
+            .map(plain)
+            .collect();
+        let amount = price(cx, &fee["amount"], &fee["token_id"]).await;
+        lines.push(format!(
+            "this includes a custom fee of {amount} from {} to {}",
+            payers.join(", "),
+            plain(&fee["collector_account_id"])
+        ));
+    }
+    for reward in items(&transaction["staking_reward_transfers"]) {
+        lines.push(format!(
+            "this includes a staking reward of {} to {}",
+            hbar(&reward["amount"]),
+            plain(&reward["account"])
+        ));
+    }
+    lines
 }

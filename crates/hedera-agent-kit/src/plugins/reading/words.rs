@@ -1,10 +1,10 @@
 //! Mirror records in words. What strangers wrote is quoted, and said to be theirs.
 
 use base64::prelude::*;
-use hak_core::{Amount, HBAR_DECIMALS, Output};
+use hak_core::{Amount, AnyKey, HBAR_DECIMALS, Output};
 use serde_json::Value;
 
-use super::{Moment, integer, items};
+use super::{Moment, integer};
 
 /// The result's `raw` has all of a longer text.
 const QUOTED_CHARACTERS: usize = 1024;
@@ -80,7 +80,10 @@ pub(crate) fn hbar(tinybars: &Value) -> String {
 pub(crate) fn key(key: &Value) -> String {
     match key["_type"].as_str() {
         None => "none".to_owned(),
-        Some("ProtobufEncoded") => "a key list, threshold key or contract".to_owned(),
+        Some("ProtobufEncoded") => AnyKey::from_mirror(key)
+            .map_or("a key that cannot be read".to_owned(), |key| {
+                key.to_string()
+            }),
         Some(_) => format!("{} {}", plain(&key["_type"]), plain(&key["key"])),
     }
 }
@@ -99,41 +102,13 @@ pub(crate) fn listed(
     }
 }
 
-/// A token's or topic's `custom_fees`.
-pub(crate) fn custom_fees(fees: &Value) -> String {
-    let fixed = |fee: &Value| match &fee["denominating_token_id"] {
-        Value::Null => hbar(&fee["amount"]),
-        token => format!("{} base units of {}", plain(&fee["amount"]), plain(token)),
-    };
-    let share = |fee: &Value| {
-        format!(
-            "{}/{}",
-            plain(&fee["amount"]["numerator"]),
-            plain(&fee["amount"]["denominator"])
-        )
-    };
-    let kinds = [
-        ("fixed_fees", &fixed as &dyn Fn(&Value) -> String),
-        ("fractional_fees", &|fee| {
-            format!("{} of each transfer", share(fee))
-        }),
-        ("royalty_fees", &|fee| {
-            format!("a royalty of {}", share(fee))
-        }),
-    ];
-    let mut all = Vec::new();
-    for (field, describe) in kinds {
-        for fee in items(&fees[field]) {
-            all.push(format!(
-                "{} to {}",
-                describe(fee),
-                plain(&fee["collector_account_id"])
-            ));
-        }
-    }
-    if all.is_empty() {
-        "none".to_owned()
-    } else {
-        all.join("; ")
-    }
+/// Who renews a token, topic or contract, and how often.
+pub(crate) fn renewal(record: &Value) -> String {
+    let period = integer::<u64>(&record["auto_renew_period"])
+        .map(|seconds| format!(", every {seconds} seconds"));
+    format!(
+        "Auto-renew account: {}{}",
+        plain(&record["auto_renew_account"]),
+        period.unwrap_or_default()
+    )
 }

@@ -184,12 +184,10 @@ fn value<'a>(
             DynSolType::FixedArray(item, length) => (vec![item; *length], DynSolValue::FixedArray),
             DynSolType::Tuple(items) => (items.iter().collect(), DynSolValue::Tuple),
             DynSolType::String => return Ok(DynSolValue::String(text.to_owned())),
-            DynSolType::Address if text.contains('.') => {
-                let id = cx
-                    .network()
-                    .parse_id(text)
-                    .map_err(|error| error.for_param(&field))?;
-                return argument_address(cx, id).await.map(DynSolValue::Address);
+            DynSolType::Address => {
+                return argument_address(cx, text, &field)
+                    .await
+                    .map(DynSolValue::Address);
             }
             scalar => return scalar_value(scalar, text.trim()).map_err(refuse),
         };
@@ -222,14 +220,14 @@ fn value<'a>(
 fn scalar_value(kind: &DynSolType, text: &str) -> Result<DynSolValue, &'static str> {
     let hint = match kind {
         DynSolType::Int(_) | DynSolType::Uint(_) => {
-            "give a whole number in its range, in base units"
+            "give a whole number in its range, converted to base units; only dropping a separator or a unit would change it"
         }
-        DynSolType::Address => "give an id like 0.0.1234, or 0x and 40 hex digits",
+
         DynSolType::Bool => "give true or false",
         _ => "give 0x and two hex digits for each byte",
     };
     // The library would read "1 ether" as 10^18, which on Hedera is ten thousand million HBAR.
-    let has_unit = ["ether", "wei"]
+    let has_unit = ["ether", "nano", "wei"]
         .iter()
         .any(|unit| text.to_ascii_lowercase().ends_with(unit));
     kind.coerce_str(&text.to_ascii_lowercase())

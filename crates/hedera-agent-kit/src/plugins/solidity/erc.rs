@@ -12,6 +12,7 @@ pub(crate) const GAS: u32 = 200_000;
 
 sol! {
     interface Erc20 {
+        function symbol() returns (string);
         function balanceOf(address owner) returns (uint256);
         function allowance(address owner, address spender) returns (uint256);
         function transfer(address to, uint256 units) returns (bool);
@@ -75,8 +76,8 @@ impl Contract {
 
     /// `amount` in the token's base units.
     pub(crate) async fn base_units(self, cx: &Context, amount: Amount) -> Result<U256> {
-        let units = amount.to_wide_units(self.decimals(cx).await?);
-        Ok(U256::from(
+        let units = amount.to_evm_units(self.decimals(cx).await?);
+        Ok(U256::from_be_bytes(
             units.map_err(|error| error.for_param("amount"))?,
         ))
     }
@@ -100,9 +101,9 @@ impl Contract {
 /// An NFT's id, from the parameter `tokenId`.
 pub(crate) fn nft_id(id: Amount) -> Result<U256> {
     let whole = id
-        .to_wide_units(0)
+        .to_evm_units(0)
         .map_err(|_| Error::invalid_param("tokenId", format!("{id} is not a whole number")))?;
-    Ok(U256::from(whole))
+    Ok(U256::from_be_bytes(whole))
 }
 
 /// Base units in display units, exactly, however large.

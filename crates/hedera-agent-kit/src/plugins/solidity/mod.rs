@@ -4,7 +4,9 @@
 pub(crate) mod abi;
 pub(crate) mod deployment;
 pub(crate) mod erc;
+pub(crate) mod holding;
 pub(crate) mod outcome;
+mod recipient;
 mod revert;
 
 use alloy_primitives::Address as EvmAddress;
@@ -39,7 +41,7 @@ impl Contract {
             Some(contract) => Ok(contract),
             None if is_token(cx, address).await? => {
                 let problem = format!(
-                    "{address} is a Hedera token, not a contract; use the token tools for it"
+                    "{address} is a Hedera token, not a contract; use the token tools for it, such as transfer_fungible_token_tool and get_account_token_balances_query_tool"
                 );
                 Err(Error::invalid_param("contractId", problem))
             }
@@ -59,6 +61,9 @@ impl Contract {
     }
 
     pub(crate) async fn look_up(cx: &Context, address: Address) -> Result<Option<Self>> {
+        if matches!(address, Address::Key(_)) {
+            return Ok(None);
+        }
         let Some(record) = cx
             .mirror()
             .look_up::<Value>(&format!("/api/v1/contracts/{address}"))
@@ -112,8 +117,14 @@ impl Contract {
 /// The address by which the EVM knows an account or contract. Tokens sent to the number of one
 /// that has an alias could never be spent, so a number is always looked up.
 pub(crate) async fn evm_address(cx: &Context, account: Address) -> Result<EvmAddress> {
-    let Some(id) = account.id() else {
-        return Ok(spelled(account));
+    let id = match account {
+        Address::Evm(bytes) => return Ok(bytes.into()),
+        Address::Key(key) => match (cx.mirror().resolve(account).await?, key.to_evm_address()) {
+            (Some(id), _) => id,
+            (None, Some(address)) => return Ok(spelled(address)),
+            (None, None) => return Err(not_found("account", account)),
+        },
+        _ => cx.existing_account(account).await?,
     };
     let record = cx
         .mirror()
@@ -126,17 +137,29 @@ pub(crate) async fn evm_address(cx: &Context, account: Address) -> Result<EvmAdd
             format!("account {id} has been deleted"),
         ));
     }
-    Ok(spelled(alias(&record).unwrap_or(account)))
+    Ok(spelled(alias(&record).unwrap_or(id.into())))
 }
 
 /// [`evm_address`] for an argument, which may also name a token, a system contract or nobody.
-async fn argument_address(cx: &Context, id: EntityId) -> Result<EvmAddress> {
+async fn argument_address(cx: &Context, text: &str, field: &str) -> Result<EvmAddress> {
+    let address = match text.contains('-') {
+        true => cx.network().parse_id(text).map(Address::Id),
+        false => text.parse(),
+    };
+    let address = address.map_err(|error| error.for_param(field))?;
+    let Some(id) = address.id() else {
+        return evm_address(cx, address).await;
+    };
     if id == EntityId::from_num(0) || is_system_contract(id) {
-        return Ok(id.to_evm_address().into());
+        return Ok(spelled(address));
     }
-    match evm_address(cx, id.into()).await {
-        Err(error) if error.code() == codes::NOT_FOUND && is_token(cx, id.into()).await? => {
-            Ok(id.to_evm_address().into())
+    match evm_address(cx, address).await {
+        // In hex it may be a precompile, or a constant that means something to the contract.
+        Err(error)
+            if error.code() == codes::NOT_FOUND
+                && (!text.contains('.') || is_token(cx, address).await?) =>
+        {
+            Ok(spelled(address))
         }
         found => found,
     }

@@ -1,4 +1,5 @@
-use crate::plugins::draft::payment::{Order, Payee, Payment, with_claim_note};
+use crate::plugins::draft::airdrop::with_claims;
+use crate::plugins::draft::payment::{Order, Payee, Payment};
 use crate::plugins::draft::prelude::*;
 
 pub(super) struct AirdropFungibleToken;
@@ -39,26 +40,20 @@ impl Tool for AirdropFungibleToken {
             source: params.source_account_id,
             memo: params.transaction_memo,
         };
-        let payment = order.without_zeros()?.resolve(cx).await?;
-        let sender = payment.source_account_id;
-        if payment
-            .transfers
-            .iter()
-            .any(|payee| payee.account_id == sender.into())
-        {
-            return Err(Error::invalid_param(
-                "recipients",
-                format!("{sender} is the sender; name another account"),
-            ));
-        }
-        Ok(payment)
+        order.without_zeros()?.resolve(cx).await
     }
 
     async fn core_action(&self, payment: &Payment, _: &Context) -> Result<CoreAction> {
         payment.airdrop()
     }
 
-    async fn post_process(&self, payment: &Payment, _: &Receipt, _: &Context) -> Output {
-        with_claim_note(payment.report("Airdropped"))
+    async fn post_process(&self, payment: &Payment, receipt: &Receipt, cx: &Context) -> Output {
+        with_claims(
+            payment.report("Airdropped"),
+            payment.recipients(),
+            receipt,
+            cx,
+        )
+        .await
     }
 }

@@ -1,3 +1,5 @@
+use hak_core::AnyKey;
+
 use crate::plugins::draft::new_token::{NewToken, SupplyType, TokenType, cap};
 use crate::plugins::draft::prelude::*;
 
@@ -61,7 +63,7 @@ impl Tool for CreateFungibleToken {
         token.initial_supply = params.initial_supply;
         token.max_supply = cap(params.supply_type, params.max_supply, DEFAULT_MAX_SUPPLY)?;
         if params.is_supply_key {
-            token.keys.supply_key = Some(cx.default_key().await?);
+            token.keys.supply_key = Some(AnyKey::own(cx).await?);
         }
         Ok(token)
     }

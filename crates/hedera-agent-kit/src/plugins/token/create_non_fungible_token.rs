@@ -1,3 +1,5 @@
+use hak_core::AnyKey;
+
 use crate::plugins::draft::new_token::{NewToken, SupplyType, TokenType, cap};
 use crate::plugins::draft::prelude::*;
 
@@ -61,7 +63,7 @@ impl Tool for CreateNonFungibleToken {
             params.max_supply.map(Amount::from),
             DEFAULT_MAX_SUPPLY,
         )?;
-        token.keys.supply_key = Some(cx.default_key().await?);
+        token.keys.supply_key = Some(AnyKey::own(cx).await?);
         Ok(token)
     }
 

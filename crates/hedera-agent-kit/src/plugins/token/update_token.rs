@@ -1,9 +1,10 @@
-use hak_core::PublicKey;
+use hak_core::AnyKey;
 
 use crate::plugins::draft::new_token::metadata_bytes;
 use crate::plugins::draft::prelude::*;
-use crate::plugins::draft::roles::{Control, Roles};
-use crate::plugins::draft::{nothing_to_change, optional_account};
+use crate::plugins::draft::roles::{Control, KeyText, Roles};
+use crate::plugins::draft::{nothing_to_change, optional_account, with_settings};
+use crate::plugins::reading::words::quoted;
 
 pub(super) struct UpdateToken;
 
@@ -33,11 +34,11 @@ pub(super) struct Update<A, K> {
     auto_renew_account_id: Option<A>,
 }
 
-type Resolved = Update<EntityId, PublicKey>;
+type Resolved = Update<EntityId, AnyKey>;
 
 #[async_trait]
 impl Tool for UpdateToken {
-    type Params = Update<Address, String>;
+    type Params = Update<Address, KeyText>;
     type Normalised = Resolved;
 
     fn spec(&self, _: &Context) -> ToolSpec {
@@ -67,14 +68,14 @@ impl Tool for UpdateToken {
             name: it.token_name.clone().unwrap_or_default(),
             symbol: it.token_symbol.clone().unwrap_or_default(),
             treasury: it.treasury_account_id.map(Into::into),
-            admin_key: it.keys.admin_key.map(Into::into),
-            kyc_key: it.keys.kyc_key.map(Into::into),
-            freeze_key: it.keys.freeze_key.map(Into::into),
-            wipe_key: it.keys.wipe_key.map(Into::into),
-            supply_key: it.keys.supply_key.map(Into::into),
-            fee_schedule_key: it.keys.fee_schedule_key.map(Into::into),
-            pause_key: it.keys.pause_key.map(Into::into),
-            metadata_key: it.keys.metadata_key.map(Into::into),
+            admin_key: it.keys.admin_key.as_ref().map(Into::into),
+            kyc_key: it.keys.kyc_key.as_ref().map(Into::into),
+            freeze_key: it.keys.freeze_key.as_ref().map(Into::into),
+            wipe_key: it.keys.wipe_key.as_ref().map(Into::into),
+            supply_key: it.keys.supply_key.as_ref().map(Into::into),
+            fee_schedule_key: it.keys.fee_schedule_key.as_ref().map(Into::into),
+            pause_key: it.keys.pause_key.as_ref().map(Into::into),
+            metadata_key: it.keys.metadata_key.as_ref().map(Into::into),
             metadata: it.metadata.as_deref().map(metadata_bytes).transpose()?,
             memo: it.token_memo.clone(),
             auto_renew_account: it.auto_renew_account_id.map(Into::into),
@@ -84,7 +85,29 @@ impl Tool for UpdateToken {
     }
 
     async fn post_process(&self, it: &Resolved, _: &Receipt, _: &Context) -> Output {
-        let output = Output::new(format!("Updated token {}.", it.token_id));
+        let settings = [
+            ("Name", it.token_name.as_deref().map(quoted)),
+            ("Symbol", it.token_symbol.as_deref().map(quoted)),
+            ("Memo", it.token_memo.as_deref().map(quoted)),
+            ("Metadata", it.metadata.as_deref().map(quoted)),
+            ("Treasury", it.treasury_account_id.map(|id| id.to_string())),
+            (
+                "Auto-renew account",
+                it.auto_renew_account_id.map(|id| id.to_string()),
+            ),
+            (
+                "Description, which the ledger does not keep",
+                it.token_desc.as_deref().map(quoted),
+            ),
+        ];
+        let keys = it
+            .keys
+            .set()
+            .map(|(param, _, key)| (param, Some(key.to_string())));
+        let output = with_settings(
+            &format!("Updated token {}:", it.token_id),
+            settings.into_iter().chain(keys),
+        );
         match &it.token_desc {
             Some(description) => output.with("tokenDesc", description.as_str()),
             None => output,
@@ -102,7 +125,7 @@ async fn check_authority(it: &Resolved, cx: &Context) -> Result<()> {
             .treasury_account_id
             .or(it.auto_renew_account_id)
             .is_some();
-    let mut needed: Vec<_> = it.keys.set().map(|(_, role)| role).collect();
+    let mut needed: Vec<_> = it.keys.set().map(|(_, role, _)| role).collect();
     needed.extend(it.metadata.as_ref().map(|_| "metadata_key"));
     needed.extend(changes_settings.then_some("admin_key"));
     if needed.is_empty() {
@@ -114,8 +137,8 @@ async fn check_authority(it: &Resolved, cx: &Context) -> Result<()> {
     if !needed.iter().all(|role| control.holds(role)) {
         control.require_admin()?;
     }
-    match it.keys.set().find(|(_, role)| !control.has(role)) {
-        Some((param, _)) => Err(Error::invalid_param(
+    match it.keys.set().find(|(_, role, _)| !control.has(role)) {
+        Some((param, ..)) => Err(Error::invalid_param(
             param,
             format!(
                 "token {} has no such key, and one cannot be added",

@@ -1,5 +1,5 @@
+use crate::plugins::draft::airdrop::with_claims;
 use crate::plugins::draft::nfts::{NftRecipient, NftShipment};
-use crate::plugins::draft::payment::with_claim_note;
 use crate::plugins::draft::prelude::*;
 
 pub(super) struct AirdropNft;
@@ -47,7 +47,18 @@ impl Tool for AirdropNft {
         shipment.airdrop()
     }
 
-    async fn post_process(&self, shipment: &NftShipment, _: &Receipt, _: &Context) -> Output {
-        with_claim_note(shipment.report("Airdropped"))
+    async fn post_process(
+        &self,
+        shipment: &NftShipment,
+        receipt: &Receipt,
+        cx: &Context,
+    ) -> Output {
+        with_claims(
+            shipment.report("Airdropped"),
+            shipment.recipients(),
+            receipt,
+            cx,
+        )
+        .await
     }
 }

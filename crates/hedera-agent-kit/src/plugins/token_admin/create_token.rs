@@ -1,7 +1,7 @@
 use crate::plugins::draft::custom_fees::CustomFees;
 use crate::plugins::draft::new_token::{NewToken, TokenType};
 use crate::plugins::draft::prelude::*;
-use crate::plugins::draft::roles::Roles;
+use crate::plugins::draft::roles::{KeyText, Roles};
 
 pub(super) struct CreateToken;
 
@@ -28,7 +28,7 @@ pub(super) struct Params {
     /// Holds new supply, and must sign. Default: your account.
     treasury_account_id: Option<Address>,
     #[serde(flatten)]
-    keys: Roles<String>,
+    keys: Roles<KeyText>,
     /// True freezes each new holder. Needs a freezeKey.
     #[serde(default)]
     freeze_default: bool,

@@ -53,7 +53,9 @@ impl Tool for UpdateTokenFees {
         Output::new(format!(
             "Replaced the custom fees of token {}; it now has {}.",
             it.token_id,
-            it.custom_fees.len()
+            it.custom_fees
+                .in_words()
+                .unwrap_or_else(|| "none".to_owned())
         ))
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::plugins::reading::pages::{List, Page};
+use crate::plugins::reading::size::Limit;
 use crate::plugins::reading::tokens::Tokens;
 use crate::plugins::reading::words::{listed, plain, units, untrusted};
 use crate::plugins::reading::{confirm_account, integer};
@@ -21,10 +22,11 @@ pub(super) struct Params {
     account_id: Option<Address>,
     /// True lists those that the account sent instead.
     sent: Option<bool>,
-    /// Most airdrops to list. Default 100.
+    /// Most airdrops to list. Default: a short page.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u16>,
     /// The last result's nextCursor, to go on.
+    #[schemars(extend("format" = "hak-text"))]
     cursor: Option<String>,
 }
 
@@ -33,7 +35,8 @@ pub(super) struct Params {
 pub(super) struct Normalised {
     account_id: EntityId,
     sent: bool,
-    limit: u16,
+    #[serde(flatten)]
+    limit: Limit,
     cursor: Option<String>,
 }
 
@@ -55,57 +58,65 @@ impl Tool for GetPendingAirdrops {
         Ok(Normalised {
             account_id: cx.account_or_default(params.account_id).await?,
             sent: params.sent.unwrap_or(false),
-            limit: params.limit.unwrap_or(100),
+            limit: Limit::new(params.limit, 50),
             cursor: params.cursor,
         })
     }
 
     async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
-        let account = params.account_id;
-        let (route, other, whose) = if params.sent {
-            ("outstanding", "receiver.id", "sent by")
-        } else {
-            ("pending", "sender.id", "for")
-        };
-        let list = List::new(
-            format!("/api/v1/accounts/{account}/airdrops/{route}"),
-            "airdrops",
-        );
-        let list = list.resume(
-            params.cursor.as_deref(),
-            &[other, "token.id", "serialnumber"],
-        )?;
-        let Page {
-            mut rows,
-            links,
-            rest,
-        } = list.read(cx.mirror(), params.limit).await?;
-        confirm_account(cx, account, &rows).await?;
-
-        let tokens = Tokens::of(cx, &rows).await;
-        rows.iter_mut().for_each(|row| tokens.label(row, "amount"));
-        let line = |row: &Value| {
-            let what = match integer::<u64>(&row["serial_number"]) {
-                Some(serial @ 1..) => format!("NFT #{serial}"),
-                _ => units(&row["amount"], tokens.decimals(row)),
-            };
-            format!(
-                "{what} of {} from {} to {}",
-                tokens.name(row),
-                plain(&row["sender_id"]),
-                plain(&row["receiver_id"])
-            )
-        };
-        let none = format!("No pending airdrops {whose} {account}.");
-        let output = Output::new(listed(
-            format!("Pending airdrops {whose} {account}:"),
-            rows.iter().map(line),
-            none,
-        ));
-        let output = output.with("accountId", account).with(
-            "pendingAirdrops",
-            json!({ "airdrops": rows, "links": links }),
-        );
-        Ok(untrusted(rest.tell(output), &["pendingAirdrops.airdrops[].symbol"]).into())
+        params.limit.page(|limit| page(params, limit, cx)).await
     }
+}
+
+async fn page(params: &Normalised, limit: u16, cx: &Context) -> Result<(Output, usize)> {
+    let account = params.account_id;
+    let (route, other, whose) = if params.sent {
+        ("outstanding", "receiver.id", "sent by")
+    } else {
+        ("pending", "sender.id", "for")
+    };
+    let list = List::new(
+        format!("/api/v1/accounts/{account}/airdrops/{route}"),
+        "airdrops",
+    );
+    let list = list.resume(
+        params.cursor.as_deref(),
+        &[other, "token.id", "serialnumber"],
+    )?;
+    let Page {
+        mut rows,
+        links,
+        rest,
+    } = list.read(cx.mirror(), limit).await?;
+    confirm_account(cx, account, &rows).await?;
+
+    let tokens = Tokens::of(cx, &rows).await;
+    rows.iter_mut().for_each(|row| tokens.label(row, "amount"));
+    let line = |row: &Value| {
+        let what = match integer::<u64>(&row["serial_number"]) {
+            Some(serial @ 1..) => format!("NFT #{serial}"),
+            _ => units(&row["amount"], tokens.decimals(row)),
+        };
+        format!(
+            "{what} of {} from {} to {}",
+            tokens.name(row),
+            plain(&row["sender_id"]),
+            plain(&row["receiver_id"])
+        )
+    };
+    let none = format!("No pending airdrops {whose} {account}.");
+    let count = rows.len();
+    let output = Output::new(listed(
+        format!("Pending airdrops {whose} {account}:"),
+        rows.iter().map(line),
+        none,
+    ));
+    let output = output.with("accountId", account).with(
+        "pendingAirdrops",
+        json!({ "airdrops": rows, "links": links }),
+    );
+    Ok((
+        untrusted(rest.tell(output), &["pendingAirdrops.airdrops[].symbol"]),
+        count,
+    ))
 }

@@ -1,13 +1,19 @@
 //! `get_token_info_query_tool`
 
 use hak_core::{
-    Context, CoreAction, EntityId, Output, Result, Tool, ToolSpec, async_trait, tool_names,
+    Address, Context, CoreAction, EntityId, Output, Result, Tool, ToolSpec, async_trait, codes,
+    tool_names,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::plugins::reading::words::{custom_fees, key, plain, quoted_field, units, untrusted};
+use crate::plugins::reading::fees::custom_fees;
+use crate::plugins::reading::size::unless_full;
+use crate::plugins::reading::words::{
+    decoded, key, plain, quoted, quoted_field, renewal, time, units, untrusted,
+};
 use crate::plugins::reading::{integer, record};
+use crate::plugins::solidity::holding::{no_such_token, token_number};
 
 const ROLES: [&str; 8] = [
     "admin",
@@ -24,15 +30,17 @@ pub(super) struct GetTokenInfo;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Params {
-    /// The token's id.
-    token_id: EntityId,
+pub(super) struct Params<T> {
+    /// The token's id or EVM address.
+    token_id: T,
+    /// True gives a long answer uncut.
+    full: Option<bool>,
 }
 
 #[async_trait]
 impl Tool for GetTokenInfo {
-    type Params = Params;
-    type Normalised = Params;
+    type Params = Params<Address>;
+    type Normalised = Params<EntityId>;
 
     fn spec(&self, _: &Context) -> ToolSpec {
         let description = "Gets a Hedera token's name, supply, treasury, keys and fees. Supplies in tokenInfo are in base units.";
@@ -43,12 +51,29 @@ impl Tool for GetTokenInfo {
         )
     }
 
-    async fn normalize_params(&self, params: Params, _: &Context) -> Result<Params> {
-        Ok(params)
+    async fn normalize_params(
+        &self,
+        params: Self::Params,
+        cx: &Context,
+    ) -> Result<Self::Normalised> {
+        Ok(Params {
+            token_id: token_number(cx, params.token_id).await?,
+            full: params.full,
+        })
     }
 
-    async fn core_action(&self, &Params { token_id }: &Params, cx: &Context) -> Result<CoreAction> {
-        let token = record(cx, &format!("/api/v1/tokens/{token_id}"), "token", token_id).await?;
+    async fn core_action(
+        &self,
+        &Params { token_id, full }: &Self::Normalised,
+        cx: &Context,
+    ) -> Result<CoreAction> {
+        let token = match record(cx, &format!("/api/v1/tokens/{token_id}"), "token", token_id).await
+        {
+            Err(error) if error.code() == codes::NOT_FOUND => {
+                return Err(no_such_token(cx, token_id).await);
+            }
+            token => token?,
+        };
         let decimals = integer(&token["decimals"]);
         let state = match (token["deleted"] == true, token["pause_status"] == "PAUSED") {
             (true, _) => " (deleted)",
@@ -77,7 +102,29 @@ impl Tool for GetTokenInfo {
             ),
             format!("Maximum supply: {max_supply}"),
             format!("Treasury: {}", plain(&token["treasury_account_id"])),
-            format!("Custom fees: {}", custom_fees(&token["custom_fees"])),
+            format!(
+                "Custom fees: {}",
+                custom_fees(cx, &token["custom_fees"], decimals).await
+            ),
+            format!(
+                "New holders start frozen: {}",
+                if token["freeze_default"] == true {
+                    "yes"
+                } else {
+                    "no"
+                }
+            ),
+            renewal(&token),
+            format!("Created: {}", time(&token["created_timestamp"])),
+            format!("Expires: {}", time(&token["expiry_timestamp"])),
+            format!(
+                "Metadata: {}",
+                match decoded(&token["metadata"]) {
+                    Some(text) => quoted(&text),
+                    None if token["metadata"].is_null() => "none".to_owned(),
+                    None => format!("binary, in base64 {}", quoted_field(&token["metadata"])),
+                }
+            ),
             format!("Memo: {}", quoted_field(&token["memo"])),
         ];
         lines.extend(ROLES.map(|role| {
@@ -90,15 +137,12 @@ impl Tool for GetTokenInfo {
         let output = Output::new(lines.join("\n"))
             .with("tokenId", token_id)
             .with("tokenInfo", token);
-        Ok(untrusted(
-            output,
-            &[
-                "tokenInfo.name",
-                "tokenInfo.symbol",
-                "tokenInfo.memo",
-                "tokenInfo.metadata",
-            ],
-        )
-        .into())
+        let fields = [
+            "tokenInfo.name",
+            "tokenInfo.symbol",
+            "tokenInfo.memo",
+            "tokenInfo.metadata",
+        ];
+        Ok(unless_full(full, untrusted(output, &fields)))
     }
 }

@@ -1,5 +1,6 @@
 //! What became of a transaction.
 
+mod reference;
 mod transaction_record;
 
 use hak_core::Plugin;

@@ -1,32 +1,44 @@
 //! `get_transaction_record_query_tool`
 
 use hak_core::{
-    Context, CoreAction, Error, Output, Result, Tool, ToolSpec, TransactionId, async_trait, codes,
-    tool_names,
+    Context, CoreAction, Output, Result, Tool, ToolSpec, TransactionId, async_trait, tool_names,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::reference;
 use crate::plugins::reading::items;
-use crate::plugins::reading::transactions::{headline, movements};
+use crate::plugins::reading::size::unless_full;
+use crate::plugins::reading::transactions::{charges, headline, movements};
 use crate::plugins::reading::words::{listed, untrusted};
 
 pub(super) struct GetTransactionRecord;
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Like 0.0.5@1700000000.000000001 or 0.0.5-1700000000-000000001.
-    transaction_id: TransactionId,
+    /// Like 0.0.5@1700000000.000000001, or its hash or consensus time.
+    #[schemars(extend("format" = "hak-text"))]
+    transaction_id: String,
     /// Only this child transaction; 0 is the parent.
     nonce: Option<u16>,
+    /// True gives a long answer uncut.
+    full: Option<bool>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Normalised {
+    transaction_id: TransactionId,
+    nonce: Option<u16>,
+    full: Option<bool>,
 }
 
 #[async_trait]
 impl Tool for GetTransactionRecord {
     type Params = Params;
-    type Normalised = Params;
+    type Normalised = Normalised;
 
     fn spec(&self, _: &Context) -> ToolSpec {
         let description = "Gets a transaction's result, fee and transfers. Amounts in transactionRecord are in base units.";
@@ -37,11 +49,16 @@ impl Tool for GetTransactionRecord {
         )
     }
 
-    async fn normalize_params(&self, params: Params, _: &Context) -> Result<Params> {
-        Ok(params)
+    async fn normalize_params(&self, params: Params, cx: &Context) -> Result<Normalised> {
+        let (transaction_id, nonce) = reference::resolve(&params.transaction_id, cx).await?;
+        Ok(Normalised {
+            transaction_id,
+            nonce: params.nonce.or(nonce),
+            full: params.full,
+        })
     }
 
-    async fn core_action(&self, params: &Params, cx: &Context) -> Result<CoreAction> {
+    async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
         let id = params.transaction_id;
         let query = params
             .nonce
@@ -54,23 +71,27 @@ impl Tool for GetTransactionRecord {
                 id.to_mirror_form()
             ))
             .await?;
-        let record = record.filter(|record| !items(&record["transactions"]).is_empty()).ok_or_else(|| {
-            let message = format!(
-                "the mirror node has no transaction {id}; check the id. One sent in the last three minutes may still appear, so do not take this as a reason to send it again"
-            );
-            Error::new(codes::NOT_FOUND, message)
-        })?;
+        let record = record
+            .filter(|record| !items(&record["transactions"]).is_empty())
+            .ok_or_else(|| reference::not_shown(&format!("transaction {id}")))?;
         let mut parts = Vec::new();
         for transaction in items(&record["transactions"]) {
             parts.push(listed(
                 headline(transaction),
-                movements(cx, transaction, |_| true).await,
+                [
+                    movements(cx, transaction, |_| true).await,
+                    charges(cx, transaction).await,
+                ]
+                .concat(),
                 headline(transaction),
             ));
         }
         let output = Output::new(parts.join("\n"))
             .with("transactionId", id.to_mirror_form())
             .with("transactionRecord", record);
-        Ok(untrusted(output, &["transactionRecord.transactions[].memo_base64"]).into())
+        Ok(unless_full(
+            params.full,
+            untrusted(output, &["transactionRecord.transactions[].memo_base64"]),
+        ))
     }
 }

@@ -132,7 +132,7 @@ impl<'a> Generator<'a> {
                 "store(uint256)",
                 "f(uint64,uint256)(uint8[])",
             ]),
-            "constructor" => self.pick(&["(uint256)", "constructor(uint64,uint256)"]),
+            "constructor_" => self.pick(&["(uint256)", "constructor(uint64,uint256)"]),
             "args" => self.rng.random_range(1_000_000..u64::MAX).into(),
             "bytecode" => "0x6080604052".into(),
             "tool" => "get_hbar_balance_query_tool".into(),

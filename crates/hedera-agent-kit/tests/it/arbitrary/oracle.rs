@@ -153,7 +153,7 @@ pub(super) fn judge(world: &World, tool: &ToolInfo, params: &Value, plan: &Plan)
         let is_there = match (leaf.schema["type"].as_str().unwrap(), *name) {
             // These leave no mark of their own in a body; each tool's own tests cover them.
             ("boolean", _)
-            | (_, "idempotencyKey" | "tokenDesc" | "percent" | "function" | "constructor") => true,
+            | (_, "idempotencyKey" | "tokenDesc" | "percent" | "function" | "constructor_") => true,
             _ if leaf.schema["enum"].is_array() => true,
             ("integer", "threshold") if text == "1" && !built.text.contains("KeyList") => true,
             ("number", _) => {

@@ -39,7 +39,7 @@ fn a_malformed_policy_is_refused_with_the_fix() {
         ),
         (
             "type = 'max_amount'; limits = { HBAR = '1,000' }",
-            "without commas",
+            "decimals or thousands",
         ),
         ("type = 'max_amount'; limits = { HBAR = -1 }", "negative"),
         (
@@ -170,7 +170,10 @@ fn gaps_name_what_is_left_open() {
     let closed = [
         "type = 'budget'; limits = { HBAR = 1 }; per = 'day'",
         "type = 'allow_recipients'; accounts = []",
-        "type = 'max_mint'; limits = {}",
+        "type = 'admin_acts'; action = 'ask'",
     ];
     assert_eq!(gaps(&closed), "");
+    assert!(gaps(&closed[..2]).contains("administrative acts by itself: update, delete"));
+    assert!(gaps(&["type = 'admin_acts'; acts = ['pause']"]).contains("Any amount can be minted"));
+    assert!(gaps(&[&format!("{cap}; action = 'ask'")]).contains("a payment that is split"));
 }

@@ -33,4 +33,4 @@ mod token;
 mod token_admin;
 mod token_creation;
 mod user;
-mod wallet;
+pub(crate) mod wallet;

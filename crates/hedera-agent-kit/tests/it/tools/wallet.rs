@@ -13,7 +13,7 @@ struct TransactionList {
 }
 
 /// Each transaction's body, once however many nodes it is offered for. None may be signed.
-pub(super) fn bodies(bytes: &[u8]) -> Vec<pb::TransactionBody> {
+pub(crate) fn bodies(bytes: &[u8]) -> Vec<pb::TransactionBody> {
     let read = |transaction: pb::Transaction| {
         let signed = pb::SignedTransaction::decode(&*transaction.signed_transaction_bytes).unwrap();
         assert_eq!(signed.sig_map.unwrap_or_default().sig_pair, []);
@@ -30,7 +30,7 @@ pub(super) fn bodies(bytes: &[u8]) -> Vec<pb::TransactionBody> {
 }
 
 /// Signs and sends `body` with an ECDSA key. A refusal at precheck comes back as a receipt too.
-pub(super) async fn execute(
+pub(crate) async fn execute(
     body: &pb::TransactionBody,
     key: &PrivateKey,
     sandbox: &Sandbox,
