@@ -146,6 +146,7 @@ fn a_line_of_dotenv_that_matters_is_never_passed_over() {
             "HEDERA_NETWORK=sandbox\nHEDERA_ACCOUNT_ID=0.0.1005\nHEDERA_ACCOUNT_ID=0.0.1006",
             &["line 3", "line 2"],
         ),
+        ("HEDERA_NETWORK=devnet", &["not a network. The choices"]),
         ("\nHEDERA_NETWORK=sandbx", &["line 2", "\"sandbox\""]),
     ] {
         let hak = Hak::new();

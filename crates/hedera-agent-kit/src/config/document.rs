@@ -243,6 +243,8 @@ fn syntax_hint(line: &str, message: &str) -> &'static str {
         "; replace the curly quotes with straight ones"
     } else if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
         "; replace the no-break or wide space with a plain one"
+    } else if line.starts_with("```") {
+        "; remove the ``` lines that were pasted with it"
     } else if line.contains('\\') {
         "; put a Windows path in single quotes"
     } else if message.contains("duplicate") {

@@ -27,7 +27,8 @@ impl Entry {
 /// `variables` are those of the process, which `$NAME` prefers to the file's earlier lines.
 pub(super) fn parse(text: &str, variables: &[Entry]) -> Vec<Entry> {
     let mut entries = Vec::new();
-    let (mut rest, mut line) = (text, 1);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let (mut rest, mut line) = (text.as_str(), 1);
     while !rest.is_empty() {
         let length = statement_length(rest);
         let (statement, after) = rest.split_at(length);
@@ -219,6 +220,7 @@ mod tests {
             ("NOTE=it's mine\nA=1\nOTHER=it's yours", "1"),
             ("SIZE=5\" disk\r\nA=1\r\n", "1"),
             ("NOTE='tis mine\nA=1\nB='x'", "1"),
+            ("# note\rA=1\rB=2", "1"),
             ("NOTE=\"open\nA=1", "1"),
             ("DIR=C:\\tools\\\nA=1", "1"),
             ("NOTE=don't touch A\nA=1", "1"),

@@ -140,11 +140,17 @@ impl de::Error for Problem {
     }
 }
 
-/// Says that `word` is not `what`, with the nearest of the `choices` and then all of them.
+/// Says that `word` is not `what`, with the nearest of the `choices` and then all of them. A wild
+/// guess could send someone to mainnet, so one that does not even begin alike is left out.
 pub(super) fn not_one_of(word: &str, what: &str, choices: &[&str]) -> String {
-    let nearest = nearest(word.trim(), choices.iter().copied()).unwrap_or_default();
+    let typed = word.trim().to_lowercase();
+    let guess = nearest(&typed, choices.iter().copied())
+        .filter(|guess| typed.get(..1).is_some_and(|first| guess.starts_with(first)));
+    let guess = guess.map_or(".".to_owned(), |guess| {
+        format!("; did you mean \"{guess}\"?")
+    });
     format!(
-        "{} is not {what}; did you mean \"{nearest}\"? The choices are {}.",
+        "{} is not {what}{guess} The choices are {}.",
         quote(word),
         list(choices)
     )
