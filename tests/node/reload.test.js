@@ -133,6 +133,20 @@ test('the console judges an earlier approval by the new file, and a broken file 
   assert.equal(hak.received(), 150);
 });
 
+test('the console does not carry out an approval whose tool or agent has been taken away', async (t) => {
+  const rules = `${asking(100)}[agents.buyer]\n`;
+  for (const edited of [`plugins = ["guard"]\n${rules}`, `tools = []\n${rules}`, `read_only = true\n${rules}`, asking(100)]) {
+    const hak = new Hak(t, rules, { HAK_LOG: 'error' });
+    const [client, api] = [await hak.connect(classic, classic.client(), { args: ['--agent', 'buyer'] }), await openConsole(hak)];
+    const { approvalId } = (await call(client, pay(60))).raw;
+    hak.write('hak.toml', edited);
+    await api(`approvals/${approvalId}/approve`, '');
+    await assert.rejects(client.callTool(pay(60)), { code: -32602 });
+    hak.write('other.toml', '');
+    assert.equal(hak.received('--config', 'other.toml'), 0, edited);
+  }
+});
+
 test('the sweep leaves a granted approval while the file is broken, then judges it by the mended one', async (t) => {
   const hak = new Hak(t, asking(100));
   const client = await hak.connect(classic, classic.client());

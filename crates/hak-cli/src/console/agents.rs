@@ -1,11 +1,11 @@
 //! A toolkit for each agent of the configuration, as agents come and go.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use hedera_agent_kit::config::Config;
 use hedera_agent_kit::policies::PolicyConfig;
-use hedera_agent_kit::{Result, Toolkit};
+use hedera_agent_kit::{Result, ToolInfo, Toolkit, ToolkitBuilder};
 use tokio::sync::Mutex;
 
 use crate::setup::{Live, Setup};
@@ -95,10 +95,25 @@ impl Agents {
     }
 }
 
+/// The console loads every plugin, since an agent may have been started with any. One that an edit
+/// takes away is dropped all the same, so that no approval of its tools is carried out here.
 async fn follow(setup: &Setup, config: &Config) -> Result<Live> {
+    let ever_listed = parking_lot::Mutex::new(BTreeSet::new());
+    let build = move |config: &Config, builder: ToolkitBuilder| {
+        let (listed, mut ever_listed) = (config.plugins_without_override(), ever_listed.lock());
+        ever_listed.extend(listed.iter().cloned());
+        let is_kept =
+            |tool: &&ToolInfo| listed.contains(&tool.plugin) || !ever_listed.contains(&tool.plugin);
+        let kit = config.build(builder.clone())?;
+        if kit.tools().all(|tool| is_kept(&tool)) {
+            return Ok(kit);
+        }
+        let kept = kit.tools().filter(is_kept).map(|tool| &tool.spec.method);
+        config.build(builder.tools(kept))
+    };
     match config.has_key() {
-        true => setup.live(config, Config::build).await,
-        false => setup.live(&config.without_key(), Config::build).await,
+        true => setup.live(config, build).await,
+        false => setup.live(&config.without_key(), build).await,
     }
 }
 

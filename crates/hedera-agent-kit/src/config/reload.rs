@@ -17,6 +17,12 @@ const SETTLING_TIME: Duration = Duration::from_millis(20);
 const MAX_READINGS: usize = 10;
 
 impl Config {
+    /// The plugins that the file or the default lists, whatever a flag says.
+    #[doc(hidden)]
+    pub fn plugins_without_override(&self) -> &[String] {
+        &self.loaded.selection.without_override
+    }
+
     /// A toolkit that reads `hak.toml` and `.env` again before each call, and judges it by what they
     /// then say. While they are invalid, or change what a running process cannot, it signs nothing.
     ///

@@ -11,6 +11,8 @@ pub(super) struct Selection {
     own: Vec<Plugin>,
     listed: Vec<Plugin>,
     listed_by: ListedBy,
+    /// The names of the plugins that would be listed with no override.
+    pub(super) without_override: Vec<String>,
     pub(super) tools: Option<Vec<String>>,
     pub(super) read_only: bool,
 }
@@ -36,13 +38,17 @@ impl Selection {
             .map(|names| find(names, &own))
             .transpose();
         let in_file = in_file.map_err(|error| document.error(&["plugins"], error))?;
-        let (listed, listed_by) = match (&overrides.plugins, in_file) {
-            (Some(names), _) => (
+        let (listed, listed_by) = match in_file {
+            Some(listed) => (listed, ListedBy::File),
+            None => (find(&default, &own)?, ListedBy::Default),
+        };
+        let without_override = listed.iter().map(|it| it.name().to_owned()).collect();
+        let (listed, listed_by) = match &overrides.plugins {
+            Some(names) => (
                 find(names, &own).map_err(|error| Error::config(format!("--plugins: {error}")))?,
                 ListedBy::Override,
             ),
-            (None, Some(listed)) => (listed, ListedBy::File),
-            (None, None) => (find(&default, &own)?, ListedBy::Default),
+            None => (listed, listed_by),
         };
         // The official server's way of saying that there is no list.
         let is_all = |tools: &Vec<String>| {
@@ -60,6 +66,7 @@ impl Selection {
             own,
             listed,
             listed_by,
+            without_override,
             tools,
             read_only: overrides.read_only || file.read_only,
         })
