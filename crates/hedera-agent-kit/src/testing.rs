@@ -115,6 +115,8 @@ fn check_schema(schema: &Value, path: &str, problems: &mut Vec<String>) {
     }
     for (name, field) in schema["properties"].as_object().into_iter().flatten() {
         let path = format!("{path}.{name}");
+        // The kit itself lists a name such as `constructor` with an underscore after it.
+        let name = name.strip_suffix('_').unwrap_or(name);
         if !name.starts_with(|it: char| it.is_ascii_lowercase())
             || !name.bytes().all(|it| it.is_ascii_alphanumeric())
         {

@@ -117,7 +117,7 @@ Unless it is asked for more, a query keeps its answer under about 10,000 tokens,
 
 ## Text from the ledger
 
-Memos, names, messages and revert reasons are written by strangers. `humanMessage` quotes and escapes them, cuts each at 1,024 characters, and says whose they are. `raw` has them whole unless it is `truncated`, and `raw.untrustedFields` names the keys of a query that hold them. This helps a model and does not bind it; policies do.
+Memos, names, messages and revert reasons are written by strangers. `humanMessage` quotes and escapes them, cuts each at 1,024 characters, and says whose they are. `raw` has all but revert reasons whole, unless it is `truncated`, and `raw.untrustedFields` names the keys of a query that hold them. This helps a model and does not bind it; policies do.
 
 ## Ids and addresses
 

@@ -55,22 +55,24 @@ impl Tool for GetContractInfo {
             address,
         )
         .await?;
-        let whole = describe(contract.clone());
-        match params.omit_bytecode {
-            Some(false) => return Ok(whole.into()),
-            None if fits(&whole) => return Ok(whole.into()),
-            _ => {}
+        let mut output = describe(contract.clone());
+        if params.omit_bytecode == Some(false) {
+            return Ok(output.into());
         }
-
-        contract["bytecode"] = Value::Null;
-        contract["runtime_bytecode"] = Value::Null;
-        let mut output = describe(contract);
-        if params.omit_bytecode.is_none() {
-            let message = format!(
-                "{}\nThe bytecode is long, and is left out. For it, repeat the call with {WHOLE}.",
-                output.message()
-            );
-            output = output.with_message(message).with("truncated", true);
+        // The creation code goes first, since the runtime code is what says how the contract behaves.
+        for field in ["bytecode", "runtime_bytecode"] {
+            let is_asked = params.omit_bytecode == Some(true);
+            if is_asked || !fits(&output) {
+                contract[field] = Value::Null;
+                output = describe(contract.clone());
+                if !is_asked {
+                    let message = format!(
+                        "{}\nLong bytecode is left out. For it, repeat the call with {WHOLE}.",
+                        output.message()
+                    );
+                    output = output.with_message(message).with("truncated", true);
+                }
+            }
         }
         Ok(abridged(output, WHOLE).into())
     }

@@ -9,6 +9,9 @@ use crate::plugins::reading::words::{cautioned, quoted};
 
 pub(super) const CODE: &str = "CONTRACT_REVERT_EXECUTED";
 
+/// A contract chooses the length of its reason, and could fill a model's context with it.
+const MAX_REASON_CHARACTERS: usize = 1_024;
+
 /// Those of ERC-6093, and OpenZeppelin's for access. Amounts in them are in base units.
 const KNOWN_ERRORS: [(&str, &str); 17] = [
     (
@@ -75,7 +78,10 @@ pub(super) fn explain(lead: &str, data: &[u8]) -> Error {
     let (reason, message) = match Revert::abi_decode(data) {
         Ok(Revert { reason }) => {
             let message = cautioned(&told(&quoted(&reason)));
-            (reason, message)
+            (
+                reason.chars().take(MAX_REASON_CHARACTERS).collect(),
+                message,
+            )
         }
         Err(_) => {
             let reason = coded_reason(data);
