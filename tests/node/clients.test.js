@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { rmSync } from 'node:fs';
+import path from 'node:path';
 import { describe, test } from 'node:test';
 
 import { Hak, pay } from './hak.js';
@@ -61,6 +63,23 @@ for (const sdk of [classic, stateless]) {
         const pending = await client.callTool(pay(60));
         assert.deepEqual([pending.isError, pending.structuredContent.raw.status], [false, 'PENDING_APPROVAL']);
         assert.equal(await balance(client), 10);
+      });
+
+      test('under the file that init writes, pays, is asked, is approved and is refused', async (t) => {
+        const hak = new Hak(t);
+        rmSync(path.join(hak.options.cwd, 'hak.toml'));
+        hak.run('init');
+        const client = await hak.connect(sdk, sdk.client(), transport === 'HTTP' ? await hak.serve('mcp', '--http', '127.0.0.1:0') : {});
+        const call = async (request) => (await client.callTool(request)).structuredContent.raw;
+
+        assert.equal((await call(pay(45))).status, 'SUCCESS');
+        const second = pay(45, { transactionMemo: 'second half' });
+        const { status, approvalId } = await call(second);
+        assert.deepEqual([status, hak.received()], ['PENDING_APPROVAL', 45]);
+        assert.equal(hak.run('approvals', 'approve', approvalId).raw.status, 'SUCCESS');
+        assert.equal((await call(second)).replayed, true);
+        assert.equal((await call(pay(101))).errorCode, 'POLICY_BLOCKED');
+        assert.equal(hak.received(), 90);
       });
 
       test('asks its user for an approval', async (t) => {

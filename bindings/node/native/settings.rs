@@ -1,6 +1,7 @@
 //! From what JavaScript describes to a toolkit.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
@@ -34,6 +35,8 @@ pub(crate) struct Settings {
     tools: Vec<ToolSettings>,
     only: Option<Vec<String>>,
     rules: Vec<Rule>,
+    trusted_issuers: Vec<String>,
+    max_waiting_approvals: Option<NonZeroU32>,
     store: Option<StoreChoice>,
     config_file: Option<PathBuf>,
     /// The variables that say where state is kept.
@@ -89,6 +92,12 @@ impl Settings {
             .public_key
             .into_iter()
             .fold(builder, ToolkitBuilder::public_key);
+        for token in &self.trusted_issuers {
+            builder = builder.trusted_issuers([network.parse_id(token)?]);
+        }
+        if let Some(most) = self.max_waiting_approvals {
+            builder = builder.max_waiting_approvals(most.get());
+        }
         builder = self.agent.into_iter().fold(builder, ToolkitBuilder::agent);
         builder = self.only.into_iter().fold(builder, ToolkitBuilder::tools);
         let signs = self.operator.is_some() && mode == AgentMode::Autonomous;

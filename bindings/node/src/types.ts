@@ -67,6 +67,10 @@ export interface Options {
   store?: 'memory' | { sqlite: string } | { postgres: string };
   /** The agent's name in the audit trail, and its section of the `configFile`. */
   agent?: string;
+  /** Ids of tokens whose issuers you trust not to raise their custom fees. */
+  trustedIssuers?: string[];
+  /** How many of the agent's calls may wait for approval at a time; by default 50. */
+  maxWaitingApprovals?: number;
   /** The mirror node, if it is not the client's. */
   mirrorUrl?: string;
   /** How long JavaScript code may take at one stage before the call is stopped; by default 30,000. */

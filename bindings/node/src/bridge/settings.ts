@@ -80,6 +80,8 @@ export function settingsOf({ client, context, tools, rules }: Host, options: Opt
       .map(({ method, name, description, parameters, toolType }) => ({ method, name, description, schema: jsonSchemaOf(parameters), isQuery: toolType === 'query' })),
     only: options.tools ?? (builtInPlugins.every(isWhole) ? undefined : methods),
     rules: rules.flatMap((rule, index) => describe(rule, index, methods)),
+    trustedIssuers: options.trustedIssuers ?? [],
+    maxWaitingApprovals: options.maxWaitingApprovals,
     store: options.store,
     configFile: options.configFile,
     environment: Object.fromEntries(HOME_VARIABLES.map((name) => [name, process.env[name]])),

@@ -102,3 +102,30 @@ fn an_owner_with_no_key_records_the_decision_and_the_agent_pays() {
     agent().exits(0);
     assert_eq!(hak.received(), hbar(60));
 }
+
+#[test]
+fn every_waiting_request_can_be_denied_at_once() {
+    let hak = Hak::with(&format!(
+        "{}[approvals]\nmax_waiting = 2\n[agents.ann]\n",
+        asking()
+    ));
+    request(&hak, &[]);
+    request(&hak, &["--agent", "ann"]);
+    hak.call(TRANSFER, &pay(61), &[]).exits(4);
+    hak.call(TRANSFER, &pay(62), &[])
+        .exits(3)
+        .prints(&["TOO_MANY_APPROVALS"]);
+    hak.run(&["approvals", "deny"]).exits(2);
+
+    let denied = hak.run(&["approvals", "deny", "--all", "--agent", "ann", "--json"]);
+    assert_eq!(denied.exits(0).json().as_array().unwrap().len(), 1);
+    hak.run(&["approvals", "deny", "--all"])
+        .exits(0)
+        .prints(&["Denied 2 requests"]);
+    assert_eq!(hak.run(&["approvals", "list", "--json"]).json(), json!([]));
+    hak.call(TRANSFER, &pay(61), &[])
+        .exits(3)
+        .prints(&["APPROVAL_DENIED"]);
+    hak.call(TRANSFER, &pay(62), &[]).exits(4);
+    assert_eq!(hak.received(), 0);
+}

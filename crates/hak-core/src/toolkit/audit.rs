@@ -50,6 +50,7 @@ impl Trial {
         record: Option<&Record>,
         result: &ToolResult,
         outcome: &str,
+        has_sent: bool,
     ) -> AuditRecord {
         let is_answer = self.entry.info.spec.kind == ToolKind::Query && result.is_success();
         let detail = Detail {
@@ -75,14 +76,18 @@ impl Trial {
             .map(|id| id.to_string())
             .collect();
         // Only what reaches the ledger is bounded by the limits, so only that is kept whole.
-        let is_whole = !transaction_ids.is_empty() && outcome != "replayed";
+        let is_done = !transaction_ids.is_empty() && matches!(outcome, "success" | "prepared");
         AuditRecord {
             ledger: ledger.to_owned(),
             agent: self.context.agent().to_owned(),
             tool: self.entry.method().to_owned(),
             outcome: outcome.to_owned(),
             transaction_ids,
-            detail: if is_whole { detail } else { shortened(detail) },
+            detail: if has_sent || is_done {
+                detail
+            } else {
+                shortened(detail)
+            },
         }
     }
 }

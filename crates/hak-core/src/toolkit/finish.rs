@@ -144,7 +144,7 @@ impl Trial {
         } else {
             None
         };
-        let mut told = None;
+        let (mut told, has_sent) = (None, journal.has_news());
         let closed = journal.update(|record, change| {
             record.release_held(&mut change.spends);
             let was_done = record.doc.state == State::Succeeded;
@@ -172,9 +172,15 @@ impl Trial {
             if was_done || matches!(ending, Ok((_, true))) {
                 report::mark_replayed(&mut result);
             }
-            change.audit = backend
-                .keeps_records
-                .then(|| self.audit_record(&record.scope.ledger, Some(record), &result, outcome));
+            change.audit = backend.keeps_records.then(|| {
+                self.audit_record(
+                    &record.scope.ledger,
+                    Some(record),
+                    &result,
+                    outcome,
+                    has_sent,
+                )
+            });
             told = Some((result, outcome));
             true
         });
@@ -254,7 +260,7 @@ impl Trial {
         }
         if let Err(error) = self
             .kit
-            .audit(|ledger| self.audit_record(ledger, record, &result, word))
+            .audit(|ledger| self.audit_record(ledger, record, &result, word, false))
             .await
         {
             if result.bytes.is_some() {

@@ -51,7 +51,7 @@ impl Guard {
     pub fn policies(&self) -> Vec<RuleInfo> {
         let mut policies = self.kit.policies_in_force();
         for policy in policies.iter_mut().filter(|it| it.action == Action::Ask) {
-            policy.description = "Some calls wait for the owner's approval.".to_owned();
+            policy.description = "Its terms are not shown to agents.".to_owned();
         }
         policies
     }

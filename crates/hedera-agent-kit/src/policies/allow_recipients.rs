@@ -10,7 +10,7 @@ use super::rule::{Rule, all_of, rule_options, some_of};
 use super::unbounded::how_to_trust;
 
 /// Lets value and authority go only to the user and to listed accounts and keys. Anything opaque
-/// is refused, since it could reach anyone.
+/// is refused, since it could reach anyone, and so is a fee that someone else can change.
 #[derive(Clone, Debug)]
 pub struct AllowRecipientsPolicy {
     pub(super) rule: Rule,
@@ -52,7 +52,9 @@ impl Policy for AllowRecipientsPolicy {
             Some(stranger) => items
                 .iter()
                 .find(|effect| effect.recipient() == Some(stranger)),
-            None => items.iter().find(|effect| effect.is_opaque()),
+            None => items
+                .iter()
+                .find(|effect| effect.is_opaque() || effect.untrusted_issuer().is_some()),
         };
         let Some(effect) = culprit else {
             return Ok(Verdict::Allow);

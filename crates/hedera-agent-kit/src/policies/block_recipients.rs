@@ -10,7 +10,6 @@ use hak_core::{
 
 use super::listed::Listed;
 use super::rule::{Rule, all_of, rule_options};
-use super::unbounded::how_to_trust;
 
 /// Keeps value and authority from listed accounts, their present keys, and listed keys.
 ///
@@ -81,29 +80,20 @@ impl Policy for BlockRecipientsPolicy {
         parties.dedup();
         let (party, problem, would_pass) = if parties.contains(&Party::Unknown) {
             let problem = "Its recipients cannot be checked".to_owned();
-            (
-                Party::Unknown,
-                problem,
-                "Only a call whose recipients are known would pass.",
-            )
+            (Party::Unknown, problem, "whose recipients are known")
         } else if let Some(party) = self.blocked(parties, call.context).await? {
             let problem = format!("The owner has blocked {party} as a recipient");
-            (
-                party,
-                problem,
-                "Only a call that gives it nothing would pass.",
-            )
+            (party, problem, "that gives it nothing")
         } else {
             return Ok(Verdict::Allow);
         };
-        let effect = items.iter().find(|effect| reached(effect) == Some(party));
-        let deed = effect.map(|effect| call.effects.describe(effect));
-        let would_pass = effect
-            .and_then(how_to_trust)
-            .unwrap_or(would_pass.to_owned());
+        let deed = items
+            .iter()
+            .find(|effect| reached(effect) == Some(party))
+            .map(|effect| call.effects.describe(effect));
         Ok(Verdict::Block(self.rule.reason(
             format!("This call {}. {problem}", deed.unwrap_or_default()),
-            format!(". {would_pass}"),
+            format!(". Only a call {would_pass} would pass."),
             "no blocked recipient",
             party,
         )))

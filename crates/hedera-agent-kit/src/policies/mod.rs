@@ -2,14 +2,11 @@
 //! so they hold for any tool, yours included.
 //!
 //! ```
-//! use hedera_agent_kit::Action;
 //! use hedera_agent_kit::policies::{BudgetPolicy, Limits, MaxAmountPolicy};
 //!
 //! let cap = MaxAmountPolicy::new(Limits::new([("HBAR", "100"), ("0.0.456858", "250")])?);
 //! let daily = BudgetPolicy::new(Limits::hbar(500), "24h".parse()?)?;
-//! let review = MaxAmountPolicy::new(Limits::new([("HBAR", "50"), ("*", "unlimited")])?)
-//!     .named("large payments")
-//!     .with_action(Action::Ask);
+//! let review = BudgetPolicy::unapproved(Limits::hbar(50), "24h".parse()?).named("large payments");
 //! # Ok::<(), hedera_agent_kit::Error>(())
 //! ```
 

@@ -27,10 +27,11 @@ impl Reader<'_> {
             return;
         }
         let fee = Effect {
+            from: Some(charged),
             gives_away: true,
             ..Effect::on(EffectKind::CustomFee, Subject::Token(Some(token)))
         };
-        let fee = fee.unbounded().between(charged, Party::Unknown);
+        let fee = fee.unbounded();
         if !self.reading.effects.items.contains(&fee) {
             self.push(fee);
         }

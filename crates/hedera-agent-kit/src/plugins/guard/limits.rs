@@ -46,7 +46,7 @@ impl Tool for GetLimits {
 
 fn rule(policy: &RuleInfo) -> String {
     let otherwise = match policy.action {
-        Action::Ask => "a human decides",
+        Action::Ask => "a human decides the rest",
         Action::Log => "on trial, so it stops nothing",
         _ => "enforced",
     };

@@ -223,7 +223,7 @@ async fn an_allowance_counts_the_fees_of_spending_it_a_unit_at_a_time() {
     let token = world
         .token_of(
             DAVE,
-            json!({ "customFees": { "fixed": [{ "amount": 3 }] } }),
+            json!({ "customFees": { "fixed": [{ "amount": 3 }] }, "feeScheduleKey": "false" }),
         )
         .await;
     world.run_as(DAVE, SEND, send(&token, ME, 100)).await;

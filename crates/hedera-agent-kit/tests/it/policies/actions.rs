@@ -22,6 +22,11 @@ async fn objection(kind: &str, world: &World) -> (Value, &'static str, Value) {
             "mint_fungible_token_tool",
             json!({ "tokenId": world.token().await, "amount": 2 }),
         ),
+        "admin_acts" => (
+            json!({}),
+            "update_account_tool",
+            json!({ "accountMemo": "hi" }),
+        ),
         "max_fee" => (json!({ "max": "0.01" }), "create_topic_tool", json!({})),
         "allow_recipients" => (json!({ "accounts": [BOB] }), PAY, two),
         "block_recipients" => (json!({ "accounts": [CAROL] }), PAY, two),

@@ -185,7 +185,12 @@ async fn a_limit_covers_all_the_transactions_of_a_call() {
 async fn custom_fees_count_against_their_own_asset() {
     let world = World::new();
     let fees = json!({ "fixed": [{ "amount": 7 }], "fractional": [{ "percent": 10, "senderPays": true }] });
-    let token = world.token_of(DAVE, json!({ "customFees": fees })).await;
+    let token = world
+        .token_of(
+            DAVE,
+            json!({ "customFees": fees, "feeScheduleKey": "false" }),
+        )
+        .await;
     world.run_as(DAVE, SEND, send(&token, ME, 1000)).await;
     let kit = |hbar, tokens| {
         world.kit(json!({ "type": "max_amount", "limits": { "HBAR": hbar, &token: tokens } }))

@@ -20,7 +20,7 @@ async fn gifts(world: &World) -> Vec<(&'static str, Value)> {
     let charging = world
         .token_of(
             BOB,
-            json!({ "customFees": { "fractional": [{ "percent": 50 }] } }),
+            json!({ "customFees": { "fractional": [{ "percent": 50 }] }, "feeScheduleKey": "false" }),
         )
         .await;
     world.run_as(BOB, SEND, send(&charging, ME, 10)).await;

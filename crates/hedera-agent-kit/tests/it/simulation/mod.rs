@@ -8,6 +8,7 @@ mod calls;
 mod ledger;
 mod rules;
 mod scene;
+mod senders;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -1,0 +1,71 @@
+//! What the file that `hak init` writes lets through, judged by the ledger.
+
+mod admin;
+mod asking;
+mod dry_runs;
+mod hostile;
+mod issuers;
+pub(crate) mod stranger;
+
+use hedera_agent_kit::config::{Config, Environment, Sources};
+use hedera_agent_kit::{Status, ToolResult, Toolkit, ToolkitBuilder};
+use serde_json::{Value, json};
+
+use crate::policies::world::{ME, World, text};
+use crate::support::tinybars;
+
+const DEFAULT_FILE: &str = include_str!("../../../../hak-cli/templates/hak.toml");
+
+/// The default file with each token listed, as its comment says to: a call's limit and a day's.
+fn listing(tokens: &[(&str, u32, u32)]) -> String {
+    let entries = |limit: fn(&(&str, u32, u32)) -> u32| {
+        let entry = |it: &(&str, u32, u32)| format!(", \"{}\" = \"{}\"", it.0, limit(it));
+        tokens.iter().map(entry).collect::<String>()
+    };
+    let (call, day) = (entries(|it| it.1), entries(|it| it.2));
+    DEFAULT_FILE
+        .replace(
+            "\nlimits = { HBAR = \"100\" }",
+            &format!("\nlimits = {{ HBAR = \"100\"{call} }}"),
+        )
+        .replace(
+            "\nlimits = { HBAR = \"500\" }",
+            &format!("\nlimits = {{ HBAR = \"500\"{day} }}"),
+        )
+}
+
+/// Adds the rules of a `hak.toml` to a builder that has its own tools.
+fn with_rules(builder: ToolkitBuilder, file: &str) -> ToolkitBuilder {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("hak.toml");
+    std::fs::write(&path, file).unwrap();
+    let mut sources = Sources::file(path);
+    sources.environment =
+        Environment::from_variables([("HAK_HOME", folder.path().to_string_lossy())]);
+    sources.overrides.plugins = Some(Vec::new());
+    Config::load(sources).unwrap().apply_rules(builder)
+}
+
+/// Every tool, under `file`.
+fn under(world: &World, file: &str) -> Toolkit {
+    with_rules(world.builder(&json!([])), file).build().unwrap()
+}
+
+/// Asserts that the call waits for the owner, and that not even a fee is paid.
+async fn waits(world: &World, kit: &Toolkit, tool: &str, params: Value) -> ToolResult {
+    let before = tinybars(&world.sandbox, ME);
+    let result = kit.call(tool, &params).await;
+    assert_eq!(
+        result.status(),
+        Status::PendingApproval,
+        "{tool} {params}: {}",
+        result.to_json()
+    );
+    assert_eq!(tinybars(&world.sandbox, ME), before);
+    result
+}
+
+async fn approve(kit: &Toolkit, waiting: &ToolResult) -> ToolResult {
+    let id = text(waiting, "approvalId");
+    kit.approve(&id, "owner").await.unwrap().unwrap()
+}
