@@ -35,7 +35,10 @@ pub fn misspelt<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -
         strsim::damerau_levenshtein(&name, &candidate) <= 1
             && party(&name).is_none_or(|word| party(&candidate) == Some(word))
     });
-    close.next().filter(|_| close.next().is_none())
+    // A name may be among the candidates more than once.
+    close
+        .next()
+        .filter(|first| close.all(|other| other == *first))
 }
 
 /// Outside text for a message: quoted, escaped and short. PEM or a long run of hex digits could be a
