@@ -115,7 +115,9 @@ test('a hook sees the normalised parameters that its kit would give', async (t) 
   for (const [name, params] of calls) {
     await t.test(name, async () => {
       const tool = tools.find(({ method }) => method === `${name}_tool`);
-      await ok(kit.call(name, params, { dryRun: true }));
+      // The network would refuse some of these, which is beside the point here.
+      const { raw, humanMessage } = await kit.call(name, params, { dryRun: true });
+      assert.equal(raw.decision, 'allow', humanMessage);
       assertHas(ours, await tool.normalizeParams(params, context, client), name);
     });
   }
