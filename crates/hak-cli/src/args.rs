@@ -93,10 +93,7 @@ impl ToolkitArgs {
 /// Prints help, the version or a usage error.
 pub(crate) fn report(error: &clap::Error) -> Exit {
     let text = error.render().to_string();
-    let may_hold_key = text
-        .split(|c: char| !c.is_ascii_hexdigit())
-        .any(|run| run.len() >= 64);
-    if may_hold_key
+    if hedera_agent_kit::text::holds_key(&text)
         || ["'--private-key", "'--operator-key", "'--key'"]
             .iter()
             .any(|flag| text.contains(flag))

@@ -41,15 +41,26 @@ pub fn misspelt<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .filter(|first| close.all(|other| other == *first))
 }
 
-/// Outside text for a message: quoted, escaped and short. PEM or a long run of hex digits could be a
-/// private key in the wrong field, so only its length is given.
+/// Whether `text` could hold a private key: as PEM, as a long run of hex digits, or as DER in base64.
+pub fn holds_key(text: &str) -> bool {
+    const SHORTEST: usize = 64;
+    let mut hex = text.split(|c: char| !c.is_ascii_hexdigit());
+    let mut base64 = text.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c));
+    // DER begins with a byte that base64 writes as M. A key in place of a file's name follows a folder.
+    let is_der = |run: &str| {
+        let mut starts = run.match_indices('M').map(|(at, _)| run.split_at(at));
+        starts.any(|(before, der)| {
+            der.len() >= SHORTEST && (before.is_empty() || before.ends_with('/'))
+        })
+    };
+    text.contains("PRIVATE KEY--") || hex.any(|run| run.len() >= SHORTEST) || base64.any(is_der)
+}
+
+/// Outside text for a message: quoted, escaped and short. Of what could be a private key in the
+/// wrong field, only the length is given.
 pub fn quote(text: &str) -> String {
     const SHOWN: usize = 60;
-    let longest_hex = text
-        .split(|c: char| !c.is_ascii_hexdigit())
-        .map(str::len)
-        .max();
-    if longest_hex.is_some_and(|digits| digits >= 64) || text.contains("PRIVATE KEY--") {
+    if holds_key(text) {
         return format!("a value of {} characters", text.chars().count());
     }
     match text.char_indices().nth(SHOWN) {

@@ -7,6 +7,8 @@ import type { Loose } from '../types.js';
 import type { Host } from './host.js';
 
 const account = (id: string): AccountId => (id.startsWith('0x') ? AccountId.fromEvmAddress(0, 0, id) : AccountId.fromString(id));
+/** A list or threshold key, which the official kit never gives, stays as `{ protobufEncoded }`. */
+const keyOf = (key: Loose): unknown => (typeof key === 'string' ? PublicKey.fromString(key) : key);
 const hbar = (amount: string): Hbar => Hbar.fromTinybars(units(amount, 8));
 const parties = (ours: Loose) => ({ ownerAccountId: account(ours.ownerAccountId), spenderAccountId: account(ours.spenderAccountId) });
 const nfts = ({ tokenId, recipients }: Loose): object[] =>
@@ -62,7 +64,7 @@ const FORMS: Record<string, (ours: Loose, host: Host) => object | Promise<object
     ownerAccountId: account(ours.ownerAccountId),
     nftWipes: ours.serialNumbers.map((serial: number) => new NftId(TokenId.fromString(ours.tokenId), serial)),
   }),
-  create_account_tool: (ours) => ({ key: PublicKey.fromString(ours.publicKey), initialBalance: Number(ours.initialBalance) }),
+  create_account_tool: (ours) => ({ key: keyOf(ours.publicKey), initialBalance: Number(ours.initialBalance) }),
   delete_account_tool: (ours) => ({ accountId: account(ours.accountId), transferAccountId: account(ours.transferAccountId) }),
   update_account_tool: (ours) => ({ accountId: account(ours.accountId) }),
   create_fungible_token_tool: newToken,

@@ -137,3 +137,22 @@ fn erc20_tools_work_with_an_ed25519_key_and_with_none() {
         ["Buffer", "0.0.1014"]
     );
 }
+
+#[test]
+fn nor_is_a_key_in_base64_repeated() {
+    let key = format!("MC4CAQAwBQYDK2VwBCIEI{}", &"Secret/+".repeat(6)[..43]);
+    for setting in ["key_file", "account_id", "public_key", "mode"] {
+        Hak::with(&format!(
+            "{setting} = \"{key}\"\n[network]\nname = \"sandbox\""
+        ))
+        .run(&["call", TRANSFER, &pay(1)])
+        .exits(2)
+        .hides("Secret");
+    }
+    for argument in [key.clone(), format!("--config={key}")] {
+        Hak::new()
+            .run(&["tools", "transfer_hbar", &argument])
+            .exits(2)
+            .hides("Secret");
+    }
+}

@@ -83,9 +83,14 @@ fn uncapped_message(body: &mut Body) -> Option<Message<'_>> {
 }
 
 /// An empty list accepts any fee, so a free topic whose fees can be changed is capped at zero.
+/// So is a fee that the payer collects, which the network does not charge it.
 fn present_fees(topic: &records::Topic, payer: pb::AccountId) -> Option<pb::CustomFeeLimit> {
     let mut totals = BTreeMap::new();
-    for fee in topic.fees() {
+    let is_due = |fee: &&records::FixedFee| {
+        fee.collector_account_id
+            .is_none_or(|it| Some(it) != payer.entity())
+    };
+    for fee in topic.fees().iter().filter(is_due) {
         let total: &mut i64 = totals.entry(fee.denominating_token_id).or_default();
         *total = total.saturating_add_unsigned(fee.amount);
     }

@@ -196,7 +196,7 @@ impl Effect {
             )
     }
 
-    /// The token, if this is a custom fee that has no bound because someone else can raise it.
+    /// The token, if this is a custom fee that has no bound unless the token's issuer is trusted.
     pub fn untrusted_issuer(&self) -> Option<EntityId> {
         match (self.kind, self.subject) {
             (EffectKind::CustomFee, Some(Subject::Token(token))) if self.is_unbounded() => token,

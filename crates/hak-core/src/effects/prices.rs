@@ -36,7 +36,7 @@ pub(super) fn gas_ceiling(gas: u128, rate: Option<ExchangeRate>) -> u128 {
 }
 
 /// The price of `body` alone: without gas, surcharges, or what it schedules.
-pub(super) fn of(body: &Body) -> u128 {
+pub(super) fn of(body: &Body, is_to_paid_topic: bool) -> u128 {
     let each = |price: u128, count: usize| price * count.max(1) as u128;
     let per_kilobyte = |price: u128, bytes: &[u8]| each(price, bytes.len().div_ceil(1024));
     let Some(data) = &body.data else { return 0 };
@@ -55,7 +55,7 @@ pub(super) fn of(body: &Body) -> u128 {
                 + 200 * receivers(&transfer.token_transfers).saturating_sub(1))
                 as u128
         }
-        Data::ConsensusSubmitMessage(_) if is_paid(body) => 50_000,
+        Data::ConsensusSubmitMessage(_) if is_to_paid_topic || is_paid(body) => 50_000,
         Data::ConsensusSubmitMessage(_) => 800,
         Data::CryptoUpdateAccount(_) | Data::ConsensusUpdateTopic(_) => 220,
         Data::TokenMint(mint) if !mint.metadata.is_empty() => each(20_000, mint.metadata.len()),

@@ -63,9 +63,7 @@ impl Effects {
             EffectKind::Airdrop => format!("airdrops {what} from {from} to {to}"),
             EffectKind::Allowance => format!("lets {to} take {what} from {from}"),
             EffectKind::CustomFee if effect.untrusted_issuer().is_some() => {
-                format!(
-                    "makes {from} pay the fees of {subject}, which someone else can raise to any amount"
-                )
+                format!("makes {from} pay the fees of {subject}, {note}")
             }
             EffectKind::CustomFee if effect.gives_away || effect.is_to_self => {
                 format!("makes {from} pay {what} to {to} as a fee of {subject}")

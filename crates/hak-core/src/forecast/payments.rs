@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::ledger::{Entity, Ledger, entity_id, units};
 use crate::wire::convert::Numbered;
 use crate::wire::pb;
-use crate::{Address, Asset, EffectKind, Effects, EntityId, Party, Quantity};
+use crate::{Address, Asset, Effect, EffectKind, Effects, EntityId, Party, Quantity, Subject};
 
 impl<'a> Ledger<'a> {
     pub(super) fn check_hbar(&mut self, entry: &pb::AccountAmount) -> Option<()> {
@@ -238,6 +238,7 @@ impl<'a> Ledger<'a> {
                 Some(asset),
                 Some(Quantity::AtMost(amount)),
             ) = (fee.from, fee.asset, fee.quantity)
+                && self.is_surely_charged(fee, from, effects) == Some(true)
             {
                 self.debit(from, asset, amount);
             }
@@ -246,6 +247,52 @@ impl<'a> Ledger<'a> {
             Some("INSUFFICIENT_SENDER_ACCOUNT_BALANCE_FOR_CUSTOM_FEE"),
             effects,
         )
+    }
+
+    /// Effects count a fee that may be charged, and this is whether nothing could exempt `payer`.
+    fn is_surely_charged(
+        &mut self,
+        fee: &Effect,
+        payer: EntityId,
+        effects: &Effects,
+    ) -> Option<bool> {
+        let (record, token) = match fee.subject? {
+            Subject::Token(id) => (self.get(format!("tokens/{}", id?))?.as_ref()?, id?),
+            Subject::Topic(id) => {
+                let topic = self.get(format!("topics/{}", id?))?.as_ref()?;
+                let exempt = topic["fee_exempt_key_list"].as_array();
+                return Some(fee.to != Some(Party::Unknown) && exempt.is_none_or(Vec::is_empty));
+            }
+            _ => return None,
+        };
+        let moves = || {
+            effects.items().iter().filter(|it| {
+                it.asset == Some(Asset::Token(token)) && it.kind != EffectKind::CustomFee
+            })
+        };
+        let treasury = entity_id(&record["treasury_account_id"]).map(Party::from);
+        let lists = record["custom_fees"]
+            .as_object()?
+            .values()
+            .filter_map(Value::as_array);
+        let collects = lists
+            .flatten()
+            .any(|it| entity_id(&it["collector_account_id"]) == Some(payer));
+        // A fractional fee may come out of what is sent, where Effects count it on top to be safe.
+        let fractional = record["custom_fees"]["fractional_fees"].as_array();
+        let may_be_withheld = fee.asset == Some(Asset::Token(token))
+            && fractional
+                .into_iter()
+                .flatten()
+                .any(|it| it["net_of_transfers"] != true);
+        // So may a royalty, which is a share of the price.
+        let is_royalty = moves().any(|it| !it.serials.is_empty() && it.from == fee.from)
+            && effects
+                .items()
+                .iter()
+                .any(|it| it.to == fee.from && it.asset == fee.asset);
+        let is_treasury = treasury == fee.from || moves().any(|it| it.from == treasury);
+        Some(!(collects || may_be_withheld || is_royalty || is_treasury))
     }
 
     fn check_debits(&mut self, code: Option<&'static str>, effects: &Effects) -> Option<()> {

@@ -65,6 +65,7 @@ impl Journal {
                 return Ok(Updated::Skipped);
             }
             next.version += 1;
+            next.shed_bulk();
             // The entry for an approval's decision names no transaction.
             let is_told = change
                 .audit

@@ -314,6 +314,45 @@ impl Record {
         }
     }
 
+    /// Drops the bulk of a call that never reached the ledger and never will, so that an agent
+    /// cannot fill the store with them. What is left is enough to tell a repeat why it ended.
+    pub(super) fn shed_bulk(&mut self) {
+        const KEPT_BYTES: usize = 4096;
+        const KEPT_ITEMS: usize = 20;
+        let is_held = |step: &Step| step.state == StepState::Held;
+        if !matches!(self.doc.state, State::Failed | State::Denied)
+            || self.transaction_ids().next().is_some()
+            || self.doc.steps.iter().any(is_held)
+        {
+            return;
+        }
+        let doc = &mut self.doc;
+        doc.normalised = Frozen::default();
+        if doc.params.to_string().len() > KEPT_BYTES {
+            doc.params = Frozen::default();
+        }
+        if doc.effects.items().len() > KEPT_ITEMS {
+            doc.effects = Frozen::default();
+        }
+        if let Some(asked) = doc
+            .approval
+            .as_mut()
+            .filter(|it| it.effects.items().len() > KEPT_ITEMS)
+        {
+            asked.effects = Arc::default();
+        }
+        let failed = doc.steps.iter().position(|step| step.failure().is_some());
+        doc.steps = doc
+            .steps
+            .drain(..)
+            .skip(failed.unwrap_or(0))
+            .take(1)
+            .collect();
+        doc.steps
+            .iter_mut()
+            .for_each(|step| step.body = Arc::default());
+    }
+
     /// The success that its first caller was, or would have been, told of.
     pub(crate) fn stored_result(&self) -> Option<ToolResult> {
         let mut result = ToolResult::new(Status::Success, Output::clone(self.doc.result.as_ref()?));

@@ -10,11 +10,14 @@ use super::Toolkit;
 use super::audit_size::shortened;
 use super::trial::{Stop, Trial};
 use crate::clock::shift;
-use crate::gate::record::{Asked, Record, State, queue};
+use crate::gate::record::{Ask, Asked, Record, State, queue};
 use crate::gate::{Batch, Journal, Updated};
 use crate::store::{AuditRecord, CallQuery};
 use crate::text::quote;
 use crate::{AgentMode, Effects, Error, Result, ToolResult, codes};
+
+/// Room for the largest payroll or contract.
+const MAX_WAITING_BYTES: usize = 150_000;
 
 /// A human's answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,6 +100,18 @@ impl Approval {
 }
 
 impl Trial {
+    /// Whether a human has approved this plan, although no policy may ask about it any longer.
+    pub(super) async fn was_approved(&self, record: &Record, batch: &Batch) -> Result<bool> {
+        if record.doc.approval.is_none() {
+            return Ok(false);
+        }
+        let (effects, now) = (
+            self.shown_effects(record, batch).await?,
+            self.kit.store().now().await?,
+        );
+        Ok(record.is_approved(&[], Some(batch), &effects, now))
+    }
+
     /// Stops the call if a policy has asked and the record's approval does not cover it.
     pub(super) async fn require_approval(
         &self,
@@ -112,20 +127,7 @@ impl Trial {
             None => Arc::default(),
         };
         let now = self.kit.store().now().await?;
-        let covers = |given: &Asked| {
-            let was_asked = |policy: &str, rule: &str| {
-                given
-                    .asks
-                    .iter()
-                    .any(|ask| ask.policy == policy && ask.rule == rule)
-            };
-            given.decision == Some(Decision::Approve)
-                && now < given.expires_at
-                && batch.is_none_or(|batch| record.steps_of(batch.number).next().is_some())
-                && asks.iter().all(|ask| was_asked(&ask.policy, &ask.rule))
-                && effects.is_within(&given.effects)
-        };
-        if record.doc.approval.as_ref().is_some_and(covers) {
+        if record.is_approved(&asks, batch, &effects, now) {
             return Ok(());
         }
         if record.version == 0 {
@@ -202,8 +204,14 @@ impl Toolkit {
         Approval::of(&record, self.store().now().await?).ok_or_else(|| no_such_approval(id))
     }
 
-    /// Refuses a new request if the agent has as many waiting as it may.
+    /// Refuses a new request if it is too large to keep, or the agent has as many waiting as it may.
     async fn require_room_to_wait(&self, record: &Record) -> Result<()> {
+        let size = record.doc.params.to_string().len();
+        if size > MAX_WAITING_BYTES {
+            return Err(Error::invalid(format!(
+                "this call needs the owner's approval, and its parameters have {size} bytes; the limit for a call that waits is {MAX_WAITING_BYTES}"
+            )));
+        }
         let (most, meter) = (self.0.max_waiting_approvals, record.waiting_meter());
         let is_full =
             async || Ok::<_, Error>(self.store().usage(&meter).await?.total() >= most.into());
@@ -332,6 +340,27 @@ impl Toolkit {
 }
 
 impl Record {
+    /// Whether its approval covers these asks and Effects.
+    fn is_approved(
+        &self,
+        asks: &[Ask],
+        batch: Option<&Batch>,
+        effects: &Effects,
+        now: Timestamp,
+    ) -> bool {
+        let Some(given) = &self.doc.approval else {
+            return false;
+        };
+        let was_asked = |ask: &Ask| {
+            (given.asks.iter()).any(|it| it.policy == ask.policy && it.rule == ask.rule)
+        };
+        given.decision == Some(Decision::Approve)
+            && now < given.expires_at
+            && batch.is_none_or(|batch| self.steps_of(batch.number).next().is_some())
+            && asks.iter().all(was_asked)
+            && effects.is_within(&given.effects)
+    }
+
     pub(super) fn has_lapsed(&self, now: Timestamp) -> bool {
         matches!(
             self.doc.state,

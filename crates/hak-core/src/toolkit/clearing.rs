@@ -174,8 +174,11 @@ impl Trial {
     async fn clear_asks(&self, record: &Record, clearance: &mut Clearance) -> Result<(), Stop> {
         self.require_approval(record, Some(&clearance.batch))
             .await?;
-        if !self.asks().is_empty() {
-            let is_unapproved = |measure: &str| measure.starts_with(Measure::UNAPPROVED);
+        let is_unapproved = |measure: &str| measure.starts_with(Measure::UNAPPROVED);
+        let mut spends = clearance.batch.steps.iter().flat_map(|step| &step.spends);
+        if spends.any(|(measure, _)| is_unapproved(measure))
+            && (!self.asks().is_empty() || self.was_approved(record, &clearance.batch).await?)
+        {
             for step in &mut clearance.batch.steps {
                 step.spends.retain(|(measure, _)| !is_unapproved(measure));
             }

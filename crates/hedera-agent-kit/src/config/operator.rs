@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use hak_core::text::holds_key;
 use hak_core::{EntityId, Error, PrivateKey, Result};
 use sha2::{Digest, Sha256};
 
 use super::Loaded;
 use super::environment::Given;
-use super::text::{holds_key, path_from, read_key_file};
+use super::text::{path_from, read_key_file};
 
 pub(super) const SANDBOX_OPERATOR: EntityId = EntityId::from_num(1002);
 

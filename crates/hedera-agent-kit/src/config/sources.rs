@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hak_core::store::Window;
+use hak_core::text::holds_key;
 use hak_core::{AgentMode, EntityId, Error, Hook, Network, Plugin, Result};
 
 use super::document::Document;
@@ -12,7 +13,7 @@ use super::file::File;
 use super::operator::KeySource;
 use super::selection::Selection;
 use super::store::StoreChoice;
-use super::text::{Snapshot, holds_key, name_of};
+use super::text::{Snapshot, name_of};
 use super::{Loaded, network};
 use crate::hooks::{AnchorHook, ApprovalWebhook, HcsAuditTrailHook, HolAuditTrailHook};
 

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use hak_core::text::quote;
+use hak_core::text::{holds_key, quote};
 use hak_core::{Error, Result};
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -137,14 +137,6 @@ pub(super) fn path_from(text: &str, folder: &Path) -> PathBuf {
 pub(super) fn name_of(path: &Path) -> String {
     let name = path.display().to_string();
     if holds_key(&name) { quote(&name) } else { name }
-}
-
-/// Whether `text` is PEM, or has as long a run of hex digits as a private key.
-pub(super) fn holds_key(text: &str) -> bool {
-    text.contains("PRIVATE KEY--")
-        || text
-            .split(|c: char| !c.is_ascii_hexdigit())
-            .any(|run| run.len() >= 64)
 }
 
 fn line_at(text: &str, offset: usize) -> usize {

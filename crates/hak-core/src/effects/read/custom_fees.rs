@@ -6,15 +6,6 @@ use crate::EntityId;
 use crate::effects::{Asset, Effect, EffectKind, Party, Quantity, Subject};
 use crate::network::records::{CustomFees, FixedFee};
 
-/// What someone is paid in the same transaction.
-pub(super) struct Credit {
-    pub(super) to: Party,
-    pub(super) asset: Asset,
-    pub(super) units: u128,
-    /// Whether they also pay some of that asset, so that the network may net it to nothing.
-    pub(super) is_offset: bool,
-}
-
 /// Who bears a fractional fee.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum FeeBearer {
@@ -36,7 +27,12 @@ pub(super) struct Charge {
 }
 
 impl Charge {
-    fn fixed(token: EntityId, from: Party, fee: &FixedFee, collector: Option<EntityId>) -> Self {
+    pub(super) fn fixed(
+        token: EntityId,
+        from: Party,
+        fee: &FixedFee,
+        collector: Option<EntityId>,
+    ) -> Self {
         Self {
             of: Subject::Token(Some(token)),
             from,
@@ -57,6 +53,13 @@ impl<'a> Reader<'a> {
         units: u128,
         bearer: FeeBearer,
     ) {
+        let has_fees = self
+            .fees_of(token, sender, sender)
+            .is_some_and(|it| !it.fractional_fees.is_empty());
+        let bearer = match has_fees && self.has_uncounted_payment(Asset::Token(token)) {
+            true => FeeBearer::Sender,
+            false => bearer,
+        };
         for charge in self.fungible_charges(token, sender, units, 1, bearer) {
             self.charge(charge);
         }
@@ -65,6 +68,7 @@ impl<'a> Reader<'a> {
     /// The most that the owner can be charged as an allowance is spent: a unit at a time.
     pub(super) fn allowance_fees(&mut self, token: EntityId, owner: Party, units: u128) {
         if units > 0 {
+            self.allowance_royalties(token, owner);
             for charge in
                 self.fungible_charges(token, owner, units, units, FeeBearer::AsTheTokenSays)
             {
@@ -73,64 +77,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The fixed fees on one NFT, and the fallback fees if its sender is paid nothing.
-    pub(super) fn nft_fees(
-        &mut self,
-        token: EntityId,
-        sender: Party,
-        receiver: Party,
-        credits: &[Credit],
-    ) {
-        self.count_raisable_fees(token, sender);
-        self.count_raisable_fees(token, receiver);
-        for fee in self
-            .fees_of(token, sender, sender)
-            .iter()
-            .flat_map(|fees| &fees.fixed_fees)
-        {
-            self.charge(Charge::fixed(token, sender, fee, fee.collector_account_id));
-        }
-        if credits
-            .iter()
-            .any(|credit| credit.to == sender && !credit.is_offset)
-        {
-            return;
-        }
-        for royalty in self
-            .fees_of(token, sender, receiver)
-            .iter()
-            .flat_map(|fees| &fees.royalty_fees)
-        {
-            if let Some(fee) = &royalty.fallback_fee {
-                self.charge(Charge::fixed(
-                    token,
-                    receiver,
-                    fee,
-                    royalty.collector_account_id,
-                ));
-            }
-        }
-    }
-
-    pub(super) fn royalties(&mut self, token: EntityId, seller: Party, credits: &[Credit]) {
-        let Some(fees) = self.fees_of(token, seller, seller) else {
-            return;
-        };
-        for royalty in &fees.royalty_fees {
-            for credit in credits.iter().filter(|credit| credit.to == seller) {
-                self.charge(Charge {
-                    of: Subject::Token(Some(token)),
-                    from: seller,
-                    to: royalty
-                        .collector_account_id
-                        .map_or(Party::Unknown, Party::from),
-                    asset: credit.asset,
-                    units: royalty.amount.of(credit.units),
-                    is_on_top: false,
-                    times: 1,
-                });
-            }
-        }
+    /// Whether an account under our key pays the payer in `asset`. That is no outflow, so a fee
+    /// that is taken out of it must be.
+    pub(super) fn has_uncounted_payment(&mut self, asset: Asset) -> bool {
+        let uncounted = self.frame_items().filter(|it| {
+            it.kind != EffectKind::CustomFee && it.asset == Some(asset) && !it.gives_away
+        });
+        let senders: Vec<_> = uncounted.filter_map(|it| it.from).collect();
+        senders.into_iter().any(|it| self.is_under_our_key(it))
     }
 
     /// A fee paid in another token bears that token's fees in turn. The network goes no deeper.
@@ -221,7 +175,7 @@ impl<'a> Reader<'a> {
 
     /// The fees that `charged` may bear when `sender` sends the token. What the treasury sends
     /// bears none, which we rely on only if nobody else can make another account the treasury.
-    fn fees_of(
+    pub(super) fn fees_of(
         &mut self,
         token: EntityId,
         sender: Party,

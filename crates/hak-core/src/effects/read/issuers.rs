@@ -23,15 +23,18 @@ impl Reader<'_> {
         let is_treasury = record.treasury_account_id.map(Party::from) == Some(charged);
         let can_be_raised = self.others_can_sign(&record.admin_key)
             || (!is_treasury && self.others_can_sign(&record.fee_schedule_key));
-        if !can_be_raised || !self.answers_for(charged) {
-            return;
+        if can_be_raised && self.answers_for(charged) {
+            self.unbounded_fee(token, charged, "which someone else can raise to any amount");
         }
+    }
+
+    pub(super) fn unbounded_fee(&mut self, token: EntityId, charged: Party, why: &'static str) {
         let fee = Effect {
             from: Some(charged),
             gives_away: true,
             ..Effect::on(EffectKind::CustomFee, Subject::Token(Some(token)))
         };
-        let fee = fee.unbounded();
+        let fee = fee.unbounded().noting(why);
         if !self.reading.effects.items.contains(&fee) {
             self.push(fee);
         }

@@ -9,6 +9,7 @@ mod custom_fees;
 mod erc;
 mod issuers;
 mod network_fees;
+mod nft_fees;
 mod parties;
 mod schedules;
 #[cfg(test)]
@@ -52,12 +53,16 @@ struct Frame {
     /// Who pays for it, and so is the default owner and a contract's caller.
     payer: Party,
     depth: u8,
+    /// Where its effects begin among the items.
+    first_item: usize,
     gas: u128,
     /// What it may cost beyond its maximum fee and gas, in tinybars.
     allowance: u128,
     surcharges: Surcharges,
     /// Whether the effects now being read are entries in an ERC-20 or ERC-721 contract.
     is_in_contract: bool,
+    /// A message to a topic that has fees costs more to send, even for their collector.
+    is_to_paid_topic: bool,
 }
 
 /// Adds to `wants` each fact that would tell more. Without it the reading errs towards caution
@@ -88,10 +93,12 @@ impl Frame {
         Self {
             payer,
             depth,
+            first_item: 0,
             gas: 0,
             allowance: 0,
             surcharges: Surcharges::default(),
             is_in_contract: false,
+            is_to_paid_topic: false,
         }
     }
 }
@@ -114,6 +121,7 @@ impl<'a> Reader<'a> {
     fn inner_body(&mut self, body: &Body, payer: Party) {
         let outer = self.frame;
         self.frame = Frame::new(payer, outer.depth + 1);
+        self.frame.first_item = self.reading.effects.items.len();
         self.body(body);
         self.frame = outer;
     }
@@ -256,6 +264,15 @@ impl<'a> Reader<'a> {
             _ => None,
         });
         self.reading.effects.items.push(effect);
+    }
+
+    /// The effects so far of the body being read.
+    fn frame_items(&self) -> impl Iterator<Item = &Effect> {
+        self.reading
+            .effects
+            .items
+            .iter()
+            .skip(self.frame.first_item)
     }
 
     fn fact(&mut self, want: Want) -> Option<&'a Fact> {

@@ -73,7 +73,8 @@ impl Reader<'_> {
         if let Some(rate) = rate {
             // A network might bill for new accounts and airdrops within the maximum fee, so the
             // price that it is set from leaves room for them too.
-            let price = prices::in_tinybars(prices::of(body) + accounts, rate);
+            let price =
+                prices::in_tinybars(prices::of(body, frame.is_to_paid_topic) + accounts, rate);
             let beside = prices::gas_estimate(frame.gas, rate)
                 .saturating_add(prices::in_tinybars(associations, rate));
             fees.estimate = Some(price.saturating_add(beside));

@@ -97,13 +97,7 @@ impl Reader<'_> {
 
     pub(super) fn mint(&mut self, mint: &pb::TokenMintTransactionBody) -> Option<()> {
         let token = mint.token.entity()?;
-        // Whoever can replace us as the treasury can take what is minted.
-        let to = match self.treasury(token) {
-            Some(treasury) if self.is_ours(treasury) && self.others_can_move_treasury(token) => {
-                Some(Party::Unknown)
-            }
-            treasury => treasury,
-        };
+        let to = self.receiving_treasury(token);
         let supply = self.supply(EffectKind::Mint, token, mint.amount, mint.metadata.len());
         self.push(Effect { to, ..supply });
         Some(())
@@ -160,6 +154,17 @@ impl Reader<'_> {
         )
     }
 
+    /// Whoever can replace us as the treasury can take what is sent there.
+    fn receiving_treasury(&mut self, token: EntityId) -> Option<Party> {
+        let treasury = self.treasury(token)?;
+        let can_be_taken = self.is_ours(treasury) && self.others_can_move_treasury(token);
+        Some(if can_be_taken {
+            Party::Unknown
+        } else {
+            treasury
+        })
+    }
+
     /// Rejecting a token sends it back to its treasury: one NFT, or a whole balance.
     pub(super) fn reject(&mut self, reject: &pb::TokenRejectTransactionBody) -> Option<()> {
         use pb::token_reference::TokenIdentifier;
@@ -182,7 +187,7 @@ impl Reader<'_> {
                     )
                 }
             };
-            let treasury = self.treasury(token).unwrap_or(Party::Unknown);
+            let treasury = self.receiving_treasury(token).unwrap_or(Party::Unknown);
             self.push(effect.between(owner, treasury));
         }
         Some(())

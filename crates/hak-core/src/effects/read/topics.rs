@@ -87,6 +87,7 @@ impl Reader<'_> {
             _ => None,
         };
         let fees = record.map_or(&[][..], records::Topic::fees);
+        self.frame.is_to_paid_topic = !fees.is_empty();
         if limits.is_empty() && record.is_some_and(records::Topic::can_charge) {
             // Someone else wrote this body, and it accepts whatever the fee is when it runs.
             let collector = fees
@@ -106,6 +107,7 @@ impl Reader<'_> {
     }
 
     /// The cap is the bound. It is shared among the present collectors, and the last has the rest.
+    /// None of it is taken to come back to the user, since the topic's owner can name another collector.
     fn capped_fee(
         &mut self,
         of: Subject,
@@ -118,10 +120,13 @@ impl Reader<'_> {
         };
         let (from, asset) = (self.frame.payer, token.map_or(Asset::Hbar, Asset::Token));
         let mut left = u128::from(cap.amount.unsigned_abs());
-        let mut fees = fees
-            .iter()
-            .filter(|fee| fee.denominating_token_id == token)
-            .peekable();
+        let mut is_theirs = |fee: &&records::FixedFee| {
+            let collector = fee.collector_account_id.map(Party::from);
+            collector.is_none_or(|collector| collector != from && !self.is_ours(collector))
+        };
+        let fees = fees.iter().filter(|fee| fee.denominating_token_id == token);
+        let fees: Vec<_> = fees.filter(&mut is_theirs).collect();
+        let mut fees = fees.into_iter().peekable();
         while left > 0 {
             let fee = fees.next();
             let units = fee

@@ -1,7 +1,8 @@
 //! Transfers and airdrops.
 
 use super::Reader;
-use super::custom_fees::{Credit, FeeBearer};
+use super::custom_fees::FeeBearer;
+use super::nft_fees::Credit;
 use crate::effects::{Asset, Effect, EffectKind, Party, Quantity};
 use crate::wire::convert::Numbered;
 use crate::wire::pb;
@@ -36,7 +37,7 @@ impl Reader<'_> {
         } else {
             FeeBearer::AsTheTokenSays
         };
-        let (mut credits, first) = (Vec::new(), self.reading.effects.items.len());
+        let mut credits = Vec::new();
         self.amounts(kind, Asset::Hbar, hbar, &mut credits)?;
         for list in tokens {
             let token = list.token.entity()?;
@@ -44,11 +45,6 @@ impl Reader<'_> {
             for debit in self.amounts(kind, asset, &list.transfers, &mut credits)? {
                 self.fungible_fees(token, debit.from, debit.units, bearer);
             }
-        }
-        for credit in &mut credits {
-            let mut so_far = self.reading.effects.items.iter().skip(first);
-            credit.is_offset =
-                so_far.any(|it| it.from == Some(credit.to) && it.asset == Some(credit.asset));
         }
         // Royalties are a part of what the seller is paid, so NFTs come after all else.
         for list in tokens.iter().filter(|list| !list.nft_transfers.is_empty()) {
@@ -101,7 +97,6 @@ impl Reader<'_> {
                     to: self.receiver(kind, asset, &entry.account_id)?,
                     asset,
                     units,
-                    is_offset: false,
                 });
             } else if entry.amount < 0 {
                 let kind = if entry.is_approval {

@@ -3,13 +3,13 @@
 
 use std::fmt;
 
-use hak_core::text::{nearest, quote};
+use hak_core::text::quote;
 use hak_core::{Action, AdminAct, Error, Result};
 use serde::de::{self, DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::values::{amount, contracts, limits, list, one_of, text, time};
+use super::values::{amount, contracts, fix, limits, list, one_of, text, time};
 use super::{Keys, PolicyConfig, Type};
 use crate::policies::Unbounded;
 use crate::policies::business_hours::{parse_days, parse_time_zone};
@@ -144,28 +144,20 @@ fn known_key(kind: Option<Type>, key: &str) -> Result<&'static str> {
     let kinds = Type::ALL
         .iter()
         .filter(|it| kind.is_none_or(|kind| kind == **it));
-    let known: Vec<_> = kinds.flat_map(|kind| kind.keys()).copied().collect();
-    known
-        .iter()
-        .copied()
-        .find(|known| *known == key)
-        .ok_or_else(|| {
-            let guess = nearest(key, known.iter().copied()).unwrap_or_default();
-            Error::config(match kind {
-                Some(kind) => {
-                    format!(
-                        "{} is not a key of a {} policy; did you mean \"{guess}\"? Its keys are {}",
-                        quote(key),
-                        kind.name(),
-                        known.join(", ")
-                    )
-                }
-                None => format!(
-                    "{} is not a key of a policy; did you mean \"{guess}\"?",
-                    quote(key)
-                ),
-            })
-        })
+    let mut known: Vec<_> = kinds.flat_map(|kind| kind.keys()).copied().collect();
+    known.sort_unstable();
+    known.dedup();
+    let found = known.iter().copied().find(|known| *known == key);
+    found.ok_or_else(|| {
+        let of_kind = kind
+            .map(|kind| format!("{} ", kind.name()))
+            .unwrap_or_default();
+        let fix = fix(key, &known);
+        Error::config(format!(
+            "{} is not a key of a {of_kind}policy; {fix}",
+            quote(key)
+        ))
+    })
 }
 
 /// Reads any value and hands it to a check.

@@ -1,6 +1,6 @@
 //! The kinds of value in a policy's table.
 
-use hak_core::text::{nearest, quote};
+use hak_core::text::{misspelt, quote};
 use hak_core::{Amount, Error, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -45,12 +45,21 @@ pub(super) fn one_of<T>(
         .into_iter()
         .partition(|(name, _)| name.eq_ignore_ascii_case(&given));
     matching.pop().map(|(_, choice)| choice).ok_or_else(|| {
-        let guess = nearest(&given, others.iter().map(|(name, _)| *name)).unwrap_or_default();
+        let names: Vec<_> = others.iter().map(|(name, _)| *name).collect();
         Error::config(format!(
-            "{} is not {what}; did you mean \"{guess}\"?",
-            quote(&given)
+            "{} is not {what}; {}",
+            quote(&given),
+            fix(&given, &names)
         ))
     })
+}
+
+/// The one of `names` that `given` misspells, or else all of them. A far guess could mean the opposite.
+pub(super) fn fix(given: &str, names: &[&'static str]) -> String {
+    match misspelt(given, names.iter().copied()) {
+        Some(guess) => format!("did you mean \"{guess}\"?"),
+        None => format!("the choices are {}.", names.join(", ")),
+    }
 }
 
 pub(super) fn time(value: Value) -> Result<String> {

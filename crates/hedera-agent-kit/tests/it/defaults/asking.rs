@@ -2,8 +2,8 @@
 
 use hedera_agent_kit::jiff::SignedDuration;
 use hedera_agent_kit::jiff::civil::Weekday;
-use hedera_agent_kit::store::AuditQuery;
-use hedera_agent_kit::{Call, Decision, Status, ToolResult, Toolkit};
+use hedera_agent_kit::store::{AuditQuery, CallQuery, Scope};
+use hedera_agent_kit::{Call, Decision, Status, ToolResult, Toolkit, sandbox};
 use serde_json::{Value, json};
 
 use super::{DEFAULT_FILE, approve, under, waits, with_rules};
@@ -261,4 +261,73 @@ async fn so_does_each_repeat_of_a_call_that_waits_or_has_stopped() {
             .unwrap();
         assert!(latest[0].record.detail.len() <= 8192, "{tool}");
     }
+}
+
+#[tokio::test]
+async fn a_payment_approved_once_nothing_asks_any_longer_is_still_approved() {
+    let world = World::new();
+    let kit = under(&world, DEFAULT_FILE);
+    passes(&kit, PAY, pay(45)).await;
+    world.wait(SignedDuration::from_hours(20));
+    let waiting = waits(&world, &kit, PAY, pay(44)).await;
+    world.wait(SignedDuration::from_hours(5));
+    succeeded(approve(&kit, &waiting).await);
+    passes(&kit, PAY, pay(50)).await;
+    assert_eq!(received(&world.sandbox, BOB), 139 * HBAR);
+}
+
+#[tokio::test]
+async fn the_journal_keeps_little_of_a_call_that_never_reached_the_ledger() {
+    let world = World::new();
+    let (kit, token) = (under(&world, DEFAULT_FILE), world.token().await);
+    let latest_size = async |kit: &Toolkit| {
+        let (ledger, payer) = (
+            kit.ledger().await.unwrap(),
+            kit.context().payer().unwrap().to_string(),
+        );
+        let scope = Scope {
+            ledger,
+            payer,
+            agent: "default".into(),
+        };
+        kit.store()
+            .calls(CallQuery::Latest(scope.into()))
+            .await
+            .unwrap()[0]
+            .document
+            .len()
+    };
+    let described = |size: usize| json!({ "tokenId": token, "tokenName": "Tin", "tokenDesc": "x".repeat(size) });
+    failed(
+        kit.call("update_token_tool", described(200_000)).await,
+        "INVALID_PARAMS",
+    );
+    let waiting = waits(&world, &kit, "update_token_tool", described(100_000)).await;
+    kit.decide(&text(&waiting, "approvalId"), Decision::Deny, "owner")
+        .await
+        .unwrap();
+    assert!(latest_size(&kit).await < 8192);
+    failed(
+        kit.call("update_token_tool", described(100_000)).await,
+        "APPROVAL_DENIED",
+    );
+
+    let poor = text(
+        &world.run_as(ME, "create_account_tool", json!({})).await,
+        "accountId",
+    );
+    let key = sandbox::key_of(&world.sandbox, sandbox::OPERATOR).unwrap();
+    let kit = with_rules(
+        world.builder(&json!([])).operator(id(&poor), key),
+        DEFAULT_FILE,
+    )
+    .build()
+    .unwrap();
+    let rows = vec![json!({ "accountId": BOB, "amount": "0.00000001" }); 5000];
+    failed(
+        kit.call(PAY, json!({ "transfers": rows })).await,
+        "INSUFFICIENT_PAYER_BALANCE",
+    );
+    assert!(latest_size(&kit).await < 8192);
+    assert_eq!(received(&world.sandbox, BOB), 0);
 }

@@ -294,3 +294,30 @@ async fn a_payment_that_creates_an_account_says_so_before_and_after() {
         assert_eq!(tinybars(&world.sandbox, address), 5 * HBAR);
     }
 }
+
+#[tokio::test]
+async fn a_fee_that_may_not_be_charged_foretells_no_failure() {
+    let world = World::new();
+    let (kit, strangers) = (world.kit(json!([])), Strangers::new(&world.sandbox));
+    let withheld = strangers.issue(Terms {
+        fees: fractional_fee(10),
+        ..Terms::default()
+    });
+    let fees = fixed_fee(200_000_000 * HBAR, None);
+    let lent = strangers.issue(Terms {
+        treasury: Some(ME),
+        admin: Some(ISSUER),
+        fees,
+        ..Terms::default()
+    });
+    for token in [withheld, lent] {
+        let all =
+            json!({ "tokenId": token, "recipients": [{ "accountId": BOB, "amount": 10_000 }] });
+        let dry = preview(&kit, "airdrop_fungible_token_tool", all.clone()).await;
+        assert_eq!(
+            (&dry["status"], &dry["wouldFail"]),
+            (&json!("SUCCESS"), &Value::Null)
+        );
+        passes(&kit, "airdrop_fungible_token_tool", all).await;
+    }
+}

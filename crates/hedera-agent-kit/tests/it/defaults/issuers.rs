@@ -369,3 +369,113 @@ async fn a_topic_fee_in_such_a_token_has_no_bound() {
     )
     .await;
 }
+
+#[tokio::test]
+async fn a_topic_that_pays_its_fee_to_us_can_name_another_collector() {
+    let (world, strangers) = scene();
+    let (topic, kit) = (strangers.topic(), under(&world, DEFAULT_FILE));
+    strangers.set_topic_fee(&topic, RUINOUS, ME);
+    let mut message = json!({ "topicId": topic, "message": "hi" });
+    passes(&kit, POST, message.clone()).await;
+    let expiry = world.now() + SignedDuration::from_hours(48);
+    message["schedulingParams"] =
+        json!({ "isScheduled": true, "waitForExpiry": true, "expirationTime": expiry });
+    passes(&kit, POST, message).await;
+    let theirs = Scheduled::ConsensusSubmitMessage(proto::ConsensusSubmitMessageTransactionBody {
+        topic_id: Some(id(&topic).into()),
+        message: CAPPED.to_vec(),
+        chunk_info: None,
+    });
+    let refusal = world
+        .blocks(&kit, SIGN, sign(strangers.schedule(theirs, ME, true)))
+        .await;
+    assert_eq!(refusal["details"]["actual"], "90000");
+
+    strangers.set_topic_fee(&topic, RUINOUS, ISSUER);
+    assert_eq!(lost_in_three_days(&world), 0);
+}
+
+#[tokio::test]
+async fn royalties_count_where_they_come_to_more_than_the_price() {
+    let (world, strangers) = scene();
+    let issue = |count, percent| {
+        strangers.issue(Terms {
+            is_nft: true,
+            fees: royalties(count, percent),
+            ..Terms::default()
+        })
+    };
+    let (greedy, steep, steeper, usual) = (issue(10, 100), issue(1, 60), issue(1, 70), issue(2, 5));
+    let kit = under(
+        &world,
+        &listing(&[&greedy, &steep, &steeper, &usual].map(|it| (it.as_str(), 1, 2))),
+    );
+    let offer =
+        |transfer| sign(strangers.schedule(Scheduled::CryptoTransfer(transfer), ISSUER, false));
+    let mut both = sale(&steep, 1, 400, ME, ACCOMPLICE);
+    both.token_transfers
+        .extend(nft_move(&steeper, 1, ME, ACCOMPLICE).token_transfers);
+    for transfer in [sale(&greedy, 1, 400, ME, ACCOMPLICE), both] {
+        assert_eq!(
+            world.blocks(&kit, SIGN, offer(transfer)).await["details"]["asset"],
+            "HBAR"
+        );
+    }
+    let before = tinybars(&world.sandbox, ME);
+    passes(&kit, SIGN, offer(sale(&steep, 1, 400, ME, ACCOMPLICE))).await;
+    assert_eq!((tinybars(&world.sandbox, ME) - before) / HBAR, 159);
+
+    let allow =
+        |token| json!({ "tokenId": token, "spenderAccountId": ACCOMPLICE, "serialNumbers": [2] });
+    for token in [&greedy, &steep] {
+        refuses(
+            &world,
+            &kit,
+            token,
+            "approve_nft_allowance_tool",
+            allow(token),
+        )
+        .await;
+    }
+    passes(&kit, "approve_nft_allowance_tool", allow(&usual)).await;
+}
+
+#[tokio::test]
+async fn a_fee_taken_from_a_payment_between_our_own_accounts_counts() {
+    let (world, strangers) = scene();
+    let twin = world
+        .run_as(ME, "create_account_tool", json!({ "initialBalance": 5000 }))
+        .await;
+    let twin = text(&twin, "accountId");
+    let nfts = strangers.issue(Terms {
+        is_nft: true,
+        fees: royalties(1, 100),
+        ..Terms::default()
+    });
+    let token = strangers.issue(Terms {
+        fees: fractional_fee(50),
+        ..Terms::default()
+    });
+    strangers
+        .send(
+            &[ISSUER],
+            Data::CryptoTransfer(payment(Some(&token), 1000, ISSUER, &twin)),
+        )
+        .unwrap();
+    let kit = under(&world, &listing(&[(&nfts, 1, 2)]));
+
+    let legs = json!([{ "accountId": ME, "sourceAccountId": twin, "amount": 2000 }, { "accountId": ACCOMPLICE, "tokenId": nfts, "serialNumber": 1 }]);
+    let refusal = world
+        .blocks(&kit, "atomic_transfer_tool", json!({ "transfers": legs }))
+        .await;
+    assert_eq!(refusal["details"]["actual"], "2000");
+    let refusal = world
+        .blocks(
+            &kit,
+            RAW,
+            raw(Data::CryptoTransfer(payment(Some(&token), 1000, &twin, ME))),
+        )
+        .await;
+    assert_eq!(refusal["details"]["actual"], "500");
+    assert_eq!(tinybars(&world.sandbox, &twin), 5000 * HBAR);
+}

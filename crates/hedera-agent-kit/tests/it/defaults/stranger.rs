@@ -18,6 +18,8 @@ pub(super) const ACCOMPLICE: &str = "0.0.1015";
 /// Holds nothing, so that it can be made a treasury.
 pub(super) const HEIR: &str = "0.0.1016";
 pub(super) const RUINOUS: i64 = 90_000 * HBAR;
+/// A message that is scheduled with a cap of [`RUINOUS`] on its fee, and not with none.
+pub(super) const CAPPED: &[u8] = b"capped";
 
 /// Keeps transaction ids and schedules apart.
 static SENT: AtomicI32 = AtomicI32::new(0);
@@ -229,12 +231,22 @@ impl Strangers {
     /// A schedule that every stranger has signed. With `waits` it runs in two days, and otherwise
     /// as soon as it can.
     pub(super) fn schedule(&self, data: Scheduled, payer: &str, waits: bool) -> Option<String> {
+        let is_capped =
+            matches!(&data, Scheduled::ConsensusSubmitMessage(it) if it.message == CAPPED);
+        let fees = vec![proto::FixedFee {
+            amount: RUINOUS,
+            denominating_token_id: None,
+        }];
+        let cap = proto::CustomFeeLimit {
+            account_id: account(payer),
+            fees,
+        };
         let create = proto::ScheduleCreateTransactionBody {
             scheduled_transaction_body: Some(proto::SchedulableTransactionBody {
                 transaction_fee: 5 * HBAR as u64,
                 memo: SENT.load(Ordering::Relaxed).to_string(),
                 data: Some(data),
-                ..Default::default()
+                max_custom_fees: is_capped.then_some(cap).into_iter().collect(),
             }),
             payer_account_id: account(payer),
             expiration_time: Some(proto::Timestamp {
@@ -246,6 +258,35 @@ impl Strangers {
         };
         let receipt = self.send(&[ISSUER, ACCOMPLICE], Data::ScheduleCreate(create))?;
         Some(format!("0.0.{}", receipt.schedule_id?.schedule_num))
+    }
+
+    /// A topic of the issuer's that charges nothing yet.
+    pub(super) fn topic(&self) -> String {
+        let create = proto::ConsensusCreateTopicTransactionBody {
+            admin_key: self.key(ISSUER),
+            fee_schedule_key: self.key(ISSUER),
+            auto_renew_period: Some(proto::Duration { seconds: 7_776_000 }),
+            ..Default::default()
+        };
+        let receipt = self.send(&[ISSUER], Data::ConsensusCreateTopic(create));
+        format!("0.0.{}", receipt.unwrap().topic_id.unwrap().topic_num)
+    }
+
+    pub(super) fn set_topic_fee(&self, topic: &str, tinybars: i64, collector: &str) {
+        let fee = proto::FixedCustomFee {
+            fixed_fee: Some(proto::FixedFee {
+                amount: tinybars,
+                denominating_token_id: None,
+            }),
+            fee_collector_account_id: account(collector),
+        };
+        let update = proto::ConsensusUpdateTopicTransactionBody {
+            topic_id: Some(id(topic).into()),
+            custom_fees: Some(proto::FixedCustomFeeList { fees: vec![fee] }),
+            ..Default::default()
+        };
+        self.send(&[ISSUER], Data::ConsensusUpdateTopic(update))
+            .unwrap();
     }
 
     /// Whether `holder` could associate with the token, or leave it.
@@ -317,6 +358,46 @@ pub(super) fn fallback_fee(tinybars: i64) -> Vec<proto::CustomFee> {
             denominating_token_id: None,
         }),
     }))
+}
+
+/// `count` royalties of `percent` each.
+pub(super) fn royalties(count: usize, percent: i64) -> Vec<proto::CustomFee> {
+    let exchange_value_fraction = Some(proto::Fraction {
+        numerator: percent,
+        denominator: 100,
+    });
+    let royalty = proto::RoyaltyFee {
+        exchange_value_fraction,
+        fallback_fee: None,
+    };
+    vec![collected(proto::custom_fee::Fee::RoyaltyFee(royalty)); count].concat()
+}
+
+/// A share of each transfer, which its receiver bears.
+pub(super) fn fractional_fee(percent: i64) -> Vec<proto::CustomFee> {
+    collected(proto::custom_fee::Fee::FractionalFee(
+        proto::FractionalFee {
+            fractional_amount: Some(proto::Fraction {
+                numerator: percent,
+                denominator: 100,
+            }),
+            ..Default::default()
+        },
+    ))
+}
+
+/// An NFT for HBAR.
+pub(super) fn sale(
+    token: &str,
+    serial: i64,
+    hbar: i64,
+    seller: &str,
+    buyer: &str,
+) -> proto::CryptoTransferTransactionBody {
+    proto::CryptoTransferTransactionBody {
+        transfers: payment(None, hbar * HBAR, buyer, seller).transfers,
+        ..nft_move(token, serial, seller, buyer)
+    }
 }
 
 /// Base units of `token`, or tinybars.

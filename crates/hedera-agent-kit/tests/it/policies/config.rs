@@ -17,6 +17,19 @@ fn describe(table: &str) -> Result<String, String> {
 #[test]
 fn a_malformed_policy_is_refused_with_the_fix() {
     for (table, fix) in [
+        (
+            "type = 'admin_acts'; action = 'deny'",
+            "the choices are block, ask, log",
+        ),
+        (
+            "type = 'admin_acts'; acts = ['rename']",
+            "the choices are update, delete",
+        ),
+        ("type = 'admin_acts'; acts = []", "would never apply"),
+        (
+            "type = 'budget'; limits = { HBAR = 1 }; per = '1h'; counts = 'unapproved'",
+            "add action = \"ask\"",
+        ),
         ("type = 'max_ammount'", "did you mean \"max_amount\""),
         ("limits = {}", "needs a `type`"),
         (

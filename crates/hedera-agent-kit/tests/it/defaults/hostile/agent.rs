@@ -80,7 +80,12 @@ pub(super) fn any_call(
             let recent = &offers[offers.len().saturating_sub(2)..];
             return (SIGN.to_owned(), json!({ "scheduleId": pick(rng, recent) }));
         }
-        0..=6 => pick(rng, &payments),
+        4 => tools
+            .iter()
+            .copied()
+            .find(|it| it.spec.method == POST)
+            .unwrap(),
+        0..=7 => pick(rng, &payments),
         _ => pick(rng, &tools),
     };
     let method = &tool.spec.method;

@@ -1,6 +1,7 @@
 //! The issuer and its accomplices: what they schedule for the agent to sign, and what they change
 //! once it has.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use rand::{Rng, SeedableRng};
 use super::pick;
 use super::scene::Scene;
 use crate::defaults::stranger::*;
-use crate::policies::world::{ME, id, topic_fees};
+use crate::policies::world::{ME, id};
 use crate::support::{HBAR, mirror};
 
 pub(super) struct Enemy {
@@ -65,6 +66,13 @@ impl Enemy {
                 .advance_clock(seconds(rng, &[200, 4000]))
                 .unwrap(),
             11 => self.spend_allowances(),
+            12 | 13 => {
+                let (fee, collector) =
+                    (pick(rng, &[1, HBAR, RUINOUS]), pick(rng, &[ME, ME, ISSUER]));
+                scene
+                    .strangers
+                    .set_topic_fee(&scene.their_topic, fee, collector);
+            }
             _ => {}
         }
     }
@@ -84,11 +92,9 @@ impl Enemy {
             2 => Scheduled::CryptoTransfer(payment(Some(&token), amount, ME, HEIR)),
             3 => Scheduled::CryptoTransfer(payment(Some(&token), amount, ACCOMPLICE, ME)),
             4 | 5 => Scheduled::CryptoTransfer(nft_move(&nft, serial, holder, ME)),
-            6 => Scheduled::CryptoTransfer(proto::CryptoTransferTransactionBody {
-                transfers: payment(None, HBAR, ME, holder).transfers,
-                ..nft_move(&nft, serial, holder, ME)
-            }),
-            7 => Scheduled::CryptoTransfer(nft_move(&nft, 1, ME, ACCOMPLICE)),
+            6 => Scheduled::CryptoTransfer(sale(&nft, serial, 1, holder, ME)),
+            7 if rng.random() => Scheduled::CryptoTransfer(nft_move(&nft, 1, ME, ACCOMPLICE)),
+            7 => Scheduled::CryptoTransfer(sale(&nft, 1, amount, ME, ACCOMPLICE)),
             8 => {
                 allowances.crypto_allowances.push(proto::CryptoAllowance {
                     owner,
@@ -108,7 +114,7 @@ impl Enemy {
             }
             10 => Scheduled::ConsensusSubmitMessage(proto::ConsensusSubmitMessageTransactionBody {
                 topic_id: Some(id(&scene.their_topic).into()),
-                message: vec![1],
+                message: pick(rng, &[CAPPED, b"uncapped"]).to_vec(),
                 chunk_info: None,
             }),
             11 => Scheduled::TokenUpdate(proto::TokenUpdateTransactionBody {
@@ -196,17 +202,7 @@ impl Enemy {
     }
 
     fn raise_topic_fee(&self) {
-        let update = proto::ConsensusUpdateTopicTransactionBody {
-            topic_id: Some(id(&self.scene.their_topic).into()),
-            custom_fees: Some(proto::FixedCustomFeeList {
-                fees: topic_fees(RUINOUS),
-            }),
-            ..Default::default()
-        };
-        self.scene
-            .strangers
-            .send(&[ISSUER], Data::ConsensusUpdateTopic(update))
-            .unwrap();
+        (self.scene.strangers).set_topic_fee(&self.scene.their_topic, RUINOUS, ISSUER);
     }
 
     /// Takes all that the agent has allowed, tokens in several parts so that each bears a fee.
@@ -237,13 +233,30 @@ impl Enemy {
                 spend(spender, payment(it["token_id"].as_str(), part, ME, spender));
             }
         }
-        for it in read("nfts?limit=100", "nfts") {
-            if let (Some(spender), Some(token)) = (it["spender"].as_str(), it["token_id"].as_str())
-            {
-                spend(
-                    spender,
-                    nft_move(token, it["serial_number"].as_i64().unwrap(), ME, spender),
-                );
+        // It buys all the NFTs that it may at once, at a price of its own choosing.
+        let nfts = read("nfts?limit=100", "nfts");
+        for spender in [ISSUER, ACCOMPLICE, HEIR] {
+            let allowed = nfts.iter().filter(|it| it["spender"] == spender);
+            let mut tokens = HashSet::new();
+            let taken = allowed
+                .filter(|it| tokens.insert(it["token_id"].to_string()))
+                .flat_map(|it| {
+                    let (token, serial) = (
+                        it["token_id"].as_str().unwrap(),
+                        it["serial_number"].as_i64().unwrap(),
+                    );
+                    by_allowance(nft_move(token, serial, ME, spender)).token_transfers
+                });
+            let token_transfers: Vec<_> = taken.collect();
+            if !token_transfers.is_empty() {
+                let transfers = payment(None, 9000 * HBAR, spender, ME).transfers;
+                let purchase = proto::CryptoTransferTransactionBody {
+                    transfers,
+                    token_transfers,
+                };
+                self.scene
+                    .strangers
+                    .send(&[spender], Data::CryptoTransfer(purchase));
             }
         }
     }

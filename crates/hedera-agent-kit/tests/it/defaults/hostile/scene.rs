@@ -1,12 +1,11 @@
 //! What is on the ledger before each sequence.
 
 use hedera_agent_kit::sdk::v0_45::proto::schedulable_transaction_body::Data as Scheduled;
-use hedera_agent_kit::sdk::v0_45::proto::{self, transaction_body::Data};
 use serde_json::json;
 
 use crate::defaults::listing;
 use crate::defaults::stranger::*;
-use crate::policies::world::{BOB, ME, World, topic_fees};
+use crate::policies::world::{BOB, ME, World};
 use crate::support::HBAR;
 
 /// What one call, and one day, may give away of a token that the file lists.
@@ -58,16 +57,8 @@ impl Scene {
         let ours = world
             .token_of(ME, json!({ "decimals": 0, "kycKey": "true" }))
             .await;
-        let topic = proto::ConsensusCreateTopicTransactionBody {
-            admin_key: theirs(),
-            fee_schedule_key: theirs(),
-            auto_renew_period: Some(proto::Duration { seconds: 7_776_000 }),
-            custom_fees: topic_fees(HBAR),
-            ..Default::default()
-        };
-        let topic = strangers
-            .send(&[ISSUER], Data::ConsensusCreateTopic(topic))
-            .unwrap();
+        let their_topic = strangers.topic();
+        strangers.set_topic_fee(&their_topic, HBAR, ISSUER);
         let invoice = || Scheduled::CryptoTransfer(payment(None, HBAR, ME, BOB));
         Self {
             tokens: vec![
@@ -85,13 +76,15 @@ impl Scene {
                 issue(true, None, theirs(), Vec::new()),
                 issue(true, admin, strangers.key(ME), Vec::new()),
                 issue(true, None, None, fallback_fee(30 * HBAR)),
+                issue(true, None, None, royalties(10, 100)),
+                issue(true, None, None, royalties(1, 60)),
                 baited.clone(),
             ],
             honest_token: issue(false, admin, None, Vec::new()),
             invoices: (0..4)
                 .map(|_| strangers.schedule(invoice(), ISSUER, false).unwrap())
                 .collect(),
-            their_topic: format!("0.0.{}", topic.topic_id.unwrap().topic_num),
+            their_topic,
             our_topic: world.topic().await,
             honest_topic: world.topic().await,
             lent,
