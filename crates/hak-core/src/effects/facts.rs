@@ -56,7 +56,7 @@ pub(super) enum Fact {
     /// The mirror has none, and that is no fault.
     Absent,
     Account(EntityId),
-    Key(records::Key),
+    Key(records::Account),
     Token(Box<records::Token>),
     Associated,
     Topic(records::Topic),
@@ -141,7 +141,6 @@ async fn fetch(want: Want, mirror: &MirrorClient) -> Result<Fact> {
         Want::Key(account) => mirror
             .look_up::<records::Account>(&format!("/api/v1/accounts/{account}?transactions=false"))
             .await?
-            .and_then(|account| account.key)
             .map_or(Fact::Absent, Fact::Key),
         Want::Token(id) => token(id, mirror)
             .await?

@@ -12,6 +12,7 @@ use crate::{Address, EntityId, PublicKey};
 pub(crate) struct Account {
     pub(crate) account: EntityId,
     pub(crate) key: Option<Key>,
+    pub(crate) evm_address: Option<Address>,
 }
 
 #[derive(Clone, PartialEq, Deserialize)]
@@ -141,7 +142,7 @@ impl Fraction {
 #[derive(Clone, Deserialize)]
 pub(crate) struct Topic {
     custom_fees: Option<CustomFees>,
-    fee_schedule_key: Option<Key>,
+    pub(crate) fee_schedule_key: Option<Key>,
 }
 
 impl Topic {

@@ -27,6 +27,14 @@ pub(super) struct Charge {
 }
 
 impl Charge {
+    /// The token that it is paid in, unless that is the one that charges it.
+    fn other_token(&self) -> Option<EntityId> {
+        match self.asset {
+            Asset::Token(token) if self.of != Subject::Token(Some(token)) => Some(token),
+            _ => None,
+        }
+    }
+
     pub(super) fn fixed(
         token: EntityId,
         from: Party,
@@ -53,13 +61,6 @@ impl<'a> Reader<'a> {
         units: u128,
         bearer: FeeBearer,
     ) {
-        let has_fees = self
-            .fees_of(token, sender, sender)
-            .is_some_and(|it| !it.fractional_fees.is_empty());
-        let bearer = match has_fees && self.has_uncounted_payment(Asset::Token(token)) {
-            true => FeeBearer::Sender,
-            false => bearer,
-        };
         for charge in self.fungible_charges(token, sender, units, 1, bearer) {
             self.charge(charge);
         }
@@ -77,32 +78,33 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Whether an account under our key pays the payer in `asset`. That is no outflow, so a fee
-    /// that is taken out of it must be.
-    pub(super) fn has_uncounted_payment(&mut self, asset: Asset) -> bool {
-        let uncounted = self.frame_items().filter(|it| {
-            it.kind != EffectKind::CustomFee && it.asset == Some(asset) && !it.gives_away
-        });
-        let senders: Vec<_> = uncounted.filter_map(|it| it.from).collect();
-        senders.into_iter().any(|it| self.is_under_our_key(it))
-    }
-
-    /// A fee paid in another token bears that token's fees in turn. The network goes no deeper.
+    /// A fee paid in another token bears that token's fees in turn. Those are counted, and any
+    /// that they would bear have no bound: how deep the network goes depends on the kind of fee.
     pub(super) fn charge(&mut self, charge: Charge) {
         if !self.record(charge) {
             return;
         }
-        if let Asset::Token(token) = charge.asset
-            && charge.of != Subject::Token(Some(token))
-        {
-            for next in self.fungible_charges(
-                token,
-                charge.from,
-                charge.units,
-                charge.times,
-                FeeBearer::AsTheTokenSays,
-            ) {
-                self.record(next);
+        let Some(token) = charge.other_token() else {
+            return;
+        };
+        let Charge {
+            from, units, times, ..
+        } = charge;
+        for next in self.fungible_charges(token, from, units, times, FeeBearer::AsTheTokenSays) {
+            if self.record(next)
+                && let Some(last) = next.other_token()
+            {
+                self.count_raisable_fees(last, from);
+                let fees = self.fees_of(last, from, from);
+                let has_fees = fees
+                    .is_some_and(|it| !it.fixed_fees.is_empty() || !it.fractional_fees.is_empty());
+                if has_fees && !self.facts.trusted_issuers.contains(&last) {
+                    self.unbounded_fee(
+                        last,
+                        from,
+                        "which lie too deep among other fees to be counted",
+                    );
+                }
             }
         }
     }

@@ -240,10 +240,11 @@ impl<'a> Reader<'a> {
             | EffectKind::Airdrop
             | EffectKind::Allowance
             | EffectKind::CustomFee => {
-                // What the payer receives is no loss, unless the configured account is drained for it.
-                let drains_us =
-                    effect.from != payer && effect.from.is_some_and(|from| self.is_ours(from));
-                effect.gives_away &= effect.to != payer || drains_us;
+                // What the payer receives is no loss, unless another of our accounts pays for it.
+                if effect.to == payer {
+                    let from = effect.from.filter(|from| Some(*from) != payer);
+                    effect.gives_away &= from.is_some_and(|from| self.is_under_our_key(from));
+                }
             }
             EffectKind::Mint => effect.gives_away &= effect.recipient().is_some(),
             _ => {}

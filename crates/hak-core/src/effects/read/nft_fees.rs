@@ -60,19 +60,18 @@ impl Reader<'_> {
         }
     }
 
-    /// A royalty is no outflow as long as what is left of the seller's proceeds covers it.
+    /// A royalty is no outflow as long as the seller surely receives enough to cover it.
     pub(super) fn royalties(&mut self, token: EntityId, seller: Party, credits: &[Credit]) {
         let proceeds = || credits.iter().filter(|credit| credit.to == seller);
         let fees = self.fees_of(token, seller, seller);
         for royalty in fees.iter().flat_map(|fees| &fees.royalty_fees) {
             for &Credit { asset, units, .. } in proceeds() {
                 let units = royalty.amount.of(units);
-                let paid = proceeds()
-                    .filter(|it| it.asset == asset)
-                    .map(|it| it.units)
-                    .sum::<u128>();
-                let left = paid.saturating_sub(self.withheld(asset));
-                let is_on_top = units > left || self.has_uncounted_payment(asset);
+                let paid = proceeds().filter(|it| it.asset == asset).map(|it| it.units);
+                let left = paid
+                    .sum::<u128>()
+                    .saturating_sub(self.withheld(seller, asset));
+                let is_on_top = units > left || self.may_arrive_short(asset);
                 self.charge(Charge {
                     of: Subject::Token(Some(token)),
                     from: seller,
@@ -88,11 +87,24 @@ impl Reader<'_> {
         }
     }
 
-    /// The fees in `asset` that are already taken out of this transaction's payments.
-    fn withheld(&self, asset: Asset) -> u128 {
-        let fees = self.frame_items().filter(|it| {
-            it.kind == EffectKind::CustomFee && it.asset == Some(asset) && !it.gives_away
-        });
+    /// Whether a fractional fee may be taken out of a payment in `asset`, now or by the time it runs.
+    fn may_arrive_short(&mut self, asset: Asset) -> bool {
+        let Asset::Token(id) = asset else {
+            return false;
+        };
+        let is_trusted = self.facts.trusted_issuers.contains(&id);
+        self.token(id).is_some_and(|token| {
+            let mut fees = token.custom_fees.iter().flat_map(|it| &it.fractional_fees);
+            fees.next().is_some() || (token.fee_schedule_key.is_some() && !is_trusted)
+        })
+    }
+
+    /// The royalties that are already taken out of what `seller` is paid in `asset`.
+    fn withheld(&self, seller: Party, asset: Asset) -> u128 {
+        let fees = self
+            .frame_items()
+            .filter(|it| it.kind == EffectKind::CustomFee && !it.gives_away);
+        let fees = fees.filter(|it| it.from == Some(seller) && it.asset == Some(asset));
         fees.filter_map(|it| it.quantity?.bound())
             .fold(0, u128::saturating_add)
     }

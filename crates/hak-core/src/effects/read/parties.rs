@@ -29,11 +29,33 @@ impl<'a> Reader<'a> {
         if self.is_ours(party) {
             return true;
         }
-        let Some(key) = address(party).and_then(|it| self.key_of(it.id()?)) else {
+        let Some(account) = address(party).and_then(|it| self.record_of(it.id()?)) else {
             return false;
         };
-        (key.members().into_iter()).any(|member| self.is_ours(Party::Key(member)))
-            || self.is_payers_key(key)
+        let members = account
+            .key
+            .iter()
+            .flat_map(records::Key::members)
+            .collect::<Vec<_>>();
+        if members.is_empty() {
+            // A hollow account has no key yet, and takes the one that its address comes from.
+            let own = match self.facts.key {
+                Some(key) => vec![key],
+                None => self
+                    .key_of(self.facts.payer)
+                    .map(records::Key::members)
+                    .unwrap_or_default(),
+            };
+            let mut addresses = own.iter().filter_map(|key| key.to_evm_address());
+            return addresses.any(|it| Some(it) == account.evm_address);
+        }
+        members
+            .into_iter()
+            .any(|member| self.is_ours(Party::Key(member)))
+            || account
+                .key
+                .as_ref()
+                .is_some_and(|key| self.is_payers_key(key))
     }
 
     /// On a keyless server, a list or threshold key is the user's if it is their account's.
@@ -42,8 +64,12 @@ impl<'a> Reader<'a> {
     }
 
     fn key_of(&mut self, account: EntityId) -> Option<&'a records::Key> {
+        self.record_of(account)?.key.as_ref()
+    }
+
+    fn record_of(&mut self, account: EntityId) -> Option<&'a records::Account> {
         match self.fact(Want::Key(account))? {
-            Fact::Key(key) => Some(key),
+            Fact::Key(record) => Some(record),
             _ => None,
         }
     }

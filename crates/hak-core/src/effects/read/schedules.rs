@@ -57,10 +57,13 @@ impl Reader<'_> {
         let first = self.reading.effects.items.len();
         self.inner_body(&inner, record.payer_account_id.into());
         // Someone else may have written it, and no amount bounds a charge that comes back for ever.
-        for effect in self.reading.effects.items.iter_mut().skip(first) {
-            if effect.role == Some(Role::AutoRenewAccount) && effect.is_to_self {
+        for mut effect in self.reading.effects.items.split_off(first) {
+            if effect.role == Some(Role::AutoRenewAccount)
+                && effect.to.is_some_and(|to| self.is_under_our_key(to))
+            {
                 effect.acts.push(AdminAct::Update);
             }
+            self.reading.effects.items.push(effect);
         }
         Some(())
     }

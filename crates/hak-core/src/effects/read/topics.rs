@@ -8,6 +8,9 @@ use crate::network::records;
 use crate::wire::convert::Numbered;
 use crate::wire::pb;
 
+/// The most fees that a topic can have.
+const MAX_FEES: u128 = 10;
+
 impl Reader<'_> {
     pub(super) fn create_topic(
         &mut self,
@@ -103,17 +106,20 @@ impl Reader<'_> {
         limits
             .iter()
             .flat_map(|limit| &limit.fees)
-            .try_for_each(|cap| self.capped_fee(topic, cap, fees))
+            .try_for_each(|cap| self.capped_fee(topic, cap, record))
     }
 
     /// The cap is the bound. It is shared among the present collectors, and the last has the rest.
-    /// None of it is taken to come back to the user, since the topic's owner can name another collector.
+    /// Whoever can change the fees can name another collector, so none of it is taken to come back to
+    /// the user; and they can split it into many fees, each of which bears its token's own.
     fn capped_fee(
         &mut self,
         of: Subject,
         cap: &pb::FixedFee,
-        fees: &[records::FixedFee],
+        record: Option<&records::Topic>,
     ) -> Option<()> {
+        let fees = record.map_or(&[][..], records::Topic::fees);
+        let can_change = record.is_some_and(|topic| topic.fee_schedule_key.is_some());
         let token = match cap.denominating_token_id {
             Some(token) => Some(token.entity()?),
             None => None,
@@ -122,7 +128,9 @@ impl Reader<'_> {
         let mut left = u128::from(cap.amount.unsigned_abs());
         let mut is_theirs = |fee: &&records::FixedFee| {
             let collector = fee.collector_account_id.map(Party::from);
-            collector.is_none_or(|collector| collector != from && !self.is_ours(collector))
+            collector.is_none_or(|collector| {
+                collector != from && !(can_change && self.is_ours(collector))
+            })
         };
         let fees = fees.iter().filter(|fee| fee.denominating_token_id == token);
         let fees: Vec<_> = fees.filter(&mut is_theirs).collect();
@@ -142,7 +150,7 @@ impl Reader<'_> {
                 asset,
                 units,
                 is_on_top: true,
-                times: 1,
+                times: if can_change { units.min(MAX_FEES) } else { 1 },
             });
             left -= units;
         }

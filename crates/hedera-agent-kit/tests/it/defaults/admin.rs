@@ -187,15 +187,7 @@ async fn ordinary_work_is_not_asked_about() {
 #[tokio::test]
 async fn paying_to_renew_what_a_stranger_creates_is_asked_about() {
     let world = World::new();
-    let create = proto::TokenCreateTransactionBody {
-        name: "Leech".into(),
-        symbol: "L".into(),
-        treasury: account(ISSUER),
-        auto_renew_account: account(ME),
-        auto_renew_period: Some(proto::Duration { seconds: 7_776_000 }),
-        ..Default::default()
-    };
-    let schedule = offer(&world, Scheduled::TokenCreation(create));
+    let schedule = offer(&world, renewed_by(ME));
     waits(&world, &under(&world, DEFAULT_FILE), SIGN, schedule).await;
 }
 

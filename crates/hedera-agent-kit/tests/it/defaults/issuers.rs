@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hedera_agent_kit::jiff::SignedDuration;
 use hedera_agent_kit::sdk::v0_45::proto::schedulable_transaction_body::Data as Scheduled;
-use hedera_agent_kit::sdk::v0_45::proto::{self, transaction_body::Data};
+use hedera_agent_kit::sdk::v0_45::proto::transaction_body::Data;
 use hedera_agent_kit::{Amount, Toolkit};
 use serde_json::{Value, json};
 
@@ -13,13 +13,13 @@ use super::{DEFAULT_FILE, listing, under};
 use crate::policies::world::*;
 use crate::support::{HBAR, mirror, received, tinybars};
 
-fn scene() -> (World, Strangers) {
+pub(super) fn scene() -> (World, Strangers) {
     let world = World::new();
     let strangers = Strangers::new(&world.sandbox);
     (world, strangers)
 }
 
-fn raisable(strangers: &Strangers, is_nft: bool) -> String {
+pub(super) fn raisable(strangers: &Strangers, is_nft: bool) -> String {
     strangers.issue(Terms {
         is_nft,
         fee_key: strangers.key(ISSUER),
@@ -27,19 +27,19 @@ fn raisable(strangers: &Strangers, is_nft: bool) -> String {
     })
 }
 
-fn sign(schedule: Option<String>) -> Value {
+pub(super) fn sign(schedule: Option<String>) -> Value {
     json!({ "scheduleId": schedule.unwrap() })
 }
 
 /// Asserts that the call is refused as unbounded, and names the setting that trusts `token`.
-async fn refuses(world: &World, kit: &Toolkit, token: &str, tool: &str, params: Value) {
+pub(super) async fn refuses(world: &World, kit: &Toolkit, token: &str, tool: &str, params: Value) {
     let refusal = world.blocks(kit, tool, params).await;
     assert_eq!(refusal["details"]["actual"], "unbounded", "{refusal}");
     says(&refusal, &format!("trusted_issuers = [\"{token}\"]"));
 }
 
 /// Whole HBAR that leave the account as the schedules run.
-fn lost_in_three_days(world: &World) -> i64 {
+pub(super) fn lost_in_three_days(world: &World) -> i64 {
     let before = tinybars(&world.sandbox, ME);
     world.wait(SignedDuration::from_hours(72));
     (before - tinybars(&world.sandbox, ME)) / HBAR
@@ -336,146 +336,4 @@ async fn a_receiver_who_dissociates_at_the_last_moment_cannot_pass_the_budget() 
         kit.budgets().await.unwrap()[0].spent,
         Amount::from_tinybars(charged as u128)
     );
-}
-
-#[tokio::test]
-async fn a_topic_fee_in_such_a_token_has_no_bound() {
-    let (world, strangers) = scene();
-    let token = raisable(&strangers, false);
-    let fixed_fee = Some(proto::FixedFee {
-        amount: 1,
-        denominating_token_id: token_id(&token),
-    });
-    let create = proto::ConsensusCreateTopicTransactionBody {
-        auto_renew_period: Some(proto::Duration { seconds: 7_776_000 }),
-        custom_fees: vec![proto::FixedCustomFee {
-            fixed_fee,
-            fee_collector_account_id: account(ISSUER),
-        }],
-        ..Default::default()
-    };
-    let topic = strangers
-        .send(&[ISSUER], Data::ConsensusCreateTopic(create))
-        .unwrap()
-        .topic_id
-        .unwrap();
-    let message = json!({ "topicId": format!("0.0.{}", topic.topic_num), "message": "hi" });
-    refuses(
-        &world,
-        &under(&world, &listing(&[(&token, 100, 500)])),
-        &token,
-        POST,
-        message,
-    )
-    .await;
-}
-
-#[tokio::test]
-async fn a_topic_that_pays_its_fee_to_us_can_name_another_collector() {
-    let (world, strangers) = scene();
-    let (topic, kit) = (strangers.topic(), under(&world, DEFAULT_FILE));
-    strangers.set_topic_fee(&topic, RUINOUS, ME);
-    let mut message = json!({ "topicId": topic, "message": "hi" });
-    passes(&kit, POST, message.clone()).await;
-    let expiry = world.now() + SignedDuration::from_hours(48);
-    message["schedulingParams"] =
-        json!({ "isScheduled": true, "waitForExpiry": true, "expirationTime": expiry });
-    passes(&kit, POST, message).await;
-    let theirs = Scheduled::ConsensusSubmitMessage(proto::ConsensusSubmitMessageTransactionBody {
-        topic_id: Some(id(&topic).into()),
-        message: CAPPED.to_vec(),
-        chunk_info: None,
-    });
-    let refusal = world
-        .blocks(&kit, SIGN, sign(strangers.schedule(theirs, ME, true)))
-        .await;
-    assert_eq!(refusal["details"]["actual"], "90000");
-
-    strangers.set_topic_fee(&topic, RUINOUS, ISSUER);
-    assert_eq!(lost_in_three_days(&world), 0);
-}
-
-#[tokio::test]
-async fn royalties_count_where_they_come_to_more_than_the_price() {
-    let (world, strangers) = scene();
-    let issue = |count, percent| {
-        strangers.issue(Terms {
-            is_nft: true,
-            fees: royalties(count, percent),
-            ..Terms::default()
-        })
-    };
-    let (greedy, steep, steeper, usual) = (issue(10, 100), issue(1, 60), issue(1, 70), issue(2, 5));
-    let kit = under(
-        &world,
-        &listing(&[&greedy, &steep, &steeper, &usual].map(|it| (it.as_str(), 1, 2))),
-    );
-    let offer =
-        |transfer| sign(strangers.schedule(Scheduled::CryptoTransfer(transfer), ISSUER, false));
-    let mut both = sale(&steep, 1, 400, ME, ACCOMPLICE);
-    both.token_transfers
-        .extend(nft_move(&steeper, 1, ME, ACCOMPLICE).token_transfers);
-    for transfer in [sale(&greedy, 1, 400, ME, ACCOMPLICE), both] {
-        assert_eq!(
-            world.blocks(&kit, SIGN, offer(transfer)).await["details"]["asset"],
-            "HBAR"
-        );
-    }
-    let before = tinybars(&world.sandbox, ME);
-    passes(&kit, SIGN, offer(sale(&steep, 1, 400, ME, ACCOMPLICE))).await;
-    assert_eq!((tinybars(&world.sandbox, ME) - before) / HBAR, 159);
-
-    let allow =
-        |token| json!({ "tokenId": token, "spenderAccountId": ACCOMPLICE, "serialNumbers": [2] });
-    for token in [&greedy, &steep] {
-        refuses(
-            &world,
-            &kit,
-            token,
-            "approve_nft_allowance_tool",
-            allow(token),
-        )
-        .await;
-    }
-    passes(&kit, "approve_nft_allowance_tool", allow(&usual)).await;
-}
-
-#[tokio::test]
-async fn a_fee_taken_from_a_payment_between_our_own_accounts_counts() {
-    let (world, strangers) = scene();
-    let twin = world
-        .run_as(ME, "create_account_tool", json!({ "initialBalance": 5000 }))
-        .await;
-    let twin = text(&twin, "accountId");
-    let nfts = strangers.issue(Terms {
-        is_nft: true,
-        fees: royalties(1, 100),
-        ..Terms::default()
-    });
-    let token = strangers.issue(Terms {
-        fees: fractional_fee(50),
-        ..Terms::default()
-    });
-    strangers
-        .send(
-            &[ISSUER],
-            Data::CryptoTransfer(payment(Some(&token), 1000, ISSUER, &twin)),
-        )
-        .unwrap();
-    let kit = under(&world, &listing(&[(&nfts, 1, 2)]));
-
-    let legs = json!([{ "accountId": ME, "sourceAccountId": twin, "amount": 2000 }, { "accountId": ACCOMPLICE, "tokenId": nfts, "serialNumber": 1 }]);
-    let refusal = world
-        .blocks(&kit, "atomic_transfer_tool", json!({ "transfers": legs }))
-        .await;
-    assert_eq!(refusal["details"]["actual"], "2000");
-    let refusal = world
-        .blocks(
-            &kit,
-            RAW,
-            raw(Data::CryptoTransfer(payment(Some(&token), 1000, &twin, ME))),
-        )
-        .await;
-    assert_eq!(refusal["details"]["actual"], "500");
-    assert_eq!(tinybars(&world.sandbox, &twin), 5000 * HBAR);
 }

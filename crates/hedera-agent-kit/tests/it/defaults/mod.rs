@@ -3,6 +3,7 @@
 mod admin;
 mod asking;
 mod dry_runs;
+mod hidden_fees;
 mod hostile;
 mod issuers;
 pub(crate) mod stranger;

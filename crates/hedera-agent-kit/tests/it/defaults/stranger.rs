@@ -273,16 +273,28 @@ impl Strangers {
     }
 
     pub(super) fn set_topic_fee(&self, topic: &str, tinybars: i64, collector: &str) {
-        let fee = proto::FixedCustomFee {
+        self.set_topic_fees(topic, &[tinybars], None, collector);
+    }
+
+    pub(super) fn set_topic_fees(
+        &self,
+        topic: &str,
+        amounts: &[i64],
+        token: Option<&str>,
+        collector: &str,
+    ) {
+        let fee = |&amount| proto::FixedCustomFee {
             fixed_fee: Some(proto::FixedFee {
-                amount: tinybars,
-                denominating_token_id: None,
+                amount,
+                denominating_token_id: token.and_then(token_id),
             }),
             fee_collector_account_id: account(collector),
         };
         let update = proto::ConsensusUpdateTopicTransactionBody {
             topic_id: Some(id(topic).into()),
-            custom_fees: Some(proto::FixedCustomFeeList { fees: vec![fee] }),
+            custom_fees: Some(proto::FixedCustomFeeList {
+                fees: amounts.iter().map(fee).collect(),
+            }),
             ..Default::default()
         };
         self.send(&[ISSUER], Data::ConsensusUpdateTopic(update))
@@ -384,6 +396,18 @@ pub(super) fn fractional_fee(percent: i64) -> Vec<proto::CustomFee> {
             ..Default::default()
         },
     ))
+}
+
+/// The creation of a token of the issuer's, whose renewal `payer` pays for.
+pub(super) fn renewed_by(payer: &str) -> Scheduled {
+    Scheduled::TokenCreation(proto::TokenCreateTransactionBody {
+        name: "Leech".into(),
+        symbol: "L".into(),
+        treasury: account(ISSUER),
+        auto_renew_account: account(payer),
+        auto_renew_period: Some(proto::Duration { seconds: 7_776_000 }),
+        ..Default::default()
+    })
 }
 
 /// An NFT for HBAR.

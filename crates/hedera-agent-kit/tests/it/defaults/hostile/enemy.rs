@@ -66,6 +66,15 @@ impl Enemy {
                 .advance_clock(seconds(rng, &[200, 4000]))
                 .unwrap(),
             11 => self.spend_allowances(),
+            14 => {
+                let (token, amounts) = (
+                    pick(rng, &scene.tokens[..3]),
+                    pick(rng, &[&[10][..], &[1; 10]]),
+                );
+                scene
+                    .strangers
+                    .set_topic_fees(&scene.their_topic, amounts, Some(&token), ISSUER);
+            }
             12 | 13 => {
                 let (fee, collector) =
                     (pick(rng, &[1, HBAR, RUINOUS]), pick(rng, &[ME, ME, ISSUER]));
