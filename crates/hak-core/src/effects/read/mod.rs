@@ -239,12 +239,12 @@ impl<'a> Reader<'a> {
             EffectKind::Transfer
             | EffectKind::Airdrop
             | EffectKind::Allowance
-            | EffectKind::CustomFee => {
+            | EffectKind::CustomFee
+                if effect.to == payer =>
+            {
                 // What the payer receives is no loss, unless another of our accounts pays for it.
-                if effect.to == payer {
-                    let from = effect.from.filter(|from| Some(*from) != payer);
-                    effect.gives_away &= from.is_some_and(|from| self.is_under_our_key(from));
-                }
+                let from = effect.from.filter(|from| Some(*from) != payer);
+                effect.gives_away &= from.is_some_and(|from| self.is_under_our_key(from));
             }
             EffectKind::Mint => effect.gives_away &= effect.recipient().is_some(),
             _ => {}
