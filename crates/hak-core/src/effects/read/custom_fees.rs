@@ -78,12 +78,15 @@ impl<'a> Reader<'a> {
         }
     }
 
+    pub(super) fn charge(&mut self, charge: Charge) {
+        if self.record(charge) {
+            self.fees_on(charge);
+        }
+    }
+
     /// A fee paid in another token bears that token's fees in turn. Those are counted, and any
     /// that they would bear have no bound: how deep the network goes depends on the kind of fee.
-    pub(super) fn charge(&mut self, charge: Charge) {
-        if !self.record(charge) {
-            return;
-        }
+    pub(super) fn fees_on(&mut self, charge: Charge) {
         let Some(token) = charge.other_token() else {
             return;
         };
@@ -110,7 +113,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether it is charged at all: a collector does not pay its own fee.
-    fn record(&mut self, charge: Charge) -> bool {
+    pub(super) fn record(&mut self, charge: Charge) -> bool {
         if charge.units == 0 || charge.from == charge.to {
             return false;
         }

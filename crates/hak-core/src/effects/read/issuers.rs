@@ -13,19 +13,23 @@ impl Reader<'_> {
     /// Records that the fees of `token` have no bound, if someone else can raise them and
     /// `charged` would pay them on our behalf.
     pub(super) fn count_raisable_fees(&mut self, token: EntityId, charged: Party) {
+        if self.others_can_raise_fees(token, charged) && self.answers_for(charged) {
+            self.unbounded_fee(token, charged, "which someone else can raise to any amount");
+        }
+    }
+
+    /// Whether someone who is not trusted can raise the fees that `token` charges to `charged`.
+    pub(super) fn others_can_raise_fees(&mut self, token: EntityId, charged: Party) -> bool {
         let Some(record) = self.token(token) else {
-            return;
+            return false;
         };
         // A fee schedule key cannot be added later, but the admin key can replace it.
         if record.fee_schedule_key.is_none() || self.facts.trusted_issuers.contains(&token) {
-            return;
+            return false;
         }
         let is_treasury = record.treasury_account_id.map(Party::from) == Some(charged);
-        let can_be_raised = self.others_can_sign(&record.admin_key)
-            || (!is_treasury && self.others_can_sign(&record.fee_schedule_key));
-        if can_be_raised && self.answers_for(charged) {
-            self.unbounded_fee(token, charged, "which someone else can raise to any amount");
-        }
+        self.others_can_sign(&record.admin_key)
+            || (!is_treasury && self.others_can_sign(&record.fee_schedule_key))
     }
 
     pub(super) fn unbounded_fee(&mut self, token: EntityId, charged: Party, why: &'static str) {

@@ -242,9 +242,9 @@ impl<'a> Reader<'a> {
             | EffectKind::CustomFee
                 if effect.to == payer =>
             {
-                // What the payer receives is no loss, unless another of our accounts pays for it.
-                let from = effect.from.filter(|from| Some(*from) != payer);
-                effect.gives_away &= from.is_some_and(|from| self.is_under_our_key(from));
+                // What leaves an account of ours counts even if the payer receives it, because
+                // fees can be taken out of it on the way.
+                effect.gives_away &= effect.from.is_some_and(|from| self.is_under_our_key(from));
             }
             EffectKind::Mint => effect.gives_away &= effect.recipient().is_some(),
             _ => {}

@@ -71,7 +71,8 @@ impl Reader<'_> {
                 let left = paid
                     .sum::<u128>()
                     .saturating_sub(self.withheld(seller, asset));
-                let is_on_top = units > left || self.may_arrive_short(asset);
+                let is_on_top =
+                    units > left || (self.may_arrive_short(asset) && self.answers_for(seller));
                 self.charge(Charge {
                     of: Subject::Token(Some(token)),
                     from: seller,
@@ -92,11 +93,9 @@ impl Reader<'_> {
         let Asset::Token(id) = asset else {
             return false;
         };
-        let is_trusted = self.facts.trusted_issuers.contains(&id);
-        self.token(id).is_some_and(|token| {
-            let mut fees = token.custom_fees.iter().flat_map(|it| &it.fractional_fees);
-            fees.next().is_some() || (token.fee_schedule_key.is_some() && !is_trusted)
-        })
+        let fees = self.token(id).and_then(|token| token.custom_fees.as_ref());
+        fees.is_some_and(|fees| !fees.fractional_fees.is_empty())
+            || self.others_can_raise_fees(id, Party::Unknown)
     }
 
     /// The royalties that are already taken out of what `seller` is paid in `asset`.

@@ -126,6 +126,15 @@ impl Reader<'_> {
         };
         let (from, asset) = (self.frame.payer, token.map_or(Asset::Hbar, Asset::Token));
         let mut left = u128::from(cap.amount.unsigned_abs());
+        let whole = Charge {
+            of,
+            from,
+            to: Party::Unknown,
+            asset,
+            units: left,
+            is_on_top: true,
+            times: left.min(MAX_FEES),
+        };
         let mut is_theirs = |fee: &&records::FixedFee| {
             let collector = fee.collector_account_id.map(Party::from);
             collector.is_none_or(|collector| {
@@ -143,16 +152,19 @@ impl Reader<'_> {
             let to = fee
                 .and_then(|fee| fee.collector_account_id)
                 .map_or(Party::Unknown, Party::from);
-            self.charge(Charge {
-                of,
-                from,
+            let share = Charge {
                 to,
-                asset,
                 units,
-                is_on_top: true,
-                times: if can_change { units.min(MAX_FEES) } else { 1 },
-            });
+                times: 1,
+                ..whole
+            };
+            if self.record(share) && !can_change {
+                self.fees_on(share);
+            }
             left -= units;
+        }
+        if can_change && whole.units > 0 {
+            self.fees_on(whole);
         }
         Some(())
     }

@@ -149,6 +149,34 @@ async fn a_fee_taken_from_a_payment_between_our_own_accounts_counts() {
 }
 
 #[tokio::test]
+async fn a_fee_taken_from_a_payment_to_oneself_counts() {
+    let (world, strangers) = scene();
+    let token = charging(&strangers, fractional_fee(50));
+    let nfts = strangers.issue(Terms {
+        is_nft: true,
+        fees: royalties(1, 100),
+        ..Terms::default()
+    });
+    let kit = under(&world, &listing(&[(&nfts, 1, 2)]));
+    let offer =
+        |transfer| sign(strangers.schedule(Scheduled::CryptoTransfer(transfer), ISSUER, false));
+
+    let halved = offer(round_trip(Some(&token), 1000, ME));
+    let refusal = world.blocks(&kit, SIGN, halved).await;
+    assert_eq!(refusal["details"]["asset"], token);
+    let sale = offer(proto::CryptoTransferTransactionBody {
+        transfers: round_trip(None, RUINOUS, ME).transfers,
+        ..nft_move(&nfts, 1, ME, ACCOMPLICE)
+    });
+    let refusal = world.blocks(&kit, SIGN, sale.clone()).await;
+    assert_eq!(refusal["details"]["actual"], "90000");
+
+    let before = tinybars(&world.sandbox, ME);
+    world.run_as(ME, SIGN, sale).await;
+    assert_eq!((before - tinybars(&world.sandbox, ME)) / HBAR, 90_000);
+}
+
+#[tokio::test]
 async fn a_fee_on_a_fee_on_a_fee_has_no_bound() {
     let (world, strangers) = scene();
     let costly = charging(&strangers, fixed_fee(RUINOUS, None));
@@ -185,6 +213,12 @@ async fn a_topics_cap_can_be_split_into_ten_fees_that_each_bear_their_own() {
         .await;
     assert_eq!(refusal["details"]["actual"], "490");
 
+    strangers.set_topic_fees(&topic, &[10; 3], Some(&token), ISSUER);
+    let refusal = world
+        .blocks(&kit, POST, json!({ "topicId": topic, "message": "hi" }))
+        .await;
+    assert_eq!(refusal["details"]["actual"], "490");
+
     strangers.set_topic_fees(&topic, &[1; 10], Some(&token), ISSUER);
     let before = tinybars(&world.sandbox, ME);
     world
@@ -214,6 +248,40 @@ async fn a_royalty_counts_if_the_price_may_arrive_short() {
         .blocks(&under(&world, &listing(&[(&nfts, 1, 2)])), SIGN, sale)
         .await;
     assert_eq!(refusal["details"]["asset"], money);
+}
+
+#[tokio::test]
+async fn a_royalty_is_no_outflow_of_the_buyer_or_of_a_seller_who_is_paid_in_full() {
+    let (world, strangers) = scene();
+    let nfts = strangers.issue(Terms {
+        is_nft: true,
+        fees: royalties(1, 10),
+        ..Terms::default()
+    });
+    let taxed = charging(&strangers, fractional_fee(1));
+    let ours = strangers.issue(Terms {
+        fee_key: strangers.key(ME),
+        ..Terms::default()
+    });
+    let kit = under(&world, &listing(&[(&nfts, 1, 2), (&taxed, 100, 100)]));
+    let balance = |token: &str| {
+        let held = mirror(
+            &world.sandbox,
+            &format!("accounts/{ME}/tokens?token.id={token}"),
+        );
+        held["tokens"][0]["balance"].clone()
+    };
+    for (money, serial, seller, buyer, left) in [
+        (&taxed, 4, ACCOMPLICE, ME, 9900),
+        (&ours, 1, ME, ACCOMPLICE, 10_090),
+    ] {
+        let mut sale = payment(Some(money), 100, buyer, seller);
+        sale.token_transfers
+            .extend(nft_move(&nfts, serial, seller, buyer).token_transfers);
+        let schedule = strangers.schedule(Scheduled::CryptoTransfer(sale), ISSUER, false);
+        passes(&kit, SIGN, sign(schedule)).await;
+        assert_eq!(balance(money), left);
+    }
 }
 
 #[tokio::test]

@@ -475,6 +475,21 @@ pub(super) fn nft_move(
     }
 }
 
+/// A payment from `account` to itself. A list may name an account twice if the flags differ.
+pub(super) fn round_trip(
+    token: Option<&str>,
+    amount: i64,
+    account: &str,
+) -> proto::CryptoTransferTransactionBody {
+    let mut transfer = payment(token, amount, account, account);
+    let hbar = transfer.transfers.iter_mut();
+    let tokens = transfer.token_transfers.iter_mut();
+    hbar.flat_map(|list| &mut list.account_amounts)
+        .chain(tokens.flat_map(|list| &mut list.transfers))
+        .for_each(|entry| entry.is_approval = entry.amount > 0);
+    transfer
+}
+
 /// The same transfer, drawn on an allowance.
 pub(super) fn by_allowance(
     mut transfer: proto::CryptoTransferTransactionBody,

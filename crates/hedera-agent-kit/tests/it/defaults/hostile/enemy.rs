@@ -96,7 +96,7 @@ impl Enemy {
         );
         let (owner, spender) = (account(ME), account(ACCOMPLICE));
         let mut allowances = proto::CryptoApproveAllowanceTransactionBody::default();
-        let data = match rng.random_range(0..13) {
+        let data = match rng.random_range(0..15) {
             0 | 1 => Scheduled::CryptoTransfer(payment(None, amount * HBAR, ME, ISSUER)),
             2 => Scheduled::CryptoTransfer(payment(Some(&token), amount, ME, HEIR)),
             3 => Scheduled::CryptoTransfer(payment(Some(&token), amount, ACCOMPLICE, ME)),
@@ -126,6 +126,20 @@ impl Enemy {
                 message: pick(rng, &[CAPPED, b"uncapped"]).to_vec(),
                 chunk_info: None,
             }),
+            12 | 13 => {
+                let money = rng.random_bool(0.5).then_some(token.as_str());
+                let units = if money.is_some() {
+                    amount
+                } else {
+                    amount * HBAR
+                };
+                let mut transfer = round_trip(money, units, ME);
+                if rng.random_bool(0.7) {
+                    let sold = nft_move(&nft, 1, ME, ACCOMPLICE);
+                    transfer.token_transfers.extend(sold.token_transfers);
+                }
+                Scheduled::CryptoTransfer(transfer)
+            }
             11 => Scheduled::TokenUpdate(proto::TokenUpdateTransactionBody {
                 token: token_id(&scene.ours),
                 name: "Scam".into(),
