@@ -3,20 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde::Deserialize;
 use tokio::sync::{Mutex, OnceCell};
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
 use super::record::Record;
 use super::starts::Starts;
 use crate::store::{CallQuery, Change, Scope, Store};
-use crate::{EntityId, Network, Result, Signer};
+use crate::{EntityId, Error, Network, Result, Signer, codes};
 
 /// The note that says which ledger a local network last turned out to be.
 const LAST_LOCAL: &str = "local ledger";
+/// Its value in a store of format 1 that has kept calls under the network's name without knowing.
 const UNIDENTIFIED: &str = "unidentified";
-const IDENTIFY_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Backend {
     pub(crate) network: Network,
@@ -91,38 +91,29 @@ impl Backend {
         }
     }
 
-    /// A local network may be a sandbox, whose every life is a new ledger. A mirror that is down
-    /// must not make it look like one, or keys and budgets would start afresh.
+    /// A local network may be a sandbox, whose every life is a new ledger. A mirror that gives no
+    /// clear answer must not make it look like one, or keys and budgets would start afresh.
     async fn identify_local(&self) -> Result<String> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Info {
+            instance_id: String,
+        }
         let local = self.network.name().to_owned();
-        let info = timeout(
-            IDENTIFY_TIMEOUT,
-            self.network.mirror().request("/sandbox/v1/info", None),
-        )
-        .await;
-        let reply = info
-            .ok()
-            .and_then(Result::ok)
-            .filter(|reply| reply.status < 429);
+        let mirror = self.network.mirror();
+        let info = mirror.get_as_is::<Info>("/sandbox/v1/info").await;
         let last = self.store.note(LAST_LOCAL).await?;
-        let instance = |body: &[u8]| {
-            Some(
-                serde_json::from_slice::<Value>(body)
-                    .ok()?
-                    .get("instanceId")?
-                    .as_str()?
-                    .to_owned(),
-            )
-        };
-        let found = match reply {
-            Some(reply) => {
-                instance(&reply.body).map_or_else(|| local.clone(), |id| format!("sandbox:{id}"))
-            }
-            None => last.clone().unwrap_or_else(|| UNIDENTIFIED.to_owned()),
+        let found = match info {
+            Ok(Some(info)) => format!("sandbox:{}", info.instance_id),
+            Ok(None) => local.clone(),
+            Err(error) => last.clone().ok_or_else(|| {
+                let message = format!("which ledger the local network is cannot be told: {error}");
+                Error::new(codes::MIRROR_UNAVAILABLE, message)
+            })?,
         };
 
         let alias = format!("alias of {found}");
-        let was_unidentified = last.as_deref() == Some(UNIDENTIFIED) || found == UNIDENTIFIED;
+        let was_unidentified = last.as_deref() == Some(UNIDENTIFIED);
         if last.as_ref() != Some(&found) {
             let mut notes = vec![(LAST_LOCAL.to_owned(), found.clone())];
             notes.extend(was_unidentified.then(|| (alias.clone(), local)));

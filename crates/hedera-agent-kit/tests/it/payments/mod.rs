@@ -5,6 +5,7 @@ mod budgets;
 mod clocks;
 mod hang_ups;
 mod journal;
+mod ledgers;
 mod repeats;
 mod steps;
 
