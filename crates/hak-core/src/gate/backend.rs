@@ -91,8 +91,8 @@ impl Backend {
         }
     }
 
-    /// A local network may be a sandbox, whose every life is a new ledger. A mirror that gives no
-    /// clear answer must not make it look like one, or keys and budgets would start afresh.
+    /// A local network may be a sandbox, whose every life is a new ledger. Any guess at it could
+    /// differ from another process's, and so give the same account two budgets.
     async fn identify_local(&self) -> Result<String> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -102,16 +102,13 @@ impl Backend {
         let local = self.network.name().to_owned();
         let mirror = self.network.mirror();
         let info = mirror.get_as_is::<Info>("/sandbox/v1/info").await;
-        let last = self.store.note(LAST_LOCAL).await?;
-        let found = match info {
-            Ok(Some(info)) => format!("sandbox:{}", info.instance_id),
-            Ok(None) => local.clone(),
-            Err(error) => last.clone().ok_or_else(|| {
-                let message = format!("which ledger the local network is cannot be told: {error}");
-                Error::new(codes::MIRROR_UNAVAILABLE, message)
-            })?,
-        };
+        let info = info.map_err(|error| {
+            let message = format!("cannot tell which ledger the local network is: {error}");
+            Error::new(codes::MIRROR_UNAVAILABLE, message)
+        })?;
+        let found = info.map_or_else(|| local.clone(), |it| format!("sandbox:{}", it.instance_id));
 
+        let last = self.store.note(LAST_LOCAL).await?;
         let alias = format!("alias of {found}");
         let was_unidentified = last.as_deref() == Some(UNIDENTIFIED);
         if last.as_ref() != Some(&found) {

@@ -33,7 +33,8 @@ async fn a_ledger_that_cannot_be_told_gets_no_budget_of_its_own() {
         let unclear = || local(&net, Some(MirrorReply::new(status, body.into())));
         failed(unclear().run(payout(9)).await, "MIRROR_UNAVAILABLE");
         succeeded(local(&net, None).run(payout(10)).await);
-        failed(unclear().run(payout(11)).await, "POLICY_BLOCKED");
+        failed(unclear().run(payout(4)).await, "MIRROR_UNAVAILABLE");
+        failed(local(&net, None).run(payout(11)).await, "POLICY_BLOCKED");
         assert_eq!(net.paid(), 10);
     }
 }
