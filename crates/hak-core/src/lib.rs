@@ -5,11 +5,9 @@
 //! tools and policies.
 
 mod amount;
-mod clock;
 mod contain;
 mod context;
 mod effects;
-mod error;
 mod forecast;
 mod gate;
 mod id;
@@ -20,7 +18,6 @@ mod plugin;
 mod result;
 mod rules;
 mod scratch;
-pub mod store;
 #[doc(hidden)]
 pub mod text;
 mod tool;
@@ -28,13 +25,13 @@ mod toolkit;
 mod wire;
 
 pub use async_trait::async_trait;
+use hak_types::clock;
+pub use hak_types::{Clock, Error, Result, codes, store};
 pub use {jiff, schemars, serde_json};
 
 pub use crate::amount::{Amount, HBAR_DECIMALS};
-pub use crate::clock::Clock;
 pub use crate::context::{AgentMode, Context};
 pub use crate::effects::*;
-pub use crate::error::{Error, Result, codes};
 pub use crate::gate::{Cleared, Gate, Handled, Housekeeping, StepOutcome};
 pub use crate::id::{Address, EntityId, TransactionId};
 pub use crate::keys::{KeyParam, PrivateKey, PublicKey, Signer};

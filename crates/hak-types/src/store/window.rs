@@ -74,7 +74,8 @@ impl Window {
     }
 
     /// When something spent at `spent` stops counting.
-    pub(crate) fn ages_out(&self, spent: Timestamp) -> Option<Timestamp> {
+    #[doc(hidden)]
+    pub fn ages_out(&self, spent: Timestamp) -> Option<Timestamp> {
         match &self.0 {
             Kind::Rolling(length) => spent.checked_add(*length).ok(),
             Kind::Since(_) => None,

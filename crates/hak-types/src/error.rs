@@ -32,6 +32,12 @@ pub mod codes {
     pub const TOO_MANY_APPROVALS: &str = "TOO_MANY_APPROVALS";
     /// The idempotency key belongs to a call with other parameters.
     pub const IDEMPOTENCY_CONFLICT: &str = "IDEMPOTENCY_CONFLICT";
+    /// The same payment was made a short while ago. Nothing was signed.
+    pub const ALREADY_PAID: &str = "ALREADY_PAID";
+    /// An unfinished call may be making the same payment. Nothing was signed.
+    pub const EARLIER_CALL_OPEN: &str = "EARLIER_CALL_OPEN";
+    /// The owner closed the call unfinished.
+    pub const ABANDONED: &str = "ABANDONED";
     /// The thing asked for does not exist.
     pub const NOT_FOUND: &str = "NOT_FOUND";
     /// The mirror node gave no usable answer.
@@ -87,7 +93,8 @@ impl Error {
     }
 
     /// A value that does not parse, before it is known which field holds it.
-    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn invalid(message: impl Into<String>) -> Self {
         Self::new(codes::INVALID_PARAMS, message)
     }
 

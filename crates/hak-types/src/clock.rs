@@ -33,7 +33,7 @@ impl fmt::Debug for Clock {
 }
 
 /// `time + by`, held within the range of a timestamp.
-pub(crate) fn shift(time: Timestamp, by: SignedDuration) -> Timestamp {
+pub fn shift(time: Timestamp, by: SignedDuration) -> Timestamp {
     time.checked_add(by).unwrap_or(if by.is_negative() {
         Timestamp::MIN
     } else {

@@ -23,7 +23,7 @@ use crate::Result;
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// Applies all of `change` or none of it, serially with every other change by any process
-    /// that touches the same payer's spends. An error means that it is not known which, but a later
+    /// for the same ledger and payer. An error means that it is not known which, but a later
     /// answer from [`calls`](Self::calls) is final: the change cannot still take effect after it.
     #[doc(hidden)]
     async fn commit(&self, change: Change) -> Result<Committed>;
@@ -32,15 +32,10 @@ pub trait Store: Send + Sync + 'static {
     #[doc(hidden)]
     async fn calls(&self, query: CallQuery) -> Result<Vec<CallRow>>;
 
-    /// The id and owner of each [`matchable`](CallRow::matchable) call with this fingerprint,
-    /// oldest first. A call that has an owner and `is_awaited` is left out.
+    /// The calls of `scope` that hold any of `tags`. For each tag it gives at most
+    /// [`MAX_HOLDERS`], the latest time first, and of equal times the greatest id first.
     #[doc(hidden)]
-    async fn matches(
-        &self,
-        scope: &Arc<Scope>,
-        fingerprint: &str,
-        is_awaited: IsAwaited,
-    ) -> Result<Vec<(String, Option<String>)>>;
+    async fn holders(&self, scope: &Arc<Scope>, tags: Vec<TagQuery>) -> Result<Vec<Holder>>;
 
     /// What `meter` counts now, at a cost that does not grow with the number of spends.
     #[doc(hidden)]
@@ -58,20 +53,29 @@ pub trait Store: Send + Sync + 'static {
 
     /// The store's clock, which dates spends and approvals.
     async fn now(&self) -> Result<Timestamp>;
-
-    /// A name for this open store that is unlike any other's, past or present.
-    #[doc(hidden)]
-    async fn owner(&self) -> Result<String>;
-
-    /// Whether the store that called itself `owner` is still open in some process. It rests on a
-    /// lock that the system frees when the process dies, not on a timer.
-    #[doc(hidden)]
-    async fn is_alive(&self, owner: &str) -> Result<bool>;
 }
 
-/// Whether a caller in this process waits for the call with this id.
+/// The most calls that [`Store::holders`] gives for one tag.
 #[doc(hidden)]
-pub type IsAwaited = fn(&str) -> bool;
+pub const MAX_HOLDERS: usize = 16;
+
+/// The queue of calls that format 1 left unfinished, which the Gate rewrites before it matches a call.
+#[doc(hidden)]
+pub const UPGRADE_QUEUE: &str = "upgrade";
+
+/// A tag, and the earliest time at which holding it counts.
+#[doc(hidden)]
+pub type TagQuery = (String, Timestamp);
+
+/// A call that holds a tag.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(hidden)]
+pub struct Holder {
+    /// The tag.
+    pub tag: String,
+    /// [`CallRow::id`].
+    pub call: String,
+}
 
 /// Whose call or spend it is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -95,14 +99,6 @@ pub struct CallRow {
     pub version: u64,
     /// Whose call it is. Never changes.
     pub scope: Arc<Scope>,
-    /// The idempotency key, unique within the scope.
-    pub key: Option<String>,
-    /// A digest of the tool and its parameters. Never changes.
-    pub fingerprint: String,
-    /// Whether a repeated call with no key is matched against this one.
-    pub matchable: bool,
-    /// The [`Store::owner`] that is running the call or handing over its result.
-    pub owner: Option<String>,
     /// The work that the call still waits for.
     pub queue: Option<String>,
     /// JSON, with a format version of its own.
@@ -115,8 +111,13 @@ pub struct CallRow {
 pub enum CallQuery {
     /// The call with this id.
     Id(String),
-    /// The call with this idempotency key.
-    Key(Arc<Scope>, String),
+    /// The call that took a transaction id.
+    Transaction {
+        /// [`Scope::ledger`].
+        ledger: String,
+        /// As in [`Change::transaction_ids`].
+        id: String,
+    },
     /// The scope's call with the greatest id.
     Latest(Arc<Scope>),
     /// Calls of any payer and agent that wait in a queue, greatest id first.
@@ -145,6 +146,8 @@ pub struct Spend {
     pub tool: Arc<str>,
     /// What is counted, such as an asset or network fees.
     pub measure: Arc<str>,
+    /// Who receives it, if anyone.
+    pub recipient: Option<String>,
     /// In base units. Zero removes the spend.
     pub amount: u128,
     /// Whether the outcome is still open. A held spend counts in every window, however old.
@@ -171,7 +174,8 @@ pub struct Meter {
 }
 
 impl Meter {
-    pub(crate) fn counts(&self, measure: &str) -> bool {
+    /// Whether it adds up this measure.
+    pub fn counts(&self, measure: &str) -> bool {
         self.measures.iter().any(|own| own == measure)
     }
 
@@ -216,6 +220,13 @@ pub struct Change {
     pub synced: bool,
     /// Inserted if its version is 1, and otherwise put in place of the version before it.
     pub call: Option<CallRow>,
+    /// Tags that the call takes or dates anew, each with its time, and those that it gives up.
+    /// [`Timestamp::MAX`] is a usual time. Stores may keep times to the microsecond, rounded down.
+    pub tags: Vec<(String, Option<Timestamp>)>,
+    /// Tags that no other call of the scope may hold, but for those in `except`.
+    pub unless_held: Vec<TagQuery>,
+    /// The ids of the calls that `unless_held` overlooks.
+    pub except: Vec<String>,
     /// Transaction ids that the call takes; none may have been taken on its ledger before.
     pub transaction_ids: Vec<String>,
     /// Spends to write.
@@ -228,14 +239,16 @@ pub struct Change {
     pub notes: Vec<(String, String)>,
 }
 
-/// How a [`Change`] ended. Conflicts are found before limits.
+/// How a [`Change`] ended. Of several reasons to refuse it, the first here is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[doc(hidden)]
 pub enum Committed {
     /// All of it was applied.
     Done,
-    /// Nothing was applied: the call's version, id or key, or a transaction id, was taken.
+    /// Nothing was applied: the call's version or id, or a transaction id, was taken.
     Conflict,
+    /// Nothing was applied: another call holds a tag of [`Change::unless_held`].
+    TagHeld,
     /// Nothing was applied: this is the index of the first limit that it would pass.
     OverLimit(usize),
 }

@@ -1,0 +1,531 @@
+//! The transition function.
+
+use std::sync::Arc;
+
+use crate::costs::{self, Cost, KeptIf};
+use crate::event::{
+    AuditKind, Event, JudgedPlan, Now, Rejected, Stamp, TransactionOutcome, Transition,
+};
+use crate::json::Json;
+use crate::state::{
+    Approval, ApprovalRequest, Custody, Failure, Kind, Payment, Phase, Step, StepState,
+    UnconfirmedFee,
+};
+use crate::view::{Next, next};
+
+/// How many independent transactions are under way at a time.
+const WAVE: usize = 8;
+/// The most of its parameters or Effects that a call which sent nothing keeps.
+const KEPT_BYTES: usize = 4096;
+
+type Applied = Result<(), Rejected>;
+
+/// What `event` does to `payment`.
+pub fn apply(payment: &Payment, event: &Event, now: Now) -> Result<Transition, Rejected> {
+    let mut to = Transition {
+        payment: payment.clone(),
+        spends: Vec::new(),
+        reserves: false,
+        audit: None,
+        synced: false,
+        send: Vec::new(),
+    };
+    match event {
+        Event::Cleared {
+            run,
+            plan,
+            approval,
+            stamps,
+        } => to.cleared(*run, plan, approval.as_deref(), stamps, now),
+        Event::Asked { run, plan, request } => to.asked(*run, plan.as_ref(), request),
+        Event::Decided { approval, approves } => to.decided(approval, *approves, now),
+        Event::Lapsed => to.lapsed(now),
+        Event::Observed {
+            id,
+            outcome,
+            is_only_copy,
+        } => to.observed(id, outcome, *is_only_copy, now),
+        Event::NeverSent { id, failure } => to.never_sent(id, failure),
+        Event::TakenOver => to.taken_over(),
+        Event::Resumed => to.resumed(now),
+        Event::Stopped { run, failure } => to.stopped(*run, failure.as_ref()),
+        Event::Finished { output } => to.finished(output, now),
+        Event::Answered { may_replay } => to.answered(*may_replay, now),
+        Event::Reported => to.reported(),
+        Event::Repeated => to.repeated(now),
+        Event::Swept { is_idle } => to.swept(*is_idle, now),
+        Event::Abandoned => to.abandoned(now),
+        Event::FeeKnown { id, costs } => to.fee_known(id, costs),
+    }?;
+    to.conclude(now);
+
+    let waits = |payment: &Payment| matches!(payment.approval, Approval::Waiting(_));
+    if waits(payment) != waits(&to.payment) {
+        to.spends.push(costs::waiting(waits(&to.payment)));
+    }
+    to.audit = to.audit.filter(|_| payment.request.kind.is_call());
+    Ok(to)
+}
+
+impl Transition {
+    fn cleared(
+        &mut self,
+        run: u32,
+        plan: &JudgedPlan,
+        approval: Option<&str>,
+        stamps: &[Stamp],
+        now: Now,
+    ) -> Applied {
+        self.in_run(run)?;
+        let in_force = self.payment.approval.in_force(now.store);
+        if approval.is_some() && approval != in_force.map(|request| &*request.id) {
+            return Err(Rejected::ApprovalClosed);
+        }
+        self.add(plan)?;
+        if next(&self.payment, plan.number, now.ledger) != Next::Send {
+            return Err(Rejected::Stale);
+        }
+
+        let payment = &mut self.payment;
+        let custody = payment.request.kind.custody();
+        let steps = payment.steps.iter_mut();
+        let steps = steps.filter(|step| step.plan == plan.number).zip(stamps);
+        for (started, (step, stamp)) in steps.filter(|(step, _)| step.is_unsent()).enumerate() {
+            if step.state == StepState::Planned {
+                payment.holds += 1;
+                (step.hold, step.state) = (payment.holds, StepState::Reserved);
+                self.spends.extend(step.held_costs());
+                self.reserves = true;
+            }
+            let at_once = match custody {
+                Custody::External => usize::MAX,
+                _ if step.transaction.independent => WAVE,
+                _ => 1,
+            };
+            if started < at_once {
+                step.state = StepState::InFlight {
+                    id: stamp.id.clone(),
+                    expires: stamp.expires,
+                    custody,
+                };
+                self.send
+                    .extend((custody == Custody::Sole).then(|| stamp.id.clone()));
+            }
+        }
+        if let Approval::Granted(request) = &payment.approval {
+            payment.approval = Approval::Used(request.clone());
+        }
+        self.moved(now);
+        self.synced = true;
+        Ok(())
+    }
+
+    /// Adds a plan, or brings the costs of its unreserved steps up to date.
+    fn add(&mut self, plan: &JudgedPlan) -> Applied {
+        let payment = &mut self.payment;
+        if payment.plan(plan.number).next().is_none() {
+            let due = payment.steps.last().map_or(0, |step| step.plan + 1);
+            let may_follow = |step: &Step| {
+                step.is_executed() || (step.is_in_flight() && payment.request.kind == Kind::Unsigned)
+            };
+            if plan.number != due || payment.has_last_plan || !payment.steps.iter().all(may_follow) {
+                return Err(Rejected::DifferentPlan);
+            }
+            let step = |transaction| Step {
+                plan: plan.number,
+                transaction,
+                hold: 0,
+                state: StepState::Planned,
+            };
+            (payment.steps).extend(plan.transactions.iter().cloned().map(step));
+        }
+        let known = payment.plan(plan.number).map(|it| &it.transaction.digest);
+        if !known.eq(plan.transactions.iter().map(|it| &it.digest)) {
+            return Err(Rejected::DifferentPlan);
+        }
+        let steps = payment.steps.iter_mut().filter(|it| it.plan == plan.number);
+        for (step, judged) in steps.zip(&plan.transactions) {
+            if step.state == StepState::Planned {
+                step.transaction = judged.clone();
+            }
+        }
+        payment.has_last_plan |= plan.is_last;
+        payment.effects = plan.effects.clone();
+        Ok(())
+    }
+
+    fn asked(
+        &mut self,
+        run: u32,
+        plan: Option<&JudgedPlan>,
+        request: &Arc<ApprovalRequest>,
+    ) -> Applied {
+        self.in_run(run)?;
+        plan.map_or(Ok(()), |plan| self.add(plan))?;
+        self.payment.approval = Approval::Waiting(request.clone());
+        self.stop(None);
+        self.synced = true;
+        Ok(())
+    }
+
+    fn decided(&mut self, id: &str, approves: bool, now: Now) -> Applied {
+        let request = match &self.payment.approval {
+            Approval::Waiting(request) | Approval::Granted(request)
+                if request.id == id && now.store < request.expires_at =>
+            {
+                request.clone()
+            }
+            _ => return Err(Rejected::ApprovalClosed),
+        };
+        if approves {
+            self.payment.approval = Approval::Granted(request);
+        } else {
+            self.payment.approval = Approval::Denied(request);
+            self.stop(None);
+            self.shed_bulk();
+        }
+        (self.audit, self.synced) = (Some(AuditKind::Decision), true);
+        Ok(())
+    }
+
+    fn lapsed(&mut self, now: Now) -> Applied {
+        let approval = &self.payment.approval;
+        let request = (approval.request())
+            .filter(|request| approval.is_open() && request.expires_at <= now.store)
+            .ok_or(Rejected::Stale)?;
+        if !matches!(approval, Approval::Denied(_)) {
+            self.payment.approval = Approval::Expired(request.clone());
+        }
+        self.stop(None);
+        Ok(())
+    }
+
+    fn observed(
+        &mut self,
+        id: &str,
+        outcome: &TransactionOutcome,
+        is_only_copy: bool,
+        now: Now,
+    ) -> Applied {
+        let failed = |failure: &Failure| StepState::Failed {
+            id: Some(id.to_owned()),
+            failure: failure.clone(),
+        };
+        let (state, reached) = match outcome {
+            TransactionOutcome::Executed(receipt) => {
+                let (id, receipt) = (id.to_owned(), receipt.clone());
+                (StepState::Executed { id, receipt }, KeptIf::Executed)
+            }
+            TransactionOutcome::Failed(failure) => (failed(failure), KeptIf::Charged),
+            TransactionOutcome::Absent(failure) => (failed(failure), KeptIf::Started),
+        };
+        let step = self.settle(id, state, reached)?;
+
+        let kind = self.payment.request.kind;
+        if let StepState::InFlight {
+            expires, custody, ..
+        } = step.state
+            && reached >= KeptIf::Charged
+            && !step.transaction.costs.is_empty()
+        {
+            // An SDK moves a query to another node only if the first did not answer it.
+            let is_alone = kind == Kind::QueryPayment || (custody == Custody::Sole && is_only_copy);
+            self.payment.fees_to_confirm.push(UnconfirmedFee {
+                id: id.to_owned(),
+                hold: step.hold,
+                copies_until: (!is_alone).then_some(expires),
+            });
+        }
+        self.payment.unaudited = kind.is_call();
+        self.moved(now);
+        Ok(())
+    }
+
+    fn never_sent(&mut self, id: &str, failure: &Failure) -> Applied {
+        let failed = StepState::Failed {
+            id: None,
+            failure: failure.clone(),
+        };
+        let StepState::InFlight {
+            custody: Custody::Sole,
+            ..
+        } = self.settle(id, failed, KeptIf::Started)?.state
+        else {
+            return Err(Rejected::Stale);
+        };
+        // Were this lost, a sweep would send what its caller was told had failed.
+        self.synced = true;
+        Ok(())
+    }
+
+    /// Ends the flight of the step with this id, and gives the step as it was.
+    fn settle(&mut self, id: &str, state: StepState, reached: KeptIf) -> Result<Step, Rejected> {
+        let mut steps = self.payment.steps.iter_mut();
+        let step = steps.find(|step| step.is_in_flight() && step.id() == Some(id));
+        let step = step.ok_or(Rejected::Stale)?;
+        let before = step.clone();
+        self.spends.extend(step.settled_costs(Some(reached)));
+        step.state = state;
+        Ok(before)
+    }
+
+    fn taken_over(&mut self) -> Applied {
+        if self.payment.phase == Phase::Abandoned {
+            return Err(Rejected::Fenced);
+        }
+        for step in &mut self.payment.steps {
+            if let StepState::InFlight { id, custody, .. } = &mut step.state
+                && *custody != Custody::External
+            {
+                // Once this is on disk, whoever gave it its id can no longer say that it was never sent.
+                self.synced |= *custody == Custody::Sole;
+                *custody = Custody::Shared;
+                self.send.push(id.clone());
+            }
+        }
+        match self.send.is_empty() {
+            true => Err(Rejected::Stale),
+            false => Ok(()),
+        }
+    }
+
+    fn resumed(&mut self, now: Now) -> Applied {
+        let payment = &self.payment;
+        let is_active = match payment.phase {
+            Phase::Active => true,
+            Phase::Stopped(_) | Phase::ReturnedUnsigned(_) => false,
+            Phase::Succeeded { .. } | Phase::Abandoned | Phase::Void(_) => {
+                return Err(Rejected::Fenced);
+            }
+        };
+        if payment.awaits_owner(now.store) {
+            return Err(Rejected::ApprovalClosed);
+        }
+        // A run that may be alive is joined. It is replaced only to retry what the network never judged.
+        let is_retried = |step: &Step| step.failure().is_some_and(|it| it.is_passing || !is_active);
+        if !is_active || payment.steps.iter().any(is_retried) {
+            self.stop(None);
+            self.replan(is_retried);
+            self.payment.phase = Phase::Active;
+        }
+        self.moved(now);
+        Ok(())
+    }
+
+    /// A step that is planned again forgets its id, so the audit trail is told first.
+    fn replan(&mut self, is_retried: impl Fn(&Step) -> bool) {
+        self.audit_outcomes();
+        let steps = self.payment.steps.iter_mut();
+        steps
+            .filter(|step| is_retried(step))
+            .for_each(|step| step.state = StepState::Planned);
+    }
+
+    fn stopped(&mut self, run: u32, failure: Option<&Failure>) -> Applied {
+        self.in_run(run)?;
+        if let Approval::Granted(request) = &self.payment.approval
+            && failure.is_some_and(|failure| !failure.is_passing)
+        {
+            self.payment.approval = Approval::Used(request.clone());
+        }
+        self.stop(failure.cloned());
+        Ok(())
+    }
+
+    fn finished(&mut self, output: &Json, now: Now) -> Applied {
+        let payment = &mut self.payment;
+        let is_done = |step: &Step| step.is_executed() || step.is_still_signable(now.ledger);
+        if !payment.steps.iter().all(is_done) {
+            return Err(Rejected::Stale);
+        }
+        payment.phase = match (&payment.phase, &payment.approval) {
+            (Phase::Succeeded { output: None, answered }, _) => Phase::Succeeded {
+                output: Some(output.clone()),
+                answered: *answered,
+            },
+            (Phase::Succeeded { .. } | Phase::Void(_), _) => return Err(Rejected::Stale),
+            // A query has nothing to pay, and only uses up its approval.
+            (_, Approval::Granted(request))
+                if payment.steps.is_empty() && now.store < request.expires_at =>
+            {
+                payment.approval = Approval::Used(request.clone());
+                Phase::Void(None)
+            }
+            _ if payment.steps.is_empty() => return Err(Rejected::ApprovalClosed),
+            _ if payment.is_in_flight() => Phase::ReturnedUnsigned(output.clone()),
+            _ => Phase::Succeeded {
+                output: Some(output.clone()),
+                answered: false,
+            },
+        };
+        payment.has_last_plan = true;
+        Ok(())
+    }
+
+    fn answered(&mut self, may_replay: bool, now: Now) -> Applied {
+        let payment = &mut self.payment;
+        if let Phase::Succeeded { answered, .. } = &mut payment.phase
+            && std::mem::replace(answered, true)
+            && !may_replay
+        {
+            return Err(Rejected::AlreadyAnswered);
+        }
+        let is_unknown = payment.steps.iter().any(|step| step.is_in_doubt(now.ledger));
+        payment.unknown_since = is_unknown.then_some(now.ledger);
+        payment.touched_at = now.ledger;
+        self.reported()
+    }
+
+    fn reported(&mut self) -> Applied {
+        (self.audit, self.payment.unaudited) = (Some(AuditKind::Result), false);
+        Ok(())
+    }
+
+    fn repeated(&mut self, now: Now) -> Applied {
+        (self.payment.touched_at, self.payment.unknown_since) = (now.ledger, None);
+        self.reported()
+    }
+
+    fn swept(&mut self, is_idle: bool, now: Now) -> Applied {
+        let payment = &mut self.payment;
+        let is_interrupted = is_idle && payment.phase == Phase::Active;
+        if !is_interrupted && !payment.unaudited {
+            return Err(Rejected::Stale);
+        }
+        if is_interrupted {
+            // Its caller had no answer, which tells it as little as `UNKNOWN` does.
+            if !payment.had_no_effect() {
+                payment.unknown_since = Some(now.ledger);
+            }
+            self.stop(None);
+        }
+        self.audit_outcomes();
+        Ok(())
+    }
+
+    fn abandoned(&mut self, now: Now) -> Applied {
+        if !matches!(self.payment.phase, Phase::Active | Phase::Stopped(_)) {
+            return Err(Rejected::Fenced);
+        }
+        self.stop(None);
+        let payment = &mut self.payment;
+        if let Approval::Waiting(request) | Approval::Granted(request) = &payment.approval {
+            payment.approval = Approval::Expired(request.clone());
+        }
+        (payment.phase, payment.touched_at) = (Phase::Abandoned, now.ledger);
+        (self.audit, self.synced) = (Some(AuditKind::Abandonment), true);
+        Ok(())
+    }
+
+    fn fee_known(&mut self, id: &str, costs: &[Cost]) -> Applied {
+        let fees = &mut self.payment.fees_to_confirm;
+        let place = fees.iter().position(|fee| fee.id == id);
+        let fee = fees.remove(place.ok_or(Rejected::Stale)?);
+        let counted = |cost: &Cost| cost.counted(fee.hold, cost.amount, false);
+        self.spends.extend(costs.iter().map(counted));
+        Ok(())
+    }
+
+    fn in_run(&self, run: u32) -> Applied {
+        match self.payment.phase == Phase::Active && self.payment.run == run {
+            true => Ok(()),
+            false => Err(Rejected::Fenced),
+        }
+    }
+
+    /// Ends the present run, and frees what is held for steps that have no id.
+    fn stop(&mut self, failure: Option<Failure>) {
+        let payment = &mut self.payment;
+        for step in &mut payment.steps {
+            if step.state == StepState::Reserved {
+                self.spends.extend(step.settled_costs(None));
+                step.state = StepState::Planned;
+            }
+        }
+        if payment.phase == Phase::Active {
+            payment.phase = Phase::Stopped(failure);
+            payment.run = payment.run.wrapping_add(1);
+        }
+    }
+
+    fn moved(&mut self, now: Now) {
+        (self.payment.moved_at, self.payment.touched_at) = (now.ledger, now.ledger);
+    }
+
+    fn audit_outcomes(&mut self) {
+        if std::mem::take(&mut self.payment.unaudited) {
+            self.audit.get_or_insert(AuditKind::Resolution);
+        }
+    }
+
+    /// Moves to the final phase that the steps call for, if they call for one.
+    fn conclude(&mut self, now: Now) {
+        let payment = &mut self.payment;
+        let stopped_by = match &payment.phase {
+            Phase::Succeeded { .. } | Phase::Void(_) => return,
+            _ if payment.has_last_plan && payment.steps.iter().all(Step::is_executed) => {
+                payment.phase = Phase::Succeeded {
+                    output: None,
+                    answered: false,
+                };
+                return;
+            }
+            Phase::Active => return,
+            _ if !payment.had_no_effect() || payment.awaits_owner(now.store) => return,
+            Phase::Stopped(failure) => failure.as_ref(),
+            Phase::ReturnedUnsigned(_) | Phase::Abandoned => None,
+        };
+
+        let failures = payment.steps.iter().filter_map(Step::failure);
+        let mut failures = stopped_by.into_iter().chain(failures);
+        let failure = failures.clone().next().cloned();
+        let may_retry = matches!(payment.phase, Phase::Stopped(_))
+            && failures.all(|failure| failure.is_passing);
+        payment.unknown_since = None;
+        // A passing failure leaves a granted approval granted.
+        if let Some(request) = payment.approval.in_force(now.store).filter(|_| may_retry) {
+            payment.approval = Approval::Granted(request.clone());
+            return;
+        }
+        if let Approval::Granted(request) = &payment.approval {
+            payment.approval = Approval::Expired(request.clone());
+        }
+        payment.phase = Phase::Void(failure);
+        // Its caller is told that nothing can execute, which must outlast a power cut.
+        self.synced = true;
+        self.shed_bulk();
+    }
+
+    /// Drops the bulk of a call that never reached the ledger and never will, so that an agent
+    /// cannot fill the store with them. What is left is enough to tell a repeat why it ended.
+    fn shed_bulk(&mut self) {
+        let payment = &mut self.payment;
+        if payment.transaction_ids().next().is_some() {
+            return;
+        }
+        let kept = |json: &Json| match json.as_str().len() {
+            ..=KEPT_BYTES => json.clone(),
+            _ => Json::default(),
+        };
+        let request = Arc::make_mut(&mut payment.request);
+        (request.params, request.tool_state) = (kept(&request.params), Json::default());
+        (payment.steps, payment.has_last_plan) = (Vec::new(), false);
+        payment.effects = kept(&payment.effects);
+        if let Approval::Used(request) | Approval::Denied(request) | Approval::Expired(request) =
+            &mut payment.approval
+        {
+            Arc::make_mut(request).effects = kept(&request.effects);
+        }
+    }
+}
+
+impl Payment {
+    /// Whether it waits for the owner's decision, or a denial still stands.
+    pub(crate) fn awaits_owner(&self, now: jiff::Timestamp) -> bool {
+        match &self.approval {
+            Approval::Waiting(_) => true,
+            Approval::Denied(request) => now < request.expires_at,
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! How a payment is found again: by its tags, and by the queue that it waits in.
+//!
+//! A store keeps each tag with a time. A commit can require that no other payment holds some
+//! tags, which is what makes the repeat rule hold between processes.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::state::{Approval, Kind, Payment, Phase, Request, Row, Step};
+
+/// Something by which a later call may have to find a payment. Its text is stored.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Tag {
+    /// Its idempotency key.
+    Key(String),
+    /// The key of a payment that had no effect, so that its status can still be asked.
+    FreedKey(String),
+    /// The call id of a caller who was given its answer.
+    CallId(String),
+    /// The call id of a caller who was told `ALREADY_PAID`.
+    RefusedCallId(String),
+    /// A digest of what it does.
+    Same(String),
+    /// The same, of a payment that stopped to be repeated or approved.
+    Halted(String),
+    /// A row that it may have paid, while a caller is in doubt about that.
+    Unknown(Row),
+    /// A row that it may have paid, while it has more to do.
+    Unfinished(Row),
+    /// A row that it may have paid, since when it was sent.
+    Paid(Row),
+}
+
+impl fmt::Display for Tag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (prefix, row) = match self {
+            Self::Key(key) => return write!(f, "key:{key}"),
+            Self::FreedKey(key) => return write!(f, "freed:{key}"),
+            Self::CallId(id) => return write!(f, "call:{id}"),
+            Self::RefusedCallId(id) => return write!(f, "refused:{id}"),
+            Self::Same(digest) => return write!(f, "same:{digest}"),
+            Self::Halted(digest) => return write!(f, "halted:{digest}"),
+            Self::Unknown(row) => ("unknown", row),
+            Self::Unfinished(row) => ("unfinished", row),
+            Self::Paid(row) => ("paid", row),
+        };
+        write!(f, "{prefix}:{} {} {}", row.to, row.asset, row.amount)
+    }
+}
+
+/// A tag, and the earliest time at which it counts.
+pub type TagQuery = (Tag, Timestamp);
+
+/// The time of a tag that counts for as long as it is held.
+const ALWAYS: Timestamp = Timestamp::MAX;
+
+/// The tags of earlier payments that would do the same thing as `request`.
+pub fn lookups(request: &Request, window: SignedDuration, now: Timestamp) -> Vec<TagQuery> {
+    let since = now.checked_sub(window).unwrap_or(Timestamp::MIN);
+    let tag = |digest: &String| match window.is_zero() || request.kind == Kind::Unsigned {
+        true => (Tag::Halted(digest.clone()), ALWAYS),
+        false => (Tag::Same(digest.clone()), since),
+    };
+    request.digests().map(tag).collect()
+}
+
+/// The tags to write, each with its time, and those to remove, when `after` replaces `before`.
+pub fn tag_changes(
+    before: Option<&Payment>,
+    after: &Payment,
+    now: Timestamp,
+) -> Vec<(Tag, Option<Timestamp>)> {
+    let mut old = before.map(tags).unwrap_or_default();
+    let mut changes = Vec::new();
+    for (tag, time) in tags(after) {
+        if old.remove(&tag) != Some(time) {
+            changes.push((tag, Some(time.unwrap_or(now))));
+        }
+    }
+    changes.extend(old.into_keys().map(|tag| (tag, None)));
+    changes
+}
+
+/// Each tag with its time. One with none keeps the time at which it first appeared.
+fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
+    let (request, phase) = (&payment.request, &payment.phase);
+    let mut tags = BTreeMap::new();
+    let key = match phase {
+        Phase::Void(_) => Tag::FreedKey,
+        _ => Tag::Key,
+    };
+    tags.extend(request.key.clone().map(|it| (key(it), None)));
+
+    let is_open = matches!(phase, Phase::Active | Phase::Stopped(_));
+    let is_halted = match request.kind {
+        Kind::Signed => is_open && (payment.run > 0 || payment.approval.is_open()),
+        Kind::Unsigned => is_open && payment.approval.is_open(),
+        Kind::Housekeeping | Kind::QueryPayment => return tags,
+    };
+    if is_halted {
+        let halted = |digest: &String| (Tag::Halted(digest.clone()), Some(ALWAYS));
+        tags.extend(request.digests().map(halted));
+    }
+    if request.kind == Kind::Unsigned {
+        return tags;
+    }
+
+    let matches_since = match phase {
+        Phase::Void(_) => None,
+        Phase::Succeeded { answered: true, .. } if !payment.gives_away() => None,
+        _ if is_open || payment.is_in_flight() => Some(ALWAYS),
+        _ => Some(payment.touched_at),
+    };
+    if matches_since.is_some() {
+        let same = |digest: &String| (Tag::Same(digest.clone()), matches_since);
+        tags.extend(request.digests().map(same));
+    }
+
+    let has_more = is_open && (payment.steps.len() > 1 || !payment.has_last_plan);
+    let sent = payment.steps.iter().filter(|step| step.may_have_executed());
+    for row in sent.flat_map(|step| &step.transaction.rows) {
+        tags.insert(Tag::Paid(row.clone()), None);
+        if has_more {
+            tags.insert(Tag::Unfinished(row.clone()), Some(ALWAYS));
+        }
+        if payment.unknown_since.is_some() {
+            tags.insert(Tag::Unknown(row.clone()), payment.unknown_since);
+        }
+    }
+    tags
+}
+
+impl Request {
+    fn digests(&self) -> impl Iterator<Item = &String> {
+        [&self.fingerprint].into_iter().chain(&self.intents)
+    }
+}
+
+/// The work that a payment waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Queue {
+    /// The outcome of a transaction, its audit entry, or the end of a run.
+    Open,
+    /// The owner's decision.
+    Pending,
+    /// Being carried out, now that it is approved.
+    Approved,
+    /// A repeat of the call, which sends the rest.
+    Partial,
+    /// The mirror node's record of what was charged.
+    Fees,
+    /// The same, for housekeeping.
+    Housekeeping,
+}
+
+impl Queue {
+    /// Its stored name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Pending => "pending",
+            Self::Approved => "approved",
+            Self::Partial => "partial",
+            Self::Fees => "fees",
+            Self::Housekeeping => "housekeeping",
+        }
+    }
+
+    /// The queue that `payment` waits in.
+    pub fn of(payment: &Payment) -> Option<Self> {
+        let is_call = payment.request.kind.is_call();
+        let is_unsettled = payment.steps.iter().any(Step::is_in_flight) || payment.unaudited;
+        Some(match (&payment.phase, &payment.approval) {
+            (Phase::Active, _) => Self::Open,
+            _ if is_unsettled => Self::Open,
+            (_, Approval::Waiting(_)) => Self::Pending,
+            (_, Approval::Granted(_)) => Self::Approved,
+            (Phase::Stopped(_), _) if is_call && payment.has_executed() => Self::Partial,
+            _ if payment.fees_to_confirm.is_empty() => return None,
+            _ if is_call => Self::Fees,
+            _ => Self::Housekeeping,
+        })
+    }
+}

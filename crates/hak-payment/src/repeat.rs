@@ -1,0 +1,65 @@
+//! The repeat rule: what a call gets when it turns out to be an earlier one.
+
+use jiff::SignedDuration;
+
+use crate::event::Now;
+use crate::state::{Kind, Payment, Phase};
+use crate::view::{Status, view};
+
+/// How a call was found to repeat another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MatchedBy {
+    /// It names that call: by its idempotency key, its call id, or the journal's own id.
+    Name,
+    /// It has no key, and would do the same thing.
+    Sameness,
+}
+
+/// What the repeat gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Repeat {
+    /// It is a new call after all.
+    RunsAfresh,
+    /// The earlier call's answer, with nothing done.
+    Answered,
+    /// `ALREADY_PAID`.
+    AlreadyPaid,
+    /// It joins the earlier call, and finishes it.
+    Joins,
+    /// A refusal: the earlier call is open, and too old to be sure that this call means it.
+    Refused,
+}
+
+/// What a call that matches `earlier` gets. A `window` of zero turns off matching by sameness,
+/// but for a call that has told its caller to repeat it.
+pub fn on_repeat(earlier: &Payment, by: MatchedBy, window: SignedDuration, now: Now) -> Repeat {
+    let status = view(earlier, now).status;
+    let is_named = by == MatchedBy::Name;
+    let is_recent = now.ledger.duration_since(earlier.touched_at) < window;
+    match &earlier.phase {
+        Phase::Void(_) => Repeat::RunsAfresh,
+        _ if earlier.awaits_owner(now.store) => Repeat::Answered,
+        _ if earlier.approval.is_open() && earlier.approval.in_force(now.store).is_some() => {
+            Repeat::Joins
+        }
+        _ if !is_named && earlier.request.kind == Kind::Unsigned => Repeat::RunsAfresh,
+
+        Phase::Succeeded { .. } if !is_named && !is_recent => Repeat::RunsAfresh,
+        Phase::Succeeded { answered: true, .. } if !is_named => match earlier.gives_away() {
+            true => Repeat::AlreadyPaid,
+            false => Repeat::RunsAfresh,
+        },
+        // Its tool has yet to word the result.
+        Phase::Succeeded { output: None, .. } => Repeat::Joins,
+        Phase::Succeeded { .. } => Repeat::Answered,
+        Phase::ReturnedUnsigned(_) if status == Status::ReturnedUnsigned => Repeat::Answered,
+
+        Phase::Abandoned if is_named || is_recent || earlier.is_in_flight() => Repeat::Answered,
+        Phase::Abandoned => Repeat::RunsAfresh,
+
+        _ if is_named || is_recent || earlier.had_no_effect() => Repeat::Joins,
+        Phase::Active if window.is_zero() => Repeat::RunsAfresh,
+        _ if window.is_zero() => Repeat::Joins,
+        _ => Repeat::Refused,
+    }
+}

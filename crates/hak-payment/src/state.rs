@@ -1,0 +1,428 @@
+//! What the journal keeps of one call. Its JSON is format 2 of the call document.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::costs::Cost;
+use crate::json::Json;
+
+/// One call, from its first commit for ever after.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Payment {
+    /// What was asked for.
+    pub request: Arc<Request>,
+    /// Its transactions, plan by plan.
+    pub steps: Vec<Step>,
+    /// Whether it is known that no further plan follows those in `steps`.
+    pub has_last_plan: bool,
+    /// What all of its transactions give away.
+    pub effects: Json,
+    /// Where its approval stands.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub approval: Approval,
+    /// Where the call as a whole stands.
+    pub phase: Phase,
+    /// A fencing token. Whoever began work under an earlier number may start no transaction.
+    pub run: u32,
+    /// How many reservations it has made. Each attempt at a step has spends of its own.
+    pub holds: u32,
+    /// Fees that count at their maximum until the mirror node shows what was charged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fees_to_confirm: Vec<UnconfirmedFee>,
+    /// When it was last left with a transaction in doubt, unless a caller has since been told the outcome.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unknown_since: Option<Timestamp>,
+    /// Whether it holds the outcome of a transaction that no audit entry has told of.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unaudited: bool,
+    /// When a step last changed, or a run began.
+    pub moved_at: Timestamp,
+    /// When the repeat window last began.
+    pub touched_at: Timestamp,
+}
+
+/// The part of a call that never changes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    /// The tool's method name.
+    pub tool: String,
+    /// Who signs, and for what.
+    pub kind: Kind,
+    /// The account whose money and limits these are.
+    pub owner: String,
+    /// The account that pays the network's fee, and so begins each transaction id.
+    pub fee_payer: String,
+    /// The parameters as the caller gave them.
+    pub params: Json,
+    /// What the tool needs to finish the call.
+    pub tool_state: Json,
+    /// The idempotency key.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub key: Option<String>,
+    /// A digest of the tool and its parameters.
+    pub fingerprint: String,
+    /// Digests of what it does, however it is spelled.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub intents: Vec<String>,
+    /// When it was first made.
+    pub made_at: Timestamp,
+}
+
+/// Who signs a payment, and for what.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Kind {
+    /// An agent's call that the kit signs and sends.
+    #[default]
+    Signed,
+    /// An agent's call whose unsigned bytes go to a wallet.
+    Unsigned,
+    /// An audit message or anchor, which the kit signs and sends.
+    Housekeeping,
+    /// A payment for a query, which the kit signs and an SDK sends.
+    QueryPayment,
+}
+
+impl Kind {
+    /// Whether an agent asked for it, so that it is audited and matched against repeats.
+    pub fn is_call(self) -> bool {
+        matches!(self, Self::Signed | Self::Unsigned)
+    }
+
+    /// Who holds its transactions once they have ids.
+    pub fn custody(self) -> Custody {
+        match self {
+            Self::Signed | Self::Housekeeping => Custody::Sole,
+            Self::Unsigned | Self::QueryPayment => Custody::External,
+        }
+    }
+}
+
+/// One transaction of a payment.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Step {
+    /// Which of the call's plans it belongs to, from 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub plan: u32,
+    /// What was judged.
+    pub transaction: Arc<Transaction>,
+    /// The number of the reservation under which its costs are counted.
+    pub hold: u32,
+    /// How far it has come.
+    pub state: StepState,
+}
+
+/// A judged transaction, with no id or node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Transaction {
+    /// The protobuf body, in base64.
+    pub body: String,
+    /// A digest of the body, taken when it was judged. Nothing else is signed.
+    pub digest: String,
+    /// Whether it may run beside the others of its plan, whatever becomes of them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub independent: bool,
+    /// Whether it gives anything away or mints, and does not merely cost a fee.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub gives_away: bool,
+    /// Whom it pays.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rows: Vec<Row>,
+    /// What budgets count for it.
+    pub costs: Vec<Cost>,
+    /// The part of its fee, in tinybars, that a schedule charges only when it runs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deferred_fee: u128,
+}
+
+/// One amount of one asset to one recipient.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Row {
+    /// The account, or the alias if it has none.
+    pub to: String,
+    /// The asset, with the serial number of an NFT.
+    pub asset: String,
+    /// In base units.
+    pub amount: u128,
+}
+
+/// How far one transaction has come.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum StepState {
+    /// Judged, with nothing reserved.
+    Planned,
+    /// Its costs are held. It has no id, so it cannot execute.
+    Reserved,
+    /// It has an id, and may have executed.
+    InFlight {
+        /// The transaction id.
+        id: String,
+        /// The last moment at which it can execute.
+        expires: Timestamp,
+        /// Who may have sent it.
+        custody: Custody,
+    },
+    /// It took effect.
+    Executed {
+        /// The transaction id.
+        id: String,
+        /// The network's receipt.
+        receipt: Json,
+    },
+    /// It had no effect beyond a fee, and never will under that id.
+    Failed {
+        /// The transaction id, unless it was never sent.
+        id: Option<String>,
+        /// Why.
+        failure: Failure,
+    },
+}
+
+/// Who may have sent a transaction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Custody {
+    /// Only whoever gave it its id, who alone may therefore say that it was never sent.
+    Sole,
+    /// Anyone who finishes the payment, under the same id. Only evidence from the ledger ends it.
+    Shared,
+    /// A wallet or an SDK. The kit never sends it, and only evidence from the ledger ends it.
+    External,
+}
+
+/// Why a step or a run failed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Failure {
+    /// The `errorCode`.
+    pub code: String,
+    /// The same in words.
+    pub message: String,
+    /// Whether it says nothing against the call itself, as when a node or the mirror is down.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_passing: bool,
+}
+
+/// Where a payment's approval stands.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Approval {
+    /// No policy has asked.
+    #[default]
+    None,
+    /// Nobody has decided.
+    Waiting(Arc<ApprovalRequest>),
+    /// Approved, and not yet carried out.
+    Granted(Arc<ApprovalRequest>),
+    /// Approved and carried out, or refused when it was judged again.
+    Used(Arc<ApprovalRequest>),
+    /// Denied.
+    Denied(Arc<ApprovalRequest>),
+    /// Its time ran out, or the call was abandoned, before it was used.
+    Expired(Arc<ApprovalRequest>),
+}
+
+impl Approval {
+    /// What was put before the human.
+    pub fn request(&self) -> Option<&Arc<ApprovalRequest>> {
+        match self {
+            Self::None => None,
+            Self::Waiting(request)
+            | Self::Granted(request)
+            | Self::Used(request)
+            | Self::Denied(request)
+            | Self::Expired(request) => Some(request),
+        }
+    }
+
+    /// Whether it is waiting, granted or denied, and so decides what becomes of the call.
+    pub fn is_open(&self) -> bool {
+        matches!(self, Self::Waiting(_) | Self::Granted(_) | Self::Denied(_))
+    }
+
+    /// The request, if a human has approved it and it has not expired.
+    pub fn in_force(&self, now: Timestamp) -> Option<&Arc<ApprovalRequest>> {
+        match self {
+            Self::Granted(request) | Self::Used(request) if now < request.expires_at => {
+                Some(request)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A request for a human's decision, with all that the decision is bound to.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ApprovalRequest {
+    /// The `approvalId`.
+    pub id: String,
+    /// Which of the call's requests this is, from 1.
+    pub number: u32,
+    /// Which policies asked.
+    pub reasons: Vec<ApprovalReason>,
+    /// The Effects that the human is shown.
+    pub effects: Json,
+    /// When it lapses, decided or not, by the store's clock.
+    pub expires_at: Timestamp,
+    /// Digests of the asking toolkit's policies, signer and mode.
+    pub toolkit: String,
+}
+
+/// Why one policy asked.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ApprovalReason {
+    /// The policy's name.
+    pub policy: String,
+    /// Its description. The message may change between two judgements; this may not.
+    pub rule: String,
+    /// What it said.
+    pub message: String,
+}
+
+/// Where a call as a whole stands.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Phase {
+    /// A run may start its transactions. Nobody knows whether that run's process is alive.
+    Active,
+    /// No transaction starts until the call is repeated or resumed, or its approval is carried out.
+    Stopped(Option<Failure>),
+    /// Its bytes went to a wallet, in this output.
+    ReturnedUnsigned(Json),
+    /// Every transaction executed.
+    Succeeded {
+        /// The result, once the tool has worded it.
+        output: Option<Json>,
+        /// Whether a reply has told of the success. Whether that reply arrived is never known.
+        answered: bool,
+    },
+    /// The owner closed it unfinished.
+    Abandoned,
+    /// Nothing executed, and nothing can.
+    Void(Option<Failure>),
+}
+
+/// A transaction that reached consensus, whose charges the mirror node has yet to show.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct UnconfirmedFee {
+    /// The transaction id.
+    pub id: String,
+    /// The reservation to correct.
+    pub hold: u32,
+    /// Until when further copies could still be charged for, if there may be any.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub copies_until: Option<Timestamp>,
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Payment {
+    /// A call that has been neither judged nor stored.
+    pub fn new(request: Request) -> Self {
+        Self {
+            steps: Vec::new(),
+            has_last_plan: false,
+            effects: Json::default(),
+            approval: Approval::None,
+            phase: Phase::Active,
+            run: 0,
+            holds: 0,
+            fees_to_confirm: Vec::new(),
+            unknown_since: None,
+            unaudited: false,
+            moved_at: request.made_at,
+            touched_at: request.made_at,
+            request: Arc::new(request),
+        }
+    }
+
+    /// The steps of one plan.
+    pub fn plan(&self, number: u32) -> impl Iterator<Item = &Step> + Clone {
+        self.steps.iter().filter(move |step| step.plan == number)
+    }
+
+    /// The ids of its transactions.
+    pub fn transaction_ids(&self) -> impl Iterator<Item = &str> {
+        self.steps.iter().filter_map(Step::id)
+    }
+
+    /// Whether any of its transactions may yet execute, or may have without our knowing.
+    pub fn is_in_flight(&self) -> bool {
+        self.steps.iter().any(Step::is_in_flight)
+    }
+
+    /// Whether any of its transactions took effect.
+    pub fn has_executed(&self) -> bool {
+        self.steps.iter().any(Step::is_executed)
+    }
+
+    /// Whether nothing of it has reached the ledger or can.
+    pub fn had_no_effect(&self) -> bool {
+        !self.has_executed() && !self.is_in_flight()
+    }
+
+    /// Whether it gives anything away or mints.
+    pub fn gives_away(&self) -> bool {
+        self.steps.iter().any(|step| step.transaction.gives_away)
+    }
+}
+
+impl Step {
+    /// Its transaction id, if it has or had one that the network may have seen.
+    pub fn id(&self) -> Option<&str> {
+        match &self.state {
+            StepState::Planned | StepState::Reserved => None,
+            StepState::InFlight { id, .. } | StepState::Executed { id, .. } => Some(id),
+            StepState::Failed { id, .. } => id.as_deref(),
+        }
+    }
+
+    /// Whether it is yet to be given an id.
+    pub fn is_unsent(&self) -> bool {
+        matches!(self.state, StepState::Planned | StepState::Reserved)
+    }
+
+    /// Whether its outcome is open.
+    pub fn is_in_flight(&self) -> bool {
+        matches!(self.state, StepState::InFlight { .. })
+    }
+
+    /// Whether it took effect.
+    pub fn is_executed(&self) -> bool {
+        matches!(self.state, StepState::Executed { .. })
+    }
+
+    /// Whether it took effect, or may yet.
+    pub fn may_have_executed(&self) -> bool {
+        self.is_executed() || self.is_in_flight()
+    }
+
+    /// Whether a wallet has it, and can still sign and send it.
+    pub fn is_still_signable(&self, now: Timestamp) -> bool {
+        matches!(self.state, StepState::InFlight { custody: Custody::External, expires, .. } if now < expires)
+    }
+
+    /// Whether its outcome is open, and not merely left to a wallet.
+    pub fn is_in_doubt(&self, now: Timestamp) -> bool {
+        self.is_in_flight() && !self.is_still_signable(now)
+    }
+
+    /// Why it failed.
+    pub fn failure(&self) -> Option<&Failure> {
+        match &self.state {
+            StepState::Failed { failure, .. } => Some(failure),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The state of the model: the store, the network, and what each caller has been told.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use hak_payment::{Custody, Event, Payment, Rejected, StepState, Transition, apply};
+
+use crate::actors::Caller;
+use crate::store::{LIMIT, NOW, Store};
+
+/// The call, and the bounds on a history.
+#[derive(Clone, Copy, Debug)]
+pub struct Setup {
+    pub has_key: bool,
+    pub asks: bool,
+    pub independent: bool,
+    /// How often the call is made, by two callers who may overlap.
+    pub calls: u8,
+    /// How many crashes, failed commits, refusals and the like there are.
+    pub faults: u8,
+    pub put_back: Option<Fault>,
+}
+
+/// A mistake that a driver or the machine could make, or once did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// `DUPLICATE_TRANSACTION` on a first send is taken for a refusal.
+    DuplicateMeansNeverSent,
+    /// A reply is taken to have arrived, so that the same call again is a new payment.
+    AnsweredMeansNewPayment,
+    /// A caller is taken to be waiting, so that the same call again is a new payment.
+    RunningMeansNewPayment,
+    /// A call is stored although its retry was stored while it was being judged.
+    InsertIsUnguarded,
+    /// A transaction is sent again while its first sender may still void it.
+    ResendKeepsCustody,
+    /// A void does not wait for the disk.
+    VoidIsUnsynced,
+    /// An id does not wait for the disk.
+    StampIsUnsynced,
+    /// A commit that fails is taken not to have been applied.
+    FailedCommitMeansError,
+    /// An outcome is stored with no audit entry, and no sweep is asked for.
+    OutcomeLeavesTheQueue,
+}
+
+/// A transaction id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Id {
+    pub call: usize,
+    pub run: u32,
+    pub step: usize,
+}
+
+impl Id {
+    pub fn parse(text: &str) -> Self {
+        let parts: Vec<usize> = text.split('.').map(|it| it.parse().unwrap()).collect();
+        Self {
+            call: parts[0],
+            run: parts[1] as u32,
+            step: parts[2],
+        }
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.{}", self.call, self.run, self.step)
+    }
+}
+
+/// How the ledger is done with an id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum End {
+    Executed,
+    Failed,
+    Expired,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct World {
+    pub store: Store,
+    /// What a power cut leaves.
+    pub on_disk: Store,
+    /// Signed transactions that can still reach consensus.
+    pub on_the_wire: BTreeSet<Id>,
+    pub ledger: BTreeMap<Id, End>,
+    pub callers: [Caller; 2],
+    pub calls_left: u8,
+    pub faults_left: u8,
+    /// The calls whose approval stands.
+    pub approved: BTreeSet<usize>,
+    pub told_failed: BTreeSet<usize>,
+    pub told_already_paid: bool,
+    /// How many callers had the success as news since the last power cut.
+    pub successes: u8,
+}
+
+impl World {
+    pub fn new(setup: &Setup) -> Self {
+        Self {
+            calls_left: setup.calls,
+            faults_left: setup.faults,
+            ..Self::default()
+        }
+    }
+
+    pub fn executed(&self) -> impl Iterator<Item = Id> {
+        let ledger = self.ledger.iter();
+        ledger.filter_map(|(id, end)| (*end == End::Executed).then_some(*id))
+    }
+
+    pub fn spend_fault(&mut self) -> Option<()> {
+        self.faults_left = self.faults_left.checked_sub(1)?;
+        Some(())
+    }
+
+    /// A copy of an id that the ledger is done with changes nothing.
+    pub fn forget_dead_requests(&mut self) {
+        self.on_the_wire.retain(|id| !self.ledger.contains_key(id));
+    }
+
+    /// Applies `event` to a stored payment, and commits it.
+    pub fn commit(&mut self, setup: &Setup, call: usize, event: &Event) -> Result<Transition, Rejected> {
+        let payment = self.store.payments[call].clone();
+        self.commit_to(setup, call, &payment, event)
+    }
+
+    /// A limit that would be passed is [`Rejected::DifferentPlan`].
+    pub fn commit_to(
+        &mut self,
+        setup: &Setup,
+        call: usize,
+        payment: &Payment,
+        event: &Event,
+    ) -> Result<Transition, Rejected> {
+        let mut transition = apply(payment, event, NOW)?;
+        if let Some(fault) = setup.put_back {
+            fault.spoil(&mut transition, payment, event);
+        }
+        // The limit must not hide a second payment from the test of a fault.
+        let limit = if setup.put_back.is_some() { 2 * LIMIT } else { LIMIT };
+        if !self.store.write(call, &transition, limit) {
+            return Err(Rejected::DifferentPlan);
+        }
+        if transition.synced {
+            self.on_disk = self.store.clone();
+        }
+        Ok(transition)
+    }
+}
+
+impl Fault {
+    fn spoil(self, transition: &mut Transition, before: &Payment, event: &Event) {
+        match (self, event) {
+            (Self::StampIsUnsynced, Event::Cleared { .. })
+            | (Self::VoidIsUnsynced, Event::NeverSent { .. } | Event::Stopped { .. }) => {
+                transition.synced = false;
+            }
+            (Self::OutcomeLeavesTheQueue, Event::Observed { .. }) => {
+                transition.payment.unaudited = false;
+            }
+            (Self::ResendKeepsCustody, Event::TakenOver) => {
+                for (step, old) in transition.payment.steps.iter_mut().zip(&before.steps) {
+                    if let StepState::InFlight { custody: Custody::Sole, .. } = old.state {
+                        step.state = old.state.clone();
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
