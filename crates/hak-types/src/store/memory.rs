@@ -1,39 +1,34 @@
 //! A store that lasts as long as the process.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
-use super::tally::Tally;
-use super::{
-    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, IsAwaited, Meter,
-    Scope, Store, Usage,
+use super::audit::{AuditEntry, AuditHead, AuditQuery};
+use super::interface::{
+    CallQuery, CallRow, Change, Committed, Holder, Meter, Scope, Store, TagQuery, Usage,
 };
-use crate::{Clock, Result};
-
-/// How many transaction ids a forgetful store remembers: more than can be valid at one time.
-const RECENT_IDS: usize = 100_000;
+use super::journal::Journal;
+use super::tally::Tally;
+use crate::clock::{Clock, shift};
+use crate::error::Result;
 
 /// A store in memory, for tests and short-lived programs. Budgets start afresh with the process,
 /// and it grows with every call.
 #[derive(Default)]
 pub struct MemoryStore {
     clock: Clock,
-    forgetful: bool,
+    /// How long a finished call is kept after its latest tag. `None` keeps every call.
+    retention: Option<SignedDuration>,
     tables: Mutex<Tables>,
 }
 
 #[derive(Default)]
 struct Tables {
-    calls: BTreeMap<String, CallRow>,
-    keys: HashMap<(Arc<Scope>, String), String>,
-    /// Fingerprint and id of each matchable call.
-    matchable: BTreeSet<(String, String)>,
-    transaction_ids: HashSet<(String, String)>,
-    ids_by_age: VecDeque<(String, String)>,
+    journal: Journal,
     spends: Tally,
     audit: Vec<AuditEntry>,
     head: AuditHead,
@@ -54,77 +49,25 @@ impl MemoryStore {
         }
     }
 
-    /// The store of a toolkit that was given none: it drops each call that nothing can ask for again.
-    pub(crate) fn forgetful(clock: Clock) -> Self {
+    /// The store of a toolkit that was given none. At each commit it drops the calls that are in
+    /// no queue, have no tag later than `retention` ago, and come after no call that is in a queue.
+    #[doc(hidden)]
+    pub fn forgetful(clock: Clock, retention: SignedDuration) -> Self {
         Self {
             clock,
-            forgetful: true,
+            retention: Some(retention),
             ..Self::default()
         }
-    }
-}
-
-impl Tables {
-    fn conflicts(&self, row: &CallRow, transaction_ids: &[String]) -> bool {
-        let version = self.calls.get(&row.id).map_or(0, |stored| stored.version);
-        let key_holder = row
-            .key
-            .clone()
-            .and_then(|key| self.keys.get(&(row.scope.clone(), key)));
-        let is_taken = |(place, id): (usize, &String)| {
-            transaction_ids[..place].contains(id)
-                || self
-                    .transaction_ids
-                    .contains(&(row.scope.ledger.clone(), id.clone()))
-        };
-        version + 1 != row.version
-            || key_holder.is_some_and(|id| *id != row.id)
-            || transaction_ids.iter().enumerate().any(is_taken)
-    }
-
-    fn put_call(&mut self, row: CallRow, forgetful: bool) {
-        if let Some(old) = self.calls.remove(&row.id) {
-            self.matchable.remove(&(old.fingerprint, old.id));
-            old.key.and_then(|key| self.keys.remove(&(old.scope, key)));
-        }
-        if forgetful && row.key.is_none() && row.queue.is_none() && !row.matchable {
-            return;
-        }
-        if let Some(key) = &row.key {
-            self.keys
-                .insert((row.scope.clone(), key.clone()), row.id.clone());
-        }
-        if row.matchable {
-            self.matchable
-                .insert((row.fingerprint.clone(), row.id.clone()));
-        }
-        self.calls.insert(row.id.clone(), row);
-    }
-
-    fn take_id(&mut self, id: (String, String), forgetful: bool) {
-        if forgetful {
-            self.ids_by_age.push_back(id.clone());
-            if self.ids_by_age.len() > RECENT_IDS {
-                self.ids_by_age
-                    .pop_front()
-                    .map(|oldest| self.transaction_ids.remove(&oldest));
-            }
-        }
-        self.transaction_ids.insert(id);
     }
 }
 
 #[async_trait]
 impl Store for MemoryStore {
     async fn commit(&self, change: Change) -> Result<Committed> {
-        let now = self.clock.now();
         let mut tables = self.tables.lock();
-        if change
-            .call
-            .as_ref()
-            .is_some_and(|row| tables.conflicts(row, &change.transaction_ids))
-        {
-            return Ok(Committed::Conflict);
+        let now = self.clock.now();
+        if let Some(refusal) = tables.journal.refusal(&change) {
+            return Ok(refusal);
         }
         let replaced: Vec<_> = change
             .spends
@@ -142,10 +85,11 @@ impl Store for MemoryStore {
         }
 
         if let Some(row) = change.call {
-            for id in change.transaction_ids {
-                tables.take_id((row.scope.ledger.clone(), id), self.forgetful);
-            }
-            tables.put_call(row, self.forgetful);
+            tables.journal.put(row, change.tags, change.transaction_ids);
+        }
+        if let Some(retention) = self.retention {
+            let cutoff = shift(now, retention.saturating_mul(-1));
+            tables.journal.forget(cutoff);
         }
         if let Some(record) = change.audit {
             let entry = tables.head.append(record, now);
@@ -156,45 +100,11 @@ impl Store for MemoryStore {
     }
 
     async fn calls(&self, query: CallQuery) -> Result<Vec<CallRow>> {
-        let tables = self.tables.lock();
-        let mut newest_first = tables.calls.values().rev();
-        let one = match query {
-            CallQuery::Id(id) => tables.calls.get(&id),
-            CallQuery::Key(scope, key) => tables
-                .keys
-                .get(&(scope, key))
-                .and_then(|id| tables.calls.get(id)),
-            CallQuery::Latest(scope) => newest_first.find(|row| row.scope == scope),
-            CallQuery::Queue {
-                ledger,
-                queue,
-                before,
-                limit,
-            } => {
-                let waiting = newest_first
-                    .filter(|row| row.scope.ledger == ledger && row.queue.as_ref() == Some(&queue))
-                    .filter(|row| before.as_ref().is_none_or(|before| row.id < *before));
-                return Ok(waiting.take(limit as usize).cloned().collect());
-            }
-        };
-        Ok(one.cloned().into_iter().collect())
+        Ok(self.tables.lock().journal.calls(query))
     }
 
-    async fn matches(
-        &self,
-        scope: &Arc<Scope>,
-        fingerprint: &str,
-        is_awaited: IsAwaited,
-    ) -> Result<Vec<(String, Option<String>)>> {
-        let tables = self.tables.lock();
-        Ok(tables
-            .matchable
-            .range((fingerprint.to_owned(), String::new())..)
-            .take_while(|(candidate, _)| candidate == fingerprint)
-            .filter_map(|(_, id)| tables.calls.get(id))
-            .filter(|row| row.scope == *scope && !(row.owner.is_some() && is_awaited(&row.id)))
-            .map(|row| (row.id.clone(), row.owner.clone()))
-            .collect())
+    async fn holders(&self, scope: &Arc<Scope>, tags: Vec<TagQuery>) -> Result<Vec<Holder>> {
+        Ok(self.tables.lock().journal.holders(scope, &tags))
     }
 
     async fn usage(&self, meter: &Meter) -> Result<Usage> {
@@ -229,13 +139,5 @@ impl Store for MemoryStore {
 
     async fn now(&self) -> Result<Timestamp> {
         Ok(self.clock.now())
-    }
-
-    async fn owner(&self) -> Result<String> {
-        Ok("memory".to_owned())
-    }
-
-    async fn is_alive(&self, owner: &str) -> Result<bool> {
-        Ok(owner == "memory")
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use alloy_primitives::U256;
 use jiff::Timestamp;
 
-use super::{Meter, Spend, Usage};
+use super::interface::{Meter, Spend, Usage};
 
 #[derive(Default)]
 pub(super) struct Tally {

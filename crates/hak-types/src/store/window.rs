@@ -7,8 +7,8 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, Timestamp, ZonedDateTime};
 
 use crate::clock::shift;
+use crate::error::{Error, Result};
 use crate::text::quote;
-use crate::{Error, Result};
 
 /// A rolling duration (`90s`, `15m`, `24h`, `30d`), or the calendar `day`, `week` or `month`.
 /// A capital `M` is refused, since it stands for months as often as for minutes.
