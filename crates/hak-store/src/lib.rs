@@ -5,7 +5,7 @@
 //! `PostgresStore` (cargo feature `postgres`). Both need a Tokio runtime.
 //!
 //! ```
-//! use hak_core::store::Store;
+//! use hak_types::store::Store;
 //! use hak_store::SqliteStore;
 //!
 //! # #[tokio::main]
@@ -18,6 +18,7 @@
 //! ```
 
 mod columns;
+mod messages;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod queue;

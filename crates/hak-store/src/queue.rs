@@ -1,38 +1,40 @@
-//! Group commit: changes wait in line, and a store's one writer takes all that are waiting into
-//! a single database transaction.
+//! Group commit: changes wait in a queue, and its writer takes all that are waiting into one
+//! database transaction.
 
-use hak_core::store::{Change, Committed};
-use hak_core::{Error, Result, codes};
-use tokio::sync::{mpsc, oneshot};
+use hak_types::Result;
+use hak_types::store::{Change, Committed};
+use tokio::sync::oneshot;
 
-/// Bounds how long one process keeps the others from writing.
-pub(crate) const BATCH: usize = 64;
+use crate::messages::unavailable;
 
+/// The most changes in one transaction. It bounds how long one process keeps the others waiting.
+pub(crate) const MAX_BATCH: usize = 64;
+
+/// A change whose caller waits for the answer.
 pub(crate) struct Job {
     pub(crate) change: Change,
-    reply: oneshot::Sender<(Result<Committed>, Change)>,
+    reply: oneshot::Sender<Result<Committed>>,
 }
 
 impl Job {
+    /// The job and its answer, which is an error if the job is dropped.
+    pub(crate) fn new(change: Change) -> (Self, impl Future<Output = Result<Committed>>) {
+        let (reply, answer) = oneshot::channel();
+        let stopped = |_| Err(unavailable("the store's writer has stopped"));
+        let answer = async move { answer.await.unwrap_or_else(stopped) };
+        (Self { change, reply }, answer)
+    }
+
     pub(crate) fn answer(self, result: Result<Committed>) {
         // A caller that went away has still had its change applied.
-        // The change goes back to be freed by its caller, as all calls wait for the writer.
-        let _ = self.reply.send((result, self.change));
+        let _ = self.reply.send(result);
     }
 }
 
-/// Puts `change` in line and waits for the writer's answer.
-pub(crate) async fn submit(line: mpsc::UnboundedSender<Job>, change: Change) -> Result<Committed> {
-    let (reply, answer) = oneshot::channel();
-    // If the writer is gone the job is dropped, which the answer shows.
-    let _ = line.send(Job { change, reply });
-    drop(line);
-    answer.await.map_or_else(
-        |_| Err(unavailable("the store's writer has stopped")),
-        |(result, _)| result,
-    )
-}
-
-pub(crate) fn unavailable(message: impl Into<String>) -> Error {
-    Error::new(codes::STORE_UNAVAILABLE, message)
+/// Gives each job its own result, or all of them the error of their transaction.
+pub(crate) fn answer_all(jobs: Vec<Job>, results: Result<Vec<Result<Committed>>>) {
+    let results = results.unwrap_or_else(|error| vec![Err(error); jobs.len()]);
+    for (job, result) in jobs.into_iter().zip(results) {
+        job.answer(result);
+    }
 }

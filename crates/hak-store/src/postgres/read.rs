@@ -1,246 +1,159 @@
 //! Queries.
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
-use hak_core::Result;
-use hak_core::jiff::Timestamp;
-use hak_core::store::{
-    AuditEntry, AuditHead, AuditQuery, AuditRecord, CallQuery, CallRow, Meter, Scope, Usage,
+use hak_types::store::{
+    AuditEntry, AuditHead, AuditQuery, AuditRecord, CallQuery, CallRow, Holder, MAX_HOLDERS, Meter,
+    Scope, TagQuery, Usage,
 };
-use tokio_postgres::Row;
-use tokio_postgres::types::{ToSql, Type};
+use jiff::Timestamp;
 
-use super::encode::{self, escape, unescape};
-use super::link::Link;
-use crate::columns::{audit_time, signed};
-use crate::queue::unavailable;
+use super::connection::Row;
+use super::database::Database;
+use super::encode::{self, Now, literal, unescape};
+use super::failure::Failure;
+use crate::columns::{signed, timestamp};
 
-type Decoded<T> = Result<T, tokio_postgres::Error>;
+type Result<T> = std::result::Result<T, Failure>;
 
-fn text(row: &Row, column: &str) -> Decoded<String> {
-    row.try_get(column).map(unescape)
+async fn one_row(database: &Database, sql: &str) -> Result<Row> {
+    database.query(sql).await?.pop().ok_or(Failure::Unexpected)
 }
 
-fn optional_text(row: &Row, column: &str) -> Decoded<Option<String>> {
-    Ok(row.try_get::<_, Option<String>>(column)?.map(unescape))
-}
-
-fn count(row: &Row, column: &str) -> Decoded<u64> {
-    row.try_get(column).map(i64::unsigned_abs)
-}
-
-/// Runs a statement whose parameters are all text.
-async fn select<T>(
-    link: &Link,
-    sql: &str,
-    texts: &[&str],
-    decode: impl Fn(&Row) -> Decoded<T>,
-) -> Result<Vec<T>> {
-    let texts: Vec<_> = texts.iter().copied().map(escape).collect();
-    let values: Vec<_> = texts
-        .iter()
-        .map(|text| (text as &(dyn ToSql + Sync), Type::TEXT))
-        .collect();
-    link.select(sql, &values, decode).await
-}
-
-fn only<T>(mut rows: Vec<T>) -> Result<T> {
-    rows.pop().ok_or_else(|| {
-        unavailable("the store has lost its row in hak_state; restore it from a backup")
-    })
-}
-
-pub(super) async fn calls(link: &Link, query: &CallQuery) -> Result<Vec<CallRow>> {
-    let (filter, texts): (String, Vec<&str>) = match query {
-        CallQuery::Id(id) => ("id = $1".to_owned(), vec![id]),
-        CallQuery::Key(scope, key) => (
-            "key_digest = hak_key_digest($1, $2, $3, $4)".to_owned(),
-            vec![&scope.ledger, &scope.payer, &scope.agent, key],
+pub(super) async fn calls(database: &Database, query: &CallQuery) -> Result<Vec<CallRow>> {
+    let filter = match query {
+        CallQuery::Id(id) => format!("id = {}", literal(id)),
+        CallQuery::Transaction { ledger, id } => format!(
+            "id = (SELECT call FROM hak_transaction_ids WHERE ledger = {} AND id = {})",
+            literal(ledger),
+            literal(id),
         ),
-        CallQuery::Latest(scope) => (
-            "ledger = $1 AND payer = $2 AND agent = $3 ORDER BY id DESC LIMIT 1".to_owned(),
-            vec![&scope.ledger, &scope.payer, &scope.agent],
+        CallQuery::Latest(scope) => format!(
+            "ledger = {} AND payer = {} AND agent = {} ORDER BY id DESC LIMIT 1",
+            literal(&scope.ledger),
+            literal(&scope.payer),
+            literal(&scope.agent),
         ),
         CallQuery::Queue {
             ledger,
             queue,
-            before: None,
+            before,
             limit,
-        } => (
-            format!("ledger = $1 AND queue = $2 ORDER BY id DESC LIMIT {limit}"),
-            vec![ledger, queue],
-        ),
-        CallQuery::Queue {
-            ledger,
-            queue,
-            before: Some(before),
-            limit,
-        } => (
-            format!("ledger = $1 AND queue = $2 AND id < $3 ORDER BY id DESC LIMIT {limit}"),
-            vec![ledger, queue, before],
+        } => format!(
+            "ledger = {} AND queue = {} {} ORDER BY id DESC LIMIT {limit}",
+            literal(ledger),
+            literal(queue),
+            (before.as_deref()).map_or_else(String::new, |id| format!("AND id < {}", literal(id))),
         ),
     };
-    select(
-        link,
-        &format!("SELECT * FROM hak_calls WHERE {filter}"),
-        &texts,
-        call,
-    )
-    .await
+    let sql = format!("SELECT * FROM hak_calls WHERE {filter}");
+    database.query(&sql).await?.iter().map(call).collect()
 }
 
-fn call(row: &Row) -> Decoded<CallRow> {
+fn call(row: &Row) -> Result<CallRow> {
     Ok(CallRow {
-        id: text(row, "id")?,
-        version: count(row, "version")?,
+        id: row.text("id")?,
+        version: row.parse("version")?,
         scope: Arc::new(Scope {
-            ledger: text(row, "ledger")?,
-            payer: text(row, "payer")?,
-            agent: text(row, "agent")?,
+            ledger: row.text("ledger")?,
+            payer: row.text("payer")?,
+            agent: row.text("agent")?,
         }),
-        key: optional_text(row, "key")?,
-        fingerprint: text(row, "fingerprint")?,
-        matchable: row.try_get("matchable")?,
-        owner: optional_text(row, "owner")?,
-        queue: optional_text(row, "queue")?,
-        document: text(row, "document")?,
+        queue: row.optional_text("queue")?,
+        document: row.text("document")?,
     })
 }
 
-pub(super) async fn matches(
-    link: &Link,
+pub(super) async fn holders(
+    database: &Database,
     scope: &Scope,
-    fingerprint: &str,
-) -> Result<Vec<(String, Option<String>)>> {
-    let sql = "SELECT id, owner FROM hak_calls
-               WHERE matchable AND fingerprint = $1 AND ledger = $2 AND payer = $3 AND agent = $4 ORDER BY id";
-    let texts = [fingerprint, &scope.ledger, &scope.payer, &scope.agent];
-    select(link, sql, &texts, |row| {
-        Ok((text(row, "id")?, optional_text(row, "owner")?))
-    })
-    .await
-}
-
-pub(super) async fn usage(link: &Link, meter: &Meter, now: Timestamp) -> Result<Usage> {
-    let meter = encode::to_text(encode::meter(meter, now));
-    // A total edited into something that is no amount fails closed.
-    let sum = |row: &Row, column| -> Decoded<u128> {
-        Ok(text(row, column)?.parse().unwrap_or(u128::MAX))
-    };
-    let usage = |row: &Row| {
-        Ok(Usage {
-            spent: sum(row, "in_window")?,
-            held: sum(row, "on_hold")?,
+    tags: &[TagQuery],
+) -> Result<Vec<Holder>> {
+    let sql = format!(
+        r#"SELECT tag, call FROM hak_holders({}, {MAX_HOLDERS}) ORDER BY place, at DESC, call COLLATE "C" DESC"#,
+        encode::holders_arguments(scope, tags),
+    );
+    let holder = |row: &Row| {
+        Ok(Holder {
+            tag: row.text("tag")?,
+            call: row.text("call")?,
         })
     };
-    only(
-        select(
-            link,
-            "SELECT in_window::text, on_hold::text FROM hak_usage($1::jsonb)",
-            &[&meter],
-            usage,
-        )
-        .await?,
-    )
+    database.query(&sql).await?.iter().map(holder).collect()
 }
 
-pub(super) async fn audit(link: &Link, query: &AuditQuery) -> Result<Vec<AuditEntry>> {
-    let filters = [
-        ("ledger = $", &query.ledger),
-        ("agent = $", &query.agent),
-        ("tool = $", &query.tool),
-        ("outcome = $", &query.outcome),
-        ("transaction_ids @> ARRAY[$]", &query.transaction_id),
-    ];
+pub(super) async fn usage(database: &Database, meter: &Meter, now: Now) -> Result<Usage> {
+    let arguments = encode::usage_arguments(meter, now);
+    let row = one_row(database, &format!("SELECT * FROM hak_usage({arguments})")).await?;
+    Ok(Usage {
+        spent: row.parse("in_window")?,
+        held: row.parse("on_hold")?,
+    })
+}
+
+pub(super) async fn audit(database: &Database, query: &AuditQuery) -> Result<Vec<AuditEntry>> {
     let mut sql = format!(
-        "SELECT *, ARRAY(SELECT coalesce(id, '') FROM unnest(transaction_ids) id) AS ids
-         FROM hak_audit WHERE sequence > {} AND sequence < {}",
+        "SELECT *, to_json(transaction_ids) AS ids FROM hak_audit WHERE sequence > {} AND sequence < {}",
         query.after.map_or(0, signed),
         query.before.map_or(i64::MAX, signed),
     );
-    let mut texts = Vec::new();
-    for (filter, value) in filters {
+    for (column, value) in [
+        ("ledger", &query.ledger),
+        ("agent", &query.agent),
+        ("tool", &query.tool),
+        ("outcome", &query.outcome),
+    ] {
         if let Some(value) = value {
-            texts.push(value.as_str());
-            sql += &format!(" AND {}", filter.replace('$', &format!("${}", texts.len())));
+            sql += &format!(" AND {column} = {}", literal(value));
         }
     }
-    // "+ 0" keeps the planner from walking the whole trail in order to find one transaction.
-    let by = if query.transaction_id.is_some() {
-        "sequence + 0"
-    } else {
-        "sequence"
+    sql += &match &query.transaction_id {
+        // "+ 0" keeps the planner from walking the whole trail in order to find one transaction.
+        Some(id) => format!(
+            " AND transaction_ids @> ARRAY[{}] ORDER BY sequence + 0",
+            literal(id)
+        ),
+        None => " ORDER BY sequence".to_owned(),
     };
     let order = if query.ascending { "ASC" } else { "DESC" };
-    select(
-        link,
-        &format!("{sql} ORDER BY {by} {order} LIMIT {}", query.limit),
-        &texts,
-        entry,
-    )
-    .await
+    let sql = format!("{sql} {order} LIMIT {}", query.limit);
+    database.search(&sql).await?.iter().map(entry).collect()
 }
 
-fn entry(row: &Row) -> Decoded<AuditEntry> {
+/// Reads even an entry that was edited into nonsense, so that the chain can name it.
+fn entry(row: &Row) -> Result<AuditEntry> {
+    let ids: Vec<String> =
+        serde_json::from_str(&row.text("ids")?).unwrap_or_else(|_| vec!["unreadable".to_owned()]);
     Ok(AuditEntry {
-        sequence: count(row, "sequence")?,
-        at: audit_time(row.try_get("at")?),
+        sequence: row.parse("sequence")?,
+        at: timestamp(row.parse("at")?),
         record: AuditRecord {
-            ledger: text(row, "ledger")?,
-            agent: text(row, "agent")?,
-            tool: text(row, "tool")?,
-            outcome: text(row, "outcome")?,
-            transaction_ids: row
-                .try_get::<_, Vec<String>>("ids")?
-                .into_iter()
-                .map(unescape)
-                .collect(),
-            detail: text(row, "detail")?,
+            ledger: row.text("ledger")?,
+            agent: row.text("agent")?,
+            tool: row.text("tool")?,
+            outcome: row.text("outcome")?,
+            transaction_ids: ids.iter().map(|id| unescape(id)).collect(),
+            detail: row.text("detail")?,
         },
-        hash: text(row, "hash")?,
+        hash: row.text("hash")?,
     })
 }
 
-/// From a row of `hak_state`.
-pub(super) fn head(row: &Row) -> Decoded<AuditHead> {
+pub(super) async fn audit_head(database: &Database) -> Result<AuditHead> {
+    let row = one_row(database, "SELECT * FROM hak_state WHERE one").await?;
     Ok(AuditHead {
-        sequence: count(row, "audit_sequence")?,
-        hash: text(row, "audit_hash")?,
+        sequence: row.parse("audit_sequence")?,
+        hash: row.text("audit_hash")?,
     })
 }
 
-pub(super) async fn audit_head(link: &Link) -> Result<AuditHead> {
-    only(select(link, "SELECT * FROM hak_state", &[], head).await?)
+pub(super) async fn note(database: &Database, name: &str) -> Result<Option<String>> {
+    let sql = format!("SELECT value FROM hak_notes WHERE name = {}", literal(name));
+    let rows = database.query(&sql).await?;
+    rows.first().map(|row| row.text("value")).transpose()
 }
 
-pub(super) async fn note(link: &Link, name: &str) -> Result<Option<String>> {
-    let sql = "SELECT value FROM hak_notes WHERE name = $1";
-    Ok(select(link, sql, &[name], |row| text(row, "value"))
-        .await?
-        .pop())
-}
-
-pub(super) const NOW: &str = "SELECT clock_timestamp()";
-
-/// From the row of [`NOW`].
-pub(super) fn time(row: &Row) -> Decoded<Timestamp> {
-    Ok(row
-        .try_get::<_, SystemTime>(0)?
-        .try_into()
-        .unwrap_or(Timestamp::MAX))
-}
-
-pub(super) async fn now(link: &Link) -> Result<Timestamp> {
-    only(select(link, NOW, &[], time).await?)
-}
-
-/// Looks instead of trying the lock, so that two who ask at once do not see each other.
-pub(super) async fn is_locked(link: &Link, owner: i64) -> Result<bool> {
-    let sql = "SELECT FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1
-               AND classid::bigint = $1 >> 32 AND objid::bigint = $1 & 4294967295";
-    Ok(!link
-        .select(sql, &[(&owner, Type::INT8)], |_| Ok(()))
-        .await?
-        .is_empty())
+pub(super) async fn now(database: &Database) -> Result<Timestamp> {
+    let row = one_row(database, "SELECT hak_now() AS now").await?;
+    row.parse("now").map(timestamp)
 }

@@ -1,23 +1,21 @@
 //! The audit trail's tables.
 
-use hak_core::jiff::Timestamp;
-use hak_core::store::{AuditEntry, AuditHead, AuditQuery, AuditRecord};
+use hak_types::store::{AuditEntry, AuditHead, AuditQuery, AuditRecord};
+use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
-use super::write::run;
-use crate::columns::{audit_time, signed};
+use super::connection::run;
+use crate::columns::{signed, timestamp};
 
 /// Part of the file's format. Transaction ids come in no order, so each would cost a page of its
 /// own: `audit_transactions` takes them by this many entries at a time, and a search reads the rest.
 const INDEXED_BY: u64 = 256;
 
-pub(super) fn append(db: &Connection, records: &[&AuditRecord], now: Timestamp) -> Result<()> {
+pub(super) fn append(db: &Connection, record: &AuditRecord, now: Timestamp) -> Result<()> {
     let mut head = head(db)?;
-    for record in records {
-        put(db, &head.append((*record).clone(), now))?;
-        if head.sequence.is_multiple_of(INDEXED_BY) {
-            index_up_to(db, head.sequence)?;
-        }
+    put(db, &head.append(record.clone(), now))?;
+    if head.sequence.is_multiple_of(INDEXED_BY) {
+        index_up_to(db, head.sequence)?;
     }
     let values = params![signed(head.sequence), head.hash];
     run(
@@ -105,7 +103,7 @@ fn entry(row: &Row) -> Result<AuditEntry> {
     };
     Ok(AuditEntry {
         sequence: row.get::<_, i64>(0)?.unsigned_abs(),
-        at: audit_time(row.get(1)?),
+        at: timestamp(row.get(1)?),
         record: AuditRecord {
             ledger: text(2)?,
             agent: text(3)?,

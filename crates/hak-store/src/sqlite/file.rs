@@ -1,139 +1,101 @@
-//! Opening the file, and bringing its schema up to date.
+//! A process's first use of the file: creating it, or making sure that it is whole and current.
 
-use std::cell::Cell;
-use std::fs::{self, OpenOptions};
-use std::io;
-use std::path::Path;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::Connection;
 
+use super::connection::{self, checkpoint, is_busy, use_write_ahead_log};
 use super::failure::Failure;
+use super::migrate::{FORMAT, format_of, migrate};
 
-/// Step N takes a file from version N to N + 1. A released step never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
-pub(super) const VERSION: usize = MIGRATIONS.len();
-const APPLICATION_ID: i32 = i32::from_be_bytes(*b"hak\0");
+/// How long another process may take to make or remove the log as it opens or closes the file.
+const LOG_WAIT: Duration = Duration::from_secs(3);
 
-/// How long a write waits for another process's.
-pub(super) const LOCK_WAIT: Duration = Duration::from_secs(20);
-/// SQLite's own back-off grows to 100 ms, which lets a busy process starve the others.
-const LOCK_POLL: Duration = Duration::from_millis(1);
+/// Opens the store at `path`, which is created or migrated if need be.
+pub(super) fn open(path: &Path) -> Result<Connection, Failure> {
+    // Looked at first, because another process makes the file before it makes the log.
+    let has_log = beside(path, "-wal").exists();
+    match fs::metadata(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+        Err(_) if has_log => return Err(Failure::Deleted),
+        Err(_) => create(path)?,
+        // SQLite would take it for a new database, and delete its log.
+        Ok(file) if file.is_file() && file.len() == 0 => return Err(Failure::Emptied),
+        Ok(_) => {}
+    }
+    require_log_if_in_use(path)?;
 
-thread_local! {
-    static MAY_WAIT: Cell<bool> = const { Cell::new(true) };
-}
-
-/// Runs `work` so that it fails instead of waiting for another process's lock.
-pub(super) fn without_waiting<T>(work: impl FnOnce() -> T) -> T {
-    MAY_WAIT.set(false);
-    let result = work();
-    MAY_WAIT.set(true);
-    result
-}
-
-pub(super) fn connect(path: &Path) -> Result<Connection, Failure> {
-    create_private(path)?;
-    let mut db = Connection::open(path)?;
-    let mut since = Instant::now();
-    db.busy_handler(Some(move |attempt| {
-        if !MAY_WAIT.get() {
-            return false;
-        }
-        if attempt == 0 {
-            since = Instant::now();
-        }
-        thread::sleep(LOCK_POLL);
-        since.elapsed() < LOCK_WAIT
-    }))?;
-    db.set_prepared_statement_cache_capacity(48);
-    // Without it, a statement on a partial index is planned again whenever its values change.
-    db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-
-    // First, so that a file that is not ours to change is left as it is.
-    let found = version(&db)?;
+    let mut db = connection::connect(path)?;
+    // Before any write, so that a file that is not ours to change is left as it is.
+    let found = format_of(&db)?;
+    if found == 0 {
+        return Err(Failure::Emptied);
+    }
     use_write_ahead_log(&db)?;
-    db.execute_batch(
-        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY;
-         PRAGMA journal_size_limit = 33554432;",
-    )?;
-    if found < VERSION {
+    if found < FORMAT {
         migrate(&mut db)?;
+        // Neither is needed for the store to work. Format 1 kept lock files in that folder.
+        let _ = checkpoint(&db);
+        let _ = fs::remove_dir_all(beside(path, "-owners"));
     }
     Ok(db)
 }
 
-/// Fails if a later release has migrated the file since it was opened.
-pub(super) fn require_current(db: &Connection) -> Result<(), Failure> {
-    let found: u32 = db
-        .prepare_cached("PRAGMA user_version")?
-        .query_row([], |row| row.get(0))?;
-    match found as usize {
-        found if found > VERSION => Err(Failure::Newer(found)),
+/// The file whose name is the database's with `suffix`. Like SQLite, it follows links.
+pub(super) fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let mut name = real.into_os_string();
+    name.push(suffix);
+    name.into()
+}
+
+/// Builds the store under another name and moves it into place whole. So no crash or race leaves
+/// an empty file at `path`, and one that is found there has lost its contents.
+fn create(path: &Path) -> Result<(), Failure> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    // It is readable by its user alone, and SQLite gives the log the same permissions.
+    let draft = tempfile::Builder::new()
+        .prefix(".hak-new-")
+        .tempfile_in(folder)?;
+    let mut db = connection::open(draft.path())?;
+    db.execute_batch("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF")?;
+    migrate(&mut db)?;
+    use_write_ahead_log(&db)?;
+    db.close().map_err(|(_, error)| error)?;
+    draft.as_file().sync_all()?;
+    // The handle is closed first: closing it later would drop SQLite's POSIX locks on the file.
+    match draft.into_temp_path().persist_noclobber(path) {
+        Err(failed) if failed.error.kind() != ErrorKind::AlreadyExists => Err(failed.error.into()),
         _ => Ok(()),
     }
 }
 
-/// Creates the file for its user alone. SQLite gives the log the same permissions.
-fn create_private(path: &Path) -> io::Result<()> {
-    // Closing any handle on a file drops this process's POSIX locks on it, so no connection may
-    // be opened while the handle below exists.
-    static CREATING: Mutex<()> = Mutex::new(());
-    let _alone = CREATING.lock();
-    if path.exists() {
-        return Ok(());
-    }
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    match options.write(true).create_new(true).open(path) {
-        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
-        _ => Ok(()),
-    }
-}
-
-fn version(db: &Connection) -> Result<usize, Failure> {
-    let (application, version, has_tables): (i32, u32, bool) = db.query_row(
-        "SELECT application_id, user_version, EXISTS (SELECT 1 FROM sqlite_schema)
-         FROM pragma_application_id, pragma_user_version",
-        [],
-        |row| row.try_into(),
-    )?;
-    match (application, version as usize) {
-        (0, 0) if !has_tables => Ok(0),
-        (APPLICATION_ID, version) if version > VERSION => Err(Failure::Newer(version)),
-        (APPLICATION_ID, version) => Ok(version),
-        _ => Err(Failure::Foreign),
-    }
-}
-
-/// When two processes switch a new file at once, SQLite fails one without its busy handler.
-fn use_write_ahead_log(db: &Connection) -> rusqlite::Result<()> {
+/// The last process to close the store empties the log into the file, and removes the log's index
+/// and then the log. A log that is missing in any other case was deleted, with commits in it.
+fn require_log_if_in_use(path: &Path) -> Result<(), Failure> {
+    let (log, index) = (beside(path, "-wal"), beside(path, "-shm"));
     let since = Instant::now();
-    loop {
-        match db.pragma_update(None, "journal_mode", "WAL") {
-            Err(error)
-                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
-                    && since.elapsed() < LOCK_WAIT =>
-            {
-                thread::sleep(LOCK_POLL);
-            }
-            done => return done,
+    while !log.exists() && (index.exists() || is_in_use(path)?) {
+        if since.elapsed() > LOG_WAIT {
+            return Err(Failure::LogDeleted);
         }
+        // Random, or two processes that ask at once would keep finding each other.
+        thread::sleep(Duration::from_micros(rand::random_range(500..5000)));
     }
+    Ok(())
 }
 
-fn migrate(db: &mut Connection) -> Result<(), Failure> {
-    let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for step in MIGRATIONS.iter().skip(version(&transaction)?) {
-        transaction.execute_batch(step)?;
+/// Whether another connection has the file open. If so, asking does not make a new log.
+fn is_in_use(path: &Path) -> rusqlite::Result<bool> {
+    let db = connection::open(path)?;
+    db.busy_timeout(Duration::ZERO)?;
+    match db.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA user_version") {
+        Err(error) if is_busy(&error) => Ok(true),
+        read => read.map(|()| false),
     }
-    transaction.execute_batch(&format!(
-        "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
-    ))?;
-    Ok(transaction.commit()?)
 }

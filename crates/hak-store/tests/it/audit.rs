@@ -1,11 +1,13 @@
 //! The audit chain.
 
+use std::sync::Arc;
+
 use futures_util::future::join_all;
-use hak_core::store::{
+use hak_types::store::{
     AuditHead, AuditQuery, AuditRecord, ChainState, Change, Store, verify_chain,
 };
 
-use crate::site::{Site, done, record};
+use crate::site::{Site, call, done, record, writing};
 
 async fn append(store: &dyn Store, record: AuditRecord) {
     done(
@@ -22,7 +24,16 @@ async fn append(store: &dyn Store, record: AuditRecord) {
 async fn racing_stores_write_one_chain() {
     for site in Site::all().await {
         let stores = [site.open(), site.open(), site.open()];
-        join_all((0..1100).map(|n| append(&*stores[n % 3], record("success")))).await;
+        // Of several payers, which PostgreSQL writes side by side.
+        let change = |n: usize| {
+            let mut row = call(&n.to_string());
+            Arc::make_mut(&mut row.scope).payer = format!("0.0.{}", n % 5);
+            Change {
+                audit: Some(record("success")),
+                ..writing(row)
+            }
+        };
+        join_all((0..1100).map(|n| done(&*stores[n % 3], change(n)))).await;
         let head = stores[0].audit_head().await.unwrap();
         assert_eq!(head.sequence, 1100);
         assert_eq!(

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use hak_core::jiff::Timestamp;
-use hak_core::store::{Change, Committed, Meter, Scope, Spend, Usage, Window};
+use hak_types::store::{Change, Committed, Meter, Scope, Spend, Usage, Window};
+use jiff::Timestamp;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -167,6 +167,7 @@ fn random_spend(random: &mut StdRng, step: usize) -> Spend {
         }),
         tool: pick(random, &["x", "x", "x", "y"]).into(),
         measure: pick(random, &["m", "m", "m", "n"]).into(),
+        recipient: None,
         amount: if random.random_ratio(1, 10) {
             0
         } else {
@@ -241,5 +242,22 @@ async fn cached_totals_equal_the_sum_of_the_facts() {
                 "step {step}"
             );
         }
+    }
+}
+
+#[tokio::test]
+async fn a_spend_keeps_the_recipient_of_its_first_write() {
+    for site in Site::durable().await {
+        let store = site.open();
+        let to = |recipient: &str| Spend {
+            recipient: Some(recipient.into()),
+            ..spend("a", 5, false)
+        };
+        done(&*store, spending([to("0.0.7"), spend("fee", 1, false)])).await;
+        done(&*store, spending([to("0.0.8")])).await;
+        site.edit("DELETE FROM $spends WHERE recipient = '0.0.7'")
+            .await;
+        site.rebuild_totals().await;
+        assert_eq!(store.usage(&meter()).await.unwrap().spent, 1);
     }
 }

@@ -1,30 +1,15 @@
-//! Calls, keys, transaction ids and owners.
+//! Calls and their transaction ids.
 
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use hak_core::store::{
-    AuditQuery, AuditRecord, CallQuery, CallRow, Change, Committed, Scope, Store, Usage,
+use hak_types::store::{
+    AuditQuery, AuditRecord, CallQuery, CallRow, ChainState, Change, Committed, Scope, Usage,
+    verify_chain,
 };
+use jiff::Timestamp;
 
-use crate::site::{Site, call, done, eventually, meter, noting, record, scope, spend};
-
-fn writing(call: CallRow) -> Change {
-    Change {
-        call: Some(call),
-        ..Change::default()
-    }
-}
-
-async fn ids(store: &dyn Store, query: CallQuery) -> Vec<String> {
-    store
-        .calls(query)
-        .await
-        .unwrap()
-        .into_iter()
-        .map(|call| call.id)
-        .collect()
-}
+use crate::site::{Site, call, done, holders, ids, meter, noting, record, scope, spend, writing};
 
 #[tokio::test]
 async fn a_call_changes_only_from_the_version_before() {
@@ -83,59 +68,6 @@ async fn of_many_who_take_a_call_over_one_wins() {
 }
 
 #[tokio::test]
-async fn a_key_has_one_call_in_its_scope_until_it_is_given_up() {
-    for site in Site::all().await {
-        let store = site.open();
-        let keyed = |id, version| CallRow {
-            key: Some("k".into()),
-            version,
-            ..call(id)
-        };
-        done(&*store, writing(keyed("a", 1))).await;
-        assert_eq!(
-            store.commit(writing(keyed("b", 1))).await.unwrap(),
-            Committed::Conflict
-        );
-        done(&*store, writing(call("b"))).await;
-        assert_eq!(
-            store.commit(writing(keyed("b", 2))).await.unwrap(),
-            Committed::Conflict
-        );
-        let other = Arc::new(Scope {
-            agent: "other".into(),
-            ..Scope::clone(&scope())
-        });
-        done(
-            &*store,
-            writing(CallRow {
-                scope: other.clone(),
-                ..keyed("c", 1)
-            }),
-        )
-        .await;
-        assert_eq!(
-            ids(&*store, CallQuery::Key(scope(), "k".into())).await,
-            ["a"]
-        );
-        assert_eq!(ids(&*store, CallQuery::Key(other, "k".into())).await, ["c"]);
-
-        done(
-            &*store,
-            writing(CallRow {
-                version: 2,
-                ..call("a")
-            }),
-        )
-        .await;
-        done(&*store, writing(keyed("b", 2))).await;
-        assert_eq!(
-            ids(&*store, CallQuery::Key(scope(), "k".into())).await,
-            ["b"]
-        );
-    }
-}
-
-#[tokio::test]
 async fn a_transaction_id_is_taken_once_on_a_ledger() {
     for site in Site::all().await {
         let store = site.open();
@@ -166,6 +98,18 @@ async fn a_transaction_id_is_taken_once_on_a_ledger() {
             ),
         )
         .await;
+        for (ledger, id, expected) in [
+            ("sandbox", "1", &["a"][..]),
+            ("sandbox", "3", &["b"]),
+            ("testnet", "1", &["c"]),
+            ("testnet", "2", &[]),
+        ] {
+            let query = CallQuery::Transaction {
+                ledger: ledger.into(),
+                id: id.into(),
+            };
+            assert_eq!(ids(&*store, query).await, expected);
+        }
     }
 }
 
@@ -179,6 +123,7 @@ async fn a_refused_change_leaves_nothing_and_spoils_no_neighbour() {
                 version,
                 ..call(id)
             }),
+            tags: vec![(id.into(), Some(Timestamp::MAX))],
             transaction_ids: vec![id.into()],
             spends: vec![
                 spend(&format!("{id}/held"), 5, true),
@@ -219,6 +164,10 @@ async fn a_refused_change_leaves_nothing_and_spoils_no_neighbour() {
         for (id, kept) in [("over", false), ("good", true), ("stale", false)] {
             assert_eq!(store.note(id).await.unwrap().is_some(), kept);
             assert_eq!(
+                holders(&*store, id, Timestamp::MIN).await.len(),
+                usize::from(kept)
+            );
+            assert_eq!(
                 ids(&*store, CallQuery::Id(id.into())).await.len(),
                 usize::from(kept)
             );
@@ -228,13 +177,11 @@ async fn a_refused_change_leaves_nothing_and_spoils_no_neighbour() {
 }
 
 #[tokio::test]
-async fn calls_are_found_by_queue_fingerprint_and_age() {
+async fn calls_are_found_by_queue_and_age() {
     for site in Site::all().await {
         let store = site.open();
         let waiting = |id| CallRow {
             queue: Some("q".into()),
-            matchable: true,
-            owner: Some(format!("of {id}")),
             ..call(id)
         };
         // A language's collation would order these otherwise.
@@ -248,7 +195,6 @@ async fn calls_are_found_by_queue_fingerprint_and_age() {
                 ..call("gone")
             },
             CallRow {
-                fingerprint: "g".into(),
                 queue: Some("other".into()),
                 ..waiting("c")
             },
@@ -278,17 +224,6 @@ async fn calls_are_found_by_queue_fingerprint_and_age() {
         assert_eq!(ids(&*store, page(None)).await, ["y", "a", "_"]);
         assert_eq!(ids(&*store, page(Some("_"))).await, ["B"]);
         assert_eq!(ids(&*store, CallQuery::Latest(scope())).await, ["gone"]);
-        let expected = ["B", "_", "a"].map(|id| (id.to_owned(), Some(format!("of {id}"))));
-        let matches = async |is_awaited| store.matches(&scope(), "f", is_awaited).await.unwrap();
-        assert_eq!(matches(|_| false).await, expected);
-        assert_eq!(matches(|id| id == "B").await, expected[1..]);
-
-        let unowned = CallRow {
-            owner: None,
-            ..waiting("unowned")
-        };
-        done(&*store, writing(unowned)).await;
-        assert_eq!(matches(|_| true).await, [("unowned".to_owned(), None)]);
     }
 }
 
@@ -311,7 +246,6 @@ async fn any_text_comes_back_as_it_went_in() {
         let store = site.open();
         for (n, text) in texts.map(str::to_owned).into_iter().enumerate() {
             let row = CallRow {
-                key: Some(text.clone()),
                 document: text.clone(),
                 ..call(&n.to_string())
             };
@@ -326,6 +260,7 @@ async fn any_text_comes_back_as_it_went_in() {
                 &*store,
                 Change {
                     call: Some(row.clone()),
+                    tags: vec![(text.clone(), Some(Timestamp::MAX))],
                     audit: Some(entry.clone()),
                     ..noting("n", &text)
                 },
@@ -333,10 +268,16 @@ async fn any_text_comes_back_as_it_went_in() {
             .await;
 
             assert_eq!(
-                store
-                    .calls(CallQuery::Key(scope(), text.clone()))
-                    .await
-                    .unwrap(),
+                holders(&*store, &text, Timestamp::MAX).await,
+                [n.to_string()]
+            );
+            let rival = Change {
+                unless_held: vec![(text.clone(), Timestamp::MAX)],
+                ..writing(call("rival"))
+            };
+            assert_eq!(store.commit(rival).await.unwrap(), Committed::TagHeld);
+            assert_eq!(
+                store.calls(CallQuery::Id(n.to_string())).await.unwrap(),
                 [row]
             );
             assert_eq!(store.note("n").await.unwrap().as_ref(), Some(&text));
@@ -353,22 +294,9 @@ async fn any_text_comes_back_as_it_went_in() {
                 [entry]
             );
         }
-    }
-}
-
-#[tokio::test]
-async fn an_owner_is_alive_while_its_store_is_open() {
-    for site in Site::durable().await {
-        let (first, second) = (site.open(), site.open());
-        let owner = first.owner().await.unwrap();
-        assert_eq!(first.owner().await.unwrap(), owner);
-        assert_ne!(second.owner().await.unwrap(), owner);
-        assert!(first.is_alive(&owner).await.unwrap() && second.is_alive(&owner).await.unwrap());
-        for stranger in ["", "memory", "../hak.db", "1000000000000000"] {
-            assert!(!second.is_alive(stranger).await.unwrap());
-        }
-        drop(first);
-        eventually(async || !second.is_alive(&owner).await.unwrap()).await;
+        let head = store.audit_head().await.unwrap();
+        let chain = verify_chain(&*store, Default::default()).await.unwrap();
+        assert_eq!(chain, ChainState::Intact(head));
     }
 }
 

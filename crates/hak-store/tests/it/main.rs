@@ -5,10 +5,16 @@
 
 mod audit;
 mod budgets;
+#[cfg(feature = "postgres")]
+mod finality;
+mod forgetful;
 mod journal;
+mod migration;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "postgres")]
 mod proxy;
 mod site;
 mod sqlite;
+mod sqlite_loss;
+mod tags;

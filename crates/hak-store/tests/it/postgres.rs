@@ -1,22 +1,38 @@
 //! What only a database server can do to a store.
 
-use hak_core::codes;
-use hak_core::jiff::Timestamp;
-use hak_core::store::{AuditQuery, CallQuery, Change, Store};
+use std::sync::Arc;
+
 use hak_store::PostgresStore;
+use hak_types::codes;
+use hak_types::store::{AuditQuery, Change, Committed, Meter, Store};
+use jiff::Timestamp;
 use tokio_postgres::NoTls;
 
 use crate::proxy::Proxy;
-use crate::site::{call, done, eventually, noting, record};
+use crate::site::{assert_refused, call, done, meter, noting, record, spend, writing};
+
+const SCHEMA_OPTION: &str = "options=-csearch_path%3D";
 
 fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("set {name}, or run .ci/checks/postgres"))
 }
 
-pub(crate) async fn run(url: &str, sql: &str) {
-    let (client, connection) = tokio_postgres::connect(url, NoTls).await.unwrap();
+/// The server's URL and the schema, from a URL that [`empty_schema`] made.
+pub(crate) fn split(url: &str) -> (&str, &str) {
+    let (server, schema) = url.split_once(SCHEMA_OPTION).unwrap_or((url, "public"));
+    (server.trim_end_matches(['?', '&']), schema)
+}
+
+async fn client(url: &str) -> tokio_postgres::Client {
+    let (client, connection) = tokio_postgres::connect(split(url).0, NoTls).await.unwrap();
     tokio::spawn(connection);
-    client.batch_execute(sql).await.unwrap();
+    client
+}
+
+/// Runs `sql` as one transaction in the URL's schema.
+pub(crate) async fn run(url: &str, sql: &str) {
+    let sql = format!("SET LOCAL search_path = {}; {sql}", split(url).1);
+    client(url).await.batch_execute(&sql).await.unwrap();
 }
 
 /// The URL of a schema of the test's own.
@@ -27,7 +43,7 @@ pub(crate) async fn empty_schema() -> String {
     );
     run(&url, &format!("CREATE SCHEMA {schema}")).await;
     format!(
-        "{url}{}options=-csearch_path%3D{schema}",
+        "{url}{}{SCHEMA_OPTION}{schema}",
         if url.contains('?') { '&' } else { '?' }
     )
 }
@@ -78,12 +94,13 @@ async fn a_refused_password_is_not_repeated() {
     let url = setting("HAK_TEST_POSTGRES").replacen('@', "hunter2@", 1);
     let error = PostgresStore::connect(&url)
         .unwrap()
-        .owner()
+        .audit_head()
         .await
         .unwrap_err();
     assert_eq!(error.code(), codes::STORE_UNAVAILABLE);
     assert!(
-        error.message().contains("password") && !format!("{error:?}").contains("hunter2"),
+        error.message().contains("authentication failed")
+            && !format!("{error:?}").contains("hunter2"),
         "{error:?}"
     );
 }
@@ -111,6 +128,38 @@ async fn the_clock_is_the_databases() {
         ..Default::default()
     };
     assert_eq!(store.audit(query).await.unwrap()[0].at, expected);
+
+    // The spend is made at midnight, and then a day less a microsecond, a day, and more go by.
+    let spending = Change {
+        spends: vec![spend("a", 5, false)],
+        ..Change::default()
+    };
+    done(&store, spending).await;
+    for (time, window, spent) in [
+        ("2040-01-02 23:59:59.999999Z", "day", 5),
+        ("2040-01-03 00:00:00Z", "day", 0),
+        ("2040-01-03 00:00:00Z", "month", 5),
+        ("2040-01-03 00:00:00Z", "24h", 5),
+        ("2040-01-03 00:00:00.000001Z", "24h", 0),
+    ] {
+        let moved = stopped.replace("CREATE", "CREATE OR REPLACE");
+        run(&url, &moved.replace("2040-01-02Z", time)).await;
+        let meter = Meter {
+            window: window.parse().unwrap(),
+            ..meter()
+        };
+        assert_eq!(
+            store.usage(&meter).await.unwrap().spent,
+            spent,
+            "{time} {window}"
+        );
+        let check = Change {
+            limits: vec![(meter.into(), 0)],
+            ..Change::default()
+        };
+        let fits = store.commit(check).await.unwrap() == Committed::Done;
+        assert_eq!(fits, spent == 0, "{time} {window}");
+    }
 }
 
 #[tokio::test]
@@ -121,72 +170,103 @@ async fn a_newer_schema_is_refused_untouched_even_by_an_open_store() {
     done(&open, noting("a", "1")).await;
     run(&url, "UPDATE hak_state SET version = 99").await;
     for store in [open, PostgresStore::connect(&url).unwrap()] {
-        let error = store.commit(noting("a", "2")).await.unwrap_err();
-        assert!(error.message().contains("schema version 99"), "{error}");
+        assert_refused(&store, "has format 99").await;
     }
     run(&url, "DO $$ BEGIN ASSERT (SELECT (version, value) = (99, '1'::text) FROM hak_state, hak_notes); END $$").await;
 }
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_store_that_is_cut_off_fails_looks_dead_and_recovers() {
-    let url = empty_schema().await;
-    let proxy = Proxy::start(&url).await;
-    let (store, observer) = (
-        PostgresStore::connect(&proxy.url).unwrap(),
-        PostgresStore::connect(&url).unwrap(),
-    );
-    let owner = store.owner().await.unwrap();
+async fn a_store_that_is_cut_off_fails_and_recovers() {
+    let proxy = Proxy::start(&empty_schema().await).await;
+    let store = PostgresStore::connect(&proxy.url).unwrap();
     done(&store, noting("a", "1")).await;
 
     proxy.cut().await;
-    for error in [
-        store.commit(noting("a", "2")).await.unwrap_err(),
-        store.note("a").await.unwrap_err(),
-    ] {
-        assert_eq!(error.code(), codes::STORE_UNAVAILABLE);
-        assert!(error.message().contains("cannot be reached"), "{error}");
-    }
-    eventually(async || !observer.is_alive(&owner).await.unwrap()).await;
+    assert_refused(&store, "cannot be reached").await;
     proxy.restore();
     assert_eq!(store.note("a").await.unwrap().unwrap(), "1");
-    done(&store, noting("a", "3")).await;
-    assert!(observer.is_alive(&owner).await.unwrap());
 
     // A break between two uses costs no call.
     proxy.cut().await;
     proxy.restore();
     done(&store, noting("a", "4")).await;
+    proxy.cut().await;
+    proxy.restore();
     assert_eq!(store.note("a").await.unwrap().unwrap(), "4");
 }
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_commit_whose_reply_is_lost_is_an_error_that_the_next_read_settles() {
-    let proxy = Proxy::start(&empty_schema().await).await;
-    let store = PostgresStore::connect(&proxy.url).unwrap();
-    let change = Change {
+async fn tables_that_are_dropped_emptied_or_replaced_are_an_error() {
+    let url = empty_schema().await;
+    let schema = split(&url).1;
+    let store = PostgresStore::connect(&url).unwrap();
+    done(&store, noting("a", "1")).await;
+
+    run(&url, &format!("DROP SCHEMA {schema} CASCADE")).await;
+    assert_refused(&store, "emptied, dropped or replaced").await;
+    run(&url, &format!("CREATE SCHEMA {schema}")).await;
+    assert_refused(&store, "emptied, dropped or replaced").await;
+
+    let other = PostgresStore::connect(&url).unwrap();
+    done(&other, noting("a", "2")).await;
+    assert_refused(&store, "emptied, dropped or replaced").await;
+    assert_eq!(other.note("a").await.unwrap().unwrap(), "2");
+
+    run(&url, "TRUNCATE hak_state, hak_spends, hak_totals").await;
+    for store in [other, PostgresStore::connect(&url).unwrap()] {
+        assert_refused(&store, "emptied, dropped or replaced").await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_payer_that_is_held_up_holds_up_no_other() {
+    let url = empty_schema().await;
+    let store = PostgresStore::connect(&url).unwrap();
+    done(&store, writing(call("a"))).await;
+    let blocker = client(&url).await;
+    let lock = format!("BEGIN; SELECT FROM {}.hak_calls FOR UPDATE", split(&url).1);
+    blocker.batch_execute(&lock).await.unwrap();
+
+    let audited = |row| Change {
         audit: Some(record("x")),
-        ..Change::default()
+        ..writing(row)
     };
-    done(&store, change.clone()).await;
-    proxy.lose_next_commit_reply();
-    assert_eq!(
-        store
-            .commit(Change {
-                call: Some(call("a")),
-                ..change
-            })
+    let (mut first, mut second) = (call("a"), call("b"));
+    first.version = 2;
+    Arc::make_mut(&mut second.scope).payer = "0.0.3".into();
+    let other_payer = async {
+        let is_waiting = "SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))";
+        while blocker
+            .query_typed(is_waiting, &[])
             .await
-            .unwrap_err()
-            .code(),
-        codes::STORE_UNAVAILABLE
-    );
-    assert_eq!(
-        store.calls(CallQuery::Id("a".into())).await.unwrap(),
-        [call("a")]
-    );
+            .unwrap()
+            .is_empty()
+        {}
+        done(&store, audited(second)).await;
+        assert_eq!(store.audit_head().await.unwrap().sequence, 1);
+        blocker.batch_execute("COMMIT").await.unwrap();
+    };
+    tokio::join!(done(&store, audited(first)), other_payer);
     assert_eq!(store.audit_head().await.unwrap().sequence, 2);
+}
+
+/// Behind a pooler, the next client gets the session that the store has just used.
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn nothing_is_left_in_a_session() {
+    let url = empty_schema().await;
+    let next = client(&url).await;
+    done(&PostgresStore::connect(&url).unwrap(), noting("a", "1")).await;
+    // The pooler sets the first two of these, and every transaction sets the third afresh.
+    let left = "SELECT name FROM pg_settings WHERE source = 'session' AND name NOT IN ('application_name', 'client_encoding', 'transaction_isolation')
+                UNION ALL SELECT name FROM pg_prepared_statements
+                UNION ALL SELECT locktype FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()";
+    let rows = next.query_typed(left, &[]).await.unwrap();
+    let left: Vec<String> = rows.iter().map(|row| row.get(0)).collect();
+    assert_eq!(left, [""; 0]);
 }
 
 #[tokio::test]
@@ -249,7 +329,6 @@ async fn a_synced_commit_outlives_a_server_crash() {
     let url = empty_schema().await;
     // The store must not go by a server that was tuned to lose commits.
     let store = PostgresStore::connect(&format!("{url}%20-csynchronous_commit%3Doff")).unwrap();
-    let owner = store.owner().await.unwrap();
     done(
         &store,
         Change {
@@ -266,11 +345,4 @@ async fn a_synced_commit_outlives_a_server_crash() {
     );
     assert_eq!(store.note("a").await.unwrap().unwrap(), "1");
     done(&store, noting("a", "2")).await;
-    assert!(
-        PostgresStore::connect(&url)
-            .unwrap()
-            .is_alive(&owner)
-            .await
-            .unwrap()
-    );
 }

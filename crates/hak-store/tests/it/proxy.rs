@@ -1,18 +1,37 @@
 //! A TCP relay on loopback, in front of the tests' own database, that can be cut.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::oneshot;
 use tokio::task::{AbortHandle, JoinSet};
 
 #[derive(Default)]
 struct State {
     is_down: bool,
-    cuts_next_commit: bool,
+    catches_next_commit: Option<oneshot::Sender<CaughtCommit>>,
     relays: JoinSet<()>,
+}
+
+/// A commit on its way to the server. Both ends of its connection stay open until they are dropped.
+pub(crate) struct CaughtCommit {
+    pub(crate) client: Option<TcpStream>,
+    server: TcpStream,
+    message: Vec<u8>,
+}
+
+impl CaughtCommit {
+    /// Lets it reach the server, and keeps the server's answer from the client.
+    pub(crate) async fn deliver(&mut self) {
+        self.server.write_all(&self.message).await.unwrap();
+        let mut answer = Vec::new();
+        // ReadyForQuery, outside a transaction.
+        while !answer.ends_with(b"Z\0\0\0\x05I") {
+            answer.push(self.server.read_u8().await.unwrap());
+        }
+    }
 }
 
 pub(crate) struct Proxy {
@@ -64,9 +83,10 @@ impl Proxy {
         self.state.lock().is_down = false;
     }
 
-    /// Closes the connection of the next commit, and lets the commit reach the server a little later.
-    pub(crate) fn lose_next_commit_reply(&self) {
-        self.state.lock().cuts_next_commit = true;
+    pub(crate) fn catch_next_commit(&self) -> oneshot::Receiver<CaughtCommit> {
+        let (catcher, caught) = oneshot::channel();
+        self.state.lock().catches_next_commit = Some(catcher);
+        caught
     }
 }
 
@@ -86,21 +106,22 @@ async fn relay(
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
     let (mut up, mut down) = (vec![0; 1 << 16], vec![0; 1 << 16]);
-    loop {
+    let (catcher, message) = loop {
         tokio::select! {
             read = client.read(&mut up) => {
                 let sent = &up[..read?];
                 if sent.is_empty() {
                     return Ok(());
                 }
-                let is_armed = state.lock().cuts_next_commit;
-                if is_armed && sent.windows(7).any(|word| word == b"COMMIT\0") {
-                    state.lock().cuts_next_commit = false;
-                    drop(client);
-                    tokio::time::sleep(Duration::from_millis(300)).await;
-                    server.write_all(sent).await?;
-                    server.shutdown().await?;
-                    return server.read_to_end(&mut down).await.map(drop);
+                let is_commit = sent.windows(11).any(|word| word == b"hak_commit(");
+                let catcher = state.lock().catches_next_commit.take_if(|_| is_commit);
+                if let Some(catcher) = catcher {
+                    let mut message = sent.to_vec();
+                    // The statements end at the first zero after the message's header.
+                    while message.last() != Some(&0) {
+                        message.push(client.read_u8().await?);
+                    }
+                    break (catcher, message);
                 }
                 server.write_all(sent).await?;
             }
@@ -109,5 +130,12 @@ async fn relay(
                 count => client.write_all(&down[..count]).await?,
             },
         }
-    }
+    };
+    let client = Some(client);
+    let _ = catcher.send(CaughtCommit {
+        client,
+        server,
+        message,
+    });
+    Ok(())
 }

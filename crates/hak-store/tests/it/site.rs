@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use hak_core::Clock;
-use hak_core::jiff::Timestamp;
-use hak_core::store::{
-    AuditRecord, CallRow, Change, Committed, MemoryStore, Meter, Scope, Spend, Store, Window,
-};
 use hak_store::SqliteStore;
+use hak_types::Clock;
+use hak_types::store::{
+    AuditRecord, CallQuery, CallRow, Change, Committed, MemoryStore, Meter, Scope, Spend, Store,
+    Window,
+};
+use jiff::Timestamp;
 use tempfile::TempDir;
 
 pub(crate) const SECOND: i64 = 1_000_000;
@@ -99,8 +100,7 @@ impl Site {
 
     /// Damages the cached totals, then has them rebuilt.
     pub(crate) async fn rebuild_totals(&self) {
-        let damage =
-            "UPDATE $totals SET start = -start; UPDATE $series SET held = spent, spent = held";
+        let damage = "UPDATE $totals SET start = -start; UPDATE $series SET held = (SELECT max(running) FROM $totals)";
         match &self.place {
             Place::Memory(_) => {}
             Place::Sqlite(folder) => {
@@ -141,7 +141,6 @@ pub(crate) fn call(id: &str) -> CallRow {
         id: id.into(),
         version: 1,
         scope: scope(),
-        fingerprint: "f".into(),
         document: "{}".into(),
         ..CallRow::default()
     }
@@ -153,6 +152,7 @@ pub(crate) fn spend(id: &str, amount: u128, held: bool) -> Spend {
         scope: scope(),
         tool: "pay".into(),
         measure: "out:HBAR".into(),
+        recipient: None,
         amount,
         held,
     }
@@ -192,13 +192,41 @@ pub(crate) async fn done(store: &dyn Store, change: Change) {
     assert_eq!(store.commit(change).await.unwrap(), Committed::Done);
 }
 
-/// Waits for something that another process does in its own time.
-pub(crate) async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
-    for _ in 0..3000 {
-        if holds().await {
-            return;
-        }
-        tokio::time::sleep(Duration::from_millis(10)).await;
+pub(crate) fn writing(call: CallRow) -> Change {
+    Change {
+        call: Some(call),
+        ..Change::default()
     }
-    panic!("it never happened");
+}
+
+pub(crate) async fn ids(store: &dyn Store, query: CallQuery) -> Vec<String> {
+    let calls = store.calls(query).await.unwrap();
+    calls.into_iter().map(|call| call.id).collect()
+}
+
+/// The calls of [`scope`] that hold `tag` at `since` or later.
+pub(crate) async fn holders(store: &dyn Store, tag: &str, since: Timestamp) -> Vec<String> {
+    let holders = store
+        .holders(&scope(), vec![(tag.into(), since)])
+        .await
+        .unwrap();
+    assert!(holders.iter().all(|holder| holder.tag == tag));
+    holders.into_iter().map(|holder| holder.call).collect()
+}
+
+pub(crate) fn second(count: i64) -> Timestamp {
+    Timestamp::from_second(count).unwrap()
+}
+
+/// Checks that `store` neither writes nor reads, and gives `cause`.
+pub(crate) async fn assert_refused(store: &dyn Store, cause: &str) {
+    for error in [
+        store.commit(noting("a", "refused")).await.unwrap_err(),
+        store.usage(&meter()).await.unwrap_err(),
+        store.calls(CallQuery::Id("a".into())).await.unwrap_err(),
+        store.holders(&scope(), Vec::new()).await.unwrap_err(),
+    ] {
+        assert_eq!(error.code(), hak_types::codes::STORE_UNAVAILABLE);
+        assert!(error.message().contains(cause), "{error}");
+    }
 }

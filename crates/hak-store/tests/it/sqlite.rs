@@ -1,16 +1,13 @@
 //! The file itself.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
 
 use futures_util::FutureExt;
-use hak_core::codes;
-use hak_core::store::Store;
 use hak_store::SqliteStore;
+use hak_types::store::Store;
 use rusqlite::Connection;
 
-use crate::site::{done, noting};
+use crate::site::{assert_refused, done, noting};
 
 #[tokio::test]
 async fn the_file_is_made_at_first_use_for_its_user_alone() {
@@ -77,19 +74,13 @@ async fn a_file_that_is_not_ours_to_change_is_refused_untouched() {
         .unwrap();
     fs::write(path("text"), "mode = \"autonomous\"\n".repeat(20)).unwrap();
     for (name, cause) in [
-        ("newer", "schema version 99"),
+        ("newer", "has format 99"),
         ("foreign", "another program's"),
         ("text", "not a SQLite database"),
     ] {
         let before = fs::read(path(name)).unwrap();
         let store = SqliteStore::open(path(name));
-        for error in [
-            store.commit(noting("a", "2")).await.unwrap_err(),
-            store.owner().await.unwrap_err(),
-        ] {
-            assert_eq!(error.code(), codes::STORE_UNAVAILABLE);
-            assert!(error.message().contains(cause), "{error}");
-        }
+        assert_refused(&store, cause).await;
         drop(store);
         assert!(
             fs::read(path(name)).unwrap() == before,
@@ -113,48 +104,7 @@ async fn an_open_store_stops_writing_once_a_later_release_migrates_the_file() {
     done(&store, noting("a", "1")).await;
     Connection::open(store.path())
         .unwrap()
-        .execute_batch("PRAGMA user_version = 2")
+        .execute_batch("PRAGMA user_version = 3")
         .unwrap();
-    let error = store.commit(noting("a", "2")).await.unwrap_err();
-    assert!(error.message().contains("upgrade hak"), "{error}");
-}
-
-#[tokio::test]
-async fn a_killed_process_is_seen_dead_at_once_and_its_commits_stay() {
-    if let Some(path) = std::env::var_os("HAK_TEST_CHILD_STORE") {
-        let store = SqliteStore::open(path);
-        done(&store, noting("owner", &store.owner().await.unwrap())).await;
-        println!("\nready");
-        // Ends by itself if the parent does.
-        let _ = std::io::stdin().read_line(&mut String::new());
-        return;
-    }
-    let folder = tempfile::tempdir().unwrap();
-    let store = SqliteStore::open(folder.path().join("hak.db"));
-    let mut child = Command::new(std::env::current_exe().unwrap())
-        .args(["a_killed_process_is_seen_dead", "--nocapture"])
-        .env("HAK_TEST_CHILD_STORE", store.path())
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    assert!(
-        BufReader::new(child.stdout.as_mut().unwrap())
-            .lines()
-            .any(|line| line.unwrap() == "ready")
-    );
-    let owner = store.note("owner").await.unwrap().unwrap();
-    assert!(store.is_alive(&owner).await.unwrap());
-    child.kill().unwrap();
-    child.wait().unwrap();
-    assert!(!store.is_alive(&owner).await.unwrap());
-    assert_eq!(
-        fs::read_dir(folder.path().join("hak.db-owners"))
-            .unwrap()
-            .count(),
-        0
-    );
-    let reopened = SqliteStore::open(store.path());
-    drop(store);
-    assert_eq!(reopened.note("owner").await.unwrap(), Some(owner));
+    assert_refused(&store, "upgrade hak").await;
 }

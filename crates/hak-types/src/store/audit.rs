@@ -20,6 +20,33 @@ pub struct AuditRecord {
     pub detail: String,
 }
 
+impl AuditRecord {
+    /// What the record adds to its entry's hash, for a database that extends the chain itself.
+    #[doc(hidden)]
+    pub fn hashed_bytes(&self) -> Vec<u8> {
+        let Self {
+            ledger,
+            agent,
+            tool,
+            outcome,
+            transaction_ids,
+            detail,
+        } = self;
+        let fields = [ledger, agent, tool, outcome, detail];
+        with_lengths(fields.into_iter().chain(transaction_ids))
+    }
+}
+
+/// Each field after its length, so that no two lists give the same bytes.
+fn with_lengths<'a>(fields: impl IntoIterator<Item = &'a String>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for field in fields {
+        bytes.extend((field.len() as u64).to_be_bytes());
+        bytes.extend(field.as_bytes());
+    }
+    bytes
+}
+
 /// A record with its place in the chain.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AuditEntry {
@@ -48,22 +75,9 @@ impl AuditHead {
         let at = Timestamp::from_microsecond(at.as_microsecond()).unwrap_or(at);
         self.sequence = self.sequence.saturating_add(1);
         let (sequence, micros) = (self.sequence.to_string(), at.as_microsecond().to_string());
-        let AuditRecord {
-            ledger,
-            agent,
-            tool,
-            outcome,
-            transaction_ids,
-            detail,
-        } = &record;
-        let mut hash = Sha256::new_with_prefix("hak audit 1");
-        let fields = [
-            &self.hash, &sequence, &micros, ledger, agent, tool, outcome, detail,
-        ];
-        for field in fields.into_iter().chain(transaction_ids) {
-            hash.update((field.len() as u64).to_be_bytes());
-            hash.update(field);
-        }
+        let hash = Sha256::new_with_prefix("hak audit 1")
+            .chain_update(with_lengths([&self.hash, &sequence, &micros]))
+            .chain_update(record.hashed_bytes());
         self.hash = hex::encode(hash.finalize());
         AuditEntry {
             sequence: self.sequence,
