@@ -1,5 +1,6 @@
 //! What tools, hooks and policies know of their surroundings. It never holds a private key.
 
+use std::any::Any;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::{Arc, Weak};
@@ -8,8 +9,7 @@ use jiff::Timestamp;
 
 use crate::network::not_found;
 use crate::text::quote;
-use crate::toolkit::Inner;
-use crate::{Address, EntityId, Error, Guard, MirrorClient, Network, PublicKey, Result, Scratch};
+use crate::{Address, EntityId, Error, MirrorClient, Network, PublicKey, Result, Scratch};
 
 /// Who signs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,7 +59,8 @@ pub struct Context {
     pub(crate) caller: Option<EntityId>,
     pub(crate) dry_run: bool,
     pub(crate) scratch: Arc<Scratch>,
-    pub(crate) toolkit: Weak<Inner>,
+    /// The toolkit that made it. Only that knows its type.
+    pub(crate) toolkit: Weak<dyn Any + Send + Sync>,
 }
 
 #[derive(Debug)]
@@ -74,7 +75,7 @@ pub(crate) struct Setting {
 }
 
 impl Context {
-    pub(crate) fn new(setting: Arc<Setting>, toolkit: Weak<Inner>) -> Self {
+    pub(crate) fn new(setting: Arc<Setting>, toolkit: Weak<dyn Any + Send + Sync>) -> Self {
         Self {
             setting,
             caller: None,
@@ -187,10 +188,5 @@ impl Context {
     /// and restarts, use a [`Quota`](crate::Quota).
     pub fn state(&self) -> &Scratch {
         &self.setting.state
-    }
-
-    /// What an agent may learn of the rules that bind it.
-    pub fn guard(&self) -> Result<Guard> {
-        Guard::of(self)
     }
 }

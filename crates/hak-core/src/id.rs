@@ -4,12 +4,13 @@ use std::fmt;
 use std::str::FromStr;
 
 use data_encoding::BASE32_NOPAD;
+use hiero_sdk_proto::services as pb;
 use jiff::Timestamp;
 use prost::Message;
 use serde_json::Value;
 
+use crate::keys::Curve;
 use crate::text::{quote, schema_as, serde_as_text, unhex};
-use crate::wire::pb;
 use crate::{Error, PublicKey, Result};
 
 /// An account, token, topic, schedule, file or contract by number: `0.0.1234`.
@@ -162,6 +163,21 @@ fn checked_evm(text: &str, bytes: [u8; 20]) -> Result<Address> {
         )));
     }
     Ok(Address::from_evm(bytes))
+}
+
+impl PublicKey {
+    /// The EVM address that an ECDSA key controls.
+    pub fn to_evm_address(&self) -> Option<Address> {
+        let Curve::Ecdsa(bytes) = &self.0 else {
+            return None;
+        };
+        let [_, point @ ..] = secp256k1::PublicKey::from_slice(bytes)
+            .ok()?
+            .serialize_uncompressed();
+        Some(Address::from_evm(
+            alloy_primitives::Address::from_raw_public_key(&point).into_array(),
+        ))
+    }
 }
 
 fn key_in_base32(text: &str) -> Option<PublicKey> {

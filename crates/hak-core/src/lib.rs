@@ -11,8 +11,10 @@ mod effects;
 mod forecast;
 mod gate;
 mod id;
+mod journal;
 mod keys;
 mod network;
+mod own_key;
 mod params;
 mod plugin;
 mod result;
@@ -21,6 +23,7 @@ mod scratch;
 #[doc(hidden)]
 pub mod text;
 mod tool;
+pub mod tool_names;
 mod toolkit;
 mod wire;
 
@@ -32,12 +35,13 @@ pub use {jiff, schemars, serde_json};
 pub use crate::amount::{Amount, HBAR_DECIMALS};
 pub use crate::context::{AgentMode, Context};
 pub use crate::effects::*;
-pub use crate::gate::{Cleared, Gate, Handled, Housekeeping, StepOutcome};
+pub use crate::gate::{Cleared, Gate, Handled, Housekeeping};
 pub use crate::id::{Address, EntityId, TransactionId};
 pub use crate::keys::{KeyParam, PrivateKey, PublicKey, Signer};
 pub use crate::network::{
     ExchangeRate, Mirror, MirrorClient, MirrorReply, Network, SendError, Transport,
 };
+pub use crate::params::Dialect;
 pub use crate::params::scheduling::parse_time;
 pub use crate::plugin::Plugin;
 pub use crate::result::{
@@ -45,13 +49,13 @@ pub use crate::result::{
     transaction_tool_output_parser, untyped_query_output_parser,
 };
 pub use crate::rules::{
-    Action, Finished, Hook, Measure, Needs, Policy, PostCoreAction, PostParamsNormalization,
-    PostSecondaryAction, PreToolExecution, Quota, Reason, RuleInfo, Verdict,
+    Action, CoreAction, Finished, Hook, Policy, PostCoreAction, PostParamsNormalization,
+    PostSecondaryAction, PreToolExecution, Quota, Reason, RuleInfo, ToolKind, Verdict,
 };
 pub use crate::scratch::Scratch;
-pub use crate::tool::{AnyTool, CoreAction, Tool, ToolKind, ToolSpec, names as tool_names};
+pub use crate::tool::{AnyTool, StepOutcome, Tool, ToolSpec};
 pub use crate::toolkit::{
-    Approval, ApprovalState, Budget, Call, Decision, Delivery, Dialect, Guard, ToolInfo, Toolkit,
-    ToolkitBuilder,
+    Approval, ApprovalState, Budget, Call, CallRecord, CallStep, Decision, Guard, ToolInfo,
+    Toolkit, ToolkitBuilder,
 };
 pub use crate::wire::{AnyKey, IntoPlan, Plan, Receipt, sdk};

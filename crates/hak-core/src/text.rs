@@ -59,21 +59,3 @@ macro_rules! schema_as {
     };
 }
 pub(crate) use schema_as;
-
-/// Reads an id where the network is not known yet. A checksum must be right for some network,
-/// which still catches a mistyped number.
-pub fn id_on_any_network(text: &str) -> crate::Result<crate::EntityId> {
-    let Some((id, given)) = text.trim().split_once('-') else {
-        return text.parse();
-    };
-    let id = id.parse().or_else(|_| text.parse())?;
-    for ledger_id in 0..=3 {
-        if given.eq_ignore_ascii_case(&crate::wire::sdk::checksum(id, ledger_id)?) {
-            return Ok(id);
-        }
-    }
-    Err(crate::Error::invalid(format!(
-        "the checksum of {} is wrong; the id may be mistyped",
-        quote(text)
-    )))
-}

@@ -1,5 +1,6 @@
 //! The transition function.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::costs::{self, Cost, KeptIf};
@@ -22,21 +23,17 @@ type Applied = Result<(), Rejected>;
 
 /// What `event` does to `payment`.
 pub fn apply(payment: &Payment, event: &Event, now: Now) -> Result<Transition, Rejected> {
-    let mut to = Transition {
-        payment: payment.clone(),
-        spends: Vec::new(),
-        reserves: false,
-        audit: None,
-        synced: false,
-        send: Vec::new(),
-    };
+    let mut to = Transition::unchanged(payment.clone());
     match event {
         Event::Cleared {
             run,
+            kind,
             plan,
             approval,
             stamps,
-        } => to.cleared(*run, plan, approval.as_deref(), stamps, now),
+        } => (to.in_run(*run))
+            .and_then(|()| to.signed_as(*kind))
+            .and_then(|()| to.cleared(plan, approval.as_deref(), stamps, now)),
         Event::Asked { run, plan, request } => to.asked(*run, plan.as_ref(), request),
         Event::Decided { approval, approves } => to.decided(approval, *approves, now),
         Event::Lapsed => to.lapsed(now),
@@ -51,10 +48,14 @@ pub fn apply(payment: &Payment, event: &Event, now: Now) -> Result<Transition, R
         Event::Stopped { run, failure } => to.stopped(*run, failure.as_ref()),
         Event::Finished { output } => to.finished(output, now),
         Event::Answered { may_replay } => to.answered(*may_replay, now),
-        Event::Reported => to.reported(),
+        Event::Reported => to.reported(now),
+        Event::Queried => to.queried(now),
         Event::Repeated => to.repeated(now),
         Event::Swept { is_idle } => to.swept(*is_idle, now),
         Event::Abandoned => to.abandoned(now),
+        Event::AliasesResolved { accounts, intent } => {
+            to.aliases_resolved(accounts, intent.as_ref())
+        }
         Event::FeeKnown { id, costs } => to.fee_known(id, costs),
     }?;
     to.conclude(now);
@@ -68,15 +69,23 @@ pub fn apply(payment: &Payment, event: &Event, now: Now) -> Result<Transition, R
 }
 
 impl Transition {
+    fn signed_as(&mut self, kind: Kind) -> Applied {
+        if kind != self.payment.request.kind {
+            if !self.payment.had_no_effect() {
+                return Err(Rejected::DifferentPlan);
+            }
+            Arc::make_mut(&mut self.payment.request).kind = kind;
+        }
+        Ok(())
+    }
+
     fn cleared(
         &mut self,
-        run: u32,
         plan: &JudgedPlan,
         approval: Option<&str>,
         stamps: &[Stamp],
         now: Now,
     ) -> Applied {
-        self.in_run(run)?;
         let in_force = self.payment.approval.in_force(now.store);
         if approval.is_some() && approval != in_force.map(|request| &*request.id) {
             return Err(Rejected::ApprovalClosed);
@@ -115,8 +124,9 @@ impl Transition {
         if let Approval::Granted(request) = &payment.approval {
             payment.approval = Approval::Used(request.clone());
         }
+        // Unsigned bytes leave only when the call finishes, so that is the commit to wait for.
+        self.synced = payment.request.kind != Kind::Unsigned;
         self.moved(now);
-        self.synced = true;
         Ok(())
     }
 
@@ -126,9 +136,11 @@ impl Transition {
         if payment.plan(plan.number).next().is_none() {
             let due = payment.steps.last().map_or(0, |step| step.plan + 1);
             let may_follow = |step: &Step| {
-                step.is_executed() || (step.is_in_flight() && payment.request.kind == Kind::Unsigned)
+                step.is_executed()
+                    || (step.is_in_flight() && payment.request.kind == Kind::Unsigned)
             };
-            if plan.number != due || payment.has_last_plan || !payment.steps.iter().all(may_follow) {
+            if plan.number != due || payment.has_last_plan || !payment.steps.iter().all(may_follow)
+            {
                 return Err(Rejected::DifferentPlan);
             }
             let step = |transaction| Step {
@@ -339,11 +351,19 @@ impl Transition {
             return Err(Rejected::Stale);
         }
         payment.phase = match (&payment.phase, &payment.approval) {
-            (Phase::Succeeded { output: None, answered }, _) => Phase::Succeeded {
+            (
+                Phase::Succeeded {
+                    output: None,
+                    answered,
+                },
+                _,
+            ) => Phase::Succeeded {
                 output: Some(output.clone()),
                 answered: *answered,
             },
-            (Phase::Succeeded { .. } | Phase::Void(_), _) => return Err(Rejected::Stale),
+            (Phase::Succeeded { .. } | Phase::ReturnedUnsigned(_) | Phase::Void(_), _) => {
+                return Err(Rejected::Stale);
+            }
             // A query has nothing to pay, and only uses up its approval.
             (_, Approval::Granted(request))
                 if payment.steps.is_empty() && now.store < request.expires_at =>
@@ -352,7 +372,10 @@ impl Transition {
                 Phase::Void(None)
             }
             _ if payment.steps.is_empty() => return Err(Rejected::ApprovalClosed),
-            _ if payment.is_in_flight() => Phase::ReturnedUnsigned(output.clone()),
+            _ if payment.is_in_flight() => {
+                (payment.was_returned, self.synced) = (true, true);
+                Phase::ReturnedUnsigned(output.clone())
+            }
             _ => Phase::Succeeded {
                 output: Some(output.clone()),
                 answered: false,
@@ -363,27 +386,45 @@ impl Transition {
     }
 
     fn answered(&mut self, may_replay: bool, now: Now) -> Applied {
-        let payment = &mut self.payment;
-        if let Phase::Succeeded { answered, .. } = &mut payment.phase
-            && std::mem::replace(answered, true)
-            && !may_replay
-        {
-            return Err(Rejected::AlreadyAnswered);
+        match self.payment.phase {
+            Phase::Succeeded { answered: true, .. } if !may_replay => {
+                return Err(Rejected::AlreadyAnswered);
+            }
+            Phase::Succeeded { answered: true, .. } => {}
+            _ => self.tell_caller(now),
         }
-        let is_unknown = payment.steps.iter().any(|step| step.is_in_doubt(now.ledger));
-        payment.unknown_since = is_unknown.then_some(now.ledger);
-        payment.touched_at = now.ledger;
-        self.reported()
+        self.reported(now)
     }
 
-    fn reported(&mut self) -> Applied {
+    fn reported(&mut self, now: Now) -> Applied {
+        if self.payment.is_in_doubt(now.ledger) {
+            self.payment.unknown_since = Some(now.ledger);
+        }
         (self.audit, self.payment.unaudited) = (Some(AuditKind::Result), false);
         Ok(())
     }
 
+    fn queried(&mut self, now: Now) -> Applied {
+        match self.payment.phase {
+            Phase::Void(_) | Phase::Succeeded { answered: true, .. } => {}
+            _ => self.tell_caller(now),
+        }
+        self.audit_outcomes();
+        Ok(())
+    }
+
     fn repeated(&mut self, now: Now) -> Applied {
-        (self.payment.touched_at, self.payment.unknown_since) = (now.ledger, None);
-        self.reported()
+        self.tell_caller(now);
+        self.reported(now)
+    }
+
+    fn tell_caller(&mut self, now: Now) {
+        let payment = &mut self.payment;
+        if let Phase::Succeeded { answered, .. } = &mut payment.phase {
+            *answered = true;
+        }
+        payment.unknown_since = payment.is_in_doubt(now.ledger).then_some(now.ledger);
+        payment.touched_at = now.ledger;
     }
 
     fn swept(&mut self, is_idle: bool, now: Now) -> Applied {
@@ -417,6 +458,17 @@ impl Transition {
         Ok(())
     }
 
+    fn aliases_resolved(
+        &mut self,
+        accounts: &BTreeMap<String, String>,
+        intent: Option<&String>,
+    ) -> Applied {
+        self.payment.accounts.extend(accounts.clone());
+        let intents = &mut Arc::make_mut(&mut self.payment.request).intents;
+        intents.extend(intent.filter(|it| !intents.contains(it)).cloned());
+        Ok(())
+    }
+
     fn fee_known(&mut self, id: &str, costs: &[Cost]) -> Applied {
         let fees = &mut self.payment.fees_to_confirm;
         let place = fees.iter().position(|fee| fee.id == id);
@@ -433,11 +485,12 @@ impl Transition {
         }
     }
 
-    /// Ends the present run, and frees what is held for steps that have no id.
+    /// Ends the present run, and frees what is held for steps that nobody can have sent.
     fn stop(&mut self, failure: Option<Failure>) {
         let payment = &mut self.payment;
+        let is_withheld = payment.request.kind == Kind::Unsigned && !payment.was_returned;
         for step in &mut payment.steps {
-            if step.state == StepState::Reserved {
+            if step.state == StepState::Reserved || (is_withheld && step.is_in_flight()) {
                 self.spends.extend(step.settled_costs(None));
                 step.state = StepState::Planned;
             }
@@ -515,17 +568,6 @@ impl Transition {
             &mut payment.approval
         {
             Arc::make_mut(request).effects = kept(&request.effects);
-        }
-    }
-}
-
-impl Payment {
-    /// Whether it waits for the owner's decision, or a denial still stands.
-    pub(crate) fn awaits_owner(&self, now: jiff::Timestamp) -> bool {
-        match &self.approval {
-            Approval::Waiting(_) => true,
-            Approval::Denied(request) => now < request.expires_at,
-            _ => false,
         }
     }
 }

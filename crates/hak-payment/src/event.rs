@@ -1,12 +1,13 @@
 //! What can happen to a payment, and what follows from it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use crate::costs::{Cost, SpendChange};
 use crate::json::Json;
-use crate::state::{ApprovalRequest, Failure, Payment, Transaction};
+use crate::state::{ApprovalRequest, Failure, Kind, Payment, Transaction};
 
 /// The time, by the two clocks that a payment depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +25,8 @@ pub enum Event {
     Cleared {
         /// The run that had it judged.
         run: u32,
+        /// Who signs. It can differ from the request's only while nothing has been sent.
+        kind: Kind,
         /// The plan.
         plan: JudgedPlan,
         /// The id of the approval that let it pass.
@@ -86,8 +89,10 @@ pub enum Event {
         /// Whether the caller may have a success that another has had.
         may_replay: bool,
     },
-    /// The outcome is about to be given to someone who is not the caller, such as the approver.
+    /// The outcome is about to be given to someone who is not the caller, such as the approver, or to nobody.
     Reported,
+    /// The agent is about to be told the status that it asked after.
+    Queried,
     /// A caller is about to be told that it was already paid, which renews the repeat window.
     Repeated,
     /// A sweep has looked at it.
@@ -97,6 +102,13 @@ pub enum Event {
     },
     /// The owner closes it for good.
     Abandoned,
+    /// Aliases that it paid now have accounts, by which a repeat may name them.
+    AliasesResolved {
+        /// Each alias with its account.
+        accounts: BTreeMap<String, String>,
+        /// The digest of what it does, spelled with those.
+        intent: Option<String>,
+    },
     /// The mirror node shows what a transaction really cost.
     FeeKnown {
         /// The transaction id.
@@ -154,6 +166,29 @@ pub struct Transition {
     pub synced: bool,
     /// The transactions to sign and send once it is committed. Nothing else may be.
     pub send: Vec<String>,
+}
+
+impl Transition {
+    /// The transition that changes nothing.
+    pub fn unchanged(payment: Payment) -> Self {
+        Self {
+            payment,
+            spends: Vec::new(),
+            reserves: false,
+            audit: None,
+            synced: false,
+            send: Vec::new(),
+        }
+    }
+
+    /// `earlier` and then this one, as one commit.
+    #[must_use]
+    pub fn after(mut self, earlier: &Self) -> Self {
+        self.spends.splice(0..0, earlier.spends.iter().cloned());
+        self.reserves |= earlier.reserves;
+        self.synced |= earlier.synced;
+        self
+    }
 }
 
 /// What an audit entry tells of.

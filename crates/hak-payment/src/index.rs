@@ -31,6 +31,18 @@ pub enum Tag {
     Unfinished(Row),
     /// A row that it may have paid, since when it was sent.
     Paid(Row),
+    /// The asset and amount of a row that it may have paid to an alias with no account.
+    ToAlias(String, u128),
+}
+
+impl Tag {
+    /// The row that it is about.
+    pub fn row(&self) -> Option<&Row> {
+        match self {
+            Self::Unknown(row) | Self::Unfinished(row) | Self::Paid(row) => Some(row),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Tag {
@@ -42,6 +54,7 @@ impl fmt::Display for Tag {
             Self::RefusedCallId(id) => return write!(f, "refused:{id}"),
             Self::Same(digest) => return write!(f, "same:{digest}"),
             Self::Halted(digest) => return write!(f, "halted:{digest}"),
+            Self::ToAlias(asset, amount) => return write!(f, "alias:{asset} {amount}"),
             Self::Unknown(row) => ("unknown", row),
             Self::Unfinished(row) => ("unfinished", row),
             Self::Paid(row) => ("paid", row),
@@ -54,16 +67,47 @@ impl fmt::Display for Tag {
 pub type TagQuery = (Tag, Timestamp);
 
 /// The time of a tag that counts for as long as it is held.
-const ALWAYS: Timestamp = Timestamp::MAX;
+pub const ALWAYS: Timestamp = Timestamp::MAX;
 
 /// The tags of earlier payments that would do the same thing as `request`.
 pub fn lookups(request: &Request, window: SignedDuration, now: Timestamp) -> Vec<TagQuery> {
-    let since = now.checked_sub(window).unwrap_or(Timestamp::MIN);
+    let since = start_of(window, now);
     let tag = |digest: &String| match window.is_zero() || request.kind == Kind::Unsigned {
         true => (Tag::Halted(digest.clone()), ALWAYS),
         false => (Tag::Same(digest.clone()), since),
     };
     request.digests().map(tag).collect()
+}
+
+/// The tags that no other payment may hold if `payment` is to pay `rows`. `is_resumed` says
+/// that an earlier run has paid some of it.
+pub fn row_guards<'a>(
+    payment: &Payment,
+    rows: impl Iterator<Item = &'a Row>,
+    is_resumed: bool,
+    window: SignedDuration,
+    now: Timestamp,
+) -> Vec<TagQuery> {
+    let (request, mut guards) = (&payment.request, Vec::new());
+    if window.is_zero() || request.kind != Kind::Signed {
+        return guards;
+    }
+    for row in rows {
+        if !request.has_program_key {
+            guards.push((Tag::Unknown(row.clone()), start_of(window, now)));
+        }
+        if is_resumed {
+            guards.push((Tag::Paid(row.clone()), request.made_at));
+        } else if !request.pays_again && !payment.has_executed() {
+            guards.push((Tag::Unfinished(row.clone()), ALWAYS));
+        }
+    }
+    guards
+}
+
+/// When the repeat window that ends at `now` began.
+pub fn start_of(window: SignedDuration, now: Timestamp) -> Timestamp {
+    now.checked_sub(window).unwrap_or(Timestamp::MIN)
 }
 
 /// The tags to write, each with its time, and those to remove, when `after` replaces `before`.
@@ -91,7 +135,8 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
         Phase::Void(_) => Tag::FreedKey,
         _ => Tag::Key,
     };
-    tags.extend(request.key.clone().map(|it| (key(it), None)));
+    let kept_since = (!matches!(phase, Phase::Void(_))).then_some(ALWAYS);
+    tags.extend(request.key.clone().map(|it| (key(it), kept_since)));
 
     let is_open = matches!(phase, Phase::Active | Phase::Stopped(_));
     let is_halted = match request.kind {
@@ -118,15 +163,21 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
         tags.extend(request.digests().map(same));
     }
 
-    let has_more = is_open && (payment.steps.len() > 1 || !payment.has_last_plan);
-    let sent = payment.steps.iter().filter(|step| step.may_have_executed());
-    for row in sent.flat_map(|step| &step.transaction.rows) {
-        tags.insert(Tag::Paid(row.clone()), None);
-        if has_more {
-            tags.insert(Tag::Unfinished(row.clone()), Some(ALWAYS));
+    let has_more = is_open && payment.steps.len() > 1;
+    for spelled in payment.paid_rows() {
+        let resolved = payment.resolved(spelled);
+        if resolved.is_alias {
+            let tag = Tag::ToAlias(resolved.asset.clone(), resolved.amount);
+            tags.insert(tag, matches_since);
         }
-        if payment.unknown_since.is_some() {
-            tags.insert(Tag::Unknown(row.clone()), payment.unknown_since);
+        for row in [spelled.clone(), resolved] {
+            if has_more {
+                tags.insert(Tag::Unfinished(row.clone()), Some(ALWAYS));
+            }
+            if payment.unknown_since.is_some() {
+                tags.insert(Tag::Unknown(row.clone()), payment.unknown_since);
+            }
+            tags.insert(Tag::Paid(row), None);
         }
     }
     tags

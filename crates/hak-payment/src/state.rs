@@ -1,5 +1,6 @@
 //! What the journal keeps of one call. Its JSON is format 2 of the call document.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -38,13 +39,19 @@ pub struct Payment {
     /// Whether it holds the outcome of a transaction that no audit entry has told of.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unaudited: bool,
+    /// Whether its unsigned bytes have left the kit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub was_returned: bool,
+    /// The account that each alias among its rows has come to have.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub accounts: BTreeMap<String, String>,
     /// When a step last changed, or a run began.
     pub moved_at: Timestamp,
     /// When the repeat window last began.
     pub touched_at: Timestamp,
 }
 
-/// The part of a call that never changes.
+/// What a caller asked for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Request {
@@ -63,6 +70,15 @@ pub struct Request {
     /// The idempotency key.
     #[serde(default, skip_serializing_if = "is_default")]
     pub key: Option<String>,
+    /// Whether the key is a program's, which knows whether two like payments are one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_program_key: bool,
+    /// Whether it is to pay rows that an unfinished call has paid already.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pays_again: bool,
+    /// A digest of the policies, signer and mode under which it was made.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub toolkit: String,
     /// A digest of the tool and its parameters.
     pub fingerprint: String,
     /// Digests of what it does, however it is spelled.
@@ -131,6 +147,9 @@ pub struct Transaction {
     /// Whether it gives anything away or mints, and does not merely cost a fee.
     #[serde(default, skip_serializing_if = "is_default")]
     pub gives_away: bool,
+    /// Whether all that it does is pay others, at once, out of the owner's account.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_plain: bool,
     /// Whom it pays.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rows: Vec<Row>,
@@ -143,9 +162,13 @@ pub struct Transaction {
 
 /// One amount of one asset to one recipient.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Row {
     /// The account, or the alias if it has none.
     pub to: String,
+    /// Whether `to` is an alias.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_alias: bool,
     /// The asset, with the serial number of an NFT.
     pub asset: String,
     /// In base units.
@@ -341,6 +364,8 @@ impl Payment {
             fees_to_confirm: Vec::new(),
             unknown_since: None,
             unaudited: false,
+            was_returned: false,
+            accounts: BTreeMap::new(),
             moved_at: request.made_at,
             touched_at: request.made_at,
             request: Arc::new(request),
@@ -362,6 +387,11 @@ impl Payment {
         self.steps.iter().any(Step::is_in_flight)
     }
 
+    /// Whether the outcome of any of its transactions is open, and not merely left to a wallet.
+    pub fn is_in_doubt(&self, now: Timestamp) -> bool {
+        self.steps.iter().any(|step| step.is_in_doubt(now))
+    }
+
     /// Whether any of its transactions took effect.
     pub fn has_executed(&self) -> bool {
         self.steps.iter().any(Step::is_executed)
@@ -370,6 +400,39 @@ impl Payment {
     /// Whether nothing of it has reached the ledger or can.
     pub fn had_no_effect(&self) -> bool {
         !self.has_executed() && !self.is_in_flight()
+    }
+
+    /// Whether it waits for the owner's decision, or a denial still stands.
+    pub fn awaits_owner(&self, now: Timestamp) -> bool {
+        match &self.approval {
+            Approval::Waiting(_) => true,
+            Approval::Denied(request) => now < request.expires_at,
+            _ => false,
+        }
+    }
+
+    /// `row`, with the account that its alias has come to have.
+    pub fn resolved(&self, row: &Row) -> Row {
+        match self.accounts.get(&row.to) {
+            Some(account) => Row {
+                to: account.clone(),
+                is_alias: false,
+                ..row.clone()
+            },
+            None => row.clone(),
+        }
+    }
+
+    /// The rows that it has paid, or may have.
+    pub fn paid_rows(&self) -> impl Iterator<Item = &Row> {
+        let sent = self.steps.iter().filter(|step| step.may_have_executed());
+        sent.flat_map(|step| &step.transaction.rows)
+    }
+
+    /// The rows that it has certainly not paid.
+    pub fn unpaid_rows(&self) -> impl Iterator<Item = &Row> {
+        let left = self.steps.iter().filter(|step| !step.may_have_executed());
+        left.flat_map(|step| &step.transaction.rows)
     }
 
     /// Whether it gives anything away or mints.

@@ -151,3 +151,10 @@ impl From<serde_json::Error> for Error {
         Self::msg(format!("unexpected JSON: {error}"))
     }
 }
+
+#[cfg(feature = "hiero-sdk")]
+impl From<hiero_sdk::Error> for Error {
+    fn from(error: hiero_sdk::Error) -> Self {
+        Self::msg(error.to_string())
+    }
+}

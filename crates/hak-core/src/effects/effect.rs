@@ -182,6 +182,11 @@ impl Effect {
         self.to.filter(|_| !self.is_to_self)
     }
 
+    /// The most that it moves, if that has a bound.
+    pub(crate) fn units(&self) -> Option<u128> {
+        self.quantity.and_then(Quantity::bound)
+    }
+
     /// Whether no amount bounds it.
     pub fn is_unbounded(&self) -> bool {
         self.quantity == Some(Quantity::Unbounded)

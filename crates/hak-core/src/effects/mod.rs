@@ -9,7 +9,9 @@ mod effect;
 mod facts;
 pub(crate) mod held;
 mod json;
+mod measure;
 mod names;
+mod needs;
 mod prices;
 mod read;
 mod words;
@@ -20,10 +22,12 @@ pub use self::acts::AdminAct;
 pub(crate) use self::caps::write_caps;
 pub use self::effect::{Effect, EffectKind, Quantity, Role, Timing};
 use self::facts::{Facts, Want};
+pub use self::measure::Measure;
 pub use self::names::{Asset, Party, Subject};
+pub use self::needs::Needs;
 pub(crate) use self::words::alias;
 use crate::wire::Body;
-use crate::{Amount, Context, EntityId, HBAR_DECIMALS, Measure, Needs, Result};
+use crate::{Amount, Context, EntityId, HBAR_DECIMALS, Result};
 
 /// What transactions give away. The default is none at all, as for a query. Its JSON is the
 /// `effects` key of results and audit entries, and is read back from the journal.
@@ -77,6 +81,20 @@ pub(crate) async fn assess(bodies: &[Body], needs: &Needs, cx: &Context) -> Resu
         effects.recall_decimals(cx);
     }
     Ok(all)
+}
+
+/// What `body` itself says, with nothing looked up.
+pub(crate) fn of_body_alone(body: &Body, payer: EntityId) -> Effects {
+    let facts = Facts {
+        payer,
+        account: None,
+        key: None,
+        trusted: &[],
+        trusted_issuers: &Default::default(),
+        rate: None,
+        found: HashMap::new(),
+    };
+    read::read(body, &facts, &mut HashSet::new()).effects
 }
 
 impl Effects {
@@ -233,6 +251,21 @@ impl Effects {
             ])
             .filter(|(_, units)| *units > 0)
             .collect()
+    }
+
+    /// Whether all that they do is pay others, at once, out of the account of `payer`. What that
+    /// account then loses is just what was given away.
+    pub(crate) fn is_plain_payment(&self, payer: EntityId) -> bool {
+        let is_plain = |effect: &Effect| match effect.kind {
+            EffectKind::Message => true,
+            EffectKind::Transfer | EffectKind::CustomFee => {
+                effect.serials.is_empty()
+                    && effect.to != Some(payer.into())
+                    && (!effect.gives_away || effect.from == Some(payer.into()))
+            }
+            _ => false,
+        };
+        self.timings.is_empty() && self.fees.gas == 0 && self.items.iter().all(is_plain)
     }
 
     /// The part of `Fees`, in tinybars, that a schedule will charge only when it runs.

@@ -1,16 +1,26 @@
-//! What the mirror node proves about a transaction.
+//! What the ledger proves about a transaction. Nothing here sends one.
 
+use std::time::Duration;
+
+use base64::prelude::*;
+use hak_payment::{Custody, Event, Json, Step, StepState, TransactionOutcome};
 use jiff::{SignedDuration, Timestamp};
 
-use super::record::Charge;
-use super::step::Fate;
+use super::backend::Backend;
 use crate::clock::shift;
 use crate::id::ledger_time;
-use crate::network::records::{Blocks, Transaction, Transactions};
-use crate::{MirrorClient, Receipt, Result, TransactionId};
+use crate::journal::transaction;
+use crate::network::receipts::{Polled, poll};
+use crate::network::records::{Account, Block, Blocks, Transaction, Transactions, Transfer};
+use crate::store::Scope;
+use crate::wire::convert::Numbered;
+use crate::wire::envelope::BACKDATE;
+use crate::wire::{Body, Data, pb};
+use crate::{Error, MirrorClient, Receipt, Result, TransactionId, codes};
 
 /// Allows for mirror replicas that are a little apart.
-const MARGIN: SignedDuration = SignedDuration::from_secs(30);
+pub(crate) const MARGIN: SignedDuration = SignedDuration::from_secs(30);
+const LONGEST_VALIDITY: SignedDuration = SignedDuration::from_secs(180);
 
 /// The consensus time up to which the mirror has every transaction. It must be read before the
 /// transaction is looked for, or the mirror could import both in between.
@@ -19,57 +29,171 @@ pub(super) struct Horizon(Option<Timestamp>);
 
 impl Horizon {
     pub(super) async fn read(mirror: &MirrorClient) -> Self {
-        let page = mirror
-            .get_as_is::<Blocks>("/api/v1/blocks?limit=1&order=desc")
-            .await
-            .ok()
-            .flatten();
-        Self(page.and_then(|page| ledger_time(&page.blocks.first()?.timestamp.to)))
+        let newest = end_block(mirror, "desc").await;
+        Self(newest.and_then(|block| ledger_time(&block.timestamp.to)))
     }
 
-    fn is_past(self, expiry: Timestamp) -> bool {
+    pub(super) fn is_past(self, expiry: Timestamp) -> bool {
         self.0.is_some_and(|newest| newest > shift(expiry, MARGIN))
     }
 }
 
-pub(super) async fn fate(mirror: &MirrorClient, id: TransactionId, expiry: Timestamp) -> Fate {
-    let horizon = Horizon::read(mirror).await;
-    let Ok(rows) = rows(mirror, id).await else {
-        return Fate::Unknown;
+async fn end_block(mirror: &MirrorClient, order: &str) -> Option<Block> {
+    let path = format!("/api/v1/blocks?limit=1&order={order}");
+    let page = mirror.get_as_is::<Blocks>(&path).await.ok()??;
+    page.blocks.into_iter().next()
+}
+
+impl Backend {
+    /// What a node or the mirror shows of a step that is in flight.
+    pub(super) async fn look_up(&self, scope: &Scope, step: &Step) -> Option<Event> {
+        let StepState::InFlight {
+            expires, custody, ..
+        } = step.state
+        else {
+            return None;
+        };
+        let (id, node) = (transaction::id(step)?, self.network.nodes().first());
+        let outcome = match self.mirrored(&scope.ledger, id, expires).await {
+            None if custody != Custody::External => match poll(&self.network, node, id).await {
+                Polled::Final(receipt) => self.reached(&receipt),
+                _ => None,
+            },
+            outcome => outcome,
+        };
+        Some(Event::Observed {
+            id: id.to_string(),
+            outcome: outcome?,
+            is_only_copy: false,
+        })
+    }
+
+    /// Has later reads wait for the mirror node to show the transaction.
+    pub(super) fn reached(&self, receipt: &Receipt) -> Option<TransactionOutcome> {
+        (self.network.mirror()).expect(receipt.transaction_id, Duration::ZERO);
+        outcome(receipt)
+    }
+
+    /// What the mirror node shows of any transaction.
+    pub(crate) async fn outcome_of(&self, id: TransactionId) -> Result<Option<TransactionOutcome>> {
+        let expiry = shift(id.valid_start, LONGEST_VALIDITY);
+        Ok(self
+            .mirrored(&self.journal.ledger().await?, id, expiry)
+            .await)
+    }
+
+    /// What the mirror node proves of a transaction on `ledger`.
+    pub(super) async fn mirrored(
+        &self,
+        ledger: &str,
+        id: TransactionId,
+        expiry: Timestamp,
+    ) -> Option<TransactionOutcome> {
+        let mirror = self.network.mirror();
+        let horizon = Horizon::read(mirror).await;
+        let rows = rows(mirror, id).await.ok()?;
+        if let Some(receipt) = own_receipt(&rows, id) {
+            return outcome(&receipt);
+        }
+        // A duplicate means that another copy executed, wherever its row may be.
+        let has_duplicate = rows.iter().any(|row| row.result == "DUPLICATE_TRANSACTION");
+        if has_duplicate
+            || !horizon.is_past(expiry)
+            || !self.would_show(ledger, id, horizon).await?
+        {
+            return None;
+        }
+        let message = format!("transaction {id} expired without executing");
+        let error = Error::new(codes::NOT_EXECUTED, message);
+        Some(TransactionOutcome::Absent(transaction::failure(&error)))
+    }
+
+    /// Whether the mirror node would have `id` had it executed: its history reaches back that far,
+    /// and it is this ledger's.
+    async fn would_show(&self, ledger: &str, id: TransactionId, horizon: Horizon) -> Option<bool> {
+        let mirror = self.network.mirror();
+        let oldest = end_block(mirror, "asc").await?;
+        let begins = ledger_time(&oldest.timestamp.from)?;
+        // A ledger can be younger than a valid start, though not than the making of the id.
+        let made = shift(id.valid_start, BACKDATE + SignedDuration::from_secs(1));
+        if begins
+            > if oldest.number == Some(0) {
+                made
+            } else {
+                id.valid_start
+            }
+        {
+            return Some(false);
+        }
+
+        let path = format!("/api/v1/accounts/{}?transactions=false", id.payer);
+        let payer = mirror.get_as_is::<Account>(&path).await.ok()??;
+        let keys = payer.key.map(|key| key.members()).unwrap_or_default();
+        let our_key = self
+            .operator
+            .as_ref()
+            .filter(|(account, _)| *account == id.payer);
+        let knows_payer = our_key.is_none_or(|(_, signer)| keys.contains(&signer.public_key()));
+
+        let witness = *self.witness.lock();
+        let is_due = |it: &TransactionId| {
+            begins <= shift(it.valid_start, BACKDATE) && horizon.is_past(it.valid_start)
+        };
+        let knows_witness = match witness.filter(is_due) {
+            Some(witness) => !rows(mirror, witness).await.ok()?.is_empty(),
+            None => true,
+        };
+        Some(knows_payer && knows_witness && self.journal.ledger().await.ok()? == ledger)
+    }
+
+    /// Whether the transaction that executed under `id` is plainly not `body`.
+    pub(super) async fn is_anothers(&self, id: TransactionId, body: &Body) -> bool {
+        let path = format!("/api/v1/transactions/{}", id.to_mirror_form());
+        let page = self.network.mirror().get::<Transactions>(&path).await;
+        let rows = page.ok().flatten().map(|page| page.transactions);
+        let is_final = |row: &&Transaction| is_own(row) && receipt(row, id).is_final();
+        (rows.iter().flatten().find(is_final)).is_some_and(|row| differs(row, body))
+    }
+}
+
+fn differs(row: &Transaction, body: &Body) -> bool {
+    let fee = row.max_fee.as_ref().and_then(|fee| fee.parse::<u64>().ok());
+    let memo = row
+        .memo_base64
+        .as_ref()
+        .and_then(|memo| BASE64_STANDARD.decode(memo).ok());
+    let credits = match &body.data {
+        Some(Data::CryptoTransfer(pb::CryptoTransferTransactionBody {
+            transfers: Some(list),
+            token_transfers,
+        })) if token_transfers.is_empty() && row.result == "SUCCESS" => &list.account_amounts[..],
+        _ => &[],
     };
-    // A duplicate means that another copy executed, wherever its row may be.
-    let has_duplicate = rows.iter().any(|row| row.result == "DUPLICATE_TRANSACTION");
-    match own_receipt(&rows, id) {
-        Some(receipt) => Fate::Consensus {
-            receipt,
-            alone: false,
-        },
-        None if horizon.is_past(expiry) && !has_duplicate => Fate::Absent,
-        None => Fate::Unknown,
-    }
+    let is_missing = |credit: &pb::AccountAmount| {
+        let account = credit.account_id.entity();
+        let has = |all: &Vec<_>| all.iter().any(|it: &Transfer| it.account == account);
+        credit.amount > 0
+            && account.is_some()
+            && row.transfers.as_ref().is_some_and(|all| !has(all))
+    };
+    fee.is_some_and(|fee| fee != body.transaction_fee)
+        || memo.is_some_and(|memo| memo != body.memo.as_bytes())
+        || credits.iter().any(is_missing)
 }
 
-/// All that was or will be charged under the id, once nothing more can be.
-pub(super) async fn charged(
-    mirror: &MirrorClient,
-    charge: &Charge,
-    horizon: Horizon,
-) -> Result<Option<u128>> {
-    if charge
-        .copies_until
-        .is_some_and(|expiry| !horizon.is_past(expiry))
-    {
-        return Ok(None);
+pub(super) fn outcome(receipt: &Receipt) -> Option<TransactionOutcome> {
+    if receipt.is_success() {
+        return Json::of(receipt).ok().map(TransactionOutcome::Executed);
     }
-    let rows = rows(mirror, charge.id).await?;
-    let fees = rows
-        .iter()
-        .filter(|row| row.scheduled != Some(true))
-        .map(|row| u128::from(row.charged_tx_fee));
-    Ok(own_receipt(&rows, charge.id).map(|_| fees.sum::<u128>().saturating_add(charge.deferred)))
+    let (id, status) = (receipt.transaction_id, &receipt.status);
+    let mut message = format!("transaction {id} failed with {status}");
+    // A schedule that is refused as a copy names the original.
+    message.extend(receipt.schedule_id.map(|it| format!(" (schedule {it})")));
+    let error = Error::new(status.clone(), message);
+    Some(TransactionOutcome::Failed(transaction::failure(&error)))
 }
 
-async fn rows(mirror: &MirrorClient, id: TransactionId) -> Result<Vec<Transaction>> {
+pub(super) async fn rows(mirror: &MirrorClient, id: TransactionId) -> Result<Vec<Transaction>> {
     let page = mirror
         .get_as_is::<Transactions>(&format!("/api/v1/transactions/{}", id.to_mirror_form()))
         .await?;
@@ -77,10 +201,12 @@ async fn rows(mirror: &MirrorClient, id: TransactionId) -> Result<Vec<Transactio
 }
 
 /// Duplicates, children and scheduled runs are listed under the same id.
-fn own_receipt(rows: &[Transaction], id: TransactionId) -> Option<Receipt> {
-    let own = rows
-        .iter()
-        .filter(|row| row.nonce.unwrap_or(0) == 0 && row.scheduled != Some(true));
+fn is_own(row: &Transaction) -> bool {
+    row.nonce.unwrap_or(0) == 0 && row.scheduled != Some(true)
+}
+
+pub(super) fn own_receipt(rows: &[Transaction], id: TransactionId) -> Option<Receipt> {
+    let own = rows.iter().filter(|row| is_own(row));
     own.map(|row| receipt(row, id)).find(Receipt::is_final)
 }
 

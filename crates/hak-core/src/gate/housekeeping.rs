@@ -4,14 +4,19 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::dispatch::{Advance, Batch, Terms};
-use super::record::{Record, State, queue};
-use super::step::{Step, StepState};
-use super::{Backend, Journal};
+use async_trait::async_trait;
+use hak_payment::{Event, Json, JudgedPlan, Kind, Queue, Request, Transaction};
+use jiff::SignedDuration;
+
+use super::backend::Backend;
+use super::driver::Driver;
+use super::judge::{Clearance, Judge, Stop};
+use super::run::Run;
+use crate::journal::{StoredPayment, transaction};
 use crate::store::{Meter, Scope, Store, Window};
 use crate::wire::{Body, Data};
 use crate::{
-    Amount, Context, Effects, EntityId, Error, IntoPlan, Measure, Needs, Network, PublicKey,
+    Amount, Context, Effects, EntityId, Error, IntoPlan, Measure, Needs, Network, Plan, PublicKey,
     Receipt, Result, codes, effects,
 };
 
@@ -27,14 +32,10 @@ pub struct Housekeeping {
     pub(crate) daily_tinybars: u128,
 }
 
-impl Housekeeping {
-    /// Submits a topic message, or creates a topic with no fees. Gives the last receipt.
-    pub async fn submit(&self, transaction: impl IntoPlan) -> Result<Receipt> {
-        let mut plan = transaction.into_plan()?;
-        let (payer, _) = self
-            .operator()
-            .ok_or_else(|| Error::config("writing to a topic needs an operator account and key"))?;
-        plan.check(payer)?;
+#[async_trait]
+impl Judge for Housekeeping {
+    async fn judge(&self, driver: &Driver, number: u32, mut plan: Plan) -> Result<Clearance, Stop> {
+        plan.check(self.payer()?)?;
         let refuse = || {
             Error::msg("housekeeping can only create topics and write to topics that charge no fee")
         };
@@ -43,103 +44,119 @@ impl Housekeeping {
             Some(Data::ConsensusCreateTopic(create)) => create.custom_fees.is_empty(),
             _ => false,
         };
-        if !plan.bodies.iter().all(is_allowed)
-            || plan
-                .body_bytes()
-                .iter()
-                .any(|body| self.backend.is_secret_in(body))
-        {
-            return Err(refuse());
+        let has_secret = (plan.body_bytes().iter()).any(|body| self.backend.is_secret_in(body));
+        if has_secret || !plan.bodies.iter().all(is_allowed) {
+            return Err(refuse().into());
         }
 
         let needs = Needs::default().complete_effects().tight_fees();
         effects::write_caps(&mut plan.bodies, &Effects::default(), &needs, &self.context).await?;
         let all = Effects::combine(&effects::assess(&plan.bodies, &needs, &self.context).await?);
         if !all.outflows().is_empty() {
-            return Err(refuse());
+            return Err(refuse().into());
         }
-        let step = |body: Body| Step {
-            batch: 0,
-            independent: false,
-            spends: vec![(Measure::HOUSEKEEPING.into(), body.transaction_fee.into())],
-            body: Arc::new(body),
-            deferred_fee: 0,
-            hold: 0,
-            state: StepState::Planned,
+        let judged = |body| Arc::new(counted(body, body.transaction_fee.into()));
+        let plan = JudgedPlan {
+            number,
+            is_last: true,
+            transactions: plan.bodies.iter().map(judged).collect(),
+            effects: Json::default(),
         };
-        let batch = Batch {
-            number: 0,
-            steps: plan.bodies.into_iter().map(step).collect(),
+        Ok(Clearance {
+            plan,
             effects: Arc::new(all),
-        };
-        let this = self.clone();
-        let sent = self
-            .backend
-            .tasks
-            .spawn(async move { this.send(batch, payer).await })
-            .await;
-        sent.unwrap_or_else(|_| Err(Error::new(codes::CANCELLED, "the message was interrupted")))
+            approval: None,
+            limits: vec![self.allowance(&driver.stored.scope)],
+            is_counted: true,
+        })
     }
 
-    async fn send(&self, batch: Batch, payer: EntityId) -> Result<Receipt> {
-        let scope = Arc::new(Scope {
-            ledger: self.backend.ledger().await?,
-            payer: payer.to_string(),
-            agent: self.context.agent().to_owned(),
-        });
-        let allowance = self.allowance(&scope);
-        let mut record = Record::new(scope, "housekeeping");
-        (record.doc.housekeeping, record.owner) = (true, Some(self.backend.store.owner().await?));
-        let _listener = super::Listener::new(&record.id);
-        let mut journal = Journal::new(self.backend.clone(), record);
+    async fn reconsider(&self, driver: &Driver, clearance: &mut Clearance) -> Result<(), Stop> {
+        self.backend.reconcile(&[Queue::Housekeeping]).await?;
+        let (meter, limit) = self.allowance(&driver.stored.scope);
+        let costs = clearance.plan.transactions.iter().flat_map(|it| &it.costs);
+        let used = self.backend.journal.store.usage(&meter).await?.total();
+        match used.saturating_add(transaction::total(costs, |_| true)) <= limit {
+            true => Ok(()),
+            false => Err(self.used_up().into()),
+        }
+    }
+}
 
-        let terms = Terms {
-            payer,
-            limits: &[allowance],
-            hand_out: false,
-            halts: 0,
-        };
-        let mut reconciled = false;
-        let failure = loop {
-            match journal.advance(&batch, terms).await? {
-                Advance::More => {}
-                Advance::Complete => break None,
-                Advance::Failed(error) => break Some(error),
-                Advance::OverLimit if !std::mem::replace(&mut reconciled, true) => {
-                    self.backend.reconcile(queue::HOUSEKEEPING).await?
-                }
-                Advance::OverLimit => break Some(self.used_up()),
-                _ => {
-                    break Some(Error::msg(
-                        "it is not known whether the message was written",
-                    ));
-                }
-            }
-        };
-        let closed = journal.update(|record, change| {
-            record.release_held(&mut change.spends);
-            (record.doc.state, record.owner) = (
-                if failure.is_none() {
-                    State::Succeeded
-                } else {
-                    State::Open
-                },
-                None,
-            );
-            record.version > 0
-        });
-        closed.await?;
-        let receipt = journal
-            .record
-            .doc
+/// `body`, with `tinybars` counted against the allowance.
+pub(super) fn counted(body: &Body, tinybars: u128) -> Transaction {
+    Transaction {
+        costs: vec![transaction::cost(Measure::HOUSEKEEPING, tinybars)],
+        ..transaction::judged(body, &Effects::default(), false)
+    }
+}
+
+impl Housekeeping {
+    /// Submits a topic message, or creates a topic with no fees. Gives the last receipt.
+    pub async fn submit(&self, transaction: impl IntoPlan) -> Result<Receipt> {
+        let plan = transaction.into_plan()?;
+        let driver = self.new_payment(Kind::Housekeeping, String::new()).await?;
+        let clearance = self
+            .judge(&driver, 0, plan)
+            .await
+            .map_err(|it| it.to_error())?;
+        let this = self.clone();
+        let sending = self
+            .backend
+            .tasks
+            .spawn(async move { this.send(driver, clearance).await });
+        let interrupted = |_| Err(Error::new(codes::CANCELLED, "the message was interrupted"));
+        sending.await.unwrap_or_else(interrupted)
+    }
+
+    async fn send(&self, driver: Driver, clearance: Clearance) -> Result<Receipt> {
+        let mut run = Run::new(driver, Kind::Housekeeping, SignedDuration::ZERO);
+        let sent = run.carry_out(self, clearance).await;
+        if let Err(stop) = &sent {
+            run.stop(stop);
+        }
+        if run.driver.is_stored() {
+            run.driver.commit(&Event::Reported).await?;
+        }
+        let receipt = run
+            .driver
+            .payment()
             .steps
             .last()
-            .and_then(Step::receipt)
-            .cloned();
-        failure.map_or_else(
-            || receipt.ok_or_else(|| Error::msg("the message has no receipt")),
-            Err,
-        )
+            .and_then(transaction::receipt);
+        match (sent, receipt) {
+            (Ok(()), Some(receipt)) => Ok(receipt),
+            (Err(Stop::Failed(error)), _) => Err(error),
+            _ => Err(Error::msg(
+                "it is not known whether the message was written",
+            )),
+        }
+    }
+
+    pub(super) async fn new_payment(&self, kind: Kind, fingerprint: String) -> Result<Driver> {
+        let scope = Scope {
+            ledger: self.backend.journal.ledger().await?,
+            payer: self.payer()?.to_string(),
+            agent: self.context.agent().to_owned(),
+        };
+        let request = Request {
+            tool: "housekeeping".to_owned(),
+            kind,
+            owner: scope.payer.clone(),
+            fee_payer: scope.payer.clone(),
+            fingerprint,
+            made_at: self.backend.now(),
+            ..Request::default()
+        };
+        let stored = StoredPayment::new(Arc::new(scope), request);
+        Ok(Driver::new(&self.backend, stored))
+    }
+
+    fn payer(&self) -> Result<EntityId> {
+        let missing = || Error::config("writing to a topic needs an operator account and key");
+        self.operator()
+            .map(|(account, _)| account)
+            .ok_or_else(missing)
     }
 
     pub(super) fn allowance(&self, scope: &Scope) -> (Arc<Meter>, u128) {
@@ -166,9 +183,9 @@ impl Housekeeping {
         self.context.setting.operator
     }
 
-    /// The toolkit's store.
+    /// The toolkit's store, for reading the audit trail.
     pub fn store(&self) -> &Arc<dyn Store> {
-        &self.backend.store
+        &self.backend.journal.reader
     }
 
     /// The toolkit's network.

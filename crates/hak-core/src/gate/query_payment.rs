@@ -3,20 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::record::{Record, State, queue};
-use super::step::{Step, StepState};
-use super::{Housekeeping, Journal, Updated};
-use crate::store::{CallQuery, Scope};
+use hak_payment::{Event, Json, JudgedPlan, Kind, Queue, Stamp, Transaction};
+
+use super::driver::Commit;
+use super::housekeeping::{Housekeeping, counted};
+use crate::store::CallQuery;
 use crate::wire::convert::{self, Numbered};
-use crate::wire::envelope::Stamp;
-use crate::wire::{Body, Data, pb, plain_transfer};
-use crate::{EntityId, Error, Measure, Result};
+use crate::wire::{Body, Data, envelope, pb, plain_transfer};
+use crate::{EntityId, Error, Result};
 
 /// The SDKs' own default limit on the cost of a query.
 const MAX_TINYBARS: i64 = 100_000_000;
 const MAX_WAITS: usize = 10;
-/// Keeps these entries' keys apart from every agent's.
-const AGENT: &str = "(query payments)";
 
 impl Housekeeping {
     /// Signs a `TransactionBody` that pays one of the network's nodes at most 1 HBAR for a query,
@@ -55,71 +53,55 @@ impl Housekeeping {
 
         // The SDK signs a copy for each node. They share an id, so one at most can execute.
         let most = amount + u128::from(body.transaction_fee);
-        let seconds = body
-            .transaction_valid_duration
-            .map_or(0, |duration| duration.seconds);
-        let scope = Arc::new(Scope {
-            ledger: self.backend.ledger().await?,
-            payer: payer.to_string(),
-            agent: AGENT.to_owned(),
-        });
-        let mut record = Record::new(scope.clone(), "housekeeping");
-        (record.key, record.fingerprint) =
-            (Some(id.to_string()), format!("{most} within {seconds}"));
-        (
-            record.doc.housekeeping,
-            record.doc.state,
-            record.doc.moved_at,
-        ) = (true, State::Handed, self.context.now());
-        let measure = Measure::HOUSEKEEPING.into();
-        let hold = record.spend(0, &measure, most, true);
-        let state = StepState::Handed {
-            stamp: Stamp {
-                id,
-                first_chunk: None,
-            },
-        };
-        let spends = vec![(measure, most)];
-        record.doc.steps = vec![Step {
-            batch: 0,
-            independent: false,
-            body: Arc::new(body),
-            spends,
+        let expires = envelope::expiry(id, &body);
+        let terms = format!("{most} until {expires}");
+        let mut driver = self.new_payment(Kind::QueryPayment, terms.clone()).await?;
+        let transaction = Transaction {
             deferred_fee: amount,
-            hold: 0,
-            state,
-        }];
+            ..counted(&body, most)
+        };
+        let cleared = Event::Cleared {
+            run: 0,
+            kind: Kind::QueryPayment,
+            plan: JudgedPlan {
+                number: 0,
+                is_last: true,
+                transactions: vec![Arc::new(transaction)],
+                effects: Json::default(),
+            },
+            approval: None,
+            stamps: vec![Stamp {
+                id: id.to_string(),
+                expires,
+            }],
+        };
 
-        let mut journal = Journal::new(self.backend.clone(), record);
+        let (journal, scope) = (&self.backend.journal, driver.stored.scope.clone());
+        let allowance = self.allowance(&scope);
         for tries in 0..=MAX_WAITS {
-            let reserved = journal.update(|_, change| {
-                (change.synced, change.transaction_ids) = (true, vec![id.to_string()]);
-                (change.spends, change.limits) = (vec![hold.clone()], vec![self.allowance(&scope)]);
-                true
+            let reserve = driver.commit_with(Some(&cleared), |_, change| {
+                change.limits.push(allowance.clone());
             });
-            match reserved.await? {
-                Updated::OverLimit => {
-                    // Each query holds an SDK's maximum fee of 1 HBAR until the mirror node shows it.
+            match reserve.await? {
+                Commit::Done(_) => return self.backend.signature(payer, bytes).await,
+                // Each query holds an SDK's maximum fee of 1 HBAR until the mirror node shows it.
+                Commit::OverLimit => {
                     if tries > 0 {
-                        let (meter, _) = self.allowance(&scope);
-                        if self.backend.store.usage(&meter).await?.held == 0 {
+                        if journal.store.usage(&allowance.0).await?.held == 0 {
                             return Err(self.used_up());
                         }
                         tokio::time::sleep(Duration::from_secs(1)).await;
                     }
-                    self.backend.reconcile(queue::HOUSEKEEPING).await?;
+                    self.backend.reconcile(&[Queue::Housekeeping]).await?;
                 }
-                Updated::KeyTaken => {
-                    let first = self
-                        .backend
-                        .load(CallQuery::Key(scope, id.to_string()))
-                        .await?;
-                    first
-                        .filter(|first| first.fingerprint == journal.record.fingerprint)
-                        .ok_or_else(refuse)?;
-                    return self.backend.signature(payer, bytes).await;
-                }
-                Updated::Done | Updated::Skipped => {
+                // Its id is taken, which is right only for another node's copy.
+                Commit::Rejected(_) | Commit::TagHeld => {
+                    let (ledger, id) = (scope.ledger.clone(), id.to_string());
+                    let first = journal.load(CallQuery::Transaction { ledger, id }).await?;
+                    let request = first.ok_or_else(refuse)?.payment.request;
+                    if request.kind != Kind::QueryPayment || request.fingerprint != terms {
+                        return Err(refuse());
+                    }
                     return self.backend.signature(payer, bytes).await;
                 }
             }

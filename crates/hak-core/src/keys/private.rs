@@ -11,7 +11,7 @@ use sha3::Keccak256;
 use zeroize::Zeroizing;
 
 use super::{Curve, PublicKey, Signer, encoding};
-use crate::{EntityId, Error, Network, Result};
+use crate::{Error, Result};
 
 /// Half of the base64 characters that the secret alone decides.
 const BASE64_HALF: usize = 20;
@@ -59,28 +59,7 @@ impl PrivateKey {
         key.ok_or_else(|| Error::config("the private key is not an ED25519 key"))
     }
 
-    /// Reads PEM, DER hex or raw hex. Raw hex could be either type, so for that alone the mirror node is
-    /// asked which of the two public keys `account` has.
-    pub async fn for_account(text: &str, account: EntityId, network: &Network) -> Result<Self> {
-        let candidates = Self::candidates(text)?;
-        if let [key] = candidates.as_slice() {
-            return Ok(key.clone());
-        }
-        network.refuse_sandbox_keys(candidates.iter().map(|key| key.public))?;
-        let keys = network.mirror().account_keys(account).await.map_err(|error| {
-            Error::config(format!(
-                "cannot tell whether the raw private key is ECDSA or ED25519 ({error}); give it as DER hex"
-            ))
-        })?;
-        candidates.into_iter().find(|key| keys.contains(&key.public)).ok_or_else(|| {
-            Error::config(format!(
-                "the private key is not the key of {account} on {}, as ECDSA or as ED25519; check the account, key and network",
-                network.name()
-            ))
-        })
-    }
-
-    fn candidates(text: &str) -> Result<Vec<Self>> {
+    pub(crate) fn candidates(text: &str) -> Result<Vec<Self>> {
         let decoded = encoding::decode(text)?;
         let keys: Vec<_> = [true, false]
             .into_iter()

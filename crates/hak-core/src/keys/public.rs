@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::text::{schema_as, serde_as_text, unhex};
-use crate::{Context, Error, Result};
+use crate::{Error, Result};
 
 const ED25519_DER: &str = "302a300506032b6570032100";
 const ECDSA_DER: &str = "302d300706052b8104000a032200";
@@ -51,19 +51,6 @@ impl PublicKey {
     pub fn is_ecdsa(&self) -> bool {
         matches!(self.0, Curve::Ecdsa(_))
     }
-
-    /// The EVM address that an ECDSA key controls.
-    pub fn to_evm_address(&self) -> Option<crate::Address> {
-        let Curve::Ecdsa(bytes) = &self.0 else {
-            return None;
-        };
-        let [_, point @ ..] = secp256k1::PublicKey::from_slice(bytes)
-            .ok()?
-            .serialize_uncompressed();
-        Some(crate::Address::from_evm(
-            alloy_primitives::Address::from_raw_public_key(&point).into_array(),
-        ))
-    }
 }
 
 /// The value is left out, since it may be a private key given by mistake.
@@ -108,21 +95,10 @@ pub enum KeyParam {
     /// `false` or absent: no key, or no change.
     #[default]
     Unset,
-    /// `true`: [`Context::default_key`].
+    /// `true`: [`Context::default_key`](crate::Context::default_key).
     Own,
     /// This key.
     Given(PublicKey),
-}
-
-impl KeyParam {
-    /// The key that is meant.
-    pub async fn resolve(self, cx: &Context) -> Result<Option<PublicKey>> {
-        match self {
-            Self::Unset => Ok(None),
-            Self::Own => cx.default_key().await.map(Some),
-            Self::Given(key) => Ok(Some(key)),
-        }
-    }
 }
 
 impl FromStr for KeyParam {

@@ -308,6 +308,18 @@ impl MirrorClient {
         self.request(path, None).await?.parse()
     }
 
+    /// [`get_as_is`](Self::get_as_is) with no retry.
+    pub(crate) async fn get_once<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
+        self.0.mirror.request(path, None).await?.parse()
+    }
+
+    /// Drops all that was learned of a ledger that is gone.
+    pub(crate) fn forget(&self) {
+        self.0.decimals.lock().clear();
+        self.0.is_nft.lock().clear();
+        (*self.0.unseen.lock(), *self.0.rate.lock()) = (None, None);
+    }
+
     pub(crate) async fn request(&self, path: &str, body: Option<&[u8]>) -> Result<MirrorReply> {
         let deadline = Instant::now() + PATIENCE;
         let mut pause = Duration::from_millis(50);

@@ -1,9 +1,11 @@
 //! The network that a toolkit talks to: its consensus nodes and its mirror node.
 
+mod account_key;
 mod grpc;
 mod http;
 mod line;
 mod mirror;
+pub(crate) mod receipts;
 pub(crate) mod records;
 
 use std::collections::BTreeSet;
@@ -231,7 +233,7 @@ impl Network {
 
     /// Asks a node for a free receipt, to see that one answers. Gives that node's account.
     pub async fn ping(&self) -> Result<EntityId> {
-        crate::gate::ping(self).await
+        receipts::ping(self).await
     }
 
     pub(crate) fn nodes(&self) -> &Nodes {
@@ -262,6 +264,27 @@ impl Network {
             )));
         }
         Ok(())
+    }
+}
+
+impl EntityId {
+    /// Reads an id where the network is not known yet. A checksum must be right for some network,
+    /// which still catches a mistyped number.
+    #[doc(hidden)]
+    pub fn on_any_network(text: &str) -> Result<Self> {
+        let Some((id, given)) = text.trim().split_once('-') else {
+            return text.parse();
+        };
+        let id = id.parse().or_else(|_| text.parse())?;
+        for ledger_id in 0..=3 {
+            if given.eq_ignore_ascii_case(&crate::wire::sdk::checksum(id, ledger_id)?) {
+                return Ok(id);
+            }
+        }
+        Err(Error::invalid(format!(
+            "the checksum of {} is wrong; the id may be mistyped",
+            quote(text)
+        )))
     }
 }
 

@@ -218,6 +218,18 @@ pub(crate) struct Transaction {
     pub(crate) scheduled: Option<bool>,
     #[serde(default)]
     pub(crate) nft_transfers: Vec<NftTransfer>,
+    pub(crate) max_fee: Option<String>,
+    pub(crate) memo_base64: Option<String>,
+    pub(crate) transfers: Option<Vec<Transfer>>,
+    pub(crate) token_transfers: Option<Vec<Transfer>>,
+    pub(crate) staking_reward_transfers: Option<Vec<Transfer>>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Transfer {
+    pub(crate) account: Option<EntityId>,
+    pub(crate) token_id: Option<EntityId>,
+    pub(crate) amount: i64,
 }
 
 #[derive(Deserialize)]
@@ -232,10 +244,12 @@ pub(crate) struct Blocks {
 
 #[derive(Deserialize)]
 pub(crate) struct Block {
+    pub(crate) number: Option<u64>,
     pub(crate) timestamp: TimeRange,
 }
 
 #[derive(Deserialize)]
 pub(crate) struct TimeRange {
+    pub(crate) from: String,
     pub(crate) to: String,
 }

@@ -2,6 +2,7 @@
 
 mod absent;
 mod compile;
+mod dialect;
 mod names;
 mod portable;
 mod read;
@@ -12,6 +13,7 @@ use serde_json::Value;
 
 pub(crate) use self::absent::is_placeholder;
 pub(crate) use self::compile::compile;
+pub use self::dialect::Dialect;
 pub(crate) use self::read::read;
 use crate::Amount;
 
@@ -126,6 +128,16 @@ impl Node {
                 true
             }
             _ => false,
+        }
+    }
+
+    /// One of a few words.
+    pub(crate) fn choice(description: &str, words: &[&str]) -> Self {
+        Self {
+            shape: Shape::Token,
+            description: Some(description.to_owned()),
+            choices: words.iter().map(|word| Value::from(*word)).collect(),
+            ..Self::default()
         }
     }
 

@@ -79,3 +79,26 @@ impl Output {
         }
     }
 }
+
+/// What a tool cannot claim in a success.
+pub(crate) fn without_runner_keys(mut output: Output) -> Output {
+    for key in ["errorCode", "replayed", "approvalId"] {
+        output.raw.shift_remove(key);
+    }
+    output
+}
+
+/// `first`, with the other's keys and message after its own.
+pub(crate) fn joined(mut first: Output, second: Output) -> Output {
+    for (key, value) in second.raw {
+        first.raw.entry(key).or_insert(value);
+    }
+    first.beside.extend(second.beside);
+    let gap = if first.message.is_empty() || second.message.is_empty() {
+        ""
+    } else {
+        "\n"
+    };
+    first.message.extend([gap, &second.message]);
+    first
+}

@@ -49,7 +49,10 @@ fn describe(transactions: &[Unsigned<'_>], nodes: &[EntityId]) -> (Output, Vec<u
                 "type",
                 body.data.as_ref().map_or("Transaction", kinds::name),
             )
-            .with("expiresAt", format!("{:.3}", stamp.expiry(body)))
+            .with(
+                "expiresAt",
+                format!("{:.3}", envelope::expiry(stamp.id, body)),
+            )
             .with("memo", body.memo.as_str());
     }
     (

@@ -4,10 +4,10 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use super::{
-    Finished, Hook, Needs, Policy, PostCoreAction, PostParamsNormalization, PostSecondaryAction,
+    Finished, Hook, Policy, PostCoreAction, PostParamsNormalization, PostSecondaryAction,
     PreToolExecution, Quota, RuleInfo, Verdict,
 };
-use crate::{Context, Result};
+use crate::{Context, Needs, Result};
 
 /// Spelled as `async_trait` would, but handing on the future instead of boxing it again.
 macro_rules! forward {

@@ -5,12 +5,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{CoreAction, Tool, ToolSpec};
+use super::{Tool, ToolSpec};
 use crate::rules::View;
-use crate::{Cleared, Context, Error, Gate, Output, Plan, Result, StepOutcome};
+use crate::{
+    Address, Asset, Cleared, Context, CoreAction, Error, Gate, Output, Plan, Result, StepOutcome,
+};
 
 /// Any [`Tool`], made with `into`.
 #[derive(Clone)]
@@ -35,6 +37,13 @@ pub(crate) struct Normalised {
 }
 
 impl Normalised {
+    pub(crate) fn new(typed: impl Serialize + Send + Sync + 'static) -> Result<Self> {
+        Ok(Self {
+            json: Arc::new(serde_json::to_value(&typed)?),
+            typed: Box::new(typed),
+        })
+    }
+
     fn of<T: Tool>(&self) -> Result<&T::Normalised> {
         self.typed
             .downcast_ref()
@@ -42,11 +51,14 @@ impl Normalised {
     }
 }
 
+type IsPaid<'a> = &'a mut dyn FnMut(Address, Asset, u128) -> bool;
+
 #[async_trait]
 pub(crate) trait ErasedTool: Send + Sync {
     fn describe(&self, cx: &Context) -> ToolSpec;
     fn derive_schema(&self) -> Value;
     async fn normalise(&self, params: &Value, cx: &Context) -> Result<Normalised>;
+    fn without_rows(&self, params: &Normalised, is_paid: IsPaid<'_>) -> Option<Normalised>;
     /// Reads back what the journal kept.
     fn restore(&self, json: Value) -> Result<Normalised>;
     async fn build(&self, params: &Normalised, cx: &Context) -> Result<CoreAction>;
@@ -82,11 +94,11 @@ impl<T: Tool> ErasedTool for T {
                 .and_then(|_| T::Params::deserialize(Value::Null).ok());
             unit.ok_or_else(|| Error::invalid_param(&error.path().to_string(), error.inner()))
         })?;
-        let typed = self.normalize_params(typed, cx).await?;
-        Ok(Normalised {
-            json: Arc::new(serde_json::to_value(&typed)?),
-            typed: Box::new(typed),
-        })
+        Normalised::new(self.normalize_params(typed, cx).await?)
+    }
+
+    fn without_rows(&self, params: &Normalised, is_paid: IsPaid<'_>) -> Option<Normalised> {
+        Normalised::new(Tool::without_rows(self, params.of::<T>().ok()?, is_paid)?).ok()
     }
 
     fn restore(&self, json: Value) -> Result<Normalised> {

@@ -1,8 +1,8 @@
 //! What a tool's author writes: the content of stages 2, 4 and 6.
 
 mod erased;
-pub mod names;
 mod spec;
+mod step_outcome;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
@@ -12,11 +12,13 @@ use serde::de::DeserializeOwned;
 pub use self::erased::AnyTool;
 pub(crate) use self::erased::{ErasedTool, Normalised};
 pub(crate) use self::spec::Scheduling;
-pub use self::spec::{ToolKind, ToolSpec};
+pub use self::spec::ToolSpec;
+pub use self::step_outcome::StepOutcome;
 use crate::contain::contained;
 use crate::{
-    Cleared, Context, Error, Gate, Handled, IntoPlan, Output, Plan, PostCoreAction,
-    PostParamsNormalization, PostSecondaryAction, PreToolExecution, Receipt, Result, StepOutcome,
+    Address, Asset, Cleared, Context, CoreAction, Error, Gate, Handled, Output, Plan,
+    PostCoreAction, PostParamsNormalization, PostSecondaryAction, PreToolExecution, Receipt,
+    Result,
 };
 
 /// How long each of a tool's own stages may take.
@@ -60,7 +62,7 @@ pub trait Tool: Send + Sync + 'static {
         gate: &Gate,
         cx: &Context,
     ) -> Result<Output> {
-        Ok(match gate.handle_transaction(cleared).await? {
+        Ok(match gate.handle_last_transaction(cleared).await? {
             Handled::Executed(receipt) => {
                 let wording = async { Ok(self.post_process(params, &receipt, cx).await) };
                 contained("the tool", TOOL_TIMEOUT, wording)
@@ -85,6 +87,17 @@ pub trait Tool: Send + Sync + 'static {
     /// Says what became of each transaction of a plan with several, whatever the outcome.
     fn report_steps(&self, _params: &Self::Normalised, _steps: &[StepOutcome]) -> Output {
         Output::default()
+    }
+
+    /// The parameters without the payments for which `is_paid` holds, given each one's recipient,
+    /// asset and base units. `None` if the tool cannot leave any out; see [`ToolSpec::with_rows`].
+    #[doc(hidden)]
+    fn without_rows(
+        &self,
+        _params: &Self::Normalised,
+        _is_paid: &mut dyn FnMut(Address, Asset, u128) -> bool,
+    ) -> Option<Self::Normalised> {
+        None
     }
 
     /// Rewords a failure's `humanMessage`. The status, code and ids stay the runner's, and a
@@ -114,28 +127,5 @@ pub trait Tool: Send + Sync + 'static {
     /// Stage 7, after the toolkit's hooks and policies. An error withholds the output.
     async fn post_tool_execution_hook(&self, _call: &PostSecondaryAction<'_>) -> Result<()> {
         Ok(())
-    }
-}
-
-/// What stage 4 gives.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum CoreAction {
-    /// A query's answer; stage 6 is skipped.
-    Output(Output),
-    /// Unsigned transactions for policies to judge.
-    Plan(Plan),
-}
-
-impl CoreAction {
-    /// Proposes an SDK transaction or a [`Plan`].
-    pub fn transaction(transaction: impl IntoPlan) -> Result<Self> {
-        transaction.into_plan().map(Self::Plan)
-    }
-}
-
-impl From<Output> for CoreAction {
-    fn from(output: Output) -> Self {
-        Self::Output(output)
     }
 }

@@ -2,17 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{OutputParser, transaction_tool_output_parser, untyped_query_output_parser};
-
-/// Whether a tool can change the ledger.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ToolKind {
-    /// It only reads. The runner refuses a transaction from it.
-    Query,
-    /// It may build transactions.
-    Transaction,
-}
+use crate::{OutputParser, ToolKind, transaction_tool_output_parser, untyped_query_output_parser};
 
 /// A tool's names, description and kind.
 #[derive(Clone, Debug)]
@@ -31,6 +21,7 @@ pub struct ToolSpec {
     /// Reads the tool's serialised result back.
     pub output_parser: OutputParser,
     pub(crate) scheduling: Scheduling,
+    pub(crate) has_rows: bool,
     pub(crate) schema: Option<Value>,
 }
 
@@ -56,6 +47,7 @@ impl ToolSpec {
             destructive: true,
             output_parser: transaction_tool_output_parser,
             scheduling: Scheduling::Refused,
+            has_rows: false,
             schema: None,
         }
     }
@@ -89,6 +81,16 @@ impl ToolSpec {
     pub fn schedulable_unlisted(self) -> Self {
         Self {
             scheduling: Scheduling::Unlisted,
+            ..self
+        }
+    }
+
+    /// Lists the parameter `paidRows`, for a tool that can leave rows out.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_rows(self) -> Self {
+        Self {
+            has_rows: true,
             ..self
         }
     }

@@ -1,14 +1,15 @@
 //! What the audit trail is told of an outcome.
 
+use std::sync::Arc;
+
+use hak_payment::Payment;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::Toolkit;
 use super::audit_size::shortened;
-use super::delivery::Delivery;
-use super::trial::{Said, Trial};
-use crate::gate::Frozen;
-use crate::gate::record::Record;
+use super::call_run::{CallRun, RecordedVerdict};
+use crate::gate::Proposal;
 use crate::store::{AuditRecord, Change};
 use crate::text::json_text;
 use crate::{Context, Effects, EntityId, Error, Result, Status, ToolKind, ToolResult, codes};
@@ -20,8 +21,8 @@ struct Detail<'a> {
     payer: Option<EntityId>,
     params: &'a Value,
     idempotency_key: Option<&'a str>,
-    verdicts: Vec<Said>,
-    effects: Option<Frozen<Effects>>,
+    verdicts: Vec<RecordedVerdict>,
+    effects: Option<Arc<Effects>>,
     result: Kept<'a>,
     message: &'a str,
 }
@@ -43,11 +44,33 @@ impl Serialize for Kept<'_> {
     }
 }
 
-impl Trial {
+impl CallRun {
+    /// The entry that goes with a commit, if the toolkit keeps an audit trail.
+    pub(super) fn audit_entry(
+        &self,
+        proposal: &Proposal<'_>,
+        result: &ToolResult,
+        outcome: &str,
+    ) -> Option<AuditRecord> {
+        let (stored, payment) = (proposal.stored, &proposal.next.payment);
+        let has_news = stored.payment.unaudited || stored.payment.steps != payment.steps;
+        let has_sent = has_news && payment.transaction_ids().next().is_some();
+        let entry = || {
+            self.audit_record(
+                &stored.scope.ledger,
+                Some(payment),
+                result,
+                outcome,
+                has_sent,
+            )
+        };
+        self.kit.0.backend.journal.keeps_records.then(entry)
+    }
+
     pub(super) fn audit_record(
         &self,
         ledger: &str,
-        record: Option<&Record>,
+        payment: Option<&Payment>,
         result: &ToolResult,
         outcome: &str,
         has_sent: bool,
@@ -55,13 +78,10 @@ impl Trial {
         let is_answer = self.entry.info.spec.kind == ToolKind::Query && result.is_success();
         let detail = Detail {
             payer: self.context.payer().ok(),
-            params: &self.raw,
-            idempotency_key: self.key.as_deref(),
+            params: &self.call.params,
+            idempotency_key: self.call.key.as_deref(),
             verdicts: self.verdicts(),
-            effects: self.effects(record).map(|judged| match record {
-                Some(record) if record.doc.effects.is(&judged) => record.doc.effects.clone(),
-                _ => judged.into(),
-            }),
+            effects: self.effects(payment),
             result: Kept { result, is_answer },
             message: if is_answer {
                 ""
@@ -70,11 +90,8 @@ impl Trial {
             },
         };
         let detail = json_text(&detail).unwrap_or_default();
-        let transaction_ids: Vec<_> = record
-            .iter()
-            .flat_map(|record| record.transaction_ids())
-            .map(|id| id.to_string())
-            .collect();
+        let ids = payment.into_iter().flat_map(Payment::transaction_ids);
+        let transaction_ids: Vec<_> = ids.map(str::to_owned).collect();
         // Only what reaches the ledger is bounded by the limits, so only that is kept whole.
         let is_done = !transaction_ids.is_empty() && matches!(outcome, "success" | "prepared");
         AuditRecord {
@@ -94,9 +111,11 @@ impl Trial {
 
 impl Toolkit {
     pub(super) async fn audit(&self, record: impl FnOnce(&str) -> AuditRecord) -> Result<()> {
-        if self.0.backend.keeps_records {
-            let audit = Some(record(&self.ledger().await?));
-            self.store()
+        let journal = &self.0.backend.journal;
+        if journal.keeps_records {
+            let audit = Some(record(&journal.last_ledger().await?));
+            journal
+                .store
                 .commit(Change {
                     audit,
                     ..Change::default()
@@ -106,7 +125,7 @@ impl Toolkit {
         Ok(())
     }
 
-    pub(super) async fn refuse_unknown_tool(&self, cx: &Context, error: Error) -> Delivery {
+    pub(super) async fn refuse_unknown_tool(&self, cx: &Context, error: Error) -> ToolResult {
         let mut result = ToolResult::from(error);
         let detail =
             json!({ "params": null, "result": result.raw(), "message": result.human_message() });
@@ -123,7 +142,7 @@ impl Toolkit {
         {
             result.warn(&format!("the audit record of this call was lost: {error}"));
         }
-        Delivery::of(result)
+        result
     }
 }
 
@@ -135,9 +154,16 @@ pub(super) fn outcome(result: &ToolResult) -> &'static str {
         (Status::PendingApproval, _) => "pending",
         (Status::Unknown, _) => "unknown",
         (Status::Partial, _) => "partial",
-        (_, Some(codes::POLICY_BLOCKED | codes::APPROVAL_DENIED | codes::TOO_MANY_APPROVALS)) => {
-            "blocked"
-        }
+        (_, Some(codes::ALREADY_PAID)) => "already_paid",
+        (
+            _,
+            Some(
+                codes::POLICY_BLOCKED
+                | codes::APPROVAL_DENIED
+                | codes::TOO_MANY_APPROVALS
+                | codes::EARLIER_CALL_OPEN,
+            ),
+        ) => "blocked",
         (_, Some(codes::INVALID_PARAMS | codes::IDEMPOTENCY_CONFLICT)) => "invalid",
         _ => "failed",
     }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use jiff::SignedDuration;
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
@@ -41,6 +42,7 @@ pub struct ToolkitBuilder {
     housekeeping_fees: Amount,
     rule_timeout: Duration,
     patience: Duration,
+    repeat_window: Duration,
 }
 
 impl ToolkitBuilder {
@@ -63,6 +65,7 @@ impl ToolkitBuilder {
             housekeeping_fees: Amount::from(5),
             rule_timeout: Duration::from_secs(30),
             patience: Duration::from_secs(25),
+            repeat_window: Duration::from_secs(3600),
         }
     }
 
@@ -202,6 +205,15 @@ impl ToolkitBuilder {
         Self { patience, ..self }
     }
 
+    /// For how long a call with no idempotency key is taken to repeat an earlier one that did the
+    /// same thing; by default an hour. Zero turns that off, so that a retry with no key can pay twice.
+    pub fn repeat_window(self, repeat_window: Duration) -> Self {
+        Self {
+            repeat_window,
+            ..self
+        }
+    }
+
     /// Checks the whole and makes the toolkit.
     pub fn build(self) -> Result<Toolkit> {
         let operator = self
@@ -223,7 +235,7 @@ impl ToolkitBuilder {
             operator,
             state: Scratch::default(),
         };
-        let context = Context::new(Arc::new(setting), Weak::new());
+        let context = Context::new(Arc::new(setting), Weak::<Inner>::new());
 
         let mut entries = catalog::load(&self.plugins, &context)?;
         let rules = self
@@ -250,11 +262,7 @@ impl ToolkitBuilder {
         });
         entries.retain(|entry| !self.read_only || entry.info.spec.kind == ToolKind::Query);
         for entry in &mut entries {
-            entry
-                .needs
-                .trusted_issuers
-                .clone_from(&self.trusted_issuers);
-            rules.iter().for_each(|rule| entry.apply(rule));
+            entry.apply(&rules, &self.trusted_issuers);
         }
 
         let needs_store = |rule: &&Arc<Rule>| rule.needs.store || rule.info.action == Action::Ask;
@@ -293,12 +301,14 @@ impl ToolkitBuilder {
         for token in &self.trusted_issuers {
             serde_json::to_writer(&mut identity, token)?;
         }
+        let signed = |length: Duration| length.try_into().unwrap_or(SignedDuration::MAX);
         Ok(Toolkit(Arc::new(Inner {
             backend: Arc::new(Backend::new(
                 self.network,
                 self.store,
                 self.operator,
                 self.patience,
+                signed(self.repeat_window),
             )),
             setting: context.setting,
             entries: entries.into_iter().map(Arc::new).collect(),
@@ -307,7 +317,9 @@ impl ToolkitBuilder {
             source: None,
             reloader: None,
             suspension: None,
-            approval_lifetime: self.approval_lifetime,
+            trusted_issuers: self.trusted_issuers,
+            repeat_window: signed(self.repeat_window),
+            approval_lifetime: signed(self.approval_lifetime),
             max_waiting_approvals: self.max_waiting_approvals,
             housekeeping_tinybars: self.housekeeping_fees.floor_units(HBAR_DECIMALS),
             rule_timeout: self.rule_timeout,

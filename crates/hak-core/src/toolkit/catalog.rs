@@ -1,17 +1,20 @@
 //! A toolkit's tools and rules, matched up and checked once, at start-up.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use crate::params::{self, Node, scheduling};
 use crate::text::{misspelt, quote};
-use crate::tool::{ErasedTool, Scheduling, names};
+use crate::tool::{ErasedTool, Scheduling};
 use crate::{
-    Action, Context, Error, Hook, Needs, Plugin, Policy, Result, RuleInfo, ToolKind, ToolSpec,
+    Action, Context, EntityId, Error, Hook, Needs, Plugin, Policy, Result, RuleInfo, ToolKind,
+    ToolSpec, tool_names,
 };
 
 pub(super) const KEY_PARAM: &str = "idempotencyKey";
+pub(super) const PAID_ROWS_PARAM: &str = "paidRows";
 pub(super) const MAX_KEY_LENGTH: usize = 200;
 
 /// A tool as a model or a person is told of it.
@@ -32,6 +35,7 @@ pub(crate) struct Entry {
     pub(super) params: Node,
     /// Whether the runner added these parameters, and so takes them out again.
     pub(super) takes_key: bool,
+    pub(super) takes_paid_rows: bool,
     pub(super) takes_scheduling: bool,
     /// The rules that apply to it, in order.
     pub(super) rules: Vec<Arc<Rule>>,
@@ -90,13 +94,13 @@ impl Rule {
 }
 
 impl Entry {
-    fn new(tool: Arc<dyn ErasedTool>, plugin: &Plugin, cx: &Context) -> Result<Self> {
+    pub(super) fn new(tool: Arc<dyn ErasedTool>, plugin: &str, cx: &Context) -> Result<Self> {
         let mut spec = tool.describe(cx);
         let refuse = |problem: &dyn std::fmt::Display, method: &str| {
             Error::config(format!(
                 "tool {} of plugin {}: {problem}",
                 quote(method),
-                quote(plugin.name())
+                quote(plugin)
             ))
         };
         let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
@@ -115,14 +119,20 @@ impl Entry {
                 spec.scheduling == Scheduling::Unlisted,
             );
         let key = Node::text(
-            "Calls with the same key pay only once.",
+            "Name what this is for, such as an invoice number; keep it on a retry, and give a new one only to pay again.",
             MAX_KEY_LENGTH as u64,
         );
         let takes_key =
             spec.kind == ToolKind::Transaction && params.add_field(KEY_PARAM, key, false);
+        let paid_rows = Node::choice(
+            "Only if told that an unfinished call paid some rows: leave them out, or pay them twice.",
+            &["skip", "pay_again"],
+        );
+        let takes_paid_rows = spec.kind == ToolKind::Transaction
+            && params.add_field(PAID_ROWS_PARAM, paid_rows, !spec.has_rows);
         let info = ToolInfo {
             spec,
-            plugin: plugin.name().to_owned(),
+            plugin: plugin.to_owned(),
             schema: params.portable(),
         };
         Ok(Self {
@@ -130,6 +140,7 @@ impl Entry {
             tool,
             params,
             takes_key,
+            takes_paid_rows,
             takes_scheduling,
             rules: Vec::new(),
             needs: Needs::default(),
@@ -145,7 +156,13 @@ impl Entry {
         !self.hidden && self.info.spec.kind == ToolKind::Transaction
     }
 
-    pub(super) fn apply(&mut self, rule: &Arc<Rule>) {
+    /// Takes on those of `rules` that apply to it.
+    pub(super) fn apply(&mut self, rules: &[Arc<Rule>], trusted_issuers: &BTreeSet<EntityId>) {
+        self.needs.trusted_issuers.clone_from(trusted_issuers);
+        rules.iter().for_each(|rule| self.apply_one(rule));
+    }
+
+    fn apply_one(&mut self, rule: &Arc<Rule>) {
         let spec = &self.info.spec;
         let is_listed = (rule.tools.as_ref()).is_none_or(|tools| tools.contains(&spec.method));
         if is_listed || (rule.needs.every_transaction && spec.kind == ToolKind::Transaction) {
@@ -160,7 +177,7 @@ pub(super) fn load(plugins: &[Plugin], cx: &Context) -> Result<Vec<Entry>> {
     let mut entries = Vec::<Entry>::new();
     for plugin in plugins {
         for tool in plugin.tools(cx) {
-            let entry = Entry::new(tool.0, plugin, cx)?;
+            let entry = Entry::new(tool.0, plugin.name(), cx)?;
             if let Some(first) = entries
                 .iter()
                 .find(|other| is_named(other.method(), stem(entry.method())))
@@ -205,7 +222,7 @@ pub(super) fn known_method(name: &str, loaded: &[Entry]) -> Result<String> {
         loaded
             .iter()
             .map(Entry::method)
-            .chain(names::ALL.iter().copied())
+            .chain(tool_names::ALL.iter().copied())
     };
     let method = known().find(|method| is_named(method, name));
     method

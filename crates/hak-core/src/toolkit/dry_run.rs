@@ -2,17 +2,16 @@
 
 use serde_json::json;
 
-use super::delivery::Delivery;
+use super::call_run::CallRun;
 use super::report;
-use super::trial::{Stop, Trial};
 use crate::forecast::{self, Forecast};
-use crate::gate::record::Record;
+use crate::gate::{Driver, Judge, Stop};
 use crate::{CoreAction, Effects, Error, Output, Plan, Status, ToolResult, codes};
 
-impl Trial {
+impl CallRun {
     /// Stage 5 of a dry run, with the Effects looked up in full.
-    pub(super) async fn preview(&self, record: &Record, plan: Plan) -> Delivery {
-        let stop = self.clear(record, 0, plan).await.err();
+    pub(super) async fn preview(&self, driver: &Driver, plan: Plan) -> ToolResult {
+        let stop = self.judge(driver, 0, plan).await.err();
         let (built, mut forecast) = (self.built.lock().clone(), None);
         if let Some((action, _)) = built
             && let CoreAction::Plan(plan) = &*action
@@ -33,12 +32,12 @@ impl Trial {
         self.end_dry_run(stop, forecast)
     }
 
-    pub(super) fn end_dry_run(&self, stop: Option<Stop>, forecast: Option<Forecast>) -> Delivery {
+    pub(super) fn end_dry_run(&self, stop: Option<Stop>, forecast: Option<Forecast>) -> ToolResult {
         let forecast = forecast.unwrap_or_default();
         let effects = self.built.lock().clone().map(|(_, effects)| effects);
         let asks: Vec<_> = self.asks().into_iter().map(|ask| ask.message).collect();
         let (decision, mut result) = match &stop {
-            Some(stop @ Stop::Blocked(_)) => (Some("block"), report::refused(stop, None)),
+            Some(stop @ Stop::Blocked { .. }) => (Some("block"), report::refused(stop, None)),
             Some(stop @ Stop::Failed(_)) => (None, report::refused(stop, self.reword(stop))),
             _ if asks.is_empty() => (Some("allow"), allowed(&forecast)),
             _ => {
@@ -66,7 +65,7 @@ impl Trial {
         if !forecast.failures.is_empty() {
             result.set("wouldFail", json!(forecast.failures));
         }
-        Delivery::of(result)
+        result
     }
 }
 

@@ -2,12 +2,13 @@
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use hak_payment::{Event, Tag, TransactionOutcome};
+use jiff::Timestamp;
 
-use super::{Approval, ApprovalState, Budget, Call, Toolkit, report};
-use crate::gate::Journal;
-use crate::gate::record::{Record, State, queue};
-use crate::gate::step::{Fate, Step};
-use crate::store::CallQuery;
+use super::catalog::MAX_KEY_LENGTH;
+use super::{Approval, Budget, Call, CallRecord, Inner, Toolkit};
+use crate::gate::Driver;
+use crate::journal::StoredPayment;
 use crate::text::quote;
 use crate::{Action, Context, Error, Output, Result, RuleInfo, ToolResult, TransactionId, codes};
 
@@ -18,18 +19,23 @@ pub struct Guard {
     context: Context,
 }
 
-impl Guard {
-    pub(crate) fn of(cx: &Context) -> Result<Self> {
-        let inner = cx
+impl Context {
+    /// What an agent may learn of the rules that bind it.
+    pub fn guard(&self) -> Result<Guard> {
+        let inner = self
             .toolkit
             .upgrade()
-            .ok_or_else(|| Error::msg("this context belongs to no running toolkit"))?;
-        Ok(Self {
+            .and_then(|it| it.downcast::<Inner>().ok());
+        let inner =
+            inner.ok_or_else(|| Error::msg("this context belongs to no running toolkit"))?;
+        Ok(Guard {
             kit: Toolkit(inner),
-            context: cx.clone(),
+            context: self.clone(),
         })
     }
+}
 
+impl Guard {
     /// A dry run of `method` with these JSON parameters.
     pub fn preview(&self, method: &str, params: &str) -> BoxFuture<'_, ToolResult> {
         if self.context.dry_run {
@@ -62,115 +68,75 @@ impl Guard {
         self.kit.budgets_for(&self.context, is_shown).await
     }
 
-    /// Where a call stands, given its approval id, transaction id or idempotency key. The key
-    /// `outcome` is `SUCCESS`, `ERROR`, `PENDING_APPROVAL`, `APPROVED`, `PREPARED`, `UNKNOWN` or `PARTIAL`.
+    /// Where a call stands, given its approval id, journal id, transaction id or idempotency key. The
+    /// key `outcome` is `SUCCESS`, `ERROR`, `PENDING_APPROVAL`, `APPROVED`, `PREPARED`, `UNKNOWN` or
+    /// `PARTIAL`. It looks the call's transactions up, and never sends one.
     pub async fn status_of(&self, id: &str) -> Result<Output> {
-        let (id, backend) = (id.trim(), &self.kit.0.backend);
-        let transaction = id.parse::<TransactionId>().ok();
-        let Some(record) = self.find(id, transaction).await? else {
-            let not_found = format!(
+        let id = id.trim();
+        let Some(stored) = self.find(id).await? else {
+            let message = format!(
                 "no approval, idempotency key or transaction of yours is known as {}",
                 quote(id)
             );
-            return self
-                .look_on_ledger(transaction.ok_or_else(|| Error::new(codes::NOT_FOUND, not_found))?)
-                .await;
+            let id = id
+                .parse()
+                .map_err(|_| Error::new(codes::NOT_FOUND, message))?;
+            return self.look_on_ledger(id).await;
         };
-        let mut journal = Journal::new(backend.clone(), record);
-        if journal.record.is_in_flight() {
-            journal
-                .recover(backend.patience.min(std::time::Duration::from_secs(5)))
-                .await?;
+        let mut driver = Driver::open(&self.kit.0.backend, stored).await?;
+        driver.look_up().await;
+        if !self.context.dry_run {
+            driver.commit(&Event::Queried).await?;
         }
 
-        let (record, now) = (&journal.record, self.context.now());
-        let approval = Approval::of(record, backend.store.now().await?);
-        let steps = &record.doc.steps;
-        let (outcome, message) = match approval.as_ref().map(|approval| approval.state) {
-            Some(ApprovalState::Approved) => (
-                "APPROVED".to_owned(),
-                "The owner approved it. Make the same call again for its result.".to_owned(),
-            ),
-            Some(ApprovalState::Expired) if record.had_no_effect() => (
-                "ERROR".to_owned(),
-                "The approval expired, and nothing was signed.".to_owned(),
-            ),
-            _ if record.doc.state == State::Handed
-                && steps.iter().any(|step| step.is_on_offer(now)) =>
-            {
-                (
-                    "PREPARED".to_owned(),
-                    "Its bytes were handed out, and have not been seen to execute.".to_owned(),
-                )
-            }
-            _ if record.doc.stopped_short => (
-                "PARTIAL".to_owned(),
-                "It stopped after these transactions. Exactly the same call sends only what is left.".to_owned(),
-            ),
-            _ if !steps.is_empty() && steps.iter().all(|step| step.receipt().is_some()) => (
-                "SUCCESS".to_owned(),
-                "It succeeded; do not repeat it.".to_owned(),
-            ),
-            _ if record.doc.state == State::Failed && steps.iter().all(Step::is_unsent) => {
-                ("ERROR".to_owned(), "Nothing was signed.".to_owned())
-            }
-            _ => {
-                let result = report::stopped(record, &super::Stop::AsRecorded, None, &[], now);
-                (result.status().to_string(), result.output.message)
-            }
-        };
-        let output = Output::new(message)
-            .with("outcome", outcome)
-            .with("tool", &*record.doc.tool);
-        let output = output.with(
-            "transactionIds",
-            record.transaction_ids().collect::<Vec<_>>(),
-        );
-        Ok(match approval {
-            Some(approval) => output.with(
+        let record = CallRecord::of(&driver);
+        let ids: Vec<_> = record
+            .steps
+            .iter()
+            .filter_map(|it| it.transaction_id)
+            .collect();
+        let output = Output::new(record.message)
+            .with("outcome", record.outcome)
+            .with("tool", record.tool)
+            .with("journalId", record.id)
+            .with("transactionIds", ids);
+        Ok(match Approval::of(&driver.stored, driver.now().store) {
+            Some(it) => output.with(
                 "approval",
-                serde_json::json!({ "id": approval.id, "state": approval.state }),
+                serde_json::json!({ "id": it.id, "state": it.state }),
             ),
             None => output,
         })
     }
 
-    async fn find(&self, id: &str, transaction: Option<TransactionId>) -> Result<Option<Record>> {
-        let (backend, scope) = (&self.kit.0.backend, self.kit.scope(&self.context).await?);
-        if id.contains(char::is_control) {
+    async fn find(&self, id: &str) -> Result<Option<StoredPayment>> {
+        let (journal, scope) = (
+            &self.kit.0.backend.journal,
+            self.kit.scope(&self.context).await?,
+        );
+        if id.contains(char::is_control) || id.chars().count() > MAX_KEY_LENGTH {
             return Ok(None);
         }
-        if let Some(record) = backend
-            .load(CallQuery::Key(scope.clone(), id.to_owned()))
-            .await?
-        {
-            return Ok(Some(record));
+        let keys = [Tag::Key, Tag::FreedKey].map(|tag| (tag(id.to_owned()), Timestamp::MIN));
+        match journal.holders(&scope, &keys).await?.first() {
+            Some(holder) => journal.by_id(&holder.call).await.map(Some),
+            None => Ok(self.kit.find_call(id).await?.filter(|it| it.scope == scope)),
         }
-        let record = match transaction {
-            Some(wanted) => backend
-                .waiting(queue::OPEN)
-                .await?
-                .into_iter()
-                .find(|record| record.transaction_ids().any(|id| id == wanted)),
-            None => match self.kit.asking_call(id).await {
-                Err(error) if error.code() == codes::NOT_FOUND => None,
-                found => Some(found?),
-            },
-        };
-        Ok(record.filter(|record| record.scope == scope))
     }
 
-    /// For a transaction that the journal has settled, or never knew.
+    /// For a transaction that is none of this agent's calls.
     async fn look_on_ledger(&self, id: TransactionId) -> Result<Output> {
-        let (outcome, message) = match self.kit.0.backend.fate_of(id).await {
-            Fate::Consensus { receipt, .. } if receipt.is_success() => {
+        let (outcome, message) = match self.kit.0.backend.outcome_of(id).await? {
+            Some(TransactionOutcome::Executed(_)) => {
                 ("SUCCESS", "It succeeded; do not repeat it.".to_owned())
             }
-            Fate::Consensus { receipt, .. } => {
-                ("ERROR", format!("It failed with {}.", receipt.status))
+            Some(TransactionOutcome::Failed(failure)) => {
+                ("ERROR", format!("It failed with {}.", failure.code))
             }
-            Fate::Absent => ("ERROR", "It expired without executing.".to_owned()),
-            Fate::Refused(_) | Fate::Unknown => (
+            Some(TransactionOutcome::Absent(_)) => {
+                ("ERROR", "It expired without executing.".to_owned())
+            }
+            None => (
                 "UNKNOWN",
                 "The mirror node does not show it yet; ask again later.".to_owned(),
             ),

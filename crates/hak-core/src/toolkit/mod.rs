@@ -1,31 +1,39 @@
 //! The toolkit, and the runner that takes every call through the seven stages.
 //!
-//! A call goes `request` → `repeat` → `runner` (with `trial` at stages 1, 3, 5 and 7, and the Gate
-//! at stage 6) → `report` → `finish` → `delivery`.
+//! `runner` has the order of it all. It calls on `repeat` before stage 1 and after stage 4, on
+//! `judge` at stage 5, on the Gate at stage 6, and on `answer` at the end.
 
+mod answer;
 mod approvals;
+mod asking;
 mod audit;
 mod audit_size;
 mod budgets;
 mod builder;
+mod call_run;
+mod calls;
 mod catalog;
-mod clearing;
-mod delivery;
-mod dialect;
+mod definitions;
 mod dry_run;
-mod finish;
 mod guard;
+mod judge;
+mod query;
+mod quotas;
 mod reload;
 mod repeat;
 mod report;
 mod request;
 mod runner;
-mod trial;
+mod success;
+mod tool_state;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hak_payment::Queue;
+use jiff::SignedDuration;
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
@@ -33,21 +41,18 @@ use tokio_util::sync::CancellationToken;
 pub use self::approvals::{Approval, ApprovalState, Decision};
 pub use self::budgets::Budget;
 pub use self::builder::ToolkitBuilder;
+pub use self::calls::{CallRecord, CallStep};
 pub use self::catalog::ToolInfo;
 use self::catalog::{Entry, Rule};
-pub(crate) use self::clearing::Clearance;
-pub use self::delivery::Delivery;
-pub use self::dialect::Dialect;
 pub use self::guard::Guard;
 use self::reload::Reloader;
 pub use self::request::Call;
-pub(crate) use self::trial::{Stop, Trial};
 use crate::context::Setting;
 use crate::gate::Backend;
-use crate::gate::record::queue;
-use crate::store::Store;
+use crate::store::{Scope, Store};
 use crate::{
-    AgentMode, Context, Error, Housekeeping, Network, Result, RuleInfo, Scratch, ToolResult, codes,
+    AgentMode, Context, EntityId, Error, Housekeeping, Network, Result, RuleInfo, Scratch,
+    ToolResult, codes,
 };
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(15);
@@ -70,7 +75,9 @@ pub(crate) struct Inner {
     reloader: Option<Arc<Mutex<Reloader>>>,
     /// Why nothing new may be signed.
     suspension: Option<String>,
-    approval_lifetime: Duration,
+    trusted_issuers: BTreeSet<EntityId>,
+    repeat_window: SignedDuration,
+    approval_lifetime: SignedDuration,
     max_waiting_approvals: u32,
     housekeeping_tinybars: u128,
     rule_timeout: Duration,
@@ -107,15 +114,9 @@ impl Toolkit {
         }
     }
 
-    /// Runs a call and takes its result. Dropping the future before anything is signed cancels the
-    /// call; after that the call finishes and is recorded.
-    pub async fn run(&self, call: Call) -> ToolResult {
-        self.start(call).await.delivered().await
-    }
-
     /// A context as this toolkit's tools get it.
     pub fn context(&self) -> Context {
-        Context::new(self.0.setting.clone(), Arc::downgrade(&self.0))
+        Context::new(self.0.setting.clone(), Arc::<Inner>::downgrade(&self.0))
     }
 
     /// The policies in order, with their tools' full names.
@@ -139,14 +140,19 @@ impl Toolkit {
         inner.backend.has_signer() && (pays || has_hook)
     }
 
-    /// The store, for reading the audit trail.
+    /// For how long a call with no key is taken to repeat one that did the same thing.
+    pub fn repeat_window(&self) -> Duration {
+        self.current().0.repeat_window.unsigned_abs()
+    }
+
+    /// The store, for reading the audit trail. Nothing can be written through this handle.
     pub fn store(&self) -> &Arc<dyn Store> {
-        &self.0.backend.store
+        &self.0.backend.journal.reader
     }
 
     /// The name under which this life of the network is kept in the store.
     pub async fn ledger(&self) -> Result<String> {
-        self.0.backend.ledger().await
+        self.0.backend.journal.ledger().await
     }
 
     /// The handle that writes audit messages.
@@ -163,7 +169,7 @@ impl Toolkit {
         };
         Housekeeping {
             backend: self.0.backend.clone(),
-            context: Context::new(Arc::new(setting), Arc::downgrade(&self.0)),
+            context: Context::new(Arc::new(setting), Arc::<Inner>::downgrade(&self.0)),
             daily_tinybars: self.0.housekeeping_tinybars,
         }
     }
@@ -174,7 +180,10 @@ impl Toolkit {
         let recovered = self.0.backend.recover().await;
         Box::pin(self.sweep_approvals()).await?;
         if self.current().0.rules.iter().any(|rule| rule.needs.store) {
-            self.0.backend.reconcile(queue::FEES).await?;
+            self.0
+                .backend
+                .reconcile(&[Queue::Fees, Queue::Partial])
+                .await?;
         }
         recovered
     }
@@ -204,6 +213,25 @@ impl Toolkit {
         self.0.closing.cancel();
         self.0.backend.tasks.close();
         self.0.backend.tasks.wait().await;
+    }
+
+    async fn scope(&self, cx: &Context) -> Result<Arc<Scope>> {
+        Ok(Arc::new(Scope {
+            ledger: self.ledger().await?,
+            payer: cx.payer()?.to_string(),
+            agent: cx.agent().to_owned(),
+        }))
+    }
+
+    /// Has the first reads of this process wait for what the last process did.
+    async fn recall_last_write(&self, cx: &Context) {
+        let backend = &self.0.backend;
+        if backend.journal.keeps_records
+            && !backend.has_recalled()
+            && let Ok(scope) = Box::pin(self.scope(cx)).await
+        {
+            Box::pin(backend.recall_last_write(&scope)).await;
+        }
     }
 
     fn entry(&self, name: &str) -> Result<&Arc<Entry>> {

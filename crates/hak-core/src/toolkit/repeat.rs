@@ -1,147 +1,377 @@
-//! Recognising a call that repeats an earlier one. It comes before any policy.
+//! Recognising a call that repeats an earlier one, and what it gets instead of running.
 
-use std::time::Duration;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use jiff::SignedDuration;
-use tokio::time::{Instant, sleep};
+use hak_payment::{
+    Event, Json, Kind, MatchedBy, Repeat, Request, Row, Tag, TagQuery, lookups, on_repeat,
+    row_guards, start_of,
+};
+use jiff::Timestamp;
 
-use super::Toolkit;
+use super::answer::Caller;
+use super::call_run::CallRun;
 use super::catalog::KEY_PARAM;
-use crate::gate::record::{Record, State};
-use crate::gate::{Attendance, Journal, Listener, Updated};
-use crate::store::CallQuery;
+use super::judge::Assessed;
+use super::report;
+use super::request::PaidRows;
+use super::runner::Attempt;
+use super::tool_state::ToolState;
+use crate::contain::unless_panic;
+use crate::gate::overlap::{self, Overlap};
+use crate::gate::{Driver, RepeatGuard, Run};
+use crate::journal::{StoredPayment, sameness};
+use crate::store::Holder;
 use crate::text::quote;
+use crate::tool::Normalised;
 use crate::{Error, Result, codes};
 
-/// How long a success that nobody was told of answers the same call with no key.
-pub(super) const UNCLAIMED_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
-
-/// An earlier call that a new one turns out to be.
-pub(super) enum Earlier {
-    /// Its record has the answer.
-    Answered(Journal, Attendance),
-    /// It is to be taken over and finished.
-    Unfinished(Journal, Attendance),
+/// The search for the call that a new one repeats.
+pub(super) struct Search<'a> {
+    call_run: &'a CallRun,
+    /// The payment that it becomes if there is none.
+    pub(super) new: StoredPayment,
+    guard: RepeatGuard,
+    /// The call that has its key, with other parameters. It may only be spelled otherwise.
+    key_holder: Option<StoredPayment>,
+    /// The guards on its rows, if another call holds any of them.
+    held_rows: Vec<TagQuery>,
 }
 
-impl Toolkit {
-    /// The call that `new` repeats; `None` if it is to run afresh.
-    pub(super) async fn find_earlier(&self, new: &Record) -> Result<Option<Earlier>> {
-        match &new.key {
-            Some(key) => self.find_by_key(new, key).await,
-            None => self.find_by_parameters(new).await,
+/// An earlier call that a new one turns out to be.
+pub(super) struct Earlier {
+    pub(super) driver: Driver,
+    pub(super) repeat: Repeat,
+    by: MatchedBy,
+}
+
+impl<'a> Search<'a> {
+    pub(super) async fn new(call_run: &'a CallRun) -> Result<Self> {
+        let (kit, call, method) = (&call_run.kit, &call_run.call, call_run.entry.method());
+        let scope = kit.scope(&call_run.context).await?;
+        let request = Request {
+            tool: method.to_owned(),
+            kind: call_run.kind(),
+            owner: scope.payer.clone(),
+            fee_payer: scope.payer.clone(),
+            params: Json::of(&call.params)?,
+            key: call.key.clone(),
+            has_program_key: call.has_program_key,
+            pays_again: call.paid_rows == Some(PaidRows::PayAgain),
+            toolkit: kit.0.identity.clone(),
+            fingerprint: sameness::fingerprint(method, &call.params),
+            made_at: call_run.context.now(),
+            ..Request::default()
+        };
+        Ok(Self {
+            call_run,
+            new: StoredPayment::new(scope, request),
+            guard: RepeatGuard::default(),
+            key_holder: None,
+            held_rows: Vec::new(),
+        })
+    }
+
+    /// Looks by key, or else by call id and then by the parameters as they were given.
+    pub(super) async fn by_name_or_parameters(&mut self) -> Result<Option<Earlier>> {
+        let call = &self.call_run.call;
+        let names = match (&call.key, &call.id) {
+            _ if self.call_run.context.dry_run => return Ok(None),
+            (Some(key), _) => vec![Tag::Key(key.clone())],
+            (None, Some(id)) => vec![Tag::RefusedCallId(id.clone()), Tag::CallId(id.clone())],
+            (None, None) => Vec::new(),
+        };
+        let names = names.into_iter().map(|tag| (tag, Timestamp::MIN));
+        self.guard.tags = names.chain(self.same_thing()).collect();
+        let holders = self.holders(&self.guard.tags).await?;
+        let earlier = self.first_match(holders).await?;
+        // A call that was asked about before it built anything has nothing to finish.
+        Ok(
+            earlier
+                .filter(|it| it.repeat != Repeat::Joins || !it.driver.payment().steps.is_empty()),
+        )
+    }
+
+    /// Looks for the approval that a call with no transactions has asked for.
+    pub(super) async fn by_open_approval(&mut self) -> Result<Option<Earlier>> {
+        let request = Arc::make_mut(&mut self.new.payment.request);
+        request.key = None;
+        self.guard.tags = vec![(Tag::Halted(request.fingerprint.clone()), Timestamp::MIN)];
+        let holders = self.holders(&self.guard.tags).await?;
+        self.first_match(holders).await
+    }
+
+    /// Looks by what the call would do, and notes whether its rows are free to pay.
+    pub(super) async fn by_effects(&mut self, plan: &Assessed) -> Result<Option<Earlier>> {
+        let (backend, window) = (
+            &self.call_run.kit.0.backend,
+            self.call_run.kit.0.repeat_window,
+        );
+        let intent = sameness::intent(&plan.plan.bodies, &plan.effects, &[].into());
+        let intent = intent.unwrap_or_else(|| self.call_run.normalised_digest());
+        let request = Arc::make_mut(&mut self.new.payment.request);
+        if intent != request.fingerprint {
+            request.intents.push(intent.clone());
+        }
+        let rows = || plan.transactions.iter().flat_map(|it| &it.rows);
+        if let Some(holder) = self.key_holder.take() {
+            return self.respelled(holder, &intent).await.map(Some);
+        }
+
+        let (same, now) = (self.same_thing(), backend.now());
+        let guards = row_guards(&self.new.payment, rows(), false, window, now);
+        let is_guarded = !guards.is_empty() || !same.is_empty();
+        let since = start_of(window, now);
+        let aliases = overlap::alias_queries(rows().filter(|_| is_guarded).map(|row| (row, since)));
+        let queries = [&same[..], &aliases, &guards].concat();
+        let among = |holders: &[Holder], queries: &[TagQuery]| {
+            let tags: BTreeSet<_> = queries.iter().map(|it| it.0.to_string()).collect();
+            let found = holders.iter().filter(|it| tags.contains(&it.tag));
+            found.cloned().collect::<Vec<_>>()
+        };
+        let holders = loop {
+            let holders = self.holders(&queries).await?;
+            if holders.is_empty() {
+                break holders;
+            }
+            let ids = among(&holders, &aliases).into_iter().map(|it| it.call);
+            if !Box::pin(overlap::resolve_aliases(backend, ids.collect())).await? {
+                break holders;
+            }
+        };
+        if holders.is_empty() {
+            self.guard.tags.extend(same);
+            return Ok(None);
+        }
+        let matches = among(&holders, &same);
+        if !among(&holders, &guards).is_empty() {
+            self.held_rows = guards;
+        }
+        self.guard.tags.extend(same);
+        self.first_match(matches).await
+    }
+
+    /// What stands in the way of the rows that [`by_effects`](Self::by_effects) saw.
+    pub(super) async fn overlap(&mut self) -> Result<Option<Overlap>> {
+        match std::mem::take(&mut self.held_rows) {
+            guards if guards.is_empty() => Ok(None),
+            guards => {
+                Box::pin(Overlap::find(
+                    &self.call_run.kit.0.backend,
+                    &self.new,
+                    &guards,
+                ))
+                .await
+            }
         }
     }
 
-    async fn find_by_key(&self, new: &Record, key: &str) -> Result<Option<Earlier>> {
-        let (backend, began) = (&self.0.backend, Instant::now());
-        let mut pause = Duration::from_millis(5);
-        loop {
-            let Some(record) = backend
-                .load(CallQuery::Key(new.scope.clone(), key.to_owned()))
-                .await?
-            else {
-                return Ok(None);
-            };
-            if record.fingerprint != new.fingerprint {
-                let message = format!(
-                    "{KEY_PARAM} {} belongs to a call with other parameters; a new payment needs a new key",
-                    quote(key)
-                );
-                return Err(Error::new(codes::IDEMPOTENCY_CONFLICT, message));
-            }
-            let is_running =
-                record.doc.state == State::Running && began.elapsed() < backend.patience;
-            if !(is_running
-                && backend
-                    .is_attended(&record.id, record.owner.as_deref())
-                    .await?)
-            {
-                return self.classify(record, true).await;
-            }
-            sleep(pause).await;
-            pause = (pause * 2).min(Duration::from_millis(200));
+    /// The call with the same key, if it does the same thing in other words.
+    async fn respelled(&mut self, holder: StoredPayment, intent: &String) -> Result<Earlier> {
+        let backend = &self.call_run.kit.0.backend;
+        Box::pin(overlap::resolve_aliases(
+            backend,
+            [holder.id.clone()].into(),
+        ))
+        .await?;
+        let holder = backend.journal.by_id(&holder.id).await?;
+        let is_same = holder.payment.request.intents.contains(intent);
+        let earlier = self.earlier(holder, MatchedBy::Name).await?;
+        match is_same && earlier.repeat != Repeat::RunsAfresh {
+            true => Ok(earlier),
+            false => Err(self.key_conflict()),
         }
     }
 
-    async fn find_by_parameters(&self, new: &Record) -> Result<Option<Earlier>> {
-        let backend = &self.0.backend;
-        let ours = backend.store.owner().await?;
-        backend.await_corrections(new).await?;
-        let mut live_stranger = None;
-        let matches = backend
-            .store
-            .matches(&new.scope, &new.fingerprint, Listener::waits_for);
-        for (id, owner) in matches.await? {
-            if owner.is_some() && owner == live_stranger {
-                continue;
-            }
-            // While its own caller waits for it, the same call again is another payment.
-            if backend.is_attended(&id, owner.as_deref()).await? {
-                live_stranger = owner.filter(|owner| *owner != ours).or(live_stranger);
-                continue;
-            }
-            let record = backend.load(CallQuery::Id(id)).await?;
-            let Some(record) = record.filter(Record::is_matchable) else {
+    /// Refuses a call whose key is another's, when there are no Effects to compare.
+    pub(super) fn refuse_taken_key(&self) -> Result<()> {
+        (self.key_holder.as_ref()).map_or(Ok(()), |_| Err(self.key_conflict()))
+    }
+
+    fn key_conflict(&self) -> Error {
+        let key = quote(self.call_run.call.key.as_deref().unwrap_or_default());
+        let message = format!(
+            "{KEY_PARAM} {key} belongs to a call with other parameters; a new payment needs a new key"
+        );
+        Error::new(codes::IDEMPOTENCY_CONFLICT, message)
+    }
+
+    pub(super) fn set_tool_state(&mut self, state: &ToolState) -> Result<()> {
+        Arc::make_mut(&mut self.new.payment.request).tool_state = Json::of(state)?;
+        Ok(())
+    }
+
+    /// The first run of the new payment.
+    pub(super) fn into_run(self) -> Result<Run> {
+        self.refuse_taken_key()?;
+        let driver = Driver::new(&self.call_run.kit.0.backend, self.new);
+        let mut run = self.call_run.take_part(driver);
+        (run.guard.tags, run.guard.except) = (self.guard.tags, self.guard.except);
+        Ok(run)
+    }
+
+    /// A new key means another payment, so only a call with none is matched by what it does.
+    fn same_thing(&self) -> Vec<TagQuery> {
+        let (request, kit) = (&self.new.payment.request, &self.call_run.kit);
+        match request.key {
+            Some(_) => Vec::new(),
+            None => lookups(request, kit.0.repeat_window, kit.0.backend.now()),
+        }
+    }
+
+    async fn holders(&self, tags: &[TagQuery]) -> Result<Vec<Holder>> {
+        let journal = &self.call_run.kit.0.backend.journal;
+        journal.holders(&self.new.scope, tags).await
+    }
+
+    async fn first_match(&mut self, holders: Vec<Holder>) -> Result<Option<Earlier>> {
+        for Holder { tag: held, call } in holders {
+            let mut tags = self.guard.tags.iter().map(|(tag, _)| tag);
+            let Some(tag) = tags.find(|tag| tag.to_string() == held) else {
                 continue;
             };
-            let has_new_caller = backend
-                .is_attended(&record.id, record.owner.as_deref())
-                .await?;
-            if !has_new_caller && let Some(earlier) = self.classify(record, false).await? {
-                return Ok(Some(earlier));
+            if self.guard.except.contains(&call) {
+                continue;
             }
+            let by = match tag {
+                Tag::Same(_) | Tag::Halted(_) => MatchedBy::Sameness,
+                _ => MatchedBy::Name,
+            };
+            let stored = self.call_run.kit.0.backend.journal.by_id(&call).await?;
+            let mut earlier = Box::pin(self.earlier(stored, by)).await?;
+            let (payment, new) = (earlier.driver.payment(), &self.new.payment.request);
+            match (tag, earlier.repeat) {
+                (Tag::RefusedCallId(_), _) => earlier.repeat = Repeat::AlreadyPaid,
+                (_, Repeat::RunsAfresh) => {
+                    if by == MatchedBy::Name {
+                        let free = earlier.driver.commit_with(None, |_, change| {
+                            change.tags.push((held.clone(), None));
+                        });
+                        Box::pin(free).await?;
+                    }
+                    self.guard.except.push(call);
+                    continue;
+                }
+                (Tag::Key(_), _) if payment.request.fingerprint != new.fingerprint => {
+                    self.key_holder = Some(earlier.driver.stored);
+                    return Ok(None);
+                }
+                _ => {}
+            }
+            if payment.steps.is_empty() {
+                self.guard.except.push(call);
+            }
+            return Ok(Some(earlier));
         }
         Ok(None)
     }
 
-    async fn classify(&self, record: Record, by_key: bool) -> Result<Option<Earlier>> {
-        let backend = &self.0.backend;
-        let mut journal = Journal::new(backend.clone(), record);
-        let caller = Attendance::new(&journal);
-        if journal.record.doc.approval.is_some() {
-            let now = backend.store.now().await?;
-            journal.update(|record, _| record.lapse(now)).await?;
-        }
+    async fn earlier(&self, stored: StoredPayment, by: MatchedBy) -> Result<Earlier> {
+        let kit = &self.call_run.kit.0;
+        let stored = overlap::watch(&kit.backend, stored).await?;
+        let mut driver = Driver::open(&kit.backend, stored).await?;
+        driver.save().await?;
+        let repeat = on_repeat(driver.payment(), by, kit.repeat_window, driver.now());
+        Ok(Earlier { driver, repeat, by })
+    }
+}
 
-        let (record, now) = (&journal.record, backend.network.clock().now());
-        let is_on_offer = || record.doc.steps.iter().all(|step| step.is_on_offer(now));
-        Ok(match record.doc.state {
-            State::Failed => {
-                journal
-                    .update(|record, _| by_key && record.key.take().is_some())
-                    .await?;
-                None
+impl CallRun {
+    /// Gives this call what the repeat rule says that it gets.
+    pub(super) async fn repeat(self: &Arc<Self>, earlier: Earlier) -> Attempt {
+        let Earlier { driver, repeat, by } = earlier;
+        let (payment, may_replay) = (driver.payment(), by == MatchedBy::Name);
+        match repeat {
+            Repeat::RunsAfresh => Ok(None),
+            Repeat::Answered => {
+                let (waiting, run) = (Arc::new(()), self.take_part(driver));
+                let caller = Caller::new(may_replay, Arc::downgrade(&waiting));
+                Ok(self.replay(run, &caller).await)
             }
-            State::Succeeded if by_key => Some(Earlier::Answered(journal, caller)),
-            State::Succeeded => self
-                .claim(&mut journal)
-                .await?
-                .then_some(Earlier::Answered(journal, caller)),
-            State::Handed if record.doc.result.is_some() && is_on_offer() => {
-                Some(Earlier::Answered(journal, caller))
+            Repeat::AlreadyPaid => Ok(Some(self.already_paid(driver).await)),
+            Repeat::Refused => Err(report::still_open(&driver.stored).into()),
+            Repeat::Joins => {
+                if payment.approval.is_open() {
+                    self.kit.check_suspension_of_approval()?;
+                }
+                let entry = self.kit.entry(&payment.request.tool);
+                let entry = entry.map_err(|_| report::still_open(&driver.stored))?;
+                let joiner = self.kit.call_run_of(payment, entry, &self.call)?;
+                Ok(self
+                    .detached(may_replay, |caller| joiner.join(driver, caller))
+                    .await)
             }
-            State::Pending | State::Denied => Some(Earlier::Answered(journal, caller)),
-            State::Running | State::Open | State::Handed | State::Approved => {
-                Some(Earlier::Unfinished(journal, caller))
-            }
-        })
+        }
     }
 
-    /// Takes a result that no caller has received, if it is recent and nobody else takes it first.
-    async fn claim(&self, journal: &mut Journal) -> Result<bool> {
-        let now = self.0.backend.network.clock().now();
-        let is_recent = now.duration_since(journal.record.doc.moved_at) < UNCLAIMED_LIFETIME;
-        let (before, ours) = (journal.record.owner.clone(), self.store().owner().await?);
-        let claims = journal.record.doc.claims;
-        let claimed = journal.update(|record, _| {
-            let is_free = record.doc.undelivered
-                && record.doc.claims == claims
-                && (record.owner.is_none() || record.owner == before);
-            (record.doc.undelivered, record.owner) = (is_recent, is_recent.then(|| ours.clone()));
-            record.doc.claims += 1;
-            is_free
+    /// Renews the repeat window, so that endless retries never pay.
+    async fn already_paid(&self, mut driver: Driver) -> crate::ToolResult {
+        let mut result = report::already_paid(&driver.stored, self.context.network());
+        let refused = self.call.id.clone().map(Tag::RefusedCallId);
+        let renewed = driver.commit_with(Some(&Event::Repeated), |proposal, change| {
+            (change.tags).extend(
+                refused
+                    .iter()
+                    .map(|it| (it.to_string(), Some(Timestamp::MAX))),
+            );
+            change.audit = self.audit_entry(&proposal, &result, "already_paid");
         });
-        Ok(claimed.await? == Updated::Done && is_recent)
+        if let Err(error) = renewed.await {
+            result.warn(&format!("the audit record of this call was lost: {error}"));
+        }
+        self.tell_hooks(Some(driver.payment()), result, "already_paid")
+            .await
+    }
+
+    /// The parameters without the rows of `overlap`, if the caller has asked for that.
+    pub(super) fn skip_paid_rows(
+        &self,
+        params: &Normalised,
+        overlap: &Overlap,
+        state: &mut ToolState,
+    ) -> Result<Normalised> {
+        if !overlap.may_be_skipped() || self.call.paid_rows != Some(PaidRows::Skip) {
+            return Err(overlap.refusal());
+        }
+        let (mut paid, before, mut kept): (Vec<Row>, _, _) =
+            (overlap.rows.clone(), state.skipped.len(), 0);
+        let mut is_paid = |to, asset, amount| {
+            let row = sameness::row(to, asset, amount);
+            let place = paid.iter().position(|it| *it == row);
+            match place {
+                Some(_) => state.skipped.push(to),
+                None => kept += 1,
+            }
+            place.map(|place| paid.swap_remove(place)).is_some()
+        };
+        let rest = unless_panic(|| self.entry.tool.without_rows(params, &mut is_paid)).flatten();
+        match rest.filter(|_| state.skipped.len() > before) {
+            Some(rest) if kept > 0 => Ok(rest),
+            Some(_) => Err(Error::new(
+                codes::ALREADY_PAID,
+                "Every row of this call has been paid by earlier calls, so nothing was signed.",
+            )),
+            None => Err(Error::invalid_param(
+                "paidRows",
+                format!(
+                    "this call cannot leave those rows out by itself; remove them from it. {}",
+                    overlap.refusal()
+                ),
+            )),
+        }
+    }
+
+    fn kind(&self) -> Kind {
+        match self.context.mode() {
+            crate::AgentMode::Autonomous => Kind::Signed,
+            crate::AgentMode::ReturnBytes => Kind::Unsigned,
+        }
+    }
+
+    /// A part in the payment's present run, for this call's caller.
+    pub(super) fn take_part(&self, driver: Driver) -> Run {
+        let mut run = Run::new(driver, self.kind(), self.kit.0.repeat_window);
+        run.guard.call_id = self.call.id.clone().map(|id| Tag::CallId(id).to_string());
+        run
     }
 }

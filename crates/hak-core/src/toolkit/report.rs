@@ -1,172 +1,15 @@
-//! Telling the outcome from the journal's record. A tool adds to it and cannot change it.
+//! Telling the outcome from the machine's view of a payment. A tool adds to it and cannot change it.
 
-use jiff::Timestamp;
-use serde_json::Value;
+use hak_payment::{Approval, ApprovalRequest, Now, Payment, Phase, Status as Standing, View, view};
+use serde_json::{Value, json};
 
 use super::catalog::KEY_PARAM;
-use super::trial::Stop;
-use crate::gate::record::{Asked, Record, State};
-use crate::gate::step::{Step, StepState};
-use crate::result::{Unsigned, hints};
-use crate::{
-    Error, Network, Output, Party, Receipt, Status, ToolResult, TransactionId, codes, effects,
-};
-
-/// What a tool cannot claim in a success.
-pub(super) fn without_runner_keys(mut output: Output) -> Output {
-    for key in ["errorCode", "replayed", "approvalId"] {
-        output.raw.shift_remove(key);
-    }
-    output
-}
-
-/// `first`, with the other's keys and message after its own.
-pub(super) fn joined(mut first: Output, second: Output) -> Output {
-    for (key, value) in second.raw {
-        first.raw.entry(key).or_insert(value);
-    }
-    first.beside.extend(second.beside);
-    let gap = if first.message.is_empty() || second.message.is_empty() {
-        ""
-    } else {
-        "\n"
-    };
-    first.message.extend([gap, &second.message]);
-    first
-}
-
-/// The result of a call whose every step has succeeded or been handed out.
-pub(super) fn success(record: &Record, output: Output, network: &Network) -> ToolResult {
-    let mut output = without_runner_keys(output);
-    let unsigned: Vec<_> = record
-        .doc
-        .steps
-        .iter()
-        .filter_map(|step| match step.state {
-            StepState::Handed { stamp } => Some(Unsigned {
-                body: &step.body,
-                stamp,
-            }),
-            _ => None,
-        })
-        .collect();
-    if !unsigned.is_empty() {
-        let mut result = ToolResult::unsigned(&unsigned, network);
-        result.output = joined(result.output, new_accounts(record, "will create"));
-        output.raw.shift_remove("bytes");
-        return ToolResult {
-            output: joined(
-                result.output,
-                Output {
-                    message: String::new(),
-                    ..output
-                },
-            ),
-            ..result
-        };
-    }
-
-    let receipts: Vec<_> = record.doc.steps.iter().filter_map(Step::receipt).collect();
-    let Some(last) = receipts.last() else {
-        output.raw.shift_remove("transactionId");
-        return ToolResult::new(Status::Success, output);
-    };
-    let id = last.transaction_id.to_string();
-    if output.message.is_empty() {
-        "The transaction succeeded.".clone_into(&mut output.message);
-    }
-    let is_later = !record.doc.effects.timings().is_empty();
-    output = joined(
-        output,
-        new_accounts(record, if is_later { "creates" } else { "created" }),
-    );
-    if !output.message.contains(&id) {
-        output.message.extend(["\nTransaction ID: ", &id]);
-    }
-    add_entities(&mut output, &receipts);
-    output
-        .raw
-        .shift_insert(0, "transactionId".to_owned(), id.into());
-    if receipts.len() > 1 {
-        output = output.with(
-            "transactionIds",
-            receipts
-                .iter()
-                .map(|receipt| receipt.transaction_id)
-                .collect::<Value>(),
-        );
-    }
-    ToolResult::new(Status::Success, output)
-}
-
-/// A mistyped address takes a payment as readily as the right one, so the caller must hear of it.
-fn new_accounts(record: &Record, verb: &str) -> Output {
-    let parties = record.doc.effects.new_accounts();
-    if parties.is_empty() {
-        return Output::default();
-    }
-    let line = |party: &Party| {
-        let alias = effects::alias(*party);
-        format!("No account had {alias}, so this payment {verb} a new account for it.")
-    };
-    let lines: Vec<_> = parties.iter().map(line).collect();
-    let aliases: Vec<_> = parties.iter().map(Party::to_string).collect();
-    Output::new(lines.join("\n")).with("newAccounts", aliases)
-}
-
-/// Adds what became of the schedule that the call's `schedulingParams` asked for, if they did.
-pub(super) async fn with_schedule(record: &Record, output: Output, cx: &crate::Context) -> Output {
-    let receipt = record
-        .doc
-        .steps
-        .first()
-        .and_then(Step::receipt)
-        .filter(|_| record.doc.scheduling.is_some());
-    let Some((transaction, schedule)) =
-        receipt.and_then(|it| Some((it.transaction_id, it.schedule_id?)))
-    else {
-        return output;
-    };
-    // Boxed, so that a call with no schedule does not carry this future's size.
-    let status = Box::pin(crate::ScheduleStatus::after(transaction, schedule, cx)).await;
-    let created = Output::new(format!("Created a schedule. Schedule ID: {schedule}"));
-    joined(status.tell(created), output)
-}
-
-fn add_entities(output: &mut Output, receipts: &[&Receipt]) {
-    let last =
-        |field: fn(&Receipt) -> Option<Value>| receipts.iter().copied().rev().find_map(field);
-    for (key, found) in [
-        ("accountId", last(|it| it.account_id.map(Value::from))),
-        ("tokenId", last(|it| it.token_id.map(Value::from))),
-        ("topicId", last(|it| it.topic_id.map(Value::from))),
-        ("scheduleId", last(|it| it.schedule_id.map(Value::from))),
-    ] {
-        match found {
-            Some(id) => drop(output.raw.insert(key.to_owned(), id)),
-            None => drop(output.raw.entry(key).or_insert(Value::Null)),
-        }
-    }
-    // Strings, and never absent, as in the official kit.
-    let serials = receipts.iter().flat_map(|receipt| &receipt.serials);
-    for (key, found) in [
-        ("contractId", last(|it| it.contract_id.map(Value::from))),
-        ("fileId", last(|it| it.file_id.map(Value::from))),
-        ("serials", Some(serials.map(i64::to_string).collect())),
-        (
-            "topicSequenceNumber",
-            last(|it| it.topic_sequence_number.map(Value::from)),
-        ),
-        (
-            "scheduledTransactionId",
-            last(|it| it.scheduled_transaction_id.map(Value::from)),
-        ),
-    ] {
-        if let Some(value) = found {
-            output.raw.entry(key).or_insert(value);
-        }
-    }
-}
+use super::success;
+use super::tool_state::ToolState;
+use crate::gate::Stop;
+use crate::journal::{StoredPayment, transaction};
+use crate::result::{hints, joined};
+use crate::{Error, Network, Output, Status, ToolResult, codes};
 
 /// The result of a call that stopped before it reached the journal.
 pub(super) fn refused(stop: &Stop, reworded: Option<String>) -> ToolResult {
@@ -177,9 +20,9 @@ fn cause(stop: &Stop, reworded: Option<String>) -> Output {
     let error = stop.to_error();
     let output = Output::new(error.message()).with_error(&error);
     match stop {
-        Stop::Blocked(refusal) => output
-            .with("policyName", refusal.policy.as_str())
-            .with("stage", refusal.stage),
+        Stop::Blocked { policy, stage, .. } => output
+            .with("policyName", policy.as_str())
+            .with("stage", *stage),
         _ => output.with_message(reworded.unwrap_or_else(|| with_next_step(&error))),
     }
 }
@@ -199,99 +42,79 @@ fn with_next_step(error: &Error) -> String {
     format!("{}. {next}", error.message().trim_end_matches('.'))
 }
 
-/// The result of a call that has a record and did not succeed. `in_doubt` are transactions whose
-/// outcome is open although the record does not say so.
-pub(super) fn stopped(
-    record: &Record,
-    stop: &Stop,
-    reworded: Option<String>,
-    in_doubt: &[TransactionId],
-    now: Timestamp,
+/// The result of the call with journal id `id`. `stopped` is why this run of it ended, with the
+/// tool's own words for that.
+pub(super) fn of(
+    id: &str,
+    payment: &Payment,
+    now: Now,
+    stopped: Option<(&Stop, Option<String>)>,
+    network: &Network,
 ) -> ToolResult {
-    let steps = &record.doc.steps;
-    let open = steps
-        .iter()
-        .filter(|step| !step.is_on_offer(now))
-        .filter_map(Step::stamp)
-        .map(|stamp| stamp.id);
-    let unknown: Vec<_> = open.chain(in_doubt.iter().copied()).collect();
-    let executed: Vec<_> = steps
-        .iter()
-        .filter_map(Step::receipt)
-        .map(|receipt| receipt.transaction_id)
-        .collect();
-    let failure = steps.iter().find_map(Step::failure).map(Stop::Failed);
-
-    let (status, mut output) = match (record.doc.state, &record.doc.approval, stop) {
-        (State::Pending, Some(asked), _) => (Status::PendingApproval, pending(asked)),
-        (State::Denied, Some(asked), _) => {
-            let error = Error::new(
-                codes::APPROVAL_DENIED,
-                "The owner denied this call. Do not try to get round that; ask the owner.",
-            );
-            (
-                Status::Error,
-                cause(&error.into(), None).with("approvalId", asked.id.as_str()),
-            )
+    let view = view(payment, now);
+    let why = match (&payment.approval, stopped) {
+        _ if matches!(
+            view.status,
+            Standing::Succeeded | Standing::ReturnedUnsigned
+        ) =>
+        {
+            return success::stored(payment, network);
         }
-        (_, _, Stop::AsRecorded) if !unknown.is_empty() => (Status::Unknown, Output::default()),
-        (_, _, Stop::AsRecorded) => (Status::Error, cause(failure.as_ref().unwrap_or(stop), None)),
-        _ => (Status::Error, cause(stop, reworded)),
-    };
-    let list = |ids: &[TransactionId]| {
-        ids.iter()
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    let (status, warning) = match (executed.as_slice(), unknown.as_slice()) {
-        ([], []) => (status, String::new()),
-        ([], _) => {
-            output = Output::default();
-            (
-                Status::Unknown,
-                format!(
-                    "It is not known whether transaction {} executed.",
-                    list(&unknown)
-                ),
-            )
+        (Approval::Waiting(request), _) if now.store < request.expires_at => pending(request),
+        (Approval::Denied(request), _)
+            if payment.had_no_effect() || payment.awaits_owner(now.store) =>
+        {
+            let message =
+                "The owner denied this call. Do not try to get round that; ask the owner.";
+            failure(Error::new(codes::APPROVAL_DENIED, message))
+                .with("approvalId", request.id.as_str())
         }
-        (_, []) => (
-            Status::Partial,
-            format!(
-                "This call stopped after {} of its transactions had executed.",
-                executed.len()
-            ),
-        ),
-        _ => (
-            Status::Partial,
-            format!(
-                "{} of this call's transactions executed, and it is not known whether {} did.",
-                executed.len(),
-                list(&unknown)
-            ),
-        ),
+        _ if payment.phase == Phase::Abandoned => failure(Error::new(
+            codes::ABANDONED,
+            "The owner has closed this call, and no more of it will be sent.",
+        )),
+        (_, Some((stop @ (Stop::Blocked { .. } | Stop::Failed(_)), reworded))) => {
+            cause(stop, reworded)
+        }
+        (approval, _) => match (view.failure, approval) {
+            (Some(stored), _) if view.in_doubt.is_empty() || view.status == Standing::Partial => {
+                failure(transaction::error(stored))
+            }
+            _ if view.status != Standing::Failed => Output::default(),
+            (_, Approval::Waiting(_) | Approval::Granted(_) | Approval::Expired(_)) => {
+                failure(Error::new(
+                    codes::APPROVAL_CLOSED,
+                    "The approval expired, and nothing was signed.",
+                ))
+            }
+            _ => failure(Error::new(
+                codes::CANCELLED,
+                "The call was stopped, and nothing was signed.",
+            )),
+        },
     };
-    if !warning.is_empty() {
-        let when = if record.key.is_some() {
-            ""
-        } else {
-            ", within the hour,"
-        };
-        let advice = format!(
-            "Do not repeat it as a new call, with other parameters or another {KEY_PARAM}: that could pay twice. Exactly the same call{when} is safe; it finds out and sends only what is left."
-        );
-        output = joined(joined(Output::new(warning), output), Output::new(advice));
-        output = output.with("transactionIds", [executed.as_slice(), &unknown].concat());
-    }
-    if !executed.is_empty() && !unknown.is_empty() {
-        output = output.with("unknownTransactionIds", unknown.clone());
-    }
-    let failed = steps
+    let (status, mut output) = match view.status {
+        Standing::AwaitingApproval => (Status::PendingApproval, why),
+        Standing::Approved => (Status::PendingApproval, approved(payment, why)),
+        Standing::Unknown => (
+            Status::Unknown,
+            unfinished(id, payment, &view, Output::default()),
+        ),
+        Standing::Partial => (Status::Partial, unfinished(id, payment, &view, why)),
+        _ => (Status::Error, why),
+    };
+    let failed = payment
+        .steps
         .iter()
-        .filter(|step| step.failure().is_some())
-        .find_map(Step::transaction_id);
-    if let Some(id) = unknown.first().or(executed.last()).copied().or(failed) {
+        .filter(|it| it.failure().is_some())
+        .find_map(|it| it.id());
+    if let Some(id) = view
+        .in_doubt
+        .first()
+        .or(view.executed.last())
+        .copied()
+        .or(failed)
+    {
         output
             .raw
             .shift_insert(0, "transactionId".to_owned(), id.into());
@@ -299,61 +122,130 @@ pub(super) fn stopped(
     ToolResult::new(status, output)
 }
 
-pub(super) fn pending(asked: &Asked) -> Output {
-    let (summary, asks) = (
-        asked.effects.in_words(),
-        asked
-            .asks
-            .iter()
-            .map(|ask| ask.message.as_str())
-            .collect::<Vec<_>>(),
-    );
+fn failure(error: Error) -> Output {
+    cause(&error.into(), None)
+}
+
+/// What is known of a call that is in doubt or partial, then `why` it stopped, then what to do.
+fn unfinished(id: &str, payment: &Payment, view: &View<'_>, why: Output) -> Output {
+    let (executed, in_doubt) = (view.executed.len(), view.in_doubt.join(", "));
+    let known = match (executed, in_doubt.is_empty()) {
+        (0, true) => "This call is still under way.".to_owned(),
+        (0, false) => format!("It is not known whether transaction {in_doubt} executed."),
+        (_, true) if payment.phase == Phase::Active => {
+            format!(
+                "{executed} of this call's transactions have executed, and it has not finished."
+            )
+        }
+        (_, true) => {
+            format!("This call stopped after {executed} of its transactions had executed.")
+        }
+        (_, false) => format!(
+            "{executed} of this call's transactions executed, and it is not known whether {in_doubt} did."
+        ),
+    };
+    let is_closed = payment.phase == Phase::Abandoned
+        || why
+            .raw
+            .get("errorCode")
+            .is_some_and(|it| it == codes::ALREADY_PAID);
+    let advice = match is_closed {
+        true => String::new(),
+        false => format!(
+            "Do not repeat it as a new call, with other parameters or another {KEY_PARAM}: that could pay twice. Exactly the same call is safe; it finds out and sends only what is left."
+        ),
+    };
+    let output = joined(joined(Output::new(known), why), Output::new(advice))
+        .with("journalId", id)
+        .with(
+            "transactionIds",
+            [&view.executed[..], &view.in_doubt].concat(),
+        );
+    match executed > 0 && !in_doubt.is_empty() {
+        true => output.with("unknownTransactionIds", view.in_doubt.clone()),
+        false => output,
+    }
+}
+
+fn pending(request: &ApprovalRequest) -> Output {
+    let summary = transaction::effects(&request.effects).in_words();
+    let asks: Vec<_> = request
+        .reasons
+        .iter()
+        .map(|it| it.message.as_str())
+        .collect();
     let advice = format!(
-        "The owner must decide approval {} by {:.0}. Tell them, and do not try another way; the same call again gives the outcome. With no {KEY_PARAM} it is a new payment from an hour after it was carried out, so then ask after the approval instead.",
-        asked.id, asked.expires_at
+        "The owner must decide approval {} by {:.0}. Tell them, and do not try another way. Ask for the status of that approval to learn what they decided.",
+        request.id, request.expires_at
     );
-    let lines = ["This waits for a human's approval; it has not been signed."]
+    let lines: Vec<_> = ["This waits for a human's approval; it has not been signed."]
         .into_iter()
-        .chain(asks.iter().copied());
-    let lines: Vec<_> = lines
+        .chain(asks.iter().copied())
         .chain(summary.iter().map(String::as_str))
         .chain([advice.as_str()])
         .collect();
     Output::new(lines.join("\n"))
-        .with("approvalId", asked.id.as_str())
+        .with("approvalId", request.id.as_str())
         .with(
             "effects",
-            serde_json::to_value(&asked.effects).unwrap_or_default(),
+            request.effects.parse::<Value>().unwrap_or_default(),
         )
         .with("summary", summary)
         .with("asks", asks)
-        .with("expiresAt", format!("{:.0}", asked.expires_at))
+        .with("expiresAt", format!("{:.0}", request.expires_at))
 }
 
-/// A success after a refusal at stage 7. If nothing was sent, the refusal is all that is left.
-pub(super) fn withheld(result: &ToolResult, stop: &Stop, was_sent: bool) -> ToolResult {
-    let Some(id) = result.text("transactionId").filter(|_| was_sent) else {
-        return refused(stop, None);
-    };
+/// An approved call that a passing failure has kept from being carried out. It is no `ERROR`,
+/// since a sweep will try again.
+fn approved(payment: &Payment, why: Output) -> Output {
+    let lead = "The owner approved this call, and it has not been carried out yet.";
+    let advice = "The approval stands, and the kit will try again. Do not make the payment another way; the same call again is safe.";
+    let id = payment.approval.request().map(|it| it.id.as_str());
+    let output = joined(joined(Output::new(lead), why), Output::new(advice));
+    output.with("approvalId", id).with("approved", true)
+}
+
+/// The answer to a call with no key that repeats a success which was answered.
+pub(super) fn already_paid(earlier: &StoredPayment, network: &Network) -> ToolResult {
+    let result = success::stored(&earlier.payment, network);
+    let id = result.text("transactionId").unwrap_or_default();
     let message = format!(
-        "The transaction succeeded, so do not repeat it. Transaction ID: {id}\nIts output is withheld: {}",
-        stop.to_error()
+        "This was already done at {:.0}, in transaction {id}, so nothing was signed now. Treat it as paid. To pay again on purpose, repeat the call with a new {KEY_PARAM}.",
+        earlier.payment.moved_at
     );
-    let mut output = Output::new(message)
-        .with("transactionId", id)
-        .with("withheld", true);
-    output.raw.extend(
-        result
-            .raw()
-            .get("transactionIds")
-            .map(|ids| ("transactionIds".to_owned(), ids.clone())),
+    let error = Error::new(codes::ALREADY_PAID, message)
+        .with_detail("journalId", earlier.id.as_str())
+        .with_detail("transactionId", id);
+    error.with_detail("result", json!(result)).into()
+}
+
+/// The refusal of a call that matches an open one which it may not join.
+pub(super) fn still_open(earlier: &StoredPayment) -> Error {
+    let (id, payment) = (&earlier.id, &earlier.payment);
+    let message = format!(
+        "Nothing was signed, because call {id} of {:.0} does the same thing and has not finished. The owner can finish it with `hak calls resume {id}`, or close it with `hak calls abandon {id}`.",
+        payment.request.made_at
     );
-    if let Stop::Blocked(refusal) = stop {
-        output = output
-            .with("policyName", refusal.policy.as_str())
-            .with("stage", refusal.stage);
+    Error::new(codes::EARLIER_CALL_OPEN, message)
+        .with_detail("journalId", id.as_str())
+        .with_detail(
+            "transactionIds",
+            payment.transaction_ids().collect::<Value>(),
+        )
+}
+
+/// Names the payees whom the caller asked to leave out.
+pub(super) fn skipped_rows(payment: &Payment) -> Output {
+    match ToolState::of(payment).skipped {
+        skipped if skipped.is_empty() => Output::default(),
+        skipped => {
+            let message = format!(
+                "Left out {} rows that an earlier call paid or may have; `skipped` lists them.",
+                skipped.len()
+            );
+            Output::new(message).with("skipped", skipped)
+        }
     }
-    ToolResult::new(Status::Success, output)
 }
 
 /// Says that `result` is an earlier call's.
@@ -365,12 +257,4 @@ pub(super) fn mark_replayed(result: &mut ToolResult) {
         );
         result.output.message.insert_str(0, &note);
     }
-}
-
-/// Says that some of a success dates from an earlier attempt.
-pub(super) fn resumed(output: Output, executed: usize, when: Timestamp) -> Output {
-    let note = format!(
-        "This finished an earlier call: {executed} of its transactions had executed by {when:.0}, and were not sent again. To do all of it once more, give a new {KEY_PARAM}."
-    );
-    joined(Output::new(note).with("resumed", true), output)
 }

@@ -6,10 +6,10 @@ use std::{fmt, io};
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::ser::{CompactFormatter, Formatter};
-use sha2::{Digest, Sha256};
 
-use super::catalog::{Entry, KEY_PARAM, MAX_KEY_LENGTH};
+use super::catalog::{Entry, KEY_PARAM, MAX_KEY_LENGTH, PAID_ROWS_PARAM};
 use crate::gate::Backend;
+use crate::journal::sameness;
 use crate::{AgentMode, Amount, Context, EntityId, Error, Result, ToolKind, params};
 
 pub(super) type Progress = Arc<dyn Fn(usize, usize) + Send + Sync>;
@@ -21,10 +21,37 @@ pub struct Call {
     pub(super) method: String,
     params: String,
     key: Option<String>,
+    id: Option<String>,
     doubles: bool,
     pub(super) dry_run: bool,
     pub(super) account: Option<EntityId>,
+    progress: Option<Progress>,
+}
+
+/// A call whose parameters are in their one form, without those that the runner handles.
+#[derive(Clone, Default)]
+pub(super) struct ReadCall {
+    pub(super) params: Arc<Value>,
+    pub(super) key: Option<String>,
+    /// Whether the key came as an option of the call, and so not from a model.
+    pub(super) has_program_key: bool,
+    /// A digest of the call id with the tool and parameters. A call with a key needs none.
+    pub(super) id: Option<String>,
+    pub(super) paid_rows: Option<PaidRows>,
     pub(super) progress: Option<Progress>,
+}
+
+/// What to do with rows that an unfinished call has paid.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum PaidRows {
+    Skip,
+    PayAgain,
+}
+
+impl ReadCall {
+    pub(super) fn is_named(&self) -> bool {
+        self.key.is_some() || self.id.is_some()
+    }
 }
 
 impl Call {
@@ -34,6 +61,7 @@ impl Call {
             method: method.into(),
             params: params.into(),
             key: None,
+            id: None,
             doubles: false,
             dry_run: false,
             account: None,
@@ -46,6 +74,16 @@ impl Call {
     pub fn idempotency_key(self, key: impl Into<String>) -> Self {
         Self {
             key: Some(key.into()),
+            ..self
+        }
+    }
+
+    /// The id that a framework gives this one call of the model's, so that a replay of it gets its
+    /// first result. It must differ between any two calls that the model makes with the same
+    /// parameters. Unlike a new key, a new call id never means another payment.
+    pub fn call_id(self, id: impl Into<String>) -> Self {
+        Self {
+            id: Some(id.into()),
             ..self
         }
     }
@@ -80,13 +118,7 @@ impl Call {
         }
     }
 
-    /// The parameters in their one form, and the idempotency key.
-    pub(super) fn read(
-        &self,
-        entry: &Entry,
-        cx: &Context,
-        backend: &Backend,
-    ) -> Result<(Value, Option<String>)> {
+    pub(super) fn read(&self, entry: &Entry, cx: &Context, backend: &Backend) -> Result<ReadCall> {
         if self.account.is_some() && cx.mode() != AgentMode::ReturnBytes {
             return Err(Error::invalid(
                 "a call can name another account only in return-bytes mode",
@@ -109,13 +141,9 @@ impl Call {
             .takes_key
             .then(|| params.shift_remove(KEY_PARAM))
             .flatten();
-        let key = match (
-            self.key
-                .as_deref()
-                .map(str::trim)
-                .filter(|key| !params::is_placeholder(key)),
-            named.as_ref().and_then(Value::as_str),
-        ) {
+        let given = self.key.as_deref().map(str::trim);
+        let given = given.filter(|key| !params::is_placeholder(key));
+        let key = match (given, named.as_ref().and_then(Value::as_str)) {
             (Some(given), Some(named)) if given != named => {
                 return Err(Error::invalid_param(
                     KEY_PARAM,
@@ -135,11 +163,30 @@ impl Call {
                 ));
             }
         }
-        Ok((
-            params.into(),
-            key.filter(|_| entry.info.spec.kind == ToolKind::Transaction)
-                .map(str::to_owned),
-        ))
+        let paid_rows = entry
+            .takes_paid_rows
+            .then(|| params.shift_remove(PAID_ROWS_PARAM));
+        let paid_rows = paid_rows.flatten().map(|word| match word == "skip" {
+            true => PaidRows::Skip,
+            false => PaidRows::PayAgain,
+        });
+
+        let (params, is_transaction) = (
+            Value::from(params),
+            entry.info.spec.kind == ToolKind::Transaction,
+        );
+        let id = self
+            .id
+            .as_ref()
+            .filter(|id| is_transaction && key.is_none() && !params::is_placeholder(id));
+        Ok(ReadCall {
+            id: id.map(|id| sameness::fingerprint(&format!("{} {id:?}", entry.method()), &params)),
+            params: Arc::new(params),
+            key: key.filter(|_| is_transaction).map(str::to_owned),
+            has_program_key: given.is_some(),
+            paid_rows,
+            progress: self.progress.clone(),
+        })
     }
 }
 
@@ -194,16 +241,5 @@ pub(super) fn to_json(params: &impl Serialize) -> Result<String> {
 pub(super) fn secret_refusal() -> Error {
     Error::invalid(
         "this holds the operator's private key, which must never be published; give the public key instead",
-    )
-}
-
-/// The same for two calls of one tool with the same parameters, in whatever order. It is stored.
-pub(super) fn fingerprint(method: &str, params: &Value) -> String {
-    let mut params = params.clone();
-    params.sort_all_objects();
-    hex::encode(
-        Sha256::new_with_prefix(method)
-            .chain_update(params.to_string())
-            .finalize(),
     )
 }

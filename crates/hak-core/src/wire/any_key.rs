@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{convert, pb};
-use crate::network::not_found;
-use crate::{Context, Error, KeyParam, PublicKey, Result};
+use crate::{Error, PublicKey, Result};
 
 /// One public key, a list, a threshold or a contract.
 ///
@@ -39,32 +38,6 @@ impl AnyKey {
 
     fn decode(hex: &str) -> Option<Self> {
         pb::Key::decode(&*hex::decode(hex).ok()?).ok().map(Self)
-    }
-
-    /// The user's key, as [`Context::default_key`] gives it, or else their account's list or threshold.
-    pub async fn own(cx: &Context) -> Result<Self> {
-        if let Some(key) = cx.known_key() {
-            return Ok(key.into());
-        }
-        let account = cx.account()?;
-        let path = format!("/api/v1/accounts/{account}?transactions=false");
-        let record = cx.mirror().look_up::<Value>(&path).await?;
-        Self::from_mirror(&record.ok_or_else(|| not_found("account", account))?["key"])
-            .filter(|key| !convert::key_leaves(&key.0).is_empty())
-            .ok_or_else(|| {
-                Error::invalid(format!(
-                    "account {account} has no key to use; give a public key"
-                ))
-            })
-    }
-
-    /// The key that a parameter means, where `true` is [`own`](Self::own).
-    pub async fn named(param: Option<KeyParam>, cx: &Context) -> Result<Option<Self>> {
-        Ok(match param.unwrap_or_default() {
-            KeyParam::Unset => None,
-            KeyParam::Own => Some(Self::own(cx).await?),
-            KeyParam::Given(key) => Some(key.into()),
-        })
     }
 
     fn single(&self) -> Option<PublicKey> {

@@ -3,10 +3,15 @@
 use hiero_sdk_proto::sdk::TransactionList;
 use jiff::{SignedDuration, Timestamp};
 use prost::Message;
+use sha2::{Digest, Sha256};
 
 use super::{Body, Data, pb};
 use crate::clock::shift;
 use crate::{EntityId, Error, PublicKey, Result, TransactionId};
+
+/// A valid start lies this far back, so that a node whose clock is a little behind accepts it.
+/// It lies up to a second further, at random, which keeps the ids of different stores apart.
+pub(crate) const BACKDATE: SignedDuration = SignedDuration::from_secs(5);
 
 /// The only things that are added to a body after it has been judged, beside the node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -29,25 +34,28 @@ impl Stamp {
         body.encode_to_vec()
     }
 
-    /// Whether `bytes` are `judged` under this stamp and nothing more.
-    pub(crate) fn is_all_that_differs(self, bytes: &[u8], judged: &Body) -> bool {
-        Body::decode(bytes).is_ok_and(|mut body| {
+    /// Whether `bytes` are the body that had the [`digest`] `judged`, under this stamp and nothing more.
+    pub(crate) fn is_all_that_differs(self, bytes: &[u8], judged: &str) -> bool {
+        decode_whole::<Body>(bytes).is_some_and(|mut body| {
             let has_our_id = body.transaction_id == Some(self.id.into());
             unstamp(&mut body);
-            has_our_id && body == *judged
+            has_our_id && digest(&body.encode_to_vec()) == judged
         })
-    }
-
-    /// The last moment at which `body` can execute.
-    pub(crate) fn expiry(self, body: &Body) -> Timestamp {
-        let seconds = body
-            .transaction_valid_duration
-            .map_or(0, |duration| duration.seconds);
-        shift(self.id.valid_start, SignedDuration::from_secs(seconds))
     }
 }
 
-pub(super) fn unstamp(body: &mut Body) {
+/// The last moment at which `body` can execute under `id`.
+pub(crate) fn expiry(id: TransactionId, body: &Body) -> Timestamp {
+    let seconds = (body.transaction_valid_duration).map_or(0, |duration| duration.seconds);
+    shift(id.valid_start, SignedDuration::from_secs(seconds))
+}
+
+/// Taken of a body's bytes when it is judged.
+pub(crate) fn digest(body: &[u8]) -> String {
+    hex::encode(Sha256::digest(body))
+}
+
+pub(crate) fn unstamp(body: &mut Body) {
     body.transaction_id = None;
     body.node_account_id = None;
     if let Some(chunk) = chunk_info(body) {
@@ -165,18 +173,18 @@ mod tests {
             transaction_fee: 1,
             ..Body::default()
         };
-        let node = EntityId::from_num(3);
-        assert!(stamp().is_all_that_differs(&stamp().apply(&judged, node), &judged));
+        let (node, seen) = (EntityId::from_num(3), digest(&judged.encode_to_vec()));
+        assert!(stamp().is_all_that_differs(&stamp().apply(&judged, node), &seen));
         let dearer = Body {
             transaction_fee: 2,
             ..judged.clone()
         };
-        assert!(!stamp().is_all_that_differs(&stamp().apply(&dearer, node), &judged));
+        assert!(!stamp().is_all_that_differs(&stamp().apply(&dearer, node), &seen));
         let other_payer = Stamp {
             id: "0.0.6@1700000000.000000001".parse().unwrap(),
             ..stamp()
         };
-        assert!(!stamp().is_all_that_differs(&other_payer.apply(&judged, node), &judged));
+        assert!(!stamp().is_all_that_differs(&other_payer.apply(&judged, node), &seen));
     }
 
     #[test]

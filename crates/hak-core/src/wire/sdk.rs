@@ -89,12 +89,6 @@ impl IntoPlan for Data {
     }
 }
 
-impl From<hiero_sdk::Error> for Error {
-    fn from(error: hiero_sdk::Error) -> Self {
-        Self::msg(error.to_string())
-    }
-}
-
 macro_rules! entity_into {
     ($($type:ident),*) => {$(
         impl From<EntityId> for hiero_sdk::$type {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use hak_payment::{
-    ApprovalRequest, Cost, Event, Failure, Json, JudgedPlan, MatchedBy, Next, Payment, Phase, Queue,
-    Rejected, Repeat, Request, Stamp, Status, Tag, TagQuery, Transaction, TransactionOutcome,
-    lookups, next, on_repeat, view,
+    ApprovalRequest, Cost, Event, Failure, Json, JudgedPlan, MatchedBy, Next, Payment, Phase,
+    Queue, Rejected, Repeat, Request, Stamp, Status, Tag, TagQuery, Transaction,
+    TransactionOutcome, lookups, next, on_repeat, view,
 };
 use jiff::{SignedDuration, Timestamp};
 
@@ -24,7 +24,11 @@ pub enum Caller {
     /// It found none, and its own is being judged.
     New,
     /// It is in this run of a stored call, and has yet to send these ids.
-    Running { call: usize, run: u32, to_send: Vec<Id> },
+    Running {
+        call: usize,
+        run: u32,
+        to_send: Vec<Id>,
+    },
     /// It is about to reply.
     Answering { call: usize },
 }
@@ -93,7 +97,8 @@ impl World {
         match action {
             Action::Call(who) => {
                 // The callers are alike, so the second starts only beside the first.
-                (self.callers[who] == Caller::Idle && (who == 0 || self.callers[0] != Caller::Idle))
+                (self.callers[who] == Caller::Idle
+                    && (who == 0 || self.callers[0] != Caller::Idle))
                     .then_some(())?;
                 self.calls_left = self.calls_left.checked_sub(1)?;
                 self.callers[who] = Caller::Matching;
@@ -156,11 +161,13 @@ impl World {
             }
             // The sweeper may take a live run for a dead one at any moment.
             Action::Sweep(call) => {
-                self.commit(setup, call, &Event::Swept { is_idle: true }).ok()?;
+                self.commit(setup, call, &Event::Swept { is_idle: true })
+                    .ok()?;
             }
             Action::Decide(call, approves) => {
                 let approval = call.to_string();
-                self.commit(setup, call, &Event::Decided { approval, approves }).ok()?;
+                self.commit(setup, call, &Event::Decided { approval, approves })
+                    .ok()?;
                 if !approves {
                     self.approved.remove(&call);
                 } else if self.approved.insert(call) {
@@ -179,12 +186,21 @@ impl World {
             Caller::New => {
                 let is_guarded = !matches!(
                     setup.put_back,
-                    Some(Fault::InsertIsUnguarded | Fault::AnsweredMeansNewPayment | Fault::RunningMeansNewPayment)
+                    Some(
+                        Fault::InsertIsUnguarded
+                            | Fault::AnsweredMeansNewPayment
+                            | Fault::RunningMeansNewPayment
+                    )
                 );
                 if is_guarded && self.store.find(&queries(setup)).is_some() {
                     return Some(Caller::Matching);
                 }
-                self.clear(setup, self.store.payments.len(), &Payment::new(request(setup)), 0)
+                self.clear(
+                    setup,
+                    self.store.payments.len(),
+                    &Payment::new(request(setup)),
+                    0,
+                )
             }
             Caller::Running { call, run, to_send } if to_send.is_empty() => {
                 let payment = self.store.payments[call].clone();
@@ -212,11 +228,18 @@ impl World {
         let Some(call) = self.store.find(&queries(setup)) else {
             return Caller::New;
         };
-        let by = if setup.has_key { MatchedBy::Name } else { MatchedBy::Sameness };
+        let by = if setup.has_key {
+            MatchedBy::Name
+        } else {
+            MatchedBy::Sameness
+        };
         let earlier = &self.store.payments[call];
         match (on_repeat(earlier, by, WINDOW, NOW), setup.put_back) {
-            (Repeat::RunsAfresh, _) | (Repeat::AlreadyPaid, Some(Fault::AnsweredMeansNewPayment)) => Caller::New,
-            (_, Some(Fault::RunningMeansNewPayment)) if earlier.phase == Phase::Active => Caller::New,
+            (Repeat::RunsAfresh, _)
+            | (Repeat::AlreadyPaid, Some(Fault::AnsweredMeansNewPayment)) => Caller::New,
+            (_, Some(Fault::RunningMeansNewPayment)) if earlier.phase == Phase::Active => {
+                Caller::New
+            }
             (Repeat::Answered, _) => Caller::Answering { call },
             (Repeat::AlreadyPaid, _) => {
                 self.commit(setup, call, &Event::Repeated).unwrap();
@@ -241,13 +264,22 @@ impl World {
                 expires_at: Timestamp::MAX,
                 ..ApprovalRequest::default()
             });
-            Event::Asked { run, plan: Some(plan(setup)), request }
+            Event::Asked {
+                run,
+                plan: Some(plan(setup)),
+                request,
+            }
         } else {
             let stamp = |step| Stamp {
                 id: Id { call, run, step }.to_string(),
                 expires: Timestamp::MAX,
             };
-            Event::Cleared { run, plan: plan(setup), approval, stamps: vec![stamp(0), stamp(1)] }
+            Event::Cleared {
+                run,
+                plan: plan(setup),
+                approval,
+                stamps: vec![stamp(0), stamp(1)],
+            }
         };
         match self.commit_to(setup, call, payment, &event) {
             Ok(done) if done.send.is_empty() => Caller::Answering { call },
@@ -262,12 +294,19 @@ impl World {
     }
 
     fn stop(&mut self, setup: &Setup, call: usize, run: u32, failure: Option<Failure>) -> Caller {
-        self.commit(setup, call, &Event::Stopped { run, failure }).ok();
+        self.commit(setup, call, &Event::Stopped { run, failure })
+            .ok();
         Caller::Answering { call }
     }
 
     fn answer(&mut self, setup: &Setup, call: usize) -> Caller {
-        let is_news = matches!(self.store.payments[call].phase, Phase::Succeeded { answered: false, .. });
+        let is_news = matches!(
+            self.store.payments[call].phase,
+            Phase::Succeeded {
+                answered: false,
+                ..
+            }
+        );
         let may_replay = setup.has_key;
         let Ok(answered) = self.commit(setup, call, &Event::Answered { may_replay }) else {
             return Caller::Matching;
@@ -289,7 +328,8 @@ impl World {
         if is_applied {
             (self.store, self.on_disk) = (applied.store, applied.on_disk);
         }
-        if setup.put_back == Some(Fault::FailedCommitMeansError) && self.callers[who] == Caller::New {
+        if setup.put_back == Some(Fault::FailedCommitMeansError) && self.callers[who] == Caller::New
+        {
             self.told_failed.insert(call);
         }
         self.callers[who] = Caller::Idle;

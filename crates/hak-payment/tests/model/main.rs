@@ -54,13 +54,16 @@ impl Model for Setup {
                 let mut live = world.executed().chain(world.on_the_wire.iter().copied());
                 !setup.asks || live.all(|id| world.approved.contains(&id.call))
             }),
-            Property::always(ONE_APPROVAL, |_, world: &World| world.store.open_approvals() <= 1),
+            Property::always(ONE_APPROVAL, |_, world: &World| {
+                world.store.open_approvals() <= 1
+            }),
             Property::always(AUDITED, |_, world: &World| world.store.is_audited()),
             Property::always(ONE_SUCCESS, |_, world: &World| world.successes <= 1),
             Property::sometimes("the call succeeds", |_, world: &World| world.successes == 1),
-            Property::sometimes("a repeat is told that it was paid", |setup: &Setup, world: &World| {
-                setup.has_key || world.told_already_paid
-            }),
+            Property::sometimes(
+                "a repeat is told that it was paid",
+                |setup: &Setup, world: &World| setup.has_key || world.told_already_paid,
+            ),
         ]
     }
 }

@@ -53,7 +53,10 @@ impl Store {
                 next.unaudited.extend(new.id().map(Id::parse));
             }
         }
-        if matches!(transition.audit, Some(AuditKind::Result | AuditKind::Resolution)) {
+        if matches!(
+            transition.audit,
+            Some(AuditKind::Result | AuditKind::Resolution)
+        ) {
             next.unaudited.retain(|id| id.call != call);
         }
         match next.payments.get_mut(call) {

@@ -121,7 +121,12 @@ impl World {
     }
 
     /// Applies `event` to a stored payment, and commits it.
-    pub fn commit(&mut self, setup: &Setup, call: usize, event: &Event) -> Result<Transition, Rejected> {
+    pub fn commit(
+        &mut self,
+        setup: &Setup,
+        call: usize,
+        event: &Event,
+    ) -> Result<Transition, Rejected> {
         let payment = self.store.payments[call].clone();
         self.commit_to(setup, call, &payment, event)
     }
@@ -139,7 +144,11 @@ impl World {
             fault.spoil(&mut transition, payment, event);
         }
         // The limit must not hide a second payment from the test of a fault.
-        let limit = if setup.put_back.is_some() { 2 * LIMIT } else { LIMIT };
+        let limit = if setup.put_back.is_some() {
+            2 * LIMIT
+        } else {
+            LIMIT
+        };
         if !self.store.write(call, &transition, limit) {
             return Err(Rejected::DifferentPlan);
         }
@@ -162,7 +171,11 @@ impl Fault {
             }
             (Self::ResendKeepsCustody, Event::TakenOver) => {
                 for (step, old) in transition.payment.steps.iter_mut().zip(&before.steps) {
-                    if let StepState::InFlight { custody: Custody::Sole, .. } = old.state {
+                    if let StepState::InFlight {
+                        custody: Custody::Sole,
+                        ..
+                    } = old.state
+                    {
                         step.state = old.state.clone();
                     }
                 }

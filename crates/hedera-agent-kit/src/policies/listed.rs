@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt::Display;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use hak_core::text::{id_on_any_network, quote};
+use hak_core::text::quote;
 use hak_core::{Address, Context, EntityId, Error, Party, PublicKey, Result, codes};
 use serde_json::Value;
 
@@ -110,7 +110,7 @@ fn parse_party(text: &str) -> Result<Party> {
 
 pub(super) fn parse_address(text: &str) -> Result<Address> {
     let address = if text.contains('-') {
-        id_on_any_network(text).map(Address::Id)
+        EntityId::on_any_network(text).map(Address::Id)
     } else {
         text.parse()
     };
@@ -132,6 +132,6 @@ pub(super) fn parse_id(text: &str) -> Result<EntityId> {
     };
     match parse_address(text) {
         Ok(address) => address.id().ok_or_else(not_an_id),
-        Err(_) => id_on_any_network(text).map_err(|error| Error::config(error.message())),
+        Err(_) => EntityId::on_any_network(text).map_err(|error| Error::config(error.message())),
     }
 }

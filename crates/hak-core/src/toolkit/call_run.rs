@@ -1,8 +1,9 @@
-//! One call before its hooks and policies: who is heard at each stage, and what they said.
+//! One call before its hooks and policies: which rules run at each stage, and their verdicts.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use hak_payment::ApprovalReason;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
@@ -10,70 +11,22 @@ use tracing::Instrument;
 
 use super::Toolkit;
 use super::catalog::{Code, Entry, Rule};
-use super::request::Progress;
-use crate::contain::{contained, unless_panic};
-use crate::gate::Batch;
-use crate::gate::record::{Ask, Asked};
+use super::quotas::QuotaCheck;
+use super::request::ReadCall;
+use crate::contain::contained;
+use crate::gate::Stop;
+use crate::journal::sameness;
+use crate::params::scheduling::{self, Scheduling};
 use crate::rules::View;
+use crate::tool::Normalised;
 use crate::{
     Action, Context, CoreAction, Effects, Error, Hook, Policy, PostCoreAction,
     PostParamsNormalization, PreToolExecution, Reason, Result, ToolKind, Verdict, codes,
 };
 
-/// Why a call goes no further.
-#[derive(Clone, Debug)]
-pub(crate) enum Stop {
-    Blocked(Box<Refusal>),
-    Failed(Error),
-    /// A human must decide on this plan, or on a query.
-    Asks(Box<Asked>, Option<Batch>),
-    /// The journal says why: an outcome is unknown, or someone else ended or paused the call.
-    AsRecorded,
-    /// Another call took the idempotency key first, so this one is a repeat of it.
-    KeyTaken,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Refusal {
-    pub(super) policy: String,
-    pub(super) stage: &'static str,
-    pub(super) reason: Reason,
-}
-
-impl From<Error> for Stop {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-impl Stop {
-    pub(crate) fn to_error(&self) -> Error {
-        match self {
-            Self::Blocked(refusal) => {
-                let error = Error::new(codes::POLICY_BLOCKED, &refusal.reason.message);
-                refusal
-                    .reason
-                    .details
-                    .iter()
-                    .fold(error, |error, (key, value)| {
-                        error.with_detail(key, value.clone())
-                    })
-            }
-            Self::Failed(error) => error.clone(),
-            Self::Asks(..) => Error::new(
-                "PENDING_APPROVAL",
-                "the call waits for the owner's approval",
-            ),
-            Self::AsRecorded | Self::KeyTaken => {
-                Error::new(codes::CANCELLED, "the call was stopped before it finished")
-            }
-        }
-    }
-}
-
 /// What one policy said, as dry runs and the audit trail show it.
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct Said {
+pub(super) struct RecordedVerdict {
     policy: String,
     #[serde(skip)]
     rule: String,
@@ -83,42 +36,60 @@ pub(super) struct Said {
     message: String,
 }
 
-pub(crate) struct Trial {
+pub(super) struct CallRun {
     pub(super) kit: Toolkit,
     pub(super) entry: Arc<Entry>,
-    pub(crate) context: Context,
-    pub(super) raw: Arc<Value>,
-    pub(super) key: Option<String>,
-    pub(super) progress: Option<Progress>,
-    pub(super) normalised: OnceLock<Arc<Value>>,
+    pub(super) context: Context,
+    pub(super) call: ReadCall,
+    /// The normalised parameters that hooks and policies see, and whether they ask for a schedule.
+    normalised: OnceLock<(Arc<Value>, bool)>,
     /// What stage 5 last saw.
     pub(super) built: Mutex<Option<(Arc<CoreAction>, Arc<Effects>)>>,
-    /// Whether stages 1 and 3 have run. A call that is only being finished may not need them.
-    pub(super) heard_early: AtomicBool,
-    objections: Mutex<Vec<Said>>,
+    /// The quotas that the plan last judged draws on, and that have not been waived.
+    pub(super) quotas: Mutex<Vec<QuotaCheck>>,
+    /// A call that is only being finished may never need stages 1 and 3.
+    has_run_stage_1: AtomicBool,
+    objections: Mutex<Vec<RecordedVerdict>>,
 }
 
-impl Trial {
-    pub(super) fn new(
-        kit: &Toolkit,
-        entry: &Arc<Entry>,
-        context: Context,
-        raw: Arc<Value>,
-        key: Option<String>,
-        progress: Option<Progress>,
-    ) -> Self {
+impl CallRun {
+    pub(super) fn new(kit: &Toolkit, entry: &Arc<Entry>, context: Context, call: ReadCall) -> Self {
         Self {
             kit: kit.clone(),
             entry: entry.clone(),
             context,
-            raw,
-            key,
-            progress,
+            call,
             normalised: OnceLock::new(),
             built: Mutex::default(),
-            heard_early: AtomicBool::new(false),
+            quotas: Mutex::default(),
+            has_run_stage_1: AtomicBool::new(false),
             objections: Mutex::default(),
         }
+    }
+
+    /// Sets the normalised parameters that hooks and policies see.
+    pub(super) fn show(&self, params: &Normalised, scheduling: Option<&Scheduling>) -> Result<()> {
+        let mut shown = params.json.clone();
+        if let Some(scheduling) = scheduling
+            && let Value::Object(fields) = Arc::make_mut(&mut shown)
+        {
+            let scheduling = serde_json::to_value(scheduling)?;
+            fields.insert(scheduling::NAME.to_owned(), scheduling);
+        }
+        self.normalised
+            .get_or_init(|| (shown, scheduling.is_some()));
+        Ok(())
+    }
+
+    pub(super) fn is_scheduled(&self) -> bool {
+        self.normalised
+            .get()
+            .is_some_and(|(_, is_scheduled)| *is_scheduled)
+    }
+
+    /// The same for two calls of this tool whose parameters mean the same.
+    pub(super) fn normalised_digest(&self) -> String {
+        sameness::fingerprint(self.entry.method(), self.stage_3().normalised_params)
     }
 
     pub(super) fn stage_1(&self) -> PreToolExecution<'_> {
@@ -127,14 +98,14 @@ impl Trial {
             method: &spec.method,
             kind: spec.kind,
             context: &self.context,
-            raw_params: &self.raw,
+            raw_params: &self.call.params,
         }
     }
 
     pub(super) fn stage_3(&self) -> PostParamsNormalization<'_> {
         PostParamsNormalization {
             before: self.stage_1(),
-            normalised_params: self.normalised.get().map_or(&Value::Null, Arc::as_ref),
+            normalised_params: self.normalised.get().map_or(&Value::Null, |it| &it.0),
         }
     }
 
@@ -150,28 +121,34 @@ impl Trial {
         }
     }
 
-    pub(super) async fn hear_early(&self) -> Result<(), Stop> {
-        if !self.heard_early.swap(true, Ordering::Relaxed) {
-            self.hear(View::Raw(&self.stage_1())).await?;
-            self.hear(View::Normalised(&self.stage_3())).await?;
+    pub(super) async fn run_stage_1(&self) -> Result<(), Stop> {
+        self.has_run_stage_1.store(true, Ordering::Relaxed);
+        self.run_rules(View::Raw(&self.stage_1())).await
+    }
+
+    /// Stages 1 and 3 of a call that was joined, once it has something to send.
+    pub(super) async fn run_early_stages(&self) -> Result<(), Stop> {
+        if !self.has_run_stage_1.load(Ordering::Relaxed) {
+            self.run_stage_1().await?;
+            self.run_rules(View::Normalised(&self.stage_3())).await?;
         }
         Ok(())
     }
 
     /// Runs one stage: the toolkit's rules in order, then the tool's own hook.
-    pub(super) async fn hear(&self, view: View<'_>) -> Result<(), Stop> {
+    pub(super) async fn run_rules(&self, view: View<'_>) -> Result<(), Stop> {
         if matches!(view, View::Raw(_)) && self.entry.info.spec.kind == ToolKind::Transaction {
             self.kit.check_suspension()?;
         }
         let mut first = Ok(());
         for rule in &self.entry.rules {
-            first = first.and(self.hear_rule(rule, view).await);
+            first = first.and(self.run_rule(rule, view).await);
             if self.is_over(&first) {
                 break;
             }
         }
         first?;
-        self.hear_tool(view).await
+        self.run_tool_hook(view).await
     }
 
     /// The first block wins. A dry run goes on to the end of the stage, to show every verdict.
@@ -179,17 +156,17 @@ impl Trial {
         so_far.is_err() && !self.context.dry_run
     }
 
-    pub(super) async fn hear_tool(&self, view: View<'_>) -> Result<(), Stop> {
-        let heard = contained(
+    pub(super) async fn run_tool_hook(&self, view: View<'_>) -> Result<(), Stop> {
+        let ran = contained(
             "the tool's hook",
             self.kit.0.rule_timeout,
             self.entry.tool.hook(view),
         )
         .await;
-        heard.map_err(|error| Error::new(codes::HOOK_FAILED, error.message()).into())
+        ran.map_err(|error| Error::new(codes::HOOK_FAILED, error.message()).into())
     }
 
-    pub(super) async fn hear_rule(&self, rule: &Rule, view: View<'_>) -> Result<(), Stop> {
+    pub(super) async fn run_rule(&self, rule: &Rule, view: View<'_>) -> Result<(), Stop> {
         let (limit, name) = (self.kit.0.rule_timeout, &rule.info.name);
         let span = tracing::debug_span!("stage", stage = view.stage(), rule = name);
         match &rule.code {
@@ -217,16 +194,18 @@ impl Trial {
 
     /// Fails closed: a policy that could not judge blocks, whatever its action.
     pub(super) fn block_on(&self, rule: &Rule, stage: &'static str, error: &Error) -> Stop {
-        let reason = Reason {
+        let mut reason = Reason {
             details: error.details().clone(),
             ..Reason::new(error.to_string())
         };
+        if matches!(
+            error.code(),
+            codes::MIRROR_UNAVAILABLE | codes::STORE_UNAVAILABLE
+        ) {
+            reason = reason.with("cause", error.code());
+        }
         self.record(rule, stage, "block", &reason);
-        Stop::Blocked(Box::new(Refusal {
-            policy: rule.info.name.clone(),
-            stage,
-            reason,
-        }))
+        blocked(rule, stage, reason)
     }
 
     pub(super) fn note(
@@ -261,11 +240,7 @@ impl Trial {
         }
         self.record(rule, stage, word, &reason);
         match word {
-            "block" => Err(Stop::Blocked(Box::new(Refusal {
-                policy: rule.info.name.clone(),
-                stage,
-                reason,
-            }))),
+            "block" => Err(blocked(rule, stage, reason)),
             _ => Ok(()),
         }
     }
@@ -273,11 +248,10 @@ impl Trial {
     fn record(&self, rule: &Rule, stage: &'static str, verdict: &'static str, reason: &Reason) {
         let (policy, description) = (rule.info.name.clone(), rule.info.description.clone());
         let mut objections = self.objections.lock();
-        objections.retain(|said| {
-            (&said.policy, &said.rule, said.stage, said.verdict)
-                != (&policy, &description, stage, verdict)
+        objections.retain(|it| {
+            (&it.policy, &it.rule, it.stage, it.verdict) != (&policy, &description, stage, verdict)
         });
-        objections.push(Said {
+        objections.push(RecordedVerdict {
             policy,
             rule: description,
             stage,
@@ -286,21 +260,21 @@ impl Trial {
         });
     }
 
-    pub(super) fn asks(&self) -> Vec<Ask> {
+    pub(super) fn asks(&self) -> Vec<ApprovalReason> {
         let objections = self.objections.lock();
-        let asks = objections.iter().filter(|said| said.verdict == "ask");
-        asks.map(|said| Ask {
-            policy: said.policy.clone(),
-            rule: said.rule.clone(),
-            message: said.message.clone(),
+        let asks = objections.iter().filter(|it| it.verdict == "ask");
+        asks.map(|it| ApprovalReason {
+            policy: it.policy.clone(),
+            rule: it.rule.clone(),
+            message: it.message.clone(),
         })
         .collect()
     }
 
     /// Each objection, and an `allow` for every policy that saw stage 5 and had none.
-    pub(super) fn verdicts(&self) -> Vec<Said> {
+    pub(super) fn verdicts(&self) -> Vec<RecordedVerdict> {
         let objections = self.objections.lock();
-        let mut was_heard = self.built.lock().is_some();
+        let mut has_run = self.built.lock().is_some();
         let mut verdicts = Vec::new();
         for info in self
             .entry
@@ -311,12 +285,12 @@ impl Trial {
         {
             let own: Vec<_> = objections
                 .iter()
-                .filter(|said| said.policy == info.name && said.rule == info.description)
+                .filter(|it| it.policy == info.name && it.rule == info.description)
                 .cloned()
                 .collect();
-            if own.is_empty() && was_heard {
+            if own.is_empty() && has_run {
                 let policy = info.name.clone();
-                verdicts.push(Said {
+                verdicts.push(RecordedVerdict {
                     policy,
                     rule: String::new(),
                     stage: "post_core_action",
@@ -324,19 +298,23 @@ impl Trial {
                     message: String::new(),
                 });
             }
-            was_heard &= self.context.dry_run
+            has_run &= self.context.dry_run
                 || own
                     .iter()
-                    .all(|said| (said.stage, said.verdict) != ("post_core_action", "block"));
+                    .all(|it| (it.stage, it.verdict) != ("post_core_action", "block"));
             verdicts.extend(own);
         }
         verdicts
     }
+}
 
-    pub(crate) fn report_progress(&self, done: usize, total: usize) {
-        if let Some(report) = &self.progress {
-            unless_panic(|| report(done, total));
-        }
+fn blocked(rule: &Rule, stage: &'static str, reason: Reason) -> Stop {
+    let error = Error::new(codes::POLICY_BLOCKED, reason.message);
+    let details = reason.details.into_iter();
+    Stop::Blocked {
+        policy: rule.info.name.clone(),
+        stage,
+        error: details.fold(error, |error, (key, value)| error.with_detail(&key, value)),
     }
 }
 

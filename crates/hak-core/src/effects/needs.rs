@@ -1,0 +1,102 @@
+//! What must be looked up, or done, for a policy to judge.
+
+use std::collections::BTreeSet;
+
+use crate::{Address, Amount, EntityId};
+
+/// What a policy needs of the runner. Nothing is looked up that no policy needs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Needs {
+    pub(crate) complete_effects: bool,
+    pub(crate) fee_estimate: bool,
+    pub(crate) tight_fees: bool,
+    pub(crate) fee_ceiling: Option<Amount>,
+    pub(crate) contracts: Vec<Address>,
+    /// Set by the toolkit: the tokens whose fees and treasury are taken to stay as they are.
+    pub(crate) trusted_issuers: BTreeSet<EntityId>,
+    pub(crate) store: bool,
+    pub(crate) hides_tools: bool,
+    pub(crate) every_transaction: bool,
+}
+
+impl Needs {
+    /// Effects completed from the mirror node: aliases resolved, decimals, custom fees, paid
+    /// topics, and what a schedule signature releases. A failed look-up blocks the call.
+    #[must_use]
+    pub fn complete_effects(self) -> Self {
+        Self {
+            complete_effects: true,
+            ..self
+        }
+    }
+
+    /// The likely network fee and the cost of gas in the Effects, from the exchange rate.
+    #[must_use]
+    pub fn fee_estimate(self) -> Self {
+        Self {
+            fee_estimate: true,
+            ..self
+        }
+    }
+
+    /// Each maximum fee lowered to a few times its estimate, so that a small budget is usable.
+    #[must_use]
+    pub fn tight_fees(self) -> Self {
+        Self {
+            tight_fees: true,
+            ..self.fee_estimate()
+        }
+    }
+
+    /// The call's maximum fees lowered to this many HBAR in all, if the policy's action is to block.
+    #[must_use]
+    pub fn fee_ceiling(self, hbar: Amount) -> Self {
+        Self {
+            fee_ceiling: Some(hbar),
+            ..self.fee_estimate()
+        }
+    }
+
+    /// ERC-20 and ERC-721 calls to these contracts taken at their word instead of as opaque.
+    #[must_use]
+    pub fn trusted_contracts(mut self, contracts: impl IntoIterator<Item = Address>) -> Self {
+        self.contracts.extend(contracts);
+        self
+    }
+
+    /// A store that the owner chose. A policy with quotas, or one that asks, needs it.
+    #[must_use]
+    pub fn store(self) -> Self {
+        Self {
+            store: true,
+            ..self
+        }
+    }
+
+    /// Its tools left out of tool lists, because it blocks every call of them.
+    #[must_use]
+    pub fn tools_hidden(self) -> Self {
+        Self {
+            hides_tools: true,
+            ..self
+        }
+    }
+
+    /// To be asked about every transaction tool, and not only about its own tools.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn every_transaction(self) -> Self {
+        Self {
+            every_transaction: true,
+            ..self
+        }
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self) {
+        self.complete_effects |= other.complete_effects;
+        self.fee_estimate |= other.fee_estimate;
+        self.tight_fees |= other.tight_fees;
+        self.fee_ceiling = self.fee_ceiling.into_iter().chain(other.fee_ceiling).min();
+        self.contracts.extend(&other.contracts);
+    }
+}

@@ -1,0 +1,94 @@
+//! What the ledger really took for a transaction, as the mirror node shows it.
+
+use std::collections::BTreeMap;
+
+use hak_payment::{Cost, Payment, Transaction, UnconfirmedFee};
+
+use super::evidence::{self, Horizon};
+use crate::journal::transaction::{cost, total};
+use crate::network::records::{self, Transfer};
+use crate::{Asset, EntityId, Measure, MirrorClient, Result, TransactionId};
+
+/// The costs to count in place of those reserved, once nothing more can be charged under the id.
+pub(super) async fn confirm(
+    mirror: &MirrorClient,
+    payment: &Payment,
+    fee: &UnconfirmedFee,
+    horizon: Horizon,
+) -> Result<Option<Vec<Cost>>> {
+    if fee.copies_until.is_some_and(|it| !horizon.is_past(it)) {
+        return Ok(None);
+    }
+    let id: TransactionId = fee.id.parse()?;
+    let mut rows = evidence::rows(mirror, id).await?;
+    if evidence::own_receipt(&rows, id).is_none() {
+        return Ok(None);
+    }
+    // What a schedule does was counted when it was signed, whenever it runs.
+    rows.retain(|row| row.scheduled != Some(true));
+    let charged: u128 = rows.iter().map(|row| u128::from(row.charged_tx_fee)).sum();
+    let mut steps = payment.steps.iter();
+    let step = steps.find(|step| step.is_executed() && step.id() == Some(&fee.id));
+    let executed = step.map(|step| &*step.transaction);
+    let fees = charged.saturating_add(executed.map_or(0, |it| it.deferred_fee));
+    if !payment.request.kind.is_call() {
+        return Ok(Some(vec![cost(Measure::HOUSEKEEPING, fees)]));
+    }
+
+    let mut costs = vec![cost(Measure::FEES, fees), cost(Measure::CONTINGENT_FEES, 0)];
+    let owner = payment.request.owner.parse()?;
+    let own_fees = if id.payer == owner { charged } else { 0 };
+    for (asset, lost) in losses(&rows, owner, own_fees) {
+        costs.extend(outflow(
+            executed.unwrap_or(&Transaction::default()),
+            asset,
+            lost,
+        ));
+    }
+    Ok(Some(costs))
+}
+
+/// How much less of each fungible asset `owner` has after `rows`, network fees aside.
+fn losses(rows: &[records::Transaction], owner: EntityId, fees: u128) -> BTreeMap<Asset, u128> {
+    let mut changes = BTreeMap::new();
+    let mut add = |entries: &Option<Vec<Transfer>>, sign: i128| {
+        for entry in entries
+            .iter()
+            .flatten()
+            .filter(|it| it.account == Some(owner))
+        {
+            let asset = entry.token_id.map_or(Asset::Hbar, Asset::Token);
+            let change: &mut i128 = changes.entry(asset).or_default();
+            *change = change.saturating_add(sign * i128::from(entry.amount));
+        }
+    };
+    for row in rows {
+        add(&row.transfers, 1);
+        add(&row.token_transfers, 1);
+        add(&row.staking_reward_transfers, -1);
+    }
+    let lost = |(asset, change): (Asset, i128)| {
+        let fees = if asset == Asset::Hbar { fees } else { 0 };
+        (asset, change.min(0).unsigned_abs().saturating_sub(fees))
+    };
+    changes.into_iter().map(lost).collect()
+}
+
+/// Corrects the part of an outflow that has no named recipient, such as custom fees. It is lowered
+/// only for a plain payment: any other transaction may give away more than the owner's balance shows.
+fn outflow(reserved: &Transaction, asset: Asset, lost: u128) -> Vec<Cost> {
+    let (out, unapproved) = (Measure::Outflow(asset), Measure::Unapproved(asset));
+    let (out, unapproved) = (out.to_string(), unapproved.to_string());
+    let named = reserved.costs.iter().filter(|it| it.recipient.is_some());
+    let named = total(named, |it| it == out);
+    let counted = total(&reserved.costs, |it| it == out);
+    let taken = lost.max(if reserved.is_plain { named } else { counted });
+    if taken == counted {
+        return Vec::new();
+    }
+    let mut costs = vec![cost(&out, taken - named)];
+    if reserved.costs.iter().any(|it| it.measure == unapproved) {
+        costs.push(cost(&unapproved, taken));
+    }
+    costs
+}

@@ -1,0 +1,333 @@
+//! The driver of the payment machine: load, apply, commit, and only then act.
+//!
+//! Every commit is a compare-and-set, so any number of processes may work on one payment at a time.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use hak_payment::{
+    AuditKind, Custody, Event, Now, Payment, Rejected, StepState, Transition, WAITING_APPROVALS,
+    apply,
+};
+use jiff::SignedDuration;
+
+use super::backend::Backend;
+use super::entries;
+use crate::clock::shift;
+use crate::journal::{StoredPayment, transaction};
+use crate::store::{CallQuery, Change, Committed, Spend};
+use crate::{Error, Result, codes};
+
+const MAX_CONFLICTS: usize = 200;
+
+pub(crate) struct Driver {
+    pub(crate) backend: Arc<Backend>,
+    /// The payment as it was last read or written.
+    pub(crate) stored: StoredPayment,
+    /// Events that go with the next commit. Losing them is safe, as nothing has been done or said
+    /// on their strength.
+    staged: Vec<Event>,
+    /// What they do to the stored payment.
+    pending: Transition,
+    /// How far the store's clock is ahead of the network's. It is read only for an approval.
+    store_lead: SignedDuration,
+    /// The failure of a commit that gave out ids, while nobody can say whether it was applied.
+    doubt: Option<Error>,
+}
+
+/// How a commit ended.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Commit {
+    /// It gives the transactions that may now be sent.
+    Done(Vec<String>),
+    Rejected(Rejected),
+    OverLimit,
+    TagHeld,
+}
+
+/// What is about to be committed.
+pub(crate) struct Proposal<'a> {
+    pub(crate) stored: &'a StoredPayment,
+    pub(crate) next: &'a Transition,
+    pub(crate) now: Now,
+}
+
+impl Driver {
+    /// A driver for a payment that has no approval.
+    pub(crate) fn new(backend: &Arc<Backend>, stored: StoredPayment) -> Self {
+        Self {
+            backend: backend.clone(),
+            pending: Transition::unchanged(stored.payment.clone()),
+            stored,
+            staged: Vec::new(),
+            store_lead: SignedDuration::ZERO,
+            doubt: None,
+        }
+    }
+
+    /// A driver for any payment. An approval whose time has run out lapses here.
+    pub(crate) async fn open(backend: &Arc<Backend>, stored: StoredPayment) -> Result<Self> {
+        let mut driver = Self::new(backend, stored);
+        if driver.payment().approval.is_open() {
+            driver.read_store_clock().await?;
+            driver.stage(Event::Lapsed);
+        }
+        Ok(driver)
+    }
+
+    /// The payment, with what is staged.
+    pub(crate) fn payment(&self) -> &Payment {
+        &self.pending.payment
+    }
+
+    pub(crate) fn is_stored(&self) -> bool {
+        self.stored.version > 0 || self.doubt.is_some()
+    }
+
+    pub(crate) fn now(&self) -> Now {
+        let ledger = self.backend.now();
+        let store = shift(ledger, self.store_lead);
+        Now { ledger, store }
+    }
+
+    pub(crate) async fn read_store_clock(&mut self) -> Result<()> {
+        let now = self.backend.journal.store.now().await?;
+        self.store_lead = now.duration_since(self.backend.now());
+        Ok(())
+    }
+
+    /// Applies `event` now, and commits it with the next. It is dropped if it is, or comes to be, rejected.
+    pub(crate) fn stage(&mut self, event: Event) -> bool {
+        let Ok(next) = apply(self.payment(), &event, self.now()) else {
+            return false;
+        };
+        self.pending = next.after(&self.pending);
+        self.staged.push(event);
+        true
+    }
+
+    /// Drops the staged events that are not facts from the ledger.
+    pub(crate) fn keep_only_facts(&mut self) {
+        let is_fact = |event: &Event| match event {
+            Event::Finished { .. } => self.pending.payment.request.kind.custody() == Custody::Sole,
+            _ => matches!(event, Event::Observed { .. }),
+        };
+        if self.doubt.is_none() {
+            self.staged.retain(is_fact);
+            self.restage();
+        }
+    }
+
+    fn restage(&mut self) {
+        self.pending = Transition::unchanged(self.stored.payment.clone());
+        for event in std::mem::take(&mut self.staged) {
+            self.stage(event);
+        }
+    }
+
+    /// Reads the payment again. False if nobody has changed it.
+    pub(crate) async fn reload(&mut self) -> Result<bool> {
+        let (journal, id) = (&self.backend.journal, &self.stored.id);
+        let newest = match self.stored.version {
+            0 => journal.load(CallQuery::Id(id.clone())).await?,
+            _ => Some(journal.by_id(id).await?),
+        };
+        let Some(newest) = newest.filter(|it| it.version != self.stored.version) else {
+            return Ok(false);
+        };
+        self.stored = newest;
+        self.restage();
+        Ok(true)
+    }
+
+    /// Commits what is staged.
+    pub(crate) async fn save(&mut self) -> Result<()> {
+        if !self.staged.is_empty() {
+            self.commit_with(None, |_, _| {}).await?;
+        }
+        Ok(())
+    }
+
+    /// Commits `event`, or if it is rejected, what is staged.
+    pub(crate) async fn commit(&mut self, event: &Event) -> Result<Commit> {
+        let commit = self.commit_with(Some(event), |_, _| {}).await?;
+        self.save().await?;
+        Ok(commit)
+    }
+
+    /// Commits what is staged and `event`, with whatever `complete` adds to the change. If someone
+    /// else has written first, it applies them all again to what they wrote.
+    pub(crate) async fn commit_with(
+        &mut self,
+        event: Option<&Event>,
+        mut complete: impl FnMut(Proposal<'_>, &mut Change) + Send,
+    ) -> Result<Commit> {
+        self.doubt.clone().map_or(Ok(()), Err)?;
+        for _ in 0..MAX_CONFLICTS {
+            if self.payment().approval.request().is_some() {
+                self.read_store_clock().await?;
+            }
+            let now = self.now();
+            let next = match event.map(|event| apply(self.payment(), event, now)) {
+                None => self.pending.clone(),
+                Some(Ok(next)) => next.after(&self.pending),
+                Some(Err(rejected)) => return Ok(Commit::Rejected(rejected)),
+            };
+            let mut change = self.change(&next, now)?;
+            let (stored, writes_call) = (&self.stored, change.call.is_some());
+            complete(
+                Proposal {
+                    stored,
+                    next: &next,
+                    now,
+                },
+                &mut change,
+            );
+            if !writes_call && !change.tags.is_empty() {
+                change.call = Some(stored.next_row(&next.payment)?);
+            }
+            if change.call.is_none() && change.audit.is_none() {
+                self.staged.clear();
+                return Ok(Commit::Done(next.send));
+            }
+
+            let version = change.call.as_ref().map(|row| row.version);
+            let new_ids = change.transaction_ids.clone();
+            match self.backend.journal.store.commit(change).await {
+                Ok(Committed::Done) => {
+                    if let Some(version) = version {
+                        (self.stored.version, self.stored.is_tagged) = (version, true);
+                    }
+                    self.stored.payment = next.payment.clone();
+                    self.pending = Transition::unchanged(next.payment);
+                    self.staged.clear();
+                    return Ok(Commit::Done(next.send));
+                }
+                Ok(Committed::OverLimit(_)) => return Ok(Commit::OverLimit),
+                Ok(Committed::TagHeld) => return Ok(Commit::TagHeld),
+                Ok(Committed::Conflict) if self.reload().await? => {}
+                // The payment is as it was, so one of its new transaction ids was taken.
+                Ok(Committed::Conflict) => return Ok(Commit::Rejected(Rejected::Stale)),
+                Err(error) => return Err(Box::pin(self.disown(next, new_ids, error)).await),
+            }
+        }
+        let message = "the journal's entry for this call keeps changing";
+        Err(Error::new(codes::STORE_UNAVAILABLE, message))
+    }
+
+    fn change(&self, next: &Transition, now: Now) -> Result<Change> {
+        let (stored, payment) = (&self.stored, &next.payment);
+        let mut change = Change::default();
+        if next.audit == Some(AuditKind::Resolution) && self.backend.journal.keeps_records {
+            change.audit = Some(entries::resolution(&stored.scope, self.payment()));
+        }
+        if stored.version > 0 && stored.payment == *payment && !next.synced {
+            return Ok(change);
+        }
+        let known: HashSet<_> = stored.payment.transaction_ids().collect();
+        let new_ids = payment.transaction_ids().filter(|id| !known.contains(id));
+        // Of several writes to one spend, the last counts.
+        let spends: BTreeMap<_, _> = (next.spends.iter())
+            .map(|spend| ((spend.hold, &spend.measure, &spend.recipient), spend))
+            .collect();
+        let spends = spends.into_values().map(|spend| Spend {
+            id: entries::spend_id(&stored.id, spend),
+            scope: match &*spend.measure {
+                WAITING_APPROVALS => Arc::new(entries::any_payer(&stored.scope)),
+                _ => stored.scope.clone(),
+            },
+            tool: payment.request.tool.as_str().into(),
+            measure: spend.measure.as_str().into(),
+            recipient: spend.recipient.clone(),
+            amount: spend.amount,
+            held: spend.held,
+        });
+        Ok(Change {
+            synced: next.synced,
+            call: Some(stored.next_row(payment)?),
+            tags: stored.next_tags(payment, now.ledger),
+            transaction_ids: new_ids.map(str::to_owned).collect(),
+            spends: spends.collect(),
+            ..change
+        })
+    }
+
+    /// A commit that failed may have stored `ids` all the same, and a sweep would then send them.
+    /// Until the store has taken our word that we never did, they are in doubt.
+    async fn disown(&mut self, next: Transition, ids: Vec<String>, error: Error) -> Error {
+        if next.send.is_empty() || ids.is_empty() {
+            return error;
+        }
+        if self.reload().await.is_err() {
+            (self.pending, self.doubt) = (next, Some(error.clone()));
+            return error;
+        }
+        for id in ids {
+            let failure = transaction::failure(&error);
+            self.stage(Event::NeverSent { id, failure });
+        }
+        error
+    }
+
+    /// Signs and sends the transactions that this driver has just given ids, and waits for their outcomes.
+    pub(super) async fn send(&mut self, ids: &[String]) -> Result<()> {
+        let (backend, stored) = (&self.backend, &self.stored);
+        let sends = (stored.payment.steps.iter().enumerate())
+            .filter(|(_, step)| step.id().is_some_and(|id| ids.iter().any(|it| it == id)))
+            .map(|(index, _)| backend.send_and_confirm(stored, index, false, backend.patience));
+        let mut was_taken_over = false;
+        for event in join_all(sends).await.into_iter().flatten() {
+            match event {
+                // It is void only if nobody else has sent it, which only a commit can tell.
+                Event::NeverSent { .. } => {
+                    was_taken_over |= self.commit(&event).await? != Commit::Done(Vec::new());
+                }
+                _ => drop(self.stage(event)),
+            }
+        }
+        if was_taken_over {
+            self.take_over(self.backend.patience).await;
+        }
+        Ok(())
+    }
+
+    /// Learns what became of the transactions in flight. It sends those that are the kit's own
+    /// again, under the same ids, if no node has them.
+    pub(crate) async fn take_over(&mut self, patience: Duration) {
+        match Box::pin(self.commit_with(Some(&Event::TakenOver), |_, _| {})).await {
+            Ok(Commit::Done(ids)) => self.observe(&ids, patience).await,
+            _ => self.look_up().await,
+        }
+    }
+
+    /// Learns what it can of the transactions in flight, and sends nothing.
+    pub(crate) async fn look_up(&mut self) {
+        self.observe(&[], Duration::ZERO).await;
+    }
+
+    async fn observe(&mut self, may_send: &[String], patience: Duration) {
+        let (backend, stored) = (&self.backend, &self.stored);
+        let steps = self.payment().steps.iter().enumerate();
+        let learned = steps.filter_map(|(index, step)| {
+            let StepState::InFlight { id, .. } = &step.state else {
+                return None;
+            };
+            Some(async move {
+                match may_send.contains(id) {
+                    true => {
+                        backend
+                            .send_and_confirm(stored, index, true, patience)
+                            .await
+                    }
+                    false => backend.look_up(&stored.scope, step).await,
+                }
+            })
+        });
+        let learned = Box::pin(join_all(learned)).await;
+        for event in learned.into_iter().flatten() {
+            self.stage(event);
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! How a payment's spends and audit entries are named in the store.
+
+use hak_payment::{Payment, SpendChange, StepState, WAITING_APPROVALS};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::store::{AuditRecord, Meter, Scope, Window};
+
+pub(super) fn spend_id(call: &str, spend: &SpendChange) -> String {
+    let SpendChange { hold, measure, .. } = spend;
+    match &spend.recipient {
+        Some(recipient) => format!("{call}/{hold}/{measure}/{recipient}"),
+        None => format!("{call}/{hold}/{measure}"),
+    }
+}
+
+/// The cap on waiting approvals is on the agent, whichever account would pay.
+pub(super) fn any_payer(scope: &Scope) -> Scope {
+    Scope {
+        payer: "any".to_owned(),
+        ..scope.clone()
+    }
+}
+
+/// Counts the calls of this scope's agent that wait for approval.
+pub(crate) fn waiting_meter(scope: &Scope) -> Meter {
+    let scope = any_payer(scope);
+    Meter {
+        ledger: scope.ledger,
+        payer: scope.payer,
+        agent: Some(scope.agent),
+        tools: None,
+        measures: vec![WAITING_APPROVALS.to_owned()],
+        window: Window::since(Timestamp::UNIX_EPOCH),
+    }
+}
+
+/// The entry for outcomes that no caller was told of.
+pub(super) fn resolution(scope: &Scope, payment: &Payment) -> AuditRecord {
+    let outcomes = payment.steps.iter().filter_map(|step| {
+        let status = match &step.state {
+            StepState::Executed { .. } => "SUCCESS",
+            StepState::Failed { failure, .. } => &failure.code,
+            _ => "UNKNOWN",
+        };
+        Some(format!("{}: {status}", step.id()?))
+    });
+    let message = outcomes.collect::<Vec<_>>().join("; ");
+    about(scope, payment, "resolved", json!({ "message": message }))
+}
+
+/// An entry about a stored payment, with the keys of `more` in its detail.
+pub(crate) fn about(scope: &Scope, payment: &Payment, outcome: &str, more: Value) -> AuditRecord {
+    let request = &payment.request;
+    let mut detail = json!({
+        "payer": scope.payer,
+        "params": request.params,
+        "idempotencyKey": request.key,
+        "effects": payment.effects,
+    });
+    if let (Value::Object(detail), Value::Object(more)) = (&mut detail, more) {
+        detail.extend(more);
+    }
+    AuditRecord {
+        ledger: scope.ledger.clone(),
+        agent: scope.agent.clone(),
+        tool: request.tool.clone(),
+        outcome: outcome.to_owned(),
+        transaction_ids: payment.transaction_ids().map(str::to_owned).collect(),
+        detail: detail.to_string(),
+    }
+}

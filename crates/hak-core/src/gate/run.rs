@@ -1,0 +1,219 @@
+//! One run of a payment: each cleared plan is reserved and given its ids in one synced commit, and
+//! only then signed and sent.
+
+use hak_payment::{Event, Kind, Next, Phase, Rejected, Stamp, TagQuery, next, row_guards};
+use jiff::{SignedDuration, Timestamp};
+
+use super::driver::{Commit, Driver, Proposal};
+use super::judge::{Clearance, Judge, Stop};
+use super::overlap::{self, Overlap};
+use crate::clock::shift;
+use crate::journal::{tag_queries, transaction};
+use crate::store::Change;
+use crate::wire::envelope::{self, BACKDATE};
+use crate::{EntityId, Error, Result, TransactionId, codes};
+
+/// How often other calls may get in the way of one commit.
+const MAX_RACES: usize = 200;
+
+pub(crate) struct Run {
+    pub(crate) driver: Driver,
+    /// The fencing token under which it began.
+    number: u32,
+    kind: Kind,
+    window: SignedDuration,
+    /// What its first commit requires of the other calls in the journal.
+    pub(crate) guard: Guard,
+    /// Whether it finishes what an earlier run began, and must not pay a row that has been paid since.
+    pub(crate) is_resumed: bool,
+    /// Whether it has given any transaction an id.
+    pub(crate) has_started: bool,
+}
+
+/// What makes matching hold between processes: a new call is stored only if no call that it would
+/// have matched has been stored since it looked.
+#[derive(Clone, Default)]
+pub(crate) struct Guard {
+    /// The tags that it looked for.
+    pub(crate) tags: Vec<TagQuery>,
+    /// The calls that it found, and does not repeat.
+    pub(crate) except: Vec<String>,
+    /// The tag of the caller's call id, which the payment takes.
+    pub(crate) call_id: Option<String>,
+}
+
+impl Guard {
+    pub(crate) fn add_to(&self, change: &mut Change, proposal: &Proposal<'_>) {
+        if proposal.stored.version == 0 {
+            change.unless_held.extend(tag_queries(&self.tags));
+            change.except.clone_from(&self.except);
+        }
+        let is_void = matches!(proposal.next.payment.phase, Phase::Void(_));
+        let call_id = self.call_id.clone().filter(|_| !is_void);
+        (change.tags).extend(call_id.map(|tag| (tag, Some(Timestamp::MAX))));
+    }
+}
+
+impl Run {
+    /// Takes part in the payment's present run.
+    pub(crate) fn new(driver: Driver, kind: Kind, window: SignedDuration) -> Self {
+        Self {
+            number: driver.payment().run,
+            driver,
+            kind,
+            window,
+            guard: Guard::default(),
+            is_resumed: false,
+            has_started: false,
+        }
+    }
+
+    /// Carries out one plan, until each transaction has executed or is ready for a wallet.
+    pub(super) async fn carry_out(
+        &mut self,
+        judge: &dyn Judge,
+        mut clearance: Clearance,
+    ) -> Result<(), Stop> {
+        let (number, mut races) = (clearance.plan.number, 0);
+        loop {
+            match next(self.driver.payment(), number, self.driver.backend.now()) {
+                Next::Done => return Ok(()),
+                Next::Fail(failure) => return Err(transaction::error(failure).into()),
+                // Someone else has sent them, and may be gone.
+                Next::Wait => self.driver.take_over(self.driver.backend.patience).await,
+                Next::Send if races == MAX_RACES => {
+                    let message = "other calls keep getting in this one's way; try again later";
+                    return Err(Error::new(codes::CANCELLED, message).into());
+                }
+                Next::Send => {
+                    let Some(ids) = self.start(judge, &mut clearance).await? else {
+                        races += 1;
+                        continue;
+                    };
+                    (self.has_started, clearance.approval) = (true, None);
+                    self.driver.send(&ids).await?;
+                }
+            }
+            let payment = self.driver.payment();
+            let started = payment.plan(number).filter(|step| !step.is_unsent());
+            judge.report_progress(started.count(), clearance.plan.transactions.len());
+            if payment.is_in_doubt(self.driver.backend.now()) {
+                return Err(Stop::AsRecorded);
+            }
+        }
+    }
+
+    /// Reserves what the plan has left, and gives ids to the transactions that go next. `None` if
+    /// another call got in the way, and it is worth another try.
+    async fn start(
+        &mut self,
+        judge: &dyn Judge,
+        clearance: &mut Clearance,
+    ) -> Result<Option<Vec<String>>, Stop> {
+        let event = Event::Cleared {
+            run: self.number,
+            kind: self.kind,
+            plan: clearance.plan.clone(),
+            approval: clearance.approval.clone(),
+            stamps: self.stamps(clearance)?,
+        };
+        if self.needs_no_entry(clearance) {
+            return Ok(self.driver.stage(event).then(Vec::new));
+        }
+
+        let rows = self.row_guards(clearance);
+        if self.driver.is_stored() && !self.has_started {
+            overlap::resolve_aliases_for(&self.driver, &rows).await?;
+        }
+        let guard = &self.guard;
+        let commit = self.driver.commit_with(Some(&event), |proposal, change| {
+            guard.add_to(change, &proposal);
+            change.unless_held.extend(tag_queries(&rows));
+            if proposal.next.reserves {
+                change.limits.clone_from(&clearance.limits);
+            }
+        });
+        match commit.await? {
+            Commit::Done(ids) => {
+                self.guard.call_id = None;
+                return Ok(Some(ids));
+            }
+            Commit::OverLimit => judge.reconsider(&self.driver, clearance).await?,
+            Commit::TagHeld if !self.driver.is_stored() => return Err(Stop::Overtaken),
+            Commit::TagHeld => {
+                let (backend, stored) = (&self.driver.backend, &self.driver.stored);
+                if let Some(overlap) = Box::pin(Overlap::find(backend, stored, &rows)).await? {
+                    return Err(overlap.refusal().into());
+                }
+            }
+            Commit::Rejected(Rejected::Stale) => {}
+            Commit::Rejected(Rejected::ApprovalClosed) => {
+                let message = "the approval has expired; make the call again to ask afresh";
+                return Err(Error::new(codes::APPROVAL_CLOSED, message).into());
+            }
+            Commit::Rejected(Rejected::DifferentPlan) => {
+                let message = "these transactions cannot follow those that the call has sent";
+                return Err(Error::msg(message).into());
+            }
+            Commit::Rejected(_) => return Err(Stop::AsRecorded),
+        }
+        Ok(None)
+    }
+
+    /// No budget counts these bytes, and no key or call id can ask for them again.
+    fn needs_no_entry(&self, clearance: &Clearance) -> bool {
+        let is_named = self.driver.payment().request.key.is_some() || self.guard.call_id.is_some();
+        self.kind == Kind::Unsigned
+            && !(is_named || clearance.is_counted || self.driver.is_stored())
+    }
+
+    fn row_guards(&self, clearance: &Clearance) -> Vec<TagQuery> {
+        let (payment, plan) = (self.driver.payment(), &clearance.plan);
+        let mut steps = payment.plan(plan.number);
+        let unsent =
+            (plan.transactions.iter()).filter(|_| steps.next().is_none_or(|it| it.is_unsent()));
+        let rows = unsent.flat_map(|transaction| &transaction.rows);
+        let now = self.driver.backend.now();
+        row_guards(payment, rows, self.is_resumed, self.window, now)
+    }
+
+    fn stamps(&self, clearance: &Clearance) -> Result<Vec<Stamp>> {
+        let payer: EntityId = self.driver.payment().request.fee_payer.parse()?;
+        let further = SignedDuration::from_nanos(rand::random_range(0..1_000_000_000));
+        let first = shift(self.driver.backend.now(), -(BACKDATE + further));
+        let stamp = |(judged, place): (&_, i64)| {
+            let valid_start = shift(first, SignedDuration::from_nanos(place));
+            let id = TransactionId { payer, valid_start };
+            Ok(Stamp {
+                id: id.to_string(),
+                expires: envelope::expiry(id, &transaction::body(judged)?),
+            })
+        };
+        let transactions = clearance.plan.transactions.iter().map(|it| &**it);
+        transactions.zip(0..).map(stamp).collect()
+    }
+
+    /// Whether a call that this new one would have matched has been stored since it looked.
+    pub(crate) async fn is_overtaken(&self) -> bool {
+        let (journal, scope) = (&self.driver.backend.journal, &self.driver.stored.scope);
+        let holders = journal.holders(scope, &self.guard.tags).await;
+        (holders.iter().flatten()).any(|holder| !self.guard.except.contains(&holder.call))
+    }
+
+    /// Stages the end of the run, for the commit that tells of it.
+    pub(crate) fn stop(&mut self, stop: &Stop) {
+        let run = self.number;
+        self.driver.stage(match stop {
+            Stop::Asks(request, plan) => Event::Asked {
+                run,
+                plan: plan.clone(),
+                request: request.clone(),
+            },
+            Stop::AsRecorded | Stop::Overtaken => Event::Stopped { run, failure: None },
+            Stop::Blocked { error, .. } | Stop::Failed(error) => Event::Stopped {
+                run,
+                failure: Some(transaction::failure(error)),
+            },
+        });
+    }
+}

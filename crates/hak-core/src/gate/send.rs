@@ -1,0 +1,266 @@
+//! Signing a journalled body, getting it to a node and learning its result. The only code that
+//! calls the signer.
+
+use std::time::Duration;
+
+use hak_payment::{Event, TransactionOutcome};
+use prost::Message;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::backend::Backend;
+use crate::contain::contained;
+use crate::journal::{StoredPayment, transaction};
+use crate::network::receipts::{Polled, REPLY_TIMEOUT, poll, unreachable};
+use crate::wire::envelope::{self, Stamp};
+use crate::wire::{Body, kinds, pb, status_name};
+use crate::{EntityId, Error, Result, SendError, Signer, codes};
+
+const SIGNER_TIMEOUT: Duration = Duration::from_secs(30);
+/// How many times nodes may turn a transaction away before the call fails.
+const MAX_TURNED_AWAY: usize = 10;
+/// How long a node may say that consensus is still to come before the mirror is asked too.
+const USUAL_CONSENSUS: Duration = Duration::from_secs(10);
+const RECEIPT_INTERVAL: Duration = Duration::from_millis(125);
+
+/// What came of one send.
+enum Reply {
+    Accepted,
+    /// The node already has a transaction with this id. Proxies repeat requests, so it is probably ours.
+    Duplicate,
+    /// It may have arrived.
+    Unanswered,
+    /// It did not arrive, and another node or a later try may take it.
+    TurnedAway(Error),
+    /// It did not arrive, and sending it again would not help.
+    Refused(Error),
+}
+
+/// One transaction on its way.
+struct Sending<'a> {
+    backend: &'a Backend,
+    body: Body,
+    stamp: Stamp,
+    /// The digest that the body had when it was judged.
+    judged: &'a str,
+    node: EntityId,
+    began: Instant,
+    patience: Duration,
+    /// How many copies may have reached a node.
+    copies: usize,
+    /// Whether a node had the id before any send of ours was seen to arrive.
+    was_duplicate: bool,
+}
+
+impl Backend {
+    /// Sends the step at `index` until its outcome is known or `patience` runs out. `is_shared`
+    /// says that someone else may have sent it, so that a node is first asked whether it has it.
+    pub(super) async fn send_and_confirm(
+        &self,
+        stored: &StoredPayment,
+        index: usize,
+        is_shared: bool,
+        patience: Duration,
+    ) -> Option<Event> {
+        let step = stored.payment.steps.get(index)?;
+        let (body, stamp) = transaction::stamped(&stored.payment, index).ok()?;
+        let mut sending = Sending {
+            backend: self,
+            body,
+            stamp,
+            judged: &step.transaction.digest,
+            node: self.network.nodes().first(),
+            began: Instant::now(),
+            patience,
+            copies: is_shared.into(),
+            was_duplicate: false,
+        };
+        let id = stamp.id.to_string();
+        let never_sent = |id, error| Event::NeverSent {
+            id,
+            failure: transaction::failure(&error),
+        };
+        if !is_shared && let Err(error) = sending.send_first_copy().await {
+            return Some(never_sent(id, error));
+        }
+        let (outcome, is_from_node) = sending.confirm(&stored.scope.ledger, is_shared).await?;
+        if sending.was_duplicate && Box::pin(self.is_anothers(stamp.id, &sending.body)).await {
+            return Some(never_sent(id, refusal("DUPLICATE_TRANSACTION")));
+        }
+        Some(Event::Observed {
+            id,
+            outcome,
+            is_only_copy: is_from_node
+                && sending.copies == 1
+                && !is_shared
+                && !sending.was_duplicate,
+        })
+    }
+
+    pub(super) async fn signature(&self, payer: EntityId, body: &[u8]) -> Result<Vec<u8>> {
+        let signing = self.signer_of(payer)?.sign(body);
+        let signature = contained("the signer", SIGNER_TIMEOUT, signing).await;
+        signature.map_err(|error| unsigned(error.message()))
+    }
+
+    fn signer_of(&self, payer: EntityId) -> Result<&dyn Signer> {
+        let operator = self.operator.as_ref().filter(|(it, _)| *it == payer);
+        let signer = operator.map(|(_, signer)| &**signer);
+        signer.ok_or_else(|| unsigned("there is no key for the payer"))
+    }
+}
+
+impl Sending<'_> {
+    /// Sends until a copy may have arrived. An error means that none did.
+    async fn send_first_copy(&mut self) -> Result<()> {
+        let nodes = self.backend.network.nodes();
+        for turned_away in 1.. {
+            let error = match self.send().await {
+                Reply::Refused(error) => return Err(error),
+                Reply::TurnedAway(error) => error,
+                reply => {
+                    self.was_duplicate = matches!(reply, Reply::Duplicate);
+                    self.copies += usize::from(self.was_duplicate);
+                    break;
+                }
+            };
+            if turned_away >= MAX_TURNED_AWAY || self.began.elapsed() >= self.patience {
+                return Err(error);
+            }
+            if let Some(rounds) = turned_away.checked_sub(nodes.len()) {
+                sleep(Duration::from_millis(10 << rounds.min(6))).await;
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks for the outcome, and sends again while no node has the transaction. Gives it, and
+    /// whether it is a node's word.
+    async fn confirm(
+        &mut self,
+        ledger: &str,
+        is_shared: bool,
+    ) -> Option<(TransactionOutcome, bool)> {
+        let (backend, id, sent) = (self.backend, self.stamp.id, Instant::now());
+        let (mut may_send, mut still_to_come) = (true, Duration::ZERO);
+        for polls in 0u32.. {
+            let polled = poll(&backend.network, self.node, id).await;
+            let ask_mirror = match &polled {
+                Polled::Final(receipt) => {
+                    *backend.consensus_time.lock() = still_to_come.min(USUAL_CONSENSUS / 2);
+                    *backend.witness.lock() = Some(id);
+                    return Some((backend.reached(receipt)?, true));
+                }
+                Polled::ToCome => {
+                    still_to_come = sent.elapsed();
+                    self.began.elapsed() > USUAL_CONSENSUS.min(self.patience)
+                }
+                Polled::NotFound | Polled::NoReply => is_shared || !may_send || polls > 1,
+            };
+            let expiry = envelope::expiry(id, &self.body);
+            if ask_mirror
+                && let Ok(Some(outcome)) = timeout(
+                    REPLY_TIMEOUT,
+                    Box::pin(backend.mirrored(ledger, id, expiry)),
+                )
+                .await
+            {
+                return Some((outcome, false));
+            }
+
+            let left = self.patience.checked_sub(self.began.elapsed());
+            let left = left.filter(|left| !left.is_zero())?;
+            if matches!(polled, Polled::NoReply) {
+                self.node = backend.network.nodes().after(self.node);
+            }
+            // A node can accept a transaction and then lose it.
+            if !matches!(polled, Polled::ToCome) && may_send && (is_shared || polls > 0) {
+                match self.send().await {
+                    Reply::Refused(_) => may_send = false,
+                    Reply::Accepted if polls == 0 => continue,
+                    _ => {}
+                }
+            }
+            let pause = match polled {
+                // Nothing is asked until consensus is nearly due, and then often.
+                Polled::ToCome if !ask_mirror => (*backend.consensus_time.lock() * 9 / 10)
+                    .saturating_sub(sent.elapsed())
+                    .max(RECEIPT_INTERVAL),
+                _ => RECEIPT_INTERVAL * (1 << polls.min(3)),
+            };
+            sleep(pause.min(left)).await;
+        }
+        None
+    }
+
+    /// Signs for the present node and sends to it, and moves on from one that does not take it.
+    async fn send(&mut self) -> Reply {
+        let reply = match self.sign().await {
+            Ok((method, request)) => self.call(method, request).await,
+            Err(error) => Reply::Refused(error),
+        };
+        self.copies += usize::from(matches!(reply, Reply::Accepted | Reply::Unanswered));
+        if matches!(reply, Reply::Unanswered | Reply::TurnedAway(_)) {
+            self.node = self.backend.network.nodes().after(self.node);
+        }
+        reply
+    }
+
+    async fn call(&self, method: &'static str, request: Vec<u8>) -> Reply {
+        let network = &self.backend.network;
+        let call = network.nodes().transport.call(self.node, method, request);
+        let reply = match timeout(REPLY_TIMEOUT, call).await {
+            Ok(Ok(reply)) => pb::TransactionResponse::decode(&*reply).ok(),
+            Ok(Err(SendError::NotSent(cause))) => return Reply::TurnedAway(unreachable(&cause)),
+            Ok(Err(SendError::Unanswered(_))) | Err(_) => None,
+        };
+        let code = match reply.and_then(|it| status_name(it.node_transaction_precheck_code)) {
+            Some("OK") => return Reply::Accepted,
+            Some("DUPLICATE_TRANSACTION") => return Reply::Duplicate,
+            None | Some("UNKNOWN" | "SUCCESS" | "FAIL_INVALID") => return Reply::Unanswered,
+            Some(code) => code,
+        };
+        // If a proxy repeated the request, the node may have taken one copy and refused the other.
+        let is_first = self.copies == 0;
+        if is_first
+            && !matches!(
+                poll(network, self.node, self.stamp.id).await,
+                Polled::NotFound
+            )
+        {
+            return Reply::Unanswered;
+        }
+        match code {
+            "BUSY"
+            | "PLATFORM_NOT_ACTIVE"
+            | "PLATFORM_TRANSACTION_NOT_CREATED"
+            | "INVALID_NODE_ACCOUNT" => Reply::TurnedAway(refusal(code)),
+            _ => Reply::Refused(refusal(code)),
+        }
+    }
+
+    /// The gRPC method, and the signed transaction for the present node.
+    async fn sign(&self) -> Result<(&'static str, Vec<u8>)> {
+        let method = self.body.data.as_ref().and_then(kinds::grpc_method);
+        let method =
+            method.ok_or_else(|| Error::msg("no service takes this kind of transaction"))?;
+        let (bytes, payer) = (self.stamp.apply(&self.body, self.node), self.stamp.id.payer);
+        if !self.stamp.is_all_that_differs(&bytes, self.judged) {
+            return Err(unsigned(
+                "the transaction differs from the one that was judged",
+            ));
+        }
+        let signature = self.backend.signature(payer, &bytes).await?;
+        let key = self.backend.signer_of(payer)?.public_key();
+        Ok((method, envelope::signed(bytes, key, signature)))
+    }
+}
+
+fn unsigned(problem: &str) -> Error {
+    let message = format!("nothing was signed: {problem}");
+    Error::new(codes::SIGNER_FAILED, message)
+}
+
+fn refusal(code: &'static str) -> Error {
+    let message = format!("the network refused the transaction with {code}");
+    Error::new(code, message)
+}

@@ -1,0 +1,95 @@
+//! A payment with its place in the store, and the versioned document that holds it.
+
+use std::sync::Arc;
+
+use hak_payment::{Payment, Queue, Request};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::format1;
+use crate::store::{CallRow, Scope};
+use crate::text::json_text;
+use crate::{Error, Result, codes};
+
+const FORMAT: u32 = 2;
+
+#[derive(Clone, Debug)]
+pub(crate) struct StoredPayment {
+    /// The journal id. Ids sort by the time they were made.
+    pub(crate) id: String,
+    /// 0 until it is first committed.
+    pub(crate) version: u64,
+    pub(crate) scope: Arc<Scope>,
+    pub(crate) payment: Payment,
+    /// Whether the store holds this payment's tags. A document of format 1 has only its key's.
+    pub(crate) is_tagged: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Document<P> {
+    format: u32,
+    payment: Option<P>,
+}
+
+impl StoredPayment {
+    pub(crate) fn new(scope: Arc<Scope>, request: Request) -> Self {
+        let micros = Timestamp::now().as_microsecond();
+        Self {
+            id: format!("{micros:013x}{:012x}", rand::random::<u64>() >> 16),
+            version: 0,
+            scope,
+            payment: Payment::new(request),
+            is_tagged: false,
+        }
+    }
+
+    pub(super) fn from_row(row: CallRow) -> Result<Self> {
+        let unreadable = || {
+            let message = format!(
+                "call {} in the journal is damaged or was written by a newer version of hak",
+                row.id
+            );
+            Error::new(codes::STORE_UNAVAILABLE, message)
+        };
+        let document: Document<Payment> =
+            serde_json::from_str(&row.document).map_err(|error| unreadable().with_cause(error))?;
+        let payment = match (document.format, document.payment) {
+            (FORMAT, Some(payment)) => payment,
+            (1, _) => format1::upgrade(&row).map_err(|error| unreadable().with_cause(error))?,
+            _ => return Err(unreadable()),
+        };
+        Ok(Self {
+            id: row.id,
+            version: row.version,
+            scope: row.scope,
+            payment,
+            is_tagged: document.format == FORMAT,
+        })
+    }
+
+    /// The row that puts `payment` in place of this version.
+    pub(crate) fn next_row(&self, payment: &Payment) -> Result<CallRow> {
+        let document = Document {
+            format: FORMAT,
+            payment: Some(payment),
+        };
+        Ok(CallRow {
+            id: self.id.clone(),
+            version: self.version + 1,
+            scope: self.scope.clone(),
+            queue: Queue::of(payment).map(|queue| queue.name().to_owned()),
+            document: json_text(&document)?,
+        })
+    }
+
+    /// The changes to the store's tags when `payment` takes this version's place.
+    pub(crate) fn next_tags(
+        &self,
+        payment: &Payment,
+        now: Timestamp,
+    ) -> Vec<(String, Option<Timestamp>)> {
+        let before = self.is_tagged.then_some(&self.payment);
+        let changes = hak_payment::tag_changes(before, payment, now).into_iter();
+        changes.map(|(tag, time)| (tag.to_string(), time)).collect()
+    }
+}

@@ -1,0 +1,145 @@
+//! Telling which ledger a network is. A `local` one may be a sandbox, whose every life is a new
+//! ledger, with budgets and keys of its own.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use tokio::sync::Mutex;
+use tokio::time::{Instant, timeout};
+
+use crate::store::{Change, Store};
+use crate::{Error, Network, Result, codes};
+
+/// The note that says which ledger a local network last turned out to be.
+const LAST_LOCAL: &str = "local ledger";
+/// Its value in a store of format 1 that has kept calls under the network's name without knowing.
+const UNIDENTIFIED: &str = "unidentified";
+const INFO: &str = "/sandbox/v1/info";
+/// How long a call waits to hear that the ledger is still the one that it was.
+const RECHECK_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub(super) struct LedgerName {
+    network: Network,
+    /// The store that the owner chose.
+    store: Option<Arc<dyn Store>>,
+    known: Mutex<Option<Known>>,
+}
+
+struct Known {
+    /// What the mirror node said, unless it never has.
+    identity: Option<String>,
+    name: String,
+    asked: Instant,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Info {
+    instance_id: String,
+}
+
+impl LedgerName {
+    pub(super) fn new(network: Network, store: Option<Arc<dyn Store>>) -> Self {
+        Self {
+            network,
+            store,
+            known: Mutex::default(),
+        }
+    }
+
+    /// Asks a local network again, since a sandbox can restart under a running program.
+    pub(super) async fn now(&self) -> Result<String> {
+        self.as_of(Some(Instant::now())).await
+    }
+
+    pub(super) async fn last(&self) -> Result<String> {
+        self.as_of(None).await
+    }
+
+    /// Callers that come together share one request.
+    async fn as_of(&self, time: Option<Instant>) -> Result<String> {
+        if let Some(instance) = self.network.instance() {
+            return Ok(format!("sandbox:{instance}"));
+        }
+        if self.network.is_public() {
+            return Ok(self.network.name().to_owned());
+        }
+        let mut known = self.known.lock().await;
+        let known = match &mut *known {
+            Some(known) => {
+                if time.is_some_and(|time| known.asked <= time) {
+                    Box::pin(self.recheck(known)).await?;
+                }
+                known
+            }
+            None => known.insert(Box::pin(self.identify()).await?),
+        };
+        Ok(known.name.clone())
+    }
+
+    /// A guess could differ from another process's, and so give one account two budgets.
+    async fn identify(&self) -> Result<Known> {
+        let asked = Instant::now();
+        let identity = match self.network.mirror().get_as_is(INFO).await {
+            Ok(info) => Some(self.identity(info)),
+            // With no store there is no budget, and nobody to disagree with.
+            Err(_) if self.store.is_none() => None,
+            Err(error) => {
+                let message = format!("cannot tell which ledger the local network is: {error}");
+                return Err(Error::new(codes::MIRROR_UNAVAILABLE, message));
+            }
+        };
+        let name = match &identity {
+            Some(identity) => self.name_of(identity).await?,
+            None => self.network.name().to_owned(),
+        };
+        Ok(Known {
+            identity,
+            name,
+            asked,
+        })
+    }
+
+    /// Only a clear answer changes the ledger, so a mirror node that fails opens no second budget.
+    async fn recheck(&self, known: &mut Known) -> Result<()> {
+        let (mirror, asked) = (self.network.mirror(), Instant::now());
+        if known.identity.is_some()
+            && let Ok(Ok(Some(info))) = timeout(RECHECK_TIMEOUT, mirror.get_once(INFO)).await
+            && let identity = self.identity(Some(info))
+            && known.identity.as_ref() != Some(&identity)
+        {
+            mirror.forget();
+            (known.name, known.identity) = (self.name_of(&identity).await?, Some(identity));
+        }
+        known.asked = asked;
+        Ok(())
+    }
+
+    fn identity(&self, info: Option<Info>) -> String {
+        info.map_or_else(
+            || self.network.name().to_owned(),
+            |info| format!("sandbox:{}", info.instance_id),
+        )
+    }
+
+    /// The identity, unless a store of format 1 has kept that ledger's calls under another name.
+    async fn name_of(&self, identity: &str) -> Result<String> {
+        let Some(store) = &self.store else {
+            return Ok(identity.to_owned());
+        };
+        let (last, alias) = (
+            store.note(LAST_LOCAL).await?,
+            format!("alias of {identity}"),
+        );
+        if last.as_deref() != Some(identity) {
+            let mut change = Change::default();
+            (change.notes).push((LAST_LOCAL.to_owned(), identity.to_owned()));
+            if last.as_deref() == Some(UNIDENTIFIED) {
+                (change.notes).push((alias.clone(), self.network.name().to_owned()));
+            }
+            store.commit(change).await?;
+        }
+        Ok((store.note(&alias).await?).unwrap_or_else(|| identity.to_owned()))
+    }
+}

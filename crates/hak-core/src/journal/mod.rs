@@ -1,0 +1,13 @@
+//! The journal: each call's [`Payment`](hak_payment::Payment) as a store keeps it, and the ways
+//! to find one again.
+
+mod document;
+mod format1;
+mod ledger;
+mod read_only;
+pub(crate) mod sameness;
+mod search;
+pub(crate) mod transaction;
+
+pub(crate) use self::document::StoredPayment;
+pub(crate) use self::search::{Journal, tag_queries};

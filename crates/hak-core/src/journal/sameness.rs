@@ -1,0 +1,148 @@
+//! The digests and rows by which two calls are found to do the same thing. They are stored.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hak_payment::Row;
+use prost::Message;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::effects::{Effect, EffectKind, Effects, Party};
+use crate::wire::{Body, Data, schedule};
+use crate::{Address, Asset};
+
+/// The same for two calls of one tool with the same parameters, in whatever order.
+pub(crate) fn fingerprint(method: &str, params: &Value) -> String {
+    let mut params = params.clone();
+    params.sort_all_objects();
+    let digest = Sha256::new_with_prefix(method).chain_update(params.to_string());
+    hex::encode(digest.finalize())
+}
+
+/// The same for two calls that would do the same thing, however they are spelled. `accounts`
+/// replaces aliases. `None` for a plan that says too little, such as one that only makes the file
+/// for a contract: its normalised parameters must stand for it.
+pub(crate) fn intent(
+    bodies: &[Body],
+    effects: &Effects,
+    accounts: &BTreeMap<String, String>,
+) -> Option<String> {
+    if effects
+        .items()
+        .iter()
+        .all(|effect| !effect.gives_away && !effect.is_opaque())
+    {
+        return None;
+    }
+    // A payroll in another order falls into other transactions, so transfers count as one set.
+    let mut rests: Vec<_> = bodies.iter().map(rest_of).collect();
+    rests.dedup_by(|a, b| a.data.is_none() && a == b);
+    let mut digest = Sha256::new();
+    for rest in rests {
+        digest.update(rest.encode_length_delimited_to_vec());
+    }
+
+    let mut balances = BTreeMap::<_, (u128, u128)>::new();
+    let name = |party: Option<Party>| {
+        let name = party.map(name_of).unwrap_or_default();
+        accounts.get(&name).cloned().unwrap_or(name)
+    };
+    for effect in effects
+        .items()
+        .iter()
+        .filter(|it| is_payment(it) && !it.is_claimed)
+    {
+        for (asset, amount) in amounts(effect) {
+            let (sent, _) = balances
+                .entry((asset.clone(), name(effect.from)))
+                .or_default();
+            *sent = sent.saturating_add(amount);
+            let (_, got) = balances.entry((asset, name(effect.to))).or_default();
+            *got = got.saturating_add(amount);
+        }
+    }
+    for ((asset, party), (sent, got)) in balances {
+        digest.update(format!("{asset} {party} {sent} {got}\n"));
+    }
+    Some(hex::encode(digest.finalize()))
+}
+
+/// `body` without its transfers, and without the bounds on its cost, which move with prices.
+fn rest_of(body: &Body) -> Body {
+    let mut data = body.data.clone();
+    let mut memo = body.memo.clone();
+    match &mut data {
+        Some(Data::CryptoTransfer(_) | Data::TokenAirdrop(_)) => data = None,
+        Some(Data::ContractCall(call)) => call.gas = 0,
+        Some(Data::ContractCreateInstance(create)) => create.gas = 0,
+        Some(Data::ScheduleCreate(create)) => {
+            let inner = create
+                .scheduled_transaction_body
+                .take()
+                .map(schedule::unwrap);
+            memo += &hex::encode(rest_of(&inner.unwrap_or_default()).encode_to_vec());
+        }
+        _ => {}
+    }
+    Body {
+        memo,
+        data,
+        ..Body::default()
+    }
+}
+
+/// Whom one transaction pays, custom fees aside.
+pub(crate) fn rows(effects: &Effects) -> Vec<Row> {
+    let mut rows = BTreeSet::new();
+    for effect in effects.items().iter().filter(|effect| is_payment(effect)) {
+        if let Some(to) = effect.to {
+            rows.extend(amounts(effect).into_iter().map(|(asset, amount)| Row {
+                to: name_of(to),
+                is_alias: address_of(to).is_some_and(|address| address.id().is_none()),
+                asset,
+                amount,
+            }));
+        }
+    }
+    rows.into_iter().collect()
+}
+
+/// The row of a fungible payment.
+pub(crate) fn row(to: Address, asset: Asset, amount: u128) -> Row {
+    Row {
+        to: name_of(Party::Account(to)),
+        is_alias: to.id().is_none(),
+        asset: asset.to_string(),
+        amount,
+    }
+}
+
+/// One spelling for each party. An ECDSA key and its EVM address are the same account.
+pub(super) fn name_of(party: Party) -> String {
+    address_of(party).map_or_else(|| party.to_string(), |address| address.to_string())
+}
+
+fn address_of(party: Party) -> Option<Address> {
+    match party {
+        Party::Key(key) | Party::Account(Address::Key(key)) => {
+            Some(key.to_evm_address().unwrap_or(Address::Key(key)))
+        }
+        Party::Account(address) => Some(address),
+        Party::Nobody | Party::Unknown => None,
+    }
+}
+
+fn is_payment(effect: &Effect) -> bool {
+    use EffectKind::{Airdrop, AllowanceSpend, Transfer};
+    matches!(effect.kind, Transfer | Airdrop | AllowanceSpend)
+}
+
+/// Each NFT is an asset of its own.
+fn amounts(effect: &Effect) -> Vec<(String, u128)> {
+    let nft = |asset, serial| (format!("{asset}#{serial}"), 1);
+    match (effect.asset, effect.units(), effect.serials.as_slice()) {
+        (Some(asset), Some(units @ 1..), []) => vec![(asset.to_string(), units)],
+        (Some(asset), _, serials) => serials.iter().map(|serial| nft(asset, serial)).collect(),
+        (None, ..) => Vec::new(),
+    }
+}

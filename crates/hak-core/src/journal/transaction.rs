@@ -1,0 +1,173 @@
+//! Transactions, receipts and failures to and from the opaque form in which the machine holds them.
+
+use std::collections::BTreeMap;
+
+use base64::prelude::*;
+use hak_payment::{Cost, Failure, KeptIf, Payment, Row, Step, StepState, Transaction};
+use prost::Message;
+
+use super::sameness;
+use crate::effects::{Effect, EffectKind, Effects, Measure};
+use crate::wire::Body;
+use crate::wire::envelope::{self, Stamp};
+use crate::{Error, Receipt, Result, TransactionId, codes};
+
+/// The codes that say nothing against a call itself, so that it may pass when it is tried again.
+const PASSING: [&str; 13] = [
+    codes::MIRROR_UNAVAILABLE,
+    codes::NETWORK_UNREACHABLE,
+    codes::STORE_UNAVAILABLE,
+    codes::NOT_EXECUTED,
+    codes::SIGNER_FAILED,
+    codes::CANCELLED,
+    codes::INVALID_CONFIG,
+    codes::EARLIER_CALL_OPEN,
+    "BUSY",
+    "PLATFORM_NOT_ACTIVE",
+    "PLATFORM_TRANSACTION_NOT_CREATED",
+    "INVALID_NODE_ACCOUNT",
+    "DUPLICATE_TRANSACTION",
+];
+
+/// `body` as it is judged, with no costs yet.
+pub(crate) fn judged(body: &Body, effects: &Effects, independent: bool) -> Transaction {
+    let bytes = body.encode_to_vec();
+    let gives_away = |effect: &Effect| {
+        effect.gives_away || effect.is_opaque() || effect.kind == EffectKind::Mint
+    };
+    Transaction {
+        body: BASE64_STANDARD.encode(&bytes),
+        digest: envelope::digest(&bytes),
+        independent,
+        gives_away: effects.items().iter().any(gives_away),
+        is_plain: false,
+        rows: sameness::rows(effects),
+        costs: Vec::new(),
+        deferred_fee: effects.deferred_fee(),
+    }
+}
+
+/// What budgets count for one transaction. An outflow is split by recipient, and what is left of
+/// it, such as custom fees, has none.
+pub(crate) fn costs(effects: &Effects) -> Vec<Cost> {
+    let mut costs = Vec::new();
+    for (measure, total) in (effects.spends().into_iter()).chain([(Measure::Transactions, 1)]) {
+        let mut shares = BTreeMap::<_, u128>::new();
+        for effect in effects.items() {
+            if effect.gives_away
+                && effect.kind != EffectKind::CustomFee
+                && effect.asset.map(Measure::Outflow).as_ref() == Some(&measure)
+                && let (Some(to), Some(units)) = (effect.to, effect.units())
+            {
+                let share = shares.entry(Some(sameness::name_of(to))).or_default();
+                *share = share.saturating_add(units);
+            }
+        }
+        let rest = (shares.values()).fold(total, |rest, share| rest.saturating_sub(*share));
+        shares.insert(None, rest);
+        let shares = shares.into_iter().filter(|(_, amount)| *amount > 0);
+        costs.extend(shares.map(|(recipient, amount)| Cost {
+            recipient,
+            ..cost(&measure.to_string(), amount)
+        }));
+    }
+    costs
+}
+
+/// A cost with no recipient.
+pub(crate) fn cost(measure: &str, amount: u128) -> Cost {
+    let kept_if = match measure {
+        Measure::FEES | Measure::HOUSEKEEPING | Measure::TRANSACTIONS => KeptIf::Charged,
+        _ => KeptIf::Executed,
+    };
+    Cost {
+        measure: measure.to_owned(),
+        recipient: None,
+        amount,
+        kept_if,
+    }
+}
+
+/// The sum of those of `costs` whose measure `is_counted`.
+pub(crate) fn total<'a>(
+    costs: impl IntoIterator<Item = &'a Cost>,
+    is_counted: impl Fn(&str) -> bool,
+) -> u128 {
+    let counted = costs.into_iter().filter(|cost| is_counted(&cost.measure));
+    counted.fold(0, |sum, cost| sum.saturating_add(cost.amount))
+}
+
+pub(crate) fn body(transaction: &Transaction) -> Result<Body> {
+    let bytes = BASE64_STANDARD.decode(&transaction.body).ok();
+    (bytes.and_then(|bytes| envelope::decode_whole(&bytes))).ok_or_else(damaged)
+}
+
+pub(crate) fn bodies<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Result<Vec<Body>> {
+    (steps.into_iter().map(|step| body(&step.transaction))).collect()
+}
+
+/// The body of the step at `index`, and what is added to it when it is signed.
+pub(crate) fn stamped(payment: &Payment, index: usize) -> Result<(Body, Stamp)> {
+    let step = payment.steps.get(index).ok_or_else(damaged)?;
+    let body = body(&step.transaction)?;
+    let first = index.checked_sub(envelope::earlier_chunks(&body));
+    let first = first.filter(|first| *first != index);
+    let stamp = Stamp {
+        id: id(step).ok_or_else(damaged)?,
+        first_chunk: first.and_then(|first| id(payment.steps.get(first)?)),
+    };
+    Ok((body, stamp))
+}
+
+pub(crate) fn id(step: &Step) -> Option<TransactionId> {
+    step.id()?.parse().ok()
+}
+
+pub(crate) fn receipt(step: &Step) -> Option<Receipt> {
+    match &step.state {
+        StepState::Executed { receipt, .. } => receipt.parse().ok(),
+        _ => None,
+    }
+}
+
+/// The Effects of a whole call. Those of a large call that sent nothing are not kept.
+pub(crate) fn effects(json: &hak_payment::Json) -> Effects {
+    json.parse().unwrap_or_default()
+}
+
+/// A row's amount in display units, if `effects` know its asset's decimals.
+pub(crate) fn row_amount(row: &Row, effects: &Effects) -> String {
+    let asset = row.asset.parse().ok();
+    let shown = asset.and_then(|asset| effects.display_amount(asset, row.amount));
+    shown.map_or_else(|| row.amount.to_string(), |amount| amount.to_string())
+}
+
+/// Such as `5 HBAR to 0.0.1003`.
+pub(crate) fn row_in_words(row: &Row, effects: &Effects) -> String {
+    let of = if row.asset == "HBAR" { "" } else { "of " };
+    format!(
+        "{} {of}{} to {}",
+        row_amount(row, effects),
+        row.asset,
+        row.to
+    )
+}
+
+/// A policy that could not judge names the failure behind that as its `cause`.
+pub(crate) fn failure(error: &Error) -> Failure {
+    let cause = error.details().get("cause").and_then(|it| it.as_str());
+    Failure {
+        code: error.code().to_owned(),
+        message: error.message().to_owned(),
+        is_passing: PASSING.contains(&cause.unwrap_or(error.code())),
+    }
+}
+
+pub(crate) fn error(failure: &Failure) -> Error {
+    Error::new(failure.code.clone(), &failure.message)
+}
+
+fn damaged() -> Error {
+    let message = "a transaction in the journal is damaged";
+    Error::new(codes::STORE_UNAVAILABLE, message)
+}

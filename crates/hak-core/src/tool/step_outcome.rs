@@ -1,0 +1,52 @@
+//! What a tool is told of each transaction of its plan.
+
+use hak_payment::Step;
+use jiff::Timestamp;
+
+use crate::journal::transaction;
+use crate::{Receipt, TransactionId};
+
+/// What became of one transaction of a plan.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every one ends with a receipt"
+)]
+pub enum StepOutcome {
+    /// It executed.
+    Succeeded(Receipt),
+    /// It certainly had no effect, beyond a network fee.
+    #[non_exhaustive]
+    Failed {
+        /// The name of Hedera's status, or one of [`codes`](crate::codes).
+        code: String,
+        /// Its id, unless it never reached the network.
+        transaction_id: Option<TransactionId>,
+    },
+    /// It may or may not have executed.
+    Unknown(TransactionId),
+    /// Its bytes were handed out to be signed.
+    Returned(TransactionId),
+    /// The call stopped before it.
+    NotSent,
+}
+
+impl StepOutcome {
+    pub(crate) fn of(step: &Step, now: Timestamp) -> Self {
+        match (
+            transaction::receipt(step),
+            step.failure(),
+            transaction::id(step),
+        ) {
+            (Some(receipt), ..) => Self::Succeeded(receipt),
+            (_, Some(failure), transaction_id) => Self::Failed {
+                code: failure.code.clone(),
+                transaction_id,
+            },
+            (.., Some(id)) if step.is_still_signable(now) => Self::Returned(id),
+            (.., Some(id)) => Self::Unknown(id),
+            (.., None) => Self::NotSent,
+        }
+    }
+}

@@ -1,0 +1,329 @@
+//! The end of every call: stage 7, the journal's last word, the audit entry and the finish event.
+
+use std::sync::{Arc, Weak};
+
+use hak_payment::{Event, Json, Now, Payment, Phase, Rejected};
+
+use super::audit::outcome;
+use super::call_run::CallRun;
+use super::catalog::Code;
+use super::{report, success};
+use crate::contain::{contained, unless_panic};
+use crate::gate::entries::waiting_meter;
+use crate::gate::{Commit, Run, Stop};
+use crate::journal::transaction;
+use crate::result::{joined, without_runner_keys};
+use crate::rules::View;
+use crate::tool::{Normalised, StepOutcome};
+use crate::{CoreAction, Effects, Finished, Output, Plan, PostSecondaryAction, ToolResult, codes};
+
+/// Whoever is to have the result of a run.
+pub(super) struct Caller {
+    /// Whether they may have a success that another caller has had.
+    may_replay: bool,
+    /// Alive while the agent's call is awaited. If it is not, the agent's repeat gets the success.
+    /// A reply can still be lost after this is read, and the repeat is then told `ALREADY_PAID`.
+    waiting: Weak<()>,
+}
+
+impl Caller {
+    pub(super) fn new(may_replay: bool, waiting: Weak<()>) -> Self {
+        Self {
+            may_replay,
+            waiting,
+        }
+    }
+
+    /// The owner or a sweep, whose hearing of a success is no answer to the agent.
+    pub(super) fn not_the_agent() -> Self {
+        Self::new(true, Weak::new())
+    }
+
+    fn event(&self) -> Event {
+        match self.waiting.strong_count() {
+            0 => Event::Reported,
+            _ => Event::Answered {
+                may_replay: self.may_replay,
+            },
+        }
+    }
+}
+
+impl CallRun {
+    /// Ends a call that has no entry in the journal.
+    pub(super) async fn refuse(&self, stop: Stop) -> ToolResult {
+        if self.context.dry_run {
+            return self.end_dry_run(Some(stop), None);
+        }
+        self.announce(None, report::refused(&stop, self.reword(&stop)))
+            .await
+    }
+
+    /// Answers a repeated call from the earlier one's entry.
+    pub(super) async fn replay(&self, run: Run, caller: &Caller) -> Option<ToolResult> {
+        self.answer(run, None, None, caller, true).await
+    }
+
+    /// Ends a run with the tool's output, or with why there is none. `None` if the call must be matched again.
+    pub(super) async fn finish(
+        &self,
+        mut run: Run,
+        ending: Result<Output, Stop>,
+        params: Option<&Normalised>,
+        caller: &Caller,
+    ) -> Option<ToolResult> {
+        let (payment, now) = (run.driver.payment(), run.driver.now());
+        let is_done =
+            (payment.steps.iter()).all(|it| it.is_executed() || it.is_still_signable(now.ledger));
+        let stop = match ending {
+            Err(Stop::Overtaken) => return None,
+            Err(stop) => Some(stop),
+            Ok(_) if !is_done => Some(Stop::AsRecorded),
+            Ok(_) if has_output(payment) => None,
+            Ok(output) => {
+                let output = joined(output, self.steps_report(payment, params, now));
+                self.recall_built(payment);
+                let result = success::of(payment, output, self.context.network());
+                match self.stage_7(result).await {
+                    Ok(result) if payment.steps.is_empty() => {
+                        return Some(self.announce(None, result).await);
+                    }
+                    Ok(result) => {
+                        let output = Json::of(&result.output).unwrap_or_default();
+                        run.driver.stage(Event::Finished { output });
+                        None
+                    }
+                    Err(stop) => Some(stop),
+                }
+            }
+        };
+        stop.iter().for_each(|stop| run.stop(stop));
+        if run.driver.is_stored() || matches!(stop, Some(Stop::Asks(..))) {
+            return self.answer(run, stop, params, caller, false).await;
+        }
+
+        // The budget may be gone because the call that this one repeats has just paid.
+        if stop.is_some() && run.is_overtaken().await {
+            return None;
+        }
+        let result = self.tell(
+            &run.driver.stored.id,
+            run.driver.payment(),
+            now,
+            stop.as_ref(),
+            params,
+        );
+        Some(self.announce(Some(run.driver.payment()), result).await)
+    }
+
+    /// Commits that the caller is being answered, and answers from the payment as that commit leaves it.
+    async fn answer(
+        &self,
+        run: Run,
+        stop: Option<Stop>,
+        params: Option<&Normalised>,
+        caller: &Caller,
+        is_replay: bool,
+    ) -> Option<ToolResult> {
+        let Run {
+            mut driver,
+            guard,
+            has_started,
+            ..
+        } = run;
+        let (mut told, event) = (None, caller.event());
+        let commit = driver.commit_with(Some(&event), |proposal, change| {
+            let (stored, payment) = (proposal.stored, &proposal.next.payment);
+            let mut result = self.tell(&stored.id, payment, proposal.now, stop.as_ref(), params);
+            let word = match is_replay || (result.is_success() && has_output(&stored.payment)) {
+                true => "replayed",
+                false => outcome(&result),
+            };
+            if is_replay || (result.is_success() && !has_started) {
+                report::mark_replayed(&mut result);
+            }
+            guard.add_to(change, &proposal);
+            if stored.version == 0 {
+                // If parallel calls fill the queue first, this one starts again and is refused.
+                let most = self.kit.0.max_waiting_approvals.into();
+                change
+                    .limits
+                    .push((Arc::new(waiting_meter(&stored.scope)), most));
+            }
+            change.audit = self.audit_entry(&proposal, &result, word);
+            told = Some((result, word));
+        });
+        let (result, word) = match (commit.await, told) {
+            (Ok(Commit::Done(_)), Some(told)) => told,
+            (Ok(Commit::Rejected(Rejected::AlreadyAnswered)), _) => {
+                driver.save().await.ok();
+                return None;
+            }
+            (Ok(_), _) => return None,
+            (Err(error), _) => {
+                driver.keep_only_facts();
+                let stop = stop.filter(|it| !matches!(it, Stop::Asks(..)));
+                let stop = stop.unwrap_or_else(|| error.clone().into());
+                let (id, payment, now) = (&driver.stored.id, driver.payment(), driver.now());
+                let mut result = match payment.is_in_doubt(now.ledger)
+                    || payment.has_executed()
+                    || payment.approval.is_open()
+                {
+                    true => self.tell(id, payment, now, Some(&stop), params),
+                    false => report::refused(&stop, self.reword(&stop)),
+                };
+                if is_replay {
+                    report::mark_replayed(&mut result);
+                }
+                result.warn(&format!(
+                    "the outcome could not be written to the journal or the audit trail: {error}"
+                ));
+                let word = outcome(&result);
+                (result, word)
+            }
+        };
+        Some(self.tell_hooks(Some(driver.payment()), result, word).await)
+    }
+
+    fn tell(
+        &self,
+        id: &str,
+        payment: &Payment,
+        now: Now,
+        stop: Option<&Stop>,
+        params: Option<&Normalised>,
+    ) -> ToolResult {
+        let cause = stop.map(|stop| (stop, self.reword(stop)));
+        let mut result = report::of(id, payment, now, cause, self.context.network());
+        if !result.is_success() {
+            result.output = joined(result.output, self.steps_report(payment, params, now));
+        }
+        result
+    }
+
+    /// What the tool says of each transaction, once any has been started.
+    fn steps_report(&self, payment: &Payment, params: Option<&Normalised>, now: Now) -> Output {
+        let params = params.filter(|_| payment.transaction_ids().next().is_some());
+        let report = params.and_then(|params| {
+            let steps = payment
+                .steps
+                .iter()
+                .map(|step| StepOutcome::of(step, now.ledger));
+            let steps: Vec<_> = steps.collect();
+            unless_panic(|| self.entry.tool.report(params, &steps))?.ok()
+        });
+        let report = report.map(without_runner_keys).unwrap_or_default();
+        joined(report, report::skipped_rows(payment))
+    }
+
+    /// Lets hooks and policies see a success. It is too late to undo what was sent, so a refusal
+    /// then only withholds the output.
+    pub(super) async fn stage_7(&self, result: ToolResult) -> Result<ToolResult, Stop> {
+        let Some((action, effects)) = self.built.lock().clone() else {
+            return Ok(result);
+        };
+        let call = PostSecondaryAction {
+            before: self.stage_5(&action, &effects),
+            tool_result: &result,
+        };
+        let was_sent = matches!(*action, CoreAction::Plan(_)) && result.bytes.is_none();
+        match self.run_rules(View::Done(&call)).await {
+            Ok(()) => Ok(result),
+            Err(stop) => success::withheld(&result, &stop)
+                .filter(|_| was_sent)
+                .ok_or(stop),
+        }
+    }
+
+    /// Gives stage 7 its view of a call that was finished without being judged again.
+    fn recall_built(&self, payment: &Payment) {
+        self.built.lock().get_or_insert_with(|| {
+            let plan = Plan {
+                bodies: transaction::bodies(&payment.steps).unwrap_or_default(),
+                ..Plan::default()
+            };
+            let effects = transaction::effects(&payment.effects);
+            (Arc::new(CoreAction::Plan(plan)), Arc::new(effects))
+        });
+    }
+
+    pub(super) fn reword(&self, stop: &Stop) -> Option<String> {
+        let Stop::Failed(error) = stop else {
+            return None;
+        };
+        unless_panic(|| self.entry.tool.reword(error))?
+    }
+
+    /// Writes the audit entry of an outcome that changes nothing in the journal, and tells the hooks.
+    pub(super) async fn announce(
+        &self,
+        payment: Option<&Payment>,
+        mut result: ToolResult,
+    ) -> ToolResult {
+        let entry =
+            |ledger: &str| self.audit_record(ledger, payment, &result, outcome(&result), false);
+        if let Err(error) = self.kit.audit(entry).await {
+            if result.bytes.is_some() {
+                result = report::refused(&error.into(), None);
+            } else if result.error_code() != Some(codes::STORE_UNAVAILABLE) {
+                result.warn(&format!("the audit record of this call was lost: {error}"));
+            }
+        }
+        let word = outcome(&result);
+        self.tell_hooks(payment, result, word).await
+    }
+
+    /// The Effects that this run judged, or else the journal's.
+    pub(super) fn effects(&self, payment: Option<&Payment>) -> Option<Arc<Effects>> {
+        match &*self.built.lock() {
+            Some((action, effects)) if matches!(**action, CoreAction::Plan(_)) => {
+                Some(effects.clone())
+            }
+            _ => (payment.filter(|it| !it.steps.is_empty()))
+                .map(|it| Arc::new(transaction::effects(&it.effects))),
+        }
+    }
+
+    pub(super) async fn tell_hooks(
+        &self,
+        payment: Option<&Payment>,
+        mut result: ToolResult,
+        outcome: &str,
+    ) -> ToolResult {
+        let mut warnings = Vec::new();
+        for rule in &self.entry.rules {
+            let Code::Hook(hook) = &rule.code else {
+                continue;
+            };
+            let (effects, spec) = (self.effects(payment), &self.entry.info.spec);
+            let finished = Finished {
+                method: &spec.method,
+                kind: spec.kind,
+                context: &self.context,
+                raw_params: &self.call.params,
+                effects: effects.as_deref(),
+                result: &result,
+                outcome,
+                housekeeping: &self.kit.housekeeping(),
+            };
+            let told = async { hook.on_finish(&finished).await };
+            if let Err(error) = contained("it", self.kit.0.rule_timeout, told).await {
+                tracing::warn!(hook = rule.info.name, %error, "a hook failed after the call");
+                warnings.push(format!("hook \"{}\" failed: {error}", rule.info.name));
+            }
+        }
+        warnings.iter().for_each(|warning| result.warn(warning));
+        result
+    }
+}
+
+/// Whether some run has already worded its success.
+fn has_output(payment: &Payment) -> bool {
+    matches!(
+        payment.phase,
+        Phase::Succeeded {
+            output: Some(_),
+            ..
+        } | Phase::ReturnedUnsigned(_)
+    )
+}

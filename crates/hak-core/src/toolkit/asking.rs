@@ -1,0 +1,105 @@
+//! Putting a call before a human, and telling whether their approval covers it.
+
+use std::sync::Arc;
+
+use hak_payment::{ApprovalReason, ApprovalRequest, Json, JudgedPlan, Payment};
+
+use super::call_run::CallRun;
+use crate::clock::shift;
+use crate::gate::entries::waiting_meter;
+use crate::gate::{Driver, Stop};
+use crate::journal::{StoredPayment, transaction};
+use crate::wire::Body;
+use crate::{Effects, Error, Result, codes, effects};
+
+/// Room for the largest payroll or contract.
+const MAX_WAITING_BYTES: usize = 150_000;
+
+impl CallRun {
+    /// The id of the approval that covers `plan`, or a query if there is none. It stops the call
+    /// if a policy has asked and no approval does.
+    pub(super) async fn require_approval(
+        &self,
+        driver: &Driver,
+        plan: Option<&JudgedPlan>,
+    ) -> Result<Option<String>, Stop> {
+        let (payment, reasons) = (driver.payment(), self.asks());
+        let effects = match plan {
+            Some(plan) => self.shown_effects(payment, plan).await?,
+            None => Arc::default(),
+        };
+        let now = self.kit.store().now().await?;
+        let was_shown = plan.is_none_or(|plan| payment.plan(plan.number).next().is_some());
+        let given = payment.approval.in_force(now);
+        if let Some(given) = given.filter(|it| was_shown && covers(it, &reasons, &effects)) {
+            return Ok(Some(given.id.clone()));
+        }
+        if reasons.is_empty() {
+            return Ok(None);
+        }
+        if !driver.is_stored() {
+            self.require_room_to_wait(&driver.stored).await?;
+        }
+
+        let number = payment.approval.request().map_or(1, |it| it.number + 1);
+        let request = ApprovalRequest {
+            id: match number {
+                1 => driver.stored.id.clone(),
+                _ => format!("{}-{number}", driver.stored.id),
+            },
+            number,
+            reasons,
+            effects: Json::of(&effects).map_err(Error::from)?,
+            expires_at: shift(now, self.kit.0.approval_lifetime),
+            toolkit: self.kit.identities(),
+        };
+        Err(Stop::Asks(Arc::new(request), plan.cloned()))
+    }
+
+    /// The call's Effects as a human should see them, with everything looked up.
+    async fn shown_effects(&self, payment: &Payment, plan: &JudgedPlan) -> Result<Arc<Effects>> {
+        let earlier = payment.steps.iter().filter(|it| it.plan < plan.number);
+        let all = earlier
+            .map(|step| &step.transaction)
+            .chain(&plan.transactions);
+        let bodies: Result<Vec<_>> = all.map(|it| transaction::body(it)).collect();
+        self.complete_effects(&bodies?).await
+    }
+
+    pub(super) async fn complete_effects(&self, bodies: &[Body]) -> Result<Arc<Effects>> {
+        let needs = self.entry.needs.clone().complete_effects().fee_estimate();
+        let each = effects::assess(bodies, &needs, &self.context).await?;
+        Ok(Arc::new(Effects::combine(&each)))
+    }
+
+    /// Refuses a new request if it is too large to keep, or the agent has as many waiting as it may.
+    async fn require_room_to_wait(&self, new: &StoredPayment) -> Result<()> {
+        let size = new.payment.request.params.as_str().len();
+        if size > MAX_WAITING_BYTES {
+            return Err(Error::invalid(format!(
+                "this call needs the owner's approval, and its parameters have {size} bytes; the limit for a call that waits is {MAX_WAITING_BYTES}"
+            )));
+        }
+        let (most, meter) = (self.kit.0.max_waiting_approvals, waiting_meter(&new.scope));
+        let is_full =
+            async || Ok::<_, Error>(self.kit.store().usage(&meter).await?.total() >= most.into());
+        if !is_full().await? {
+            return Ok(());
+        }
+        self.kit.lapse_unanswered().await?;
+        if !is_full().await? {
+            return Ok(());
+        }
+        let message = format!(
+            "This call needs the owner's approval, and {most} of your calls already wait for it, which is the most. Nothing was signed or queued. Ask the owner to decide those first."
+        );
+        Err(Error::new(codes::TOO_MANY_APPROVALS, message).with_detail("limit", most))
+    }
+}
+
+fn covers(given: &ApprovalRequest, reasons: &[ApprovalReason], effects: &Effects) -> bool {
+    let was_asked = |reason: &ApprovalReason| {
+        (given.reasons.iter()).any(|it| it.policy == reason.policy && it.rule == reason.rule)
+    };
+    reasons.iter().all(was_asked) && effects.is_within(&transaction::effects(&given.effects))
+}

@@ -1,0 +1,239 @@
+//! Stage 5 for a plan: caps, Effects, policies, quotas and approval.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use hak_payment::{Json, JudgedPlan, Payment, Step, Transaction};
+
+use super::call_run::CallRun;
+use super::catalog::Rule;
+use super::quotas::{self, QuotaCheck};
+use super::request::secret_refusal;
+use crate::contain::{contained, unless_panic};
+use crate::gate::{Clearance, Driver, Judge, Stop};
+use crate::journal::transaction;
+use crate::rules::View;
+use crate::{Action, CoreAction, Effects, Error, Measure, Plan, PostCoreAction, Result, effects};
+
+pub(super) const STAGE: &str = "post_core_action";
+
+/// A plan with its caps written and its Effects read, which no policy has seen yet.
+pub(super) struct Assessed {
+    number: u32,
+    pub(super) plan: Plan,
+    pub(super) transactions: Vec<Transaction>,
+    /// Of the whole call, up to and with this plan.
+    pub(super) effects: Arc<Effects>,
+}
+
+#[async_trait]
+impl Judge for CallRun {
+    async fn judge(&self, driver: &Driver, number: u32, mut plan: Plan) -> Result<Clearance, Stop> {
+        let payment = driver.payment();
+        if let Some(first) = payment.plan(number).next() {
+            if !payment.plan(number).any(Step::is_unsent) {
+                return Ok(nothing_to_send(payment, number));
+            }
+            plan = Plan {
+                bodies: transaction::bodies(payment.plan(number))?,
+                independent: first.transaction.independent,
+                named_payers: Vec::new(),
+            };
+        }
+        self.run_early_stages().await?;
+        let assessed = self.assess(payment, number, plan).await?;
+        self.judge_assessed(driver, assessed).await
+    }
+
+    async fn reconsider(&self, driver: &Driver, clearance: &mut Clearance) -> Result<(), Stop> {
+        self.check_quotas(driver, &clearance.plan).await?;
+        self.clear_asks(driver, clearance).await
+    }
+
+    fn report_progress(&self, done: usize, total: usize) {
+        if let Some(report) = &self.call.progress {
+            unless_panic(|| report(done, total));
+        }
+    }
+}
+
+impl CallRun {
+    pub(super) async fn assess(
+        &self,
+        payment: &Payment,
+        number: u32,
+        mut plan: Plan,
+    ) -> Result<Assessed, Stop> {
+        let (cx, backend, needs) = (&self.context, &self.kit.0.backend, &self.entry.needs);
+        let payer = cx.payer()?;
+        plan.check(payer)?;
+        if backend.has_signer() && (plan.body_bytes().iter()).any(|it| backend.is_secret_in(it)) {
+            return Err(secret_refusal().into());
+        }
+
+        let before = transaction::bodies(payment.steps.iter().filter(|it| it.plan < number))?;
+        let read = async {
+            let earlier = Effects::combine(&effects::assess(&before, needs, cx).await?);
+            if payment.plan(number).next().is_none() {
+                effects::write_caps(&mut plan.bodies, &earlier, needs, cx).await?;
+            }
+            Ok((earlier, effects::assess(&plan.bodies, needs, cx).await?))
+        };
+        let (earlier, each) = read.await.map_err(|error| self.failed_look_up(error))?;
+        let mut all = Effects::combine([&earlier].into_iter().chain(&each));
+        let receipts = payment.steps.iter().filter_map(transaction::receipt);
+        all.excuse_files(&receipts.filter_map(|it| it.file_id).collect::<Vec<_>>());
+
+        let judged = |(body, effects): (_, &Effects)| Transaction {
+            is_plain: effects.is_plain_payment(payer),
+            costs: match backend.journal.keeps_records {
+                true => transaction::costs(effects),
+                false => Vec::new(),
+            },
+            ..transaction::judged(body, effects, plan.independent)
+        };
+        Ok(Assessed {
+            number,
+            transactions: plan.bodies.iter().zip(&each).map(judged).collect(),
+            plan,
+            effects: Arc::new(all),
+        })
+    }
+
+    pub(super) async fn judge_assessed(
+        &self,
+        driver: &Driver,
+        assessed: Assessed,
+    ) -> Result<Clearance, Stop> {
+        let Assessed {
+            number,
+            plan,
+            transactions,
+            effects,
+        } = assessed;
+        let action = Arc::new(CoreAction::Plan(plan));
+        *self.built.lock() = Some((action.clone(), effects.clone()));
+        let mut clearance = Clearance {
+            plan: JudgedPlan {
+                number,
+                is_last: false,
+                transactions: transactions.into_iter().map(Arc::new).collect(),
+                effects: Json::of(&effects).map_err(Error::from)?,
+            },
+            effects: effects.clone(),
+            approval: None,
+            limits: Vec::new(),
+            is_counted: false,
+        };
+        let call = self.stage_5(&action, &effects);
+        let verdict = self.run_plan_rules(driver, &call, &mut clearance).await;
+
+        // The Gate checks quotas as it reserves. They are read here only if the answer is needed
+        // sooner: an earlier policy's block comes first, and nobody is asked about a call that cannot pass.
+        let only_logs = (self.quotas.lock().iter()).any(|it| it.rule.info.action == Action::Log);
+        if verdict.is_err() || only_logs || self.context.dry_run || !self.asks().is_empty() {
+            Box::pin(self.check_quotas(driver, &clearance.plan)).await?;
+        }
+        verdict?;
+        self.clear_asks(driver, &mut clearance).await?;
+        Ok(clearance)
+    }
+
+    async fn run_plan_rules(
+        &self,
+        driver: &Driver,
+        call: &PostCoreAction<'_>,
+        clearance: &mut Clearance,
+    ) -> Result<(), Stop> {
+        let (mut first, mut quotas) = (Ok(()), Vec::new());
+        for rule in &self.entry.rules {
+            first = first.and(self.run_rule(rule, View::Built(call)).await);
+            if self.is_over(&first) {
+                break;
+            }
+            let Some(policy) = rule.policy() else {
+                continue;
+            };
+            let own = async { policy.quotas(call).await };
+            let problem = match contained("the policy", self.kit.0.rule_timeout, own).await {
+                Ok(own) if own.is_empty() || self.kit.0.backend.journal.keeps_records => {
+                    quotas.extend(own.into_iter().map(|quota| (rule, quota)));
+                    continue;
+                }
+                Ok(_) => Error::config(
+                    "a policy with quotas needs a store; the owner must give the toolkit one",
+                ),
+                Err(error) => error,
+            };
+            first = first.and(Err(self.block_on(rule, STAGE, &problem)));
+        }
+        clearance.is_counted = !quotas.is_empty();
+        for (_, quota) in &quotas {
+            quotas::add_own_costs(driver.payment(), &mut clearance.plan, quota);
+        }
+        let check = |(rule, quota)| QuotaCheck::new(rule, quota, &driver.stored, &clearance.plan);
+        *self.quotas.lock() = quotas.into_iter().filter_map(check).collect();
+        first?;
+        self.run_tool_hook(View::Built(call)).await
+    }
+
+    /// Stops for a human if a policy has asked. What they have approved is then counted as such,
+    /// and the quotas that are left become the limits to reserve under.
+    async fn clear_asks(&self, driver: &Driver, clearance: &mut Clearance) -> Result<(), Stop> {
+        let is_unapproved = |measure: &str| measure.starts_with(Measure::UNAPPROVED);
+        if !self.asks().is_empty() || driver.payment().approval.request().is_some() {
+            clearance.approval =
+                Box::pin(self.require_approval(driver, Some(&clearance.plan))).await?;
+        }
+        let mut quotas = self.quotas.lock();
+        if clearance.approval.is_some() {
+            for transaction in &mut clearance.plan.transactions {
+                (Arc::make_mut(transaction).costs).retain(|it| !is_unapproved(&it.measure));
+            }
+            quotas.retain(|quota| !quota.meter.measures.iter().all(|it| is_unapproved(it)));
+        }
+        let binding = quotas
+            .iter()
+            .filter(|it| it.rule.info.action != Action::Log);
+        clearance.limits = binding.map(QuotaCheck::limit).collect();
+        Ok(())
+    }
+
+    /// A look-up that fails blocks, in the name of the first policy that needed it.
+    fn failed_look_up(&self, error: Error) -> Stop {
+        let needs_it = |rule: &&Arc<Rule>| {
+            rule.needs.complete_effects
+                || rule.needs.fee_estimate
+                || !rule.needs.contracts.is_empty()
+        };
+        let Some(rule) = self.entry.rules.iter().find(needs_it) else {
+            return error.into();
+        };
+        let message =
+            format!("Nothing was signed, because the transaction could not be judged: {error}");
+        self.block_on(
+            rule,
+            STAGE,
+            &Error::msg(message).with_detail("cause", error.code()),
+        )
+    }
+}
+
+/// A plan whose every transaction has been started needs no judging.
+fn nothing_to_send(payment: &Payment, number: u32) -> Clearance {
+    Clearance {
+        plan: JudgedPlan {
+            number,
+            is_last: false,
+            transactions: payment
+                .plan(number)
+                .map(|it| it.transaction.clone())
+                .collect(),
+            effects: payment.effects.clone(),
+        },
+        effects: Arc::new(transaction::effects(&payment.effects)),
+        approval: None,
+        limits: Vec::new(),
+        is_counted: true,
+    }
+}

@@ -1,0 +1,138 @@
+//! What the journal keeps so that another process can finish a call, and the way back from it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use hak_payment::Payment;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Toolkit;
+use super::call_run::CallRun;
+use super::catalog::Entry;
+use super::request::ReadCall;
+use crate::contain::unless_panic;
+use crate::params::scheduling::Scheduling;
+use crate::tool::Normalised;
+use crate::{
+    Address, Cleared, Context, CoreAction, EntityId, Error, Gate, Output, Plan, Result, Tool,
+    ToolSpec,
+};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct ToolState {
+    pub(super) normalised: Arc<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) scheduling: Option<Scheduling>,
+    /// The account that the caller named in place of the toolkit's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    caller: Option<EntityId>,
+    /// The payees whose rows were left out, as an earlier call had paid them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) skipped: Vec<Address>,
+}
+
+impl ToolState {
+    pub(super) fn new(scheduling: Option<Scheduling>, caller: Option<EntityId>) -> Self {
+        Self {
+            scheduling,
+            caller,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn of(payment: &Payment) -> Self {
+        payment.request.tool_state.parse().unwrap_or_default()
+    }
+}
+
+impl Toolkit {
+    /// A run of the call that made `payment`, on behalf of `by`.
+    pub(super) fn call_run_of(
+        &self,
+        payment: &Payment,
+        entry: &Arc<Entry>,
+        by: &ReadCall,
+    ) -> Result<Arc<CallRun>> {
+        let context = Context {
+            caller: ToolState::of(payment).caller,
+            ..self.context()
+        };
+        let call = ReadCall {
+            params: Arc::new(payment.request.params.parse()?),
+            key: payment.request.key.clone(),
+            ..by.clone()
+        };
+        Ok(Arc::new(CallRun::new(self, entry, context, call)))
+    }
+
+    /// Stands in for a tool that is not loaded, under the rules that apply to every tool.
+    pub(super) fn entry_from_journal(&self, payment: &Payment) -> Result<Arc<Entry>> {
+        let tool = FromJournal {
+            method: payment.request.tool.clone(),
+            plans: payment.steps.last().map_or(0, |step| step.plan + 1),
+            has_last_plan: payment.has_last_plan,
+        };
+        let mut entry = Entry::new(Arc::new(tool), "journal", &self.context())?;
+        entry.apply(&self.0.rules, &self.0.trusted_issuers);
+        Ok(Arc::new(entry))
+    }
+}
+
+impl CallRun {
+    /// The normalised parameters, as stage 2 once gave them.
+    pub(super) fn restore(&self, payment: &Payment) -> Result<Normalised> {
+        let state = ToolState::of(payment);
+        let restored = unless_panic(|| self.entry.tool.restore(Value::clone(&state.normalised)));
+        let params = restored.unwrap_or_else(|| Err(Error::msg("the tool crashed")))?;
+        self.show(&params, state.scheduling.as_ref())?;
+        Ok(params)
+    }
+}
+
+/// Carries out the plans that the journal holds, with none of the code that built them.
+struct FromJournal {
+    method: String,
+    plans: u32,
+    has_last_plan: bool,
+}
+
+#[async_trait]
+impl Tool for FromJournal {
+    type Params = ();
+    type Normalised = Value;
+
+    fn spec(&self, _: &Context) -> ToolSpec {
+        ToolSpec::transaction(&self.method, &self.method, "")
+    }
+
+    async fn normalize_params(&self, (): (), _: &Context) -> Result<Value> {
+        Ok(Value::Null)
+    }
+
+    async fn core_action(&self, _: &Value, _: &Context) -> Result<CoreAction> {
+        Ok(CoreAction::Plan(Plan::default()))
+    }
+
+    async fn secondary_action(
+        &self,
+        _: &Value,
+        first: Cleared,
+        gate: &Gate,
+        _: &Context,
+    ) -> Result<Output> {
+        gate.handle_transaction(first).await?;
+        for _ in 1..self.plans {
+            gate.handle_transaction(gate.clear(Plan::default()).await?)
+                .await?;
+        }
+        match self.has_last_plan {
+            true => Ok(Output::default()),
+            false => Err(Error::msg(format!(
+                "only a program that has {} can tell whether the call has more to do",
+                self.method
+            ))),
+        }
+    }
+}
