@@ -1,4 +1,4 @@
-//! The calls of a [`MemoryStore`](super::MemoryStore), with their tags and transaction ids.
+//! The calls of a `MemoryStore`, with their tags and transaction ids.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! The spends of a [`MemoryStore`](super::MemoryStore), with running totals.
+//! The spends of a `MemoryStore`, with running totals.
 
 use std::collections::HashMap;
 
