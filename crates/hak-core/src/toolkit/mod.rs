@@ -140,11 +140,6 @@ impl Toolkit {
         inner.backend.has_signer() && (pays || has_hook)
     }
 
-    /// For how long a call with no key is taken to repeat one that did the same thing.
-    pub fn repeat_window(&self) -> Duration {
-        self.current().0.repeat_window.unsigned_abs()
-    }
-
     /// The store, for reading the audit trail. Nothing can be written through this handle.
     pub fn store(&self) -> &Arc<dyn Store> {
         &self.0.backend.journal.reader

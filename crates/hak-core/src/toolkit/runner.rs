@@ -30,7 +30,7 @@ const MAX_RESTARTS: usize = 1000;
 pub(super) type Attempt = Result<Option<ToolResult>, Stop>;
 
 impl Toolkit {
-    /// Runs a call. Dropping the future before the call is journalled cancels it; after that it
+    /// Runs a call. Dropping the future before stage 6 cancels the call. After that it
     /// finishes and is recorded, and a repeat of it gets its result.
     pub async fn run(&self, call: Call) -> ToolResult {
         let kit = self.current();

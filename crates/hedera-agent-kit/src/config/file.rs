@@ -11,7 +11,7 @@ use super::policy::PolicyTable;
 use crate::policies::parse_limit;
 
 /// The keys of [`File`] that are not tables, and that no table has too.
-pub(super) const TOP_KEYS: [&str; 9] = [
+pub(super) const TOP_KEYS: [&str; 10] = [
     "mode",
     "account_id",
     "public_key",
@@ -19,6 +19,7 @@ pub(super) const TOP_KEYS: [&str; 9] = [
     "plugins",
     "read_only",
     "housekeeping_fees",
+    "repeat_window",
     "unguarded",
     "trusted_issuers",
 ];
@@ -47,6 +48,8 @@ pub(super) struct File {
     #[schemars(schema_with = "super::schema::amount")]
     #[serde(deserialize_with = "limit")]
     pub(super) housekeeping_fees: Option<Amount>,
+    /// For how long a call with no key is taken to repeat one that did the same thing. The default is "1h", and "0s" turns it off.
+    pub(super) repeat_window: Option<String>,
     /// Lets hak sign on mainnet with no max_amount or budget policy.
     pub(super) unguarded: bool,
     /// Ids of tokens whose issuers you trust not to raise their fees, such as ["0.0.456858"].

@@ -96,6 +96,7 @@ struct Loaded {
     store: StoreChoice,
     selection: Selection,
     expire_after: Option<Duration>,
+    repeat_window: Option<Duration>,
     trusted_issuers: Vec<EntityId>,
     hooks: Vec<Arc<dyn Hook>>,
     writes_to_topics: bool,
@@ -278,6 +279,11 @@ impl Config {
     /// The topic to which the audit chain is anchored.
     pub fn anchor_topic(&self) -> Option<EntityId> {
         self.loaded.anchor_topic
+    }
+
+    /// Whether `repeat_window = "0s"` has turned off the matching of calls that have no key.
+    pub fn ignores_repeats(&self) -> bool {
+        self.loaded.repeat_window == Some(Duration::ZERO)
     }
 
     /// The `[http]` table.

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use hak_core::store::Window;
 use hak_core::text::holds_key;
@@ -158,17 +159,13 @@ impl Sources {
             .first_of(&["HAK_STORE_URL"])?
             .or(written(&["store", "url"], &file.store.url));
         let expire_after = written(&["approvals", "expire_after"], &file.approvals.expire_after)
-            .map(|given| {
-                let window = given.value.parse::<Window>().ok();
-                window.and_then(|window| window.length()).ok_or_else(|| {
-                    let ambiguous = match given.value.trim().ends_with('M') {
-                        true => "M could be minutes or months; ",
-                        false => "",
-                    };
-                    given.blame(format!(
-                        "{ambiguous}write a duration such as 90s, 15m, 24h or 30d"
-                    ))
-                })
+            .map(|given| read_duration(&given));
+        let repeat_window =
+            written(&["repeat_window"], &file.repeat_window).map(|given| {
+                match given.value.trim().to_lowercase().as_str() {
+                    "0" | "0s" | "0m" | "0h" | "0d" => Ok(Duration::ZERO),
+                    _ => read_duration(&given),
+                }
             });
 
         let mut hooks: Vec<Arc<dyn Hook>> = Vec::new();
@@ -207,6 +204,7 @@ impl Sources {
             store: StoreChoice::new(store, folder, &home, network.name)?,
             selection: Selection::new(&overrides, &file, default_plugins, plugins, &document)?,
             expire_after: expire_after.transpose()?,
+            repeat_window: repeat_window.transpose()?,
             trusted_issuers,
             hooks,
             writes_to_topics,
@@ -246,6 +244,19 @@ fn read_mode(given: &Given) -> Result<AgentMode> {
         ))
     };
     given.value.parse().map_err(unknown)
+}
+
+fn read_duration(given: &Given) -> Result<Duration> {
+    let window = given.value.parse::<Window>().ok();
+    window.and_then(|window| window.length()).ok_or_else(|| {
+        let ambiguous = match given.value.trim().ends_with('M') {
+            true => "M could be minutes or months; ",
+            false => "",
+        };
+        given.blame(format!(
+            "{ambiguous}write a duration such as 90s, 15m, 24h or 30d"
+        ))
+    })
 }
 
 fn read_id(given: Option<Given>, network: &Network) -> Result<Option<EntityId>> {

@@ -81,6 +81,9 @@ impl Config {
         if let Some(lifetime) = loaded.expire_after {
             builder = builder.approvals_expire_after(lifetime);
         }
+        if let Some(window) = loaded.repeat_window {
+            builder = builder.repeat_window(window);
+        }
         match loaded.file.housekeeping_fees {
             Some(fees) => builder.housekeeping_fees(fees),
             None => builder,

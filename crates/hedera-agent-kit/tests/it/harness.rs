@@ -25,6 +25,8 @@ pub(crate) enum Reply {
     Precheck(ResponseCodeEnum),
     /// Nothing arrives, and the sender cannot tell.
     Lost,
+    /// A proxy forwards it, loses the reply and forwards it again. The second reply is this code, if one is given.
+    Repeated(Option<ResponseCodeEnum>),
     /// It does the second thing once it is notified.
     Held(Arc<Notify>, Box<Reply>),
 }
@@ -174,6 +176,10 @@ impl Transport for Harness {
             release.notified().await;
             reply = *then;
         }
+        if let Reply::Repeated(code) = reply {
+            self.sandbox.call(node.num(), method, &request).unwrap();
+            reply = code.map_or(Reply::Normal, Reply::Precheck);
+        }
         match reply {
             Reply::Precheck(code) => Ok(proto::TransactionResponse {
                 node_transaction_precheck_code: code.into(),
@@ -245,13 +251,8 @@ impl Store for FlakyStore {
         self.inner.calls(query).await
     }
 
-    async fn matches(
-        &self,
-        scope: &Arc<Scope>,
-        fingerprint: &str,
-        is_awaited: IsAwaited,
-    ) -> Result<Vec<(String, Option<String>)>> {
-        let found = self.inner.matches(scope, fingerprint, is_awaited).await;
+    async fn holders(&self, scope: &Arc<Scope>, tags: Vec<TagQuery>) -> Result<Vec<Holder>> {
+        let found = self.inner.holders(scope, tags).await;
         let lag = *self.search_lag.lock();
         if let Some(lag) = lag {
             tokio::time::sleep(lag).await;
@@ -277,13 +278,5 @@ impl Store for FlakyStore {
 
     async fn now(&self) -> Result<Timestamp> {
         self.inner.now().await
-    }
-
-    async fn owner(&self) -> Result<String> {
-        self.inner.owner().await
-    }
-
-    async fn is_alive(&self, owner: &str) -> Result<bool> {
-        self.inner.is_alive(owner).await
     }
 }

@@ -7,7 +7,7 @@ use tokio::sync::Mutex;
 use crate::site::{HBAR, Paid, Site};
 use crate::worker::{Payment, Worker};
 
-/// All alike and with no key, so each call under way must also count as a payment of its own.
+/// All alike and with no key, so the workers run with the repeat rule off.
 const ONE_HBAR: Payment = Payment {
     tinybars: HBAR,
     keyed: false,
@@ -33,7 +33,8 @@ async fn race(workers: &mut [Worker]) -> Vec<Paid> {
 
 #[tokio::test]
 async fn four_processes_use_up_a_shared_budget_and_never_pass_it() {
-    for site in Site::all(100 * HBAR).await {
+    for mut site in Site::all(100 * HBAR).await {
+        site.setup.ignores_repeats = true;
         let mut workers = join_all((0..4).map(|_| Worker::start(&site.setup))).await;
         let paid = race(&mut workers).await;
         assert_eq!(paid.len(), 100, "{}", site.kind());
@@ -45,7 +46,7 @@ async fn four_processes_use_up_a_shared_budget_and_never_pass_it() {
 #[tokio::test]
 async fn fees_that_share_the_budget_never_take_it_past_its_limit() {
     for mut site in Site::all(100 * HBAR).await {
-        site.setup.budget_covers_fees = true;
+        (site.setup.budget_covers_fees, site.setup.ignores_repeats) = (true, true);
         let mut workers = join_all((0..4).map(|_| Worker::start(&site.setup))).await;
         let mut paid = race(&mut workers).await;
         // Fees were held at their maximum, so there may be room again now that they are known.
@@ -60,6 +61,23 @@ async fn fees_that_share_the_budget_never_take_it_past_its_limit() {
         assert!(site.outflow() <= 100 * HBAR);
         drop(workers);
         site.assert_books_show(paid).await;
+    }
+}
+
+#[tokio::test]
+async fn four_processes_that_make_one_call_with_no_key_pay_once() {
+    for site in Site::all(100 * HBAR).await {
+        let mut workers = join_all((0..4).map(|_| Worker::start(&site.setup))).await;
+        for _ in 0..8 {
+            workers.iter_mut().for_each(|worker| worker.ask(ONE_HBAR));
+        }
+        let replies = join_all(workers.iter_mut().map(Worker::replies)).await;
+        let replies: Vec<_> = replies.into_iter().flatten().collect();
+        let count = |outcome| replies.iter().filter(|it| it.outcome() == outcome).count();
+        assert_eq!((count("SUCCESS"), count("ALREADY_PAID")), (1, 31));
+        drop(workers);
+        site.assert_books_show(vec![(HBAR, replies[0].transaction_id())])
+            .await;
     }
 }
 

@@ -39,7 +39,7 @@ impl Client {
             reply.outcome()
         });
         match reply.outcome() {
-            "SUCCESS" => {
+            "SUCCESS" | "ALREADY_PAID" => {
                 let known = self
                     .paid
                     .entry(reply.payment.tinybars)

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use hedera_agent_kit::jiff::Timestamp;
 use hedera_agent_kit::store::{
-    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, IsAwaited, Meter,
-    Scope, Store, Usage,
+    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter, Scope,
+    Store, TagQuery, Usage,
 };
 use hedera_agent_kit::{Error, Result, async_trait, codes};
 use parking_lot::Mutex;
@@ -52,14 +52,9 @@ impl Store for Flaky {
         self.store.calls(query).await
     }
 
-    async fn matches(
-        &self,
-        scope: &Arc<Scope>,
-        fingerprint: &str,
-        is_awaited: IsAwaited,
-    ) -> Result<Vec<(String, Option<String>)>> {
+    async fn holders(&self, scope: &Arc<Scope>, tags: Vec<TagQuery>) -> Result<Vec<Holder>> {
         self.chance()?;
-        self.store.matches(scope, fingerprint, is_awaited).await
+        self.store.holders(scope, tags).await
     }
 
     async fn usage(&self, meter: &Meter) -> Result<Usage> {
@@ -81,14 +76,5 @@ impl Store for Flaky {
 
     async fn now(&self) -> Result<Timestamp> {
         self.store.now().await
-    }
-
-    async fn owner(&self) -> Result<String> {
-        self.store.owner().await
-    }
-
-    async fn is_alive(&self, owner: &str) -> Result<bool> {
-        self.chance()?;
-        self.store.is_alive(owner).await
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use hak_sandbox::{Sandbox, ServeOptions, Server};
+use hedera_agent_kit::jiff::SignedDuration;
 use hedera_agent_kit::store::{AuditHead, AuditQuery, CallQuery, ChainState, verify_chain};
 use hedera_agent_kit::{Amount, TransactionId};
 use serde_json::Value;
@@ -36,6 +37,7 @@ impl Site {
             store: folder.path().join("hak.db").to_str().unwrap().to_owned(),
             budget,
             budget_covers_fees: false,
+            ignores_repeats: false,
             store_failure_percent: 0,
             seed: 0,
         };
@@ -210,15 +212,17 @@ impl Site {
     /// Lets a fresh toolkit finish what the workers left, and every transaction expire.
     pub(crate) async fn settle(&self) -> hedera_agent_kit::Toolkit {
         self.sandbox.clear_faults().unwrap();
-        let toolkit = Setup {
+        let setup = Setup {
             store_failure_percent: 0,
             ..self.setup.clone()
-        }
-        .toolkit();
-        if self.is_postgres() {
-            // Waits for the last commit of a killed worker, which the server may still be running.
-            toolkit.store().commit(Default::default()).await.unwrap();
-        }
+        };
+        // Waits for the last commit of a killed worker, which a server may still be running.
+        setup.open_store().commit(Default::default()).await.unwrap();
+        // A killed worker's run is taken to be over only once it has stood still for a while.
+        let toolkit = setup
+            .builder_at(SignedDuration::from_mins(1))
+            .build()
+            .unwrap();
         toolkit.sweep().await.unwrap();
         self.sandbox
             .advance_clock(Duration::from_secs(600))

@@ -7,10 +7,11 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
+use hedera_agent_kit::jiff::{SignedDuration, Timestamp};
 use hedera_agent_kit::plugins::core_account_plugin;
 use hedera_agent_kit::policies::{BudgetPolicy, Limits};
 use hedera_agent_kit::store::{PostgresStore, SqliteStore, Store};
-use hedera_agent_kit::{Amount, Call, Network, PrivateKey, Toolkit, ToolkitBuilder};
+use hedera_agent_kit::{Amount, Call, Clock, Network, PrivateKey, Toolkit, ToolkitBuilder};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -33,6 +34,7 @@ pub(crate) struct Setup {
     /// The daily budget, in tinybars.
     pub(crate) budget: u64,
     pub(crate) budget_covers_fees: bool,
+    pub(crate) ignores_repeats: bool,
     pub(crate) store_failure_percent: u32,
     pub(crate) seed: u64,
 }
@@ -42,16 +44,25 @@ impl Setup {
         self.builder().build().unwrap()
     }
 
+    pub(crate) fn open_store(&self) -> Arc<dyn Store> {
+        match self.store.starts_with("postgres") {
+            true => Arc::new(PostgresStore::connect(&self.store).unwrap()),
+            false => Arc::new(SqliteStore::open(&self.store)),
+        }
+    }
+
     pub(crate) fn builder(&self) -> ToolkitBuilder {
+        self.builder_at(SignedDuration::ZERO)
+    }
+
+    /// With a clock that is `ahead`.
+    pub(crate) fn builder_at(&self, ahead: SignedDuration) -> ToolkitBuilder {
         let nodes = self
             .nodes
             .iter()
             .map(|(address, id)| (address.clone(), id.parse().unwrap()));
         let network = Network::named("local").unwrap().with_nodes(nodes).unwrap();
-        let store: Arc<dyn Store> = match self.store.starts_with("postgres") {
-            true => Arc::new(PostgresStore::connect(&self.store).unwrap()),
-            false => Arc::new(SqliteStore::open(&self.store)),
-        };
+        let network = network.with_clock(Clock::new(move || Timestamp::now() + ahead));
         let (limits, per) = (
             Limits::hbar(Amount::from_tinybars(self.budget.into())),
             "24h".parse().unwrap(),
@@ -67,8 +78,13 @@ impl Setup {
             )
             .plugin(core_account_plugin())
             .policy(budget)
+            .repeat_window(Duration::from_secs(if self.ignores_repeats {
+                0
+            } else {
+                3600
+            }))
             .store(Arc::new(Flaky::new(
-                store,
+                self.open_store(),
                 self.store_failure_percent,
                 self.seed,
             )))
@@ -114,7 +130,9 @@ impl Reply {
     }
 
     pub(crate) fn transaction_id(&self) -> String {
-        self.raw["transactionId"].as_str().unwrap().to_owned()
+        let id = self.raw.get("transactionId");
+        let id = id.unwrap_or(&self.raw["details"]["transactionId"]);
+        id.as_str().unwrap().to_owned()
     }
 }
 
@@ -131,15 +149,13 @@ async fn serve(setup: Setup) -> ! {
                 serde_json::from_str(&line.unwrap()).unwrap(),
             );
             runtime.spawn(async move {
-                let delivery = toolkit.start(payment.call()).await;
-                let result = delivery.result();
+                let result = toolkit.run(payment.call()).await;
                 let reply = Reply {
                     payment,
                     raw: result.raw().clone().into(),
                     message: result.human_message().to_owned(),
                 };
                 println!("{MARK}{}", json!(reply));
-                delivery.delivered().await;
             });
         }
     };

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use hak_core::HBAR_DECIMALS;
+use hak_core::{Asset, HBAR_DECIMALS};
 
 use super::prelude::*;
 use super::{body, check_recipient, fungible_decimals, recipient, units};
@@ -11,6 +11,9 @@ use super::{body, check_recipient, fungible_decimals, recipient, units};
 /// Hedera allows ten entries in a transfer, and the sender takes one.
 pub(crate) const PAYEES_PER_TRANSFER: usize = 9;
 const LOOK_UPS_AT_ONCE: usize = 8;
+
+/// Says whether a recipient has been paid these base units of an asset.
+pub(crate) type IsPaid<'a> = &'a mut dyn FnMut(Address, Asset, u128) -> bool;
 
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -140,6 +143,30 @@ impl Payment {
             is_approval: true,
             ..self
         }
+    }
+
+    /// The same payment without the payees who have been paid.
+    pub(crate) fn without(&self, is_paid: IsPaid<'_>) -> Option<Self> {
+        let asset = self.token_id.map_or(Asset::Hbar, Asset::Token);
+        let (mut transfers, mut total) = (Vec::new(), 0);
+        for payee in &self.transfers {
+            let units = payee
+                .amount
+                .to_units(self.decimals)
+                .ok()?
+                .unsigned_abs()
+                .into();
+            if !is_paid(payee.account_id, asset, units) {
+                transfers.push(*payee);
+                total += units;
+            }
+        }
+        Some(Self {
+            transfers,
+            amount: Amount::from_units(total, self.decimals),
+            transaction_memo: self.transaction_memo.clone(),
+            ..*self
+        })
     }
 
     pub(crate) fn transfer(&self) -> Result<CoreAction> {

@@ -8,7 +8,7 @@ pub(super) struct GetCallStatus;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(super) struct Params {
-    /// The call's approvalId, transactionId or idempotencyKey.
+    /// The call's approvalId, journalId, transactionId or idempotencyKey.
     #[schemars(length(min = 1, max = 256))]
     id: String,
 }

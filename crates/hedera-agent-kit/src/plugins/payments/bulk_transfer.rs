@@ -1,7 +1,7 @@
 use hak_core::{Plan, StepOutcome, TransactionId};
 use serde_json::{Value, json};
 
-use crate::plugins::draft::payment::{Order, PAYEES_PER_TRANSFER, Payee, Payment};
+use crate::plugins::draft::payment::{IsPaid, Order, PAYEES_PER_TRANSFER, Payee, Payment};
 use crate::plugins::draft::prelude::*;
 
 pub(super) struct BulkTransfer;
@@ -30,6 +30,7 @@ impl Tool for BulkTransfer {
         let about = "Pays HBAR or a fungible token to up to 1,000 accounts, nine to a transaction. A payee who cannot be paid fails only that group of nine. The result lists who was paid and who was not.";
         ToolSpec::transaction(tool_names::BULK_TRANSFER_TOOL, "Bulk transfer", about)
             .schedulable_unlisted()
+            .with_rows()
     }
 
     async fn normalize_params(&self, params: Params, cx: &Context) -> Result<Payment> {
@@ -49,6 +50,10 @@ impl Tool for BulkTransfer {
             plan.then(payment.transfer_to(group)?)
         })?;
         CoreAction::transaction(plan.independent())
+    }
+
+    fn without_rows(&self, payment: &Payment, is_paid: IsPaid<'_>) -> Option<Payment> {
+        payment.without(is_paid)
     }
 
     fn report_steps(&self, payment: &Payment, steps: &[StepOutcome]) -> Output {
@@ -115,7 +120,7 @@ impl Roll {
         );
         if !self.unpaid.is_empty() {
             message += &format!(
-                " Not paid: {}. One payee who cannot be paid fails a whole group of nine; `unpaid` gives each reason. If a row must be corrected, pay only the unpaid rows in a new call, and then never repeat this one.",
+                " Not paid: {}. One payee who cannot be paid fails a whole group of nine; `unpaid` gives each reason. If a row must be corrected, send the corrected list with a new idempotencyKey and with paidRows set to \"skip\".",
                 names(&self.unpaid)
             );
         }

@@ -46,7 +46,7 @@ pub(crate) async fn submit<T: Tool>(
     gate: &Gate,
     cx: &Context,
 ) -> Result<Output> {
-    match gate.handle_transaction(cleared).await {
+    match gate.handle_last_transaction(cleared).await {
         Ok(Handled::Executed(receipt)) => Ok(tool.post_process(params, &receipt, cx).await),
         Ok(_) => Ok(Output::default()),
         Err(error) => {

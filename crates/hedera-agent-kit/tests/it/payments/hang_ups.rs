@@ -1,4 +1,4 @@
-//! What the journal tells other processes of a caller who has gone.
+//! Callers who go away before they have their answer.
 
 use super::*;
 
@@ -32,22 +32,6 @@ impl Hook for Lingering {
     }
 }
 
-async fn latest(net: &Harness, kit: &Toolkit) -> Option<CallRow> {
-    tokio::time::sleep(Duration::from_millis(10)).await;
-    let scope = Arc::new(Scope {
-        ledger: kit.ledger().await.unwrap(),
-        payer: OPERATOR.to_string(),
-        agent: kit.context().agent().to_owned(),
-    });
-    let rows = net.store.calls(CallQuery::Latest(scope)).await;
-    rows.unwrap().pop()
-}
-
-/// Whether another process would take the same call for a new payment.
-async fn is_owned(net: &Harness, kit: &Toolkit) -> bool {
-    latest(net, kit).await.unwrap().owner.is_some()
-}
-
 async fn hang_up(kit: &Toolkit, call: Call) {
     let waited = tokio::time::timeout(Duration::from_secs(5), kit.run(call));
     assert!(waited.await.is_err());
@@ -61,75 +45,34 @@ async fn a_call_that_is_cancelled_while_it_is_judged_leaves_the_payment_to_its_r
     succeeded(kit.run(payout(7)).await);
     kit.shutdown().await;
     assert_eq!((net.paid(), net.sent.lock().len()), (7, 1));
-    assert_eq!(net.outcomes().await, ["failed", "success"]);
+    assert_eq!(net.outcomes().await, ["success"]);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_call_that_is_cancelled_while_it_is_judged_leaves_a_sweep_nothing_to_send() {
+async fn a_success_that_no_caller_waited_for_is_the_answer_to_one_repeat() {
     let net = Harness::new();
-    let kit = net.kit(Slow);
-    hang_up(&kit, payout(7)).await;
-    net.store
-        .script([Commit::Works, Commit::Fails, Commit::Fails]);
-    tokio::time::sleep(Duration::from_secs(10)).await;
-    net.store.script([]);
-    kit.sweep().await.unwrap();
-    assert_eq!((net.paid(), latest(&net, &kit).await), (0, None));
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_hang_up_is_written_down_while_the_call_runs() {
-    let net = Harness::new();
-    let (kit, _release) = (net.kit(Daily::hbar(100)), net.hold(Reply::Normal));
+    let (kit, release) = (net.kit(Daily::hbar(100)), net.hold(Reply::Normal));
     let caller = spawn(&kit, payout(7));
     net.until_sent(1).await;
-    assert!(is_owned(&net, &kit).await);
     caller.abort();
-    assert!(!is_owned(&net, &kit).await);
-}
+    assert!(caller.await.is_err());
+    release.notify_one();
+    kit.shutdown().await;
 
-#[tokio::test(start_paused = true)]
-async fn a_hang_up_during_the_finish_hooks_is_written_down_for_a_call_and_its_replay() {
-    let net = Harness::new();
-    let kit = net.builder().hook(Lingering).build().unwrap();
-    for _ in 0..2 {
-        let caller = spawn(&kit, payout(7));
-        assert!(is_owned(&net, &kit).await);
-        caller.abort();
-        assert!(!is_owned(&net, &kit).await);
-    }
-    assert!(succeeded(kit.run(payout(7)).await).is_replay());
+    let kit = net.kit(Daily::hbar(100));
+    *net.store.load_delay.lock() = Some(Duration::from_secs(1));
+    let (one, other) = tokio::join!(kit.run(payout(7)), kit.run(payout(7)));
+    assert!(succeeded(one).is_replay());
+    failed(other, "ALREADY_PAID");
     assert_eq!(net.paid(), 7);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_hang_up_on_a_call_that_was_taken_over_is_written_down() {
+async fn an_answer_that_was_lost_on_its_way_is_followed_by_already_paid() {
     let net = Harness::new();
-    net.script(lost());
-    let unknown = net.kit(Daily::hbar(100)).run(payout(7)).await;
-    has_status(unknown, Status::Unknown);
-    net.heal();
     let kit = net.builder().hook(Lingering).build().unwrap();
     hang_up(&kit, payout(7)).await;
-    assert_eq!((net.paid(), is_owned(&net, &kit).await), (7, false));
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_result_is_given_up_again_if_the_commit_that_claims_it_hangs_or_seems_to_fail() {
-    let net = Harness::new();
-    let kit = net.kit(Daily::hbar(100));
-    drop(kit.start(payout(7)).await);
-    assert!(!is_owned(&net, &kit).await);
-
-    net.store.script([Commit::AppliedButHangs]);
-    hang_up(&kit, payout(7)).await;
-    assert!(!is_owned(&net, &kit).await);
-
-    net.store.script([Commit::AppliedButFails]);
-    failed(kit.run(payout(7)).await, "STORE_UNAVAILABLE");
-    assert!(!is_owned(&net, &kit).await);
-
-    assert!(succeeded(kit.run(payout(7)).await).is_replay());
+    failed(kit.run(payout(7)).await, "ALREADY_PAID");
     assert_eq!(net.paid(), 7);
 }
 
@@ -144,29 +87,20 @@ async fn a_call_that_is_cancelled_while_it_is_judged_asks_for_no_approval() {
         .unwrap();
     hang_up(&kit, payout(7)).await;
     has_status(kit.run(payout(7)).await, Status::PendingApproval);
-    assert_eq!(net.outcomes().await, ["failed", "pending"]);
+    assert_eq!(net.outcomes().await, ["pending"]);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_hang_up_after_a_closing_commit_that_failed_is_written_down() {
-    for closing in [Commit::Fails, Commit::AppliedButFails] {
+async fn a_closing_commit_that_fails_or_seems_to_never_leads_to_a_second_payment() {
+    for (closing, code) in [
+        (Commit::Fails, None),
+        (Commit::AppliedButFails, Some("ALREADY_PAID")),
+    ] {
         let net = Harness::new();
         let kit = net.kit(Daily::hbar(100));
         net.store.script([Commit::Works, closing]);
-        drop(kit.start(payout(7)).await);
-        assert!(!is_owned(&net, &kit).await);
-        assert!(succeeded(kit.run(payout(7)).await).is_replay());
+        succeeded(kit.run(payout(7)).await);
+        assert_eq!(kit.run(payout(7)).await.error_code(), code);
         assert_eq!(net.paid(), 7);
     }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_result_that_arrived_is_not_given_again_because_its_commit_seemed_to_fail() {
-    let net = Harness::new();
-    let kit = net.kit(Daily::hbar(100));
-    net.store.script([Commit::Works, Commit::AppliedButFails]);
-    for _ in 0..2 {
-        assert!(!succeeded(kit.run(payout(7)).await).is_replay());
-    }
-    assert_eq!(net.paid(), 14);
 }

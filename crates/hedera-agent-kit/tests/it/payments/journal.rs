@@ -83,17 +83,22 @@ async fn a_success_that_could_not_be_recorded_is_still_a_success() {
             .raw()
             .contains_key("warnings")
     );
+    net.wait(60);
     kit.sweep().await.unwrap();
     assert_eq!((net.paid(), used(&kit).await), (3, json!(["3", "0"])));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_duplicate_on_the_first_send_is_someone_elses_transaction() {
-    let net = Harness::new();
-    let kit = net.kit(Daily::hbar(100));
-    net.script([Reply::Precheck(Code::DuplicateTransaction)]);
-    failed(kit.run(payout(1)).await, "DUPLICATE_TRANSACTION");
-    assert_eq!(used(&kit).await, json!(["0", "0"]));
+async fn a_request_that_a_proxy_repeats_is_paid_once_whatever_the_node_says_to_the_copy() {
+    for second_reply in [None, Some(Code::Busy), Some(Code::InsufficientPayerBalance)] {
+        let net = Harness::new();
+        let kit = net.kit(Daily::hbar(15));
+        net.script([Reply::Repeated(second_reply)]);
+        for _ in 0..2 {
+            succeeded(kit.run(payout(10).idempotency_key("k")).await);
+        }
+        assert_eq!((net.paid(), used(&kit).await), (10, json!(["10", "0"])));
+    }
 }
 
 #[tokio::test(start_paused = true)]

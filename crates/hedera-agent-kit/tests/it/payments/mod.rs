@@ -3,10 +3,14 @@
 mod approvals;
 mod budgets;
 mod clocks;
+mod evidence;
 mod hang_ups;
 mod journal;
 mod ledgers;
+mod open_calls;
 mod repeats;
+mod rows;
+mod spellings;
 mod steps;
 
 use std::sync::Arc;
@@ -31,6 +35,18 @@ fn has_status(result: ToolResult, status: Status) -> ToolResult {
 fn spawn(kit: &Toolkit, call: Call) -> tokio::task::JoinHandle<ToolResult> {
     let kit = kit.clone();
     tokio::spawn(async move { kit.run(call).await })
+}
+
+/// A toolkit with the built-in tools beside the tests' own.
+fn full_kit(net: &Harness) -> Toolkit {
+    let builder = net.builder().plugins(plugins::all_plugins());
+    builder.policy(Daily::hbar(1000)).build().unwrap()
+}
+
+/// What `get_call_status_tool` says of `id`.
+async fn status(kit: &Toolkit, id: &str) -> serde_json::Value {
+    let result = succeeded(kit.call("get_call_status", json!({ "id": id })).await);
+    result.raw()["outcome"].clone()
 }
 
 fn lost() -> impl Iterator<Item = Reply> {

@@ -12,7 +12,7 @@ async fn a_key_replays_a_success_and_refuses_other_parameters() {
     let net = Harness::new();
     let first = succeeded(net.kit(Daily::hbar(5)).run(keyed(5)).await);
     net.wait(90 * 86_400);
-    // No policy is heard for a repeat, so not even this one refuses it.
+    // No policy runs for a repeat, so not even this one refuses it.
     let kit = net.kit(Cap(0, Action::Block));
     let again = succeeded(
         kit.call(
@@ -53,53 +53,118 @@ async fn keys_work_with_no_store() {
         .plugin(crate::outside::plugin())
         .build()
         .unwrap();
-    for call in [keyed(5), keyed(5), payout(1), payout(1)] {
+    for call in [keyed(5), keyed(5), payout(1)] {
         succeeded(kit.run(call).await);
     }
-    assert_eq!(net.paid(), 7);
+    failed(kit.run(payout(1)).await, "ALREADY_PAID");
+    assert_eq!(net.paid(), 6);
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn parallel_calls_pay_once_with_one_key_and_each_time_with_none() {
-    for (call, paid) in [(keyed(1), 1), (payout(1), 20)] {
+async fn parallel_calls_pay_once_and_with_no_key_only_one_is_told_of_a_success() {
+    for (call, successes) in [(keyed(1), 20), (payout(1), 1)] {
         let net = Harness::new();
-        let kit = net.kit(Daily::hbar(100));
-        for result in
-            futures_util::future::join_all((0..20).map(|_| spawn(&kit, call.clone()))).await
-        {
-            succeeded(result.unwrap());
-        }
-        assert_eq!(net.paid(), paid);
+        let kit = net.kit(Daily::hbar(1));
+        let results =
+            futures_util::future::join_all((0..20).map(|_| spawn(&kit, call.clone()))).await;
+        let results = results.into_iter().map(Result::unwrap);
+        let (paid, refused): (Vec<_>, Vec<_>) = results.partition(ToolResult::is_success);
+        refused
+            .into_iter()
+            .for_each(|it| drop(failed(it, "ALREADY_PAID")));
+        assert_eq!((net.paid(), paid.len()), (1, successes));
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_result_that_nobody_received_is_given_once_within_an_hour() {
+async fn a_repeat_with_no_key_is_told_that_it_was_paid_and_how_to_pay_again() {
     let net = Harness::new();
-    let kit = net.kit(Daily::hbar(100));
-    drop(kit.start(payout(5)).await);
-    assert!(succeeded(kit.run(payout(5)).await).is_replay());
-    assert!(!succeeded(kit.run(payout(5)).await).is_replay());
-    assert_eq!(net.paid(), 10);
+    let first = succeeded(net.kit(Daily::hbar(5)).run(payout(5)).await);
+    let kit = net.kit(Daily::hbar(10));
+    let again = has_status(
+        failed(kit.run(payout(5)).await, "ALREADY_PAID"),
+        Status::Error,
+    );
+    assert_eq!(again.raw()["details"]["result"], json!(first));
+    assert!(again.human_message().contains("new idempotencyKey"));
+    assert_eq!(net.paid(), 5);
+    assert_eq!(net.outcomes().await, ["success", "already_paid"]);
 
-    drop(kit.start(payout(5)).await);
-    net.wait(3601);
-    assert!(!succeeded(kit.run(payout(5)).await).is_replay());
-    assert_eq!(net.paid(), 20);
+    succeeded(kit.run(keyed(5)).await);
+    assert_eq!(net.paid(), 10);
 }
 
 #[tokio::test(start_paused = true)]
-async fn of_two_calls_at_once_only_one_takes_a_result_that_nobody_received() {
+async fn endless_retries_never_pay_and_a_call_after_a_quiet_window_does() {
     let net = Harness::new();
     let kit = net.kit(Daily::hbar(100));
-    let lost = kit.start(payout(5)).await;
-    net.store.script([Commit::Fails]);
-    drop(lost);
-
-    *net.store.load_delay.lock() = Some(Duration::from_secs(1));
-    let (one, other) = tokio::join!(kit.start(payout(5)), kit.start(payout(5)));
-    assert_ne!(one.result().is_replay(), other.result().is_replay());
+    succeeded(kit.run(keyed(5)).await);
+    for _ in 0..5 {
+        net.wait(3000);
+        failed(kit.run(payout(5)).await, "ALREADY_PAID");
+    }
+    assert_eq!(net.paid(), 5);
+    net.wait(3601);
+    assert!(!succeeded(kit.run(payout(5)).await).is_replay());
     assert_eq!(net.paid(), 10);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_window_of_zero_pays_each_time_and_still_finishes_a_call_in_doubt() {
+    let net = Harness::new();
+    let kit = net.builder().repeat_window(Duration::ZERO).build().unwrap();
+    succeeded(kit.run(payout(5)).await);
+    net.blind();
+    has_status(kit.run(payout(5)).await, Status::Unknown);
+    net.heal();
+    assert!(succeeded(kit.run(payout(5)).await).is_replay());
+    assert_eq!(net.paid(), 10);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replayed_call_id_gets_its_first_answer_and_a_new_one_never_pays_again() {
+    let net = Harness::new();
+    let kit = net.kit(Daily::hbar(100));
+    let first = succeeded(kit.run(payout(5).call_id("one")).await);
+    failed(kit.run(payout(5).call_id("two")).await, "ALREADY_PAID");
+    net.wait(30 * 86_400);
+    let replay = succeeded(kit.run(payout(5).call_id("one")).await);
+    assert_eq!(replay.text("transactionId"), first.text("transactionId"));
+    failed(kit.run(payout(5).call_id("two")).await, "ALREADY_PAID");
+    assert_eq!(net.paid(), 5);
+
+    // Providers reuse ids, so other parameters or a key make it another call.
+    succeeded(kit.run(payout(6).call_id("one")).await);
+    succeeded(kit.run(keyed(5).call_id("one")).await);
+    assert_eq!(net.paid(), 16);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_id_whose_call_had_no_effect_runs_afresh_however_often() {
+    let net = Harness::new();
+    let kit = net.kit(Daily::hbar(100));
+    for _ in 0..20 {
+        net.script([Reply::Precheck(Code::InsufficientPayerBalance)]);
+        failed(
+            kit.run(payout(5).call_id("one")).await,
+            "INSUFFICIENT_PAYER_BALANCE",
+        );
+    }
+    succeeded(kit.run(payout(5).call_id("one")).await);
+    assert_eq!(net.paid(), 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_word_for_nothing_is_no_key() {
+    for word in ["", " ", "null", "None", "undefined"] {
+        let net = Harness::new();
+        let kit = net.kit(Daily::hbar(100));
+        let pay = |hbar: u32| kit.call("payout", json!({ "amount": hbar, "idempotencyKey": word }));
+        succeeded(pay(5).await);
+        succeeded(pay(6).await);
+        failed(pay(5).await, "ALREADY_PAID");
+        assert_eq!(net.paid(), 11, "{word:?}");
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -114,18 +179,6 @@ async fn a_retry_after_a_hang_up_joins_the_call_that_is_still_under_way() {
     succeeded(kit.run(payout(5)).await);
     release.notify_one();
     kit.shutdown().await;
-    assert_eq!(net.paid(), 5);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_retry_right_after_a_hang_up_during_delivery_does_not_pay_again() {
-    let net = Harness::new();
-    let kit = net.kit(Daily::hbar(100));
-    let delivery = kit.start(payout(5)).await;
-    net.store.script([Commit::AppliedButHangs]);
-    assert!(futures_util::FutureExt::now_or_never(delivery.delivered()).is_none());
-    let other = net.kit(Daily::hbar(100));
-    assert!(succeeded(other.run(payout(5)).await).is_replay());
     assert_eq!(net.paid(), 5);
 }
 
@@ -171,15 +224,15 @@ async fn a_call_that_had_no_effect_runs_afresh() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_unknown_outcome_is_finished_by_the_same_call_however_late() {
-    for call in [keyed(5), payout(5)] {
+async fn an_unknown_outcome_is_finished_by_the_same_call() {
+    for (call, late) in [(keyed(5), 7 * 86_400), (payout(5), 3500)] {
         let net = Harness::new();
         let kit = net.kit(Daily::hbar(5));
         net.blind();
         let unknown = has_status(kit.run(call.clone()).await, Status::Unknown);
         has_status(kit.run(call.clone()).await, Status::Unknown);
         net.heal();
-        net.wait(7 * 86_400);
+        net.wait(late);
         let found = succeeded(kit.run(call).await);
         assert_eq!(
             (net.paid(), found.text("transactionId")),

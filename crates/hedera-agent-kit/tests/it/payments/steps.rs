@@ -119,6 +119,7 @@ async fn a_sweep_audits_what_executed_if_the_call_s_own_entry_was_lost() {
         .script([Commit::Works, Commit::Works, Commit::Fails]);
     has_status(kit.run(fan_out(&[1003; 2])).await, Status::Partial);
     assert!(net.outcomes().await.is_empty());
+    net.wait(60);
     for _ in 0..2 {
         kit.sweep().await.unwrap();
         assert_eq!(net.outcomes().await, ["resolved"]);

@@ -1,0 +1,182 @@
+//! Calls that do the same thing in other words.
+
+use serde_json::Value;
+
+use super::*;
+use crate::support::{mirror, pay};
+
+const NEW_ADDRESS: &str = "0x00112233445566778899aabbccddeeff00112233";
+
+fn with(mut params: Value, key: &str, value: impl Into<Value>) -> Value {
+    params[key] = value.into();
+    params
+}
+
+fn to(account: &str, hbar: u32) -> Value {
+    json!({ "transfers": [{ "accountId": account, "amount": hbar }] })
+}
+
+fn respellings(net: &Harness) -> Vec<(&'static str, Value)> {
+    let alias = mirror(&net.sandbox, "accounts/0.0.1003")["evm_address"].clone();
+    let halves =
+        json!([{ "accountId": "0.0.1003", "amount": 2 }, { "accountId": "0.0.1003", "amount": 3 }]);
+    vec![
+        ("transfer_hbar", with(pay(5), "sourceAccountId", "0.0.1002")),
+        ("transfer_hbar", with(pay("5.00"), "transactionMemo", "")),
+        ("transfer_hbar", to(alias.as_str().unwrap(), 5)),
+        ("transfer_hbar", json!({ "transfers": halves })),
+        ("bulk_transfer", pay(5)),
+        ("payout", json!({ "amount": 5 })),
+    ]
+}
+
+#[tokio::test(start_paused = true)]
+async fn spelling_does_not_count_and_a_memo_does() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    succeeded(kit.call("transfer_hbar", pay(5)).await);
+    for (tool, params) in respellings(&net) {
+        failed(kit.call(tool, params).await, "ALREADY_PAID");
+    }
+    assert_eq!(net.paid(), 5);
+    succeeded(
+        kit.call("transfer_hbar", with(pay(5), "transactionMemo", "May"))
+            .await,
+    );
+    assert_eq!(net.paid(), 10);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_in_doubt_is_joined_in_any_spelling_with_its_key_or_none() {
+    for place in 0..6 {
+        for key in [Value::Null, json!("rent")] {
+            let net = Harness::new();
+            let (kit, (tool, params)) = (full_kit(&net), respellings(&net).remove(place));
+            net.blind();
+            let first = kit.call("transfer_hbar", with(pay(5), "idempotencyKey", key.clone()));
+            let first = has_status(first.await, Status::Unknown);
+            net.heal();
+            let again = succeeded(kit.call(tool, with(params, "idempotencyKey", key)).await);
+            assert_eq!(
+                (net.paid(), again.text("transactionId")),
+                (5, first.text("transactionId"))
+            );
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_payroll_in_another_order_is_the_same_payroll() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    let row = |num: u32| json!({ "accountId": format!("0.0.{num}"), "amount": 1 });
+    let mut rows: Vec<_> = (1003..=1011).chain(1014..=1023).map(row).collect();
+    succeeded(
+        kit.call("bulk_transfer", json!({ "transfers": rows }))
+            .await,
+    );
+    rows.reverse();
+    failed(
+        kit.call("bulk_transfer", json!({ "transfers": rows }))
+            .await,
+        "ALREADY_PAID",
+    );
+    assert_eq!(net.paid(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_account_that_a_payment_created_is_the_same_payee_by_its_number() {
+    for is_unknown in [false, true] {
+        let net = Harness::new();
+        let kit = full_kit(&net);
+        if is_unknown {
+            net.sandbox
+                .set_mirror_lag(Duration::from_secs(100))
+                .unwrap();
+            net.sandbox
+                .inject(Fault::ReceiptsUnavailable { count: u32::MAX })
+                .unwrap();
+        }
+        let first = kit.call("transfer_hbar", to(NEW_ADDRESS, 5)).await;
+        assert_eq!(first.status() == Status::Unknown, is_unknown);
+        net.wait(101);
+        let account = mirror(&net.sandbox, &format!("accounts/{NEW_ADDRESS}"))["account"].clone();
+        let again = to(account.as_str().unwrap(), 5);
+        match is_unknown {
+            true => failed(
+                kit.call("transfer_hbar", with(again, "transactionMemo", "retry"))
+                    .await,
+                "EARLIER_CALL_OPEN",
+            ),
+            false => failed(kit.call("transfer_hbar", again).await, "ALREADY_PAID"),
+        };
+        net.wait(101);
+        assert_eq!(
+            crate::support::tinybars(&net.sandbox, NEW_ADDRESS),
+            5 * HBAR
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_costs_only_fees_is_a_new_call_each_time() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    let create = || kit.call("create_topic", json!({ "topicMemo": "notes" }));
+    let (first, second) = tokio::join!(create(), create());
+    let topics =
+        [first, second, create().await].map(|it| succeeded(it).text("topicId").unwrap().to_owned());
+    for topic in &topics {
+        assert_eq!(
+            mirror(&net.sandbox, &format!("topics/{topic}"))["memo"],
+            "notes"
+        );
+        assert_eq!(topics.iter().filter(|it| *it == topic).count(), 1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_mint_is_not_made_twice() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    let token = json!({ "tokenName": "A", "tokenSymbol": "A", "isSupplyKey": true });
+    let token = succeeded(kit.call("create_fungible_token", token).await).raw()["tokenId"].clone();
+    let mint = || {
+        kit.call(
+            "mint_fungible_token",
+            json!({ "tokenId": token, "amount": 7 }),
+        )
+    };
+    succeeded(mint().await);
+    failed(mint().await, "ALREADY_PAID");
+    let shown = mirror(&net.sandbox, &format!("tokens/{}", token.as_str().unwrap()));
+    assert_eq!(shown["total_supply"], "7");
+}
+
+#[tokio::test(start_paused = true)]
+async fn until_a_caller_hears_the_outcome_no_other_memo_or_key_pays_the_same_row() {
+    let retry = || with(pay(5), "transactionMemo", "retry");
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    net.blind();
+    let unknown = has_status(kit.call("transfer_hbar", pay(5)).await, Status::Unknown);
+    net.heal();
+    kit.sweep().await.unwrap();
+    for params in [retry(), with(pay(5), "idempotencyKey", "fresh")] {
+        let refused = failed(kit.call("transfer_hbar", params).await, "EARLIER_CALL_OPEN");
+        assert_eq!(
+            refused.raw()["details"]["journalId"],
+            unknown.raw()["journalId"]
+        );
+    }
+    assert_eq!(net.paid(), 5);
+
+    // A program knows whether two like payments are one.
+    succeeded(kit.run(payout(5).idempotency_key("program")).await);
+    assert_eq!(
+        status(&kit, unknown.text("transactionId").unwrap()).await,
+        "SUCCESS"
+    );
+    succeeded(kit.call("transfer_hbar", retry()).await);
+    assert_eq!(net.paid(), 15);
+}
