@@ -50,6 +50,11 @@ impl Call {
         }
     }
 
+    /// The id that a framework gives this one call of the model's.
+    pub fn call_id(self, _id: impl Into<String>) -> Self {
+        self
+    }
+
     /// Says that the text was written from doubles, as JavaScript's is. A number of more than 15
     /// significant digits may then have been rounded, and is refused.
     pub fn numbers_are_doubles(self) -> Self {
