@@ -10,11 +10,11 @@ const summarise = (values) => ({ median: quantile(values, 0.5), low: quantile(va
 
 export const perSecond = ({ calls, micros }) => (calls * 1e6) / micros;
 
-/** `advantage` is how many times better ours is, and `target` the least that it must be. */
-export function row(measure, samples, pick, { better, target }) {
+/** `advantage` is how many times better ours is, and `floor` the least that it must be. */
+export function row(measure, samples, pick, { better, floor }) {
   const [ours, official] = [samples.ours, samples.official].map((taken) => summarise(taken.map(pick)));
   const advantage = better === 'higher' ? ours.median / official.median : official.median / ours.median;
-  return { measure, ours, official, advantage, target, met: !target || advantage >= target };
+  return { measure, ours, official, advantage, floor, met: !floor || advantage >= floor };
 }
 
 const number = (value) => value.toLocaleString('en', value >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
@@ -22,11 +22,11 @@ const spread = ({ median, low, high }) => number(median) + (low === high ? '' : 
 const table = (head, rows) => [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 
 export function figures(rows) {
-  const cells = ({ measure, ours, official, advantage, target, met }) => {
-    const verdict = target ? `${target}×${met ? '' : ', MISSED'}` : '';
+  const cells = ({ measure, ours, official, advantage, floor, met }) => {
+    const verdict = floor ? `${floor}×${met ? '' : ', MISSED'}` : '';
     return [measure, spread(ours), spread(official), `${number(advantage)}×`, verdict];
   };
-  return table(['Measure: median (quartiles)', 'hak', 'Official kit', 'Better by', 'Target'], rows.map(cells));
+  return table(['Measure: median (quartiles)', 'hak', 'Official kit', 'Better by', 'Floor'], rows.map(cells));
 }
 
 export function trips(calls) {

@@ -5,14 +5,16 @@ const { kit } = await import(process.argv[2]);
 
 console.log = console.error;
 
-async function work({ tool, params, milliseconds, inFlight }) {
+let memos = 0;
+
+async function work({ tool, params, milliseconds, inFlight, numbered }) {
   const micros = [];
   let last;
   const start = performance.now();
   const lane = async () => {
     do {
       const began = performance.now();
-      last = await kit.run(tool, params);
+      last = await kit.run(tool, numbered ? { transactionMemo: String(memos++), ...params } : params);
       micros.push((performance.now() - began) * 1000);
       if (!last.includes('"status":"SUCCESS"')) throw new Error(last);
     } while (performance.now() - start < milliseconds);

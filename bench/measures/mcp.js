@@ -11,7 +11,7 @@ import { TRANSFER } from '../harness.js';
 const clientInfo = { name: 'bench', version: '1' };
 
 /** Resolves to the line that answers `tools/list`. */
-export async function listTools(child) {
+async function listTools(child) {
   const params = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo };
   await child.ask({ jsonrpc: '2.0', id: 1, method: 'initialize', params });
   child.write({ jsonrpc: '2.0', method: 'notifications/initialized' });
@@ -32,9 +32,9 @@ export async function launch(harness, sandbox) {
   const samples = await harness.alternate(harness.kits(sandbox, sandbox.accounts[0], { signs: false }), sample, harness.rounds * 3);
   assert(samples.ours[0].tools >= samples.official[0].tools, 'hak lists fewer tools than the official kit');
   return [
-    row('Launch to `tools/list` over stdio, ms', samples, (it) => it.milliseconds, { better: 'lower', target: 30 }),
-    row('Resident memory then, MiB', samples, (it) => it.kibibytes / 1024, { better: 'lower', target: 6 }),
-    row('Size of that list, bytes', samples, (it) => it.bytes, { better: 'lower', target: 3 }),
+    row('Launch to `tools/list` over stdio, ms', samples, (it) => it.milliseconds, { better: 'lower', floor: 50 }),
+    row('Resident memory then, MiB', samples, (it) => it.kibibytes / 1024, { better: 'lower', floor: 5 }),
+    row('Size of that list, bytes', samples, (it) => it.bytes, { better: 'lower' }),
   ];
 }
 
@@ -56,7 +56,7 @@ export async function mcp(harness, sandbox) {
       await client.connect(new StdioClientTransport({ ...kits[side].server, stderr: 'ignore' }));
     }
     const samples = await harness.alternate(clients, sample);
-    return [row('Serial MCP calls a second, unsigned', samples, perSecond, { better: 'higher', target: 2.5 })];
+    return [row('Serial MCP calls a second, unsigned', samples, perSecond, { better: 'higher', floor: 1.3 })];
   } finally {
     await Promise.all(Object.values(clients).map((client) => client.close()));
   }

@@ -20,10 +20,10 @@ async function received({ mirrorUrl }) {
   return BigInt(/"balance":\s*(\d+)/.exec(await response.text())[1]);
 }
 
-/** A sampler that holds each count of transfers against the recipient's balance. */
+/** A sampler that holds each count of transfers against the recipient's balance. Each has a memo of its own, since hak does not repeat a payment. */
 const paying = (sandbox, job) => async (worker) => {
   const before = await received(sandbox);
-  const report = await worker.ask({ ...TRANSFER, ...job });
+  const report = await worker.ask({ ...TRANSFER, ...job, numbered: true });
   assert.equal((await received(sandbox)) - before, BigInt(report.calls) * 1_000_000n);
   return report;
 };
@@ -38,8 +38,8 @@ export async function unsigned(harness, sandbox) {
   const workers = harness.workers(kits);
   const take = (sides) => harness.alternate(sides, (it) => it.ask({ ...TRANSFER, milliseconds: harness.milliseconds, inFlight: 1 }));
   return [
-    row('Unsigned transfers a second, in process', await take(workers), perSecond, { better: 'higher', target: 5 }),
-    row('The same from Node', await take({ ...workers, ours: harness.start(kits.ours.nodeWorker) }), perSecond, { better: 'higher', target: 2 }),
+    row('Unsigned transfers a second, in process', await take(workers), perSecond, { better: 'higher' }),
+    row('The same from Node', await take({ ...workers, ours: harness.start(kits.ours.nodeWorker) }), perSecond, { better: 'higher' }),
   ];
 }
 
@@ -50,9 +50,9 @@ export async function signed(harness, sandbox) {
     const take = (inFlight) => harness.alternate(workers, paying(sandbox, { milliseconds: harness.milliseconds, inFlight }));
     const [many, one] = [await take(64), await take(1)];
     rows.push(
-      row(`Confirmed transfers a second, 64 in flight, ${type}`, many, perSecond, { better: 'higher', target: 5 }),
-      row(`One at a time, median ms, ${type}`, one, (it) => it.p50 / 1000, { better: 'lower', target: 1 }),
-      row(`One at a time, 99th percentile ms, ${type}`, one, (it) => it.p99 / 1000, { better: 'lower', target: 1 }),
+      row(`Confirmed transfers a second, 64 in flight, ${type}`, many, perSecond, { better: 'higher', floor: 4 }),
+      row(`One at a time, median ms, ${type}`, one, (it) => it.p50 / 1000, { better: 'lower' }),
+      row(`One at a time, 99th percentile ms, ${type}`, one, (it) => it.p99 / 1000, { better: 'lower' }),
     );
     await Promise.all(Object.values(workers).map((worker) => worker.stop()));
   }

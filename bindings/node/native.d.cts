@@ -9,7 +9,7 @@ declare namespace native {
     instructions(): string;
     needsToken(): boolean;
     definitions(dialect: string): string;
-    start(method: string, params: string, key: string | undefined, dryRun: boolean, account: string | undefined): string | { result(): Promise<string>; delivered(): void; cancel(): void };
+    start(method: string, params: string, key: string | undefined, callId: string | undefined, dryRun: boolean, account: string | undefined): string | { result(): Promise<string>; cancel(): void };
     manage(request: string): Promise<string>;
     signQueryPayment(body: Buffer): Promise<Buffer>;
   }

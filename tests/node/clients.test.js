@@ -42,7 +42,7 @@ for (const sdk of [classic, stateless]) {
         assert.equal(hints.get('get_hbar_balance_query_tool').readOnlyHint, true);
         assert(!hints.has('delete_account_tool'));
 
-        for (const paid of [await client.callTool(pay(5)), await client.callTool(pay(5))]) {
+        for (const paid of [await client.callTool(pay(4)), await client.callTool(pay(6))]) {
           assert.equal(paid.isError, false);
           assert.equal(paid.structuredContent.raw.status, 'SUCCESS');
           assert.deepEqual(JSON.parse(paid.content[0].text), paid.structuredContent);

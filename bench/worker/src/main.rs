@@ -3,6 +3,7 @@
 
 use std::error::Error;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use hedera_agent_kit::config::{Config, Sources};
@@ -25,6 +26,24 @@ struct Job {
     params: Box<RawValue>,
     milliseconds: u64,
     in_flight: usize,
+    /// Whether each call gets a memo of its own.
+    #[serde(default)]
+    numbered: bool,
+}
+
+impl Job {
+    fn next_call(&self) -> Call {
+        static MEMOS: AtomicU64 = AtomicU64::new(0);
+        let params = self.params.get();
+        let params = match params.strip_prefix('{').filter(|_| self.numbered) {
+            Some(rest) => {
+                let memo = MEMOS.fetch_add(1, Ordering::Relaxed);
+                format!(r#"{{"transactionMemo":"{memo}",{rest}"#)
+            }
+            None => params.to_owned(),
+        };
+        Call::new(self.tool.as_str(), params)
+    }
 }
 
 fn main() -> Result<()> {
@@ -82,9 +101,7 @@ async fn lane(kit: Toolkit, job: Arc<Job>, start: Instant) -> Result<(Vec<Durati
     let mut times = Vec::new();
     loop {
         let began = Instant::now();
-        let result = kit
-            .run(Call::new(job.tool.as_str(), job.params.get()))
-            .await;
+        let result = kit.run(job.next_call()).await;
         let json = result.to_json();
         times.push(began.elapsed());
         if !result.is_success() || result.is_replay() {

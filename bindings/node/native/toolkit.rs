@@ -120,6 +120,7 @@ impl NativeToolkit {
         method: String,
         params: String,
         key: Option<String>,
+        call_id: Option<String>,
         dry_run: bool,
         account: Option<String>,
     ) -> Either<String, Running> {
@@ -127,6 +128,7 @@ impl NativeToolkit {
             .numbers_are_doubles()
             .dry_run(dry_run);
         call = key.into_iter().fold(call, Call::idempotency_key);
+        call = call_id.into_iter().fold(call, Call::call_id);
         match account
             .map(|account| self.kit.context().network().parse_id(&account))
             .transpose()

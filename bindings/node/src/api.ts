@@ -6,7 +6,7 @@ import native from '../native.cjs';
 import { Host } from './bridge/host.js';
 import { settingsOf } from './bridge/settings.js';
 import { messageOf, natively, rethrow } from './errors.js';
-import { lift, toUint8Array, transactionToolOutputParser } from './parsers.js';
+import { lift, transactionToolOutputParser, withBytes } from './parsers.js';
 import { sandboxOf } from './sandbox.js';
 import { shared } from './tool.js';
 import type { Approval, Budget, CallOptions, Configuration, Context, Loose, Options, ParsedOutput, Tool, ToolInfo } from './types.js';
@@ -31,7 +31,7 @@ export class HederaAgentAPI {
     options: Options = {},
   ) {
     const host = (this.#host = new Host(client, context, tools));
-    const settings = JSON.stringify(settingsOf(host, options));
+    const settings = JSON.stringify(settingsOf(client, context, tools, host.rules, options));
     this.#native = natively(() => new native.NativeToolkit(settings, sandboxOf(client), host.dispatch));
     host.attach(this.#native);
   }
@@ -68,7 +68,7 @@ export class HederaAgentAPI {
   }
 
   /** Runs a tool and gives its result as JSON. Parameters may be JSON text. A failure is a result, not an exception. */
-  async run(method: string, params: unknown = {}, { idempotencyKey, dryRun = false, accountId, signal }: CallOptions = {}): Promise<string> {
+  async run(method: string, params: unknown = {}, { idempotencyKey, callId, dryRun = false, accountId, signal }: CallOptions = {}): Promise<string> {
     signal?.throwIfAborted();
     this.#host.requireSameRules();
     let text;
@@ -78,17 +78,15 @@ export class HederaAgentAPI {
       const error = `the parameters cannot be read: ${messageOf(thrown)}`;
       return JSON.stringify({ raw: { status: 'ERROR', errorCode: 'INVALID_PARAMS', error }, humanMessage: error });
     }
-    const call = this.#native.start(method, text, idempotencyKey, dryRun, accountId);
+    const call = this.#native.start(method, text, idempotencyKey, callId || undefined, dryRun, accountId);
     if (typeof call === 'string') return call;
     const cancel = (): void => call.cancel();
     signal?.addEventListener('abort', cancel);
     try {
       const json = await call.result();
       signal?.throwIfAborted();
-      call.delivered();
       return json;
     } catch (thrown) {
-      call.cancel();
       throw signal?.aborted ? signal.reason : thrown;
     } finally {
       signal?.removeEventListener('abort', cancel);
@@ -134,12 +132,6 @@ export class HederaAgentAPI {
   #manage(request: object): Promise<Loose> {
     return this.#native.manage(JSON.stringify(request)).then(JSON.parse, rethrow);
   }
-}
-
-/** A result in the official kit's form, with any bytes as bytes. */
-export function withBytes(json: string): Loose {
-  const result = JSON.parse(json);
-  return result.bytes ? { ...result, bytes: toUint8Array(result.bytes) } : result;
 }
 
 const alone = new WeakMap<Tool, HederaAgentAPI>();

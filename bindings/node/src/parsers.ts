@@ -26,3 +26,9 @@ export function transactionToolOutputParser(output: string): ParsedOutput {
 
 /** Reads a query tool's result. */
 export const untypedQueryOutputParser: (output: string) => ParsedOutput = transactionToolOutputParser;
+
+/** A result in the official kit's form, with any bytes as bytes. */
+export function withBytes(json: string): Loose {
+  const result = JSON.parse(json);
+  return result.bytes ? { ...result, bytes: toUint8Array(result.bytes) } : result;
+}

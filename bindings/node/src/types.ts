@@ -1,7 +1,5 @@
 import type { AccountId, Client, ScheduleId, TokenId, TopicId } from '@hiero-ledger/sdk';
 
-import type { AbstractHook } from './rules.js';
-
 /** What the official kit leaves untyped. Code written for it must compile here unchanged. */
 // eslint-disable-next-line @typescript-eslint/no-explicit-any
 export type Loose = any;
@@ -28,7 +26,7 @@ export type Context = {
 };
 
 /** A hook or policy of this kit or of the official one. */
-export type Rule = Pick<AbstractHook, 'name' | 'description' | 'relevantTools'> &
+export type Rule = { name: string; description?: string; relevantTools: string[] } &
   Record<'preToolExecutionHook' | 'postParamsNormalizationHook' | 'postCoreActionHook' | 'postToolExecutionHook', (params: Loose, method: string) => unknown>;
 
 export const TOOL_TYPE = { QUERY: 'query', TRANSACTION: 'transaction', OTHER: 'other' } as const;
@@ -91,13 +89,15 @@ export interface ToolkitSettings<C = Configuration> {
 }
 
 export interface CallOptions {
-  /** Calls with the same key pay only once. */
+  /** Calls with the same key pay only once. A new key makes the same payment again. */
   idempotencyKey?: string;
+  /** Names one call of a model's, for ever: the same id, tool and parameters get the first result. A new id never makes a payment again. */
+  callId?: string;
   /** Gives the Effects and each policy's verdict, with nothing signed or counted. */
   dryRun?: boolean;
   /** In return-bytes mode, the account to prepare the transaction for. */
   accountId?: string;
-  /** Rejects the call. A payment that has begun is finished, and the same call again gets its result. */
+  /** Rejects the call. A payment that has begun is finished, and the same call again does not pay twice. */
   signal?: AbortSignal;
 }
 

@@ -9,7 +9,7 @@ use clap::Parser;
 use hedera_agent_kit::{Error, Hook, Plugin, Policy, Result, ToolResult, ToolkitBuilder};
 use tokio::runtime::Builder;
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::prelude::*;
 
 use crate::args::Cli;
@@ -145,9 +145,12 @@ fn start_log() -> Result<()> {
         .with_writer(std::io::stderr)
         .with_ansi(false)
         .log_internal_errors(false);
+    // At these levels rmcp quotes a client's messages, which could hold a key.
+    let is_safe = filter_fn(|it| !it.target().starts_with("rmcp") || *it.level() <= Level::INFO);
     // A program that has set a subscriber of its own keeps it.
     let _ = tracing_subscriber::registry()
         .with(layer)
+        .with(is_safe)
         .with(filter)
         .try_init();
     Ok(())

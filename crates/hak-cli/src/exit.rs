@@ -14,6 +14,8 @@ pub(crate) enum Exit {
     Pending = 4,
     /// The outcome is unknown or partial.
     Unsettled = 5,
+    /// The same payment was made a short while ago, and is not made again.
+    AlreadyPaid = 6,
 }
 
 impl Exit {
@@ -43,6 +45,7 @@ impl Exit {
             codes::POLICY_BLOCKED | codes::APPROVAL_DENIED | codes::TOO_MANY_APPROVALS => {
                 Self::Blocked
             }
+            "ALREADY_PAID" => Self::AlreadyPaid,
             _ => Self::Failure,
         }
     }

@@ -2,88 +2,141 @@
 
 use std::time::Instant;
 
-use hak_core::{Call, Status, ToolResult, codes};
-use rmcp::ErrorData;
+use hak_core::{Call, EntityId, Status, ToolResult, Toolkit, codes};
 use rmcp::model::{
-    InputRequiredResult, ProgressNotification, ProgressNotificationParam, ProgressToken,
-    ServerJsonRpcMessage,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
+    ProgressNotificationParam,
 };
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer};
+use serde_json::Value;
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio_util::sync::CancellationToken;
 
-use crate::elicit::{self, Asking, Next};
-use crate::exchange::Exchange;
+use crate::elicit::{self, Next, Relay, Way};
 use crate::server::Agent;
 
-/// What a call's message says beside its arguments.
-pub(crate) struct Request<'a> {
-    pub(crate) tool: &'a str,
-    pub(crate) progress: Option<ProgressToken>,
-    pub(crate) asking: Asking,
+/// The `_meta` key under which a client names a call. A request id cannot serve, even with its
+/// session: a client that resumes a session counts from 0 again, and a new payment would be skipped.
+const CALL_ID: &str = "hak/callId";
+/// A client that is this far behind misses a step rather than holding up a payment.
+const UNSENT_STEPS: usize = 32;
+
+/// What is known of a call beyond its message. It holds one of the agent's slots.
+pub(crate) struct Caller {
+    /// Who pays, in return-bytes mode.
+    pub(crate) account: Option<EntityId>,
+    pub(crate) relay: Option<Relay>,
+    pub(crate) cancelled: CancellationToken,
+    _slot: OwnedSemaphorePermit,
 }
 
-/// How a call ends.
-pub(crate) enum Reply<T> {
-    Result(T),
-    Question(InputRequiredResult),
+impl Caller {
+    pub(crate) fn admit(agent: &Agent) -> Result<Self, ErrorData> {
+        Ok(Self {
+            account: None,
+            relay: None,
+            cancelled: CancellationToken::new(),
+            _slot: agent.slot()?,
+        })
+    }
 }
 
 /// Runs the call, and once more if the client's user decides its approval.
-pub(crate) async fn answer<T>(
+pub(crate) async fn answer(
     agent: &Agent,
-    request: Request<'_>,
-    exchange: &Exchange,
-    present: impl FnOnce(&ToolResult) -> T,
-) -> Result<Reply<T>, ErrorData> {
-    let running = exchange.run().await;
+    params: &CallToolRequestParams,
+    context: &RequestContext<RoleServer>,
+    caller: &Caller,
+) -> Result<CallToolResponse, ErrorData> {
     let started = Instant::now();
-    let call = || call(request.tool, request.progress.clone(), exchange);
+    let call = read(params, context, caller)?;
+    let answered = elicit::answered(agent.questions.as_ref(), params)?;
+    if let Err(error) = elicit::heed_refusal(&agent.kit, answered.as_ref()).await {
+        return Ok(present(&error.into()));
+    }
+
     let mut kit = agent.kit.current();
-    let mut delivery = kit.start(call()).await;
-    if delivery.result().status() == Status::PendingApproval {
-        let decided = elicit::decide(agent, delivery.result(), request.asking, exchange);
+    let mut result = run(&kit, call.clone(), context).await;
+    if let (Status::PendingApproval, Some(questions)) = (result.status(), &agent.questions) {
+        let way = Way::of(context, caller.relay.as_ref());
+        let decided = questions.decide(&agent.kit, &result, answered, way, &agent.stopping);
         match Box::pin(decided).await {
             Next::Report => {}
-            Next::Ask(question) => return Ok(Reply::Question(question)),
+            Next::Ask(question) => return Ok(question.into()),
             Next::Repeat => {
-                drop(delivery);
                 kit = agent.kit.current();
-                delivery = kit.start(call()).await;
+                result = run(&kit, call, context).await;
             }
         }
     }
 
-    let result = delivery.result();
-    let tool = kit.tool(request.tool).ok();
-    agent.metrics.count(tool, result, started.elapsed());
+    let tool = kit.tool(&params.name).ok();
+    if let Some(metrics) = &agent.metrics {
+        metrics.count_call(&agent.name, tool, &result, started.elapsed());
+    }
     if tool.is_none() && result.error_code() == Some(codes::UNKNOWN_TOOL) {
         let message = result.human_message().to_owned();
         return Err(ErrorData::invalid_params(message, None));
     }
-    let response = present(result);
-    running.hold(delivery);
-    Ok(Reply::Result(response))
+    Ok(present(&result))
 }
 
-/// MCP's `isError`.
-pub(crate) fn is_error(result: &ToolResult) -> bool {
-    !matches!(result.status(), Status::Success | Status::PendingApproval)
-}
-
-fn call(tool: &str, progress: Option<ProgressToken>, exchange: &Exchange) -> Call {
-    let mut call = Call::new(tool, exchange.arguments.as_str());
-    if let Some(account) = exchange.caller.account {
-        call = call.for_account(account);
+fn read(
+    params: &CallToolRequestParams,
+    context: &RequestContext<RoleServer>,
+    caller: &Caller,
+) -> Result<Call, ErrorData> {
+    // With serde_json's `arbitrary_precision`, each number is still the text that the client wrote.
+    let arguments = params.arguments.as_ref().map(serde_json::to_string);
+    let arguments = arguments
+        .unwrap_or_else(|| Ok("{}".to_owned()))
+        .map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
+    let call = Call::new(params.name.as_ref(), arguments);
+    let call = caller.account.into_iter().fold(call, Call::for_account);
+    match context.meta.get(CALL_ID) {
+        None | Some(Value::Null) => Ok(call),
+        Some(Value::String(id)) if !id.is_empty() => Ok(call.call_id(format!("mcp:{id}"))),
+        Some(_) => Err(ErrorData::invalid_params(
+            format!("{CALL_ID} must be a string that is not empty."),
+            None,
+        )),
     }
-    let Some(token) = progress else {
-        return call;
+}
+
+/// Runs the call, and reports its progress ahead of its result if the client asked for that.
+async fn run(kit: &Toolkit, call: Call, context: &RequestContext<RoleServer>) -> ToolResult {
+    let Some(token) = context.meta.get_progress_token() else {
+        return kit.run(call).await;
     };
-    let (outbox, cancelled) = (exchange.outbox.downgrade(), exchange.cancelled.clone());
-    call.on_progress(move |done: usize, total: usize| {
-        let step =
-            ProgressNotificationParam::new(token.clone(), done as f64).with_total(total as f64);
-        let message = ServerJsonRpcMessage::notification(ProgressNotification::new(step).into());
-        // A client that is slow to read misses a step rather than holding up a payment.
-        if let Some(outbox) = outbox.upgrade().filter(|_| !cancelled.is_cancelled()) {
-            let _ = outbox.try_send(message.into());
+    let (steps, mut unsent) = mpsc::channel(UNSENT_STEPS);
+    // The toolkit may keep the callback for longer than the call, so it must not keep the channel open.
+    let weak = steps.downgrade();
+    let call = call.on_progress(move |done: usize, total: usize| {
+        if let Some(steps) = weak.upgrade() {
+            let _ = steps.try_send((done, total));
         }
-    })
+    });
+    let running = async move {
+        let _open = steps;
+        kit.run(call).await
+    };
+    let reporting = async {
+        while let Some((done, total)) = unsent.recv().await {
+            let step = ProgressNotificationParam::new(token.clone(), done as f64);
+            let step = step.with_total(total as f64);
+            let _ = context.peer.notify_progress(step).await;
+        }
+    };
+    Box::pin(async { tokio::join!(running, reporting).0 }).await
+}
+
+fn present(result: &ToolResult) -> CallToolResponse {
+    let content = vec![ContentBlock::text(result.to_json())];
+    let mut response = match result.status() {
+        Status::Success | Status::PendingApproval => CallToolResult::success(content),
+        _ => CallToolResult::error(content),
+    };
+    response.structured_content = serde_json::to_value(result).ok();
+    response.into()
 }

@@ -3,25 +3,21 @@
 //! Before 2026-07-28 the server sends a request and waits for the response. From then on it ends
 //! the call with the question, and the client repeats the call with the answer.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
-use hak_core::{Approval, ApprovalState, Decision, ToolResult};
-use parking_lot::Mutex;
+use axum::http::request::Parts;
+use hak_core::{Approval, ApprovalState, Decision, ToolResult, Toolkit};
 use rmcp::model::{
     CallToolRequestParams, ClientCapabilities, ElicitRequest, ElicitRequestParams, ElicitResult,
     ElicitationAction, ElicitationSchema, InputRequest, InputRequiredResult, ProtocolVersion,
-    RequestId, RequestStateCodec, ServerJsonRpcMessage,
+    RequestStateCodec,
 };
 use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer};
+use rmcp::{ErrorData, Peer, RoleServer};
 use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
-use tokio::sync::oneshot;
-
-use crate::exchange::{Caller, Exchange};
-use crate::server::Agent;
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
 
 const USER: &str = "the MCP client's user";
 /// The name of the question, and of the form's one field.
@@ -29,9 +25,13 @@ const APPROVE: &str = "approve";
 /// After this the call reports that it is pending, and the owner can still decide it elsewhere.
 const PATIENCE: Duration = Duration::from_secs(600);
 
-/// One agent's open questions.
+/// A question, and where its answer goes.
+pub(crate) type Question = (ElicitRequest, oneshot::Sender<ElicitResult>);
+/// Takes a question to a client whose answer rmcp would not receive.
+pub(crate) type Relay = mpsc::Sender<Question>;
+
+/// One agent's means of asking.
 pub(crate) struct Questions {
-    waiting: Mutex<HashMap<RequestId, oneshot::Sender<ElicitResult>>>,
     /// Seals the approval id in `requestState`. The store lets an approval be decided only once.
     codec: RequestStateCodec,
     is_on: Box<dyn Fn() -> bool + Send + Sync>,
@@ -43,42 +43,32 @@ pub(crate) struct Answered {
     decision: Option<Decision>,
 }
 
-/// What a call's client has said or can be asked about an approval.
-pub(crate) struct Asking {
-    answered: Option<Answered>,
-    /// `None` if the client shows no forms.
-    way: Option<Way>,
-}
-
-enum Way {
-    Request,
+/// How a call's client can be asked.
+pub(crate) enum Way<'a> {
     EndOfCall,
+    Request(&'a Peer<RoleServer>),
+    Relay(&'a Relay),
 }
 
-impl Asking {
+impl<'a> Way<'a> {
+    /// `None` if the client shows no forms.
     pub(crate) fn of(
-        context: &RequestContext<RoleServer>,
-        caller: Caller,
-        answered: Option<Answered>,
-    ) -> Self {
+        context: &'a RequestContext<RoleServer>,
+        relay: Option<&'a Relay>,
+    ) -> Option<Self> {
         let is_stateless = context
             .protocol_version()
             .is_some_and(|version| version >= ProtocolVersion::V_2026_07_28);
-        let way = match is_stateless {
-            true => context
+        let is_http = context.extensions.get::<Parts>().is_some();
+        let shows_forms = || {
+            context
                 .client_capabilities()
                 .is_some_and(|it| shows_forms(&it))
-                .then_some(Way::EndOfCall),
-            false => Self::in_session(caller).way,
         };
-        Self { answered, way }
-    }
-
-    /// For a client that began with `initialize`.
-    pub(crate) fn in_session(caller: Caller) -> Self {
-        Self {
-            answered: None,
-            way: caller.shows_forms.then_some(Way::Request),
+        match (is_stateless, is_http) {
+            (true, _) => shows_forms().then_some(Self::EndOfCall),
+            (false, true) => relay.map(Self::Relay),
+            (false, false) => shows_forms().then_some(Self::Request(&context.peer)),
         }
     }
 }
@@ -101,15 +91,13 @@ pub(crate) fn shows_forms(capabilities: &ClientCapabilities) -> bool {
 }
 
 pub(crate) fn answered(
-    agent: &Agent,
+    questions: Option<&Questions>,
     request: &CallToolRequestParams,
 ) -> Result<Option<Answered>, ErrorData> {
     let Some(state) = &request.request_state else {
         return Ok(None);
     };
-    let approval_id = agent
-        .questions
-        .as_ref()
+    let approval_id = questions
         .and_then(|questions| questions.codec.open(state).ok())
         .ok_or_else(|| {
             ErrorData::invalid_params(
@@ -129,73 +117,15 @@ pub(crate) fn answered(
     }))
 }
 
-pub(crate) async fn decide(
-    agent: &Agent,
-    pending: &ToolResult,
-    asking: Asking,
-    exchange: &Exchange,
-) -> Next {
-    let (Some(questions), Some(id)) = (&agent.questions, pending.text("approvalId")) else {
-        return Next::Report;
-    };
-    if !(questions.is_on)() {
-        return Next::Report;
-    }
-    let approval = match agent.kit.approval(id).await {
-        Ok(approval) if approval.state == ApprovalState::Pending => approval,
-        _ => return Next::Report,
-    };
-
-    let decision = match (asking.answered, asking.way) {
-        // An answer counts only for the approval that was shown, and this call has just named it.
-        (Some(answered), _) if answered.approval_id == id.as_bytes() => answered.decision,
-        (_, Some(Way::EndOfCall)) => {
-            let requests = [(
-                APPROVE.to_owned(),
-                InputRequest::Elicitation(question(&approval)),
-            )]
-            .into();
-            return Next::Ask(InputRequiredResult::new(
-                Some(requests),
-                Some(questions.codec.seal(id.as_bytes())),
-            ));
-        }
-        (_, Some(Way::Request)) => {
-            let answer =
-                tokio::time::timeout(PATIENCE, questions.ask(question(&approval), exchange));
-            agent
-                .stopping
-                .run_until_cancelled(answer)
-                .await
-                .and_then(|answer| decision(&answer.ok()??))
-        }
-        (_, None) => None,
-    };
-
-    // The owner may have turned this off while the form was open.
-    let counts = |decision: &Decision| *decision == Decision::Deny || (questions.is_on)();
-    let Some(decision) = decision.filter(counts) else {
-        return Next::Report;
-    };
-    if let Err(error) = agent.kit.decide(id, decision, USER).await {
-        tracing::warn!(%error, "the user's decision was not recorded");
-        // The approval may have expired, and then the same call would run afresh.
-        if decision == Decision::Deny {
-            return Next::Report;
-        }
-    }
-    Next::Repeat
-}
-
 /// Records a refusal that comes with a repeated call, before that call can run.
 pub(crate) async fn heed_refusal(
-    agent: &Agent,
+    kit: &Toolkit,
     answered: Option<&Answered>,
 ) -> hak_core::Result<()> {
     match answered.filter(|answered| answered.decision == Some(Decision::Deny)) {
         Some(answered) => {
             let id = String::from_utf8_lossy(&answered.approval_id);
-            agent.kit.decide(&id, Decision::Deny, USER).await.map(drop)
+            kit.decide(&id, Decision::Deny, USER).await.map(drop)
         }
         None => Ok(()),
     }
@@ -205,37 +135,73 @@ impl Questions {
     pub(crate) fn new(is_on: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self {
             is_on: Box::new(is_on),
-            waiting: Mutex::default(),
             codec: RequestStateCodec::new_unchecked(rand::random::<[u8; 32]>()),
         }
     }
 
-    async fn ask(&self, question: ElicitRequest, exchange: &Exchange) -> Option<ElicitResult> {
-        // Over HTTP the response comes on another connection, so the id must not be guessable.
-        let id = RequestId::String(format!("{:032x}", rand::random::<u128>()).into());
-        let (sender, answer) = oneshot::channel();
-        {
-            let mut waiting = self.waiting.lock();
-            waiting.retain(|_, sender| !sender.is_closed());
-            waiting.insert(id.clone(), sender);
-        }
-        exchange
-            .outbox
-            .send(ServerJsonRpcMessage::request(question.into(), id).into())
-            .await
-            .ok()?;
-        answer.await.ok()
+    pub(crate) fn are_on(&self) -> bool {
+        (self.is_on)()
     }
 
-    /// Takes the client's response. Anything but a well-formed one leaves the call undecided.
-    pub(crate) fn answer(&self, id: &RequestId, result: Option<&RawValue>) {
-        let sender = self.waiting.lock().remove(id);
-        if let Some((sender, result)) =
-            sender.zip(result.and_then(|result| serde_json::from_str(result.get()).ok()))
-        {
-            let _ = sender.send(result);
+    /// Has the user decide a `pending` call. Once `stopping` fires, it waits for no answer.
+    pub(crate) async fn decide(
+        &self,
+        kit: &Toolkit,
+        pending: &ToolResult,
+        answered: Option<Answered>,
+        way: Option<Way<'_>>,
+        stopping: &CancellationToken,
+    ) -> Next {
+        let Some(id) = pending.text("approvalId").filter(|_| self.are_on()) else {
+            return Next::Report;
+        };
+        let question = match kit.approval(id).await {
+            Ok(approval) if approval.state == ApprovalState::Pending => question(&approval),
+            _ => return Next::Report,
+        };
+
+        let decision = match (answered, way) {
+            // An answer counts only for the approval that was shown, and this call has just named it.
+            (Some(answered), _) if answered.approval_id == id.as_bytes() => answered.decision,
+            (_, Some(Way::EndOfCall)) => {
+                let requests = [(APPROVE.to_owned(), InputRequest::Elicitation(question))];
+                let state = self.codec.seal(id.as_bytes());
+                return Next::Ask(InputRequiredResult::new(Some(requests.into()), Some(state)));
+            }
+            (_, Some(Way::Request(peer))) => {
+                let answer = async { peer.create_elicitation(question.params).await.ok() };
+                wait_for(answer, stopping).await
+            }
+            (_, Some(Way::Relay(relay))) => {
+                let (sender, answer) = oneshot::channel();
+                let _ = relay.try_send((question, sender));
+                wait_for(async { answer.await.ok() }, stopping).await
+            }
+            (_, None) => None,
+        };
+
+        // The owner may have turned this off while the form was open.
+        let counts = |decision: &Decision| *decision == Decision::Deny || self.are_on();
+        let Some(decision) = decision.filter(counts) else {
+            return Next::Report;
+        };
+        if let Err(error) = kit.decide(id, decision, USER).await {
+            tracing::warn!(%error, "the user's decision was not recorded");
+            // The approval may have expired, and then the same call would run afresh.
+            if decision == Decision::Deny {
+                return Next::Report;
+            }
         }
+        Next::Repeat
     }
+}
+
+async fn wait_for(
+    answer: impl Future<Output = Option<ElicitResult>>,
+    stopping: &CancellationToken,
+) -> Option<Decision> {
+    let answer = stopping.run_until_cancelled(tokio::time::timeout(PATIENCE, answer));
+    decision(&answer.await?.ok()??)
 }
 
 /// The form has a required field, since some clients accept an empty form unseen.

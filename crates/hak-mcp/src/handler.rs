@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use hak_core::{ToolInfo, ToolKind, ToolResult};
+use axum::http::request::Parts;
+use hak_core::{ToolInfo, ToolKind};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
-    ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use crate::call::{self, Reply, Request};
-use crate::elicit::{self, Asking};
-use crate::exchange::Exchange;
+use crate::call::{self, Caller};
 use crate::server::Agent;
 
 pub(crate) struct Handler(pub(crate) Arc<Agent>);
@@ -42,54 +40,20 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let over_http = || {
-            context
-                .extensions
-                .get::<axum::http::request::Parts>()?
-                .extensions
-                .get()
+        let caller: Arc<Caller> = match context.extensions.get::<Parts>() {
+            Some(http) => http.extensions.get().cloned().ok_or_else(|| {
+                ErrorData::invalid_request("A key of the message is repeated.", None)
+            })?,
+            None => Caller::admit(&self.0)?.into(),
         };
-        let exchange: &Arc<Exchange> =
-            context.extensions.get().or_else(over_http).ok_or_else(|| {
-                ErrorData::invalid_params(
-                    "A key of the message or its params is repeated or has the wrong type.",
-                    None,
-                )
-            })?;
         // The toolkit finishes a payment that it has begun, whether or not anyone waits for it.
         let cancelled = || ErrorData::internal_error("The call was cancelled.", None);
         tokio::select! {
             biased;
-            () = exchange.cancelled.cancelled() => Err(cancelled()),
+            () = caller.cancelled.cancelled() => Err(cancelled()),
             () = context.ct.cancelled() => Err(cancelled()),
-            response = self.answer(&request, &context, exchange) => response,
+            response = Box::pin(call::answer(&self.0, &request, &context, &caller)) => response,
         }
-    }
-}
-
-impl Handler {
-    async fn answer(
-        &self,
-        params: &CallToolRequestParams,
-        context: &RequestContext<RoleServer>,
-        exchange: &Exchange,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let agent = &self.0;
-        let answered = elicit::answered(agent, params)?;
-        if let Err(error) = elicit::heed_refusal(agent, answered.as_ref()).await {
-            return Ok(present(&error.into()).into());
-        }
-        let request = Request {
-            tool: &params.name,
-            progress: context.meta.get_progress_token(),
-            asking: Asking::of(context, exchange.caller, answered),
-        };
-        Ok(
-            match call::answer(agent, request, exchange, present).await? {
-                Reply::Question(question) => question.into(),
-                Reply::Result(response) => response.into(),
-            },
-        )
     }
 }
 
@@ -105,14 +69,4 @@ fn describe(tool: &ToolInfo) -> Tool {
     Tool::new(spec.method.clone(), spec.description.clone(), schema)
         .with_title(spec.name.clone())
         .with_annotations(hints)
-}
-
-fn present(result: &ToolResult) -> CallToolResult {
-    let content = vec![ContentBlock::text(result.to_json())];
-    let mut response = match call::is_error(result) {
-        true => CallToolResult::error(content),
-        false => CallToolResult::success(content),
-    };
-    response.structured_content = serde_json::to_value(result).ok();
-    response
 }

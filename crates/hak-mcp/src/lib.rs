@@ -14,16 +14,15 @@
 //! # }
 //! ```
 //!
-//! rmcp speaks the protocol. The transports are this crate's, because a payment needs two things
-//! that rmcp's do not give: its arguments as the text that the client wrote, and word of whether
-//! its result was written back. For speed, stdio also answers a session's tool calls itself.
+//! rmcp speaks the protocol and carries the messages. So that it rounds no amount, this crate turns
+//! on serde_json's `arbitrary_precision`.
 
+#[doc(hidden)]
+pub mod access;
 mod call;
 mod elicit;
-mod exchange;
 mod handler;
 mod http;
-mod message;
 mod metrics;
 mod server;
 mod stdio;

@@ -4,15 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hak_core::Toolkit;
-use tokio::sync::Semaphore;
+use rmcp::ErrorData;
+use rmcp::model::ErrorCode;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 
 use crate::elicit::Questions;
-use crate::metrics::CallMetrics;
+use crate::metrics::Metrics;
 
 /// How long a stopping server waits for clients to take their last results.
 pub(crate) const LAST_WRITES: Duration = Duration::from_secs(10);
+/// From the range that JSON-RPC leaves to servers.
+const OVERLOADED: ErrorCode = ErrorCode(-32005);
 
 /// A toolkit and the terms on which it is served.
 pub struct McpServer {
@@ -71,18 +74,14 @@ impl McpServer {
         }
     }
 
-    pub(crate) fn into_agent(self) -> Arc<Agent> {
-        let hanging_up = TaskTracker::new();
-        hanging_up.close();
+    pub(crate) fn into_agent(self, metrics: Option<Arc<Metrics>>) -> Arc<Agent> {
         Arc::new(Agent {
             name: self.kit.context().agent().to_owned(),
             questions: self.questions,
             max_request_bytes: self.max_request_bytes,
             max_calls_in_flight: self.max_calls_in_flight,
             slots: Arc::new(Semaphore::new(self.max_calls_in_flight)),
-            metrics: CallMetrics::default(),
-            hanging_up,
-            receipts: TaskTracker::new(),
+            metrics,
             stopping: CancellationToken::new(),
             kit: self.kit,
         })
@@ -96,18 +95,24 @@ pub(crate) struct Agent {
     /// Present when the owner may allow approval by elicitation.
     pub(crate) questions: Option<Questions>,
     pub(crate) max_request_bytes: usize,
-    pub(crate) max_calls_in_flight: usize,
-    pub(crate) slots: Arc<Semaphore>,
-    pub(crate) metrics: CallMetrics,
-    /// Cancelled calls that still run. It is closed, so a wait for it ends whenever there is none.
-    pub(crate) hanging_up: TaskTracker,
-    /// The tasks that record that a result was written.
-    pub(crate) receipts: TaskTracker,
+    max_calls_in_flight: usize,
+    slots: Arc<Semaphore>,
+    /// Present over HTTP, where they can be read.
+    pub(crate) metrics: Option<Arc<Metrics>>,
     /// Once this fires, nobody waits for a user's answer.
     pub(crate) stopping: CancellationToken,
 }
 
 impl Agent {
+    /// Room for one more call, until it is dropped.
+    pub(crate) fn slot(&self) -> Result<OwnedSemaphorePermit, ErrorData> {
+        self.slots.clone().try_acquire_owned().map_err(|_| {
+            let limit = self.max_calls_in_flight;
+            let message = format!("{limit} calls are in flight, which is the limit. Nothing was done; try again shortly.");
+            ErrorData::new(OVERLOADED, message, None)
+        })
+    }
+
     pub(crate) fn calls_in_flight(&self) -> usize {
         self.max_calls_in_flight - self.slots.available_permits()
     }
@@ -115,10 +120,5 @@ impl Agent {
     pub(crate) async fn finish_payments(&self) {
         self.stopping.cancel();
         self.kit.shutdown().await;
-    }
-
-    pub(crate) async fn finish_receipts(&self) {
-        self.receipts.close();
-        self.receipts.wait().await;
     }
 }

@@ -17,25 +17,43 @@
 //! `arbitrary_precision` on. A double of more than 15 significant digits is refused, and the model
 //! is asked to send it as a string.
 
+mod call_ids;
+
 use std::sync::Arc;
 
-use hak_core::{ToolResult, Toolkit};
+use hak_core::{Call, ToolResult, Toolkit};
 use rig_core::message::ToolName;
 use rig_core::tool::{DynamicTool, ToolOutput};
 use serde_json::Value;
 
+pub use crate::call_ids::CallIds;
+
 /// Every tool of `kit`. A refusal is an ordinary output, so that the model reads its reason.
 pub fn tools(kit: &Toolkit) -> Vec<DynamicTool> {
-    tools_with(kit, |kit, method, arguments| async move {
-        kit.call(&method, arguments).await
+    adapt(kit, |kit, method, arguments, id| async move {
+        let Some(id) = id else {
+            return kit.call(&method, arguments).await;
+        };
+        let call = Call::new(method, arguments.to_string()).numbers_are_doubles();
+        kit.run(call.call_id(id)).await
     })
 }
 
 /// Like [`tools`], with `run` making each call from the tool's name and arguments: to show it, say,
-/// or to ask for an approval.
+/// or to ask for an approval. `run` is given no call id.
 pub fn tools_with<F, R>(kit: &Toolkit, run: F) -> Vec<DynamicTool>
 where
     F: Fn(Toolkit, String, Value) -> R + Send + Sync + 'static,
+    R: Future<Output = ToolResult> + Send + 'static,
+{
+    adapt(kit, move |kit, method, arguments, _| {
+        run(kit, method, arguments)
+    })
+}
+
+fn adapt<F, R>(kit: &Toolkit, run: F) -> Vec<DynamicTool>
+where
+    F: Fn(Toolkit, String, Value, Option<String>) -> R + Send + Sync + 'static,
     R: Future<Output = ToolResult> + Send + 'static,
 {
     let run = Arc::new(run);
@@ -46,8 +64,9 @@ where
             name,
             &tool.spec.description,
             tool.schema.clone(),
-            move |arguments| {
-                let result = run(kit.clone(), method.clone(), arguments);
+            move |mut arguments| {
+                let id = call_ids::take(&mut arguments);
+                let result = run(kit.clone(), method.clone(), arguments, id);
                 Box::pin(async move { Ok(ToolOutput::text(result.await.to_json())) })
             },
         ))

@@ -64,5 +64,5 @@ test('calls past the limit are refused clearly, and pay nothing', async (t) => {
   assert.deepEqual([refused, paid, await net.paid()], [CLIENTS - 8, 8, 8]);
   const caller = new Caller();
   t.after(() => caller.close());
-  assert.equal((await caller.call(url, pay(1))).raw.status, 'SUCCESS');
+  assert.equal((await caller.call(url, pay(2))).raw.status, 'SUCCESS');
 });

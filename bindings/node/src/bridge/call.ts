@@ -2,14 +2,14 @@
 
 import { TopicMessageSubmitTransaction, Transaction } from '@hiero-ledger/sdk';
 
-import { withBytes } from '../api.js';
+import { withBytes } from '../parsers.js';
 import { BUILT_IN } from '../rules.js';
 import type { Context, Loose, Tool } from '../types.js';
 import { catalogue } from './catalogue.js';
-import type { Host } from './host.js';
 import { officialForm } from './official-form.js';
 import { Run } from './run.js';
 import { withNumbers } from './schema.js';
+import type { Surroundings } from './surroundings.js';
 
 /** A protobuf field that holds bytes. */
 function field(number: number, bytes: Uint8Array): Buffer {
@@ -41,7 +41,7 @@ export class Call {
   #normalised?: Promise<Loose>;
 
   constructor(
-    private readonly host: Host,
+    private readonly host: Surroundings,
     private readonly tool: Tool,
     params: Loose,
     private readonly context: Context,

@@ -10,7 +10,7 @@ import { AbstractHook, HOOKS, OURS, QUESTIONS, type Stage } from '../rules.js';
 import { handleTransaction } from '../tool.js';
 import type { Context, Loose, Rule, Tool } from '../types.js';
 import { Call } from './call.js';
-import { isPolicy, returnsBytes } from './settings.js';
+import { type Surroundings, isPolicy, returnsBytes } from './surroundings.js';
 
 /** These are mistakes in a policy, not its objections, so they block even if it only asks or logs. */
 const isMistake = (thrown: unknown): boolean => [TypeError, ReferenceError, RangeError, SyntaxError].some((kind) => thrown instanceof kind);
@@ -23,7 +23,7 @@ function withFinisher(rule: Rule & Loose): Rule[] {
 
 const overlaid = (context: Context, own: Loose): Context => new Proxy(context, { get: (target, key) => (Object.hasOwn(own, key) ? own[key] : Reflect.get(target, key)) });
 
-export class Host {
+export class Host implements Surroundings {
   readonly rules: Rule[];
   readonly #given: Rule[];
   readonly #calls = new Map<number, Call>();
@@ -72,7 +72,6 @@ export class Host {
     return toolkit;
   }
 
-  /** The client that tools get: it can pay for queries, and sign nothing else. */
   get queryClient(): Client {
     if (!this.#queryClient) {
       const { network, mirrorNetwork, ledgerId, operatorAccountId, operatorPublicKey } = this.client;

@@ -4,7 +4,7 @@
 import { AccountId, Hbar, HbarAllowance, Long, NftId, PublicKey, Timestamp, TokenAllowance, TokenId, TokenNftAllowance, TokenSupplyType, TokenType, TopicId } from '@hiero-ledger/sdk';
 
 import type { Loose } from '../types.js';
-import type { Host } from './host.js';
+import type { Surroundings } from './surroundings.js';
 
 const account = (id: string): AccountId => (id.startsWith('0x') ? AccountId.fromEvmAddress(0, 0, id) : AccountId.fromString(id));
 /** A list or threshold key, which the official kit never gives, stays as `{ protobufEncoded }`. */
@@ -35,7 +35,7 @@ const newToken = (ours: Loose): object => ({
 });
 const byFactory = (ours: Loose): object => ({ contractId: ours.factoryId ?? undefined });
 
-const FORMS: Record<string, (ours: Loose, host: Host) => object | Promise<object>> = {
+const FORMS: Record<string, (ours: Loose, host: Surroundings) => object | Promise<object>> = {
   transfer_hbar_tool: (ours) => ({ hbarTransfers: [...hbarCredits(ours), { accountId: ours.sourceAccountId, amount: hbar(ours.amount).negated() }] }),
   transfer_hbar_with_allowance_tool: (ours) => ({
     hbarTransfers: hbarCredits(ours),
@@ -88,7 +88,7 @@ function revived([name, value]: [string, Loose]): [string, unknown][] {
   return [[name, /Key$/.test(name) && name !== 'publicKey' && typeof value === 'string' ? PublicKey.fromString(value) : value]];
 }
 
-export async function officialForm(method: string, rawParams: Loose, ours: Loose, host: Host): Promise<object> {
+export async function officialForm(method: string, rawParams: Loose, ours: Loose, host: Surroundings): Promise<object> {
   const fields = ours?.constructor === Object ? Object.entries(ours).flatMap(revived) : [];
   const form = { ...rawParams, schedulingParams: { isScheduled: false }, ...Object.fromEntries(fields), ...(await FORMS[method]?.(ours, host)) };
   if (/^(create|transfer|mint)_erc(20|721)_tool$/.test(method)) {

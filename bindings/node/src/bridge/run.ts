@@ -7,8 +7,7 @@ import { HakError, messageOf } from '../errors.js';
 import { HOOKS, OURS, type Stage } from '../rules.js';
 import { type HandOver, shared } from '../tool.js';
 import type { Context, Loose, RawTransactionResponse, Tool } from '../types.js';
-import type { Host } from './host.js';
-import { returnsBytes } from './settings.js';
+import { type Surroundings, returnsBytes } from './surroundings.js';
 
 type Pause = { transaction: { bytes: string; isJudged: boolean } } | { done: { raw: object; message: string; beside: object } };
 type Waiting = { resolve(receipt: Loose): void; reject(error: Error): void };
@@ -16,7 +15,7 @@ type Waiting = { resolve(receipt: Loose): void; reject(error: Error): void };
 const isTransaction = (value: Loose): value is Transaction => typeof value?.toBytes === 'function' && typeof value.freezeWith === 'function';
 
 /** The bytes, with the defaults that the SDK would fill in when it froze the transaction for `client`. */
-function bytesOf(transaction: Transaction & Loose, { client, context }: Host): string {
+function bytesOf(transaction: Transaction & Loose, { client, context }: Surroundings): string {
   if (!transaction.isFrozen()) {
     transaction.setMaxTransactionFee(transaction.maxTransactionFee ?? client.defaultMaxTransactionFee ?? transaction._defaultMaxTransactionFee);
     const renews = ['tokenCreation', 'consensusCreateTopic'].includes(transaction._getTransactionDataCase()) && transaction.autoRenewPeriod;
@@ -83,7 +82,7 @@ export class Run {
   #onPause?: (pause: Pause) => void;
 
   constructor(
-    private readonly host: Host,
+    private readonly host: Surroundings,
     private readonly tool: Tool & Loose,
     params: Loose,
     context: Context,

@@ -7,15 +7,12 @@ import { BUILT_IN, HOOKS, QUESTIONS } from '../rules.js';
 import { sandboxOf } from '../sandbox.js';
 import type { Context, Loose, Options, Rule, Tool } from '../types.js';
 import { catalogue } from './catalogue.js';
-import type { Host } from './host.js';
 import { jsonSchemaOf } from './schema.js';
+import { isPolicy } from './surroundings.js';
 
 /** What says where `hak` keeps its state. */
 const HOME_VARIABLES = ['HAK_HOME', 'HAK_STORE_URL'];
 const TLS_PORT = /:(443|50212)$/;
-
-export const isPolicy = (rule: Rule): boolean => 'shouldBlockPreToolExecution' in rule;
-export const returnsBytes = ({ mode }: Context): boolean => /^return_?bytes$/i.test(mode ?? '');
 
 function networkOf(client: Client, mirrorUrl: string | undefined): object {
   const name = client.ledgerId?.toString() ?? '';
@@ -59,7 +56,7 @@ function describe(rule: Rule & Loose, index: number, methods: string[]): object[
   return builtIn ? [builtIn.settings, own] : [own];
 }
 
-export function settingsOf({ client, context, tools, rules }: Host, options: Options): object {
+export function settingsOf(client: Client, context: Context, tools: Tool[], rules: Rule[], options: Options): object {
   tools.forEach(refuseWrapped);
   const methods = tools.map((tool) => tool.method);
   const twice = methods.find((method, index) => methods.indexOf(method) !== index);

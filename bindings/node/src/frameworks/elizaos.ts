@@ -1,6 +1,7 @@
 import type { Action, ActionResult, IAgentRuntime, Memory, State } from '@elizaos/core';
 
 import type { ToolInfo, ToolType } from '../types.js';
+import { callIdOf } from './call-id.js';
 import { Toolkit } from './shared.js';
 
 /** ElizaOS chooses an action and leaves its parameters to be asked for. */
@@ -24,8 +25,10 @@ export class HederaElizaOSToolkit extends Toolkit {
   #adapt(tool: ToolInfo): Action & { toolType: ToolType } {
     const handler: Action['handler'] = async (runtime: IAgentRuntime, message, state, _options, callback): Promise<ActionResult> => {
       const answer = await runtime.useModel('TEXT_LARGE', { prompt: question(tool, message, state) });
+      // Some clients derive a message's id from one that is unique only within its room.
+      const callId = message.id && tool.toolType !== 'query' ? callIdOf('elizaos', runtime.agentId, message.roomId, message.id) : undefined;
       // The model's own text goes to the kit, without any words or fence round it.
-      const { raw, humanMessage: text } = await this.api.call(tool.method, /\{.*\}/s.exec(answer)?.[0] ?? answer);
+      const { raw, humanMessage: text } = await this.api.call(tool.method, /\{.*\}/s.exec(answer)?.[0] ?? answer, { callId });
       await callback?.({ text, content: { raw, humanMessage: text } });
       return { success: raw.status === 'SUCCESS', text, data: { raw } };
     };

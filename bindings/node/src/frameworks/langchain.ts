@@ -3,7 +3,25 @@ import { StructuredTool } from '@langchain/core/tools';
 
 import type { HederaAgentAPI } from '../api.js';
 import type { Loose, ParsedOutput, ToolInfo, ToolType } from '../types.js';
+import { callIdOf, looksRandom } from './call-id.js';
 import { Toolkit } from './shared.js';
+
+/** What LangChain and LangGraph tell a tool. */
+interface Invocation {
+  signal?: AbortSignal;
+  toolCall?: { id?: string };
+  configurable?: Record<string, unknown>;
+  state?: { messages?: unknown };
+}
+
+/** These stay the same over a resume and a replay, as the checkpoint's namespace and step do not. */
+function callId(method: string, { toolCall, configurable, state }: Invocation): string | undefined {
+  const id = toolCall?.id;
+  if (!id) return undefined;
+  const messages: Loose[] = Array.isArray(state?.messages) ? state.messages : [];
+  const asking = messages.filter((message) => message?.tool_calls?.some((call: Loose) => call.id === id)).at(-1);
+  return looksRandom(id, method) || looksRandom(asking?.id, method) ? callIdOf('langchain', configurable?.thread_id, asking?.id, id) : undefined;
+}
 
 /** One of the kit's tools, for LangChain. */
 export class HederaAgentKitTool extends StructuredTool {
@@ -28,8 +46,8 @@ export class HederaAgentKitTool extends StructuredTool {
     return Reflect.apply(super.call, Object.create(this, { schema: { value: { type: 'object' } } }), args);
   }
 
-  protected _call(params: unknown, _manager?: unknown, config?: { signal?: AbortSignal }): Promise<string> {
-    return this.api.run(this.method, params, { signal: config?.signal });
+  protected _call(params: unknown, _manager?: unknown, config: Invocation = {}): Promise<string> {
+    return this.api.run(this.method, params, { signal: config.signal, callId: this.toolType === 'query' ? undefined : callId(this.method, config) });
   }
 }
 

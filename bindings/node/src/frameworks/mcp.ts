@@ -9,6 +9,16 @@ import type { ToolkitSettings } from '../types.js';
 const NO_TOKEN =
   'This server can sign, so a call over HTTP needs a token. Its owner must set HAK_HTTP_TOKEN, or pass on requests that middleware such as requireBearerAuth has given an `auth`.';
 
+/** The `_meta` key under which a client names a call. A request id cannot serve: a client that resumes a session counts from 0 again. */
+const CALL_ID = 'hak/callId';
+
+function callIdIn(meta: Record<string, unknown> = {}): string | undefined {
+  const id = meta[CALL_ID];
+  if (id === undefined || id === null) return undefined;
+  if (typeof id !== 'string' || !id) throw new McpError(ErrorCode.InvalidParams, `${CALL_ID} must be a string that is not empty.`);
+  return `mcp:${id}`;
+}
+
 const digest = (text: string): Buffer => createHash('sha256').update(text.trim()).digest();
 
 function carries(authorization: unknown, token: string): boolean {
@@ -39,7 +49,7 @@ export class HederaMCPToolkit extends McpServer {
         if (!token && api.needsToken()) throw new McpError(ErrorCode.InvalidRequest, NO_TOKEN);
         if (token && !carries(requestInfo.headers.authorization, token)) throw new McpError(ErrorCode.InvalidRequest, 'Send the token in the header Authorization: Bearer.');
       }
-      const text = await api.run(params.name, params.arguments, { signal });
+      const text = await api.run(params.name, params.arguments, { signal, callId: callIdIn(params._meta) });
       const result = JSON.parse(text);
       if (result.raw?.errorCode === 'UNKNOWN_TOOL') throw new McpError(ErrorCode.InvalidParams, result.humanMessage);
       const isError = !['SUCCESS', 'PENDING_APPROVAL'].includes((result.raw ?? result).status);

@@ -16,7 +16,8 @@ use crate::ui::{self, Cell, Progress, Table};
 /// Run one tool
 ///
 /// Exits 0 on success, 1 on a failure, 2 on bad usage, configuration or parameters, 3 when a policy
-/// blocks, 4 when approval is pending, and 5 when the outcome is unknown or partial.
+/// blocks, 4 when approval is pending, 5 when the outcome is unknown or partial, and 6 when the same
+/// payment was already made.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak call get_hbar_balance_query", "Read the account's balance"),
@@ -59,23 +60,18 @@ impl Args {
         if let Some(key) = &self.idempotency_key {
             call = call.idempotency_key(key);
         }
-        let Some(delivery) = progress.during(see_through(&kit, kit.start(call))).await? else {
+        let Some(result) = progress.during(see_through(&kit, kit.run(call))).await? else {
             return Ok(Exit::Unsettled);
         };
 
-        let result = delivery.result();
         if result.error_code() == Some(codes::UNKNOWN_TOOL)
             && let Some(error) = setup.not_offered(&config, &kit, &self.tool)
         {
             return Err(error);
         }
-        let exit = Exit::of_result(result);
-        match ui::answer(setup.json, result, || describe(result)) {
-            Ok(()) => {
-                advise(result);
-                delivery.delivered().await;
-            }
-            // Left undelivered, so that the same call gives this result and does not pay again.
+        let exit = Exit::of_result(&result);
+        match ui::answer(setup.json, &result, || describe(&result)) {
+            Ok(()) => advise(&result),
             Err(error) => ui::warn(&format!(
                 "{error}. The call itself ended as {}: {}",
                 result.status(),
@@ -193,6 +189,9 @@ fn advise(result: &ToolResult) {
         (Status::Unknown | Status::Partial, _) => ui::note(
             "Running exactly this command again finishes the call, and does not pay twice.",
         ),
+        _ if Exit::of_result(result) == Exit::AlreadyPaid => {
+            ui::note("To pay again on purpose, add --idempotency-key with a key of its own.");
+        }
         _ => {}
     }
 }

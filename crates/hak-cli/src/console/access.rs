@@ -1,17 +1,16 @@
 //! Who may use the console: its own page, on loopback, with its own token.
 
-use axum::extract::{Request, State};
-use axum::http::uri::Authority;
-use axum::http::{HeaderValue, StatusCode, header};
-use axum::middleware::Next;
+use axum::Router;
+use axum::http::{HeaderValue, header};
+use axum::middleware::map_response;
 use axum::response::{IntoResponse, Response};
+use hak_mcp::access::Guards;
 use hedera_agent_kit::config::Config;
 use hedera_agent_kit::{Error, Result};
-use sha2::{Digest, Sha256};
-use subtle::ConstantTimeEq;
 
 const VARIABLE: &str = "HAK_CONSOLE_TOKEN";
 const SHORTEST: usize = 16;
+const GUARDS: Guards = Guards(|status, message| (status, message.to_owned()).into_response());
 const HEADERS: [(header::HeaderName, &str); 4] = [
     (
         header::CONTENT_SECURITY_POLICY,
@@ -26,12 +25,6 @@ pub(crate) struct Token {
     pub(crate) text: String,
     /// Whether the owner set it.
     pub(crate) is_chosen: bool,
-}
-
-impl Token {
-    pub(super) fn digest(&self) -> [u8; 32] {
-        Sha256::digest(&self.text).into()
-    }
 }
 
 /// The owner's token, unless an agent has the same one, or else a new one.
@@ -65,49 +58,17 @@ pub(crate) fn token(config: &Config) -> Result<Token> {
     })
 }
 
-pub(super) async fn require_token(
-    State(digest): State<[u8; 32]>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let given = request
-        .headers()
-        .get(header::AUTHORIZATION)
-        .and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
-    match given.is_some_and(|given| Sha256::digest(given).ct_eq(&digest).into()) {
-        true => next.run(request).await,
-        false => (
-            StatusCode::UNAUTHORIZED,
-            [(header::WWW_AUTHENTICATE, "Bearer")],
-            "This needs the console's token.",
-        )
-            .into_response(),
-    }
+pub(super) fn require_token(router: Router, token: &Token) -> Router {
+    GUARDS.tokens(router, vec![(&token.text, ())])
 }
 
 /// Refuses another site's page, and one that has pointed its own name at loopback.
-pub(super) async fn same_origin(request: Request, next: Next) -> Response {
-    let headers = request.headers();
-    let host = headers
-        .get(header::HOST)
-        .and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let host = host.filter(|host| ["127.0.0.1", "localhost", "[::1]"].contains(&host.host()));
-    let is_ours = host.is_some_and(|host| {
-        headers
-            .get_all(header::ORIGIN)
-            .iter()
-            .all(|origin| *origin == format!("http://{host}"))
-    });
-    if !is_ours {
-        return (
-            StatusCode::FORBIDDEN,
-            "The console answers only its own page, on a loopback address.",
-        )
-            .into_response();
-    }
-    let mut response = next.run(request).await;
-    response
-        .headers_mut()
-        .extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
-    response
+pub(super) fn only_own_page(router: Router) -> Router {
+    let harden = async |mut response: Response| {
+        let headers = HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value)));
+        response.headers_mut().extend(headers);
+        response
+    };
+    let router = router.layer(map_response(harden));
+    GUARDS.loopback_host(GUARDS.origins(router, Vec::new()))
 }

@@ -7,10 +7,10 @@ mod trail;
 
 use std::sync::Arc;
 
+use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::{get, post};
-use axum::{Router, middleware};
 use hedera_agent_kit::Result;
 use hedera_agent_kit::config::Config;
 use hedera_agent_kit::store::AuditHead;
@@ -73,10 +73,6 @@ pub(crate) fn routes(console: Arc<Console>, token: &Token) -> Router {
         .route("/dry-run/{agent}/{tool}", post(api::dry_run))
         .route("/audit", get(trail::search))
         .route("/chain", get(trail::chain))
-        .layer(middleware::from_fn_with_state(
-            token.digest(),
-            access::require_token,
-        ))
         .with_state(console);
     let page = PAGE
         .into_iter()
@@ -86,7 +82,6 @@ pub(crate) fn routes(console: Arc<Console>, token: &Token) -> Router {
                 get(move || async move { ([(CONTENT_TYPE, kind)], text) }),
             )
         });
-    page.nest("/api", api)
-        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(middleware::from_fn(access::same_origin))
+    let all = page.nest("/api", access::require_token(api, token));
+    access::only_own_page(all.layer(DefaultBodyLimit::max(MAX_BODY_BYTES)))
 }

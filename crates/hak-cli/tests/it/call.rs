@@ -16,11 +16,11 @@ fn with_no_configuration_it_pays_on_a_sandbox_that_lasts() {
             .starts_with("0.0.1002@")
     );
     assert_eq!(first.err, "");
-    hak.run(&["call", "transfer_hbar", &pay(5)])
+    hak.run(&["call", "transfer_hbar", &pay(6)])
         .exits(0)
         .prints(&["✓", "0.0.1002@"])
         .hides("\x1b");
-    assert_eq!(hak.received(), hbar(10));
+    assert_eq!(hak.received(), hbar(11));
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn a_key_pays_once_across_processes() {
 }
 
 #[test]
-fn a_result_that_could_not_be_printed_is_given_to_the_next_call() {
+fn a_repeat_exits_6_even_if_the_first_result_could_not_be_printed() {
     let hak = Hak::new();
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
@@ -120,12 +120,12 @@ fn a_result_that_could_not_be_printed_is_given_to_the_next_call() {
     );
     assert!(unheard.err.contains("ended as SUCCESS"), "{unheard:?}");
 
-    assert_eq!(
-        hak.call(TRANSFER, &pay(5), &[]).exits(0).json()["raw"]["replayed"],
-        true
-    );
+    let repeat = hak.run(&["call", TRANSFER, &pay(5)]);
     assert_eq!(hak.received(), hbar(5));
-    hak.call(TRANSFER, &pay(5), &[]).exits(0);
+    let repeat = repeat.exits(6).prints(&["ALREADY_PAID"]);
+    assert!(repeat.err.contains("--idempotency-key"), "{repeat:?}");
+    hak.call(TRANSFER, &pay(5), &["--idempotency-key", "again"])
+        .exits(0);
     assert_eq!(hak.received(), hbar(10));
 }
 

@@ -3,29 +3,25 @@
 //! It keeps nothing about a client between requests, so memory does not grow with their number
 //! and any replica can answer any call.
 
-mod access;
 mod connection;
 mod endpoint;
+mod refusal;
 mod routes;
+mod session;
 
-use std::net::SocketAddr;
-use std::pin::pin;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
-use std::time::Duration;
 
+use axum::Router;
 use futures_util::future::join_all;
+use hak_core::text::quote;
 use hak_core::{Error, Result};
 use tokio::net::{TcpListener, TcpSocket};
-use tokio::sync::Semaphore;
-use tokio_util::task::TaskTracker;
 
-use self::access::Access;
-use self::routes::Routes;
-use crate::McpServer;
-use crate::server::LAST_WRITES;
+use crate::access::Origin;
+use crate::metrics::Metrics;
+use crate::server::{Agent, LAST_WRITES, McpServer};
 
-/// Further connections wait in the listen queue.
-const MAX_CONNECTIONS: usize = 8192;
 const BACKLOG: u32 = 4096;
 
 /// Agents to serve at `/mcp`, each chosen by its bearer token.
@@ -45,7 +41,8 @@ impl HttpServer {
     /// toolkit with its own agent name.
     #[must_use]
     pub fn agent(mut self, token: impl Into<String>, server: McpServer) -> Self {
-        self.agents.push((Some(token.into()), server));
+        let token = token.into().trim().to_owned();
+        self.agents.push((Some(token), server));
         self
     }
 
@@ -67,20 +64,65 @@ impl HttpServer {
 
     /// Checks the set-up, then listens. Port 0 picks a free one.
     pub async fn bind(self, address: SocketAddr) -> Result<HttpListener> {
-        let agents = self
-            .agents
-            .into_iter()
-            .map(|(token, server)| (token, server.into_agent()));
-        let mut access = Access::new(agents.collect(), &self.allowed_origins, address.ip())?;
+        let metrics = Arc::new(Metrics::new());
+        let agents = self.agents.into_iter();
+        let agents: Vec<_> = agents
+            .map(|(token, server)| (token, server.into_agent(Some(metrics.clone()))))
+            .collect();
+        check_agents(&agents, address.ip())?;
+        let origins = self.allowed_origins.iter().map(|text| {
+            Origin::parse(text).ok_or_else(|| {
+                Error::config(format!(
+                    "{} is not an origin; write one like https://app.example.com",
+                    quote(text)
+                ))
+            })
+        });
+        let mut origins = origins.collect::<Result<Vec<_>>>()?;
+
         let (listener, address) = listen(address)
             .map_err(|error| Error::config(format!("cannot listen on {address}: {error}")))?;
-        access.allow_own_origin(address.port());
+        let own = |host| Origin::parse(&format!("http://{host}:{}", address.port()));
+        origins.extend(
+            ["localhost", "127.0.0.1", "[::1]"]
+                .into_iter()
+                .filter_map(own),
+        );
         Ok(HttpListener {
             listener,
             address,
-            routes: Arc::new(Routes::new(access)),
+            router: routes::router(&agents, origins, metrics),
+            agents: agents.into_iter().map(|(_, agent)| agent).collect(),
         })
     }
+}
+
+fn check_agents(agents: &[(Option<String>, Arc<Agent>)], ip: IpAddr) -> Result<()> {
+    if agents.is_empty() {
+        return Err(Error::config("the HTTP server has no agent to serve"));
+    }
+    for (index, (token, agent)) in agents.iter().enumerate() {
+        let earlier = || agents.iter().take(index);
+        let problem = match token.as_deref() {
+            None if agents.len() > 1 => "needs a token, since it is not the only agent",
+            None if !ip.is_loopback() => {
+                &format!("needs a token, since {ip} is not a loopback address")
+            }
+            None if agent.kit.can_sign() && !agent.kit.context().network().is_in_process() => {
+                "needs a token, since any program on this machine could have it sign"
+            }
+            Some("") => "has an empty token",
+            Some(token) if !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
+                "has a token with a space or a character outside ASCII"
+            }
+            _ if earlier().any(|(other, _)| other == token) => "has another agent's token",
+            _ if earlier().any(|(_, other)| other.name == agent.name) => "is served twice",
+            _ => continue,
+        };
+        let name = quote(&agent.name);
+        return Err(Error::config(format!("agent {name} {problem}")));
+    }
+    Ok(())
 }
 
 fn listen(address: SocketAddr) -> std::io::Result<(TcpListener, SocketAddr)> {
@@ -100,7 +142,8 @@ fn listen(address: SocketAddr) -> std::io::Result<(TcpListener, SocketAddr)> {
 pub struct HttpListener {
     listener: TcpListener,
     address: SocketAddr,
-    routes: Arc<Routes>,
+    router: Router,
+    agents: Vec<Arc<Agent>>,
 }
 
 impl HttpListener {
@@ -112,32 +155,9 @@ impl HttpListener {
     /// Serves until `stop` completes, then finishes the payments under way, writes their results
     /// and shuts the toolkits down.
     pub async fn serve(self, stop: impl Future<Output = ()>) {
-        let Self {
-            listener, routes, ..
-        } = self;
-        let connections = TaskTracker::new();
-        let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-        let mut stop = pin!(stop);
-        loop {
-            let accept = async { (room.clone().acquire_owned().await, listener.accept().await) };
-            match tokio::select! { accepted = accept => accepted, () = &mut stop => break } {
-                (place, Ok((stream, _))) => {
-                    let serving = connection::serve(stream, routes.clone());
-                    connections.spawn(async move { drop((serving.await, place)) });
-                }
-                (_, Err(error)) => {
-                    // Most often the process is out of file descriptors, until a connection ends.
-                    tracing::warn!(%error, "cannot accept a connection");
-                    tokio::time::sleep(Duration::from_millis(100)).await;
-                }
-            }
-        }
-
-        drop(listener);
-        routes.stopping.cancel();
-        connections.close();
-        join_all(routes.agents().map(|agent| agent.finish_payments())).await;
-        let _ = tokio::time::timeout(LAST_WRITES, connections.wait()).await;
-        join_all(routes.agents().map(|agent| agent.finish_receipts())).await;
+        let open = connection::accept_until(self.listener, self.router, stop).await;
+        let closed = tokio::spawn(open.shutdown());
+        join_all(self.agents.iter().map(|agent| agent.finish_payments())).await;
+        let _ = tokio::time::timeout(LAST_WRITES, closed).await;
     }
 }

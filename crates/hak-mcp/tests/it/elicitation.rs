@@ -54,8 +54,10 @@ async fn a_request_state_approves_its_own_call_once() {
         raw(&pipe.ask(stateless(20, Some(state))).await)["status"],
         "SUCCESS"
     );
+    let mut another = stateless(20, Some(state));
+    another["params"]["arguments"]["idempotencyKey"] = json!("another");
     assert_eq!(
-        pipe.ask(stateless(20, Some(state))).await["result"]["resultType"],
+        pipe.ask(another).await["result"]["resultType"],
         "input_required"
     );
     assert_eq!(received(&sandbox), 20 * HBAR);
@@ -84,7 +86,8 @@ async fn only_a_plain_yes_approves() {
             "ERROR",
         ),
     ] {
-        let question = pipe.ask(pay(1, 20)).await;
+        let amount = if status == "ERROR" { 30 } else { 20 };
+        let question = pipe.ask(pay(1, amount)).await;
         assert_eq!(question["method"], "elicitation/create");
         assert_eq!(
             raw(&pipe

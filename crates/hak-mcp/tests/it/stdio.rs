@@ -12,15 +12,15 @@ fn server(sandbox: &Sandbox) -> McpServer {
 #[tokio::test]
 async fn every_revision_with_a_handshake_is_served() {
     let sandbox = Sandbox::ephemeral();
-    for version in ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"] {
+    for (amount, version) in (1..).zip(["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"]) {
         let mut pipe = Pipe::open(server(&sandbox));
         assert_eq!(
             pipe.ask(initialize(version, json!({}))).await["result"]["protocolVersion"],
             version
         );
-        assert_eq!(raw(&pipe.ask(pay(1, 1)).await)["status"], "SUCCESS");
+        assert_eq!(raw(&pipe.ask(pay(1, amount)).await)["status"], "SUCCESS");
     }
-    assert_eq!(received(&sandbox), 4 * HBAR);
+    assert_eq!(received(&sandbox), 10 * HBAR);
 }
 
 #[tokio::test]
@@ -121,18 +121,15 @@ async fn an_amount_never_passes_through_a_float() {
 async fn a_bad_line_is_refused_and_the_next_is_served() {
     let sandbox = Sandbox::ephemeral();
     let mut pipe = Pipe::initialized(server(&sandbox).max_request_bytes(1000)).await;
-    let twice = pay(1, 1)
-        .to_string()
-        .replace(r#""name""#, r#""arguments":{},"name""#);
-    let long = |spaces| format!("{}{}", pay(1, 1), " ".repeat(spaces));
+    let long = format!("{}{}", pay(1, 1), " ".repeat(1000));
     let nameless = request(1, "tools/call", json!({ "arguments": {} })).to_string();
+    let mut misnamed = pay(1, 1);
+    misnamed["params"]["_meta"] = json!({ "hak/callId": 7 });
     for (line, code, id) in [
-        ("{".to_owned(), -32700, json!(null)),
         ("[]".to_owned(), -32600, json!(null)),
         (nameless, -32602, json!(1)),
-        (twice, -32602, json!(1)),
-        (long(1000), -32600, json!(1)),
-        ("x".repeat(1 << 20), -32600, json!(null)),
+        (misnamed.to_string(), -32602, json!(1)),
+        (long, -32600, json!(1)),
     ] {
         let response = pipe.ask(&line).await;
         assert_eq!(
@@ -141,8 +138,10 @@ async fn a_bad_line_is_refused_and_the_next_is_served() {
             "{response}"
         );
     }
-    pipe.input.write_all(b"\xff\n").await.unwrap();
-    assert_eq!(pipe.next().await["error"]["code"], -32700);
+    // These have no id to answer.
+    for line in [&b"{"[..], b"\xff", &vec![b'x'; 1 << 20]] {
+        pipe.input.write_all(&[line, b"\n"].concat()).await.unwrap();
+    }
 
     assert_eq!(
         raw(&pipe.ask(format!("\r\n\u{feff}{}\r", pay(1, 2))).await)["status"],
@@ -162,64 +161,37 @@ async fn a_cancelled_payment_is_finished_and_its_repeat_does_not_pay_again() {
     assert_eq!(pipe.ask(request(2, "ping", json!({}))).await["id"], 2);
     brake.release();
 
-    let repeat = pipe.ask(pay(3, 5)).await;
-    assert_eq!(
-        (&repeat["id"], &raw(&repeat)["status"]),
-        (&json!(3), &json!("SUCCESS"))
-    );
-    assert_eq!(received(&sandbox), 5 * HBAR);
-    pipe.ask(pay(4, 5)).await;
-    assert_eq!(received(&sandbox), 10 * HBAR);
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_repeat_in_the_same_write_as_the_cancellation_does_not_pay_again() {
-    for _ in 0..10 {
-        let sandbox = Sandbox::ephemeral();
-        let (brake, kit) = Brake::on(&sandbox);
-        let mut pipe = Pipe::initialized(McpServer::new(kit.build().unwrap())).await;
-        pipe.send(pay(1, 5)).await;
-        brake.holds_a_payment().await;
-        pipe.send(format!("{}\n{}", cancel(1), pay(2, 5))).await;
-        brake.holds_a_payment().await;
-        brake.release();
-        assert_eq!(raw(&pipe.next().await)["status"], "SUCCESS");
-        pipe.stop.send(()).unwrap();
-        pipe.server.await.unwrap().unwrap();
-        assert_eq!(received(&sandbox), 5 * HBAR);
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_result_that_is_cancelled_while_it_waits_to_be_written_answers_the_repeat() {
-    let sandbox = Sandbox::ephemeral();
-    let mut pipe = Pipe::initialized(server(&sandbox)).await;
-    // Two lists fill the pipe.
-    let list = |id| request(id, "tools/list", json!({}));
-    for message in [list(1), list(2), pay(3, 5), cancel(3), pay(4, 5)] {
-        pipe.send(message).await;
-        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
-    }
-    for id in 1..=2 {
-        assert_eq!(pipe.next().await["id"], id);
-    }
-    assert_eq!(raw(&pipe.next().await)["replayed"], true);
+    assert_eq!(pipe.ask(pay(3, 5)).await["id"], 3);
     assert_eq!(received(&sandbox), 5 * HBAR);
 }
 
 #[tokio::test]
-async fn a_result_that_could_not_be_written_goes_to_the_next_server() {
+async fn a_repeat_is_refused_unless_its_call_id_shows_it_to_be_a_replay() {
     let sandbox = Sandbox::ephemeral();
-    let first = kit(&sandbox).build().unwrap();
-    let second = kit(&sandbox).store(first.store().clone()).build().unwrap();
-    let mut pipe = Pipe::initialized(McpServer::new(first)).await;
+    let mut pipe = Pipe::initialized(server(&sandbox)).await;
+    let named = |id: &str| {
+        let mut call = pay(1, 5);
+        call["params"]["_meta"] = json!({ "hak/callId": id });
+        call
+    };
+    let first = pipe.ask(named("one")).await;
+    let replay = pipe.ask(named("one")).await;
+    let repeats = [pipe.ask(named("two")).await, pipe.ask(pay(1, 5)).await];
+    assert_eq!(received(&sandbox), 5 * HBAR);
+    assert_eq!(raw(&replay)["transactionId"], raw(&first)["transactionId"]);
+    for repeat in repeats {
+        assert_eq!(repeat["result"]["isError"], true);
+        assert_eq!(raw(&repeat)["errorCode"], "ALREADY_PAID");
+    }
+}
+
+#[tokio::test]
+async fn a_client_that_reads_no_more_ends_the_server_once_its_payment_is_made() {
+    let sandbox = Sandbox::ephemeral();
+    let mut pipe = Pipe::initialized(server(&sandbox)).await;
     pipe.send(pay(1, 5)).await;
     drop(pipe.output);
     pipe.server.await.unwrap().unwrap();
-    assert_eq!(received(&sandbox), 5 * HBAR);
-
-    let mut pipe = Pipe::initialized(McpServer::new(second)).await;
-    assert_eq!(raw(&pipe.ask(pay(1, 5)).await)["replayed"], true);
     assert_eq!(received(&sandbox), 5 * HBAR);
 }
 
@@ -239,7 +211,7 @@ async fn a_call_past_the_limit_is_refused_until_a_slot_is_free() {
     assert_eq!(received(&sandbox), 5 * HBAR);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_payment_under_way_is_answered_after_a_stop_or_the_end_of_input() {
     for by_signal in [true, false] {
         let sandbox = Sandbox::ephemeral();
@@ -252,7 +224,8 @@ async fn a_payment_under_way_is_answered_after_a_stop_or_the_end_of_input() {
         } else {
             pipe.input.shutdown().await.unwrap();
         }
-        tokio::task::yield_now().await;
+        // Longer than rmcp waits by itself.
+        tokio::time::sleep(std::time::Duration::from_secs(8)).await;
         brake.release();
         pipe.server.await.unwrap().unwrap();
         let response: Value =

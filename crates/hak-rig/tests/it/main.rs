@@ -57,6 +57,11 @@ async fn model(State(amounts): State<Arc<[&str]>>, Json(request): Json<Value>) -
 }
 
 async fn converse(kit: &Toolkit, amounts: &[&'static str]) -> Value {
+    converse_in("", kit, amounts).await
+}
+
+/// An empty `scope` gives no call ids.
+async fn converse_in(scope: &str, kit: &Toolkit, amounts: &[&'static str]) -> Value {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(
@@ -80,6 +85,7 @@ async fn converse(kit: &Toolkit, amounts: &[&'static str]) -> Value {
         &agent
             .prompt("Pay them.")
             .max_turns(10)
+            .add_hook(hak_rig::CallIds::new(kit, scope))
             .run()
             .await
             .unwrap()
@@ -134,4 +140,20 @@ async fn an_amount_that_a_double_would_round_is_never_paid_rounded() {
     }
     assert_eq!(told[0]["raw"]["status"], "SUCCESS");
     assert_eq!(balance(&kit).await, "190000000.00000002");
+}
+
+#[tokio::test]
+async fn a_run_that_is_made_again_gets_its_first_result() {
+    let kit = kit();
+    let first = converse_in("run 1", &kit, &["5"]).await;
+    assert_eq!(first[0]["raw"]["status"], "SUCCESS");
+    let again = converse_in("run 1", &kit, &["5"]).await;
+    // The model's id for the call is the same here, and names another call.
+    let other = converse_in("run 2", &kit, &["5"]).await;
+    assert_eq!(balance(&kit).await, "100000005");
+    assert_eq!(
+        again[0]["raw"]["transactionId"],
+        first[0]["raw"]["transactionId"]
+    );
+    assert_eq!(other[0]["raw"]["errorCode"], "ALREADY_PAID");
 }

@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use hedera_agent_kit::{Decision, Result, Status, ToolResult, Toolkit};
+use hedera_agent_kit::{Call, Decision, Result, Status, ToolResult, Toolkit};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, mpsc};
 
@@ -75,10 +75,14 @@ impl Terminal {
             ),
             json!({ "type": "call", "tool": tool, "params": params }),
         );
-        let mut result = kit.call(tool, params).await;
+        // rig tells a tool no id, and a chat is never replayed. This one ties the call to its repeat
+        // after an approval.
+        let call = Call::new(tool, params.to_string())
+            .call_id(format!("chat:{:032x}", rand::random::<u128>()));
+        let mut result = kit.run(call.clone()).await;
         if let (Status::PendingApproval, Some(id)) = (result.status(), result.text("approvalId")) {
             match self.decide(kit, id).await {
-                Ok(true) => result = kit.call(tool, params).await,
+                Ok(true) => result = kit.run(call).await,
                 Ok(false) => {}
                 Err(error) => ui::report(&error),
             }

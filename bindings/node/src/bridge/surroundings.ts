@@ -1,0 +1,16 @@
+// What the parts of one call need from their toolkit.
+
+import type { Client } from '@hiero-ledger/sdk';
+
+import type { Context, Rule } from '../types.js';
+
+export interface Surroundings {
+  readonly client: Client;
+  /** The client that tools get: it can pay for queries, and sign nothing else. */
+  readonly queryClient: Client;
+  disguised(context: Context): Context;
+  decimalsOf(token: string): Promise<number>;
+}
+
+export const isPolicy = (rule: Rule): boolean => 'shouldBlockPreToolExecution' in rule;
+export const returnsBytes = ({ mode }: Context): boolean => /^return_?bytes$/i.test(mode ?? '');
