@@ -6,13 +6,14 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Parser;
-use hedera_agent_kit::{Error, Hook, Plugin, Policy, Result, ToolResult, ToolkitBuilder};
+use hedera_agent_kit::{Error, Hook, Plugin, Policy, Result, ToolResult};
 use tokio::runtime::Builder;
 use tracing::Level;
 use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::prelude::*;
 
-use crate::args::Cli;
+use crate::additions::{Additions, Rule};
+use crate::commands::cli::{self, Cli};
 use crate::exit::Exit;
 use crate::setup::Setup;
 use crate::ui;
@@ -23,52 +24,42 @@ const MAX_WORKERS: usize = 8;
 /// A `hak` command, with additions of your own.
 #[derive(Clone)]
 pub struct App {
-    pub(crate) plugins: Vec<Plugin>,
-    pub(crate) default_plugins: Vec<String>,
-    rules: Vec<Rule>,
-}
-
-#[derive(Clone)]
-enum Rule {
-    Policy(Arc<dyn Policy>),
-    Hook(Arc<dyn Hook>),
+    additions: Additions,
 }
 
 impl App {
     /// The command as it is shipped.
     pub fn new() -> Self {
         Self {
-            plugins: Vec::new(),
-            default_plugins: vec!["core".to_owned(), "guard".to_owned()],
-            rules: Vec::new(),
+            additions: Additions::default(),
         }
     }
 
     /// Always loads `plugin`, beside the built-in ones that the configuration lists.
     #[must_use]
     pub fn plugin(mut self, plugin: Plugin) -> Self {
-        self.plugins.push(plugin);
+        self.additions.plugins.push(plugin);
         self
     }
 
     /// The built-in plugins to load when the configuration lists none, in place of `core` and `guard`.
     #[must_use]
     pub fn default_plugins(mut self, names: &[&str]) -> Self {
-        self.default_plugins = names.iter().map(|name| (*name).to_owned()).collect();
+        self.additions.default_plugins = names.iter().map(|name| (*name).to_owned()).collect();
         self
     }
 
     /// Applies `policy` to every agent, after the policies of the configuration.
     #[must_use]
     pub fn policy(mut self, policy: impl Policy) -> Self {
-        self.rules.push(Rule::Policy(Arc::new(policy)));
+        self.additions.rules.push(Rule::Policy(Arc::new(policy)));
         self
     }
 
     /// Runs `hook` for every agent, after the configuration's and in order with [`policy`](Self::policy).
     #[must_use]
     pub fn hook(mut self, hook: impl Hook) -> Self {
-        self.rules.push(Rule::Hook(Arc::new(hook)));
+        self.additions.rules.push(Rule::Hook(Arc::new(hook)));
         self
     }
 
@@ -82,7 +73,7 @@ impl App {
     pub fn run_with(self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
         let cli = match Cli::try_parse_from(arguments.into_iter().map(Into::into)) {
             Ok(cli) => cli,
-            Err(error) => return crate::args::report(&error).into(),
+            Err(error) => return cli::report(&error).into(),
         };
         let answers_in_json = cli.json && cli.command.prints_one_result();
         let exit = self.execute(cli).unwrap_or_else(|error| {
@@ -101,7 +92,7 @@ impl App {
         let workers = std::thread::available_parallelism()
             .map_or(1, usize::from)
             .min(MAX_WORKERS);
-        let may_block = !self.plugins.is_empty() || !self.rules.is_empty();
+        let may_block = !self.additions.plugins.is_empty() || !self.additions.rules.is_empty();
         let runtime = match cli.command.serves_many() || may_block {
             true => Builder::new_multi_thread()
                 .worker_threads(workers)
@@ -111,21 +102,11 @@ impl App {
             false => Builder::new_current_thread().enable_all().build(),
         };
         let runtime = runtime.map_err(|error| Error::msg(format!("cannot start: {error}")))?;
-        let setup = Setup::new(self, cli.config, cli.json);
+        let setup = Setup::new(self.additions, cli.config, cli.json);
         let exit = runtime.block_on(cli.command.run(&setup));
         // Dropping it would wait for a read of standard input.
         runtime.shutdown_background();
         exit
-    }
-
-    pub(crate) fn add_rules(&self, builder: ToolkitBuilder) -> ToolkitBuilder {
-        self.rules
-            .iter()
-            .cloned()
-            .fold(builder, |builder, rule| match rule {
-                Rule::Policy(policy) => builder.policy(policy),
-                Rule::Hook(hook) => builder.hook(hook),
-            })
     }
 }
 
@@ -165,7 +146,7 @@ impl Default for App {
 impl fmt::Debug for App {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("App")
-            .field("plugins", &self.plugins)
+            .field("plugins", &self.additions.plugins)
             .finish_non_exhaustive()
     }
 }

@@ -9,8 +9,10 @@
 //! }
 //! ```
 
+mod additions;
 mod app;
 mod args;
+mod audit_entry;
 mod commands;
 mod console;
 mod exit;

@@ -14,13 +14,13 @@ use hedera_agent_kit::{
 };
 use parking_lot::Mutex;
 
-use crate::App;
+use crate::additions::Additions;
 use crate::args::ToolkitArgs;
 
 /// The program's additions, and the flags that every command takes.
 #[derive(Clone)]
 pub(crate) struct Setup {
-    app: App,
+    additions: Additions,
     file: Option<PathBuf>,
     /// `--json`.
     pub(crate) json: bool,
@@ -42,8 +42,12 @@ impl Live {
 }
 
 impl Setup {
-    pub(crate) fn new(app: App, file: Option<PathBuf>, json: bool) -> Self {
-        Self { app, file, json }
+    pub(crate) fn new(additions: Additions, file: Option<PathBuf>, json: bool) -> Self {
+        Self {
+            additions,
+            file,
+            json,
+        }
     }
 
     /// `--config`.
@@ -56,8 +60,8 @@ impl Setup {
         let mut sources = Sources::discover(self.file.clone())?;
         sources
             .default_plugins
-            .clone_from(&self.app.default_plugins);
-        sources.plugins.clone_from(&self.app.plugins);
+            .clone_from(&self.additions.default_plugins);
+        sources.plugins.clone_from(&self.additions.plugins);
         Ok(sources)
     }
 
@@ -84,9 +88,9 @@ impl Setup {
         build: impl Fn(&Config, ToolkitBuilder) -> Result<Toolkit> + Send + 'static,
     ) -> Result<Live> {
         let latest = Arc::new(Mutex::new(config.clone()));
-        let (app, noted) = (self.app.clone(), latest.clone());
+        let (additions, noted) = (self.additions.clone(), latest.clone());
         let kit = config.reloading_toolkit(move |config, builder| {
-            let kit = build(config, app.add_rules(builder))?;
+            let kit = build(config, additions.add_rules(builder))?;
             *noted.lock() = config.clone();
             Ok(kit)
         });
@@ -98,7 +102,7 @@ impl Setup {
 
     /// A builder with the program's own policies and hooks, for a toolkit that follows no edit.
     pub(crate) async fn builder(&self, config: &Config) -> Result<ToolkitBuilder> {
-        Ok(self.app.add_rules(config.builder().await?))
+        Ok(self.additions.add_rules(config.builder().await?))
     }
 
     /// A toolkit with no tools, policies or key, for the approvals and audit trail of `config`'s ledger.
@@ -114,7 +118,7 @@ impl Setup {
         let builder = Toolkit::builder(Network::named("local")?);
         let plugins = plugins::all_plugins()
             .into_iter()
-            .chain(self.app.plugins.iter().cloned());
+            .chain(self.additions.plugins.iter().cloned());
         builder
             .mode(AgentMode::ReturnBytes)
             .plugins(plugins)

@@ -8,10 +8,13 @@
 //! assert_eq!(reply.status, 200);
 //! ```
 
+mod admin;
 mod controls;
 mod error;
 mod evm;
 mod genesis;
+mod handling;
+mod key_pair;
 mod ledger;
 mod mirror;
 mod node;
@@ -22,7 +25,7 @@ mod store;
 
 pub use controls::{Fault, SnapshotId};
 pub use error::{CallError, Error};
-pub use genesis::GenesisAccount;
+pub use key_pair::GenesisAccount;
 pub use sandbox::{RestReply, Sandbox};
 pub use server::{ServeOptions, Server};
 

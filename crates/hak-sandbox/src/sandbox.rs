@@ -5,13 +5,14 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use parking_lot::Mutex;
 
-use crate::controls::{self, Session};
+use crate::controls::{Session, Sessions};
+use crate::ledger::address_book::Endpoint;
 use crate::ledger::{NODES, time};
 use crate::mirror::{self, Answer, Refusal};
-use crate::node::{self, Door};
-use crate::server::Endpoint;
+use crate::node::{self, Door, payments};
+use crate::services::schedule;
 use crate::store::{self, State};
-use crate::{CallError, Error, Fault, GenesisAccount, SnapshotId, genesis};
+use crate::{CallError, Error, Fault, GenesisAccount, SnapshotId, admin, genesis};
 
 /// A Hedera network. Clones share it.
 #[derive(Clone)]
@@ -102,7 +103,7 @@ impl Sandbox {
                 return Err(Refusal::too_large());
             }
             match path.strip_prefix("/sandbox/v1/") {
-                Some(path) => controls::routes::answer(session, method, path, body),
+                Some(path) => admin::answer(session, method, path, body),
                 None => mirror::answer(session, endpoints, method, path, query, body),
             }
         });
@@ -149,11 +150,17 @@ impl Sandbox {
     pub fn clear_faults(&self) -> Result<(), Error> {
         self.session(|session| session.clear_faults())
     }
+}
 
-    pub(crate) fn session<T>(&self, work: impl FnOnce(&mut Session) -> T) -> Result<T, Error> {
+impl Sessions for Sandbox {
+    fn session<T>(&self, work: impl FnOnce(&mut Session) -> T) -> Result<T, Error> {
+        let catch_up = |state: &mut State, now| {
+            payments::release_due(state, now);
+            schedule::run_expired(state, now);
+        };
         self.state
             .lock()
-            .transact(|state| work(&mut Session::begin(state)))
+            .transact(|state| work(&mut Session::begin(state, genesis::create, catch_up)))
     }
 }
 

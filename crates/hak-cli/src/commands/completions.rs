@@ -6,7 +6,7 @@ use clap_complete::Shell;
 use hedera_agent_kit::Result;
 use serde_json::json;
 
-use crate::args::Cli;
+use super::cli::Cli;
 use crate::exit::Exit;
 use crate::setup::Setup;
 use crate::ui;

@@ -9,7 +9,7 @@ use hedera_agent_kit::tool_names::{APPROVE_HBAR_ALLOWANCE_TOOL, TRANSFER_HBAR_TO
 use hedera_agent_kit::{Result, plugins};
 use serde_json::json;
 
-use super::audit::{self, Entry};
+use crate::audit_entry::{self, Entry};
 use crate::exit::Exit;
 use crate::setup::Setup;
 use crate::ui::style::{BAD, FAINT, GOOD, NAME, STRONG, paint};
@@ -111,7 +111,7 @@ impl Args {
             sections.push(format!(
                 "{}\n\n{}",
                 paint(STRONG, &heading),
-                audit::table(&entries, false).indented(2)
+                audit_entry::table(&entries, false).indented(2)
             ));
             ui::print(&sections.join("\n"))?;
             ui::note(

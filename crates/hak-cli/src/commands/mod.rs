@@ -1,10 +1,11 @@
 //! The commands, a file each. Each has an `Args` whose comment is its help, and a `run`.
 
 mod approvals;
-pub(crate) mod audit;
+mod audit;
 mod budget;
 mod call;
 mod chat;
+pub(crate) mod cli;
 mod completions;
 mod console;
 mod demo;

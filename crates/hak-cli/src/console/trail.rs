@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::Console;
 use super::api::Reply;
-use crate::commands::audit::Entry;
+use crate::audit_entry::Entry;
 
 const PAGE: usize = 50;
 /// How many entries one request reads in a search for words, which no index covers.

@@ -89,7 +89,7 @@ fn a_head_that_was_kept_shows_a_chain_that_was_replaced() {
             .as_str()
             .unwrap()
     );
-    hak.call(TRANSFER, &pay(1), &[]).exits(0);
+    hak.call(TRANSFER, &pay(3), &[]).exits(0);
     hak.run(&["audit", "verify", "--head", &head]).exits(0);
     other
         .run(&["audit", "verify", "--head", &head])

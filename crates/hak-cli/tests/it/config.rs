@@ -330,7 +330,7 @@ fn an_agent_has_its_own_tools_and_further_policies() {
     hak.call(TRANSFER, &pay(21), &payroll).exits(3);
     hak.call(TRANSFER, &pay(20), &[]).exits(0);
     hak.call(TRANSFER, &pay(20), &payroll).exits(0);
-    hak.call(TRANSFER, &pay(20), &payroll).exits(3);
+    hak.call(TRANSFER, &pay_again(20), &payroll).exits(3);
     hak.run(&["tools", "--agent", "payrol"])
         .refuses(&["\"payroll\""]);
 

@@ -87,7 +87,7 @@ fn every_form_in_a_key_file_signs() {
         let (hak, mut paid) = (user(account), 0);
         for form in forms {
             hak.write("key", form);
-            hak.call(TRANSFER, &pay(1), &[]).exits(0);
+            hak.call(TRANSFER, &pay_again(1), &[]).exits(0);
             paid += 1;
         }
         assert_eq!(hak.received(), hbar(paid));
@@ -107,10 +107,10 @@ fn pem_in_a_variable_signs_however_its_lines_are_joined() {
         pem.clone(),
     ] {
         hak.write(".env", format!("HEDERA_PRIVATE_KEY={value}\nNOTE=1"));
-        hak.call(TRANSFER, &pay(1), &[]).exits(0);
+        hak.call(TRANSFER, &pay_again(1), &[]).exits(0);
     }
     let hak = hak.env("HEDERA_PRIVATE_KEY", &pem);
-    hak.call(TRANSFER, &pay(1), &[]).exits(0);
+    hak.call(TRANSFER, &pay_again(1), &[]).exits(0);
     assert_eq!(hak.received(), hbar(6));
 }
 

@@ -76,7 +76,11 @@ fn a_cap_a_budget_and_a_list_of_payees_hold_across_processes() {
         cap(100)
     ));
     let calls: Vec<_> = (0..6)
-        .map(|_| hak.command(&["call", TRANSFER, &pay(100)]).spawn().unwrap())
+        .map(|_| {
+            hak.command(&["call", TRANSFER, &pay_again(100)])
+                .spawn()
+                .unwrap()
+        })
         .collect();
     let mut codes: Vec<_> = calls
         .into_iter()
@@ -104,6 +108,6 @@ fn a_cap_a_budget_and_a_list_of_payees_hold_across_processes() {
 fn a_rate_limit_holds_across_processes() {
     let hak = Hak::with("[[policy]]\ntype = \"rate_limit\"\nmax = 2\nper = \"1h\"");
     for exit in [0, 0, 3] {
-        hak.call(TRANSFER, &pay(1), &[]).exits(exit);
+        hak.call(TRANSFER, &pay_again(1), &[]).exits(exit);
     }
 }

@@ -75,7 +75,7 @@ fn served_and_embedded_it_is_one_ledger_with_one_budget() {
     hak.call(TRANSFER, &pay(10), &["--config", "served.toml"])
         .exits(0);
     assert_eq!(hak.received(), hbar(10));
-    hak.call(TRANSFER, &pay(10), &[]).exits(3);
+    hak.call(TRANSFER, &pay_again(10), &[]).exits(3);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -15,6 +16,14 @@ const GENESIS_TINYBARS: i64 = 100_000_000 * 100_000_000;
 
 pub(crate) fn pay(amount: impl Into<Value>) -> String {
     json!({ "transfers": [{ "accountId": PAYEE, "amount": amount.into() }] }).to_string()
+}
+
+/// With a key of its own, so that it is paid however often the same payment has been.
+pub(crate) fn pay_again(amount: u32) -> String {
+    static KEYS: AtomicU32 = AtomicU32::new(0);
+    let key = format!("payment {}", KEYS.fetch_add(1, Ordering::Relaxed));
+    json!({ "transfers": [{ "accountId": PAYEE, "amount": amount }], "idempotencyKey": key })
+        .to_string()
 }
 
 pub(crate) fn cap(hbar: u32) -> String {

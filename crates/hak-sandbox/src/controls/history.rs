@@ -18,7 +18,7 @@ const MAX_SNAPSHOTS: usize = 1000;
 
 /// Names a state of the ledger to which [`Sandbox::restore`](crate::Sandbox::restore) returns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct SnapshotId(pub(super) u64);
+pub struct SnapshotId(pub(crate) u64);
 
 #[derive(Clone, PartialEq, Message)]
 pub(super) struct Snapshot {

@@ -3,9 +3,7 @@
 //! The settings are stored with the ledger, so they hold for every process that shares it.
 
 mod fault;
-mod funding;
 mod history;
-pub(crate) mod routes;
 
 use prost::Message;
 
@@ -13,12 +11,10 @@ pub use fault::Fault;
 pub use history::SnapshotId;
 pub(crate) use history::step;
 
+use crate::Error;
 use crate::ledger::NODES;
 use crate::ledger::time::{Nanos, SECOND, wall_clock};
-use crate::node::payments;
-use crate::services::schedule;
 use crate::store::{Space, State, Table};
-use crate::{Error, genesis};
 
 const CONTROLS: Table<(), Controls> = Table::new(Space::Controls);
 
@@ -52,6 +48,11 @@ fn new_instance_id() -> String {
     hex::encode(rand::random::<[u8; 16]>())
 }
 
+/// A ledger that can be taken for sole use.
+pub(crate) trait Sessions {
+    fn session<T>(&self, work: impl FnOnce(&mut Session) -> T) -> Result<T, Error>;
+}
+
 /// Sole use of the ledger, at one moment.
 pub(crate) struct Session<'a> {
     pub state: &'a mut State,
@@ -60,20 +61,23 @@ pub(crate) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    /// Creates the ledger if it is empty, and catches up with what fell due while it was idle.
-    pub(crate) fn begin(state: &'a mut State) -> Self {
+    /// Runs `create` if the ledger is empty, and then `catch_up`, for what fell due while it was idle.
+    pub(crate) fn begin(
+        state: &'a mut State,
+        create: fn(&mut State, Nanos),
+        catch_up: fn(&mut State, Nanos),
+    ) -> Self {
         let controls = state.get(CONTROLS, ()).unwrap_or_else(|| {
             let controls = Controls {
                 instance_id: new_instance_id(),
                 ..Controls::default()
             };
             state.put(CONTROLS, (), &controls);
-            genesis::create(state, wall_clock());
+            create(state, wall_clock());
             controls
         });
         let clock = wall_clock() + controls.clock_offset;
-        payments::release_due(state, clock);
-        schedule::run_expired(state, clock);
+        catch_up(state, clock);
         let now = clock.max(state.counters().last_consensus);
         Self {
             state,

@@ -1,9 +1,9 @@
 use prost::Message;
 
 use super::ids::{Address, EntityId, Num, alias_of, long_zero_address, long_zero_num};
+use super::keys;
 use super::time::{Nanos, SECOND, timestamp};
 use super::{Outcome, Status, ensure};
-use crate::node::keys;
 use crate::pb;
 use crate::store::{Space, State, Table};
 

@@ -3,10 +3,12 @@
 //! Rows are protobuf messages, so a field can be added without a migration.
 
 pub(crate) mod account;
+pub(crate) mod address_book;
 pub(crate) mod allowance;
 pub(crate) mod contract;
 pub(crate) mod file;
 pub(crate) mod ids;
+pub(crate) mod keys;
 pub(crate) mod schedule;
 pub(crate) mod time;
 pub(crate) mod token;

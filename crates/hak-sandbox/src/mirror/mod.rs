@@ -18,12 +18,12 @@ mod transactions;
 
 use serde_json::Value;
 
-pub(crate) use network::{ADDRESS_BOOK_FILES, address_book};
+pub(crate) use network::address_book;
 pub(crate) use refusal::Refusal;
 
 use crate::Fault;
 use crate::controls::Session;
-use crate::server::Endpoint;
+use crate::ledger::address_book::Endpoint;
 use request::Request;
 
 pub(crate) const MAX_BODY_BYTES: usize = 1 << 20;

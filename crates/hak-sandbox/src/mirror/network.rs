@@ -3,11 +3,11 @@ use serde_json::{Value, json};
 use super::request::{self, Request};
 use super::{Answer, Route, render};
 use crate::evm::GAS_PRICE;
-use crate::genesis::SYSTEM_KEY;
+use crate::handling::fees::{CENT_EQUIVALENT, HBAR_EQUIVALENT, NEXT_CENT_EQUIVALENT, RATE_EXPIRY};
+use crate::key_pair::SYSTEM_KEY;
+use crate::ledger::address_book::{ADDRESS_BOOK_FILES, Endpoint};
 use crate::ledger::ids::Num;
 use crate::ledger::{NODES, TOTAL_TINYBARS, TREASURY};
-use crate::node::fees::{CENT_EQUIVALENT, HBAR_EQUIVALENT, NEXT_CENT_EQUIVALENT, RATE_EXPIRY};
-use crate::server::Endpoint;
 use crate::store::Order;
 
 pub(super) const ROUTES: &[Route] = &[
@@ -16,8 +16,6 @@ pub(super) const ROUTES: &[Route] = &[
     Route::get("network/nodes", "file.id limit node.id order", nodes),
     Route::get("network/supply", "timestamp", supply),
 ];
-
-pub(crate) const ADDRESS_BOOK_FILES: [Num; 2] = [101, 102];
 
 /// Each node's id, account and ports. When served, a node without a port is left out, since an
 /// SDK would try to use it.

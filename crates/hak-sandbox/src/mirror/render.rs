@@ -5,8 +5,8 @@ use prost::Message;
 use serde_json::{Value, json};
 
 use crate::ledger::ids::{EntityId, Num};
+use crate::ledger::keys::{self, Scheme};
 use crate::ledger::time::{Nanos, timestamp};
-use crate::node::keys::{self, Scheme};
 use crate::pb;
 
 /// `null` for none, and for 0.0.0.

@@ -2,11 +2,11 @@
 
 use super::{Answer, Refusal};
 use crate::ledger::account::{ACCOUNTS, Account};
+use crate::ledger::address_book::Endpoint;
 use crate::ledger::ids::{Address, Num, long_zero_num};
+use crate::ledger::keys;
 use crate::ledger::time::{Nanos, SECOND};
-use crate::node::keys;
 use crate::pb;
-use crate::server::Endpoint;
 use crate::store::State;
 
 const MAX_PARAMETERS: usize = 100;

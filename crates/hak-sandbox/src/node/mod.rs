@@ -1,32 +1,21 @@
-//! A consensus node: precheck, consensus and queries. The operations themselves are in `services`.
+//! A consensus node: precheck and queries. The operations themselves are in `services`.
 
-pub(crate) mod consensus;
-pub(crate) mod fees;
-pub(crate) mod keys;
 mod methods;
-mod operation;
 pub(crate) mod payments;
 mod precheck;
 mod query;
-pub(crate) mod rules;
-mod signatures;
-mod signers;
-mod tx;
+mod questions;
 
 use prost::Message;
 
-pub(crate) use fees::Price;
-pub(crate) use operation::Operation;
-pub(crate) use query::{Asked, Inquiry, Question};
-pub(crate) use signatures::Signatures;
-pub(crate) use signers::{Signer, Signers};
-pub(crate) use tx::{Child, Draft, Tx};
-
-use crate::controls::{Fault, Session};
+use crate::controls::{Fault, Session, Sessions};
+use crate::handling::Price;
 use crate::ledger::ids::Num;
 use crate::ledger::{NODES, Status};
-use crate::{CallError, Sandbox, pb, services};
+use crate::services::consensus;
+use crate::{CallError, pb};
 use methods::Method;
+use query::Inquiry;
 
 /// Where a request came in.
 #[derive(Clone, Copy)]
@@ -54,7 +43,7 @@ impl Door {
 
 type Reply = Result<Vec<u8>, CallError>;
 
-pub(crate) fn call(sandbox: &Sandbox, door: Door, path: &str, request: &[u8]) -> Reply {
+pub(crate) fn call(sandbox: &impl Sessions, door: Door, path: &str, request: &[u8]) -> Reply {
     if !NODES.contains(&door.node()) {
         return Err(CallError::NodeDown);
     }
@@ -64,7 +53,7 @@ pub(crate) fn call(sandbox: &Sandbox, door: Door, path: &str, request: &[u8]) ->
     }
 }
 
-fn transact(sandbox: &Sandbox, door: Door, request: &[u8]) -> Reply {
+fn transact(sandbox: &impl Sessions, door: Door, request: &[u8]) -> Reply {
     let parsed = precheck::parse(request);
     at_node(sandbox, door, |session| {
         if session.suffers(|fault| matches!(fault, Fault::DropRequest { .. })) {
@@ -102,7 +91,7 @@ fn transact(sandbox: &Sandbox, door: Door, request: &[u8]) -> Reply {
     })
 }
 
-fn query(sandbox: &Sandbox, door: Door, request: &[u8]) -> Reply {
+fn query(sandbox: &impl Sessions, door: Door, request: &[u8]) -> Reply {
     use pb::query::Query::{TransactionGetReceipt, TransactionGetRecord};
     let query = pb::Query::decode(request)
         .ok()
@@ -119,13 +108,13 @@ fn query(sandbox: &Sandbox, door: Door, request: &[u8]) -> Reply {
             refusal: withheld.then_some(Status::Busy),
         };
         Ok(pb::Response {
-            response: Some(services::respond(&query, inquiry)),
+            response: Some(questions::respond(&query, inquiry)),
         }
         .encode_to_vec())
     })
 }
 
-fn at_node(sandbox: &Sandbox, door: Door, work: impl FnOnce(&mut Session) -> Reply) -> Reply {
+fn at_node(sandbox: &impl Sessions, door: Door, work: impl FnOnce(&mut Session) -> Reply) -> Reply {
     let here = door.node().unsigned_abs();
     let is_down = |fault: &Fault| matches!(fault, Fault::NodeDown { node, .. } if node.is_none_or(|node| node == here));
     sandbox

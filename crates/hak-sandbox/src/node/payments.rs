@@ -6,11 +6,12 @@
 
 use prost::Message;
 
-use super::{consensus, precheck};
+use super::precheck;
 use crate::controls;
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::time::{Nanos, SECOND};
 use crate::pb::{self, crypto_get_account_balance_query::BalanceSource, query::Query};
+use crate::services::consensus;
 use crate::services::schedule;
 use crate::store::{Space, State, Table};
 

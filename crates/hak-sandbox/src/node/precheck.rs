@@ -6,12 +6,13 @@ use prost::Message;
 use prost::encoding::{DecodeContext, decode_key, skip_field};
 use sha2::{Digest, Sha384};
 
-use super::consensus::Submission;
-use super::{Door, Price, Signatures, Signer, rules};
+use super::Door;
+use crate::handling::{Price, Signatures, Signer, rules};
 use crate::ledger::ids::EntityId;
 use crate::ledger::time::{Nanos, SECOND, nanos};
 use crate::ledger::transaction::Transaction;
 use crate::ledger::{Outcome, Status, TREASURY, ensure};
+use crate::services::consensus::Submission;
 use crate::store::State;
 use crate::{pb, services};
 

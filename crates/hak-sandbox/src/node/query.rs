@@ -2,38 +2,14 @@
 
 use prost::Message;
 
-use super::{Door, Price, Signers, payments, precheck};
+use super::{Door, payments, precheck};
+use crate::handling::{Asked, Question, Signers};
 use crate::ledger::ids::Num;
 use crate::ledger::time::Nanos;
 use crate::ledger::{Outcome, Status, TREASURY, ensure};
 use crate::pb::{self, ResponseType, transaction_body::Data};
 use crate::services;
 use crate::store::State;
-
-/// A kind of query, implemented on its protobuf message and listed in `services`.
-pub(crate) trait Question {
-    type Answer: Default;
-
-    fn price(&self, _state: &State) -> Price {
-        Price::BASE
-    }
-
-    /// What is checked when only the cost is asked for.
-    fn validate(&self, asked: &mut Asked) -> Outcome {
-        self.answer(asked).map(drop)
-    }
-
-    /// An error is free. An answer that sets a status in its own header is paid for.
-    fn answer(&self, asked: &mut Asked) -> Outcome<Self::Answer>;
-}
-
-/// The circumstances of a query. Whatever it writes is undone.
-pub(crate) struct Asked<'a> {
-    pub state: &'a mut State,
-    pub now: Nanos,
-    /// Known only once the query is paid for.
-    pub payer: Option<Num>,
-}
 
 pub(crate) struct Inquiry<'a> {
     pub state: &'a mut State,

@@ -15,7 +15,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
 use crate::ledger::NODES;
-use crate::ledger::ids::Num;
+use crate::ledger::address_book::Endpoint;
 use crate::{Error, Sandbox, genesis};
 
 /// How long to wait when the process has run out of sockets.
@@ -53,13 +53,6 @@ impl ServeOptions {
             ..Self::default()
         }
     }
-}
-
-/// A gRPC port, and the node that it is listed as.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Endpoint {
-    pub address: SocketAddr,
-    pub node: Num,
 }
 
 /// What every connection needs.

@@ -12,9 +12,11 @@ use prost::Message;
 use tonic::Status;
 
 use super::grpc::Replies;
-use super::{Endpoint, Site, subscription};
+use super::{Site, subscription};
+use crate::ledger::address_book::ADDRESS_BOOK_FILES;
+use crate::ledger::address_book::Endpoint;
 use crate::ledger::ids::{EntityId, id};
-use crate::mirror::{ADDRESS_BOOK_FILES, address_book};
+use crate::mirror::address_book;
 use crate::pb;
 
 pub(super) async fn open(site: Site, method: &str, request: &[u8]) -> Result<Replies, Status> {

@@ -13,6 +13,7 @@ use tonic::Status;
 
 use super::grpc::Replies;
 use crate::Sandbox;
+use crate::controls::Sessions;
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::time::{Nanos, nanos, timestamp};
 use crate::ledger::topic::{TOPICS, TopicMessage};

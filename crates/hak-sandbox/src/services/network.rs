@@ -1,9 +1,9 @@
 //! Receipts, records and the network's version.
 
+use crate::handling::{Asked, Price, Question, fees};
 use crate::ledger::time::{Nanos, SECOND};
 use crate::ledger::transaction::{Transaction, family};
 use crate::ledger::{Outcome, Status};
-use crate::node::{Asked, Price, Question, fees};
 use crate::pb;
 use crate::store::State;
 

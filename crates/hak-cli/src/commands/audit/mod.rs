@@ -1,6 +1,5 @@
 //! `hak audit`.
 
-mod entry;
 mod verify;
 
 use clap::ValueEnum;
@@ -9,9 +8,8 @@ use hedera_agent_kit::config::Config;
 use hedera_agent_kit::store::{AuditQuery, Store};
 use hedera_agent_kit::{Error, Result, TransactionId};
 
-pub(crate) use self::entry::Entry;
-pub(super) use self::entry::table;
 use crate::args::ToolkitArgs;
+use crate::audit_entry::{self, Entry, table};
 use crate::exit::Exit;
 use crate::setup::Setup;
 use crate::ui;
@@ -192,7 +190,9 @@ async fn list(setup: &Setup, store: &dyn Store, query: AuditQuery) -> Result<Exi
 async fn export(store: &dyn Store, mut query: AuditQuery, format: Format) -> Result<Exit> {
     (query.ascending, query.limit) = (true, PAGE);
     if format == Format::Csv {
-        ui::print_bytes(&entry::csv([entry::COLUMNS.map(str::to_owned)])?)?;
+        ui::print_bytes(&audit_entry::csv(
+            [audit_entry::COLUMNS.map(str::to_owned)],
+        )?)?;
     }
     loop {
         let page = store.audit(query.clone()).await?;
@@ -201,8 +201,8 @@ async fn export(store: &dyn Store, mut query: AuditQuery, format: Format) -> Res
         };
         query.after = Some(last.sequence);
         let bytes = match format {
-            Format::Csv => entry::csv(page.iter().map(entry::columns))?,
-            Format::Jsonl => entry::json_lines(&page)?,
+            Format::Csv => audit_entry::csv(page.iter().map(audit_entry::columns))?,
+            Format::Jsonl => audit_entry::json_lines(&page)?,
         };
         ui::print_bytes(&bytes)?;
     }

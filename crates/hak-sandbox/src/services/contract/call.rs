@@ -1,9 +1,9 @@
 use super::callee;
 use super::execute::{check_gas, execute, outlay};
 use crate::evm::{self, Target};
+use crate::handling::{Operation, Price, Tx};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Tx};
 use crate::pb;
 use crate::store::State;
 

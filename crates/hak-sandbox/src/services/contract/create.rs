@@ -1,12 +1,13 @@
 use super::execute::{check_gas, execute, outlay};
 use super::{auto_renew_account, check_renewal_period, names_account};
 use crate::evm::{self, Target};
+use crate::handling::{Operation, Price, Signers, Tx, rules};
 use crate::ledger::account::Account;
 use crate::ledger::contract::{CONTRACTS, Contract};
 use crate::ledger::ids::{EntityId, Num};
+use crate::ledger::keys;
 use crate::ledger::time::SECOND;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx, keys, rules};
 use crate::pb;
 use crate::pb::contract_create_transaction_body::{InitcodeSource, StakedId};
 use crate::services::crypto::set_max_auto_associations;

@@ -1,8 +1,8 @@
+use crate::handling::{Operation, Price, Signers, Tx};
 use crate::ledger::account::Account;
 use crate::ledger::contract::{CONTRACTS, Contract};
 use crate::ledger::ids::{Num, id};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx};
 use crate::pb::{self, contract_delete_transaction_body::Obtainers};
 use crate::services::crypto::ensure_holds_no_tokens;
 use crate::store::State;

@@ -4,9 +4,9 @@ use alloy_primitives::logs_bloom;
 
 use super::settle::settle;
 use crate::evm::{self, Execution, GAS_PRICE, MAX_GAS, Message, Target};
+use crate::handling::Tx;
 use crate::ledger::ids::id;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::Tx;
 use crate::pb::{self, transaction_record::Body};
 
 pub(super) fn check_gas(gas: i64, least: u64) -> Outcome {

@@ -8,12 +8,12 @@ mod queries;
 mod settle;
 mod update;
 
+use crate::handling::rules;
 use crate::ledger::account::Account;
 use crate::ledger::contract::{CONTRACTS, Contract};
 use crate::ledger::ids::{Address, EntityId, Num, long_zero_address};
 use crate::ledger::time::Nanos;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::rules;
 use crate::pb;
 use crate::store::State;
 

@@ -1,11 +1,11 @@
 use super::callee;
 use super::execute::{check_gas, summary};
 use crate::evm::{self, MAX_GAS, Message, Target};
+use crate::handling::{Asked, Price, Question};
 use crate::ledger::contract::{SLOTS, Word};
 use crate::ledger::ids::id;
 use crate::ledger::time::at_second;
 use crate::ledger::{LEDGER_ID, Outcome, Status, ensure};
-use crate::node::{Asked, Price, Question};
 use crate::pb;
 use crate::services::crypto::token_relationships;
 use crate::store::State;

@@ -6,11 +6,11 @@ use revm::primitives::U256;
 use revm::state::Account as Touched;
 
 use crate::evm::{Creation, Execution};
+use crate::handling::{Child, Draft, Signer, Tx};
 use crate::ledger::account::Account;
 use crate::ledger::contract::{CONTRACTS, Contract, SLOTS, Slot, own_key};
 use crate::ledger::ids::{Address, Num, id, long_zero_num};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Child, Draft, Signer, Tx};
 use crate::pb::{self, transaction_body::Data, transaction_record::Body};
 use crate::services::crypto::create_for_alias;
 

@@ -1,10 +1,11 @@
 use super::{auto_renew_account, check_renewal_period, names_account};
+use crate::handling::{Operation, Price, Signers, Tx, rules};
 use crate::ledger::account::Account;
 use crate::ledger::contract::{CONTRACTS, Contract, own_key};
 use crate::ledger::ids::{Num, id};
+use crate::ledger::keys;
 use crate::ledger::time::Nanos;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx, keys, rules};
 use crate::pb::contract_update_transaction_body::{MemoField, StakedId};
 use crate::pb::{self, key::Key as Kind};
 use crate::services::crypto::set_max_auto_associations;

@@ -1,10 +1,11 @@
 //! Accounts that come into being when something is sent to an alias.
 
 use super::create::PRICE;
+use crate::handling::{Child, Draft, Tx};
 use crate::ledger::account::{Account, UNLIMITED_ASSOCIATIONS, alias_key};
 use crate::ledger::ids::{Address, Num, id, long_zero_num};
+use crate::ledger::keys;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Child, Draft, Tx, keys};
 use crate::pb::{self, transaction_body::Data};
 
 /// Creates the account of an unknown alias at the payer's cost: with the key that the alias

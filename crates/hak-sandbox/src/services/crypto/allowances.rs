@@ -1,8 +1,8 @@
+use crate::handling::{Operation, Price, Signers, Tx};
 use crate::ledger::allowance::Allowance;
 use crate::ledger::ids::Num;
 use crate::ledger::token::{NFTS, Nft, Token};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx};
 use crate::pb;
 use crate::store::State;
 

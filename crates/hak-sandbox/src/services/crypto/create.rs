@@ -1,9 +1,10 @@
 use super::staking::{NO_NODE, stake_to_account, stake_to_node};
+use crate::handling::{Operation, Price, Signer, Signers, Tx, rules};
 use crate::ledger::account::{Account, UNLIMITED_ASSOCIATIONS, alias_key};
 use crate::ledger::ids::{Address, Num, id, long_zero_num};
+use crate::ledger::keys;
 use crate::ledger::time::SECOND;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signer, Signers, Tx, keys, rules};
 use crate::pb::{self, crypto_create_transaction_body::StakedId};
 use crate::store::State;
 

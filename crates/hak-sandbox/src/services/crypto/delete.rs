@@ -1,7 +1,7 @@
+use crate::handling::{Operation, Price, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::token::AIRDROPS;
 use crate::ledger::{LAST_SYSTEM_ENTITY, Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx};
 use crate::pb;
 use crate::store::State;
 

@@ -1,8 +1,9 @@
 use super::staking::{stake_to_account, stake_to_node};
+use crate::handling::{Operation, Price, Signers, Tx, rules};
 use crate::ledger::account::{Account, UNLIMITED_ASSOCIATIONS};
 use crate::ledger::ids::Num;
+use crate::ledger::keys;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx, keys, rules};
 use crate::pb;
 use crate::pb::crypto_update_transaction_body::{ReceiverSigRequiredField, StakedId};
 use crate::store::State;

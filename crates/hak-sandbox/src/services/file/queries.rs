@@ -1,12 +1,12 @@
 use prost::Message;
 
-use crate::genesis::SYSTEM_KEY;
+use crate::handling::{Asked, Question, fees};
+use crate::key_pair::SYSTEM_KEY;
+use crate::ledger::address_book::ADDRESS_BOOK_FILES;
 use crate::ledger::file::File;
 use crate::ledger::ids::{EntityId, Num, id};
 use crate::ledger::time::at_second;
 use crate::ledger::{LEDGER_ID, NODES, Outcome};
-use crate::mirror::ADDRESS_BOOK_FILES;
-use crate::node::{Asked, Question, fees};
 use crate::pb;
 use crate::store::State;
 

@@ -1,7 +1,8 @@
+use crate::handling::{Operation, Price, Signers, Tx, rules};
 use crate::ledger::file::File;
 use crate::ledger::ids::{EntityId, Num, id};
+use crate::ledger::keys;
 use crate::ledger::{LAST_SYSTEM_ENTITY, Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx, keys, rules};
 use crate::pb;
 use crate::store::State;
 

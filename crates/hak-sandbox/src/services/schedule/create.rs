@@ -2,11 +2,12 @@ use prost::Message;
 use sha2::{Digest, Sha256};
 
 use super::execution::{endorse, scheduled_body};
+use crate::handling::{Operation, Price, Signers, Tx, rules};
 use crate::ledger::ids::id;
+use crate::ledger::keys;
 use crate::ledger::schedule::{BY_CONTENT, Schedule, WAITING};
 use crate::ledger::time::SECOND;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx, keys, rules};
 use crate::pb::{self, schedulable_transaction_body::Data};
 use crate::store::State;
 

@@ -1,14 +1,15 @@
 //! Whether a schedule has the signatures that it needs, and running it.
 
 use crate::controls;
+use crate::handling::{Signatures, Signer, Signers, Tx};
 use crate::ledger::ids::Num;
+use crate::ledger::keys;
 use crate::ledger::schedule::{SCHEDULES, Schedule, ScheduleSignature, WAITING};
 use crate::ledger::time::Nanos;
 use crate::ledger::{Outcome, Status};
-use crate::node::consensus::{self, Submission};
-use crate::node::{Signatures, Signer, Signers, Tx, keys};
 use crate::pb::{self, schedulable_transaction_body::Data as Schedulable, transaction_body::Data};
 use crate::services;
+use crate::services::consensus::{self, Submission};
 use crate::store::{Order, State};
 
 /// The transaction that a schedule runs, if Hedera lets that kind be scheduled.

@@ -1,11 +1,11 @@
 //! Signing, deleting and describing a schedule.
 
 use super::execution::endorse;
+use crate::handling::{Asked, Operation, Price, Question, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num, id};
 use crate::ledger::schedule::{SCHEDULES, Schedule};
 use crate::ledger::time::{at_second, timestamp};
 use crate::ledger::{LEDGER_ID, Outcome, Status, ensure};
-use crate::node::{Asked, Operation, Price, Question, Signers, Tx};
 use crate::pb::{self, schedule_info::Data};
 use crate::store::State;
 

@@ -1,10 +1,10 @@
 //! An airdrop is a transfer to those who can take it now, and a pending offer to the rest.
 
 use super::pending::Pending;
+use crate::handling::{Operation, Price, Signer, Signers, Tx, rules};
 use crate::ledger::ids::Num;
 use crate::ledger::token::Token;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signer, Signers, Tx, rules};
 use crate::pb;
 use crate::services::transfer::custom_fees::{self, Charge};
 use crate::services::transfer::{self, ASSOCIATION_PRICE, Plan, TokenPlan};

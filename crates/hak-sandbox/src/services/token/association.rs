@@ -1,8 +1,8 @@
 use super::save;
+use crate::handling::{Operation, Price, Signers, Tx, rules};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::token::{HOLDERS, HOLDINGS, Holding, NFTS_BY_OWNER, Token};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx, rules};
 use crate::pb;
 use crate::services::transfer::ASSOCIATION_PRICE;
 use crate::store::State;

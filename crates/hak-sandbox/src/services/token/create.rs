@@ -1,11 +1,12 @@
 use super::roles::{Keys, Role};
 use super::{check_metadata, fee_schedule, save};
+use crate::handling::{Operation, Price, Signers, Tx, rules};
 use crate::ledger::account::DEFAULT_AUTO_RENEW;
 use crate::ledger::ids::{EntityId, id};
+use crate::ledger::keys;
 use crate::ledger::time::SECOND;
 use crate::ledger::token::{Holding, Token};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx, keys, rules};
 use crate::pb::{self, TokenSupplyType, TokenType};
 use crate::store::State;
 

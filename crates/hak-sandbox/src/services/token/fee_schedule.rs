@@ -2,10 +2,10 @@
 
 use super::roles::Role;
 use super::{PRICE, names_token, save};
+use crate::handling::{Operation, Price, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num, id};
 use crate::ledger::token::Token;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx};
 use crate::pb::{self, custom_fee::Fee};
 use crate::store::State;
 

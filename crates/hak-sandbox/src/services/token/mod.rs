@@ -12,9 +12,9 @@ mod supply;
 mod switches;
 mod update;
 
+use crate::handling::{Price, Tx, rules};
 use crate::ledger::token::{TOKENS, Token};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Price, Tx, rules};
 use crate::pb;
 
 /// Of most token operations.

@@ -3,10 +3,10 @@
 use prost::Message;
 
 use super::{MAX_BATCH, PRICE};
+use crate::handling::{Operation, Price, Signers, Tx, rules};
 use crate::ledger::ids::{Num, id};
 use crate::ledger::token::{AIRDROPS, AIRDROPS_BY_RECEIVER, Airdrop};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx, rules};
 use crate::pb::{self, pending_airdrop_id::TokenReference};
 use crate::services::transfer::custom_fees;
 use crate::store::State;

@@ -1,7 +1,7 @@
+use crate::handling::{Asked, Question};
 use crate::ledger::ids::{EntityId, id};
 use crate::ledger::time::{at_second, timestamp};
 use crate::ledger::{LEDGER_ID, Outcome, Status, ensure};
-use crate::node::{Asked, Question};
 use crate::pb;
 
 impl Question for pb::TokenGetInfoQuery {

@@ -3,9 +3,9 @@
 use prost::Message;
 
 use super::{MAX_BATCH, PRICE};
+use crate::handling::{Operation, Price, Signers, Tx, rules};
 use crate::ledger::ids::Num;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx, rules};
 use crate::pb::{self, token_reference::TokenIdentifier};
 use crate::store::State;
 

@@ -1,8 +1,8 @@
 //! A token's eight keys.
 
+use crate::handling::Signers;
 use crate::ledger::token::Token;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::Signers;
 use crate::pb;
 
 /// Whatever has a field for each role's key.

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::roles::Role;
 use super::{MAX_BATCH, PRICE, check_metadata, names_token, save};
+use crate::handling::{Operation, Price, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::token::{NFTS, Nft, Token};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx};
 use crate::pb;
 use crate::store::State;
 

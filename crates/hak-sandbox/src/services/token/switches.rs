@@ -2,10 +2,10 @@
 
 use super::roles::Role;
 use super::{PRICE, names_token, save};
+use crate::handling::{Operation, Price, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::token::{HOLDINGS, Holding, Token};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx};
 use crate::pb;
 use crate::store::State;
 

@@ -1,9 +1,10 @@
 use super::roles::{Keys, Role};
 use super::{MAX_BATCH, PRICE, check_metadata, names_token, save};
+use crate::handling::{Operation, Price, Signer, Signers, Tx, rules};
 use crate::ledger::ids::{EntityId, Num};
+use crate::ledger::keys;
 use crate::ledger::token::{HOLDINGS, Holding, NFTS, NFTS_BY_OWNER, Nft, Token};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signer, Signers, Tx, keys, rules};
 use crate::pb::{self, TokenKeyValidation};
 use crate::store::State;
 

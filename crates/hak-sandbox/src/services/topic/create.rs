@@ -1,9 +1,10 @@
 use super::{fees, role_key, running_hash};
+use crate::handling::{Operation, Price, Signers, Tx, rules};
 use crate::ledger::ids::id;
+use crate::ledger::keys;
 use crate::ledger::time::SECOND;
 use crate::ledger::topic::Topic;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx, keys, rules};
 use crate::pb;
 use crate::store::State;
 

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use prost::Message;
 
+use crate::handling::{Tx, rules};
 use crate::ledger::ids::{EntityId, Num, id};
+use crate::ledger::keys;
 use crate::ledger::topic::Topic;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Tx, keys, rules};
 use crate::pb;
 use crate::services::transfer::custom_fees::{self, Charge};
 use crate::services::transfer::{Adjustment, Plan, TokenPlan};

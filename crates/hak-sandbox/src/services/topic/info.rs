@@ -1,7 +1,7 @@
+use crate::handling::{Asked, Question};
 use crate::ledger::ids::id;
 use crate::ledger::time::at_second;
 use crate::ledger::{LEDGER_ID, Outcome};
-use crate::node::{Asked, Question};
 use crate::pb;
 
 impl Question for pb::ConsensusGetTopicInfoQuery {

@@ -10,8 +10,8 @@ mod update;
 
 pub(crate) use fees::check_fee_limits;
 
+use crate::ledger::keys;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::keys;
 use crate::pb;
 
 /// The key that a role is left with: none for the empty list.

@@ -1,7 +1,7 @@
 use super::{fees, running_hash};
+use crate::handling::{Operation, Price, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx};
 use crate::pb;
 use crate::store::State;
 

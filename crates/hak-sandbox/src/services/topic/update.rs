@@ -1,8 +1,8 @@
 use super::{fees, role_key};
+use crate::handling::{Operation, Price, Signers, Tx, rules};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::topic::Topic;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Operation, Price, Signers, Tx, rules};
 use crate::pb;
 use crate::store::State;
 

@@ -1,9 +1,9 @@
 //! The only code that changes a token balance or an NFT's owner, so the record always agrees.
 
+use crate::handling::{Price, Tx};
 use crate::ledger::ids::{Num, id};
 use crate::ledger::token::{HOLDINGS, Holding, NFTS, Token};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Price, Tx};
 use crate::pb;
 
 pub(crate) const ASSOCIATION_PRICE: Price = Price::cents(5);

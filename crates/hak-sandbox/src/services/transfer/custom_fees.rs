@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{Adjustment, Plan, TokenPlan};
+use crate::handling::Tx;
 use crate::ledger::ids::{EntityId, Num, id};
 use crate::ledger::token::Token;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::Tx;
 use crate::pb::{self, custom_fee::Fee};
 use crate::store::State;
 

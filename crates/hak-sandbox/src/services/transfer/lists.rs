@@ -1,8 +1,9 @@
 //! Transfer lists as they arrive: whether they are well formed, and who must sign them.
 
+use crate::handling::{Signers, rules};
 use crate::ledger::ids::{alias_of, long_zero_num};
+use crate::ledger::keys;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Signers, keys, rules};
 use crate::pb::{self, custom_fee::Fee};
 
 pub(super) fn check_amounts(entries: &[pb::AccountAmount], unbalanced: Status) -> Outcome {

@@ -10,9 +10,9 @@ pub(crate) use balances::ASSOCIATION_PRICE;
 pub(crate) use lists::{check_token_lists, token_list_signers};
 pub(crate) use plan::{Adjustment, Plan, TokenPlan};
 
+use crate::handling::{Operation, Price, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::{Outcome, Status};
-use crate::node::{Operation, Price, Signers, Tx};
 use crate::pb;
 use crate::store::State;
 

@@ -1,7 +1,7 @@
+use crate::handling::{Tx, rules};
 use crate::ledger::ids::{Num, alias_of};
 use crate::ledger::token::Token;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::node::{Tx, rules};
 use crate::pb;
 use crate::services::crypto::create_for_alias;
 

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use crate::ui::style::{BAD, FAINT, GOOD, WARN};
 use crate::ui::{self, Cell, Table};
 
-pub(super) const COLUMNS: [&str; 12] = [
+pub(crate) const COLUMNS: [&str; 12] = [
     "sequence",
     "at",
     "ledger",
@@ -69,7 +69,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-pub(super) fn json_lines(entries: &[AuditEntry]) -> Result<Vec<u8>> {
+pub(crate) fn json_lines(entries: &[AuditEntry]) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     for entry in entries {
         serde_json::to_writer(&mut bytes, &Entry::new(entry))?;
@@ -79,7 +79,7 @@ pub(super) fn json_lines(entries: &[AuditEntry]) -> Result<Vec<u8>> {
 }
 
 /// The cells under [`COLUMNS`].
-pub(super) fn columns(entry: &AuditEntry) -> [String; COLUMNS.len()] {
+pub(crate) fn columns(entry: &AuditEntry) -> [String; COLUMNS.len()] {
     let record = entry.record.clone();
     let detail = detail(entry);
     [
@@ -98,7 +98,7 @@ pub(super) fn columns(entry: &AuditEntry) -> [String; COLUMNS.len()] {
     ]
 }
 
-pub(super) fn csv(rows: impl IntoIterator<Item = [String; COLUMNS.len()]>) -> Result<Vec<u8>> {
+pub(crate) fn csv(rows: impl IntoIterator<Item = [String; COLUMNS.len()]>) -> Result<Vec<u8>> {
     // A spreadsheet would run such a cell as a formula.
     let as_text = |cell: String| {
         if cell.trim_start().starts_with(['=', '+', '-', '@']) {

@@ -91,7 +91,7 @@ impl Tx<'_> {
     }
 
     /// The treasury pays no fees.
-    pub(super) fn pay_fee(&mut self, shares: &[(Num, i64)]) -> Outcome {
+    pub(crate) fn pay_fee(&mut self, shares: &[(Num, i64)]) -> Outcome {
         if self.payer != TREASURY {
             let fee: i64 = shares.iter().map(|(_, share)| share).sum();
             self.adjust_hbar(self.payer, -fee, Status::InsufficientPayerBalance)?;
@@ -106,7 +106,7 @@ impl Tx<'_> {
 
 impl Draft {
     /// The record, without what identifies the transaction.
-    pub(super) fn into_record(self, status: Status) -> pb::TransactionRecord {
+    pub(crate) fn into_record(self, status: Status) -> pb::TransactionRecord {
         let tokens = self
             .tokens
             .into_iter()

@@ -1,10 +1,12 @@
 //! The admin routes, under `/sandbox/v1`. Faults and lag never apply to them.
 
+mod funding;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Session, SnapshotId};
+use crate::controls::{Session, SnapshotId};
 use crate::ledger::TINYBARS_PER_HBAR;
 use crate::ledger::time::Nanos;
 use crate::mirror::{Answer, Refusal, render};

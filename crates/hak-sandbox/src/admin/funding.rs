@@ -1,11 +1,12 @@
-use super::Session;
-use crate::genesis::{GenesisAccount, KeyPair, SYSTEM_KEY};
+use crate::controls::Session;
+use crate::handling::Signatures;
+use crate::key_pair::{GenesisAccount, KeyPair, SYSTEM_KEY};
 use crate::ledger::account::{DEFAULT_AUTO_RENEW, UNLIMITED_ASSOCIATIONS};
 use crate::ledger::ids::id;
+use crate::ledger::keys::Scheme;
 use crate::ledger::time::timestamp;
 use crate::ledger::{Status, TREASURY};
-use crate::node::consensus::{self, Submission};
-use crate::node::{Signatures, keys::Scheme};
+use crate::services::consensus::{self, Submission};
 use crate::{Error, pb};
 
 impl Session<'_> {

@@ -1,7 +1,7 @@
-use super::keys;
 use super::signatures::Signatures;
 use crate::ledger::account::Account;
 use crate::ledger::ids::{Address, Num};
+use crate::ledger::keys;
 use crate::ledger::time::Nanos;
 use crate::ledger::{Outcome, Status, ensure};
 use crate::pb;

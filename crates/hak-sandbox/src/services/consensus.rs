@@ -3,7 +3,7 @@
 use prost::Message;
 use sha2::{Digest, Sha384};
 
-use super::{Child, Draft, Operation, Price, Signatures, Signer, Signers, Tx};
+use crate::handling::{Child, Draft, Operation, Price, Signatures, Signer, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num, id};
 use crate::ledger::time::{Nanos, timestamp};
 use crate::ledger::transaction::Transaction;

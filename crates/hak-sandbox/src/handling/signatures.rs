@@ -4,8 +4,8 @@ use ed25519_dalek::VerifyingKey;
 use secp256k1::{PublicKey, SECP256K1, ecdsa};
 use sha3::{Digest, Keccak256};
 
-use super::keys::{self, Scheme};
 use crate::ledger::ids::Address;
+use crate::ledger::keys::{self, Scheme};
 use crate::ledger::{Outcome, Status, ensure};
 use crate::pb::{self, signature_pair::Signature};
 
