@@ -61,9 +61,12 @@ END $$;
 
 -- An id that no document of format 1 still names stays taken, with no call.
 ALTER TABLE hak_transaction_ids ADD COLUMN call text COLLATE "C";
-UPDATE hak_transaction_ids t SET call = c.id
+-- An upsert, because the planner might read every document again for each id of a join.
+INSERT INTO hak_transaction_ids (ledger, id, call)
+SELECT c.ledger, named.id, min(c.id)
 FROM hak_calls c, unnest(hak_ids_in_format_1(c.document)) AS named (id)
-WHERE t.ledger = c.ledger AND t.id = named.id;
+WHERE named.id IS NOT NULL GROUP BY c.ledger, named.id
+ON CONFLICT (ledger, id) DO UPDATE SET call = excluded.call;
 DROP FUNCTION hak_ids_in_format_1;
 
 ALTER TABLE hak_spends ADD COLUMN recipient text COLLATE "C";

@@ -38,8 +38,9 @@ CREATE INDEX calls_by_queue ON calls (ledger, queue, id) WHERE queue IS NOT NULL
 
 -- An id that no document of format 1 still names stays taken, with no call.
 ALTER TABLE transaction_ids ADD COLUMN call TEXT;
-UPDATE transaction_ids SET call = named.call
-FROM (
+-- An upsert, because the planner would read every document again for each id of a join.
+INSERT INTO transaction_ids (ledger, id, call)
+SELECT ledger, id, call FROM (
     SELECT calls.id AS call, ledger, coalesce(
         item.value ->> '$.state.sent.stamp.id',
         item.value ->> '$.state.handed.stamp.id',
@@ -51,8 +52,9 @@ FROM (
         (SELECT '$.steps' AS path UNION ALL SELECT '$.charges') AS list,
         json_each(iif(json_valid(document), document, '{}'), list.path) AS item
     WHERE item.type = 'object'
-) AS named
-WHERE transaction_ids.ledger = named.ledger AND transaction_ids.id = named.id;
+)
+WHERE id IS NOT NULL
+ON CONFLICT DO UPDATE SET call = excluded.call;
 
 ALTER TABLE spends ADD COLUMN recipient TEXT;
 DROP INDEX spends_by_time;
