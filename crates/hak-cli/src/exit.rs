@@ -42,10 +42,11 @@ impl Exit {
             | codes::INVALID_CONFIG
             | codes::UNKNOWN_TOOL
             | codes::IDEMPOTENCY_CONFLICT => Self::Usage,
-            codes::POLICY_BLOCKED | codes::APPROVAL_DENIED | codes::TOO_MANY_APPROVALS => {
-                Self::Blocked
-            }
-            "ALREADY_PAID" => Self::AlreadyPaid,
+            codes::POLICY_BLOCKED
+            | codes::APPROVAL_DENIED
+            | codes::TOO_MANY_APPROVALS
+            | codes::EARLIER_CALL_OPEN => Self::Blocked,
+            codes::ALREADY_PAID => Self::AlreadyPaid,
             _ => Self::Failure,
         }
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::state::{Step, is_default};
+use crate::json::is_default;
 
 /// The measure under which each call that waits for approval is held, so that the store caps
 /// their number as it does a budget.
@@ -63,25 +63,6 @@ impl Cost {
             amount,
             held,
         }
-    }
-}
-
-impl Step {
-    /// Holds all of its costs.
-    pub(crate) fn held_costs(&self) -> impl Iterator<Item = SpendChange> {
-        let costs = self.transaction.costs.iter();
-        costs.map(|cost| cost.counted(self.hold, cost.amount, true))
-    }
-
-    /// Keeps the costs of a transaction that came as far as `reached`, and frees the rest.
-    pub(crate) fn settled_costs(
-        &self,
-        reached: Option<KeptIf>,
-    ) -> impl Iterator<Item = SpendChange> {
-        self.transaction.costs.iter().map(move |cost| {
-            let is_kept = Some(cost.kept_if) <= reached;
-            cost.counted(self.hold, if is_kept { cost.amount } else { 0 }, false)
-        })
     }
 }
 

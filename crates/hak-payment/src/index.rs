@@ -27,6 +27,9 @@ pub enum Tag {
     Halted(String),
     /// A row that it may have paid, while a caller is in doubt about that.
     Unknown(Row),
+    /// A row that a run has in flight. Its time runs backwards, so that a query finds the runs that
+    /// have stood still for long: their callers have died, or were told `UNKNOWN` when the store was down.
+    Overdue(Row),
     /// A row that it may have paid, while it has more to do.
     Unfinished(Row),
     /// A row that it may have paid, since when it was sent.
@@ -39,7 +42,9 @@ impl Tag {
     /// The row that it is about.
     pub fn row(&self) -> Option<&Row> {
         match self {
-            Self::Unknown(row) | Self::Unfinished(row) | Self::Paid(row) => Some(row),
+            Self::Unknown(row) | Self::Overdue(row) | Self::Unfinished(row) | Self::Paid(row) => {
+                Some(row)
+            }
             _ => None,
         }
     }
@@ -56,6 +61,7 @@ impl fmt::Display for Tag {
             Self::Halted(digest) => return write!(f, "halted:{digest}"),
             Self::ToAlias(asset, amount) => return write!(f, "alias:{asset} {amount}"),
             Self::Unknown(row) => ("unknown", row),
+            Self::Overdue(row) => ("overdue", row),
             Self::Unfinished(row) => ("unfinished", row),
             Self::Paid(row) => ("paid", row),
         };
@@ -67,7 +73,7 @@ impl fmt::Display for Tag {
 pub type TagQuery = (Tag, Timestamp);
 
 /// The time of a tag that counts for as long as it is held.
-pub const ALWAYS: Timestamp = Timestamp::MAX;
+const ALWAYS: Timestamp = Timestamp::MAX;
 
 /// The tags of earlier payments that would do the same thing as `request`.
 pub fn lookups(request: &Request, window: SignedDuration, now: Timestamp) -> Vec<TagQuery> {
@@ -79,13 +85,22 @@ pub fn lookups(request: &Request, window: SignedDuration, now: Timestamp) -> Vec
     request.digests().map(tag).collect()
 }
 
+/// The spans of time by which rows are guarded.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Periods {
+    /// The repeat window. Zero guards no row.
+    pub window: SignedDuration,
+    /// How long a caller waits for an outcome before it is told `UNKNOWN`.
+    pub patience: SignedDuration,
+}
+
 /// The tags that no other payment may hold if `payment` is to pay `rows`. `is_resumed` says
 /// that an earlier run has paid some of it.
 pub fn row_guards<'a>(
     payment: &Payment,
     rows: impl Iterator<Item = &'a Row>,
     is_resumed: bool,
-    window: SignedDuration,
+    Periods { window, patience }: Periods,
     now: Timestamp,
 ) -> Vec<TagQuery> {
     let (request, mut guards) = (&payment.request, Vec::new());
@@ -95,6 +110,10 @@ pub fn row_guards<'a>(
     for row in rows {
         if !request.has_program_key {
             guards.push((Tag::Unknown(row.clone()), start_of(window, now)));
+            guards.push((
+                Tag::Overdue(row.clone()),
+                backwards(start_of(patience, now)),
+            ));
         }
         if is_resumed {
             guards.push((Tag::Paid(row.clone()), request.made_at));
@@ -105,7 +124,11 @@ pub fn row_guards<'a>(
     guards
 }
 
-/// When the repeat window that ends at `now` began.
+fn backwards(time: Timestamp) -> Timestamp {
+    Timestamp::from_microsecond(-time.as_microsecond()).unwrap_or(ALWAYS)
+}
+
+/// When the span that ends at `now` began.
 pub fn start_of(window: SignedDuration, now: Timestamp) -> Timestamp {
     now.checked_sub(window).unwrap_or(Timestamp::MIN)
 }
@@ -164,7 +187,10 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
     }
 
     let has_more = is_open && payment.steps.len() > 1;
-    for spelled in payment.paid_rows() {
+    let sent = payment.steps.iter().filter(|step| step.may_have_executed());
+    for (step, spelled) in
+        sent.flat_map(|step| step.transaction.rows.iter().map(move |row| (step, row)))
+    {
         let resolved = payment.resolved(spelled);
         if resolved.is_alias {
             let tag = Tag::ToAlias(resolved.asset.clone(), resolved.amount);
@@ -176,6 +202,9 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
             }
             if payment.unknown_since.is_some() {
                 tags.insert(Tag::Unknown(row.clone()), payment.unknown_since);
+            }
+            if *phase == Phase::Active && step.is_in_flight() {
+                tags.insert(Tag::Overdue(row.clone()), Some(backwards(payment.moved_at)));
             }
             tags.insert(Tag::Paid(row), None);
         }

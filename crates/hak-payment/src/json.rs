@@ -41,3 +41,8 @@ impl Hash for Json {
         self.as_str().hash(state);
     }
 }
+
+/// What most payments leave as it is stays out of their document.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

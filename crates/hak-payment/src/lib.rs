@@ -21,7 +21,7 @@ pub use crate::costs::{Cost, KeptIf, SpendChange, WAITING_APPROVALS};
 pub use crate::event::{
     AuditKind, Event, JudgedPlan, Now, Rejected, Stamp, TransactionOutcome, Transition,
 };
-pub use crate::index::{ALWAYS, Queue, Tag, TagQuery, lookups, row_guards, start_of, tag_changes};
+pub use crate::index::{Periods, Queue, Tag, TagQuery, lookups, row_guards, start_of, tag_changes};
 pub use crate::json::Json;
 pub use crate::repeat::{MatchedBy, Repeat, on_repeat};
 pub use crate::state::{

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::costs::Cost;
-use crate::json::Json;
+use crate::costs::{Cost, KeptIf, SpendChange};
+use crate::json::{Json, is_default};
 
 /// One call, from its first commit for ever after.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -346,10 +346,6 @@ pub struct UnconfirmedFee {
     pub copies_until: Option<Timestamp>,
 }
 
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
 impl Payment {
     /// A call that has been neither judged nor stored.
     pub fn new(request: Request) -> Self {
@@ -487,5 +483,22 @@ impl Step {
             StepState::Failed { failure, .. } => Some(failure),
             _ => None,
         }
+    }
+
+    /// Holds all of its costs.
+    pub(crate) fn held_costs(&self) -> impl Iterator<Item = SpendChange> {
+        let costs = self.transaction.costs.iter();
+        costs.map(|cost| cost.counted(self.hold, cost.amount, true))
+    }
+
+    /// Keeps the costs of a transaction that came as far as `reached`, and frees the rest.
+    pub(crate) fn settled_costs(
+        &self,
+        reached: Option<KeptIf>,
+    ) -> impl Iterator<Item = SpendChange> {
+        self.transaction.costs.iter().map(move |cost| {
+            let is_kept = Some(cost.kept_if) <= reached;
+            cost.counted(self.hold, if is_kept { cost.amount } else { 0 }, false)
+        })
     }
 }

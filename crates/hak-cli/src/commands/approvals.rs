@@ -62,7 +62,7 @@ struct Denial {
 }
 
 #[derive(clap::Args)]
-struct Decider {
+pub(super) struct Decider {
     /// Who decides, for the audit trail [default: your user name]
     #[arg(long, value_name = "NAME")]
     by: Option<String>,
@@ -108,7 +108,7 @@ impl Denial {
 }
 
 impl Decider {
-    fn name(&self, config: &Config) -> Result<String> {
+    pub(super) fn name(&self, config: &Config) -> Result<String> {
         let environment = config.environment();
         Ok(self
             .by

@@ -4,6 +4,7 @@ mod approvals;
 mod audit;
 mod budget;
 mod call;
+mod calls;
 mod chat;
 pub(crate) mod cli;
 mod completions;
@@ -37,6 +38,7 @@ pub(crate) enum Command {
     Budget(budget::Args),
     #[command(alias = "approval")]
     Approvals(approvals::Args),
+    Calls(calls::Args),
     Audit(audit::Args),
     Console(console::Args),
     Sandbox(sandbox::Args),
@@ -59,6 +61,7 @@ impl Command {
             Self::Policy(args) => args.run(setup).await,
             Self::Budget(args) => args.run(setup).await,
             Self::Approvals(args) => args.run(setup).await,
+            Self::Calls(args) => args.run(setup).await,
             Self::Audit(args) => args.run(setup).await,
             Self::Console(args) => args.run(setup).await,
             Self::New(args) => args.run(setup),
@@ -89,6 +92,7 @@ impl Command {
             | Self::Call(_)
             | Self::Policy(_)
             | Self::Budget(_)
+            | Self::Calls(_)
             | Self::Approvals(_) => true,
             Self::Audit(args) => !args.exports(),
             _ => false,

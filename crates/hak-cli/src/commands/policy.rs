@@ -149,6 +149,9 @@ pub(super) fn warnings(config: &Config) -> Vec<String> {
     warnings.extend(config.trusted_issuers().iter().map(|token| {
         format!("The issuer of token {token} is trusted. If it raises the token's fees, no limit holds them.")
     }));
+    if config.ignores_repeats() {
+        warnings.push("With repeat_window = \"0s\", a call that is retried with no idempotency key can pay twice.".to_owned());
+    }
     if *config.store_location() == StoreLocation::Memory {
         warnings.push("The store is in memory, so budgets, approvals and idempotency keys start afresh in every process.".to_owned());
     }

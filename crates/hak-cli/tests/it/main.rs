@@ -6,6 +6,7 @@ mod app;
 mod approvals;
 mod audit;
 mod call;
+mod calls;
 mod config;
 mod files;
 mod key_forms;

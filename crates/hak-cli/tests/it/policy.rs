@@ -111,3 +111,15 @@ fn a_rate_limit_holds_across_processes() {
         hak.call(TRANSFER, &pay_again(1), &[]).exits(exit);
     }
 }
+
+#[test]
+fn a_repeat_window_of_zero_is_named_as_a_gap_and_pays_each_time() {
+    for (window, exit, paid) in [("1h", 6, 5), ("0s", 0, 10), (" 0 ", 0, 10)] {
+        let hak = Hak::with(&format!("repeat_window = \"{window}\"\n{}", cap(100)));
+        let report = hak.run(&["policy", "check", "--json"]).exits(0).json();
+        assert_eq!(report.to_string().contains("repeat_window"), exit == 0);
+        hak.call(TRANSFER, &pay(5), &[]).exits(0);
+        hak.call(TRANSFER, &pay(5), &[]).exits(exit);
+        assert_eq!(hak.received(), hbar(paid));
+    }
+}

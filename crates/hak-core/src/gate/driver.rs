@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use hak_payment::{
-    AuditKind, Custody, Event, Now, Payment, Rejected, StepState, Transition, WAITING_APPROVALS,
-    apply,
+    AuditKind, Event, Now, Payment, Rejected, StepState, Transition, WAITING_APPROVALS, apply,
 };
 use jiff::SignedDuration;
 
@@ -33,8 +32,8 @@ pub(crate) struct Driver {
     pending: Transition,
     /// How far the store's clock is ahead of the network's. It is read only for an approval.
     store_lead: SignedDuration,
-    /// The failure of a commit that gave out ids, while nobody can say whether it was applied.
-    doubt: Option<Error>,
+    /// The ids that a failed commit gave out, and its failure, while nobody can say whether it was applied.
+    doubt: Option<(Vec<String>, Error)>,
 }
 
 /// How a commit ended.
@@ -108,16 +107,21 @@ impl Driver {
         true
     }
 
-    /// Drops the staged events that are not facts from the ledger.
-    pub(crate) fn keep_only_facts(&mut self) {
-        let is_fact = |event: &Event| match event {
-            Event::Finished { .. } => self.pending.payment.request.kind.custody() == Custody::Sole,
+    /// The payment as it stands if nothing more can be committed: with what the ledger has shown,
+    /// and without what this driver has only decided.
+    pub(crate) fn known(&self) -> Payment {
+        if self.doubt.is_some() {
+            return self.payment().clone();
+        }
+        // Unsigned bytes may leave only once they are on disk.
+        let is_fact = |event: &&Event| match event {
+            Event::Finished { .. } => !self.payment().is_in_flight(),
             _ => matches!(event, Event::Observed { .. }),
         };
-        if self.doubt.is_none() {
-            self.staged.retain(is_fact);
-            self.restage();
-        }
+        let facts = self.staged.iter().filter(is_fact);
+        facts.fold(self.stored.payment.clone(), |payment, event| {
+            apply(&payment, event, self.now()).map_or(payment, |next| next.payment)
+        })
     }
 
     fn restage(&mut self) {
@@ -164,7 +168,9 @@ impl Driver {
         event: Option<&Event>,
         mut complete: impl FnMut(Proposal<'_>, &mut Change) + Send,
     ) -> Result<Commit> {
-        self.doubt.clone().map_or(Ok(()), Err)?;
+        if self.doubt.is_some() {
+            Box::pin(self.disown()).await?;
+        }
         for _ in 0..MAX_CONFLICTS {
             if self.payment().approval.request().is_some() {
                 self.read_store_clock().await?;
@@ -210,7 +216,13 @@ impl Driver {
                 Ok(Committed::Conflict) if self.reload().await? => {}
                 // The payment is as it was, so one of its new transaction ids was taken.
                 Ok(Committed::Conflict) => return Ok(Commit::Rejected(Rejected::Stale)),
-                Err(error) => return Err(Box::pin(self.disown(next, new_ids, error)).await),
+                Err(error) => {
+                    if !next.send.is_empty() && !new_ids.is_empty() {
+                        (self.pending, self.doubt) = (next, Some((new_ids, error.clone())));
+                        Box::pin(self.disown()).await.ok();
+                    }
+                    return Err(error);
+                }
             }
         }
         let message = "the journal's entry for this call keeps changing";
@@ -254,21 +266,19 @@ impl Driver {
         })
     }
 
-    /// A commit that failed may have stored `ids` all the same, and a sweep would then send them.
-    /// Until the store has taken our word that we never did, they are in doubt.
-    async fn disown(&mut self, next: Transition, ids: Vec<String>, error: Error) -> Error {
-        if next.send.is_empty() || ids.is_empty() {
-            return error;
+    /// A commit that failed may have stored its ids all the same, and a sweep would then send them.
+    /// They are in doubt until the store says that it did not, or takes our word that we sent nothing.
+    async fn disown(&mut self) -> Result<()> {
+        if !self.reload().await? {
+            self.restage();
         }
-        if self.reload().await.is_err() {
-            (self.pending, self.doubt) = (next, Some(error.clone()));
-            return error;
+        if let Some((ids, error)) = self.doubt.take() {
+            for id in ids {
+                let failure = transaction::failure(&error);
+                self.stage(Event::NeverSent { id, failure });
+            }
         }
-        for id in ids {
-            let failure = transaction::failure(&error);
-            self.stage(Event::NeverSent { id, failure });
-        }
-        error
+        Ok(())
     }
 
     /// Signs and sends the transactions that this driver has just given ids, and waits for their outcomes.

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use hak_payment::{Event, Json, JudgedPlan, Kind, Queue, Request, Transaction};
-use jiff::SignedDuration;
+use hak_payment::{Event, Json, JudgedPlan, Kind, Periods, Queue, Request, Transaction};
 
 use super::backend::Backend;
 use super::driver::Driver;
@@ -110,7 +109,7 @@ impl Housekeeping {
     }
 
     async fn send(&self, driver: Driver, clearance: Clearance) -> Result<Receipt> {
-        let mut run = Run::new(driver, Kind::Housekeeping, SignedDuration::ZERO);
+        let mut run = Run::new(driver, Kind::Housekeeping, Periods::default());
         let sent = run.carry_out(self, clearance).await;
         if let Err(stop) = &sent {
             run.stop(stop);

@@ -95,7 +95,7 @@ impl Overlap {
         }
         let words = words.join(", ");
         let (code, message) = match self.tag {
-            Tag::Unknown(_) => (
+            Tag::Unknown(_) | Tag::Overdue(_) => (
                 codes::EARLIER_CALL_OPEN,
                 format!(
                     "Nothing was signed, because call {id} may already have paid {words}. Repeat exactly that call, or ask for its status, to learn what became of it."
@@ -201,9 +201,10 @@ pub(crate) fn alias_queries<'a>(
 
 /// Brings up to date the tags of every payment that `guards` might miss because of an alias.
 pub(super) async fn resolve_aliases_for(driver: &Driver, guards: &[TagQuery]) -> Result<()> {
-    let rows = guards
+    let guards = guards
         .iter()
-        .filter_map(|(tag, since)| Some((tag.row()?, *since)));
+        .filter(|(tag, _)| !matches!(tag, Tag::Overdue(_)));
+    let rows = guards.filter_map(|(tag, since)| Some((tag.row()?, *since)));
     let (backend, queries) = (&driver.backend, alias_queries(rows));
     loop {
         let holders = backend

@@ -1,7 +1,7 @@
 //! One run of a payment: each cleared plan is reserved and given its ids in one synced commit, and
 //! only then signed and sent.
 
-use hak_payment::{Event, Kind, Next, Phase, Rejected, Stamp, TagQuery, next, row_guards};
+use hak_payment::{Event, Kind, Next, Periods, Phase, Rejected, Stamp, TagQuery, next, row_guards};
 use jiff::{SignedDuration, Timestamp};
 
 use super::driver::{Commit, Driver, Proposal};
@@ -21,7 +21,7 @@ pub(crate) struct Run {
     /// The fencing token under which it began.
     number: u32,
     kind: Kind,
-    window: SignedDuration,
+    periods: Periods,
     /// What its first commit requires of the other calls in the journal.
     pub(crate) guard: Guard,
     /// Whether it finishes what an earlier run began, and must not pay a row that has been paid since.
@@ -56,12 +56,12 @@ impl Guard {
 
 impl Run {
     /// Takes part in the payment's present run.
-    pub(crate) fn new(driver: Driver, kind: Kind, window: SignedDuration) -> Self {
+    pub(crate) fn new(driver: Driver, kind: Kind, periods: Periods) -> Self {
         Self {
             number: driver.payment().run,
             driver,
             kind,
-            window,
+            periods,
             guard: Guard::default(),
             is_resumed: false,
             has_started: false,
@@ -174,7 +174,7 @@ impl Run {
             (plan.transactions.iter()).filter(|_| steps.next().is_none_or(|it| it.is_unsent()));
         let rows = unsent.flat_map(|transaction| &transaction.rows);
         let now = self.driver.backend.now();
-        row_guards(payment, rows, self.is_resumed, self.window, now)
+        row_guards(payment, rows, self.is_resumed, self.periods, now)
     }
 
     fn stamps(&self, clearance: &Clearance) -> Result<Vec<Stamp>> {

@@ -1,8 +1,10 @@
 //! The end of every call: stage 7, the journal's last word, the audit entry and the finish event.
 
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
-use hak_payment::{Event, Json, Now, Payment, Phase, Rejected};
+use hak_payment::{Event, Json, Now, Payment, Phase};
+use tokio::time::{Instant, sleep};
 
 use super::audit::outcome;
 use super::call_run::CallRun;
@@ -10,12 +12,17 @@ use super::catalog::Code;
 use super::{report, success};
 use crate::contain::{contained, unless_panic};
 use crate::gate::entries::waiting_meter;
-use crate::gate::{Commit, Run, Stop};
+use crate::gate::{Commit, Driver, Proposal, Run, Stop};
 use crate::journal::transaction;
 use crate::result::{joined, without_runner_keys};
 use crate::rules::View;
+use crate::store::Change;
 use crate::tool::{Normalised, StepOutcome};
-use crate::{CoreAction, Effects, Finished, Output, Plan, PostSecondaryAction, ToolResult, codes};
+use crate::{
+    CoreAction, Effects, Error, Finished, Output, Plan, PostSecondaryAction, ToolResult, codes,
+};
+
+const STORE_RETRY_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Whoever is to have the result of a run.
 pub(super) struct Caller {
@@ -131,8 +138,8 @@ impl CallRun {
             has_started,
             ..
         } = run;
-        let (mut told, event) = (None, caller.event());
-        let commit = driver.commit_with(Some(&event), |proposal, change| {
+        let mut told = None;
+        let mut complete = |proposal: Proposal<'_>, change: &mut Change| {
             let (stored, payment) = (proposal.stored, &proposal.next.payment);
             let mut result = self.tell(&stored.id, payment, proposal.now, stop.as_ref(), params);
             let word = match is_replay || (result.is_success() && has_output(&stored.payment)) {
@@ -143,46 +150,67 @@ impl CallRun {
                 report::mark_replayed(&mut result);
             }
             guard.add_to(change, &proposal);
-            if stored.version == 0 {
+            if stored.version == 0 && payment.approval.is_open() {
                 // If parallel calls fill the queue first, this one starts again and is refused.
                 let most = self.kit.0.max_waiting_approvals.into();
-                change
-                    .limits
-                    .push((Arc::new(waiting_meter(&stored.scope)), most));
+                (change.limits).push((Arc::new(waiting_meter(&stored.scope)), most));
             }
             change.audit = self.audit_entry(&proposal, &result, word);
             told = Some((result, word));
-        });
-        let (result, word) = match (commit.await, told) {
-            (Ok(Commit::Done(_)), Some(told)) => told,
-            (Ok(Commit::Rejected(Rejected::AlreadyAnswered)), _) => {
-                driver.save().await.ok();
-                return None;
+        };
+
+        // `UNKNOWN` must not come sooner than the journal by itself shows the payment to be overdue.
+        let (began, patience) = (Instant::now(), driver.backend.patience);
+        let commit = loop {
+            let commit = driver
+                .commit_with(Some(&caller.event()), &mut complete)
+                .await;
+            let must_wait = |known: Payment| {
+                let now = driver.backend.now();
+                let age = now.duration_since(known.moved_at).unsigned_abs();
+                known.is_in_doubt(now) && age.max(began.elapsed()) < patience
+            };
+            match commit {
+                Err(_) if must_wait(driver.known()) => sleep(STORE_RETRY_INTERVAL).await,
+                commit => break commit,
             }
-            (Ok(_), _) => return None,
-            (Err(error), _) => {
-                driver.keep_only_facts();
-                let stop = stop.filter(|it| !matches!(it, Stop::Asks(..)));
-                let stop = stop.unwrap_or_else(|| error.clone().into());
-                let (id, payment, now) = (&driver.stored.id, driver.payment(), driver.now());
-                let mut result = match payment.is_in_doubt(now.ledger)
-                    || payment.has_executed()
-                    || payment.approval.is_open()
-                {
-                    true => self.tell(id, payment, now, Some(&stop), params),
-                    false => report::refused(&stop, self.reword(&stop)),
-                };
+        };
+        let (result, word) = match commit {
+            Ok(Commit::Done(_)) => told?,
+            Ok(_) => return None,
+            Err(error) => {
+                let mut result = self.tell_unrecorded(&driver, stop, params, &error);
                 if is_replay {
                     report::mark_replayed(&mut result);
                 }
-                result.warn(&format!(
-                    "the outcome could not be written to the journal or the audit trail: {error}"
-                ));
                 let word = outcome(&result);
                 (result, word)
             }
         };
         Some(self.tell_hooks(Some(driver.payment()), result, word).await)
+    }
+
+    /// The answer when the store has failed with `error`.
+    fn tell_unrecorded(
+        &self,
+        driver: &Driver,
+        stop: Option<Stop>,
+        params: Option<&Normalised>,
+        error: &Error,
+    ) -> ToolResult {
+        let stop = stop.filter(|stop| !matches!(stop, Stop::Asks(..)));
+        let stop = stop.unwrap_or_else(|| error.clone().into());
+        let (payment, now) = (driver.known(), driver.now());
+        let may_pay =
+            payment.is_in_doubt(now.ledger) || payment.has_executed() || payment.approval.is_open();
+        let mut result = match may_pay {
+            true => self.tell(&driver.stored.id, &payment, now, Some(&stop), params),
+            false => report::refused(&stop, self.reword(&stop)),
+        };
+        result.warn(&format!(
+            "the outcome could not be written to the journal or the audit trail: {error}"
+        ));
+        result
     }
 
     fn tell(

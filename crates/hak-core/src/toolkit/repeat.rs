@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hak_payment::{
-    Event, Json, Kind, MatchedBy, Repeat, Request, Row, Tag, TagQuery, lookups, on_repeat,
+    Event, Json, Kind, MatchedBy, Periods, Repeat, Request, Row, Tag, TagQuery, lookups, on_repeat,
     row_guards, start_of,
 };
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::answer::Caller;
 use super::call_run::CallRun;
@@ -119,7 +119,13 @@ impl<'a> Search<'a> {
         }
 
         let (same, now) = (self.same_thing(), backend.now());
-        let guards = row_guards(&self.new.payment, rows(), false, window, now);
+        let guards = row_guards(
+            &self.new.payment,
+            rows(),
+            false,
+            self.call_run.periods(),
+            now,
+        );
         let is_guarded = !guards.is_empty() || !same.is_empty();
         let since = start_of(window, now);
         let aliases = overlap::alias_queries(rows().filter(|_| is_guarded).map(|row| (row, since)));
@@ -361,6 +367,19 @@ impl CallRun {
         }
     }
 
+    fn periods(&self) -> Periods {
+        Periods {
+            window: self.kit.0.repeat_window,
+            patience: self
+                .kit
+                .0
+                .backend
+                .patience
+                .try_into()
+                .unwrap_or(SignedDuration::MAX),
+        }
+    }
+
     fn kind(&self) -> Kind {
         match self.context.mode() {
             crate::AgentMode::Autonomous => Kind::Signed,
@@ -370,7 +389,7 @@ impl CallRun {
 
     /// A part in the payment's present run, for this call's caller.
     pub(super) fn take_part(&self, driver: Driver) -> Run {
-        let mut run = Run::new(driver, self.kind(), self.kit.0.repeat_window);
+        let mut run = Run::new(driver, self.kind(), self.periods());
         run.guard.call_id = self.call.id.clone().map(|id| Tag::CallId(id).to_string());
         run
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hak_payment::{
-    ApprovalRequest, Cost, Event, Failure, Json, JudgedPlan, MatchedBy, Next, Payment, Phase,
+    ApprovalRequest, Cost, Event, Failure, Json, JudgedPlan, Kind, MatchedBy, Next, Payment, Phase,
     Queue, Rejected, Repeat, Request, Stamp, Status, Tag, TagQuery, Transaction,
     TransactionOutcome, lookups, next, on_repeat, view,
 };
@@ -16,7 +16,7 @@ const WINDOW: SignedDuration = SignedDuration::from_hours(1);
 
 /// What a caller's process is in the middle of. It acts on what it read, which may be out of date.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Caller {
+pub(crate) enum Caller {
     #[default]
     Idle,
     /// It must look for an earlier call.
@@ -34,7 +34,7 @@ pub enum Caller {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
+pub(crate) enum Action {
     Call(usize),
     /// A caller's next step, if nothing goes wrong.
     Step(usize),
@@ -59,7 +59,7 @@ pub enum Action {
 }
 
 impl World {
-    pub fn actions(&self) -> Vec<Action> {
+    pub(crate) fn actions(&self) -> Vec<Action> {
         let mut actions = vec![Action::PowerCut];
         for who in 0..2 {
             actions.extend([
@@ -93,7 +93,7 @@ impl World {
     }
 
     /// `None` if the action is not possible now.
-    pub fn act(&mut self, setup: &Setup, action: Action) -> Option<()> {
+    pub(crate) fn act(&mut self, setup: &Setup, action: Action) -> Option<()> {
         match action {
             Action::Call(who) => {
                 // The callers are alike, so the second starts only beside the first.
@@ -276,6 +276,7 @@ impl World {
             };
             Event::Cleared {
                 run,
+                kind: Kind::Signed,
                 plan: plan(setup),
                 approval,
                 stamps: vec![stamp(0), stamp(1)],

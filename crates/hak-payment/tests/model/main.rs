@@ -115,7 +115,8 @@ fn each_known_fault_is_caught_when_it_is_put_back() {
         (Fault::FailedCommitMeansError, ERROR_IS_FINAL),
         (Fault::OutcomeLeavesTheQueue, AUDITED),
     ] {
-        let is_caught = setups(1).any(|setup| {
+        let faults = if fault == Fault::VoidIsUnsynced { 2 } else { 1 };
+        let is_caught = setups(faults).any(|setup| {
             let setup = Setup {
                 put_back: Some(fault),
                 ..setup

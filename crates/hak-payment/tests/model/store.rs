@@ -10,17 +10,17 @@ use jiff::Timestamp;
 use crate::world::Id;
 
 /// Room for the call once, and for no more.
-pub const LIMIT: u128 = 2;
-pub const MEASURE: &str = "out:HBAR";
+pub(crate) const LIMIT: u128 = 2;
+pub(crate) const MEASURE: &str = "out:HBAR";
 /// No time passes: expiry is a step of its own, and every call is within the repeat window.
-pub const NOW: Now = Now {
+pub(crate) const NOW: Now = Now {
     ledger: Timestamp::UNIX_EPOCH,
     store: Timestamp::UNIX_EPOCH,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Store {
-    pub payments: Vec<Payment>,
+pub(crate) struct Store {
+    pub(crate) payments: Vec<Payment>,
     spends: BTreeMap<(usize, u32), u128>,
     tags: BTreeMap<(Tag, usize), Timestamp>,
     /// Transactions whose outcome the journal has, and the audit trail has not.
@@ -29,7 +29,7 @@ pub struct Store {
 
 impl Store {
     /// False, with nothing written, if it would pass `limit`.
-    pub fn write(&mut self, call: usize, transition: &Transition, limit: u128) -> bool {
+    pub(crate) fn write(&mut self, call: usize, transition: &Transition, limit: u128) -> bool {
         let mut next = self.clone();
         for spend in transition.spends.iter().filter(|it| it.measure == MEASURE) {
             match spend.amount {
@@ -67,30 +67,30 @@ impl Store {
         true
     }
 
-    pub fn counted(&self) -> u128 {
+    pub(crate) fn counted(&self) -> u128 {
         self.spends.values().sum()
     }
 
     /// The newest payment that holds one of the tags.
-    pub fn find(&self, queries: &[TagQuery]) -> Option<usize> {
+    pub(crate) fn find(&self, queries: &[TagQuery]) -> Option<usize> {
         let is_wanted = |tag, time| queries.iter().any(|it| it.0 == tag && it.1 <= time);
         let tags = self.tags.iter();
         let held = tags.filter(|((tag, _), time)| is_wanted(tag.clone(), **time));
         held.map(|((_, call), _)| *call).max()
     }
 
-    pub fn knows(&self, id: Id) -> bool {
+    pub(crate) fn knows(&self, id: Id) -> bool {
         let payment = self.payments.get(id.call);
         payment.is_some_and(|it| it.transaction_ids().any(|known| Id::parse(known) == id))
     }
 
-    pub fn open_approvals(&self) -> usize {
+    pub(crate) fn open_approvals(&self) -> usize {
         let is_open =
             |it: &&Payment| matches!(it.approval, Approval::Waiting(_) | Approval::Granted(_));
         self.payments.iter().filter(is_open).count()
     }
 
-    pub fn is_audited(&self) -> bool {
+    pub(crate) fn is_audited(&self) -> bool {
         let is_swept = |id: &Id| Queue::of(&self.payments[id.call]) == Some(Queue::Open);
         self.unaudited.iter().all(is_swept)
     }

@@ -10,20 +10,20 @@ use crate::store::{LIMIT, NOW, Store};
 
 /// The call, and the bounds on a history.
 #[derive(Clone, Copy, Debug)]
-pub struct Setup {
-    pub has_key: bool,
-    pub asks: bool,
-    pub independent: bool,
+pub(crate) struct Setup {
+    pub(crate) has_key: bool,
+    pub(crate) asks: bool,
+    pub(crate) independent: bool,
     /// How often the call is made, by two callers who may overlap.
-    pub calls: u8,
+    pub(crate) calls: u8,
     /// How many crashes, failed commits, refusals and the like there are.
-    pub faults: u8,
-    pub put_back: Option<Fault>,
+    pub(crate) faults: u8,
+    pub(crate) put_back: Option<Fault>,
 }
 
 /// A mistake that a driver or the machine could make, or once did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub(crate) enum Fault {
     /// `DUPLICATE_TRANSACTION` on a first send is taken for a refusal.
     DuplicateMeansNeverSent,
     /// A reply is taken to have arrived, so that the same call again is a new payment.
@@ -46,14 +46,14 @@ pub enum Fault {
 
 /// A transaction id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Id {
-    pub call: usize,
-    pub run: u32,
-    pub step: usize,
+pub(crate) struct Id {
+    pub(crate) call: usize,
+    pub(crate) run: u32,
+    pub(crate) step: usize,
 }
 
 impl Id {
-    pub fn parse(text: &str) -> Self {
+    pub(crate) fn parse(text: &str) -> Self {
         let parts: Vec<usize> = text.split('.').map(|it| it.parse().unwrap()).collect();
         Self {
             call: parts[0],
@@ -71,33 +71,33 @@ impl fmt::Display for Id {
 
 /// How the ledger is done with an id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum End {
+pub(crate) enum End {
     Executed,
     Failed,
     Expired,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct World {
-    pub store: Store,
+pub(crate) struct World {
+    pub(crate) store: Store,
     /// What a power cut leaves.
-    pub on_disk: Store,
+    pub(crate) on_disk: Store,
     /// Signed transactions that can still reach consensus.
-    pub on_the_wire: BTreeSet<Id>,
-    pub ledger: BTreeMap<Id, End>,
-    pub callers: [Caller; 2],
-    pub calls_left: u8,
-    pub faults_left: u8,
+    pub(crate) on_the_wire: BTreeSet<Id>,
+    pub(crate) ledger: BTreeMap<Id, End>,
+    pub(crate) callers: [Caller; 2],
+    pub(crate) calls_left: u8,
+    pub(crate) faults_left: u8,
     /// The calls whose approval stands.
-    pub approved: BTreeSet<usize>,
-    pub told_failed: BTreeSet<usize>,
-    pub told_already_paid: bool,
+    pub(crate) approved: BTreeSet<usize>,
+    pub(crate) told_failed: BTreeSet<usize>,
+    pub(crate) told_already_paid: bool,
     /// How many callers had the success as news since the last power cut.
-    pub successes: u8,
+    pub(crate) successes: u8,
 }
 
 impl World {
-    pub fn new(setup: &Setup) -> Self {
+    pub(crate) fn new(setup: &Setup) -> Self {
         Self {
             calls_left: setup.calls,
             faults_left: setup.faults,
@@ -105,23 +105,23 @@ impl World {
         }
     }
 
-    pub fn executed(&self) -> impl Iterator<Item = Id> {
+    pub(crate) fn executed(&self) -> impl Iterator<Item = Id> {
         let ledger = self.ledger.iter();
         ledger.filter_map(|(id, end)| (*end == End::Executed).then_some(*id))
     }
 
-    pub fn spend_fault(&mut self) -> Option<()> {
+    pub(crate) fn spend_fault(&mut self) -> Option<()> {
         self.faults_left = self.faults_left.checked_sub(1)?;
         Some(())
     }
 
     /// A copy of an id that the ledger is done with changes nothing.
-    pub fn forget_dead_requests(&mut self) {
+    pub(crate) fn forget_dead_requests(&mut self) {
         self.on_the_wire.retain(|id| !self.ledger.contains_key(id));
     }
 
     /// Applies `event` to a stored payment, and commits it.
-    pub fn commit(
+    pub(crate) fn commit(
         &mut self,
         setup: &Setup,
         call: usize,
@@ -132,7 +132,7 @@ impl World {
     }
 
     /// A limit that would be passed is [`Rejected::DifferentPlan`].
-    pub fn commit_to(
+    pub(crate) fn commit_to(
         &mut self,
         setup: &Setup,
         call: usize,

@@ -36,6 +36,9 @@ FROM hak_calls WHERE key IS NOT NULL;
 CREATE INDEX hak_tags_by_time ON hak_tags (digest, at, call) WHERE at IS NOT NULL;
 
 UPDATE hak_calls SET queue = 'upgrade' WHERE matchable OR queue IS NOT NULL;
+-- A call's key moves into its document, which is otherwise left to the letter as it is.
+UPDATE hak_calls SET document = '{"key":' || to_json(key)::text || ',' || substr(document, 2)
+WHERE key IS NOT NULL AND document LIKE '{"format":1,%';
 ALTER TABLE hak_calls
     DROP COLUMN key, DROP COLUMN key_digest, DROP COLUMN fingerprint, DROP COLUMN matchable, DROP COLUMN owner;
 

@@ -14,8 +14,10 @@ CREATE TABLE calls (
     queue    TEXT,
     document TEXT NOT NULL
 ) STRICT;
+-- A call's key moves into its document, which is otherwise left to the letter as it is.
 INSERT INTO calls
-SELECT id, version, ledger, payer, agent, iif(matchable OR queue IS NOT NULL, 'upgrade', NULL), document
+SELECT id, version, ledger, payer, agent, iif(matchable OR queue IS NOT NULL, 'upgrade', NULL),
+    iif(key IS NOT NULL AND document LIKE '{"format":1,%', '{"key":' || json_quote(key) || ',' || substr(document, 2), document)
 FROM calls_1;
 
 CREATE TABLE tags (

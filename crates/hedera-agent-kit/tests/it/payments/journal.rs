@@ -64,8 +64,16 @@ async fn a_commit_that_only_seemed_to_fail_is_never_sent_after_an_error_was_repo
 async fn an_entry_that_could_not_be_voided_is_unknown_and_is_paid_once() {
     let net = Harness::new();
     let kit = net.kit(Daily::hbar(100));
-    net.store.script([Commit::AppliedButFails, Commit::Fails]);
+    net.store.script(
+        [Commit::AppliedButFails]
+            .into_iter()
+            .chain([Commit::Fails; 999]),
+    );
     let unknown = has_status(kit.run(payout(1)).await, Status::Unknown);
+    net.store.script([]);
+    net.wait(25);
+    let with_new_key = kit.call("payout", json!({ "amount": 1, "idempotencyKey": "new" }));
+    failed(with_new_key.await, "EARLIER_CALL_OPEN");
     let again = succeeded(kit.run(payout(1)).await);
     assert_eq!(
         (net.paid(), again.text("transactionId")),

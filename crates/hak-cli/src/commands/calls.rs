@@ -1,0 +1,157 @@
+//! `hak calls`.
+
+use hedera_agent_kit::config::Config;
+use hedera_agent_kit::{CallRecord, Result, Toolkit};
+
+use super::approvals::Decider;
+use super::call::{describe, see_through};
+use crate::args::ToolkitArgs;
+use crate::exit::Exit;
+use crate::setup::Setup;
+use crate::ui::style::{FAINT, GOOD, NAME, STRONG, paint};
+use crate::ui::{self, Cell, Progress, Table};
+
+/// List, show, finish or close the calls that are in doubt or partial
+#[derive(clap::Args)]
+#[command(after_help = ui::examples(&[
+    ("hak calls list", "Every call that has not finished"),
+    ("hak calls show ID", "Who was paid and who was not; it sends nothing"),
+    ("hak calls resume ID", "Find out what is in doubt, and send what is left"),
+    ("hak calls abandon ID", "Send no more of it, ever"),
+]))]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+
+    #[command(flatten)]
+    toolkit: ToolkitArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show the calls that are open (the default)
+    List,
+    /// Show one call and each of its transactions
+    Show(Id),
+    /// Finish a call under today's policies; exits as `hak call` does
+    Resume(Id),
+    /// Close a call for good. What is in doubt stays counted until the ledger settles it
+    Abandon {
+        #[command(flatten)]
+        call: Id,
+
+        #[command(flatten)]
+        by: Decider,
+    },
+}
+
+#[derive(clap::Args)]
+struct Id {
+    /// The call's id, from `hak calls list`, or the id of one of its transactions
+    id: String,
+}
+
+impl Args {
+    pub(crate) async fn run(mut self, setup: &Setup) -> Result<Exit> {
+        // The call may have come from a process that was given other plugins.
+        (self.toolkit.plugins).get_or_insert_with(|| vec!["all".to_owned()]);
+        let config = setup.config(&self.toolkit)?;
+        let records = setup.records(&config)?;
+        match self.action.unwrap_or(Action::List) {
+            Action::List => list(setup, &config, &records).await?,
+            Action::Show(Id { id }) => {
+                let call = records.call_record(&id).await?;
+                ui::answer(setup.json, &call, || card(&call))?;
+            }
+            Action::Resume(Id { id }) => {
+                let call = records.call_record(&id).await?;
+                return resume(setup, &config, &call).await;
+            }
+            Action::Abandon { call, by } => {
+                let call = records.abandon(&call.id, &by.name(&config)?).await?;
+                let done = format!(
+                    "{} Abandoned. No more of it will be sent.",
+                    paint(GOOD, "✓")
+                );
+                ui::answer(setup.json, &call, || format!("{}\n{done}", card(&call)))?;
+            }
+        }
+        Ok(Exit::Success)
+    }
+}
+
+async fn list(setup: &Setup, config: &Config, records: &Toolkit) -> Result<()> {
+    let (mut open, network) = (records.open_calls().await?, config.network().name());
+    open.retain(|call| config.agent().is_none_or(|agent| agent == call.agent));
+    if setup.json {
+        return ui::print_json(&open);
+    }
+    if open.is_empty() {
+        ui::note(&format!("No call is open on {network}."));
+        return Ok(());
+    }
+    let mut table = Table::new(&["Id", "Made", "Agent", "Tool", "Outcome", "Done"]);
+    for call in &open {
+        let done = call.steps.iter().filter(|step| step.outcome == "SUCCESS");
+        table.row([
+            Cell::styled(NAME, &call.id),
+            Cell::plain(ui::time(call.made_at)),
+            Cell::plain(&call.agent),
+            Cell::plain(&call.tool),
+            Cell::styled(STRONG, call.outcome),
+            Cell::plain(format!("{} of {}", done.count(), call.steps.len())),
+        ]);
+    }
+    ui::print(&table.to_string())?;
+    let count = ui::count(open.len(), "open call");
+    ui::note(&format!(
+        "\n{count} on {network}. To see one: hak calls show ID"
+    ));
+    Ok(())
+}
+
+async fn resume(setup: &Setup, config: &Config, call: &CallRecord) -> Result<Exit> {
+    let config = (config.for_agent(&call.agent)).unwrap_or_else(|_| config.for_no_agent());
+    let progress = Progress::new(&format!("Waiting for {}", config.network().name()));
+    let kit = progress.during(setup.toolkit(&config)).await?;
+    let Some(result) = progress
+        .during(see_through(&kit, kit.resume(&call.id)))
+        .await?
+    else {
+        return Ok(Exit::Unsettled);
+    };
+    progress.during(kit.shutdown()).await;
+    let result = result?;
+    ui::answer(setup.json, &result, || describe(&result))?;
+    Ok(Exit::of_result(&result))
+}
+
+fn card(call: &CallRecord) -> String {
+    let mut facts = Table::new(&[]).indented(2);
+    let mut fact =
+        |label: &str, text: String| facts.row([Cell::styled(FAINT, label), Cell::plain(text)]);
+    fact("Outcome", call.outcome.to_owned());
+    fact("Made", ui::time(call.made_at));
+    fact(
+        "Agent",
+        format!("{}, paying from {}", call.agent, call.payer),
+    );
+    if let Some(key) = &call.idempotency_key {
+        fact("Key", key.clone());
+    }
+    for (step, number) in call.steps.iter().zip(1..) {
+        let id = step.transaction_id.map(|id| format!("  {id}"));
+        fact(
+            &format!("Transaction {number}"),
+            format!("{}{}", step.outcome, id.unwrap_or_default()),
+        );
+        step.rows
+            .iter()
+            .for_each(|row| fact("", format!("  {row}")));
+    }
+    let (id, tool) = (
+        paint(NAME, &call.id),
+        paint(FAINT, &ui::one_line(&call.tool)),
+    );
+    format!("{id}  {tool}\n{facts}")
+}
