@@ -65,8 +65,8 @@ test('one agent cannot use the tools, budget, approvals or idempotency keys of a
   assert.notEqual(ofSales.transactionId, ofPayroll.transactionId);
   assert.equal((await raw(payroll, keyed)).transactionId, ofPayroll.transactionId);
 
-  assert.equal((await raw(payroll, pay(8))).errorCode, 'POLICY_BLOCKED');
-  assert.equal((await raw(sales, pay(8))).status, 'SUCCESS');
+  assert.equal((await raw(payroll, pay(7))).errorCode, 'POLICY_BLOCKED');
+  assert.equal((await raw(sales, pay(7))).status, 'SUCCESS');
   assert.equal((await raw(sales, pay(101))).errorCode, 'POLICY_BLOCKED');
 
   const { approvalId } = await raw(sales, pay(60));

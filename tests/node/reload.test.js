@@ -79,7 +79,7 @@ test('a file that cannot be used blocks signing and says why, until it is mended
     [write(`[store]\nurl = "memory"\n${cap(99)}`), /store .*restart/],
     [() => hak.write('.env', 'HEDERA_NETWORK=sandbox\nHEDERA_ACCOUNT_ID=0.0.1005'), /account .*restart/],
   ];
-  for (const [edit, why] of edits) {
+  for (const [index, [edit, why]] of edits.entries()) {
     edit();
     await blocked(client, pay(5), why);
     assert.equal(await status(client, BALANCE), 'SUCCESS');
@@ -87,7 +87,7 @@ test('a file that cannot be used blocks signing and says why, until it is mended
     assert.equal((await call(client, first)).raw.replayed, true);
     for (const name of ['hak.toml', '.env']) rmSync(path.join(hak.options.cwd, name), { recursive: true, force: true });
     hak.write('hak.toml', cap(99));
-    assert.equal(await status(client, pay(1)), 'SUCCESS');
+    assert.equal(await status(client, pay(1, { idempotencyKey: `after edit ${index}` })), 'SUCCESS');
   }
   assert.equal(hak.received(), 1 + edits.length);
 });

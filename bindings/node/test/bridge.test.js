@@ -103,7 +103,7 @@ test('a budget holds under parallel calls, through a plain client and its ports'
   const settings = { plugins: allCorePlugins, context: { hooks }, mirrorUrl: sandbox.mirrorUrl };
   assert.throws(() => HederaAgentAPI.from(client, settings), { code: 'INVALID_CONFIG', message: /needs a store/ });
   const kit = HederaAgentAPI.from(client, { ...settings, store: 'memory' });
-  await Promise.all(Array.from({ length: 10 }, () => kit.call('transfer_hbar_tool', pay(50))));
+  await Promise.all(Array.from({ length: 10 }, (_, index) => kit.call('transfer_hbar_tool', pay(50), { idempotencyKey: `payment ${index}` })));
   assert.deepEqual([await paid(sandbox), (await kit.budgets())[0].remaining], [100, '0']);
 });
 

@@ -35,8 +35,8 @@ test('the other sample policies block what they mean to', async (t) => {
 
   const limited = testKit({ hooks: [new TwoCalls()] });
   await ok(transfer(limited));
-  await ok(transfer(limited));
-  await refused(transfer(limited));
+  await ok(transfer(limited, 2));
+  await refused(transfer(limited, 3));
 
   const hours = t.mock.method(Date.prototype, 'getUTCHours', () => 3);
   const office = testKit({ hooks: [new OfficeHours()] });
@@ -63,8 +63,8 @@ test('built-in and own policies share one list', async () => {
 test('a tool that is run by itself still meets the hooks', async () => {
   const sandbox = new Sandbox();
   const [tool, client, context] = [new PayoutTool({}), sandbox.client(), { hooks: [new TwoCalls()] }];
-  for (const status of ['SUCCESS', 'SUCCESS', 'ERROR']) assert.equal((await tool.execute(client, context, { amount: 1 })).raw.status, status);
-  assert.equal(await paid(sandbox), 2);
+  for (const [amount, status] of [[1, 'SUCCESS'], [2, 'SUCCESS'], [4, 'ERROR']]) assert.equal((await tool.execute(client, context, { amount })).raw.status, status);
+  assert.equal(await paid(sandbox), 3);
 });
 
 test('the CommonJS form works, with tools from the other form too', async () => {

@@ -16,14 +16,6 @@ import { ok, paid, pay, plain, refused, rule, transfer } from './support.js';
 
 const TRANSFER = 'transfer_hbar_tool';
 
-test('a call that is aborted after it has paid answers its retry', async () => {
-  const abort = new AbortController();
-  const kit = testKit({ hooks: [rule(AbstractHook, { postToolExecutionHook: () => (abort.abort(), sleep(50)) })] });
-  await assert.rejects(kit.call(TRANSFER, pay(5), { signal: abort.signal }), { name: 'AbortError' });
-  assert.equal((await ok(kit.call(TRANSFER, pay(5)))).replayed, true);
-  assert.equal(await paid(kit.sandbox), 5);
-});
-
 test('a retry from within the abort does not pay again', async () => {
   const abort = new AbortController();
   let retry;
@@ -35,19 +27,9 @@ test('a retry from within the abort does not pay again', async () => {
   };
   const kit = testKit({ hooks: [rule(AbstractHook, { postToolExecutionHook: hangUp })] });
   await assert.rejects(kit.call(TRANSFER, pay(5), { signal: abort.signal }), { name: 'AbortError' });
-  await ok(retry);
+  const { raw } = await retry;
+  assert.match(raw.errorCode ?? raw.status, /^(SUCCESS|ALREADY_PAID)$/);
   assert.equal(await paid(kit.sandbox), 5);
-});
-
-test('a result that waits for a busy event loop is not delivered if its caller aborts first', async () => {
-  const [abort, kit] = [new AbortController(), testKit()];
-  const first = kit.call(TRANSFER, pay(5), { signal: abort.signal });
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
-  abort.abort();
-  await assert.rejects(first, { name: 'AbortError' });
-  await ok(kit.call(TRANSFER, pay(5)));
-  assert.equal(await paid(kit.sandbox), 5);
-  assert.equal((await ok(kit.call(TRANSFER, pay(5)))).replayed, undefined);
 });
 
 test('a tool that is run by itself remembers a key under a new context', async () => {

@@ -45,7 +45,7 @@ test('they pay under our budget, are stopped by it, and meet each hook once', as
   const counter = Object.assign(new AbstractHook(), { name: 'counter', relevantTools: ['*'], preToolExecutionHook: () => (heard += 1) });
   const { kit, sandbox } = setUp(t, officialPlugins, { hooks: [counter, new BudgetPolicy({ limits: { HBAR: 100 }, fees: 10, per: '24h' })] });
   await ok(kit.call('transfer_hbar_tool', pay(60)));
-  await refused(kit.call('transfer_hbar_tool', pay(60)));
+  await refused(kit.call('transfer_hbar_tool', pay(61)));
   await refused(kit.call('approve_hbar_allowance_tool', { spenderAccountId: '0.0.1003', amount: 60 }));
   assert.deepEqual([await paid(sandbox), heard], [60, 3]);
 });

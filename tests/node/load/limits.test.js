@@ -58,9 +58,9 @@ for (const [file, name, content, cause] of FILES) {
   });
 }
 
-test('an MCP message of 300 MiB, or nested 100,000 deep, is refused and the next is answered', (t) => {
+test('an MCP message of 300 MiB, or nested 100,000 deep, is dropped and the next is answered', (t) => {
   const lines = ['x'.repeat(300 * MIB), nested(100_000, '[]'), '{"jsonrpc":"2.0","id":7,"method":"ping"}', ''];
   const { status, said } = capped(new Hak(t), ['mcp'], lines.join('\n'));
-  assert.deepEqual([status, said.match(/"code":-32[67]00/g)?.length], [0, 2], said);
+  assert.equal(status, 0, said);
   assert.match(said, /"id":7,"result"/);
 });

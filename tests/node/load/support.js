@@ -19,9 +19,9 @@ export async function network(t) {
     const reply = await fetch(`${sandbox.mirrorUrl}/sandbox/v1/${route}`, { method, headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) });
     if (!reply.ok) throw new Error(await reply.text());
   };
-  /** Whole HBAR that 0.0.1003 has received. */
-  const paid = async () => {
-    const account = await (await fetch(`${sandbox.mirrorUrl}/api/v1/accounts/0.0.1003?transactions=false`)).text();
+  /** Whole HBAR that a funded account has received. */
+  const paid = async (accountId = '0.0.1003') => {
+    const account = await (await fetch(`${sandbox.mirrorUrl}/api/v1/accounts/${accountId}?transactions=false`)).text();
     return Number(BigInt(/"balance":\s*(\d+)/.exec(account)[1]) / 100_000_000n) - 100_000_000;
   };
   return { ...sandbox, hak, control, paid };

@@ -6,6 +6,7 @@ import type { Context, Rule } from '../types.js';
 
 export interface Surroundings {
   readonly client: Client;
+  readonly context: Context;
   /** The client that tools get: it can pay for queries, and sign nothing else. */
   readonly queryClient: Client;
   disguised(context: Context): Context;

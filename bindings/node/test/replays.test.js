@@ -1,0 +1,183 @@
+// A framework makes again a call that the model made once. The ledger must show one payment, and the replay gets the first result.
+import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
+import { test } from 'node:test';
+
+import { AgentRuntime } from '@elizaos/core';
+import { AIMessage } from '@langchain/core/messages';
+import { Command, MemorySaver, MessagesAnnotation, START, StateGraph, interrupt } from '@langchain/langgraph';
+import { ToolNode } from '@langchain/langgraph/prebuilt';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
+import { generateText, stepCountIs } from 'ai';
+import { MockLanguageModelV3 } from 'ai/test';
+import { Sandbox } from 'hak-agent-kit';
+import { HederaAIToolkit } from 'hak-agent-kit/ai-sdk';
+import { HederaElizaOSToolkit } from 'hak-agent-kit/elizaos';
+import { HederaLangchainToolkit } from 'hak-agent-kit/langchain';
+import { HederaMCPToolkit } from 'hak-agent-kit/mcp';
+import { coreAccountPlugin } from 'hak-agent-kit/plugins';
+import { FakeToolCallingModel, createAgent, tool } from 'langchain';
+import { z } from 'zod';
+
+import { paid, pay } from './support.js';
+
+const TOOL = 'transfer_hbar_tool';
+/** As some providers give it in every turn. */
+const REUSED_ID = `functions.${TOOL}:0`;
+const PROMPT = [{ role: 'user', content: 'Pay 5.' }];
+
+/** A framework's toolkit on a new sandbox, with each call that it makes of the kit. */
+function watched(t, Toolkit) {
+  const sandbox = new Sandbox();
+  const toolkit = new Toolkit({ client: sandbox.client(), configuration: { plugins: [coreAccountPlugin] } });
+  const { mock } = t.mock.method(toolkit.getHederaAgentKitAPI(), 'run');
+  const ids = () => mock.calls.map((call) => call.arguments[2].callId);
+  async function assertReplayed() {
+    const [id, ...later] = ids();
+    assert.ok(id, 'the call has an id');
+    assert.deepEqual(later, [id], 'it is made once more, with that id');
+    assert.equal(await paid(sandbox), 5, 'HBAR on the ledger');
+    const [first, again] = await Promise.all(mock.calls.map(async (call) => JSON.parse(await call.result).raw));
+    assert.deepEqual([again.status, again.transactionId], ['SUCCESS', first.transactionId]);
+  }
+  return { toolkit, sandbox, ids, assertReplayed };
+}
+
+const THREAD = { configurable: { thread_id: 'thread' } };
+const payment = (id) => ({ name: TOOL, args: pay(5), id });
+const agentOf = (toolkit, checkpointer) => createAgent({ model: new FakeToolCallingModel({ toolCalls: [[payment(randomUUID())], [], []] }), tools: toolkit.getTools(), checkpointer });
+
+function graphOf(tools, calls) {
+  return new StateGraph(MessagesAnnotation)
+    .addNode('model', () => ({ messages: [new AIMessage({ content: '', tool_calls: calls })] }))
+    .addNode('tools', new ToolNode(tools))
+    .addEdge(START, 'model')
+    .addEdge('model', 'tools')
+    .compile({ checkpointer: new MemorySaver() });
+}
+
+test('LangGraph resumes a node in which another tool interrupted', async (t) => {
+  const { toolkit, assertReplayed } = watched(t, HederaLangchainToolkit);
+  const { run } = toolkit.getHederaAgentKitAPI();
+  const afterPayment = async () => {
+    while (run.mock.callCount() === 0) await new Promise(setImmediate);
+    await run.mock.calls[0].result;
+    return interrupt('Go on?');
+  };
+  const ask = tool(afterPayment, { name: 'ask', description: 'Asks.', schema: z.object({}) });
+  const graph = graphOf([...toolkit.getTools(), ask], [payment(REUSED_ID), { name: 'ask', args: {}, id: 'functions.ask:1' }]);
+  await graph.invoke({ messages: PROMPT }, THREAD);
+  await graph.invoke(new Command({ resume: 'yes' }), THREAD);
+  await assertReplayed();
+});
+
+test("LangGraph's checkpointer fails after the tool", async (t) => {
+  const { toolkit, ids, assertReplayed } = watched(t, HederaLangchainToolkit);
+  const checkpointer = new MemorySaver();
+  const agent = agentOf(toolkit, checkpointer);
+  for (const name of ['put', 'putWrites']) {
+    const save = checkpointer[name].bind(checkpointer);
+    checkpointer[name] = async (...args) => (ids().length === 1 && isDown ? Promise.reject(new Error('the database is down')) : save(...args));
+  }
+  let isDown = true;
+  await assert.rejects(agent.invoke({ messages: PROMPT }, { ...THREAD, durability: 'sync' }), /is down/);
+  isDown = false;
+  await agent.invoke(null, THREAD);
+  await assertReplayed();
+});
+
+test('LangGraph replays from the checkpoint before the tools', async (t) => {
+  const { toolkit, assertReplayed } = watched(t, HederaLangchainToolkit);
+  const agent = agentOf(toolkit, new MemorySaver());
+  await agent.invoke({ messages: PROMPT }, THREAD);
+  let before;
+  for await (const state of agent.graph.getStateHistory(THREAD)) if (state.next.includes('tools')) before = state;
+  await agent.invoke(null, before.config);
+  await assertReplayed();
+});
+
+test('a LangChain call id that the provider reuses is never taken for a replay', async (t) => {
+  const { toolkit, ids } = watched(t, HederaLangchainToolkit);
+  const graph = graphOf(toolkit.getTools(), [payment(REUSED_ID)]);
+  for (let turn = 0; turn < 2; turn += 1) await graph.invoke({ messages: PROMPT }, THREAD);
+  await toolkit.getTools().find(({ name }) => name === TOOL).invoke({ type: 'tool_call', ...payment(REUSED_ID) }, THREAD);
+  const [first, second, outsideAGraph] = ids();
+  assert.ok(first && second && first !== second);
+  assert.equal(outsideAGraph, undefined);
+});
+
+/** A model that gives these answers in turn: a call with this id, an error, or with none left, text. */
+function scripted(...turns) {
+  const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } };
+  const doGenerate = async () => {
+    const turn = turns.shift();
+    if (turn instanceof Error) throw turn;
+    const part = turn ? { type: 'tool-call', toolCallId: turn, toolName: TOOL, input: JSON.stringify(pay(5)) } : { type: 'text', text: 'Done.' };
+    return { content: [part], finishReason: { unified: turn ? 'tool-calls' : 'stop' }, usage, warnings: [] };
+  };
+  return new MockLanguageModelV3({ doGenerate });
+}
+
+for (const [kind, id, options] of [['a random call id', 'call_9fKq2LmZx7TbW4nRv8HsYd3c'], ['a reused call id and a scope', REUSED_ID, { scope: 'chat 7' }]]) {
+  test(`the AI SDK is sent an approval's messages again, with ${kind}`, async (t) => {
+    const { toolkit, assertReplayed } = watched(t, HederaAIToolkit);
+    const model = scripted(id, new Error('the model is down'));
+    const generate = (messages) => generateText({ model, messages, tools: { [TOOL]: { ...toolkit.getTools(options)[TOOL], needsApproval: true } } });
+    const { content, response } = await generate(PROMPT);
+    const { approvalId } = content.find(({ type }) => type === 'tool-approval-request');
+    const sent = JSON.stringify([...PROMPT, ...response.messages, { role: 'tool', content: [{ type: 'tool-approval-response', approvalId, approved: true }] }]);
+    await assert.rejects(generate(JSON.parse(sent)), /is down/);
+    await generate(JSON.parse(sent));
+    await assertReplayed();
+  });
+}
+
+test('an AI SDK call id that the provider reuses is never taken for a replay', async (t) => {
+  const { toolkit, ids } = watched(t, HederaAIToolkit);
+  const converse = (options, ...turns) => generateText({ model: scripted(...turns), messages: PROMPT, tools: toolkit.getTools(options), stopWhen: stepCountIs(5) });
+  await converse({ scope: 'one' }, REUSED_ID, REUSED_ID);
+  await converse({ scope: 'another' }, REUSED_ID);
+  assert.equal(new Set(ids().filter(Boolean)).size, 3);
+  const guessable = [REUSED_ID, 'call_0', 'call_x7k2m9qa', 'chatcmpl-tool-12', 'call_000000000000000000000001', `call_${TOOL}_1`];
+  for (const id of guessable) await converse({}, id);
+  assert.deepEqual(ids().slice(3), guessable.map(() => undefined));
+});
+
+function eliza(toolkit) {
+  const runtime = new AgentRuntime({ character: { name: 'Clerk', bio: [] }, adapter: { log: async () => {}, createMemory: async () => {} } });
+  toolkit.getTools().forEach((action) => runtime.registerAction(action));
+  runtime.registerModel('TEXT_LARGE', async () => JSON.stringify(pay(5)), 'scripted');
+  const entityId = randomUUID();
+  return (id, times = 1) => {
+    const message = { id, entityId, roomId: runtime.agentId, content: { text: 'Pay 5.' } };
+    return runtime.processActions(message, [{ ...message, content: { actions: Array(times).fill('TRANSFER_HBAR_TOOL') } }], undefined, async () => []);
+  };
+}
+
+test('ElizaOS handles a message twice', async (t) => {
+  const { toolkit, ids, assertReplayed } = watched(t, HederaElizaOSToolkit);
+  const [handle, id] = [eliza(toolkit), randomUUID()];
+  await handle(id);
+  await handle(id);
+  await assertReplayed();
+  await handle(randomUUID());
+  assert.notEqual(ids()[2], ids()[0]);
+});
+
+test('an ElizaOS reply names the action twice', async (t) => {
+  const { toolkit, assertReplayed } = watched(t, HederaElizaOSToolkit);
+  await eliza(toolkit)(randomUUID(), 2);
+  await assertReplayed();
+});
+
+test('an MCP client sends a call that it has named again', async (t) => {
+  const { toolkit, sandbox, assertReplayed } = watched(t, HederaMCPToolkit);
+  const [[near, far], client] = [InMemoryTransport.createLinkedPair(), new Client({ name: 'test', version: '1' })];
+  await Promise.all([toolkit.connect(far), client.connect(near)]);
+  const call = (_meta) => client.callTool({ name: TOOL, arguments: pay(5), _meta });
+  await assert.rejects(call({ 'hak/callId': 7 }), { code: -32602 });
+  for (let round = 0; round < 2; round += 1) await call({ 'hak/callId': 'one' });
+  await assertReplayed();
+  assert.deepEqual([(await call()).structuredContent.raw.errorCode, await paid(sandbox)], ['ALREADY_PAID', 5]);
+});
