@@ -150,6 +150,7 @@ async fn a_released_store_opens_whole_for_many_at_once() {
 #[tokio::test]
 async fn calls_in_flight_holds_notes_and_damaged_documents_come_through() {
     let in_flight = json!({
+        "format": 1,
         "params": { "memo": "\0 \\u0000", "id": "superseded" },
         "steps": [
             { "state": "held" },
@@ -186,7 +187,7 @@ async fn calls_in_flight_holds_notes_and_damaged_documents_come_through() {
             .remove(0);
         assert_eq!(
             (open.version, open.scope, &open.document),
-            (7, scope(), &in_flight)
+            (7, scope(), &in_flight.replacen('{', r#"{"key":"k","#, 1))
         );
         assert_eq!(ids(store, CallQuery::Id("torn".into())).await, ["torn"]);
         assert_eq!(to_upgrade(store, "sandbox").await, ["open"]);

@@ -149,7 +149,12 @@ async fn pay_through_crashes(
                 client.count("cuts");
             }
             (22..25, Some(proxy)) => {
-                proxy.lose_next_commit_reply();
+                let caught = proxy.catch_next_commit();
+                tokio::spawn(async move {
+                    if let Ok(mut commit) = caught.await {
+                        commit.deliver().await;
+                    }
+                });
                 client.count("commit replies lost");
             }
             _ => {}
