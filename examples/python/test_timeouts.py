@@ -10,9 +10,10 @@ import urllib.request
 from pathlib import Path
 from typing import Any
 
-from langchain_core.tools import BaseTool
+from anyio import BrokenResourceError
 from langchain_mcp_adapters.client import MultiServerMCPClient
 from langchain_mcp_adapters.tools import load_mcp_tools
+from mcp import ClientSession
 
 HAK = os.environ.get("HAK_BIN", "hak")
 TOKEN = "the-token-of-this-test"
@@ -46,30 +47,35 @@ class TimeoutTest(unittest.IsolatedAsyncioTestCase):
     def paid(self) -> int:
         return self.ask_sandbox("GET", "/api/v1/accounts/0.0.1003")["balance"]["balance"] // 10**8 - 10**8
 
-    async def give_up_and_repeat(self, connection: Any) -> None:
-        async with MultiServerMCPClient({"hedera": connection}).session("hedera") as session:
-            tools: dict[str, BaseTool] = {tool.name: tool for tool in await load_mcp_tools(session)}
-            transfer = tools["transfer_hbar_tool"]
-            # The server learns which ledger this is while the mirror still answers.
-            await tools["get_hbar_balance_query_tool"].ainvoke({})
-            for fault in ["receiptsUnavailable", "mirrorDown"]:
-                self.ask_sandbox("POST", "/sandbox/v1/faults", {"type": fault, "count": 2**32 - 1})
-            with self.assertRaises(TimeoutError):
-                await asyncio.wait_for(transfer.ainvoke(PAYMENT), 0.5)
-            self.ask_sandbox("DELETE", "/sandbox/v1/faults")
-            async with asyncio.timeout(60):
-                while self.paid() == 0:
-                    await asyncio.sleep(0.05)
-            repeat = await transfer.ainvoke({"type": "tool_call", "id": "2", "name": transfer.name, "args": PAYMENT})
+    async def give_up_and_repeat(self, session: ClientSession) -> Any:
+        tools = {tool.name: tool for tool in await load_mcp_tools(session)}
+        transfer = tools["transfer_hbar_tool"]
+        # The server learns which ledger this is while the mirror still answers.
+        await tools["get_hbar_balance_query_tool"].ainvoke({})
+        for fault in ["receiptsUnavailable", "mirrorDown"]:
+            self.ask_sandbox("POST", "/sandbox/v1/faults", {"type": fault, "count": 2**32 - 1})
+        with self.assertRaises(TimeoutError):
+            await asyncio.wait_for(transfer.ainvoke(PAYMENT), 0.5)
+        self.ask_sandbox("DELETE", "/sandbox/v1/faults")
+        async with asyncio.timeout(60):
+            while self.paid() == 0:
+                await asyncio.sleep(0.05)
+        repeat = await transfer.ainvoke({"type": "tool_call", "id": "2", "name": transfer.name, "args": PAYMENT})
+        return json.loads(repeat.text)["raw"]
 
+    async def assert_paid_once(self, connection: Any) -> None:
+        try:
+            async with MultiServerMCPClient({"hedera": connection}).session("hedera") as session:
+                raw = await self.give_up_and_repeat(session)
+        except* BrokenResourceError:
+            pass  # The client raises this if the first call's answer arrives while it closes.
         self.assertEqual(self.paid(), 5, "HBAR on the ledger")
-        raw = json.loads(repeat.text)["raw"]
         self.assertIn(raw.get("errorCode", raw["status"]), ["SUCCESS", "ALREADY_PAID"])
 
     async def test_on_stdio(self) -> None:
         connection = {"transport": "stdio", "command": HAK, "args": ["mcp"], "cwd": self.home, "env": self.env}
-        await self.give_up_and_repeat(connection)
+        await self.assert_paid_once(connection)
 
     async def test_over_http(self) -> None:
         url, headers = self.serve("mcp", "--http", "0")["url"], {"Authorization": f"Bearer {TOKEN}"}
-        await self.give_up_and_repeat({"transport": "streamable_http", "url": url, "headers": headers})
+        await self.assert_paid_once({"transport": "streamable_http", "url": url, "headers": headers})

@@ -79,10 +79,8 @@ describe('one payment is made', { concurrency: 3, timeout: 120_000 }, () => {
     test(`when @ai-sdk/mcp aborts over ${way}`, async (t) => {
       const net = await stalled(t);
       const { hak } = net;
-      const transport =
-        way === 'HTTP'
-          ? { type: 'http', url: (await hak.serve('mcp', '--http', '0')).url, headers: authorised(hak) }
-          : new StdioMCPTransport({ command, args: ['mcp'], ...hak.options });
+      const server = way === 'HTTP' && (await hak.serve('mcp', '--http', '0'));
+      const transport = server ? { type: 'http', url: server.url, headers: authorised(hak) } : new StdioMCPTransport({ command, args: ['mcp'], ...hak.options });
       const client = await createMCPClient({ transport, onUncaughtError() {} });
       try {
         const { transfer_hbar_tool: tool } = await client.tools();
@@ -93,7 +91,10 @@ describe('one payment is made', { concurrency: 3, timeout: 120_000 }, () => {
         abort.abort();
         await net.release();
         await gaveUp;
-        await assertPaidOnce(net, (await call()).structuredContent);
+        const repeat = await call();
+        // A server that stops finishes its payments first.
+        if (server) await (server.process.kill(), server.closed);
+        await assertPaidOnce(net, repeat.structuredContent);
       } finally {
         await client.close();
       }

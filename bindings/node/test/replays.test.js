@@ -76,11 +76,11 @@ test("LangGraph's checkpointer fails after the tool", async (t) => {
   const { toolkit, ids, assertReplayed } = watched(t, HederaLangchainToolkit);
   const checkpointer = new MemorySaver();
   const agent = agentOf(toolkit, checkpointer);
+  let isDown = true;
   for (const name of ['put', 'putWrites']) {
     const save = checkpointer[name].bind(checkpointer);
     checkpointer[name] = async (...args) => (ids().length === 1 && isDown ? Promise.reject(new Error('the database is down')) : save(...args));
   }
-  let isDown = true;
   await assert.rejects(agent.invoke({ messages: PROMPT }, { ...THREAD, durability: 'sync' }), /is down/);
   isDown = false;
   await agent.invoke(null, THREAD);
@@ -99,8 +99,7 @@ test('LangGraph replays from the checkpoint before the tools', async (t) => {
 
 test('a LangChain call id that the provider reuses is never taken for a replay', async (t) => {
   const { toolkit, ids } = watched(t, HederaLangchainToolkit);
-  const graph = graphOf(toolkit.getTools(), [payment(REUSED_ID)]);
-  for (let turn = 0; turn < 2; turn += 1) await graph.invoke({ messages: PROMPT }, THREAD);
+  for (let run = 0; run < 2; run += 1) await graphOf(toolkit.getTools(), [payment(REUSED_ID)]).invoke({ messages: PROMPT }, THREAD);
   await toolkit.getTools().find(({ name }) => name === TOOL).invoke({ type: 'tool_call', ...payment(REUSED_ID) }, THREAD);
   const [first, second, outsideAGraph] = ids();
   assert.ok(first && second && first !== second);
