@@ -18,7 +18,6 @@ use tower_http::validate_request::ValidateRequestHeaderLayer;
 #[derive(Clone, Copy)]
 pub struct Guards(pub fn(StatusCode, &str) -> Response);
 
-#[expect(clippy::result_large_err, reason = "tower-http takes a whole response")]
 impl Guards {
     /// Refuses a page that has pointed its own name at a loopback address.
     pub fn loopback_host(self, router: Router) -> Router {
