@@ -37,6 +37,7 @@ pub(crate) struct Settings {
     rules: Vec<Rule>,
     trusted_issuers: Vec<String>,
     max_waiting_approvals: Option<NonZeroU32>,
+    repeat_window_ms: Option<u64>,
     store: Option<StoreChoice>,
     config_file: Option<PathBuf>,
     /// The variables that say where state is kept.
@@ -97,6 +98,9 @@ impl Settings {
         }
         if let Some(most) = self.max_waiting_approvals {
             builder = builder.max_waiting_approvals(most.get());
+        }
+        if let Some(window) = self.repeat_window_ms {
+            builder = builder.repeat_window(Duration::from_millis(window));
         }
         builder = self.agent.into_iter().fold(builder, ToolkitBuilder::agent);
         builder = self.only.into_iter().fold(builder, ToolkitBuilder::tools);

@@ -69,6 +69,8 @@ export interface Options {
   trustedIssuers?: string[];
   /** How many of the agent's calls may wait for approval at a time; by default 50. */
   maxWaitingApprovals?: number;
+  /** For how long a call with no key is taken to repeat one that did the same thing; by default an hour. 0 turns that off. */
+  repeatWindowMs?: number;
   /** The mirror node, if it is not the client's. */
   mirrorUrl?: string;
   /** How long JavaScript code may take at one stage before the call is stopped; by default 30,000. */

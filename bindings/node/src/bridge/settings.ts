@@ -79,6 +79,7 @@ export function settingsOf(client: Client, context: Context, tools: Tool[], rule
     rules: rules.flatMap((rule, index) => describe(rule, index, methods)),
     trustedIssuers: options.trustedIssuers ?? [],
     maxWaitingApprovals: options.maxWaitingApprovals,
+    repeatWindowMs: options.repeatWindowMs,
     store: options.store,
     configFile: options.configFile,
     environment: Object.fromEntries(HOME_VARIABLES.map((name) => [name, process.env[name]])),

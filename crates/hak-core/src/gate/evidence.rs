@@ -115,14 +115,14 @@ impl Backend {
         let oldest = end_block(mirror, "asc").await?;
         let begins = ledger_time(&oldest.timestamp.from)?;
         // A ledger can be younger than a valid start, though not than the making of the id.
-        let made = shift(id.valid_start, BACKDATE + SignedDuration::from_secs(1));
-        if begins
-            > if oldest.number == Some(0) {
-                made
-            } else {
-                id.valid_start
-            }
-        {
+        let made =
+            |id: &TransactionId| shift(id.valid_start, BACKDATE + SignedDuration::from_secs(1));
+        let earliest = if oldest.number == Some(0) {
+            made(&id)
+        } else {
+            id.valid_start
+        };
+        if begins > earliest {
             return Some(false);
         }
 
@@ -136,9 +136,7 @@ impl Backend {
         let knows_payer = our_key.is_none_or(|(_, signer)| keys.contains(&signer.public_key()));
 
         let witness = *self.witness.lock();
-        let is_due = |it: &TransactionId| {
-            begins <= shift(it.valid_start, BACKDATE) && horizon.is_past(it.valid_start)
-        };
+        let is_due = |it: &TransactionId| begins <= made(it) && horizon.is_past(it.valid_start);
         let knows_witness = match witness.filter(is_due) {
             Some(witness) => !rows(mirror, witness).await.ok()?.is_empty(),
             None => true,

@@ -185,7 +185,7 @@ impl Sending<'_> {
                 Polled::ToCome if !ask_mirror => (*backend.consensus_time.lock() * 9 / 10)
                     .saturating_sub(sent.elapsed())
                     .max(RECEIPT_INTERVAL),
-                _ => RECEIPT_INTERVAL * (1 << polls.min(3)),
+                _ => RECEIPT_INTERVAL * (1 << polls.min(4)),
             };
             sleep(pause.min(left)).await;
         }

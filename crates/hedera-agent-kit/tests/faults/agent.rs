@@ -19,7 +19,7 @@ enum Naming {
     Nothing,
     ModelKey,
     ProgramKey,
-    /// A new one for each retry, but for a framework's replays.
+    /// A new one for every third attempt, so that the others are a framework's replays.
     CallIds,
 }
 
@@ -75,7 +75,6 @@ impl Order {
         world.pause(0..TROUBLE.as_millis() as u64).await;
         let (mut memo, mut attempt) = (0, 0);
         loop {
-            attempt += world.pick(0..2);
             let (is_calm, is_twice) = (!world.is_troubled(), world.strikes(10));
             let ask = || self.ask(world, self.call(world, memo, attempt));
             let (mut result, other) =
@@ -112,7 +111,6 @@ impl Order {
                 Some((_, Some("POLICY_BLOCKED"))) => world.pause(30_000..200_000).await,
                 _ => world.pause(0..20_000).await,
             }
-            attempt *= u64::from(self.naming == Naming::CallIds);
         }
     }
 

@@ -9,7 +9,10 @@ use hedera_agent_kit::jiff::Timestamp;
 use hedera_agent_kit::policies::{BudgetPolicy, Limits, MaxAmountPolicy};
 use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::store::{Change, Committed, MemoryStore, Store};
-use hedera_agent_kit::{Action, Amount, Clock, Decision, EntityId, Toolkit, plugins};
+use hedera_agent_kit::{
+    Action, Amount, Clock, Decision, EntityId, Network, PrivateKey, Toolkit, ToolkitBuilder,
+    plugins,
+};
 use parking_lot::Mutex;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
@@ -42,6 +45,8 @@ pub(crate) struct World {
     /// The daily budget, in tinybars.
     pub(crate) budget: u64,
     sandbox: Sandbox,
+    network: Network,
+    key: PrivateKey,
     state: Mutex<State>,
     processes: Mutex<Vec<Process>>,
 }
@@ -63,20 +68,23 @@ struct State {
 impl World {
     pub(crate) fn new(seed: u64, is_tight: bool) -> Arc<Self> {
         let sandbox = Sandbox::ephemeral();
+        let network = sandbox::network(&sandbox);
         let state = State {
             random: StdRng::seed_from_u64(seed),
             clock: Instant::now(),
             is_troubled: true,
             outage: Outage::None,
-            store: empty_store(&sandbox),
+            store: empty_store(&network),
             changes: Vec::new(),
             protected: 0,
             counts: BTreeMap::new(),
         };
         let world = Arc::new(Self {
             seed,
-            budget: if is_tight { 30_000_000 } else { 1_000_000_000 },
+            budget: if is_tight { 60_000_000 } else { 1_000_000_000 },
+            key: sandbox::key_of(&sandbox, PAYER).unwrap(),
             sandbox,
+            network,
             state: Mutex::new(state),
             processes: Mutex::default(),
         });
@@ -87,28 +95,34 @@ impl World {
     pub(crate) fn start_process(self: &Arc<Self>) -> Process {
         let (link, weak) = (Link::new(self), Arc::downgrade(self));
         let now = move || weak.upgrade().map_or(Timestamp::MIN, |it| it.now());
-        let network = sandbox::network(&self.sandbox)
+        let network = self
+            .network
+            .clone()
             .with_transport(link.clone(), [3, 4].map(EntityId::from_num))
             .unwrap()
             .with_mirror(link.clone())
             .with_clock(Clock::new(now));
+        let kit = self
+            .builder(network)
+            .store(Arc::new(link.clone()))
+            .build()
+            .unwrap();
+        kit.keep_sweeping();
+        Process { kit, link }
+    }
+
+    fn builder(&self, network: Network) -> ToolkitBuilder {
         let limit = |tinybars: u64| Limits::hbar(Amount::from_tinybars(tinybars.into()));
         let budget = BudgetPolicy::with_fees(
             limit(self.budget),
             "30d".parse().unwrap(),
             Amount::from(1000),
         );
-        let kit = Toolkit::builder(network)
-            .operator(PAYER, sandbox::key_of(&self.sandbox, PAYER).unwrap())
-            .plugins(plugins::all_plugins())
-            .tools(["transfer_hbar", "bulk_transfer", "get_call_status"])
+        Toolkit::builder(network)
+            .operator(PAYER, self.key.clone())
+            .plugins([plugins::core_account_plugin(), plugins::payments_plugin()])
             .policy(budget)
             .policy(MaxAmountPolicy::new(limit(ASKS_ABOVE)).with_action(Action::Ask))
-            .store(Arc::new(link.clone()))
-            .build()
-            .unwrap();
-        kit.keep_sweeping();
-        Process { kit, link }
     }
 
     pub(crate) fn any_process(&self) -> Process {
@@ -221,7 +235,7 @@ impl World {
         if self.strikes(25) {
             self.count("power-cuts");
             let (store, mut kept) = (
-                empty_store(&self.sandbox),
+                empty_store(&self.network),
                 std::mem::take(&mut self.state.lock().changes),
             );
             kept.truncate(
@@ -262,7 +276,6 @@ impl World {
     }
 }
 
-fn empty_store(sandbox: &Sandbox) -> Arc<MemoryStore> {
-    let clock = sandbox::network(sandbox).clock().clone();
-    Arc::new(MemoryStore::with_clock(clock))
+fn empty_store(network: &Network) -> Arc<MemoryStore> {
+    Arc::new(MemoryStore::with_clock(network.clock().clone()))
 }

@@ -34,9 +34,13 @@ impl Agent {
         sandbox: Sandbox,
         set_up: impl FnOnce(ToolkitBuilder) -> ToolkitBuilder,
     ) -> Self {
-        let kit = set_up(sandbox::toolkit(&sandbox).plugins(plugins::all_plugins()))
-            .build()
-            .unwrap();
+        let kit = set_up(
+            sandbox::toolkit(&sandbox)
+                .plugins(plugins::all_plugins())
+                .repeat_window(crate::support::NO_REPEAT_RULE),
+        )
+        .build()
+        .unwrap();
         Self { sandbox, kit }
     }
 
@@ -46,7 +50,9 @@ impl Agent {
     }
 
     pub(crate) fn acting_as(&self, account: &str) -> Self {
-        let builder = sandbox::toolkit_as(&self.sandbox, id(account)).unwrap();
+        let builder = sandbox::toolkit_as(&self.sandbox, id(account))
+            .unwrap()
+            .repeat_window(crate::support::NO_REPEAT_RULE);
         Self {
             sandbox: self.sandbox.clone(),
             kit: builder.plugins(plugins::all_plugins()).build().unwrap(),
@@ -56,7 +62,8 @@ impl Agent {
     /// Reads from `mirror` in place of the sandbox's, and holds no key.
     pub(crate) fn reading(mirror: &Scripted, account: &str) -> Self {
         let sandbox = Sandbox::ephemeral();
-        let builder = Toolkit::builder(sandbox::network(&sandbox).with_mirror(mirror.clone()));
+        let builder = Toolkit::builder(sandbox::network(&sandbox).with_mirror(mirror.clone()))
+            .repeat_window(crate::support::NO_REPEAT_RULE);
         let builder = builder
             .mode(AgentMode::ReturnBytes)
             .account(id(account))

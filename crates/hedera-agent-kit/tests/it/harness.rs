@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use hedera_agent_kit::jiff::Timestamp;
@@ -140,6 +141,12 @@ impl Harness {
 
 pub(crate) fn payout(hbar: u32) -> Call {
     Call::new("payout_tool", json!({ "amount": hbar }).to_string())
+}
+
+/// A payout with a key of its own, so that it is no repeat of any other.
+pub(crate) fn another(hbar: u32) -> Call {
+    static KEYS: AtomicU64 = AtomicU64::new(0);
+    payout(hbar).idempotency_key(format!("payout {}", KEYS.fetch_add(1, Ordering::Relaxed)))
 }
 
 /// Spent and held, of the first budget.

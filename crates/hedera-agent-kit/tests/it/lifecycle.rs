@@ -7,7 +7,7 @@ use hedera_agent_kit::*;
 use parking_lot::Mutex;
 use serde_json::json;
 
-use crate::harness::{Commit, Harness, payout};
+use crate::harness::{Commit, Harness, another, payout};
 use crate::outside::{self, Cap, Daily, PayoutTool};
 use crate::support::{failed, succeeded};
 
@@ -211,7 +211,7 @@ async fn stage_7_withholds_the_output_and_keeps_the_status_and_id() {
     for kit in [net.builder().policy(blocks), net.builder().hook(fails)]
         .map(|builder| builder.build().unwrap())
     {
-        let result = succeeded(kit.run(payout(1)).await);
+        let result = succeeded(kit.run(another(1)).await);
         assert!(result.text("transactionId").is_some() && result.raw()["withheld"] == true);
         let query = kit.call("secret_query_tool", ()).await;
         assert!(!query.is_success() && !query.to_json().contains("swordfish"));

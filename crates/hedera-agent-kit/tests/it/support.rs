@@ -1,6 +1,7 @@
 //! What the tests share.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use hedera_agent_kit::ToolResult;
 use hedera_agent_kit::sandbox::{self, Sandbox};
@@ -61,3 +62,6 @@ pub(crate) fn failed(result: ToolResult, code: &str) -> ToolResult {
     assert_eq!(result.error_code(), Some(code), "{}", result.to_json());
     result
 }
+
+/// The repeat window of tests that are about something else, and make one payment many times.
+pub(crate) const NO_REPEAT_RULE: Duration = Duration::ZERO;

@@ -11,6 +11,7 @@ mod flaky;
 #[cfg(unix)]
 mod full_disk;
 #[path = "../../../hak-store/tests/it/proxy.rs"]
+#[expect(dead_code, reason = "the store's own tests use the rest")]
 mod proxy;
 mod site;
 mod worker;

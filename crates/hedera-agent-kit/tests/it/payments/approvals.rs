@@ -36,7 +36,7 @@ async fn an_ask_signs_nothing_and_one_approval_pays_once() {
         succeeded(kit.run(payout(60)).await).text("transactionId"),
         paid.text("transactionId")
     );
-    assert_ne!(pending(&kit, payout(60)).await, id);
+    assert_ne!(pending(&kit, another(60)).await, id);
     assert_eq!(net.paid(), 60);
     assert_eq!(
         net.outcomes().await,

@@ -9,7 +9,7 @@ use crate::support::{GENESIS, memory_store, tinybars};
 async fn parallel_calls_cannot_pass_a_budget_together() {
     let net = Harness::new();
     let kit = net.kit(Daily::hbar(100));
-    let results = futures_util::future::join_all((0..10).map(|_| spawn(&kit, payout(100)))).await;
+    let results = futures_util::future::join_all((0..10).map(|_| spawn(&kit, another(100)))).await;
     assert_eq!(
         results
             .into_iter()
@@ -25,10 +25,10 @@ async fn a_refusal_says_what_is_left_and_when_the_call_would_pass() {
     let net = Harness::new();
     let kit = net.kit(Daily::hbar(100));
     let began = kit.context().now();
-    succeeded(kit.run(payout(30)).await);
+    succeeded(kit.run(another(30)).await);
     net.wait(3600);
-    succeeded(kit.run(payout(60)).await);
-    let refusal = failed(kit.run(payout(40)).await, "POLICY_BLOCKED");
+    succeeded(kit.run(another(60)).await);
+    let refusal = failed(kit.run(another(40)).await, "POLICY_BLOCKED");
     let details = &refusal.raw()["details"];
     assert_eq!(
         json!([
@@ -48,20 +48,20 @@ async fn a_refusal_says_what_is_left_and_when_the_call_would_pass() {
     net.sandbox
         .advance_clock(retry_at.duration_since(kit.context().now()).unsigned_abs())
         .unwrap();
-    succeeded(kit.run(payout(40)).await);
+    succeeded(kit.run(another(40)).await);
 }
 
 #[tokio::test(start_paused = true)]
 async fn adding_renaming_or_editing_a_budget_resets_nothing() {
     let net = Harness::new();
-    succeeded(net.builder().build().unwrap().run(payout(40)).await);
-    succeeded(net.kit(Daily::hbar(100)).run(payout(40)).await);
+    succeeded(net.builder().build().unwrap().run(another(40)).await);
+    succeeded(net.kit(Daily::hbar(100)).run(another(40)).await);
     failed(
         net.kit(Daily {
             name: "renamed",
             ..Daily::hbar(110)
         })
-        .run(payout(40))
+        .run(another(40))
         .await,
         "POLICY_BLOCKED",
     );
@@ -79,8 +79,8 @@ async fn a_budget_is_per_payer_and_per_ledger() {
             .policy(Daily::hbar(5))
             .build()
             .unwrap();
-        succeeded(kit.run(payout(5)).await);
-        failed(kit.run(payout(1)).await, "POLICY_BLOCKED");
+        succeeded(kit.run(another(5)).await);
+        failed(kit.run(another(1)).await, "POLICY_BLOCKED");
     }
 }
 
@@ -98,16 +98,16 @@ async fn an_agents_own_budget_lies_within_the_owners() {
             .build()
             .unwrap()
     };
-    succeeded(agent("a").run(payout(10)).await);
+    succeeded(agent("a").run(another(10)).await);
     assert_eq!(
-        agent("a").run(payout(1)).await.text("policyName"),
+        agent("a").run(another(1)).await.text("policyName"),
         Some("own")
     );
     assert_eq!(
-        agent("b").run(payout(6)).await.text("policyName"),
+        agent("b").run(another(6)).await.text("policyName"),
         Some("daily")
     );
-    succeeded(agent("b").run(payout(5)).await);
+    succeeded(agent("b").run(another(5)).await);
 }
 
 #[tokio::test(start_paused = true)]
@@ -118,14 +118,14 @@ async fn fees_count_at_their_maximum_until_the_mirror_shows_them_failures_includ
         ..Daily::hbar(5)
     });
     net.sandbox.set_mirror_lag(Duration::from_secs(60)).unwrap();
-    succeeded(kit.run(payout(1)).await);
+    succeeded(kit.run(another(1)).await);
     failed(
         kit.call("fan_out_tool", json!({ "accounts": [999_999] }))
             .await,
         "INVALID_ACCOUNT_ID",
     );
     assert_eq!(used(&kit).await, json!(["4", "0"]));
-    failed(kit.run(payout(1)).await, "POLICY_BLOCKED");
+    failed(kit.run(another(1)).await, "POLICY_BLOCKED");
 
     net.wait(61);
     let charged = GENESIS - HBAR - tinybars(&net.sandbox, "0.0.1002");
@@ -143,7 +143,7 @@ async fn one_pass_lowers_the_fees_of_several_pages_of_calls() {
         ..Daily::hbar(1000)
     });
     for _ in 0..401 {
-        succeeded(kit.run(payout(1)).await);
+        succeeded(kit.run(another(1)).await);
     }
     let charged = GENESIS - 401 * HBAR - tinybars(&net.sandbox, "0.0.1002");
     assert_eq!(
@@ -159,7 +159,7 @@ async fn a_budget_that_looks_full_is_brought_up_to_date_before_it_refuses() {
         ..Daily::hbar(3)
     });
     for _ in 0..10 {
-        succeeded(kit.run(payout(1)).await);
+        succeeded(kit.run(another(1)).await);
     }
 }
 
@@ -171,7 +171,7 @@ async fn a_failed_transaction_gives_its_amount_back() {
             .await,
         "INVALID_ACCOUNT_ID",
     );
-    succeeded(kit.run(payout(1)).await);
+    succeeded(kit.run(another(1)).await);
 }
 
 #[tokio::test(start_paused = true)]
@@ -183,17 +183,17 @@ async fn bytes_handed_out_count_until_they_are_known_to_have_expired_unused() {
         .policy(Daily::hbar(100))
         .build()
         .unwrap();
-    let signed = succeeded(kit.run(payout(30)).await);
-    succeeded(kit.run(payout(60)).await);
+    let signed = succeeded(kit.run(another(30)).await);
+    succeeded(kit.run(another(60)).await);
     assert!(
-        failed(kit.run(payout(60)).await, "POLICY_BLOCKED")
+        failed(kit.run(another(60)).await, "POLICY_BLOCKED")
             .bytes()
             .is_none()
     );
     super::repeats::sign_and_send(&net, signed.bytes().unwrap()).await;
     assert_eq!(used(&kit).await, json!(["30", "60"]));
     net.wait(300);
-    succeeded(kit.run(payout(60)).await);
+    succeeded(kit.run(another(60)).await);
     assert_eq!(
         net.outcomes().await[..3],
         ["prepared", "prepared", "blocked"]
@@ -208,7 +208,7 @@ async fn a_budget_can_ask_or_only_log() {
             action: Action::Log,
             ..Daily::hbar(5)
         })
-        .run(payout(6))
+        .run(another(6))
         .await,
     );
     let entry = net
@@ -230,7 +230,7 @@ async fn a_budget_can_ask_or_only_log() {
         action: Action::Ask,
         ..Daily::hbar(10)
     });
-    let pending = has_status(kit.run(payout(6)).await, Status::PendingApproval);
+    let pending = has_status(kit.run(another(6)).await, Status::PendingApproval);
     succeeded(
         kit.approve(pending.text("approvalId").unwrap(), "owner")
             .await
@@ -256,7 +256,7 @@ async fn a_policys_own_count_cannot_race_either() {
     let net = Harness::new();
     let kit = net.kit(ThreeCalls);
     succeeded(kit.call("two_step_tool", json!({ "amount": 1 })).await);
-    futures_util::future::join_all((0..10).map(|_| spawn(&kit, payout(1)))).await;
+    futures_util::future::join_all((0..10).map(|_| spawn(&kit, another(1)))).await;
     assert_eq!(net.paid(), 3);
 }
 

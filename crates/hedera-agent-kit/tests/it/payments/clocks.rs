@@ -40,7 +40,7 @@ async fn a_clock_that_is_far_off_pays_nothing_and_is_named_as_the_cause() {
     assert_eq!((net.paid(), used(&kit).await), (0, json!(["0", "0"])));
     for seconds in [4, -60] {
         off.store(seconds, Ordering::SeqCst);
-        succeeded(kit.run(payout(5)).await);
+        succeeded(kit.run(another(5)).await);
     }
 }
 
@@ -52,7 +52,8 @@ async fn a_clock_that_steps_back_frees_no_budget_and_repeats_no_payment() {
     succeeded(kit.run(call.clone()).await);
     for seconds in [-30, -3 * 86_400] {
         off.store(seconds, Ordering::SeqCst);
-        failed(kit.run(payout(60)).await, "POLICY_BLOCKED");
+        failed(kit.run(another(60)).await, "POLICY_BLOCKED");
+        failed(kit.run(payout(60)).await, "ALREADY_PAID");
         assert!(kit.run(call.clone()).await.is_replay());
     }
     assert_eq!(net.paid(), 60);

@@ -169,13 +169,14 @@ async fn a_passing_failure_leaves_a_granted_approval_granted() {
             kit.approve(&id, "owner").await.unwrap().unwrap(),
             Status::PendingApproval,
         );
+        net.heal();
+        let state = kit.approval(&id).await.unwrap().state;
         assert_eq!(
-            (net.paid(), kit.approval(&id).await.unwrap().state),
+            (net.paid(), state),
             (0, ApprovalState::Approved),
             "{fault:?}"
         );
 
-        net.heal();
         kit.sweep().await.unwrap();
         assert!(succeeded(kit.run(payout(5)).await).is_replay());
         assert_eq!(

@@ -22,7 +22,7 @@ use hedera_agent_kit::store::*;
 use hedera_agent_kit::*;
 use serde_json::json;
 
-use crate::harness::{Commit, Harness, Reply, payout, used};
+use crate::harness::{Commit, Harness, Reply, another, payout, used};
 use crate::outside::{Cap, Daily};
 use crate::support::{HBAR, failed, received, succeeded};
 

@@ -245,7 +245,8 @@ async fn joined_payroll(turnstile: Turnstile) -> (Harness, ToolResult) {
     let approved = tokio::spawn(async move { owner.approve(&id, "owner").await });
     pause().await;
     let repeat = spawn(&kit, call);
-    pause().await;
+    // It first waits to see whether the approver's run moves.
+    tokio::time::sleep(Duration::from_millis(3500)).await;
     turnstile.0.1.notify_one();
     pause().await;
     turnstile.0.1.notify_one();

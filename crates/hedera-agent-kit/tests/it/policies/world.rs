@@ -42,6 +42,7 @@ impl World {
         let raw = Plugin::new("raw", |_| vec![RawTool.into()]);
         sandbox::toolkit_as(&self.sandbox, id(account))
             .unwrap()
+            .repeat_window(crate::support::NO_REPEAT_RULE)
             .plugins(plugins::all_plugins())
             .plugin(raw)
     }

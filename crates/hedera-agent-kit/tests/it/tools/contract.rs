@@ -21,6 +21,7 @@ fn official() -> Vec<Value> {
 
 fn core() -> Toolkit {
     sandbox::toolkit(&Sandbox::ephemeral())
+        .repeat_window(crate::support::NO_REPEAT_RULE)
         .plugins(plugins::all_core_plugins())
         .build()
         .unwrap()

@@ -55,6 +55,7 @@ impl User {
             .unwrap();
         let key = || PrivateKey::from_der(&genesis.private_key).unwrap();
         let builder = Toolkit::builder(sandbox::network(&sandbox))
+            .repeat_window(crate::support::NO_REPEAT_RULE)
             .mode(mode)
             .plugins(plugins::all_plugins());
         let builder = match mode {

@@ -89,6 +89,7 @@ async fn play_all(seeds: &[u64], tally: &Mutex<Tally>) {
         let network = sandbox::network(sandbox)
             .with_transport(Ambush(enemy.clone()), [EntityId::from_num(3)]);
         let builder = Toolkit::builder(network.unwrap())
+            .repeat_window(crate::support::NO_REPEAT_RULE)
             .operator(OPERATOR, sandbox::key_of(sandbox, OPERATOR).unwrap())
             .plugins(plugins::all_plugins())
             .store(memory_store(sandbox))
