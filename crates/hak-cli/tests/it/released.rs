@@ -1,7 +1,9 @@
 //! What each release stored opens whole. See `tests/released/README.md`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -108,4 +110,60 @@ fn the_postgres_store_of_format_1() {
         "HAK_STORE_URL",
         &format!("{url}?options=-csearch_path%3Dreleased"),
     ));
+}
+
+#[test]
+fn the_unfinished_calls_of_format_1_are_each_finished_once() {
+    let hak = release("1-unfinished");
+    let sandbox = hak_sandbox::Sandbox::open(&hak.path("home/sandbox")).unwrap();
+    sandbox.advance_clock(Duration::from_secs(7200)).unwrap();
+    assert_eq!(hak.received(), hbar(1 + 5 + 11));
+    let open = hak.run(&["calls", "list", "--json"]).exits(0).json();
+    let open = open.as_array().unwrap();
+    let seen: Value = (open
+        .iter()
+        .map(|it| json!([it["idempotencyKey"], it["outcome"]])))
+    .collect();
+    let expected = json!([
+        ["lost", "UNKNOWN"],
+        [null, "UNKNOWN"],
+        ["unheard", "UNKNOWN"],
+        ["wallet", "UNKNOWN"],
+        [null, "APPROVED"],
+        ["payroll", "PARTIAL"]
+    ]);
+    let sorted = |list: &Value| {
+        list.as_array()
+            .unwrap()
+            .iter()
+            .map(Value::to_string)
+            .collect::<BTreeSet<_>>()
+    };
+    assert_eq!(sorted(&seen), sorted(&expected));
+
+    let killed = hak.call(TRANSFER, &pay(11), &[]).exits(3).json();
+    let killed = killed["raw"]["details"]["journalId"].as_str().unwrap();
+    hak.run(&["calls", "resume", killed]).exits(0);
+    hak.call(TRANSFER, &pay(5), &["--idempotency-key", "unheard"])
+        .exits(0);
+    hak.call(TRANSFER, &pay(1), &[])
+        .exits(3)
+        .prints(&["paidRows"]);
+    assert_eq!(hak.received(), hbar(17));
+
+    hak.call(TRANSFER, &pay(7), &["--idempotency-key", "lost"])
+        .exits(0);
+    hak.call(TRANSFER, &pay(60), &[]).exits(0);
+    hak.call("create_account", "{}", &[]).exits(0);
+    hak.run(&["calls", "resume", open[5]["id"].as_str().unwrap()])
+        .exits(0);
+    assert_eq!(hak.received(), hbar(17 + 7 + 60));
+
+    let budget = &hak.run(&["budget", "--json"]).exits(0).json()[0];
+    assert_eq!(
+        (&budget["spent"], &budget["held"]),
+        (&json!("93"), &json!("0"))
+    );
+    assert_eq!(hak.run(&["calls", "list", "--json"]).json(), json!([]));
+    hak.run(&["audit", "verify"]).exits(0);
 }

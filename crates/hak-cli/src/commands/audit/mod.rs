@@ -15,9 +15,21 @@ use crate::setup::Setup;
 use crate::ui;
 
 const PAGE: u32 = 1000;
-const OUTCOMES: [&str; 12] = [
-    "success", "prepared", "blocked", "invalid", "failed", "pending", "unknown", "partial",
-    "replayed", "approved", "denied", "resolved",
+const OUTCOMES: [&str; 14] = [
+    "success",
+    "prepared",
+    "blocked",
+    "invalid",
+    "failed",
+    "pending",
+    "unknown",
+    "partial",
+    "replayed",
+    "approved",
+    "denied",
+    "resolved",
+    "already_paid",
+    "abandoned",
 ];
 
 /// Read, check or export the audit trail of every call, refusals included

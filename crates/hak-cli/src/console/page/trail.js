@@ -3,7 +3,7 @@
 import { get } from './api.js';
 import { empty, facts, fill, h, heading, json, linked, problem, sync, tag, time, verdictList } from './dom.js';
 
-const OUTCOMES = ['success', 'prepared', 'blocked', 'pending', 'approved', 'denied', 'failed', 'invalid', 'unknown', 'partial', 'replayed', 'resolved'];
+const OUTCOMES = ['success', 'prepared', 'blocked', 'pending', 'approved', 'denied', 'failed', 'invalid', 'unknown', 'partial', 'replayed', 'resolved', 'already_paid', 'abandoned'];
 
 function row({ entry, summary }) {
   const { verdicts = [], message, params, payer, idempotencyKey } = entry.detail;
