@@ -138,7 +138,7 @@ test('an AI SDK call id that the provider reuses is never taken for a replay', a
   await converse({ scope: 'one' }, REUSED_ID, REUSED_ID);
   await converse({ scope: 'another' }, REUSED_ID);
   assert.equal(new Set(ids().filter(Boolean)).size, 3);
-  const guessable = [REUSED_ID, 'call_0', 'call_x7k2m9qa', 'chatcmpl-tool-12', 'call_000000000000000000000001', `call_${TOOL}_1`];
+  const guessable = [REUSED_ID, 'functions.pay_supplier_invoice:0', 'sendHbarToRecipientAccount_1', 'call_0', 'call_x7k2m9qa', 'chatcmpl-tool-12', 'call_000000000000000000000001', `call_${TOOL}_1`];
   for (const id of guessable) await converse({}, id);
   assert.deepEqual(ids().slice(3), guessable.map(() => undefined));
 });

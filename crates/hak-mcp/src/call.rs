@@ -13,6 +13,7 @@ use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio_util::sync::CancellationToken;
 
+use crate::arguments::Arguments;
 use crate::elicit::{self, Next, Relay, Way};
 use crate::server::Agent;
 
@@ -26,6 +27,7 @@ const UNSENT_STEPS: usize = 32;
 pub(crate) struct Caller {
     /// Who pays, in return-bytes mode.
     pub(crate) account: Option<EntityId>,
+    pub(crate) arguments: Option<Arguments>,
     pub(crate) relay: Option<Relay>,
     pub(crate) cancelled: CancellationToken,
     _slot: OwnedSemaphorePermit,
@@ -35,6 +37,7 @@ impl Caller {
     pub(crate) fn admit(agent: &Agent) -> Result<Self, ErrorData> {
         Ok(Self {
             account: None,
+            arguments: None,
             relay: None,
             cancelled: CancellationToken::new(),
             _slot: agent.slot()?,
@@ -87,11 +90,17 @@ fn read(
     context: &RequestContext<RoleServer>,
     caller: &Caller,
 ) -> Result<Call, ErrorData> {
-    // With serde_json's `arbitrary_precision`, each number is still the text that the client wrote.
-    let arguments = params.arguments.as_ref().map(serde_json::to_string);
-    let arguments = arguments
-        .unwrap_or_else(|| Ok("{}".to_owned()))
-        .map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
+    let written = (caller.arguments.as_ref()).or(context.extensions.get::<Arguments>());
+    let arguments = match (written, &params.arguments) {
+        (Some(Arguments(text)), _) => text,
+        (None, None) => "{}",
+        (None, Some(_)) => {
+            return Err(ErrorData::invalid_request(
+                "A key of the message is repeated.",
+                None,
+            ));
+        }
+    };
     let call = Call::new(params.name.as_ref(), arguments);
     let call = caller.account.into_iter().fold(call, Call::for_account);
     match context.meta.get(CALL_ID) {

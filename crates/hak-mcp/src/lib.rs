@@ -13,12 +13,10 @@
 //! # Ok(())
 //! # }
 //! ```
-//!
-//! rmcp speaks the protocol and carries the messages. So that it rounds no amount, this crate turns
-//! on serde_json's `arbitrary_precision`.
 
 #[doc(hidden)]
 pub mod access;
+mod arguments;
 mod call;
 mod elicit;
 mod handler;

@@ -7,7 +7,8 @@ use std::pin::pin;
 use futures_util::TryFutureExt;
 use hak_core::{Error, Result};
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, RequestId,
+    ServerJsonRpcMessage,
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
@@ -16,6 +17,7 @@ use rmcp::{ErrorData, RoleServer, ServiceExt};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 
+use crate::arguments::SetAside;
 use crate::handler::Handler;
 use crate::server::{LAST_WRITES, McpServer};
 
@@ -40,10 +42,16 @@ impl McpServer {
     ) -> Result<()> {
         let agent = self.into_agent(None);
         // rmcp drops a last line that has no end, and counts the end against the limit.
-        let transport = AsyncRwTransport::new(input.chain(&b"\n"[..]), output)
-            .with_max_line_length(agent.max_request_bytes.saturating_add(1));
+        let (input, limit) = (
+            input.chain(&b"\n"[..]),
+            agent.max_request_bytes.saturating_add(1),
+        );
+        let arguments = SetAside::default();
+        let transport =
+            AsyncRwTransport::new(arguments.read(input, limit), output).with_max_line_length(limit);
         let transport = Draining {
             transport,
+            arguments,
             unanswered: HashSet::new(),
             stopping: agent.stopping.clone(),
         };
@@ -95,6 +103,7 @@ fn sockets() -> io::Result<Option<(tokio::net::UnixStream, tokio::net::UnixStrea
 /// seconds, and a payment can take longer.
 struct Draining<T> {
     transport: T,
+    arguments: SetAside,
     unanswered: HashSet<RequestId>,
     stopping: CancellationToken,
 }
@@ -122,7 +131,8 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for Draining<T> {
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         let stopping = &self.stopping;
-        while let Some(Some(message)) = stopping.run_until_cancelled(self.transport.receive()).await
+        while let Some(Some(mut message)) =
+            stopping.run_until_cancelled(self.transport.receive()).await
         {
             match &message {
                 // rmcp would run both, and answer one.
@@ -141,6 +151,16 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for Draining<T> {
                     }
                 }
                 _ => {}
+            }
+            if let JsonRpcMessage::Request(it) = &mut message
+                && let ClientRequest::CallToolRequest(call) = &mut it.request
+                && let Some(arguments) = call
+                    .params
+                    .arguments
+                    .as_ref()
+                    .and_then(|it| self.arguments.take(it))
+            {
+                call.extensions.insert(arguments);
             }
             return Some(message);
         }

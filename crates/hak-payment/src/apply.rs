@@ -53,6 +53,7 @@ pub fn apply(payment: &Payment, event: &Event, now: Now) -> Result<Transition, R
         Event::Repeated => to.repeated(now),
         Event::Swept { is_idle } => to.swept(*is_idle, now),
         Event::Abandoned => to.abandoned(now),
+        Event::Mended => to.mended(),
         Event::AliasesResolved { accounts, intent } => {
             to.aliases_resolved(accounts, intent.as_ref())
         }
@@ -248,8 +249,8 @@ impl Transition {
                 copies_until: (!is_alone).then_some(expires),
             });
         }
-        self.payment.unaudited = kind.is_call();
-        self.moved(now);
+        // Whenever someone happens to look, that does not begin the repeat window again.
+        (self.payment.unaudited, self.payment.moved_at) = (kind.is_call(), now.ledger);
         Ok(())
     }
 
@@ -351,15 +352,10 @@ impl Transition {
             return Err(Rejected::Stale);
         }
         payment.phase = match (&payment.phase, &payment.approval) {
-            (
-                Phase::Succeeded {
-                    output: None,
-                    answered,
-                },
-                _,
-            ) => Phase::Succeeded {
+            // The run that words the success may give it, although a status query has told of it.
+            (Phase::Succeeded { output: None, .. }, _) => Phase::Succeeded {
                 output: Some(output.clone()),
-                answered: *answered,
+                answered: false,
             },
             (Phase::Succeeded { .. } | Phase::ReturnedUnsigned(_) | Phase::Void(_), _) => {
                 return Err(Rejected::Stale);
@@ -388,12 +384,11 @@ impl Transition {
     fn answered(&mut self, may_replay: bool, now: Now) -> Applied {
         match self.payment.phase {
             Phase::Succeeded { answered: true, .. } if !may_replay => {
-                return Err(Rejected::AlreadyAnswered);
+                Err(Rejected::AlreadyAnswered)
             }
-            Phase::Succeeded { answered: true, .. } => {}
-            _ => self.tell_caller(now),
+            Phase::Succeeded { answered: true, .. } => self.reported(now),
+            _ => self.repeated(now),
         }
-        self.reported(now)
     }
 
     fn reported(&mut self, now: Now) -> Applied {
@@ -405,16 +400,14 @@ impl Transition {
     }
 
     fn queried(&mut self, now: Now) -> Applied {
-        match self.payment.phase {
-            Phase::Void(_) | Phase::Succeeded { answered: true, .. } => {}
-            _ => self.tell_caller(now),
-        }
+        self.tell_caller(now);
         self.audit_outcomes();
         Ok(())
     }
 
     fn repeated(&mut self, now: Now) -> Applied {
         self.tell_caller(now);
+        self.payment.touched_at = now.ledger;
         self.reported(now)
     }
 
@@ -424,7 +417,6 @@ impl Transition {
             *answered = true;
         }
         payment.unknown_since = payment.is_in_doubt(now.ledger).then_some(now.ledger);
-        payment.touched_at = now.ledger;
     }
 
     fn swept(&mut self, is_idle: bool, now: Now) -> Applied {
@@ -455,6 +447,11 @@ impl Transition {
         }
         (payment.phase, payment.touched_at) = (Phase::Abandoned, now.ledger);
         (self.audit, self.synced) = (Some(AuditKind::Abandonment), true);
+        Ok(())
+    }
+
+    fn mended(&mut self) -> Applied {
+        self.payment.is_mended = !matches!(self.payment.phase, Phase::Succeeded { .. });
         Ok(())
     }
 
@@ -526,7 +523,11 @@ impl Transition {
             Phase::Active => return,
             _ if !payment.had_no_effect() || payment.awaits_owner(now.store) => return,
             Phase::Stopped(failure) => failure.as_ref(),
-            Phase::ReturnedUnsigned(_) | Phase::Abandoned => None,
+            Phase::ReturnedUnsigned(_) => None,
+            Phase::Abandoned => {
+                payment.unknown_since = None;
+                return self.shed_bulk();
+            }
         };
 
         let failures = payment.steps.iter().filter_map(Step::failure);

@@ -66,7 +66,8 @@ impl Cost {
     }
 }
 
-pub(crate) fn waiting(waits: bool) -> SpendChange {
+/// The change to the count of waiting calls when one begins or ceases to wait.
+pub fn waiting(waits: bool) -> SpendChange {
     SpendChange {
         hold: 0,
         measure: WAITING_APPROVALS.to_owned(),

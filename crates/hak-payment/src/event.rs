@@ -102,6 +102,8 @@ pub enum Event {
     },
     /// The owner closes it for good.
     Abandoned,
+    /// A later call has paid the rest of its list.
+    Mended,
     /// Aliases that it paid now have accounts, by which a repeat may name them.
     AliasesResolved {
         /// Each alias with its account.

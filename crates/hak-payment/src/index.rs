@@ -36,6 +36,8 @@ pub enum Tag {
     Paid(Row),
     /// The asset and amount of a row that it may have paid to an alias with no account.
     ToAlias(String, u128),
+    /// An allowance that it has set, since then.
+    Allowance(String),
 }
 
 impl Tag {
@@ -59,6 +61,7 @@ impl fmt::Display for Tag {
             Self::RefusedCallId(id) => return write!(f, "refused:{id}"),
             Self::Same(digest) => return write!(f, "same:{digest}"),
             Self::Halted(digest) => return write!(f, "halted:{digest}"),
+            Self::Allowance(name) => return write!(f, "allowance:{name}"),
             Self::ToAlias(asset, amount) => return write!(f, "alias:{asset} {amount}"),
             Self::Unknown(row) => ("unknown", row),
             Self::Overdue(row) => ("overdue", row),
@@ -115,10 +118,11 @@ pub fn row_guards<'a>(
                 backwards(start_of(patience, now)),
             ));
         }
-        if is_resumed {
-            guards.push((Tag::Paid(row.clone()), request.made_at));
-        } else if !request.pays_again && !payment.has_executed() {
-            guards.push((Tag::Unfinished(row.clone()), ALWAYS));
+        if is_resumed || request.mends_since.is_some() {
+            guards.push((Tag::Paid(row.clone()), request.rows_since()));
+        }
+        if !request.pays_again && !payment.has_executed() {
+            guards.push((Tag::Unfinished(row.clone()), start_of(window, now)));
         }
     }
     guards
@@ -134,23 +138,19 @@ pub fn start_of(window: SignedDuration, now: Timestamp) -> Timestamp {
 }
 
 /// The tags to write, each with its time, and those to remove, when `after` replaces `before`.
-pub fn tag_changes(
-    before: Option<&Payment>,
-    after: &Payment,
-    now: Timestamp,
-) -> Vec<(Tag, Option<Timestamp>)> {
+pub fn tag_changes(before: Option<&Payment>, after: &Payment) -> Vec<(Tag, Option<Timestamp>)> {
     let mut old = before.map(tags).unwrap_or_default();
     let mut changes = Vec::new();
     for (tag, time) in tags(after) {
         if old.remove(&tag) != Some(time) {
-            changes.push((tag, Some(time.unwrap_or(now))));
+            changes.push((tag, Some(time.unwrap_or(after.moved_at))));
         }
     }
     changes.extend(old.into_keys().map(|tag| (tag, None)));
     changes
 }
 
-/// Each tag with its time. One with none keeps the time at which it first appeared.
+/// Each tag with its time. One with none keeps the time of the move with which it first appeared.
 fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
     let (request, phase) = (&payment.request, &payment.phase);
     let mut tags = BTreeMap::new();
@@ -186,7 +186,12 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
         tags.extend(request.digests().map(same));
     }
 
-    let has_more = is_open && payment.steps.len() > 1;
+    // An abandoned list guards its rows for the rest of the window.
+    let is_unfinished = (is_open || *phase == Phase::Abandoned) && !payment.is_mended;
+    let has_more = is_unfinished && payment.steps.len() > 1;
+    let executed = payment.steps.iter().filter(|step| step.is_executed());
+    let allowances = executed.flat_map(|step| &step.transaction.allowances);
+    tags.extend(allowances.map(|it| (Tag::Allowance(it.clone()), None)));
     let sent = payment.steps.iter().filter(|step| step.may_have_executed());
     for (step, spelled) in
         sent.flat_map(|step| step.transaction.rows.iter().map(move |row| (step, row)))
@@ -198,7 +203,7 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
         }
         for row in [spelled.clone(), resolved] {
             if has_more {
-                tags.insert(Tag::Unfinished(row.clone()), Some(ALWAYS));
+                tags.insert(Tag::Unfinished(row.clone()), matches_since);
             }
             if payment.unknown_since.is_some() {
                 tags.insert(Tag::Unknown(row.clone()), payment.unknown_since);

@@ -17,7 +17,7 @@ mod state;
 mod view;
 
 pub use crate::apply::apply;
-pub use crate::costs::{Cost, KeptIf, SpendChange, WAITING_APPROVALS};
+pub use crate::costs::{Cost, KeptIf, SpendChange, WAITING_APPROVALS, waiting};
 pub use crate::event::{
     AuditKind, Event, JudgedPlan, Now, Rejected, Stamp, TransactionOutcome, Transition,
 };

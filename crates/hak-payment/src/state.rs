@@ -42,6 +42,9 @@ pub struct Payment {
     /// Whether its unsigned bytes have left the kit.
     #[serde(default, skip_serializing_if = "is_default")]
     pub was_returned: bool,
+    /// Whether a later call has paid the rest of its list.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_mended: bool,
     /// The account that each alias among its rows has come to have.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub accounts: BTreeMap<String, String>,
@@ -76,6 +79,9 @@ pub struct Request {
     /// Whether it is to pay rows that an unfinished call has paid already.
     #[serde(default, skip_serializing_if = "is_default")]
     pub pays_again: bool,
+    /// For a list that was sent again without its paid rows: when the list was first sent.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mends_since: Option<Timestamp>,
     /// A digest of the policies, signer and mode under which it was made.
     #[serde(default, skip_serializing_if = "is_default")]
     pub toolkit: String,
@@ -86,6 +92,13 @@ pub struct Request {
     pub intents: Vec<String>,
     /// When it was first made.
     pub made_at: Timestamp,
+}
+
+impl Request {
+    /// From when a row that another payment has paid was paid in this one's place.
+    pub fn rows_since(&self) -> Timestamp {
+        self.mends_since.unwrap_or(self.made_at)
+    }
 }
 
 /// Who signs a payment, and for what.
@@ -153,6 +166,9 @@ pub struct Transaction {
     /// Whom it pays.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rows: Vec<Row>,
+    /// The allowances that it sets, each in place of the last.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allowances: Vec<String>,
     /// What budgets count for it.
     pub costs: Vec<Cost>,
     /// The part of its fee, in tinybars, that a schedule charges only when it runs.
@@ -361,6 +377,7 @@ impl Payment {
             unknown_since: None,
             unaudited: false,
             was_returned: false,
+            is_mended: false,
             accounts: BTreeMap::new(),
             moved_at: request.made_at,
             touched_at: request.made_at,
@@ -423,12 +440,6 @@ impl Payment {
     pub fn paid_rows(&self) -> impl Iterator<Item = &Row> {
         let sent = self.steps.iter().filter(|step| step.may_have_executed());
         sent.flat_map(|step| &step.transaction.rows)
-    }
-
-    /// The rows that it has certainly not paid.
-    pub fn unpaid_rows(&self) -> impl Iterator<Item = &Row> {
-        let left = self.steps.iter().filter(|step| !step.may_have_executed());
-        left.flat_map(|step| &step.transaction.rows)
     }
 
     /// Whether it gives anything away or mints.

@@ -32,7 +32,7 @@ impl CallIds {
         if tool.spec.method != name || tool.spec.kind == ToolKind::Query || self.scope.is_empty() {
             return None;
         }
-        let id = json!(["rig", self.scope, event.call_id?.to_string()]);
+        let id = json!(["rig", self.scope, event.turn, event.call_id?.to_string()]);
         let mut arguments: Map<_, _> = serde_json::from_str(event.tool_args()?).ok()?;
         arguments.insert(ARGUMENT.to_owned(), id.to_string().into());
         Some(arguments)

@@ -182,6 +182,11 @@ impl Effect {
         self.to.filter(|_| !self.is_to_self)
     }
 
+    /// Whether it ends an allowance.
+    pub(crate) fn is_revocation(&self) -> bool {
+        self.kind == EffectKind::Change && self.acts.is_empty() && self.note.contains("allowance")
+    }
+
     /// The most that it moves, if that has a bound.
     pub(crate) fn units(&self) -> Option<u128> {
         self.quantity.and_then(Quantity::bound)

@@ -7,16 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use hak_payment::{
-    AuditKind, Event, Now, Payment, Rejected, StepState, Transition, WAITING_APPROVALS, apply,
-};
+use hak_payment::{AuditKind, Event, Now, Payment, Rejected, StepState, Transition, apply};
 use jiff::SignedDuration;
 
 use super::backend::Backend;
-use super::entries;
 use crate::clock::shift;
-use crate::journal::{StoredPayment, transaction};
-use crate::store::{CallQuery, Change, Committed, Spend};
+use crate::journal::{StoredPayment, entries, transaction};
+use crate::store::{CallQuery, Change, Committed};
 use crate::{Error, Result, codes};
 
 const MAX_CONFLICTS: usize = 200;
@@ -181,7 +178,7 @@ impl Driver {
                 Some(Ok(next)) => next.after(&self.pending),
                 Some(Err(rejected)) => return Ok(Commit::Rejected(rejected)),
             };
-            let mut change = self.change(&next, now)?;
+            let mut change = self.change(&next)?;
             let (stored, writes_call) = (&self.stored, change.call.is_some());
             complete(
                 Proposal {
@@ -229,7 +226,7 @@ impl Driver {
         Err(Error::new(codes::STORE_UNAVAILABLE, message))
     }
 
-    fn change(&self, next: &Transition, now: Now) -> Result<Change> {
+    fn change(&self, next: &Transition) -> Result<Change> {
         let (stored, payment) = (&self.stored, &next.payment);
         let mut change = Change::default();
         if next.audit == Some(AuditKind::Resolution) && self.backend.journal.keeps_records {
@@ -244,22 +241,11 @@ impl Driver {
         let spends: BTreeMap<_, _> = (next.spends.iter())
             .map(|spend| ((spend.hold, &spend.measure, &spend.recipient), spend))
             .collect();
-        let spends = spends.into_values().map(|spend| Spend {
-            id: entries::spend_id(&stored.id, spend),
-            scope: match &*spend.measure {
-                WAITING_APPROVALS => Arc::new(entries::any_payer(&stored.scope)),
-                _ => stored.scope.clone(),
-            },
-            tool: payment.request.tool.as_str().into(),
-            measure: spend.measure.as_str().into(),
-            recipient: spend.recipient.clone(),
-            amount: spend.amount,
-            held: spend.held,
-        });
+        let spends = spends.into_values().map(|it| entries::spend(stored, it));
         Ok(Change {
             synced: next.synced,
             call: Some(stored.next_row(payment)?),
-            tags: stored.next_tags(payment, now.ledger),
+            tags: stored.next_tags(payment),
             transaction_ids: new_ids.map(str::to_owned).collect(),
             spends: spends.collect(),
             ..change

@@ -1,10 +1,10 @@
 //! The only way to the signer. It drives the machine of `hak_payment`: reserve and journal, then
 //! sign, send and settle.
 
+pub(crate) mod aliases;
 mod backend;
 mod charges;
 mod driver;
-pub(crate) mod entries;
 mod evidence;
 mod handle;
 mod housekeeping;

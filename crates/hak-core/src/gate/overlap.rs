@@ -4,85 +4,77 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
-use hak_payment::{Event, Phase, Row, Tag, TagQuery};
+use hak_payment::{Payment, Phase, Row, Tag, TagQuery};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
+use super::aliases;
 use super::backend::Backend;
-use super::driver::Driver;
-use crate::journal::{StoredPayment, sameness, transaction};
-use crate::{Address, Error, Result, codes};
+use crate::journal::{StoredPayment, transaction};
+use crate::{Error, Result, codes};
 
 /// How long a run may stand still before others stop waiting for it.
 const GRACE: Duration = Duration::from_secs(3);
-const LOOK_UPS_AT_ONCE: usize = 8;
 const ROWS_IN_WORDS: usize = 10;
 
 /// Why rows may not be paid.
 pub(crate) struct Overlap {
-    /// The first of the calls in the way.
+    /// The call in the way. Of several it is the newest with the weightiest tag.
     earlier: StoredPayment,
-    /// One of the tags that it holds.
     tag: Tag,
-    /// The rows that have been paid, or may have been, each as often as it was.
-    pub(crate) rows: Vec<Row>,
+    /// The rows that it has paid, or may have.
+    rows: Vec<Row>,
 }
 
 impl Overlap {
     /// What stands in the way of `payment`, which has these [guards](hak_payment::row_guards).
-    /// It first waits a while for calls that are under way, as they may finish.
+    /// It first waits a while for a call that is under way, as that may finish.
     pub(crate) async fn find(
         backend: &Arc<Backend>,
         payment: &StoredPayment,
         guards: &[TagQuery],
     ) -> Result<Option<Self>> {
         let tags: BTreeMap<_, _> = guards.iter().map(|(it, _)| (it.to_string(), it)).collect();
-        let mut held = BTreeMap::<_, Vec<&Tag>>::new();
-        for holder in backend.journal.holders(&payment.scope, guards).await? {
-            if holder.call != payment.id {
-                held.entry(holder.call)
-                    .or_default()
-                    .extend(tags.get(&holder.tag));
-            }
-        }
-
-        let mut found = Vec::new();
-        for (id, tags) in held {
-            let mut earlier = backend.journal.by_id(&id).await?;
-            if earlier.payment.phase == Phase::Active {
-                earlier = watch(backend, earlier).await?;
-                if matches!(
-                    earlier.payment.phase,
-                    Phase::Succeeded { .. } | Phase::Void(_)
-                ) {
-                    return Ok(None);
-                }
-            }
-            let wanted: BTreeSet<_> = tags.iter().filter_map(|tag| tag.row()).collect();
-            let mut rows = paid_among(&earlier, &wanted);
-            let Some(tag) = tags.iter().min().copied().cloned() else {
-                continue;
+        loop {
+            let holders = backend.journal.holders(&payment.scope, guards).await?;
+            let others = holders.iter().filter(|it| it.call != payment.id);
+            let held: Vec<_> = others
+                .filter_map(|it| Some((*tags.get(&it.tag)?, &it.call)))
+                .collect();
+            // A doubt comes first, since no parameter gets round it.
+            let weight = |tag: &Tag| {
+                (
+                    !matches!(tag, Tag::Unfinished(_) | Tag::Paid(_)),
+                    matches!(tag, Tag::Paid(_)),
+                )
             };
-            if matches!(tag, Tag::Unfinished(_)) {
-                rows.extend(paid_in_its_place(backend, &earlier, guards).await?);
+            let Some(&(tag, id)) = held.iter().max_by_key(|(tag, id)| (weight(tag), *id)) else {
+                return Ok(None);
+            };
+            let before = backend.journal.by_id(id).await?;
+            let was_active = before.payment.phase == Phase::Active;
+            let earlier = watch(backend, before).await?;
+            if was_active && earlier.payment.phase != Phase::Active {
+                continue;
             }
-            found.push(Self { earlier, tag, rows });
+            let own = held.iter().filter(|(_, holder)| *holder == id);
+            let rows = own.filter_map(|(tag, _)| tag.row().cloned()).collect();
+            return Ok(Some(Self {
+                earlier,
+                tag: tag.clone(),
+                rows,
+            }));
         }
-        // A doubt comes first, since no parameter gets round it.
-        found.sort_by(|a, b| a.tag.cmp(&b.tag));
-        Ok(found.into_iter().reduce(|mut first, other| {
-            first.rows.extend(other.rows);
-            first
-        }))
     }
 
-    /// Whether the caller may choose to leave the rows out.
-    pub(crate) fn may_be_skipped(&self) -> bool {
-        matches!(self.tag, Tag::Unfinished(_))
+    /// The call in the way, if it is a list whose paid rows a caller may choose to leave out.
+    pub(crate) fn unfinished(&self) -> Option<&StoredPayment> {
+        matches!(self.tag, Tag::Unfinished(_)).then_some(&self.earlier)
     }
 
-    pub(crate) fn refusal(&self) -> Error {
+    /// The refusal of `refused`.
+    pub(crate) fn refusal(&self, refused: &Payment) -> Error {
         let (id, payment) = (&self.earlier.id, &self.earlier.payment);
         let effects = transaction::effects(&payment.effects);
         let rows: BTreeSet<_> = self.rows.iter().collect();
@@ -94,6 +86,7 @@ impl Overlap {
             words.push(format!("and {} more", rows.len() - ROWS_IN_WORDS));
         }
         let words = words.join(", ");
+        let made = payment.request.made_at;
         let (code, message) = match self.tag {
             Tag::Unknown(_) | Tag::Overdue(_) => (
                 codes::EARLIER_CALL_OPEN,
@@ -101,10 +94,16 @@ impl Overlap {
                     "Nothing was signed, because call {id} may already have paid {words}. Repeat exactly that call, or ask for its status, to learn what became of it."
                 ),
             ),
+            Tag::Unfinished(_) if refused.request.mends_since.is_some() => (
+                codes::EARLIER_CALL_OPEN,
+                format!(
+                    "Nothing was signed, because an older unfinished call, {id} of {made:.0}, has paid {words}. If those are to be paid again, send only the unpaid rows, with paidRows set to \"pay_again\"."
+                ),
+            ),
             Tag::Unfinished(_) => (
                 codes::EARLIER_CALL_OPEN,
                 format!(
-                    "Nothing was signed, because call {id} is unfinished and these rows have been paid: {words}. Repeat this call with paidRows set to \"skip\" to leave them out, or to \"pay_again\" to pay them a second time."
+                    "Nothing was signed, because call {id} of {made:.0} did not finish, and has paid {words}. If this call corrects that one, repeat it with paidRows set to \"skip\" to leave out what has been paid since then. If it is a new payment of the same amounts, set paidRows to \"pay_again\"."
                 ),
             ),
             _ => (
@@ -125,46 +124,22 @@ impl Overlap {
     }
 }
 
-fn paid_among(payer: &StoredPayment, wanted: &BTreeSet<&Row>) -> Vec<Row> {
-    let payment = &payer.payment;
-    let find = |row: &Row| {
-        wanted
-            .get(row)
-            .or(wanted.get(&payment.resolved(row)))
-            .copied()
-            .cloned()
-    };
-    payment.paid_rows().filter_map(find).collect()
-}
-
-/// The rows of `guards` that `partial` left unpaid, and another call has paid since.
-async fn paid_in_its_place(
+/// The other payments that have paid any of `rows` since `since`, or may have.
+pub(crate) async fn payers_since(
     backend: &Arc<Backend>,
-    partial: &StoredPayment,
-    guards: &[TagQuery],
-) -> Result<Vec<Row>> {
-    let since = partial.payment.request.made_at;
-    let wanted: BTreeSet<_> = guards.iter().filter_map(|(tag, _)| tag.row()).collect();
-    let unpaid = partial.payment.unpaid_rows();
-    let unpaid: BTreeSet<_> = unpaid
-        .filter(|row| row.is_alias || wanted.contains(row))
-        .collect();
-    let tags: Vec<_> = unpaid
+    payment: &StoredPayment,
+    rows: &BTreeSet<Row>,
+    since: Timestamp,
+) -> Result<Vec<StoredPayment>> {
+    let paid: Vec<_> = rows
         .iter()
-        .map(|row| (Tag::Paid(Row::clone(row)), since))
+        .map(|row| (Tag::Paid(row.clone()), since))
         .collect();
-    let holders = backend.journal.holders(&partial.scope, &tags).await?;
-    let others: BTreeSet<_> = holders.into_iter().map(|holder| holder.call).collect();
-    let mut rows = Vec::new();
-    for id in others.iter().filter(|id| **id != partial.id) {
-        let other = backend.journal.by_id(id).await?;
-        let paid = paid_among(&other, &unpaid).into_iter();
-        rows.extend(paid.flat_map(|row| {
-            let spellings = [other.payment.resolved(&row), row];
-            spellings.into_iter().find(|row| wanted.contains(row))
-        }));
-    }
-    Ok(rows)
+    aliases::resolve(backend, payment, &aliases::queries(&paid)).await?;
+    let holders = backend.journal.holders(&payment.scope, &paid).await?;
+    let ids: BTreeSet<_> = holders.into_iter().map(|holder| holder.call).collect();
+    let payers = ids.iter().map(|id| backend.journal.by_id(id));
+    futures_util::future::try_join_all(payers).await
 }
 
 /// Waits while a run moves, and gives its payment as it then is. This only saves work: a run that
@@ -188,67 +163,4 @@ pub(crate) async fn watch(backend: &Backend, mut stored: StoredPayment) -> Resul
         stored = newest;
     }
     Ok(stored)
-}
-
-/// The tags of payments that paid the same amounts to aliases, which may be these rows' accounts.
-pub(crate) fn alias_queries<'a>(
-    rows: impl Iterator<Item = (&'a Row, jiff::Timestamp)>,
-) -> Vec<TagQuery> {
-    let numbered = rows.filter(|(row, _)| !row.is_alias);
-    let tags = numbered.map(|(row, since)| (Tag::ToAlias(row.asset.clone(), row.amount), since));
-    tags.collect::<BTreeSet<_>>().into_iter().collect()
-}
-
-/// Brings up to date the tags of every payment that `guards` might miss because of an alias.
-pub(super) async fn resolve_aliases_for(driver: &Driver, guards: &[TagQuery]) -> Result<()> {
-    let guards = guards
-        .iter()
-        .filter(|(tag, _)| !matches!(tag, Tag::Overdue(_)));
-    let rows = guards.filter_map(|(tag, since)| Some((tag.row()?, *since)));
-    let (backend, queries) = (&driver.backend, alias_queries(rows));
-    loop {
-        let holders = backend
-            .journal
-            .holders(&driver.stored.scope, &queries)
-            .await?;
-        let ids = holders.into_iter().map(|holder| holder.call);
-        if !resolve_aliases(backend, ids.filter(|id| *id != driver.stored.id).collect()).await? {
-            return Ok(());
-        }
-    }
-}
-
-/// Paying an alias makes an account, by whose number a repeat may then name the same payee. This
-/// gives the payments with these ids their tags under those numbers. False if there were none.
-pub(crate) async fn resolve_aliases(backend: &Arc<Backend>, ids: BTreeSet<String>) -> Result<bool> {
-    let mut has_changed = false;
-    for id in ids {
-        let stored = backend.journal.by_id(&id).await?;
-        let payment = &stored.payment;
-        let rows = payment.paid_rows().map(|row| payment.resolved(row));
-        let aliases: BTreeSet<_> = rows.filter(|row| row.is_alias).map(|row| row.to).collect();
-        let resolve = |alias: String| async move {
-            let account = backend
-                .network
-                .mirror()
-                .resolve(alias.parse::<Address>()?)
-                .await?;
-            Ok::<_, Error>(account.map(|account| (alias, account.to_string())))
-        };
-        let found = stream::iter(aliases)
-            .map(resolve)
-            .buffered(LOOK_UPS_AT_ONCE);
-        let found: Vec<_> = Box::pin(found.try_collect()).await?;
-        let mut accounts = payment.accounts.clone();
-        accounts.extend(found.into_iter().flatten());
-        if accounts != payment.accounts {
-            let bodies = transaction::bodies(&payment.steps)?;
-            let effects = transaction::effects(&payment.effects);
-            let intent = sameness::intent(&bodies, &effects, &accounts);
-            let event = Event::AliasesResolved { accounts, intent };
-            Box::pin(Driver::new(backend, stored).commit(&event)).await?;
-            has_changed = true;
-        }
-    }
-    Ok(has_changed)
 }

@@ -4,9 +4,10 @@
 use hak_payment::{Event, Kind, Next, Periods, Phase, Rejected, Stamp, TagQuery, next, row_guards};
 use jiff::{SignedDuration, Timestamp};
 
+use super::aliases;
 use super::driver::{Commit, Driver, Proposal};
 use super::judge::{Clearance, Judge, Stop};
-use super::overlap::{self, Overlap};
+use super::overlap::Overlap;
 use crate::clock::shift;
 use crate::journal::{tag_queries, transaction};
 use crate::store::Change;
@@ -123,7 +124,8 @@ impl Run {
 
         let rows = self.row_guards(clearance);
         if self.driver.is_stored() && !self.has_started {
-            overlap::resolve_aliases_for(&self.driver, &rows).await?;
+            let (backend, stored) = (&self.driver.backend, &self.driver.stored);
+            Box::pin(aliases::resolve(backend, stored, &aliases::queries(&rows))).await?;
         }
         let guard = &self.guard;
         let commit = self.driver.commit_with(Some(&event), |proposal, change| {
@@ -143,7 +145,7 @@ impl Run {
             Commit::TagHeld => {
                 let (backend, stored) = (&self.driver.backend, &self.driver.stored);
                 if let Some(overlap) = Box::pin(Overlap::find(backend, stored, &rows)).await? {
-                    return Err(overlap.refusal().into());
+                    return Err(overlap.refusal(&stored.payment).into());
                 }
             }
             Commit::Rejected(Rejected::Stale) => {}

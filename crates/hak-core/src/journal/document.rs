@@ -83,13 +83,9 @@ impl StoredPayment {
     }
 
     /// The changes to the store's tags when `payment` takes this version's place.
-    pub(crate) fn next_tags(
-        &self,
-        payment: &Payment,
-        now: Timestamp,
-    ) -> Vec<(String, Option<Timestamp>)> {
+    pub(crate) fn next_tags(&self, payment: &Payment) -> Vec<(String, Option<Timestamp>)> {
         let before = self.is_tagged.then_some(&self.payment);
-        let changes = hak_payment::tag_changes(before, payment, now).into_iter();
+        let changes = hak_payment::tag_changes(before, payment).into_iter();
         changes.map(|(tag, time)| (tag.to_string(), time)).collect()
     }
 }

@@ -135,7 +135,7 @@ pub(super) fn upgrade(row: &CallRow) -> Result<Payment> {
         && !old.stopped_short
         && (old.result.is_some()
             || old.housekeeping
-            || (!ends_with_file && (is_done || tool_names::ALL.contains(&&*old.tool))));
+            || (!ends_with_file && tool_names::ALL.contains(&&*old.tool)));
     let phase = match (old.state, old.result.clone()) {
         (State::Succeeded, output) => Phase::Succeeded {
             output,
@@ -173,9 +173,12 @@ pub(super) fn upgrade(row: &CallRow) -> Result<Payment> {
         params: Json::of(&old.params)?,
         tool_state: Json::of(&tool_state)?,
         key: old.key,
-        made_at: old.moved_at,
+        made_at: made_at(&row.id).map_or(old.moved_at, |it| it.min(old.moved_at)),
         ..Request::default()
     };
+    // A sweep may have settled it since, with no caller told.
+    let is_untold = matches!(old.state, State::Open | State::Running)
+        && ((is_done && !old.stopped_short) || steps.iter().any(Step::is_in_flight));
     let fee = |charge: Charge| UnconfirmedFee {
         id: charge.id,
         hold: charge.hold,
@@ -183,8 +186,9 @@ pub(super) fn upgrade(row: &CallRow) -> Result<Payment> {
     };
     Ok(Payment {
         run: (phase != Phase::Active).into(),
-        unknown_since: (steps.iter().any(|it| it.is_in_doubt(old.moved_at)))
-            .then_some(old.moved_at),
+        unknown_since: is_untold.then_some(old.moved_at),
+        moved_at: old.moved_at,
+        touched_at: old.moved_at,
         steps,
         has_last_plan,
         effects: old.effects,
@@ -196,6 +200,11 @@ pub(super) fn upgrade(row: &CallRow) -> Result<Payment> {
         was_returned: old.was_handed_out,
         ..Payment::new(request)
     })
+}
+
+/// A journal id begins with the time, in microseconds.
+fn made_at(id: &str) -> Option<Timestamp> {
+    Timestamp::from_microsecond(i64::from_str_radix(id.get(..13)?, 16).ok()?).ok()
 }
 
 impl OldStep {

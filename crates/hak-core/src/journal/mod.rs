@@ -2,6 +2,7 @@
 //! to find one again.
 
 mod document;
+pub(crate) mod entries;
 mod format1;
 mod ledger;
 mod read_only;

@@ -91,20 +91,45 @@ fn rest_of(body: &Body) -> Body {
     }
 }
 
-/// Whom one transaction pays, custom fees aside.
+/// Whom one transaction pays, custom fees aside. New supply and a new account's balance count too.
 pub(crate) fn rows(effects: &Effects) -> Vec<Row> {
     let mut rows = BTreeSet::new();
-    for effect in effects.items().iter().filter(|effect| is_payment(effect)) {
-        if let Some(to) = effect.to {
-            rows.extend(amounts(effect).into_iter().map(|(asset, amount)| Row {
-                to: name_of(to),
-                is_alias: address_of(to).is_some_and(|address| address.id().is_none()),
-                asset,
-                amount,
-            }));
-        }
+    for effect in effects.items() {
+        let to = match (effect.kind, effect.to) {
+            (EffectKind::Mint, _) => "new supply".to_owned(),
+            (_, Some(to)) if is_payment(effect) => name_of(to),
+            (_, None) if is_payment(effect) => "a new account".to_owned(),
+            _ => continue,
+        };
+        let is_alias = to.parse::<Address>().is_ok_and(|it| it.id().is_none());
+        let amounts = amounts(effect).into_iter();
+        rows.extend(amounts.map(|(asset, amount)| Row {
+            to: to.clone(),
+            is_alias,
+            asset,
+            amount,
+        }));
     }
     rows.into_iter().collect()
+}
+
+/// Stands for every allowance, since a revocation's Effects do not say which it ends.
+pub(crate) const ANY_ALLOWANCE: &str = "revoked";
+
+/// Names each allowance that one transaction sets. An NFT has one spender at a time.
+pub(crate) fn allowances(effects: &Effects) -> Vec<String> {
+    let mut names = BTreeSet::new();
+    for effect in effects.items() {
+        names.extend(effect.is_revocation().then(|| ANY_ALLOWANCE.to_owned()));
+        if let (EffectKind::Allowance, Some(asset), Some(owner), Some(spender)) =
+            (effect.kind, effect.asset, effect.from, effect.to)
+        {
+            let of = format!("{} {asset}", name_of(owner));
+            names.extend(effect.serials.iter().map(|serial| format!("{of}#{serial}")));
+            names.extend((effect.serials.is_empty()).then(|| format!("{of} {}", name_of(spender))));
+        }
+    }
+    names.into_iter().collect()
 }
 
 /// The row of a fungible payment.

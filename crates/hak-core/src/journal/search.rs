@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
-use hak_payment::{Queue, TagQuery};
+use hak_payment::{Approval, Queue, TagQuery};
 use parking_lot::Mutex;
 
 use super::document::StoredPayment;
+use super::entries;
 use super::ledger::LedgerName;
 use super::read_only::ReadOnly;
 use crate::store::{self, CallQuery, Change, Committed, Holder, Scope, Store, UPGRADE_QUEUE};
@@ -57,12 +58,13 @@ impl Journal {
 
     /// Gives the calls that format 1 left unfinished their tags and queues, so that repeats find them.
     async fn upgrade(&self, ledger: &str) -> Result<()> {
-        let mut rows = self.pages(ledger.to_owned(), UPGRADE_QUEUE);
-        while let Some(mut stored) = rows.try_next().await? {
+        let upgrade = |mut stored: StoredPayment| async move {
             while !stored.is_tagged {
+                let waits = matches!(stored.payment.approval, Approval::Waiting(_));
                 let change = Change {
                     call: Some(stored.next_row(&stored.payment)?),
-                    tags: stored.next_tags(&stored.payment, stored.payment.moved_at),
+                    tags: stored.next_tags(&stored.payment),
+                    spends: vec![entries::spend(&stored, &hak_payment::waiting(waits))],
                     ..Change::default()
                 };
                 if self.store.commit(change).await? == Committed::Done {
@@ -70,8 +72,10 @@ impl Journal {
                 }
                 stored = self.by_id(&stored.id).await?;
             }
-        }
-        Ok(())
+            Ok(())
+        };
+        let calls = self.pages(ledger.to_owned(), UPGRADE_QUEUE);
+        calls.try_for_each_concurrent(PAGE as usize, upgrade).await
     }
 
     pub(crate) async fn load(&self, query: CallQuery) -> Result<Option<StoredPayment>> {

@@ -13,7 +13,7 @@ use crate::wire::envelope::{self, Stamp};
 use crate::{Error, Receipt, Result, TransactionId, codes};
 
 /// The codes that say nothing against a call itself, so that it may pass when it is tried again.
-const PASSING: [&str; 13] = [
+const PASSING: [&str; 12] = [
     codes::MIRROR_UNAVAILABLE,
     codes::NETWORK_UNREACHABLE,
     codes::STORE_UNAVAILABLE,
@@ -21,7 +21,6 @@ const PASSING: [&str; 13] = [
     codes::SIGNER_FAILED,
     codes::CANCELLED,
     codes::INVALID_CONFIG,
-    codes::EARLIER_CALL_OPEN,
     "BUSY",
     "PLATFORM_NOT_ACTIVE",
     "PLATFORM_TRANSACTION_NOT_CREATED",
@@ -42,6 +41,7 @@ pub(crate) fn judged(body: &Body, effects: &Effects, independent: bool) -> Trans
         gives_away: effects.items().iter().any(gives_away),
         is_plain: false,
         rows: sameness::rows(effects),
+        allowances: sameness::allowances(effects),
         costs: Vec::new(),
         deferred_fee: effects.deferred_fee(),
     }

@@ -105,6 +105,17 @@ impl ScheduleStatus {
         })
     }
 
+    /// Whether the mirror node shows that it was deleted, or that its transaction failed.
+    pub(crate) fn came_to_nothing(&self) -> bool {
+        match &self.state {
+            State::Deleted => true,
+            State::Executed { result, .. } => {
+                result.as_ref().is_some_and(|it| !it.starts_with("SUCCESS"))
+            }
+            _ => false,
+        }
+    }
+
     /// `pending`, `executed`, `deleted`, `expired` or `unknown`.
     pub fn state(&self) -> &'static str {
         match self.state {

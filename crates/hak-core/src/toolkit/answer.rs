@@ -11,8 +11,8 @@ use super::call_run::CallRun;
 use super::catalog::Code;
 use super::{report, success};
 use crate::contain::{contained, unless_panic};
-use crate::gate::entries::waiting_meter;
 use crate::gate::{Commit, Driver, Proposal, Run, Stop};
+use crate::journal::entries::waiting_meter;
 use crate::journal::transaction;
 use crate::result::{joined, without_runner_keys};
 use crate::rules::View;
@@ -160,6 +160,8 @@ impl CallRun {
         };
 
         // `UNKNOWN` must not come sooner than the journal by itself shows the payment to be overdue.
+        // Nor may `ERROR` be said lightly of a request for approval that may have been stored.
+        let is_asking = matches!(stop, Some(Stop::Asks(..)));
         let (began, patience) = (Instant::now(), driver.backend.patience);
         let commit = loop {
             let commit = driver
@@ -168,7 +170,7 @@ impl CallRun {
             let must_wait = |known: Payment| {
                 let now = driver.backend.now();
                 let age = now.duration_since(known.moved_at).unsigned_abs();
-                known.is_in_doubt(now) && age.max(began.elapsed()) < patience
+                (is_asking || known.is_in_doubt(now)) && age.max(began.elapsed()) < patience
             };
             match commit {
                 Err(_) if must_wait(driver.known()) => sleep(STORE_RETRY_INTERVAL).await,

@@ -6,8 +6,8 @@ use hak_payment::{ApprovalReason, ApprovalRequest, Json, JudgedPlan, Payment};
 
 use super::call_run::CallRun;
 use crate::clock::shift;
-use crate::gate::entries::waiting_meter;
 use crate::gate::{Driver, Stop};
+use crate::journal::entries::waiting_meter;
 use crate::journal::{StoredPayment, transaction};
 use crate::wire::Body;
 use crate::{Effects, Error, Result, codes, effects};

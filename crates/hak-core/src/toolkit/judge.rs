@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use hak_payment::{Json, JudgedPlan, Payment, Step, Transaction};
+use hak_payment::{Json, JudgedPlan, Payment, Row, Step, Transaction};
 
 use super::call_run::CallRun;
 use super::catalog::Rule;
@@ -21,9 +21,15 @@ pub(super) const STAGE: &str = "post_core_action";
 pub(super) struct Assessed {
     number: u32,
     pub(super) plan: Plan,
-    pub(super) transactions: Vec<Transaction>,
+    transactions: Vec<Transaction>,
     /// Of the whole call, up to and with this plan.
     pub(super) effects: Arc<Effects>,
+}
+
+impl Assessed {
+    pub(super) fn rows(&self) -> impl Iterator<Item = &Row> {
+        self.transactions.iter().flat_map(|it| &it.rows)
+    }
 }
 
 #[async_trait]

@@ -17,6 +17,7 @@ mod definitions;
 mod dry_run;
 mod guard;
 mod judge;
+mod mend;
 mod query;
 mod quotas;
 mod reload;

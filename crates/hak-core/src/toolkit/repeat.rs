@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hak_payment::{
-    Event, Json, Kind, MatchedBy, Periods, Repeat, Request, Row, Tag, TagQuery, lookups, on_repeat,
-    row_guards, start_of,
+    Event, Json, Kind, MatchedBy, Periods, Phase, Repeat, Request, Tag, TagQuery, lookups,
+    on_repeat, row_guards,
 };
 use jiff::{SignedDuration, Timestamp};
 
@@ -17,14 +17,12 @@ use super::report;
 use super::request::PaidRows;
 use super::runner::Attempt;
 use super::tool_state::ToolState;
-use crate::contain::unless_panic;
 use crate::gate::overlap::{self, Overlap};
-use crate::gate::{Driver, RepeatGuard, Run};
-use crate::journal::{StoredPayment, sameness};
+use crate::gate::{Driver, RepeatGuard, Run, aliases};
+use crate::journal::{StoredPayment, sameness, transaction};
 use crate::store::Holder;
 use crate::text::quote;
-use crate::tool::Normalised;
-use crate::{Error, Result, codes};
+use crate::{Error, Result, ScheduleStatus, codes};
 
 /// The search for the call that a new one repeats.
 pub(super) struct Search<'a> {
@@ -72,16 +70,20 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Looks by key, or else by call id and then by the parameters as they were given.
+    /// Looks by key, by call id, and then by the parameters as they were given.
     pub(super) async fn by_name_or_parameters(&mut self) -> Result<Option<Earlier>> {
         let call = &self.call_run.call;
-        let names = match (&call.key, &call.id) {
-            _ if self.call_run.context.dry_run => return Ok(None),
-            (Some(key), _) => vec![Tag::Key(key.clone())],
-            (None, Some(id)) => vec![Tag::RefusedCallId(id.clone()), Tag::CallId(id.clone())],
-            (None, None) => Vec::new(),
-        };
-        let names = names.into_iter().map(|tag| (tag, Timestamp::MIN));
+        if self.call_run.context.dry_run {
+            return Ok(None);
+        }
+        // A new key is the way to get past `ALREADY_PAID`, whatever the call id.
+        let refused = call.id.clone().filter(|_| call.key.is_none());
+        let names = [
+            call.key.clone().map(Tag::Key),
+            refused.map(Tag::RefusedCallId),
+            call.id.clone().map(Tag::CallId),
+        ];
+        let names = names.into_iter().flatten().map(|tag| (tag, Timestamp::MIN));
         self.guard.tags = names.chain(self.same_thing()).collect();
         let holders = self.holders(&self.guard.tags).await?;
         let earlier = self.first_match(holders).await?;
@@ -103,58 +105,46 @@ impl<'a> Search<'a> {
 
     /// Looks by what the call would do, and notes whether its rows are free to pay.
     pub(super) async fn by_effects(&mut self, plan: &Assessed) -> Result<Option<Earlier>> {
-        let (backend, window) = (
-            &self.call_run.kit.0.backend,
-            self.call_run.kit.0.repeat_window,
-        );
+        let backend = &self.call_run.kit.0.backend;
         let intent = sameness::intent(&plan.plan.bodies, &plan.effects, &[].into());
         let intent = intent.unwrap_or_else(|| self.call_run.normalised_digest());
         let request = Arc::make_mut(&mut self.new.payment.request);
         if intent != request.fingerprint {
             request.intents.push(intent.clone());
         }
-        let rows = || plan.transactions.iter().flat_map(|it| &it.rows);
         if let Some(holder) = self.key_holder.take() {
             return self.respelled(holder, &intent).await.map(Some);
         }
 
-        let (same, now) = (self.same_thing(), backend.now());
+        let (same, periods) = (self.same_thing(), self.call_run.periods());
         let guards = row_guards(
             &self.new.payment,
-            rows(),
+            plan.rows(),
             false,
-            self.call_run.periods(),
-            now,
+            periods,
+            backend.now(),
         );
-        let is_guarded = !guards.is_empty() || !same.is_empty();
-        let since = start_of(window, now);
-        let aliases = overlap::alias_queries(rows().filter(|_| is_guarded).map(|row| (row, since)));
-        let queries = [&same[..], &aliases, &guards].concat();
+        let aliases = aliases::queries(&guards);
         let among = |holders: &[Holder], queries: &[TagQuery]| {
             let tags: BTreeSet<_> = queries.iter().map(|it| it.0.to_string()).collect();
             let found = holders.iter().filter(|it| tags.contains(&it.tag));
             found.cloned().collect::<Vec<_>>()
         };
-        let holders = loop {
-            let holders = self.holders(&queries).await?;
-            if holders.is_empty() {
-                break holders;
-            }
-            let ids = among(&holders, &aliases).into_iter().map(|it| it.call);
-            if !Box::pin(overlap::resolve_aliases(backend, ids.collect())).await? {
-                break holders;
-            }
-        };
+        // One look-up nearly always finds that nothing is held.
+        let queries = [&same[..], &guards, &aliases.tags].concat();
+        let mut holders = self.holders(&queries).await?;
+        self.guard.tags.extend_from_slice(&same);
         if holders.is_empty() {
-            self.guard.tags.extend(same);
             return Ok(None);
         }
-        let matches = among(&holders, &same);
+        if !among(&holders, &aliases.tags).is_empty() {
+            Box::pin(aliases::resolve(backend, &self.new, &aliases)).await?;
+            holders = self.holders(&queries).await?;
+        }
         if !among(&holders, &guards).is_empty() {
             self.held_rows = guards;
         }
-        self.guard.tags.extend(same);
-        self.first_match(matches).await
+        self.first_match(among(&holders, &same)).await
     }
 
     /// What stands in the way of the rows that [`by_effects`](Self::by_effects) saw.
@@ -175,11 +165,7 @@ impl<'a> Search<'a> {
     /// The call with the same key, if it does the same thing in other words.
     async fn respelled(&mut self, holder: StoredPayment, intent: &String) -> Result<Earlier> {
         let backend = &self.call_run.kit.0.backend;
-        Box::pin(overlap::resolve_aliases(
-            backend,
-            [holder.id.clone()].into(),
-        ))
-        .await?;
+        Box::pin(aliases::learn_accounts(backend, [holder.id.clone()].into())).await?;
         let holder = backend.journal.by_id(&holder.id).await?;
         let is_same = holder.payment.request.intents.contains(intent);
         let earlier = self.earlier(holder, MatchedBy::Name).await?;
@@ -277,7 +263,10 @@ impl<'a> Search<'a> {
         let stored = overlap::watch(&kit.backend, stored).await?;
         let mut driver = Driver::open(&kit.backend, stored).await?;
         driver.save().await?;
-        let repeat = on_repeat(driver.payment(), by, kit.repeat_window, driver.now());
+        let mut repeat = on_repeat(driver.payment(), by, kit.repeat_window, driver.now());
+        if by == MatchedBy::Sameness && self.call_run.is_undone(&driver.stored).await? {
+            repeat = Repeat::RunsAfresh;
+        }
         Ok(Earlier { driver, repeat, by })
     }
 }
@@ -329,42 +318,26 @@ impl CallRun {
             .await
     }
 
-    /// The parameters without the rows of `overlap`, if the caller has asked for that.
-    pub(super) fn skip_paid_rows(
-        &self,
-        params: &Normalised,
-        overlap: &Overlap,
-        state: &mut ToolState,
-    ) -> Result<Normalised> {
-        if !overlap.may_be_skipped() || self.call.paid_rows != Some(PaidRows::Skip) {
-            return Err(overlap.refusal());
-        }
-        let (mut paid, before, mut kept): (Vec<Row>, _, _) =
-            (overlap.rows.clone(), state.skipped.len(), 0);
-        let mut is_paid = |to, asset, amount| {
-            let row = sameness::row(to, asset, amount);
-            let place = paid.iter().position(|it| *it == row);
-            match place {
-                Some(_) => state.skipped.push(to),
-                None => kept += 1,
-            }
-            place.map(|place| paid.swap_remove(place)).is_some()
+    /// Whether what a success gave away has since been taken back or replaced, so that the same call
+    /// again is no repeat of it: an allowance that was set again, or a schedule that came to nothing.
+    async fn is_undone(&self, earlier: &StoredPayment) -> Result<bool> {
+        let (payment, journal) = (&earlier.payment, &self.kit.0.backend.journal);
+        let ([step], Phase::Succeeded { .. }) = (&payment.steps[..], &payment.phase) else {
+            return Ok(false);
         };
-        let rest = unless_panic(|| self.entry.tool.without_rows(params, &mut is_paid)).flatten();
-        match rest.filter(|_| state.skipped.len() > before) {
-            Some(rest) if kept > 0 => Ok(rest),
-            Some(_) => Err(Error::new(
-                codes::ALREADY_PAID,
-                "Every row of this call has been paid by earlier calls, so nothing was signed.",
-            )),
-            None => Err(Error::invalid_param(
-                "paidRows",
-                format!(
-                    "this call cannot leave those rows out by itself; remove them from it. {}",
-                    overlap.refusal()
-                ),
-            )),
+        if let Some(schedule) = transaction::receipt(step).and_then(|it| it.schedule_id) {
+            let status = ScheduleStatus::of(schedule, &self.context).await;
+            return Ok(status.is_ok_and(|status| status.came_to_nothing()));
         }
+        let mut names = step.transaction.allowances.clone();
+        if names.is_empty() || !step.transaction.rows.is_empty() {
+            return Ok(false);
+        }
+        names.push(sameness::ANY_ALLOWANCE.to_owned());
+        let since = |name| (Tag::Allowance(name), payment.moved_at);
+        let setters: Vec<_> = names.into_iter().map(since).collect();
+        let setters = journal.holders(&earlier.scope, &setters).await?;
+        Ok(setters.iter().any(|it| it.call > earlier.id))
     }
 
     fn periods(&self) -> Periods {

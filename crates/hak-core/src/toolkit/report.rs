@@ -210,7 +210,7 @@ pub(super) fn already_paid(earlier: &StoredPayment, network: &Network) -> ToolRe
     let result = success::stored(&earlier.payment, network);
     let id = result.text("transactionId").unwrap_or_default();
     let message = format!(
-        "This was already done at {:.0}, in transaction {id}, so nothing was signed now. Treat it as paid. To pay again on purpose, repeat the call with a new {KEY_PARAM}.",
+        "A call that does the same succeeded at {:.0}, in transaction {id}, so nothing was signed now; details.result is its result. To pay again on purpose, repeat the call with a new {KEY_PARAM}.",
         earlier.payment.moved_at
     );
     let error = Error::new(codes::ALREADY_PAID, message)

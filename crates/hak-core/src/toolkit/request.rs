@@ -35,7 +35,7 @@ pub(super) struct ReadCall {
     pub(super) key: Option<String>,
     /// Whether the key came as an option of the call, and so not from a model.
     pub(super) has_program_key: bool,
-    /// A digest of the call id with the tool and parameters. A call with a key needs none.
+    /// A digest of the call id with the tool and parameters.
     pub(super) id: Option<String>,
     pub(super) paid_rows: Option<PaidRows>,
     pub(super) progress: Option<Progress>,
@@ -178,7 +178,7 @@ impl Call {
         let id = self
             .id
             .as_ref()
-            .filter(|id| is_transaction && key.is_none() && !params::is_placeholder(id));
+            .filter(|id| is_transaction && !params::is_placeholder(id));
         Ok(ReadCall {
             id: id.map(|id| sameness::fingerprint(&format!("{} {id:?}", entry.method()), &params)),
             params: Arc::new(params),

@@ -11,7 +11,7 @@ use super::Toolkit;
 use super::answer::Caller;
 use super::call_run::CallRun;
 use super::repeat::Search;
-use super::request::{Call, PaidRows, ReadCall};
+use super::request::{Call, ReadCall};
 use super::success;
 use super::tool_state::ToolState;
 use crate::contain::{contained, unless_panic};
@@ -117,13 +117,18 @@ impl CallRun {
             if let Some(earlier) = found.by_effects(&assessed).await? {
                 return self.repeat(earlier).boxed().await;
             }
-            let Some(overlap) = found.overlap().await? else {
-                state.normalised = params.json.clone();
-                found.set_tool_state(&state)?;
-                break (found, assessed);
-            };
-            params = self.skip_paid_rows(&params, &overlap, &mut state)?;
-            search = Some(found);
+            let overlap = found.overlap().await?;
+            if overlap.is_some() || self.call.paid_rows.is_some() {
+                let rows = assessed.rows().cloned().collect();
+                let mending = self.mend(&mut found.new, &params, rows, overlap, &mut state);
+                if let Some(unpaid) = mending.boxed().await? {
+                    (params, search) = (unpaid, Some(found));
+                    continue;
+                }
+            }
+            state.normalised = params.json.clone();
+            found.set_tool_state(&state)?;
+            break (found, assessed);
         };
 
         let may_replay = self.call.is_named() || self.kit.0.repeat_window.is_zero();
@@ -210,8 +215,7 @@ impl CallRun {
         };
 
         let mut run = self.take_part(driver);
-        run.is_resumed =
-            run.driver.payment().has_executed() && self.call.paid_rows != Some(PaidRows::PayAgain);
+        run.is_resumed = run.driver.payment().has_executed();
         match (resumed, params) {
             (Ok(()), Ok(params)) => self.submit(run, params, None, caller).await,
             (Err(stop), params) => {
@@ -260,6 +264,9 @@ impl CallRun {
         if let Ok(output) = &mut ending {
             if is_scheduled {
                 success::add_schedule(output, run.driver.payment(), &self.context).await;
+            }
+            if run.driver.payment().request.mends_since.is_some() {
+                self.release_mended(run.driver.payment()).boxed().await;
             }
             if run.has_started && executed > 0 {
                 success::add_resumed(output, executed, moved_at);

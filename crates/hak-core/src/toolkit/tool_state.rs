@@ -31,6 +31,9 @@ pub(super) struct ToolState {
     /// The payees whose rows were left out, as an earlier call had paid them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) skipped: Vec<Address>,
+    /// The journal ids of the calls whose every paid row is among those.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) mends: Vec<String>,
 }
 
 impl ToolState {

@@ -19,6 +19,7 @@ use tokio::sync::mpsc;
 
 use super::refusal::Refusal;
 use super::session::{self, Sessions};
+use crate::arguments::{self, Arguments};
 use crate::call::Caller;
 use crate::elicit::{self, Questions};
 use crate::handler::Handler;
@@ -65,10 +66,11 @@ impl Endpoint {
         let body = read(body, self.agent.max_request_bytes).await?;
         let account = self.account(&head.headers)?;
         let message: Envelope = serde_json::from_slice(&body).unwrap_or_default();
+        let arguments = arguments::find(&body).map(|text| Arguments(text.into()));
         let request = Request::from_parts(head, Body::from(body));
 
         match (message.method.as_deref(), message.id) {
-            (Some("tools/call"), Some(id)) => self.call(request, id, account).await,
+            (Some("tools/call"), Some(id)) => self.call(request, id, account, arguments).await,
             (Some("initialize"), _) => {
                 let shows_forms = parse::<InitializeRequestParams>(message.params)
                     .is_some_and(|params| elicit::shows_forms(&params.capabilities));
@@ -96,6 +98,7 @@ impl Endpoint {
         mut request: Request,
         id: RequestId,
         account: Option<EntityId>,
+        arguments: Option<Arguments>,
     ) -> Result<Response, Refusal> {
         let session = request.headers().get(session::HEADER).cloned();
         let may_ask = session.as_ref().is_some_and(session::shows_forms)
@@ -104,7 +107,7 @@ impl Endpoint {
 
         let mut caller =
             Caller::admit(&self.agent).map_err(|error| Refusal::overloaded(error, id.clone()))?;
-        (caller.account, caller.relay) = (account, relay);
+        (caller.account, caller.arguments, caller.relay) = (account, arguments, relay);
         let caller = Arc::new(caller);
         if let Some(session) = session {
             self.sessions.add_call(session, id, &caller);

@@ -108,7 +108,7 @@ async fn an_amount_never_passes_through_a_float() {
     let mut pipe = Pipe::initialized(server(&sandbox)).await;
     let (line, tinybars) = pay_exactly(1);
     assert_eq!(raw(&pipe.ask(line).await)["status"], "SUCCESS");
-    for amount in ["1e400", "1.00000000000000000001"] {
+    for amount in ["1e400", "1.00000000000000000001", r#"1,"amount":7"#] {
         assert_eq!(
             raw(&pipe.ask(pay(2, 77).to_string().replace("77", amount)).await)["errorCode"],
             "INVALID_PARAMS"

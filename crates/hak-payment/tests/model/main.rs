@@ -6,6 +6,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod actors;
+mod lists;
 mod store;
 mod world;
 

@@ -42,7 +42,7 @@ impl Store {
         }
 
         let (before, after) = (self.payments.get(call), &transition.payment);
-        for (tag, time) in tag_changes(before, after, NOW.ledger) {
+        for (tag, time) in tag_changes(before, after) {
             match time {
                 Some(time) => next.tags.insert((tag, call), time),
                 None => next.tags.remove(&(tag, call)),
@@ -71,12 +71,19 @@ impl Store {
         self.spends.values().sum()
     }
 
-    /// The newest payment that holds one of the tags.
+    /// The payments that hold any of the tags.
+    pub(crate) fn holders(&self, queries: &[TagQuery]) -> impl Iterator<Item = usize> {
+        let is_wanted = |tag: &Tag, time| queries.iter().any(|it| it.0 == *tag && it.1 <= time);
+        let held = self
+            .tags
+            .iter()
+            .filter(move |((tag, _), time)| is_wanted(tag, **time));
+        held.map(|((_, call), _)| *call)
+    }
+
+    /// The newest of them.
     pub(crate) fn find(&self, queries: &[TagQuery]) -> Option<usize> {
-        let is_wanted = |tag, time| queries.iter().any(|it| it.0 == tag && it.1 <= time);
-        let tags = self.tags.iter();
-        let held = tags.filter(|((tag, _), time)| is_wanted(tag.clone(), **time));
-        held.map(|((_, call), _)| *call).max()
+        self.holders(queries).max()
     }
 
     pub(crate) fn knows(&self, id: Id) -> bool {

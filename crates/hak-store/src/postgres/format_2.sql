@@ -36,6 +36,13 @@ FROM hak_calls WHERE key IS NOT NULL;
 CREATE INDEX hak_tags_by_time ON hak_tags (digest, at, call) WHERE at IS NOT NULL;
 
 UPDATE hak_calls SET queue = 'upgrade' WHERE matchable OR queue IS NOT NULL;
+-- The kit also rewrites the calls since an unfinished payroll, which may have paid the rows that it left.
+UPDATE hak_calls SET queue = 'upgrade' FROM (
+    SELECT ledger, payer, agent, min(id) AS id FROM hak_calls
+    WHERE matchable AND document LIKE '%"independent":true%' GROUP BY 1, 2, 3
+) AS payroll
+WHERE (hak_calls.ledger, hak_calls.payer, hak_calls.agent) = (payroll.ledger, payroll.payer, payroll.agent)
+    AND hak_calls.id > payroll.id;
 -- A call's key moves into its document, which is otherwise left to the letter as it is.
 UPDATE hak_calls SET document = '{"key":' || to_json(key)::text || ',' || substr(document, 2)
 WHERE key IS NOT NULL AND document LIKE '{"format":1,%';

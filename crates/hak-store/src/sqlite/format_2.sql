@@ -34,6 +34,13 @@ INSERT INTO tags
 SELECT id, 'key:' || key, ledger, payer, agent, 253402207200999999 FROM calls_1 WHERE key IS NOT NULL;
 CREATE INDEX tags_by_time ON tags (tag, ledger, payer, agent, at, call);
 
+-- The kit also rewrites the calls since an unfinished payroll, which may have paid the rows that it left.
+UPDATE calls SET queue = 'upgrade' FROM (
+    SELECT ledger, payer, agent, min(id) AS id FROM calls_1
+    WHERE matchable AND document LIKE '%"independent":true%' GROUP BY 1, 2, 3
+) AS payroll
+WHERE (calls.ledger, calls.payer, calls.agent) = (payroll.ledger, payroll.payer, payroll.agent) AND calls.id > payroll.id;
+
 DROP TABLE calls_1;
 CREATE INDEX calls_by_scope ON calls (ledger, payer, agent, id);
 CREATE INDEX calls_by_queue ON calls (ledger, queue, id) WHERE queue IS NOT NULL;

@@ -1,4 +1,4 @@
-use crate::plugins::draft::payment::{IsPaid, Order, Payee, Payment};
+use crate::plugins::draft::payment::{Order, Payee, Payment};
 use crate::plugins::draft::prelude::*;
 
 pub(super) struct TransferHbar;
@@ -39,10 +39,6 @@ impl Tool for TransferHbar {
 
     async fn core_action(&self, payment: &Payment, _: &Context) -> Result<CoreAction> {
         payment.transfer()
-    }
-
-    fn without_rows(&self, payment: &Payment, is_paid: IsPaid<'_>) -> Option<Payment> {
-        payment.without(is_paid)
     }
 
     async fn post_process(&self, payment: &Payment, _: &Receipt, _: &Context) -> Output {

@@ -145,6 +145,26 @@ impl Payment {
         }
     }
 
+    /// With one line for each payee, so that what each is paid does not depend on how the list falls into transactions.
+    pub(crate) fn merged(mut self) -> Self {
+        let (mut places, mut merged) = (BTreeMap::new(), Vec::<Payee>::new());
+        for payee in self.transfers {
+            let place = *places.entry(payee.account_id).or_insert(merged.len());
+            match merged.get_mut(place) {
+                // The whole payment's total is known to fit.
+                Some(first) => {
+                    first.amount = first
+                        .amount
+                        .checked_add(payee.amount)
+                        .unwrap_or(self.amount)
+                }
+                None => merged.push(payee),
+            }
+        }
+        self.transfers = merged;
+        self
+    }
+
     /// The same payment without the payees who have been paid.
     pub(crate) fn without(&self, is_paid: IsPaid<'_>) -> Option<Self> {
         let asset = self.token_id.map_or(Asset::Hbar, Asset::Token);

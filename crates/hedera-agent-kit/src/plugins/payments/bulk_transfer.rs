@@ -41,7 +41,7 @@ impl Tool for BulkTransfer {
             source: params.source_account_id,
             memo: params.transaction_memo,
         };
-        order.without_zeros()?.resolve_all(cx).await
+        Ok(order.without_zeros()?.resolve_all(cx).await?.merged())
     }
 
     async fn core_action(&self, payment: &Payment, _: &Context) -> Result<CoreAction> {

@@ -115,3 +115,19 @@ async fn abandoning_never_releases_a_step_in_doubt() {
     );
     assert_eq!(net.paid(), 5);
 }
+
+#[tokio::test(start_paused = true)]
+async fn abandoning_a_call_that_waits_for_approval_closes_it() {
+    let net = Harness::new();
+    let kit = net.kit(Cap(1, Action::Ask));
+    let id = kit
+        .run(payout(5))
+        .await
+        .text("approvalId")
+        .unwrap()
+        .to_owned();
+    kit.abandon(&id, "owner").await.unwrap();
+    has_status(failed(kit.run(payout(5)).await, "ABANDONED"), Status::Error);
+    assert!(kit.approve(&id, "owner").await.is_err());
+    assert_eq!((net.paid(), kit.approvals().await.unwrap().len()), (0, 0));
+}

@@ -133,9 +133,11 @@ async fn a_replayed_call_id_gets_its_first_answer_and_a_new_one_never_pays_again
     failed(kit.run(payout(5).call_id("two")).await, "ALREADY_PAID");
     assert_eq!(net.paid(), 5);
 
-    // Providers reuse ids, so other parameters or a key make it another call.
+    // A replay may come with a key that the model has made afresh.
+    assert!(succeeded(kit.run(keyed(5).call_id("one")).await).is_replay());
+    // Providers reuse ids, so other parameters make it another call, and a key gets past a refusal.
     succeeded(kit.run(payout(6).call_id("one")).await);
-    succeeded(kit.run(keyed(5).call_id("one")).await);
+    succeeded(kit.run(keyed(5).call_id("two")).await);
     assert_eq!(net.paid(), 16);
 }
 
@@ -252,6 +254,47 @@ async fn an_outcome_that_a_sweep_found_long_ago_does_not_swallow_a_new_payment()
     net.wait(30 * 86_400);
     assert!(!succeeded(kit.run(payout(5)).await).is_replay());
     assert_eq!(net.paid(), 10);
+}
+
+#[tokio::test(start_paused = true)]
+async fn looking_up_an_old_call_does_not_make_it_todays() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    net.blind();
+    let unknown = has_status(kit.run(payout(5)).await, Status::Unknown);
+    net.heal();
+    net.wait(86_400);
+    failed(kit.run(payout(5)).await, "EARLIER_CALL_OPEN");
+    kit.budgets().await.unwrap();
+    assert_eq!(
+        status(&kit, unknown.text("journalId").unwrap()).await,
+        "SUCCESS"
+    );
+    assert!(!succeeded(kit.run(payout(5)).await).is_replay());
+    assert_eq!(net.paid(), 10);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_status_query_does_not_take_the_success_from_the_caller_who_waits_for_it() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    net.sandbox
+        .inject(Fault::ReceiptsUnavailable { count: 1 })
+        .unwrap();
+    let waiting = spawn(&kit, Call::new("create_topic", "{}"));
+    net.until_sent(1).await;
+    let id = kit.open_calls().await.unwrap().remove(0).id;
+    assert_eq!(status(&kit, &id).await, "SUCCESS");
+    assert_eq!(
+        succeeded(waiting.await.unwrap()).text("topicId"),
+        Some("0.0.1024")
+    );
+    assert_eq!(
+        net.sandbox
+            .rest("GET", "/api/v1/topics/0.0.1025", &[])
+            .status,
+        404
+    );
 }
 
 /// Signs returned bytes as a wallet would, and sends them.

@@ -130,3 +130,110 @@ async fn payrolls_with_their_own_keys_may_share_rows_and_run_at_once() {
     }
     assert_eq!(pay_of(&net), [4; 12]);
 }
+
+fn skip(key: &str) -> Value {
+    json!({ "paidRows": "skip", "idempotencyKey": key })
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_abandoned_payroll_is_skipped_for_the_window_and_then_skipping_is_refused() {
+    for (wait, last_three) in [(0, 1), (3601, 0)] {
+        let (net, kit, first) = partial().await;
+        kit.abandon(first.text("journalId").unwrap(), "owner")
+            .await
+            .unwrap();
+        net.wait(wait);
+        let mended = kit.run(payroll(&PAYEES, skip("mended"))).await;
+        assert_eq!(mended.error_code(), (wait > 0).then_some("INVALID_PARAMS"));
+        assert_eq!(
+            (&pay_of(&net)[..9], pay_of(&net)[11]),
+            (&[1; 9][..], last_three)
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_mended_payroll_leaves_next_months_alone_and_still_refuses_the_first_call() {
+    let (net, kit, _) = partial().await;
+    succeeded(kit.run(payroll(&PAYEES[..11], skip("January"))).await);
+    has_status(
+        failed(kit.run(payroll(&PAYEES, json!({}))).await, "ALREADY_PAID"),
+        Status::Partial,
+    );
+    net.wait(31 * 86_400);
+    failed(
+        kit.run(payroll(&PAYEES, json!({}))).await,
+        "EARLIER_CALL_OPEN",
+    );
+    succeeded(
+        kit.run(payroll(
+            &PAYEES[..11],
+            json!({ "idempotencyKey": "February" }),
+        ))
+        .await,
+    );
+    assert_eq!(pay_of(&net), [2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_payee_with_two_lines_is_one_row_and_another_amount_is_not_guessed_at() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    let twice = [&PAYEES[..], &[1003]].concat();
+    net.script([
+        Reply::Normal,
+        Reply::Precheck(Code::InsufficientPayerBalance),
+    ]);
+    has_status(kit.run(payroll(&twice, json!({}))).await, Status::Partial);
+    let with_bonus = [&twice[..], &[1004]].concat();
+    failed(
+        kit.run(payroll(&with_bonus, skip("bonus"))).await,
+        "INVALID_PARAMS",
+    );
+    succeeded(
+        kit.run(payroll(&[&[1003], &PAYEES[..]].concat(), skip("moved")))
+            .await,
+    );
+    assert_eq!(pay_of(&net), [2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn paying_again_does_not_cover_rows_that_are_paid_in_the_calls_own_place() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    let call = || payroll(&PAYEES, json!({ "paidRows": "pay_again" }));
+    net.script([
+        Reply::Normal,
+        Reply::Precheck(Code::InsufficientPayerBalance),
+    ]);
+    has_status(kit.run(call()).await, Status::Partial);
+    succeeded(kit.run(payroll(&PAYEES[9..], json!({}))).await);
+    failed(kit.run(call()).await, "ALREADY_PAID");
+    assert_eq!(pay_of(&net), [1; 12]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_list_that_waited_for_approval_pays_no_row_that_was_paid_meanwhile() {
+    let net = Harness::new();
+    let builder = net.builder().plugins(plugins::all_plugins());
+    let kit = builder.policy(Cap(1, Action::Ask)).build().unwrap();
+    let ask = async |call| kit.run(call).await.text("approvalId").unwrap().to_owned();
+    let approve = async |id: &str| kit.approve(id, "owner").await.unwrap().unwrap();
+    let first = ask(payroll(&PAYEES, json!({}))).await;
+    let corrected = ask(payroll(&PAYEES[..11], json!({}))).await;
+    net.script([
+        Reply::Normal,
+        Reply::Precheck(Code::InsufficientPayerBalance),
+    ]);
+    has_status(approve(&first).await, Status::Partial);
+    has_status(
+        failed(approve(&corrected).await, "EARLIER_CALL_OPEN"),
+        Status::Error,
+    );
+
+    let mended = ask(payroll(&PAYEES, skip("mended"))).await;
+    succeeded(kit.resume(&first).await.unwrap());
+    failed(approve(&mended).await, "ALREADY_PAID");
+    kit.sweep().await.unwrap();
+    assert_eq!(pay_of(&net), [1; 12]);
+}

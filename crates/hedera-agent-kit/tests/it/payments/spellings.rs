@@ -180,3 +180,82 @@ async fn until_a_caller_hears_the_outcome_no_other_memo_or_key_pays_the_same_row
     succeeded(kit.call("transfer_hbar", retry()).await);
     assert_eq!(net.paid(), 15);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_account_that_the_mirror_does_not_show_yet_may_be_the_alias_that_was_just_paid() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    net.sandbox.set_mirror_lag(Duration::from_secs(60)).unwrap();
+    succeeded(kit.call("transfer_hbar", to(NEW_ADDRESS, 5)).await);
+    failed(
+        kit.call("transfer_hbar", to("0.0.1024", 5)).await,
+        "MIRROR_UNAVAILABLE",
+    );
+    succeeded(kit.call("transfer_hbar", pay(5)).await);
+    net.wait(61);
+    assert_eq!(crate::support::tinybars(&net.sandbox, "0.0.1024"), 5 * HBAR);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_key_does_not_fund_a_second_account_while_the_first_is_in_doubt() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    let create = |key| {
+        kit.call(
+            "create_account",
+            json!({ "initialBalance": 10, "idempotencyKey": key }),
+        )
+    };
+    net.blind();
+    has_status(create("one").await, Status::Unknown);
+    net.heal();
+    failed(create("two").await, "EARLIER_CALL_OPEN");
+    assert_eq!(
+        net.sandbox
+            .rest("GET", "/api/v1/accounts/0.0.1025", &[])
+            .status,
+        404
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_allowance_can_be_set_back_to_what_it_was() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    let approve = |hbar: u32| {
+        kit.call(
+            "approve_hbar_allowance",
+            json!({ "spenderAccountId": "0.0.1003", "amount": hbar }),
+        )
+    };
+    for hbar in [5, 100, 5, 0, 5] {
+        assert!(!succeeded(approve(hbar).await).is_replay());
+        let granted = mirror(&net.sandbox, "accounts/0.0.1002/allowances/crypto")["allowances"][0]
+            ["amount"]
+            .as_i64();
+        assert_eq!(granted.unwrap_or(0), i64::from(hbar) * HBAR);
+    }
+    failed(approve(5).await, "ALREADY_PAID");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_schedule_that_was_deleted_can_be_made_again() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    let later = json!({ "isScheduled": true, "waitForExpiry": true, "adminKey": "true", "expirationTime": (kit.context().now() + Duration::from_secs(900)).to_string() });
+    let schedule = || {
+        kit.call(
+            "transfer_hbar",
+            with(pay(5), "schedulingParams", later.clone()),
+        )
+    };
+    let id = succeeded(schedule().await).raw()["scheduleId"].clone();
+    failed(schedule().await, "ALREADY_PAID");
+    succeeded(
+        kit.call("schedule_delete", json!({ "scheduleId": id }))
+            .await,
+    );
+    assert_ne!(succeeded(schedule().await).raw()["scheduleId"], id);
+    net.wait(1000);
+    assert_eq!(net.paid(), 5);
+}

@@ -1,21 +1,36 @@
 //! How a payment's spends and audit entries are named in the store.
 
+use std::sync::Arc;
+
 use hak_payment::{Payment, SpendChange, StepState, WAITING_APPROVALS};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::store::{AuditRecord, Meter, Scope, Window};
+use super::document::StoredPayment;
+use crate::store::{AuditRecord, Meter, Scope, Spend, Window};
 
-pub(super) fn spend_id(call: &str, spend: &SpendChange) -> String {
-    let SpendChange { hold, measure, .. } = spend;
-    match &spend.recipient {
-        Some(recipient) => format!("{call}/{hold}/{measure}/{recipient}"),
-        None => format!("{call}/{hold}/{measure}"),
+/// The write to the store that `change` stands for.
+pub(crate) fn spend(stored: &StoredPayment, change: &SpendChange) -> Spend {
+    let (call, SpendChange { hold, measure, .. }) = (&stored.id, change);
+    Spend {
+        id: match &change.recipient {
+            Some(recipient) => format!("{call}/{hold}/{measure}/{recipient}"),
+            None => format!("{call}/{hold}/{measure}"),
+        },
+        scope: match measure.as_str() {
+            WAITING_APPROVALS => Arc::new(any_payer(&stored.scope)),
+            _ => stored.scope.clone(),
+        },
+        tool: stored.payment.request.tool.as_str().into(),
+        measure: measure.as_str().into(),
+        recipient: change.recipient.clone(),
+        amount: change.amount,
+        held: change.held,
     }
 }
 
 /// The cap on waiting approvals is on the agent, whichever account would pay.
-pub(super) fn any_payer(scope: &Scope) -> Scope {
+fn any_payer(scope: &Scope) -> Scope {
     Scope {
         payer: "any".to_owned(),
         ..scope.clone()
@@ -36,7 +51,7 @@ pub(crate) fn waiting_meter(scope: &Scope) -> Meter {
 }
 
 /// The entry for outcomes that no caller was told of.
-pub(super) fn resolution(scope: &Scope, payment: &Payment) -> AuditRecord {
+pub(crate) fn resolution(scope: &Scope, payment: &Payment) -> AuditRecord {
     let outcomes = payment.steps.iter().filter_map(|step| {
         let status = match &step.state {
             StepState::Executed { .. } => "SUCCESS",

@@ -1,0 +1,105 @@
+//! Mending a payroll that stopped part of the way: the same list again, without the rows that were paid.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use hak_payment::{Event, Payment, Row, Step};
+
+use super::call_run::CallRun;
+use super::catalog::PAID_ROWS_PARAM;
+use super::request::PaidRows;
+use super::tool_state::ToolState;
+use crate::contain::unless_panic;
+use crate::gate::Driver;
+use crate::gate::overlap::{self, Overlap};
+use crate::journal::{StoredPayment, sameness};
+use crate::tool::Normalised;
+use crate::{Error, Result, codes};
+
+impl CallRun {
+    /// Decides what becomes of the `rows` of a `new` payment, given what stands in their way. It
+    /// gives new parameters if some are to be left out.
+    pub(super) async fn mend(
+        &self,
+        new: &mut StoredPayment,
+        params: &Normalised,
+        rows: BTreeSet<Row>,
+        overlap: Option<Overlap>,
+        state: &mut ToolState,
+    ) -> Result<Option<Normalised>> {
+        let is_to_skip = self.call.paid_rows == Some(PaidRows::Skip)
+            && new.payment.request.mends_since.is_none();
+        let unfinished = match overlap {
+            None if !is_to_skip => return Ok(None),
+            None => {
+                let problem = "no unfinished call has paid any of these rows, so nothing was signed. Rows that a finished or closed call has paid are not skipped: remove those yourself, and leave this parameter out";
+                return Err(Error::invalid_param(PAID_ROWS_PARAM, problem));
+            }
+            Some(overlap) => match overlap.unfinished().filter(|_| is_to_skip) {
+                Some(unfinished) => unfinished.payment.request.clone(),
+                None => return Err(overlap.refusal(&new.payment)),
+            },
+        };
+
+        let (backend, since) = (&self.kit.0.backend, unfinished.rows_since());
+        let payers = overlap::payers_since(backend, new, &rows, since).await?;
+        let paid = |payer: &StoredPayment| -> BTreeSet<_> {
+            let rows = payer.payment.paid_rows();
+            rows.map(|row| payer.payment.resolved(row)).collect()
+        };
+        let all_paid: BTreeSet<_> = payers.iter().flat_map(paid).collect();
+        refuse_other_amounts(&rows, &all_paid)?;
+
+        let mut kept = 0;
+        let mut is_paid = |to, asset, amount| {
+            let is_paid = all_paid.contains(&sameness::row(to, asset, amount));
+            match is_paid {
+                true => state.skipped.push(to),
+                false => kept += 1,
+            }
+            is_paid
+        };
+        let rest = unless_panic(|| self.entry.tool.without_rows(params, &mut is_paid)).flatten();
+        let problem = "this tool cannot leave rows out; remove the paid ones yourself";
+        let rest = rest.ok_or_else(|| Error::invalid_param(PAID_ROWS_PARAM, problem))?;
+        if kept == 0 {
+            let message = "Earlier calls have paid every row of this one, so nothing was signed.";
+            return Err(Error::new(codes::ALREADY_PAID, message));
+        }
+        let covered = payers.iter().filter(|it| paid(it).is_subset(&rows));
+        state.mends = covered.map(|it| it.id.clone()).collect();
+        Arc::make_mut(&mut new.payment.request).mends_since = Some(since);
+        Ok(Some(rest))
+    }
+
+    /// Once a mended list has been paid, the calls that it mends stand in no other list's way.
+    pub(super) async fn release_mended(&self, payment: &Payment) {
+        let backend = &self.kit.0.backend;
+        let is_paid = payment.steps.iter().all(Step::is_executed);
+        for id in ToolState::of(payment).mends.into_iter().filter(|_| is_paid) {
+            let release = async {
+                let mut driver = Driver::open(backend, backend.journal.by_id(&id).await?).await?;
+                driver.commit(&Event::Mended).await
+            };
+            if let Err(error) = release.await {
+                tracing::warn!(%error, "call {id} still guards its rows");
+            }
+        }
+    }
+}
+
+/// Whether a payee's new amount is instead of the paid one, or on top of it, is not ours to guess.
+fn refuse_other_amounts(rows: &BTreeSet<Row>, paid: &BTreeSet<Row>) -> Result<()> {
+    let payees: BTreeSet<_> = paid.iter().map(|row| (&row.to, &row.asset)).collect();
+    let mut unpaid = rows.difference(paid);
+    match unpaid.find(|row| payees.contains(&(&row.to, &row.asset))) {
+        None => Ok(()),
+        Some(row) => Err(Error::invalid_param(
+            PAID_ROWS_PARAM,
+            format!(
+                "{} has been paid another amount than this list gives, so nothing was signed. Take that payee out of the list, and pay any difference in a call of its own",
+                row.to
+            ),
+        )),
+    }
+}
