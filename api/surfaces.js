@@ -7,11 +7,26 @@ import { Hak, command as program, pay } from '../tests/node/hak.js';
 
 const output = (file, ...args) => execFileSync(file, args, { encoding: 'utf8', maxBuffer: Infinity });
 
+const PUBLIC_MODULES = ['codes', 'sdk', 'store', 'tool_names', 'v0_45'];
+
+/**
+ * Spells each item of hak-core and hak-types by the path that hak-core exports. rustdoc gives the crate and the
+ * private module that define it, so a move between them would read as a break.
+ */
+const asExported = (line) =>
+  line
+    .replace(/\bhak_types\b/g, 'hak_core')
+    .replace(/\bhak_core((?:::[a-z]\w*)+)(?=::[A-Z])/g, (_, modules) => ['hak_core', ...modules.split('::').filter((name) => PUBLIC_MODULES.includes(name))].join('::'));
+
 export function rust() {
-  const crates = ['hak_core', 'hak_store', 'hak_sandbox', 'hedera_agent_kit', 'hak_mcp', 'hak_rig', 'hak_cli'];
+  // hak-payment is internal.
+  const crates = ['hak_types', 'hak_core', 'hak_store', 'hak_sandbox', 'hedera_agent_kit', 'hak_mcp', 'hak_rig', 'hak_cli'];
   const items = (name) => output('target/tools/bin/cargo-public-api', '--omit', 'blanket-impls', '--rustdoc-json', `target/doc/${name}.json`).trim().split('\n');
-  // Of the traits that the compiler implements, programs rely on these two.
-  return crates.flatMap(items).filter((line) => !/^impl.* !?core::(marker::(Freeze|Unpin|UnsafeUnpin|StructuralPartialEq)|panic::)/.test(line));
+  // Of the traits that the compiler implements, programs rely on Send and Sync.
+  const isAutomatic = (line) => /^impl.* !?core::(marker::(Freeze|Unpin|UnsafeUnpin|StructuralPartialEq)|panic::)/.test(line);
+  // hak-types has these modules for the other crates, and none exports them to programs.
+  const isInternal = (line) => /\bhak_core::(clock|text)\b/.test(line);
+  return crates.flatMap(items).map(asExported).filter((line) => !isAutomatic(line) && !isInternal(line));
 }
 
 export function typescript() {

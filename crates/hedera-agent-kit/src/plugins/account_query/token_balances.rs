@@ -1,18 +1,17 @@
 //! `get_account_token_balances_query_tool`
 
 use hak_core::{
-    Address, Context, CoreAction, EntityId, Output, Result, Tool, ToolSpec, async_trait, tool_names,
+    Address, Context, CoreAction, Output, Result, Tool, ToolSpec, async_trait, tool_names,
 };
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::plugins::reading::confirm_account;
-use crate::plugins::reading::pages::{List, Page};
-use crate::plugins::reading::size::Limit;
+use crate::plugins::reading::holdings::Holdings;
+use crate::plugins::reading::pages::Page;
 use crate::plugins::reading::tokens::Tokens;
-use crate::plugins::reading::words::{listed, units, untrusted};
-use crate::plugins::solidity::holding::{Holding, token_number};
+use crate::plugins::reading::words::{listed, units};
+use crate::plugins::solidity::holding::Holding;
 
 pub(super) struct GetTokenBalances;
 
@@ -31,20 +30,10 @@ pub(super) struct Params {
     cursor: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Normalised {
-    account_id: EntityId,
-    token_id: Option<EntityId>,
-    #[serde(flatten)]
-    limit: Limit,
-    cursor: Option<String>,
-}
-
 #[async_trait]
 impl Tool for GetTokenBalances {
     type Params = Params;
-    type Normalised = Normalised;
+    type Normalised = Holdings;
 
     fn spec(&self, _: &Context) -> ToolSpec {
         let description = "Lists the Hedera tokens that an account holds. balance is in base units, display_balance in display units.";
@@ -55,40 +44,22 @@ impl Tool for GetTokenBalances {
         )
     }
 
-    async fn normalize_params(&self, params: Params, cx: &Context) -> Result<Normalised> {
-        let Params {
-            account_id,
-            token_id,
-            limit,
-            cursor,
-        } = params;
-        Ok(Normalised {
-            account_id: cx.account_or_default(account_id).await?,
-            token_id: match token_id {
-                Some(token) => Some(token_number(cx, token).await?),
-                None => None,
-            },
-            limit: Limit::new(limit, 50),
-            cursor,
-        })
+    async fn normalize_params(&self, it: Params, cx: &Context) -> Result<Holdings> {
+        Holdings::new(it.account_id, it.token_id, it.limit, it.cursor, cx).await
     }
 
-    async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
+    async fn core_action(&self, params: &Holdings, cx: &Context) -> Result<CoreAction> {
         params.limit.page(|limit| page(params, limit, cx)).await
     }
 }
 
-async fn page(params: &Normalised, limit: u16, cx: &Context) -> Result<(Output, usize)> {
+async fn page(params: &Holdings, limit: u16, cx: &Context) -> Result<(Output, usize)> {
     let account = params.account_id;
-    let list = List::new(format!("/api/v1/accounts/{account}/tokens"), "tokens")
-        .filter("token.id", params.token_id);
-    let list = list.resume(params.cursor.as_deref(), &["token.id"])?;
     let Page {
         mut rows,
         links,
         rest,
-    } = list.read(cx.mirror(), limit).await?;
-    confirm_account(cx, account, &rows).await?;
+    } = params.read("tokens", &["token.id"], limit, cx).await?;
 
     let tokens = Tokens::of(cx, &rows).await;
     rows.iter_mut().for_each(|row| tokens.label(row, "balance"));
@@ -134,8 +105,6 @@ async fn page(params: &Normalised, limit: u16, cx: &Context) -> Result<(Output, 
     let output = output
         .with("accountId", account)
         .with("tokenBalances", json!({ "tokens": rows, "links": links }));
-    Ok((
-        untrusted(rest.tell(output), &["tokenBalances.tokens[].symbol"]),
-        count,
-    ))
+    let output = rest.finish(output, &["tokenBalances.tokens[].symbol"]);
+    Ok((output, count))
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::chunks::Rows;
 use crate::plugins::reading::pages::{List, PAGE_ROWS, Rest};
 use crate::plugins::reading::size::Limit;
-use crate::plugins::reading::words::{listed, plain, quoted_field, time, untrusted};
+use crate::plugins::reading::words::{listed, plain, quoted_field, time};
 use crate::plugins::reading::{End, Moment, Period, record};
 
 /// Keeps one result to about a megabyte, however long the messages are.
@@ -62,18 +62,11 @@ impl Tool for GetTopicMessages {
     }
 
     async fn normalize_params(&self, params: Params, _: &Context) -> Result<Normalised> {
-        let Params {
-            topic_id,
-            start_time,
-            end_time,
-            limit,
-            cursor,
-        } = params;
         Ok(Normalised {
-            topic_id,
-            period: Period::new(start_time, end_time)?,
-            limit: Limit::new(limit, 50),
-            cursor,
+            topic_id: params.topic_id,
+            period: Period::new(params.start_time, params.end_time)?,
+            limit: Limit::new(params.limit, 50),
+            cursor: params.cursor,
         })
     }
 
@@ -96,7 +89,7 @@ async fn page(params: &Normalised, limit: u16, cx: &Context) -> Result<(Output, 
         none,
     ));
     let output = output.with("topicId", topic).with("messages", messages);
-    Ok((untrusted(rest.tell(output), &["messages[].message"]), count))
+    Ok((rest.finish(output, &["messages[].message"]), count))
 }
 
 async fn read(params: &Normalised, limit: u16, cx: &Context) -> Result<(Vec<Value>, Rest)> {

@@ -1,15 +1,14 @@
 //! `approve_erc20_tool`
 
-use alloy_sol_types::SolCall;
 use hak_core::{
-    Address, Amount, Cleared, Context, CoreAction, Gate, Output, Receipt, Result, Tool, ToolSpec,
-    async_trait, tool_names,
+    Address, Amount, Context, CoreAction, Output, Receipt, Result, ToolSpec, async_trait,
+    tool_names,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::plugins::solidity::erc::{self, Erc20};
-use crate::plugins::solidity::{Contract, evm_address, outcome};
+use crate::plugins::solidity::{Contract, ContractTool, evm_address};
 
 pub(super) struct ApproveErc20;
 
@@ -34,7 +33,7 @@ pub(super) struct Normalised {
 }
 
 #[async_trait]
-impl Tool for ApproveErc20 {
+impl ContractTool for ApproveErc20 {
     type Params = Params;
     type Normalised = Normalised;
 
@@ -53,12 +52,7 @@ impl Tool for ApproveErc20 {
         let contract = Contract::deployed(cx, contract_id).await?;
         if !amount.is_zero() {
             contract
-                .check_recipient(
-                    "spenderAddress",
-                    spender_address,
-                    Some(cx.payer()?.into()),
-                    cx,
-                )
+                .check_other("spenderAddress", spender_address, cx)
                 .await?;
         }
         Ok(Normalised {
@@ -71,21 +65,7 @@ impl Tool for ApproveErc20 {
     async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
         let units = params.contract.base_units(cx, params.amount).await?;
         let spender = evm_address(cx, params.spender_address).await?;
-        params.contract.call(
-            Erc20::approveCall { spender, units }.abi_encode(),
-            erc::GAS,
-            0,
-        )
-    }
-
-    async fn secondary_action(
-        &self,
-        params: &Normalised,
-        cleared: Cleared,
-        gate: &Gate,
-        cx: &Context,
-    ) -> Result<Output> {
-        outcome::submit(self, params, cleared, gate, cx).await
+        params.contract.send(Erc20::approveCall { spender, units })
     }
 
     async fn post_process(&self, params: &Normalised, receipt: &Receipt, cx: &Context) -> Output {
@@ -94,14 +74,10 @@ impl Tool for ApproveErc20 {
             spender_address,
             amount,
         } = params;
-        erc::unless_declined(
-            format!(
-                "{spender_address} may now take {amount} of ERC-20 token {}.",
-                contract.id
-            ),
-            receipt,
-            cx,
-        )
-        .await
+        let done = format!(
+            "{spender_address} may now take {amount} of ERC-20 token {}.",
+            contract.id
+        );
+        erc::unless_declined(done, receipt, cx).await
     }
 }

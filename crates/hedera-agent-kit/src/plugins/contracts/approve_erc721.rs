@@ -1,16 +1,15 @@
 //! `approve_erc721_tool`
 
 use alloy_primitives::Address as EvmAddress;
-use alloy_sol_types::SolCall;
 use hak_core::{
-    Address, Amount, Cleared, Context, CoreAction, Error, Gate, Output, Receipt, Result, Tool,
-    ToolSpec, async_trait, tool_names,
+    Address, Amount, Context, CoreAction, Error, Output, Receipt, Result, ToolSpec, async_trait,
+    tool_names,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::plugins::solidity::erc::{self, Erc721};
-use crate::plugins::solidity::{Contract, evm_address, outcome};
+use crate::plugins::solidity::{Contract, ContractTool, evm_address};
 
 pub(super) struct ApproveErc721;
 
@@ -41,7 +40,7 @@ pub(super) struct Normalised {
 }
 
 #[async_trait]
-impl Tool for ApproveErc721 {
+impl ContractTool for ApproveErc721 {
     type Params = Params;
     type Normalised = Normalised;
 
@@ -69,12 +68,7 @@ impl Tool for ApproveErc721 {
         let (spender_address, revoke) = (params.spender_address, params.revoke.unwrap_or(false));
         if !revoke {
             contract
-                .check_recipient(
-                    "spenderAddress",
-                    spender_address,
-                    Some(cx.payer()?.into()),
-                    cx,
-                )
+                .check_other("spenderAddress", spender_address, cx)
                 .await?;
         }
         Ok(Normalised {
@@ -86,46 +80,27 @@ impl Tool for ApproveErc721 {
     }
 
     async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
+        let contract = params.contract;
         let spender = evm_address(cx, params.spender_address).await?;
-        let data = match params.token_id.map(erc::nft_id).transpose()? {
+        match params.token_id.map(erc::nft_id).transpose()? {
             Some(id) if params.revoke => {
                 // The standard can only clear whichever approval there is.
-                if params
-                    .contract
-                    .ask(cx, Erc721::getApprovedCall { id })
-                    .await?
-                    != spender
-                {
+                if contract.ask(cx, Erc721::getApprovedCall { id }).await? != spender {
                     let problem = format!(
                         "{} is not the account approved for NFT #{id}; get_erc721_owner_query_tool says which is",
                         params.spender_address
                     );
                     return Err(Error::invalid_param("spenderAddress", problem));
                 }
-                Erc721::approveCall {
-                    spender: EvmAddress::ZERO,
-                    id,
-                }
-                .abi_encode()
+                let spender = EvmAddress::ZERO;
+                contract.send(Erc721::approveCall { spender, id })
             }
-            Some(id) => Erc721::approveCall { spender, id }.abi_encode(),
-            None => Erc721::setApprovalForAllCall {
+            Some(id) => contract.send(Erc721::approveCall { spender, id }),
+            None => contract.send(Erc721::setApprovalForAllCall {
                 operator: spender,
                 approved: !params.revoke,
-            }
-            .abi_encode(),
-        };
-        params.contract.call(data, erc::GAS, 0)
-    }
-
-    async fn secondary_action(
-        &self,
-        params: &Normalised,
-        cleared: Cleared,
-        gate: &Gate,
-        cx: &Context,
-    ) -> Result<Output> {
-        outcome::submit(self, params, cleared, gate, cx).await
+            }),
+        }
     }
 
     async fn post_process(&self, params: &Normalised, _: &Receipt, _: &Context) -> Output {

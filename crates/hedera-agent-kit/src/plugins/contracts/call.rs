@@ -1,15 +1,15 @@
 //! `call_contract_tool`
 
 use hak_core::{
-    Address, Amount, Cleared, Context, CoreAction, Gate, Output, Receipt, Result, Tool, ToolSpec,
-    async_trait, tool_names,
+    Address, Amount, Context, CoreAction, Output, Receipt, Result, ToolSpec, async_trait,
+    tool_names,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::plugins::solidity::Contract;
 use crate::plugins::solidity::abi::{JsonText, Signature};
 use crate::plugins::solidity::outcome::{self, Execution};
+use crate::plugins::solidity::{Contract, ContractTool};
 
 pub(super) struct CallContract;
 
@@ -41,7 +41,7 @@ pub(super) struct Normalised {
 }
 
 #[async_trait]
-impl Tool for CallContract {
+impl ContractTool for CallContract {
     type Params = Params;
     type Normalised = Normalised;
 
@@ -71,16 +71,6 @@ impl Tool for CallContract {
             .await?;
         params.contract.check_call(&data, cx).await?;
         params.contract.call(data, params.gas, tinybars)
-    }
-
-    async fn secondary_action(
-        &self,
-        params: &Normalised,
-        cleared: Cleared,
-        gate: &Gate,
-        cx: &Context,
-    ) -> Result<Output> {
-        outcome::submit(self, params, cleared, gate, cx).await
     }
 
     async fn post_process(&self, params: &Normalised, receipt: &Receipt, cx: &Context) -> Output {

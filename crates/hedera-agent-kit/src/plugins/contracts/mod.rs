@@ -12,6 +12,8 @@ mod read;
 
 use hak_core::Plugin;
 
+use super::solidity::ContractTool;
+
 /// `contracts-plugin`: deploying, calling and reading any contract; ERC balances, owners and approvals.
 pub fn contracts_plugin() -> Plugin {
     super::built_in(
@@ -20,14 +22,14 @@ pub fn contracts_plugin() -> Plugin {
         |_| {
             vec![
                 deploy::DeployContract.into(),
-                call::CallContract.into(),
+                call::CallContract.into_tool(),
                 read::ReadContract.into(),
                 erc20_balance::GetErc20Balance.into(),
                 erc20_allowance::GetErc20Allowance.into(),
-                approve_erc20::ApproveErc20.into(),
+                approve_erc20::ApproveErc20.into_tool(),
                 erc721_balance::GetErc721Balance.into(),
                 erc721_owner::GetErc721Owner.into(),
-                approve_erc721::ApproveErc721.into(),
+                approve_erc721::ApproveErc721.into_tool(),
             ]
         },
     )

@@ -3,14 +3,14 @@
 use alloy_primitives::U256;
 use alloy_sol_types::{SolCall, SolValue, sol};
 use hak_core::{
-    Amount, Cleared, Context, CoreAction, EntityId, Error, Gate, Output, Receipt, Result, Tool,
-    ToolSpec, async_trait, tool_names,
+    Amount, Context, CoreAction, EntityId, Error, Output, Receipt, Result, ToolSpec, async_trait,
+    tool_names,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::creation::{ERC20, Standard};
-use crate::plugins::solidity::{evm_address, outcome};
+use crate::plugins::solidity::{ContractTool, evm_address};
 
 sol! {
     function deployToken(string name, string symbol, uint8 decimals, uint256 supply);
@@ -44,7 +44,7 @@ pub(super) struct Normalised {
 }
 
 #[async_trait]
-impl Tool for CreateErc20 {
+impl ContractTool for CreateErc20 {
     type Params = Params;
     type Normalised = Normalised;
 
@@ -111,16 +111,6 @@ impl Tool for CreateErc20 {
                     .await
             }
         }
-    }
-
-    async fn secondary_action(
-        &self,
-        params: &Normalised,
-        cleared: Cleared,
-        gate: &Gate,
-        cx: &Context,
-    ) -> Result<Output> {
-        outcome::submit(self, params, cleared, gate, cx).await
     }
 
     async fn post_process(&self, params: &Normalised, receipt: &Receipt, cx: &Context) -> Output {

@@ -2,14 +2,13 @@
 
 use alloy_sol_types::{SolCall, SolValue, sol};
 use hak_core::{
-    Cleared, Context, CoreAction, EntityId, Gate, Output, Receipt, Result, Tool, ToolSpec,
-    async_trait, tool_names,
+    Context, CoreAction, EntityId, Output, Receipt, Result, ToolSpec, async_trait, tool_names,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::creation::{ERC721, Standard};
-use crate::plugins::solidity::{evm_address, outcome};
+use crate::plugins::solidity::{ContractTool, evm_address};
 
 sol! {
     function deployToken(string name, string symbol, string uri);
@@ -42,7 +41,7 @@ pub(super) struct Normalised {
 }
 
 #[async_trait]
-impl Tool for CreateErc721 {
+impl ContractTool for CreateErc721 {
     type Params = Params;
     type Normalised = Normalised;
 
@@ -88,16 +87,6 @@ impl Tool for CreateErc721 {
                     .await
             }
         }
-    }
-
-    async fn secondary_action(
-        &self,
-        params: &Normalised,
-        cleared: Cleared,
-        gate: &Gate,
-        cx: &Context,
-    ) -> Result<Output> {
-        outcome::submit(self, params, cleared, gate, cx).await
     }
 
     async fn post_process(&self, params: &Normalised, receipt: &Receipt, cx: &Context) -> Output {

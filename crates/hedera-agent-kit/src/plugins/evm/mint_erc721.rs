@@ -1,18 +1,17 @@
 //! `mint_erc721_tool`
 
 use alloy_primitives::U256;
-use alloy_sol_types::{SolCall, SolEvent};
+use alloy_sol_types::SolEvent;
 use hak_core::{
-    Address, Cleared, Context, CoreAction, Gate, Output, Receipt, Result, Tool, ToolSpec,
-    async_trait, tool_names,
+    Address, Context, CoreAction, Output, Receipt, Result, ToolSpec, async_trait, tool_names,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::plugins::reading::items;
-use crate::plugins::solidity::erc::{self, Erc721};
-use crate::plugins::solidity::outcome::{self, Execution};
-use crate::plugins::solidity::{Contract, evm_address, or_own, to_hex};
+use crate::plugins::solidity::erc::Erc721;
+use crate::plugins::solidity::outcome::Execution;
+use crate::plugins::solidity::{Contract, ContractTool, evm_address, or_own, to_hex};
 
 pub(super) struct MintErc721;
 
@@ -34,7 +33,7 @@ pub(super) struct Normalised {
 }
 
 #[async_trait]
-impl Tool for MintErc721 {
+impl ContractTool for MintErc721 {
     type Params = Params;
     type Normalised = Normalised;
 
@@ -59,19 +58,7 @@ impl Tool for MintErc721 {
 
     async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
         let to = evm_address(cx, params.to_address).await?;
-        params
-            .contract
-            .call(Erc721::safeMintCall { to }.abi_encode(), erc::GAS, 0)
-    }
-
-    async fn secondary_action(
-        &self,
-        params: &Normalised,
-        cleared: Cleared,
-        gate: &Gate,
-        cx: &Context,
-    ) -> Result<Output> {
-        outcome::submit(self, params, cleared, gate, cx).await
+        params.contract.send(Erc721::safeMintCall { to })
     }
 
     async fn post_process(&self, params: &Normalised, receipt: &Receipt, cx: &Context) -> Output {

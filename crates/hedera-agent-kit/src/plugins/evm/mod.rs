@@ -9,6 +9,8 @@ mod transfer_erc721;
 
 use hak_core::Plugin;
 
+use super::solidity::ContractTool;
+
 /// `core-evm-plugin`: creating, minting and sending ERC-20 and ERC-721 tokens.
 pub fn core_evm_plugin() -> Plugin {
     super::built_in(
@@ -16,11 +18,11 @@ pub fn core_evm_plugin() -> Plugin {
         "Creating, minting and sending ERC-20 and ERC-721 tokens",
         |_| {
             vec![
-                create_erc20::CreateErc20.into(),
-                transfer_erc20::TransferErc20.into(),
-                transfer_erc721::TransferErc721.into(),
-                mint_erc721::MintErc721.into(),
-                create_erc721::CreateErc721.into(),
+                create_erc20::CreateErc20.into_tool(),
+                transfer_erc20::TransferErc20.into_tool(),
+                transfer_erc721::TransferErc721.into_tool(),
+                mint_erc721::MintErc721.into_tool(),
+                create_erc721::CreateErc721.into_tool(),
             ]
         },
     )

@@ -1,15 +1,14 @@
 //! `transfer_erc20_tool`
 
-use alloy_sol_types::SolCall;
 use hak_core::{
-    Address, Amount, Cleared, Context, CoreAction, Error, Gate, Output, Receipt, Result, Tool,
-    ToolSpec, async_trait, tool_names,
+    Address, Amount, Context, CoreAction, Error, Output, Receipt, Result, ToolSpec, async_trait,
+    tool_names,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::plugins::solidity::erc::{self, Erc20};
-use crate::plugins::solidity::{Contract, evm_address, outcome};
+use crate::plugins::solidity::{Contract, ContractTool, evm_address};
 
 pub(super) struct TransferErc20;
 
@@ -34,7 +33,7 @@ pub(super) struct Normalised {
 }
 
 #[async_trait]
-impl Tool for TransferErc20 {
+impl ContractTool for TransferErc20 {
     type Params = Params;
     type Normalised = Normalised;
 
@@ -58,12 +57,7 @@ impl Tool for TransferErc20 {
         }
         let contract = Contract::deployed(cx, contract_id).await?;
         contract
-            .check_recipient(
-                "recipientAddress",
-                recipient_address,
-                Some(cx.payer()?.into()),
-                cx,
-            )
+            .check_other("recipientAddress", recipient_address, cx)
             .await?;
         Ok(Normalised {
             contract,
@@ -75,19 +69,7 @@ impl Tool for TransferErc20 {
     async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
         let units = params.contract.base_units(cx, params.amount).await?;
         let to = evm_address(cx, params.recipient_address).await?;
-        params
-            .contract
-            .call(Erc20::transferCall { to, units }.abi_encode(), erc::GAS, 0)
-    }
-
-    async fn secondary_action(
-        &self,
-        params: &Normalised,
-        cleared: Cleared,
-        gate: &Gate,
-        cx: &Context,
-    ) -> Result<Output> {
-        outcome::submit(self, params, cleared, gate, cx).await
+        params.contract.send(Erc20::transferCall { to, units })
     }
 
     async fn post_process(&self, params: &Normalised, receipt: &Receipt, cx: &Context) -> Output {
@@ -96,14 +78,10 @@ impl Tool for TransferErc20 {
             recipient_address,
             amount,
         } = params;
-        erc::unless_declined(
-            format!(
-                "Sent {amount} of ERC-20 token {} to {recipient_address}.",
-                contract.id
-            ),
-            receipt,
-            cx,
-        )
-        .await
+        let done = format!(
+            "Sent {amount} of ERC-20 token {} to {recipient_address}.",
+            contract.id
+        );
+        erc::unless_declined(done, receipt, cx).await
     }
 }

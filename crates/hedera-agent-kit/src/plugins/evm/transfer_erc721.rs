@@ -1,15 +1,14 @@
 //! `transfer_erc721_tool`
 
-use alloy_sol_types::SolCall;
 use hak_core::{
-    Address, Amount, Cleared, Context, CoreAction, Gate, Output, Receipt, Result, Tool, ToolSpec,
-    async_trait, tool_names,
+    Address, Amount, Context, CoreAction, Output, Receipt, Result, ToolSpec, async_trait,
+    tool_names,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::plugins::solidity::erc::{self, Erc721};
-use crate::plugins::solidity::{Contract, evm_address, or_own, outcome};
+use crate::plugins::solidity::{Contract, ContractTool, evm_address, or_own};
 
 pub(super) struct TransferErc721;
 
@@ -39,7 +38,7 @@ pub(super) struct Normalised {
 }
 
 #[async_trait]
-impl Tool for TransferErc721 {
+impl ContractTool for TransferErc721 {
     type Params = Params;
     type Normalised = Normalised;
 
@@ -76,21 +75,9 @@ impl Tool for TransferErc721 {
             evm_address(cx, params.from_address).await?,
             evm_address(cx, params.to_address).await?,
         );
-        params.contract.call(
-            Erc721::transferFromCall { from, to, id }.abi_encode(),
-            erc::GAS,
-            0,
-        )
-    }
-
-    async fn secondary_action(
-        &self,
-        params: &Normalised,
-        cleared: Cleared,
-        gate: &Gate,
-        cx: &Context,
-    ) -> Result<Output> {
-        outcome::submit(self, params, cleared, gate, cx).await
+        params
+            .contract
+            .send(Erc721::transferFromCall { from, to, id })
     }
 
     async fn post_process(&self, params: &Normalised, _: &Receipt, _: &Context) -> Output {

@@ -12,7 +12,7 @@ use crate::plugins::reading::confirm_account;
 use crate::plugins::reading::pages::{List, Page, Rest};
 use crate::plugins::reading::size::Limit;
 use crate::plugins::reading::tokens::Tokens;
-use crate::plugins::reading::words::{hbar, listed, plain, units, untrusted};
+use crate::plugins::reading::words::{hbar, listed, plain, units};
 
 /// The mirror node's three lists, in the order in which they are read: each one's route, its
 /// key in the result, and the filter that names the spender.
@@ -133,10 +133,8 @@ async fn page(params: &Normalised, limit: u16, cx: &Context) -> Result<(Output, 
     let output = Output::new(message)
         .with("accountId", account)
         .with("allowances", rows);
-    Ok((
-        untrusted(rest.tell(output), &["allowances[].symbol"]),
-        count,
-    ))
+    let output = rest.finish(output, &["allowances[].symbol"]);
+    Ok((output, count))
 }
 
 /// Reads the three lists as one. A cursor is a kind, a slash, and the place in that kind's list.

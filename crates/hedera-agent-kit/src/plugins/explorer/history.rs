@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::plugins::reading::pages::{List, Page};
 use crate::plugins::reading::size::Limit;
 use crate::plugins::reading::transactions::{headline, id_of, movements};
-use crate::plugins::reading::words::{decoded, listed, untrusted};
+use crate::plugins::reading::words::{decoded, listed};
 use crate::plugins::reading::{End, Moment, Period, confirm_account, entity};
 
 /// The mirror node's names for what an account can send.
@@ -141,8 +141,6 @@ async fn page(params: &Normalised, limit: u16, cx: &Context) -> Result<(Output, 
     let output = output
         .with("accountId", account)
         .with("transactions", transactions);
-    Ok((
-        untrusted(rest.tell(output), &["transactions[].memo"]),
-        count,
-    ))
+    let output = rest.finish(output, &["transactions[].memo"]);
+    Ok((output, count))
 }

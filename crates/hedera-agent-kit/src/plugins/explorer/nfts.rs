@@ -1,18 +1,17 @@
 //! `get_account_nfts_query_tool`
 
 use hak_core::{
-    Address, Context, CoreAction, EntityId, Error, Output, Result, Tool, ToolSpec, async_trait,
-    tool_names,
+    Address, Context, CoreAction, Error, Output, Result, Tool, ToolSpec, async_trait, tool_names,
 };
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
-use crate::plugins::reading::pages::{List, Page};
-use crate::plugins::reading::size::Limit;
-use crate::plugins::reading::words::{decoded, listed, plain, quoted, untrusted};
-use crate::plugins::reading::{confirm_account, entity};
-use crate::plugins::solidity::holding::{Holding, token_number};
+use crate::plugins::reading::entity;
+use crate::plugins::reading::holdings::Holdings;
+use crate::plugins::reading::pages::Page;
+use crate::plugins::reading::words::{decoded, listed, plain, quoted};
+use crate::plugins::solidity::holding::Holding;
 
 pub(super) struct GetNfts;
 
@@ -31,20 +30,10 @@ pub(super) struct Params {
     cursor: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Normalised {
-    account_id: EntityId,
-    token_id: Option<EntityId>,
-    #[serde(flatten)]
-    limit: Limit,
-    cursor: Option<String>,
-}
-
 #[async_trait]
 impl Tool for GetNfts {
     type Params = Params;
-    type Normalised = Normalised;
+    type Normalised = Holdings;
 
     fn spec(&self, _: &Context) -> ToolSpec {
         let description = "Lists the Hedera NFTs that an account holds, with their metadata and approved spenders.";
@@ -55,36 +44,19 @@ impl Tool for GetNfts {
         )
     }
 
-    async fn normalize_params(&self, params: Params, cx: &Context) -> Result<Normalised> {
-        let Params {
-            account_id,
-            token_id,
-            limit,
-            cursor,
-        } = params;
-        Ok(Normalised {
-            account_id: cx.account_or_default(account_id).await?,
-            token_id: match token_id {
-                Some(token) => Some(token_number(cx, token).await?),
-                None => None,
-            },
-            limit: Limit::new(limit, 50),
-            cursor,
-        })
+    async fn normalize_params(&self, it: Params, cx: &Context) -> Result<Holdings> {
+        Holdings::new(it.account_id, it.token_id, it.limit, it.cursor, cx).await
     }
 
-    async fn core_action(&self, params: &Normalised, cx: &Context) -> Result<CoreAction> {
+    async fn core_action(&self, params: &Holdings, cx: &Context) -> Result<CoreAction> {
         params.limit.page(|limit| page(params, limit, cx)).await
     }
 }
 
-async fn page(params: &Normalised, limit: u16, cx: &Context) -> Result<(Output, usize)> {
+async fn page(params: &Holdings, limit: u16, cx: &Context) -> Result<(Output, usize)> {
     let account = params.account_id;
-    let list = List::new(format!("/api/v1/accounts/{account}/nfts"), "nfts")
-        .filter("token.id", params.token_id);
-    let list = list.resume(params.cursor.as_deref(), &["token.id", "serialnumber"])?;
-    let Page { mut rows, rest, .. } = list.read(cx.mirror(), limit).await?;
-    confirm_account(cx, account, &rows).await?;
+    let keys = &["token.id", "serialnumber"];
+    let Page { mut rows, rest, .. } = params.read("nfts", keys, limit, cx).await?;
 
     if let Some(token) = params.token_id.filter(|_| rows.is_empty()) {
         if let Some(holding) = Holding::of(cx, account, token).await? {
@@ -92,7 +64,7 @@ async fn page(params: &Normalised, limit: u16, cx: &Context) -> Result<(Output, 
                 .with("accountId", account)
                 .with("nfts", rows)
                 .with("contractBalance", holding.to_row());
-            return Ok((untrusted(rest.tell(output), &["contractBalance.symbol"]), 0));
+            return Ok((rest.finish(output, &["contractBalance.symbol"]), 0));
         }
         if !cx.mirror().is_nft(token).await? {
             let problem = format!(
@@ -132,11 +104,6 @@ async fn page(params: &Normalised, limit: u16, cx: &Context) -> Result<(Output, 
     let output = Output::new(message)
         .with("accountId", account)
         .with("nfts", rows);
-    Ok((
-        untrusted(
-            rest.tell(output),
-            &["nfts[].metadata", "nfts[].metadata_text"],
-        ),
-        count,
-    ))
+    let output = rest.finish(output, &["nfts[].metadata", "nfts[].metadata_text"]);
+    Ok((output, count))
 }

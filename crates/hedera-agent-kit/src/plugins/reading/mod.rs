@@ -1,6 +1,7 @@
 //! What the query tools share: mirror records, pages, times, and the wording of what they find.
 
 pub(crate) mod fees;
+pub(crate) mod holdings;
 mod moment;
 pub(crate) mod pages;
 pub(crate) mod size;

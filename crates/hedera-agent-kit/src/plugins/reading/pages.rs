@@ -4,6 +4,7 @@ use hak_core::{Error, MirrorClient, Output, Result};
 use serde_json::{Value, json};
 
 use super::lacks;
+use super::words::untrusted;
 
 /// The most rows that the mirror node gives in one reply.
 pub(crate) const PAGE_ROWS: usize = 100;
@@ -156,8 +157,8 @@ pub(crate) struct Page {
 pub(crate) struct Rest(pub(crate) Option<String>);
 
 impl Rest {
-    /// Adds `hasMore` and `nextCursor`, and says how to go on.
-    pub(crate) fn tell(self, output: Output) -> Output {
+    /// Adds `hasMore` and `nextCursor`, says how to go on, and marks the fields that strangers wrote.
+    pub(crate) fn finish(self, output: Output, untrusted_fields: &[&str]) -> Output {
         let message = match &self.0 {
             Some(cursor) => format!(
                 "{}\nThere may be more: repeat the call with cursor \"{cursor}\".",
@@ -165,10 +166,11 @@ impl Rest {
             ),
             None => output.message().to_owned(),
         };
-        output
+        let output = output
             .with_message(message)
             .with("hasMore", self.0.is_some())
-            .with("nextCursor", self.0)
+            .with("nextCursor", self.0);
+        untrusted(output, untrusted_fields)
     }
 }
 

@@ -2,13 +2,13 @@
 
 use alloy_primitives::U256;
 use alloy_sol_types::{SolCall, sol};
-use hak_core::{Amount, Context, Error, Output, Receipt, Result};
+use hak_core::{Amount, Context, CoreAction, Error, Output, Receipt, Result};
 
 use super::outcome::Execution;
 use super::{Contract, revert};
 
 /// For one transfer, mint or approval. Gas that is not used is not charged.
-pub(crate) const GAS: u32 = 200_000;
+const GAS: u32 = 200_000;
 
 sol! {
     interface Erc20 {
@@ -34,6 +34,11 @@ sol! {
 }
 
 impl Contract {
+    /// Proposes a transaction that calls one of the standard functions.
+    pub(crate) fn send(self, call: impl SolCall) -> Result<CoreAction> {
+        self.call(call.abi_encode(), GAS, 0)
+    }
+
     /// What one of the standard functions returns.
     pub(crate) async fn ask<C: SolCall + Sync>(self, cx: &Context, call: C) -> Result<C::Return> {
         let data = self.read(cx, None, &call.abi_encode()).await?;

@@ -8,6 +8,7 @@ pub(crate) mod holding;
 pub(crate) mod outcome;
 mod recipient;
 mod revert;
+mod tool;
 
 use alloy_primitives::Address as EvmAddress;
 use hak_core::sdk::v0_45::{ContractExecuteTransaction, Hbar};
@@ -15,6 +16,7 @@ use hak_core::{Address, Context, CoreAction, EntityId, Error, Result, codes};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub(crate) use self::tool::ContractTool;
 use super::reading::{entity, lacks, not_found};
 
 /// Something that runs code when it is called.

@@ -41,6 +41,12 @@ impl Contract {
         check_recipient(field, to, sender, Some(self.id))
     }
 
+    /// The same when the sender is the payer.
+    pub(crate) async fn check_other(self, field: &str, to: Address, cx: &Context) -> Result<()> {
+        let payer = cx.payer()?.into();
+        self.check_recipient(field, to, Some(payer), cx).await
+    }
+
     /// The same for a call of any function, if it is one of the token standards'.
     pub(crate) async fn check_call(self, data: &[u8], cx: &Context) -> Result<()> {
         use Token::TokenCalls as Call;

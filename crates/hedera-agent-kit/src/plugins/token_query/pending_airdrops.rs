@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::plugins::reading::pages::{List, Page};
 use crate::plugins::reading::size::Limit;
 use crate::plugins::reading::tokens::Tokens;
-use crate::plugins::reading::words::{listed, plain, units, untrusted};
+use crate::plugins::reading::words::{listed, plain, units};
 use crate::plugins::reading::{confirm_account, integer};
 
 pub(super) struct GetPendingAirdrops;
@@ -115,8 +115,6 @@ async fn page(params: &Normalised, limit: u16, cx: &Context) -> Result<(Output, 
         "pendingAirdrops",
         json!({ "airdrops": rows, "links": links }),
     );
-    Ok((
-        untrusted(rest.tell(output), &["pendingAirdrops.airdrops[].symbol"]),
-        count,
-    ))
+    let output = rest.finish(output, &["pendingAirdrops.airdrops[].symbol"]);
+    Ok((output, count))
 }

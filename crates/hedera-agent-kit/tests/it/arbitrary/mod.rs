@@ -3,6 +3,7 @@
 
 mod generator;
 mod oracle;
+mod values;
 
 use std::collections::BTreeMap;
 

@@ -9,11 +9,10 @@ use prost::Message;
 use serde_json::Value;
 
 use super::World;
+use super::values::Values;
 
 /// The shard and realm, the payer, and the sandbox's two factories.
 const IMPLIED_IDS: [u128; 4] = [0, 1002, 1012, 1013];
-const ID_FIELDS: [&str; 2] = ["Num(", "_num: "];
-const AMOUNT_FIELDS: [&str; 3] = [" amount: ", "initial_balance: ", "initial_supply: "];
 
 type Verdict = Result<(), String>;
 
@@ -92,10 +91,10 @@ fn decimals(world: &World, tool: &ToolInfo, params: &Value, leaf: &Leaf<'_>) -> 
     }
 }
 
-/// The bodies as bytes, and as the text of their `Debug`, in which fields have names.
+/// The bodies as bytes, and the values in their fields.
 struct Built {
     bytes: Vec<u8>,
-    text: String,
+    values: Values,
 }
 
 impl Built {
@@ -105,25 +104,9 @@ impl Built {
             .any(|window| window == wanted)
     }
 
-    /// The size of each number that follows one of `labels`.
-    fn numbers(&self, labels: &[&str]) -> BTreeSet<u128> {
-        let after = labels
-            .iter()
-            .flat_map(|label| self.text.split(label).skip(1));
-        after
-            .filter_map(|rest| {
-                rest.trim_start_matches('-')
-                    .split(|c: char| !c.is_ascii_digit())
-                    .next()?
-                    .parse()
-                    .ok()
-            })
-            .collect()
-    }
-
     /// In a field, in a list, or as an ABI word.
     fn has_number(&self, number: u128) -> bool {
-        self.numbers(&[": ", "(", "[", ", "]).contains(&number)
+        self.values.numbers.contains(&number)
             || self.has_bytes(&[[0; 16], number.to_be_bytes()].concat())
     }
 }
@@ -136,7 +119,7 @@ pub(super) fn judge(world: &World, tool: &ToolInfo, params: &Value, plan: &Plan)
         .collect();
     let built = Built {
         bytes: plan.body_bytes().concat(),
-        text: format!("{bodies:?}"),
+        values: Values::of(&bodies)?,
     };
     if (params["schedulingParams"]["isScheduled"] == true)
         != (plan.transaction_types()[0] == "ScheduleCreateTransaction")
@@ -155,7 +138,7 @@ pub(super) fn judge(world: &World, tool: &ToolInfo, params: &Value, plan: &Plan)
             ("boolean", _)
             | (_, "idempotencyKey" | "tokenDesc" | "percent" | "function" | "constructor_") => true,
             _ if leaf.schema["enum"].is_array() => true,
-            ("integer", "threshold") if text == "1" && !built.text.contains("KeyList") => true,
+            ("integer", "threshold") if text == "1" && !built.values.has_key_list => true,
             ("number", _) => {
                 let units = scaled(text, decimals(world, tool, params, leaf))
                     .ok_or(format!("{name} was rounded"))?;
@@ -196,7 +179,7 @@ pub(super) fn judge(world: &World, tool: &ToolInfo, params: &Value, plan: &Plan)
                     .parse()
                     .unwrap();
                 ids.insert(number);
-                built.numbers(&ID_FIELDS).contains(&number)
+                built.values.ids.contains(&number)
                     || account["evm_address"]
                         .as_str()
                         .is_some_and(|address| built.has_bytes(&unhex(address)))
@@ -208,16 +191,13 @@ pub(super) fn judge(world: &World, tool: &ToolInfo, params: &Value, plan: &Plan)
                 .all(|chunk| built.has_bytes(chunk)),
         };
         if !is_there {
-            return Err(format!("{name} {text} is not in {}", built.text));
+            return Err(format!("{name} {text} is not in {bodies:?}"));
         }
     }
-    let strangers = (
-        &built.numbers(&ID_FIELDS) - &ids,
-        &built.numbers(&AMOUNT_FIELDS) - &sums,
-    );
+    let strangers = (&built.values.ids - &ids, &built.values.amounts - &sums);
     if strangers.0.is_empty() && strangers.1.is_empty() {
         Ok(())
     } else {
-        Err(format!("nobody asked for {strangers:?} in {}", built.text))
+        Err(format!("nobody asked for {strangers:?} in {bodies:?}"))
     }
 }

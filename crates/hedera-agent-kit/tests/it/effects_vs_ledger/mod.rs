@@ -1,8 +1,9 @@
-//! Seeded random calls of every tool under random policies. The sandbox shares no code with
-//! Effects, so its ledger, read before and after each call, is an independent witness: nothing
-//! may leave that the Effects did not state, and no limit may be passed.
+//! Effects held against the ledger, for seeded random calls of every tool under random policies.
+//! The sandbox shares no code with Effects, so its ledger, read before and after each call, is an
+//! independent witness: nothing may leave that the Effects did not state, and no limit may be
+//! passed. Calls run one at a time and meet no fault; `tests/faults` covers the rest.
 //!
-//! `HAK_SIMULATION_SEEDS=500` makes a longer run.
+//! `HAK_LEDGER_SEEDS=500` makes a longer run.
 
 mod calls;
 mod ledger;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 
 use hedera_agent_kit::{
     Asset, Effect, EffectKind, Effects, Needs, Party, Policy, PostCoreAction, Result, RuleInfo,
-    Status, ToolKind, Verdict, async_trait,
+    Status, Subject, ToolKind, Verdict, async_trait,
 };
 use parking_lot::Mutex;
 use rand::SeedableRng;
@@ -60,7 +61,7 @@ struct Tally {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn nothing_leaves_unstated_and_no_limit_is_passed() {
-    let seeds = std::env::var("HAK_SIMULATION_SEEDS").map_or(SEEDS, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("HAK_LEDGER_SEEDS").map_or(SEEDS, |seeds| seeds.parse().unwrap());
     let mut tally = Tally::default();
     for seed in 0..seeds {
         run(seed, &mut tally).await;
@@ -168,7 +169,6 @@ fn ensure(holds: bool, fault: impl FnOnce() -> String) -> Result<(), String> {
 
 fn check_stated(change: &Change, effects: &Effects, scene: &Scene) -> Result<(), String> {
     let items = effects.items();
-    let is_opaque = items.iter().any(|effect| effect.is_opaque());
     let asset = |name: &str| name.parse::<Asset>().unwrap();
     ensure(change.fee <= effects.max_fee(), || {
         format!("the fee passed {}", effects.max_fee())
@@ -176,10 +176,15 @@ fn check_stated(change: &Change, effects: &Effects, scene: &Scene) -> Result<(),
 
     for (name, units) in change.given(scene) {
         let stated = effects.outflows().get(&asset(&name)).copied().unwrap_or(0);
-        let is_swept = effects
-            .unbounded()
-            .any(|effect| effect.asset.is_none_or(|swept| swept == asset(&name)));
-        ensure(units <= stated || is_swept, || {
+        // An opaque call hides only how much of that contract's own token leaves. The scene's
+        // contracts keep the standards, so the recipients and mints that it claims must be true.
+        let has_no_bound = effects.unbounded().any(|effect| match effect.subject {
+            Some(Subject::Contract(Some(called))) if effect.is_opaque() => {
+                called.to_string() == name
+            }
+            _ => effect.asset == Some(asset(&name)),
+        });
+        ensure(units <= stated || has_no_bound, || {
             format!("{units} of {name} left, and {stated} was stated")
         })?;
     }
@@ -191,7 +196,7 @@ fn check_stated(change: &Change, effects: &Effects, scene: &Scene) -> Result<(),
             Asset::NewToken
         };
         ensure(
-            *units <= effects.minted().get(&asset).copied().unwrap_or(0) || is_opaque,
+            *units <= effects.minted().get(&asset).copied().unwrap_or(0),
             || format!("{units} of {name} were minted"),
         )?;
     }
@@ -202,10 +207,9 @@ fn check_stated(change: &Change, effects: &Effects, scene: &Scene) -> Result<(),
                 || matches!(effect.to, Some(Party::Account(to)) if to.id().is_none())
         };
         let is_named = effects.recipients().contains(&account.parse().unwrap());
-        ensure(
-            is_named || is_opaque || (is_new && items.iter().any(creates)),
-            || format!("{account} gained, and is not named"),
-        )?;
+        ensure(is_named || (is_new && items.iter().any(creates)), || {
+            format!("{account} gained, and is not named")
+        })?;
     }
     for (subject, holder) in &change.control {
         let is_named = |effect: &Effect| {
@@ -221,7 +225,10 @@ fn check_stated(change: &Change, effects: &Effects, scene: &Scene) -> Result<(),
         };
         let is_ours = holder == ME || *holder == hex::encode(scene.world.key(ME).as_bytes());
         ensure(
-            is_ours || is_opaque || effects.unbounded().any(is_named),
+            is_ours
+                || effects
+                    .unbounded()
+                    .any(|it| !it.is_opaque() && is_named(it)),
             || format!("control of {subject} went to {holder}"),
         )?;
     }
