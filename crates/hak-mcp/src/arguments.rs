@@ -37,6 +37,10 @@ struct Params<'a> {
 
 /// The arguments in `message`, if it calls a tool with an object of them.
 pub(crate) fn find(message: &[u8]) -> Option<&str> {
+    // rmcp accepts a byte order mark.
+    let message = message
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(message);
     let message: Message<'_> = serde_json::from_slice(message).ok()?;
     let arguments = message.params.arguments.get();
     (message.method == "tools/call" && arguments.starts_with('{')).then_some(arguments)

@@ -321,6 +321,7 @@ impl Transition {
             self.replan(is_retried);
             self.payment.phase = Phase::Active;
         }
+        self.payment.is_resumed = self.payment.has_executed();
         self.moved(now);
         Ok(())
     }

@@ -97,12 +97,10 @@ pub struct Periods {
     pub patience: SignedDuration,
 }
 
-/// The tags that no other payment may hold if `payment` is to pay `rows`. `is_resumed` says
-/// that an earlier run has paid some of it.
+/// The tags that no other payment may hold if `payment` is to pay `rows`.
 pub fn row_guards<'a>(
     payment: &Payment,
     rows: impl Iterator<Item = &'a Row>,
-    is_resumed: bool,
     Periods { window, patience }: Periods,
     now: Timestamp,
 ) -> Vec<TagQuery> {
@@ -118,7 +116,7 @@ pub fn row_guards<'a>(
                 backwards(start_of(patience, now)),
             ));
         }
-        if is_resumed || request.mends_since.is_some() {
+        if payment.is_resumed || request.mends_since.is_some() {
             guards.push((Tag::Paid(row.clone()), request.rows_since()));
         }
         if !request.pays_again && !payment.has_executed() {

@@ -42,6 +42,9 @@ pub struct Payment {
     /// Whether its unsigned bytes have left the kit.
     #[serde(default, skip_serializing_if = "is_default")]
     pub was_returned: bool,
+    /// Whether it was resumed after some of it had executed, so that another call may have paid the rest.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_resumed: bool,
     /// Whether a later call has paid the rest of its list.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_mended: bool,
@@ -377,6 +380,7 @@ impl Payment {
             unknown_since: None,
             unaudited: false,
             was_returned: false,
+            is_resumed: false,
             is_mended: false,
             accounts: BTreeMap::new(),
             moved_at: request.made_at,
@@ -413,6 +417,11 @@ impl Payment {
     /// Whether nothing of it has reached the ledger or can.
     pub fn had_no_effect(&self) -> bool {
         !self.has_executed() && !self.is_in_flight()
+    }
+
+    /// Whether it pays nothing more unless it is resumed. Only then may another call pay the rest of its list.
+    pub fn is_at_rest(&self) -> bool {
+        self.phase != Phase::Active && !self.is_in_flight()
     }
 
     /// Whether it waits for the owner's decision, or a denial still stands.

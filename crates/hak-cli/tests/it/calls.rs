@@ -43,8 +43,8 @@ fn a_partial_payroll_is_shown_and_resumed() {
         .exits(0)
         .prints(&["10 of 10"]);
     assert_eq!((hak.received(), open_calls(&hak)), (hbar(1), json!([])));
-    hak.run(&["calls", "resume", &id])
-        .refuses(&["nothing to resume"]);
+    hak.run(&["calls", "resume", &id]).exits(0);
+    assert_eq!(hak.received(), hbar(1));
 }
 
 #[test]

@@ -25,8 +25,6 @@ pub(crate) struct Run {
     periods: Periods,
     /// What its first commit requires of the other calls in the journal.
     pub(crate) guard: Guard,
-    /// Whether it finishes what an earlier run began, and must not pay a row that has been paid since.
-    pub(crate) is_resumed: bool,
     /// Whether it has given any transaction an id.
     pub(crate) has_started: bool,
 }
@@ -64,7 +62,6 @@ impl Run {
             kind,
             periods,
             guard: Guard::default(),
-            is_resumed: false,
             has_started: false,
         }
     }
@@ -176,7 +173,7 @@ impl Run {
             (plan.transactions.iter()).filter(|_| steps.next().is_none_or(|it| it.is_unsent()));
         let rows = unsent.flat_map(|transaction| &transaction.rows);
         let now = self.driver.backend.now();
-        row_guards(payment, rows, self.is_resumed, self.periods, now)
+        row_guards(payment, rows, self.periods, now)
     }
 
     fn stamps(&self, clearance: &Clearance) -> Result<Vec<Stamp>> {

@@ -91,6 +91,11 @@ impl CallRecord {
     }
 }
 
+fn result_of(driver: &Driver) -> ToolResult {
+    let (id, network) = (&driver.stored.id, &driver.backend.network);
+    report::of(id, driver.payment(), driver.now(), None, network)
+}
+
 fn is_open(payment: &Payment) -> bool {
     matches!(payment.phase, Phase::Active | Phase::Stopped(_))
         && !(payment.had_no_effect()
@@ -147,10 +152,13 @@ impl Toolkit {
 
     /// Finishes an open call as a repeat of it would: it learns what is in doubt, judges the rest
     /// again and sends that. The toolkit must be the same agent's, on the same account. It needs
-    /// the call's tool only if its policies have changed since.
+    /// the call's tool only if its policies have changed since. A call that has succeeded gives its result.
     pub async fn resume(&self, id: &str) -> Result<ToolResult> {
         let (kit, driver) = (self.current(), self.driver_of(id).await?);
         let (scope, payment) = (&driver.stored.scope, driver.payment());
+        if matches!(payment.phase, Phase::Succeeded { .. }) {
+            return Ok(result_of(&driver));
+        }
         if !is_open(payment) || payment.steps.is_empty() {
             let (id, message) = (&driver.stored.id, CallRecord::of(&driver).message);
             return Err(Error::invalid(format!(
@@ -177,16 +185,7 @@ impl Toolkit {
         let join = |_| call_run.clone().join(driver, Caller::not_the_agent());
         match call_run.detached(true, join).await {
             Some(result) => Ok(result),
-            None => {
-                let driver = self.driver_of(&id).await?;
-                Ok(report::of(
-                    &id,
-                    driver.payment(),
-                    driver.now(),
-                    None,
-                    &driver.backend.network,
-                ))
-            }
+            None => Ok(result_of(&self.driver_of(&id).await?)),
         }
     }
 

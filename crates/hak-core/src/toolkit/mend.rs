@@ -43,6 +43,14 @@ impl CallRun {
 
         let (backend, since) = (&self.kit.0.backend, unfinished.rows_since());
         let payers = overlap::payers_since(backend, new, &rows, since).await?;
+        if let Some(moving) = payers.iter().find(|it| !it.payment.is_at_rest()) {
+            let message = format!(
+                "Nothing was signed, because call {} may still be paying these rows. Repeat exactly that call, and mend the list only if it then stops.",
+                moving.id
+            );
+            let refusal = Error::new(codes::EARLIER_CALL_OPEN, message);
+            return Err(refusal.with_detail("journalId", moving.id.as_str()));
+        }
         let paid = |payer: &StoredPayment| -> BTreeSet<_> {
             let rows = payer.payment.paid_rows();
             rows.map(|row| payer.payment.resolved(row)).collect()

@@ -117,13 +117,7 @@ impl<'a> Search<'a> {
         }
 
         let (same, periods) = (self.same_thing(), self.call_run.periods());
-        let guards = row_guards(
-            &self.new.payment,
-            plan.rows(),
-            false,
-            periods,
-            backend.now(),
-        );
+        let guards = row_guards(&self.new.payment, plan.rows(), periods, backend.now());
         let aliases = aliases::queries(&guards);
         let among = |holders: &[Holder], queries: &[TagQuery]| {
             let tags: BTreeSet<_> = queries.iter().map(|it| it.0.to_string()).collect();

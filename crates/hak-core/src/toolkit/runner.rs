@@ -214,8 +214,7 @@ impl CallRun {
             },
         };
 
-        let mut run = self.take_part(driver);
-        run.is_resumed = run.driver.payment().has_executed();
+        let run = self.take_part(driver);
         match (resumed, params) {
             (Ok(()), Ok(params)) => self.submit(run, params, None, caller).await,
             (Err(stop), params) => {

@@ -1,7 +1,6 @@
 //! A second model, of different calls that share rows: a list of three, its repeats, mended copies
 //! of it that skip what is paid, and a call that pays its last row by itself.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hak_payment::{
@@ -29,6 +28,8 @@ enum Fault {
     MendIsUnguarded,
     /// Nor does a call that is resumed.
     ResumeIsUnguarded,
+    /// A list is mended while it is still being paid.
+    MendOvertakes,
 }
 
 struct Lists(Option<Fault>);
@@ -38,8 +39,6 @@ struct World {
     store: Store,
     /// The rows of a mended list that has been judged, and is not stored yet. An approval may take a day.
     judged: Option<Vec<u128>>,
-    /// The calls that have been resumed.
-    resumed: BTreeSet<usize>,
     paid: Vec<u128>,
     /// How many more calls and repeats there may be, and how many more transactions may fail.
     calls_left: u8,
@@ -69,7 +68,7 @@ impl Model for Lists {
             failures_left: 2,
             ..World::default()
         };
-        world.start(self, 0, &Payment::new(Request::default()), &ROWS);
+        world.start(0, &Payment::new(Request::default()), &ROWS);
         vec![world]
     }
 
@@ -110,6 +109,11 @@ impl World {
         }
         match action {
             Action::JudgeMend => {
+                let paid = ROWS.map(|it| (Tag::Paid(row(it)), Timestamp::MIN));
+                let is_at_rest = |call: usize| self.store.payments[call].is_at_rest();
+                (self.store.holders(&paid).all(is_at_rest)
+                    || model.0 == Some(Fault::MendOvertakes))
+                .then_some(())?;
                 let unfinished = ROWS.map(|it| (Tag::Unfinished(row(it)), Timestamp::MIN));
                 self.judged = Some(match self.store.find(&unfinished) {
                     Some(_) => ROWS.into_iter().filter(|it| !self.is_paid(*it)).collect(),
@@ -124,7 +128,7 @@ impl World {
                         .filter(|_| model.0 != Some(Fault::MendIsUnguarded) && rows != ROWS),
                     ..Request::default()
                 };
-                self.start(model, new, &Payment::new(request), &rows);
+                self.start(new, &Payment::new(request), &rows);
             }
             // Its caller has been told that the row was not sent.
             Action::PayLastRow => {
@@ -134,11 +138,11 @@ impl World {
                     .iter()
                     .all(|it| it.phase != Phase::Active);
                 (is_at_rest && !self.is_paid(3)).then_some(())?;
-                self.start(model, new, &Payment::new(Request::default()), &[3])?;
+                self.start(new, &Payment::new(Request::default()), &[3])?;
             }
             Action::Resume(call) => {
                 self.commit(call, &Event::Resumed)?;
-                self.resumed.insert(call);
+                self.store.payments[call].is_resumed &= model.0 != Some(Fault::ResumeIsUnguarded);
             }
             Action::Step(call) => {
                 let payment = self.store.payments[call].clone();
@@ -148,7 +152,7 @@ impl World {
                     .map(|it| it.transaction.rows[0].amount)
                     .collect();
                 let goes_on = match next(&payment, 0, NOW.ledger) {
-                    Next::Send => self.start(model, call, &payment, &rows).is_some(),
+                    Next::Send => self.start(call, &payment, &rows).is_some(),
                     Next::Fail(_) => false,
                     Next::Wait | Next::Done => return None,
                 };
@@ -209,22 +213,13 @@ impl World {
     }
 
     /// Starts the next transaction, unless another call holds a tag that guards an unsent row.
-    fn start(
-        &mut self,
-        model: &Lists,
-        call: usize,
-        payment: &Payment,
-        rows: &[u128],
-    ) -> Option<()> {
-        let is_resumed = self.resumed.contains(&call)
-            && payment.has_executed()
-            && model.0 != Some(Fault::ResumeIsUnguarded);
+    fn start(&mut self, call: usize, payment: &Payment, rows: &[u128]) -> Option<()> {
         let mut steps = payment.steps.iter();
         let unsent = rows
             .iter()
             .filter(|_| steps.next().is_none_or(|it| it.is_unsent()));
         let unsent: Vec<_> = unsent.map(|it| row(*it)).collect();
-        let guards = row_guards(payment, unsent.iter(), is_resumed, PERIODS, NOW.ledger);
+        let guards = row_guards(payment, unsent.iter(), PERIODS, NOW.ledger);
         self.store
             .holders(&guards)
             .all(|holder| holder == call)
@@ -288,6 +283,7 @@ fn each_known_fault_with_rows_is_caught_when_it_is_put_back() {
         Fault::SkipNeedsNoUnfinishedCall,
         Fault::MendIsUnguarded,
         Fault::ResumeIsUnguarded,
+        Fault::MendOvertakes,
     ] {
         let stop = stateright::HasDiscoveries::AnyOf([ONCE].into());
         let checker = Lists(Some(fault))

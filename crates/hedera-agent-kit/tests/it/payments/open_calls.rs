@@ -51,7 +51,9 @@ async fn past_the_window_an_open_call_refuses_its_repeat_until_it_is_resumed() {
         (paid(&net), kit.open_calls().await.unwrap().len()),
         ([1, 1], 0)
     );
-    assert!(kit.resume(&id).await.is_err() && kit.abandon(&id, "owner").await.is_err());
+    succeeded(kit.resume(&id).await.unwrap());
+    assert!(kit.abandon(&id, "owner").await.is_err());
+    assert_eq!(paid(&net), [1, 1]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -237,3 +237,17 @@ async fn a_list_that_waited_for_approval_pays_no_row_that_was_paid_meanwhile() {
     kit.sweep().await.unwrap();
     assert_eq!(pay_of(&net), [1; 12]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_list_in_doubt_is_not_mended() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    net.script([Reply::Normal].into_iter().chain(lost()));
+    let first = || payroll(&PAYEES, json!({}));
+    has_status(kit.run(first()).await, Status::Partial);
+    let longer = [&PAYEES[..], &[1017]].concat();
+    let mended = payroll(&longer, json!({ "paidRows": "skip" })).idempotency_key("mended");
+    failed(kit.run(mended).await, "EARLIER_CALL_OPEN");
+    assert_eq!(pay_of(&net)[..9], [1; 9]);
+    assert_eq!(received(&net.sandbox, "0.0.1017"), 0);
+}

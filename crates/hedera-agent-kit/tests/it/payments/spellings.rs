@@ -239,7 +239,7 @@ async fn an_allowance_can_be_set_back_to_what_it_was() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_schedule_that_was_deleted_can_be_made_again() {
+async fn a_schedule_that_was_deleted_is_not_said_to_be_paid() {
     let net = Harness::new();
     let kit = full_kit(&net);
     let later = json!({ "isScheduled": true, "waitForExpiry": true, "adminKey": "true", "expirationTime": (kit.context().now() + Duration::from_secs(900)).to_string() });
@@ -255,7 +255,8 @@ async fn a_schedule_that_was_deleted_can_be_made_again() {
         kit.call("schedule_delete", json!({ "scheduleId": id }))
             .await,
     );
-    assert_ne!(succeeded(schedule().await).raw()["scheduleId"], id);
+    // The network keeps a deleted schedule until it expires.
+    failed(schedule().await, "IDENTICAL_SCHEDULE_ALREADY_CREATED");
     net.wait(1000);
-    assert_eq!(net.paid(), 5);
+    assert_eq!(net.paid(), 0);
 }

@@ -61,12 +61,10 @@ async fn payrolls_misused(me: User) {
 #[tokio::test]
 async fn a_thousand_payees_are_paid_in_one_call() {
     let me = User::first(AgentMode::Autonomous);
-    let total = || (0..19).map(|row| me.tinybars(&payee(row))).sum::<i64>();
-    let before = total();
-    let result = me
-        .kit
-        .call(TOOL, json!({ "transfers": rows(1000, "0.1") }))
-        .await;
+    let payees: Vec<_> = (1..=1000).map(|it| format!("0xab{it:038x}")).collect();
+    let row = |payee| json!({ "accountId": payee, "amount": "0.1" });
+    let transfers: Value = payees.iter().map(row).collect();
+    let result = me.kit.call(TOOL, json!({ "transfers": transfers })).await;
     assert!(
         result
             .human_message()
@@ -78,7 +76,7 @@ async fn a_thousand_payees_are_paid_in_one_call() {
         result.raw()["transactionIds"].as_array().unwrap().len(),
         112
     );
-    assert_eq!(total() - before, 100 * HBAR);
+    assert!(payees.iter().all(|payee| me.tinybars(payee) == HBAR / 10));
 }
 
 #[tokio::test]
