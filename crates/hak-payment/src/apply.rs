@@ -54,9 +54,7 @@ pub fn apply(payment: &Payment, event: &Event, now: Now) -> Result<Transition, R
         Event::Swept { is_idle } => to.swept(*is_idle, now),
         Event::Abandoned => to.abandoned(now),
         Event::Mended => to.mended(),
-        Event::AliasesResolved { accounts, intent } => {
-            to.aliases_resolved(accounts, intent.as_ref())
-        }
+        Event::AliasesResolved { accounts, intents } => to.aliases_resolved(accounts, intents),
         Event::FeeKnown { id, costs } => to.fee_known(id, costs),
     }?;
     to.conclude(now);
@@ -305,6 +303,7 @@ impl Transition {
     fn resumed(&mut self, now: Now) -> Applied {
         let payment = &self.payment;
         let is_active = match payment.phase {
+            _ if payment.is_mended => return Err(Rejected::Fenced),
             Phase::Active => true,
             Phase::Stopped(_) | Phase::ReturnedUnsigned(_) => false,
             Phase::Succeeded { .. } | Phase::Abandoned | Phase::Void(_) => {
@@ -388,7 +387,13 @@ impl Transition {
                 Err(Rejected::AlreadyAnswered)
             }
             Phase::Succeeded { answered: true, .. } => self.reported(now),
-            _ => self.repeated(now),
+            _ => {
+                // A caller who has had the plain facts has had the success, and nobody words it later.
+                if let Phase::Succeeded { output, .. } = &mut self.payment.phase {
+                    output.get_or_insert_default();
+                }
+                self.repeated(now)
+            }
         }
     }
 
@@ -452,18 +457,24 @@ impl Transition {
     }
 
     fn mended(&mut self) -> Applied {
-        self.payment.is_mended = !matches!(self.payment.phase, Phase::Succeeded { .. });
+        if matches!(self.payment.phase, Phase::Succeeded { .. }) {
+            return Err(Rejected::Stale);
+        }
+        self.stop(None);
+        (self.payment.is_mended, self.synced) = (true, true);
         Ok(())
     }
 
     fn aliases_resolved(
         &mut self,
         accounts: &BTreeMap<String, String>,
-        intent: Option<&String>,
+        intents: &[String],
     ) -> Applied {
         self.payment.accounts.extend(accounts.clone());
-        let intents = &mut Arc::make_mut(&mut self.payment.request).intents;
-        intents.extend(intent.filter(|it| !intents.contains(it)).cloned());
+        let known = &mut Arc::make_mut(&mut self.payment.request).intents;
+        for intent in intents {
+            known.extend((!known.contains(intent)).then(|| intent.clone()));
+        }
         Ok(())
     }
 

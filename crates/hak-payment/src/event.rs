@@ -102,14 +102,14 @@ pub enum Event {
     },
     /// The owner closes it for good.
     Abandoned,
-    /// A later call has paid the rest of its list.
+    /// A later call has paid the rest of its list, so no more of it is sent.
     Mended,
-    /// Aliases that it paid now have accounts, by which a repeat may name them.
+    /// Aliases on its list now have accounts, by which a repeat may name them.
     AliasesResolved {
         /// Each alias with its account.
         accounts: BTreeMap<String, String>,
-        /// The digest of what it does, spelled with those.
-        intent: Option<String>,
+        /// Digests of what it does, with those accounts in place of the aliases.
+        intents: Vec<String>,
     },
     /// The mirror node shows what a transaction really cost.
     FeeKnown {

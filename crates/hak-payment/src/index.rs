@@ -34,7 +34,7 @@ pub enum Tag {
     Unfinished(Row),
     /// A row that it may have paid, since when it was sent.
     Paid(Row),
-    /// The asset and amount of a row that it may have paid to an alias with no account.
+    /// The asset and amount of a row of its list whose payee is an alias with no known account.
     ToAlias(String, u128),
     /// An allowance that it has set, since then.
     Allowance(String),
@@ -182,6 +182,8 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
     if matches_since.is_some() {
         let same = |digest: &String| (Tag::Same(digest.clone()), matches_since);
         tags.extend(request.digests().map(same));
+        let aliases = payment.listed_rows().filter(|row| row.is_alias);
+        tags.extend(aliases.map(|row| (Tag::ToAlias(row.asset, row.amount), matches_since)));
     }
 
     // An abandoned list guards its rows for the rest of the window.
@@ -194,12 +196,7 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
     for (step, spelled) in
         sent.flat_map(|step| step.transaction.rows.iter().map(move |row| (step, row)))
     {
-        let resolved = payment.resolved(spelled);
-        if resolved.is_alias {
-            let tag = Tag::ToAlias(resolved.asset.clone(), resolved.amount);
-            tags.insert(tag, matches_since);
-        }
-        for row in [spelled.clone(), resolved] {
+        for row in [spelled.clone(), payment.resolved(spelled)] {
             if has_more {
                 tags.insert(Tag::Unfinished(row.clone()), matches_since);
             }

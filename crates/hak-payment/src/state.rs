@@ -85,6 +85,9 @@ pub struct Request {
     /// For a list that was sent again without its paid rows: when the list was first sent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub mends_since: Option<Timestamp>,
+    /// The rows that were left out of that list.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<Row>,
     /// A digest of the policies, signer and mode under which it was made.
     #[serde(default, skip_serializing_if = "is_default")]
     pub toolkit: String,
@@ -443,6 +446,13 @@ impl Payment {
             },
             None => row.clone(),
         }
+    }
+
+    /// Every row of its list, whether it is paid, unsent or skipped.
+    pub fn listed_rows(&self) -> impl Iterator<Item = Row> {
+        let own = self.steps.iter().flat_map(|step| &step.transaction.rows);
+        own.chain(&self.request.skipped)
+            .map(|row| self.resolved(row))
     }
 
     /// The rows that it has paid, or may have.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use hak_payment::{Event, Tag, TagQuery};
+use hak_payment::{Event, Row, Tag, TagQuery};
 
 use super::backend::Backend;
 use super::driver::Driver;
@@ -16,7 +16,7 @@ const LOOK_UPS_AT_ONCE: usize = 8;
 
 /// What to ask after before some rows' tags can be trusted.
 pub(crate) struct Queries {
-    /// The tags of payments that paid the same amounts to aliases, which may be these rows' accounts.
+    /// The tags of payments that list the same amounts for aliases, which may be these rows' accounts.
     pub(crate) tags: Vec<TagQuery>,
     /// The greatest of those accounts. A mirror node that knows it knows them all.
     newest: Option<EntityId>,
@@ -40,66 +40,71 @@ pub(crate) async fn resolve(
     payment: &StoredPayment,
     queries: &Queries,
 ) -> Result<()> {
-    loop {
-        let holders = backend
-            .journal
-            .holders(&payment.scope, &queries.tags)
-            .await?;
-        let others = holders.into_iter().filter(|it| it.call != payment.id);
-        let ids: BTreeSet<_> = others.map(|it| it.call).collect();
-        let Some(newest) = queries.newest.filter(|_| !ids.is_empty()) else {
-            return Ok(());
-        };
-        let path = format!("/api/v1/accounts/{newest}?transactions=false");
-        let is_known = backend
-            .network
-            .mirror()
-            .look_up::<Account>(&path)
-            .await?
-            .is_some();
-        match Box::pin(learn_accounts(backend, ids)).await? {
-            true => {}
-            false if is_known => return Ok(()),
-            false => {
-                let message = format!(
-                    "the mirror node does not show {newest} yet, so it may be an account that a recent payment of the same amount has created; try again shortly"
-                );
-                return Err(Error::new(codes::MIRROR_UNAVAILABLE, message));
-            }
+    let (journal, mirror) = (&backend.journal, backend.network.mirror());
+    let holders = journal.holders(&payment.scope, &queries.tags).await?;
+    let others = holders.into_iter().filter(|it| it.call != payment.id);
+    let ids: BTreeSet<_> = others.map(|it| it.call).collect();
+    let Some(newest) = queries.newest.filter(|_| !ids.is_empty()) else {
+        return Ok(());
+    };
+    let path = format!("/api/v1/accounts/{newest}?transactions=false");
+    let is_known = mirror.look_up::<Account>(&path).await?.is_some();
+    for id in ids {
+        let other = Box::pin(learn_accounts(backend, &id)).await?.payment;
+        if !is_known && other.paid_rows().any(|row| other.resolved(row).is_alias) {
+            let message = format!(
+                "the mirror node does not show {newest} yet, so it may be an account that a recent payment of the same amount has created; try again shortly"
+            );
+            return Err(Error::new(codes::MIRROR_UNAVAILABLE, message));
         }
+    }
+    Ok(())
+}
+
+/// Refuses to take an alias for a new payee while the mirror node has not seen the last payment,
+/// which may have named the same account by its number.
+pub(crate) fn refuse_if_stale<'a>(
+    backend: &Backend,
+    mut rows: impl Iterator<Item = &'a Row>,
+) -> Result<()> {
+    match rows.find(|row| row.is_alias) {
+        Some(row) if backend.network.mirror().is_stale() => {
+            let message = format!(
+                "the mirror node lags, so it cannot tell whether {} is an account that has just been paid; try again shortly",
+                row.to
+            );
+            Err(Error::new(codes::MIRROR_UNAVAILABLE, message))
+        }
+        _ => Ok(()),
     }
 }
 
-/// Gives the payments with these ids their tags under their aliases' numbers. False if none has one yet.
-pub(crate) async fn learn_accounts(backend: &Arc<Backend>, ids: BTreeSet<String>) -> Result<bool> {
-    let mut has_changed = false;
-    for id in ids {
-        let stored = backend.journal.by_id(&id).await?;
-        let payment = &stored.payment;
-        let rows = payment.paid_rows().map(|row| payment.resolved(row));
-        let aliases: BTreeSet<_> = rows.filter(|row| row.is_alias).map(|row| row.to).collect();
-        let resolve = |alias: String| async move {
-            let account = backend
-                .network
-                .mirror()
-                .resolve(alias.parse::<Address>()?)
-                .await?;
-            Ok::<_, Error>(account.map(|account| (alias, account.to_string())))
-        };
-        let found = stream::iter(aliases)
-            .map(resolve)
-            .buffered(LOOK_UPS_AT_ONCE);
-        let found: Vec<_> = Box::pin(found.try_collect()).await?;
-        let mut accounts = payment.accounts.clone();
-        accounts.extend(found.into_iter().flatten());
-        if accounts != payment.accounts {
-            let bodies = transaction::bodies(&payment.steps)?;
-            let effects = transaction::effects(&payment.effects);
-            let intent = sameness::intent(&bodies, &effects, &accounts);
-            let event = Event::AliasesResolved { accounts, intent };
-            Box::pin(Driver::new(backend, stored).commit(&event)).await?;
-            has_changed = true;
-        }
+/// The payment with this id, with tags and digests under the numbers that its aliases now have.
+pub(crate) async fn learn_accounts(backend: &Arc<Backend>, id: &str) -> Result<StoredPayment> {
+    let stored = backend.journal.by_id(id).await?;
+    let (payment, mirror) = (&stored.payment, backend.network.mirror());
+    let aliases = payment.listed_rows().filter(|row| row.is_alias);
+    let aliases: BTreeSet<_> = aliases.map(|row| row.to).collect();
+    let resolve = |alias: String| async move {
+        let account = mirror.resolve(alias.parse::<Address>()?).await?;
+        Ok::<_, Error>(account.map(|account| (alias, account.to_string())))
+    };
+    let found = stream::iter(aliases)
+        .map(resolve)
+        .buffered(LOOK_UPS_AT_ONCE);
+    let found: Vec<_> = Box::pin(found.try_collect()).await?;
+    let mut accounts = payment.accounts.clone();
+    accounts.extend(found.into_iter().flatten());
+    if accounts == payment.accounts {
+        return Ok(stored);
     }
-    Ok(has_changed)
+
+    let bodies = transaction::bodies(&payment.steps)?;
+    let effects = transaction::effects(&payment.effects);
+    let intent = |skipped| sameness::intent(&bodies, &effects, &accounts, skipped);
+    let intents = [intent(&[]), intent(&payment.request.skipped)];
+    let intents = intents.into_iter().flatten().collect();
+    let mut driver = Driver::new(backend, stored);
+    Box::pin(driver.commit(&Event::AliasesResolved { accounts, intents })).await?;
+    Ok(driver.stored)
 }

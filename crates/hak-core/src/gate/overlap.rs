@@ -36,6 +36,7 @@ impl Overlap {
         guards: &[TagQuery],
     ) -> Result<Option<Self>> {
         let tags: BTreeMap<_, _> = guards.iter().map(|(it, _)| (it.to_string(), it)).collect();
+        let mut seen = None;
         loop {
             let holders = backend.journal.holders(&payment.scope, guards).await?;
             let others = holders.iter().filter(|it| it.call != payment.id);
@@ -52,10 +53,11 @@ impl Overlap {
             let Some(&(tag, id)) = held.iter().max_by_key(|(tag, id)| (weight(tag), *id)) else {
                 return Ok(None);
             };
-            let before = backend.journal.by_id(id).await?;
-            let was_active = before.payment.phase == Phase::Active;
-            let earlier = watch(backend, before).await?;
-            if was_active && earlier.payment.phase != Phase::Active {
+            let earlier = watch(backend, backend.journal.by_id(id).await?).await?;
+            // It may have finished since its tags were read, so read them again.
+            let version = Some((id.clone(), earlier.version));
+            if earlier.payment.phase != Phase::Active && seen != version {
+                seen = version;
                 continue;
             }
             let own = held.iter().filter(|(_, holder)| *holder == id);

@@ -162,7 +162,12 @@ pub(super) fn upgrade(row: &CallRow) -> Result<Payment> {
         "scheduling": old.scheduling,
         "caller": old.caller,
     });
-    let intent = sameness::intent(&bodies, &transaction::effects(&old.effects), &[].into());
+    let intent = sameness::intent(
+        &bodies,
+        &transaction::effects(&old.effects),
+        &[].into(),
+        &[],
+    );
     let request = Request {
         fingerprint: sameness::fingerprint(&old.tool, &old.params),
         intents: intent.into_iter().collect(),

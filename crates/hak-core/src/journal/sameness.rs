@@ -20,12 +20,13 @@ pub(crate) fn fingerprint(method: &str, params: &Value) -> String {
 }
 
 /// The same for two calls that would do the same thing, however they are spelled. `accounts`
-/// replaces aliases. `None` for a plan that says too little, such as one that only makes the file
+/// replaces aliases, and the `skipped` rows count as if they were paid too. `None` for a plan that says too little, such as one that only makes the file
 /// for a contract: its normalised parameters must stand for it.
 pub(crate) fn intent(
     bodies: &[Body],
     effects: &Effects,
     accounts: &BTreeMap<String, String>,
+    skipped: &[Row],
 ) -> Option<String> {
     if effects
         .items()
@@ -42,24 +43,31 @@ pub(crate) fn intent(
         digest.update(rest.encode_length_delimited_to_vec());
     }
 
-    let mut balances = BTreeMap::<_, (u128, u128)>::new();
-    let name = |party: Option<Party>| {
-        let name = party.map(name_of).unwrap_or_default();
-        accounts.get(&name).cloned().unwrap_or(name)
+    let name = |party: Option<Party>| party.map(name_of).unwrap_or_default();
+    let mut transfers = Vec::new();
+    for effect in (effects.items().iter()).filter(|it| is_payment(it) && !it.is_claimed) {
+        let transfer = |(asset, amount)| (asset, name(effect.from), name(effect.to), amount);
+        transfers.extend(amounts(effect).into_iter().map(transfer));
+    }
+    // A list has one sender.
+    let sender = transfers.first().map(|it| it.1.clone()).unwrap_or_default();
+    let transfer = |row: &Row| {
+        (
+            row.asset.clone(),
+            sender.clone(),
+            row.to.clone(),
+            row.amount,
+        )
     };
-    for effect in effects
-        .items()
-        .iter()
-        .filter(|it| is_payment(it) && !it.is_claimed)
-    {
-        for (asset, amount) in amounts(effect) {
-            let (sent, _) = balances
-                .entry((asset.clone(), name(effect.from)))
-                .or_default();
-            *sent = sent.saturating_add(amount);
-            let (_, got) = balances.entry((asset, name(effect.to))).or_default();
-            *got = got.saturating_add(amount);
-        }
+    transfers.extend(skipped.iter().map(transfer));
+
+    let mut balances = BTreeMap::<_, (u128, u128)>::new();
+    let account = |name: String| accounts.get(&name).cloned().unwrap_or(name);
+    for (asset, from, to, amount) in transfers {
+        let (sent, _) = balances.entry((asset.clone(), account(from))).or_default();
+        *sent = sent.saturating_add(amount);
+        let (_, got) = balances.entry((asset, account(to))).or_default();
+        *got = got.saturating_add(amount);
     }
     for ((asset, party), (sent, got)) in balances {
         digest.update(format!("{asset} {party} {sent} {got}\n"));

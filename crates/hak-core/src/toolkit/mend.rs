@@ -10,10 +10,11 @@ use super::catalog::PAID_ROWS_PARAM;
 use super::request::PaidRows;
 use super::tool_state::ToolState;
 use crate::contain::unless_panic;
-use crate::gate::Driver;
 use crate::gate::overlap::{self, Overlap};
-use crate::journal::{StoredPayment, sameness};
+use crate::gate::{Driver, aliases};
+use crate::journal::{StoredPayment, sameness, transaction};
 use crate::tool::Normalised;
+use crate::wire::Data;
 use crate::{Error, Result, codes};
 
 impl CallRun {
@@ -36,13 +37,17 @@ impl CallRun {
                 return Err(Error::invalid_param(PAID_ROWS_PARAM, problem));
             }
             Some(overlap) => match overlap.unfinished().filter(|_| is_to_skip) {
-                Some(unfinished) => unfinished.payment.request.clone(),
+                Some(unfinished) => unfinished.id.clone(),
                 None => return Err(overlap.refusal(&new.payment)),
             },
         };
 
-        let (backend, since) = (&self.kit.0.backend, unfinished.rows_since());
-        let payers = overlap::payers_since(backend, new, &rows, since).await?;
+        let backend = &self.kit.0.backend;
+        let unfinished = aliases::learn_accounts(backend, &unfinished).await?.payment;
+        // The first list's rows find a payee who was paid before the amount was corrected.
+        let of_both = unfinished.listed_rows().chain(rows.clone()).collect();
+        let since = unfinished.request.rows_since();
+        let payers = overlap::payers_since(backend, new, &of_both, since).await?;
         if let Some(moving) = payers.iter().find(|it| !it.payment.is_at_rest()) {
             let message = format!(
                 "Nothing was signed, because call {} may still be paying these rows. Repeat exactly that call, and mend the list only if it then stops.",
@@ -57,12 +62,14 @@ impl CallRun {
         };
         let all_paid: BTreeSet<_> = payers.iter().flat_map(paid).collect();
         refuse_other_amounts(&rows, &all_paid)?;
+        (payers.iter()).try_for_each(|payer| refuse_promises(&rows, payer))?;
 
-        let mut kept = 0;
+        let (mut kept, mut skipped) = (0, Vec::new());
         let mut is_paid = |to, asset, amount| {
-            let is_paid = all_paid.contains(&sameness::row(to, asset, amount));
+            let row = sameness::row(to, asset, amount);
+            let is_paid = all_paid.contains(&row);
             match is_paid {
-                true => state.skipped.push(to),
+                true => skipped.push(row),
                 false => kept += 1,
             }
             is_paid
@@ -76,7 +83,8 @@ impl CallRun {
         }
         let covered = payers.iter().filter(|it| paid(it).is_subset(&rows));
         state.mends = covered.map(|it| it.id.clone()).collect();
-        Arc::make_mut(&mut new.payment.request).mends_since = Some(since);
+        let request = Arc::make_mut(&mut new.payment.request);
+        (request.mends_since, request.skipped) = (Some(since), skipped);
         Ok(Some(rest))
     }
 
@@ -110,4 +118,23 @@ fn refuse_other_amounts(rows: &BTreeSet<Row>, paid: &BTreeSet<Row>) -> Result<()
             ),
         )),
     }
+}
+
+/// A schedule or an airdrop may never arrive, so its rows can be neither skipped nor paid.
+fn refuse_promises(rows: &BTreeSet<Row>, payer: &StoredPayment) -> Result<()> {
+    let payment = &payer.payment;
+    for step in payment.steps.iter().filter(|step| step.is_executed()) {
+        let mut own = (step.transaction.rows.iter()).map(|row| payment.resolved(row));
+        if let Some(row) = own.find(|row| rows.contains(row))
+            && let Some(Data::ScheduleCreate(_) | Data::ScheduleSign(_) | Data::TokenAirdrop(_)) =
+                transaction::body(&step.transaction)?.data
+        {
+            let problem = format!(
+                "call {} scheduled or airdropped the same amount to {}, which may or may not arrive, so nothing was signed. Take that payee out of the list, and pay them in a call of its own if it does not",
+                payer.id, row.to
+            );
+            return Err(Error::invalid_param(PAID_ROWS_PARAM, problem));
+        }
+    }
+    Ok(())
 }

@@ -106,7 +106,7 @@ impl<'a> Search<'a> {
     /// Looks by what the call would do, and notes whether its rows are free to pay.
     pub(super) async fn by_effects(&mut self, plan: &Assessed) -> Result<Option<Earlier>> {
         let backend = &self.call_run.kit.0.backend;
-        let intent = sameness::intent(&plan.plan.bodies, &plan.effects, &[].into());
+        let intent = sameness::intent(&plan.plan.bodies, &plan.effects, &[].into(), &[]);
         let intent = intent.unwrap_or_else(|| self.call_run.normalised_digest());
         let request = Arc::make_mut(&mut self.new.payment.request);
         if intent != request.fingerprint {
@@ -142,25 +142,22 @@ impl<'a> Search<'a> {
     }
 
     /// What stands in the way of the rows that [`by_effects`](Self::by_effects) saw.
-    pub(super) async fn overlap(&mut self) -> Result<Option<Overlap>> {
+    pub(super) async fn overlap(&mut self, plan: &Assessed) -> Result<Option<Overlap>> {
+        let (backend, request) = (&self.call_run.kit.0.backend, &self.new.payment.request);
+        let has_window = !self.call_run.kit.0.repeat_window.is_zero();
+        if has_window && request.key.is_none() && request.kind == Kind::Signed {
+            aliases::refuse_if_stale(backend, plan.rows())?;
+        }
         match std::mem::take(&mut self.held_rows) {
             guards if guards.is_empty() => Ok(None),
-            guards => {
-                Box::pin(Overlap::find(
-                    &self.call_run.kit.0.backend,
-                    &self.new,
-                    &guards,
-                ))
-                .await
-            }
+            guards => Box::pin(Overlap::find(backend, &self.new, &guards)).await,
         }
     }
 
     /// The call with the same key, if it does the same thing in other words.
     async fn respelled(&mut self, holder: StoredPayment, intent: &String) -> Result<Earlier> {
         let backend = &self.call_run.kit.0.backend;
-        Box::pin(aliases::learn_accounts(backend, [holder.id.clone()].into())).await?;
-        let holder = backend.journal.by_id(&holder.id).await?;
+        let holder = Box::pin(aliases::learn_accounts(backend, &holder.id)).await?;
         let is_same = holder.payment.request.intents.contains(intent);
         let earlier = self.earlier(holder, MatchedBy::Name).await?;
         match is_same && earlier.repeat != Repeat::RunsAfresh {
@@ -242,9 +239,17 @@ impl<'a> Search<'a> {
                     self.key_holder = Some(earlier.driver.stored);
                     return Ok(None);
                 }
+                // From now on the key names the call whose answer it was given.
+                (Tag::CallId(_), _) if new.key.is_some() && new.key != payment.request.key => {
+                    let key = new.key.iter().map(|it| Tag::Key(it.clone()).to_string());
+                    let adopt = earlier.driver.commit_with(None, |_, change| {
+                        (change.tags).extend(key.clone().map(|it| (it, Some(Timestamp::MAX))));
+                    });
+                    Box::pin(adopt).await?;
+                }
                 _ => {}
             }
-            if payment.steps.is_empty() {
+            if earlier.driver.payment().steps.is_empty() {
                 self.guard.except.push(call);
             }
             return Ok(Some(earlier));

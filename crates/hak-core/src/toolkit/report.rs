@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 
 use super::catalog::KEY_PARAM;
 use super::success;
-use super::tool_state::ToolState;
 use crate::gate::Stop;
 use crate::journal::{StoredPayment, transaction};
 use crate::result::{hints, joined};
@@ -72,6 +71,10 @@ pub(super) fn of(
         _ if payment.phase == Phase::Abandoned => failure(Error::new(
             codes::ABANDONED,
             "The owner has closed this call, and no more of it will be sent.",
+        )),
+        _ if payment.is_mended => failure(Error::new(
+            codes::ALREADY_PAID,
+            "A corrected list has since paid the rest, so no more of this one will be sent.",
         )),
         (_, Some((stop @ (Stop::Blocked { .. } | Stop::Failed(_)), reworded))) => {
             cause(stop, reworded)
@@ -236,16 +239,17 @@ pub(super) fn still_open(earlier: &StoredPayment) -> Error {
 
 /// Names the payees whom the caller asked to leave out.
 pub(super) fn skipped_rows(payment: &Payment) -> Output {
-    match ToolState::of(payment).skipped {
-        skipped if skipped.is_empty() => Output::default(),
-        skipped => {
-            let message = format!(
-                "Left out {} rows that an earlier call paid or may have; `skipped` lists them.",
-                skipped.len()
-            );
-            Output::new(message).with("skipped", skipped)
-        }
+    let skipped: Vec<_> = (payment.request.skipped.iter())
+        .map(|row| row.to.as_str())
+        .collect();
+    if skipped.is_empty() {
+        return Output::default();
     }
+    let message = format!(
+        "Left out {} rows that an earlier call has paid; `skipped` lists them.",
+        skipped.len()
+    );
+    Output::new(message).with("skipped", skipped)
 }
 
 /// Says that `result` is an earlier call's.

@@ -117,7 +117,7 @@ impl CallRun {
             if let Some(earlier) = found.by_effects(&assessed).await? {
                 return self.repeat(earlier).boxed().await;
             }
-            let overlap = found.overlap().await?;
+            let overlap = found.overlap(&assessed).await?;
             if overlap.is_some() || self.call.paid_rows.is_some() {
                 let rows = assessed.rows().cloned().collect();
                 let mending = self.mend(&mut found.new, &params, rows, overlap, &mut state);

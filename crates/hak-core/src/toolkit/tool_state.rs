@@ -15,8 +15,7 @@ use crate::contain::unless_panic;
 use crate::params::scheduling::Scheduling;
 use crate::tool::Normalised;
 use crate::{
-    Address, Cleared, Context, CoreAction, EntityId, Error, Gate, Output, Plan, Result, Tool,
-    ToolSpec,
+    Cleared, Context, CoreAction, EntityId, Error, Gate, Output, Plan, Result, Tool, ToolSpec,
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -28,10 +27,7 @@ pub(super) struct ToolState {
     /// The account that the caller named in place of the toolkit's.
     #[serde(skip_serializing_if = "Option::is_none")]
     caller: Option<EntityId>,
-    /// The payees whose rows were left out, as an earlier call had paid them.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) skipped: Vec<Address>,
-    /// The journal ids of the calls whose every paid row is among those.
+    /// The journal ids of the calls whose every paid row is on its list.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) mends: Vec<String>,
 }

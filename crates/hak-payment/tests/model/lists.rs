@@ -92,6 +92,10 @@ impl Model for Lists {
             Property::always(ONCE, |_, world: &World| {
                 world.paid.is_sorted_by(|a, b| a < b)
             }),
+            Property::always("a mended call sends no more", |_, world: &World| {
+                let mut payments = world.store.payments.iter();
+                payments.all(|it| !it.is_mended || it.phase != Phase::Active)
+            }),
             Property::sometimes("a mended list pays the rest", |_, world: &World| {
                 world.paid == ROWS && !world.store.payments[0].steps[1].is_executed()
             }),

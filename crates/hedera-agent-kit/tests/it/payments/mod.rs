@@ -7,6 +7,7 @@ mod evidence;
 mod hang_ups;
 mod journal;
 mod ledgers;
+mod mends;
 mod open_calls;
 mod repeats;
 mod rows;

@@ -135,9 +135,13 @@ async fn a_replayed_call_id_gets_its_first_answer_and_a_new_one_never_pays_again
 
     // A replay may come with a key that the model has made afresh.
     assert!(succeeded(kit.run(keyed(5).call_id("one")).await).is_replay());
+    assert!(succeeded(kit.run(keyed(5).call_id("three")).await).is_replay());
     // Providers reuse ids, so other parameters make it another call, and a key gets past a refusal.
     succeeded(kit.run(payout(6).call_id("one")).await);
-    succeeded(kit.run(keyed(5).call_id("two")).await);
+    succeeded(
+        kit.run(payout(5).idempotency_key("another").call_id("two"))
+            .await,
+    );
     assert_eq!(net.paid(), 16);
 }
 

@@ -260,3 +260,17 @@ async fn a_schedule_that_was_deleted_is_not_said_to_be_paid() {
     net.wait(1000);
     assert_eq!(net.paid(), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_alias_that_the_mirror_does_not_show_yet_may_be_the_account_that_was_just_paid() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    net.sandbox.set_mirror_lag(Duration::from_secs(60)).unwrap();
+    succeeded(kit.call("transfer_hbar", to(NEW_ADDRESS, 1)).await);
+    succeeded(kit.call("transfer_hbar", to("0.0.1024", 5)).await);
+    let by_alias = || kit.call("transfer_hbar", to(NEW_ADDRESS, 5));
+    failed(by_alias().await, "MIRROR_UNAVAILABLE");
+    net.wait(61);
+    failed(by_alias().await, "ALREADY_PAID");
+    assert_eq!(crate::support::tinybars(&net.sandbox, "0.0.1024"), 6 * HBAR);
+}
