@@ -21,7 +21,7 @@ test('the official client on zod 3.25 lists every tool, and gives a constructor 
   assert.ok(Object.hasOwn(tools.find((tool) => tool.name === 'deploy_contract_tool').inputSchema.properties, 'constructor_'));
 
   for (const name of ['constructor_', 'constructor']) {
-    const params = { bytecode: '00', [name]: '(uint8)', args: ['7'] };
+    const params = { bytecode: '00', [name]: '(uint8)', args: ['7'], idempotencyKey: name };
     const { structuredContent } = await client.callTool({ name: 'deploy_contract_tool', arguments: params });
     assert.equal(structuredContent.raw.status, 'SUCCESS', structuredContent.humanMessage);
   }

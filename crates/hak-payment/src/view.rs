@@ -108,7 +108,9 @@ pub fn next(payment: &Payment, plan: u32, now: Timestamp) -> Next<'_> {
 }
 
 impl Payment {
+    /// Whether a wallet can still send all that has not executed.
     fn is_still_signable(&self, now: Timestamp) -> bool {
-        self.steps.iter().all(|step| step.is_still_signable(now))
+        let mut left = self.steps.iter().filter(|step| !step.is_executed());
+        left.all(|step| step.is_still_signable(now))
     }
 }

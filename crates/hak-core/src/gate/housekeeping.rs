@@ -184,7 +184,7 @@ impl Housekeeping {
 
     /// The toolkit's store, for reading the audit trail.
     pub fn store(&self) -> &Arc<dyn Store> {
-        &self.backend.journal.reader
+        self.backend.journal.read_only()
     }
 
     /// The toolkit's network.

@@ -28,19 +28,19 @@ pub(crate) fn intent(
     accounts: &BTreeMap<String, String>,
     skipped: &[Row],
 ) -> Option<String> {
-    if effects
-        .items()
-        .iter()
-        .all(|effect| !effect.gives_away && !effect.is_opaque())
-    {
+    if !gives_away(effects) {
         return None;
     }
     // A payroll in another order falls into other transactions, so transfers count as one set.
     let mut rests: Vec<_> = bodies.iter().map(rest_of).collect();
     rests.dedup_by(|a, b| a.data.is_none() && a == b);
     let mut digest = Sha256::new();
-    for rest in rests {
+    for rest in &rests {
         digest.update(rest.encode_length_delimited_to_vec());
+    }
+    // A contract call's body says all, and how much of it Effects believe depends on the policies.
+    if (rests.iter()).all(|rest| matches!(rest.data, Some(Data::ContractCall(_)))) {
+        return Some(hex::encode(digest.finalize()));
     }
 
     let name = |party: Option<Party>| party.map(name_of).unwrap_or_default();
@@ -75,25 +75,45 @@ pub(crate) fn intent(
     Some(hex::encode(digest.finalize()))
 }
 
-/// `body` without its transfers, and without the bounds on its cost, which move with prices.
+/// Whether these Effects give anything away or mint, and do not merely cost a fee.
+pub(super) fn gives_away(effects: &Effects) -> bool {
+    let mut items = effects.items().iter();
+    items.any(|it| it.gives_away || it.is_opaque() || it.kind == EffectKind::Mint)
+}
+
+/// `body` without its transfers, the order of its lists, or the bounds on its cost, which move with prices.
 fn rest_of(body: &Body) -> Body {
+    fn sort(list: &mut [impl Message]) {
+        list.sort_by_cached_key(Message::encode_to_vec);
+    }
     let mut data = body.data.clone();
-    let mut memo = body.memo.clone();
     match &mut data {
         Some(Data::CryptoTransfer(_) | Data::TokenAirdrop(_)) => data = None,
         Some(Data::ContractCall(call)) => call.gas = 0,
         Some(Data::ContractCreateInstance(create)) => create.gas = 0,
+        Some(Data::TokenMint(mint)) => mint.metadata.sort(),
+        Some(Data::TokenBurn(burn)) => burn.serial_numbers.sort_unstable(),
+        Some(Data::TokenWipe(wipe)) => wipe.serial_numbers.sort_unstable(),
+        Some(Data::CryptoApproveAllowance(approve)) => {
+            (approve.nft_allowances.iter_mut()).for_each(|it| it.serial_numbers.sort_unstable());
+            sort(&mut approve.crypto_allowances);
+            sort(&mut approve.token_allowances);
+            sort(&mut approve.nft_allowances);
+        }
+        // A schedule does what its transaction does. Only a date that it waits for makes it another.
         Some(Data::ScheduleCreate(create)) => {
-            let inner = create
-                .scheduled_transaction_body
-                .take()
-                .map(schedule::unwrap);
-            memo += &hex::encode(rest_of(&inner.unwrap_or_default()).encode_to_vec());
+            let inner = create.scheduled_transaction_body.take();
+            let mut rest = rest_of(&inner.map(schedule::unwrap).unwrap_or_default());
+            if let Some(date) = create.expiration_time.filter(|_| create.wait_for_expiry) {
+                rest.memo += &format!("\0{}", date.seconds);
+            }
+            rest.memo += &(body.memo.clone() + &create.memo);
+            return rest;
         }
         _ => {}
     }
     Body {
-        memo,
+        memo: body.memo.clone(),
         data,
         ..Body::default()
     }

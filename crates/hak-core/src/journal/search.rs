@@ -22,7 +22,7 @@ const MAX_CALLS: usize = 10_000;
 pub(crate) struct Journal {
     pub(crate) store: Arc<dyn Store>,
     /// The same store, for code outside the kit.
-    pub(crate) reader: Arc<dyn Store>,
+    read_only: Arc<dyn Store>,
     /// Whether the owner chose the store. If not, no spend or audit entry is kept.
     pub(crate) keeps_records: bool,
     name: LedgerName,
@@ -33,12 +33,17 @@ pub(crate) struct Journal {
 impl Journal {
     pub(crate) fn new(network: Network, store: Arc<dyn Store>, keeps_records: bool) -> Self {
         Self {
-            reader: Arc::new(ReadOnly(store.clone())),
+            read_only: Arc::new(ReadOnly(store.clone())),
             name: LedgerName::new(network, keeps_records.then(|| store.clone())),
             store,
             keeps_records,
             upgraded: Mutex::default(),
         }
+    }
+
+    /// The store as hooks and programs may have it.
+    pub(crate) fn read_only(&self) -> &Arc<dyn Store> {
+        &self.read_only
     }
 
     /// The name under which this life of the network is kept in the store.

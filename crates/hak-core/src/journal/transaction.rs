@@ -7,7 +7,7 @@ use hak_payment::{Cost, Failure, KeptIf, Payment, Row, Step, StepState, Transact
 use prost::Message;
 
 use super::sameness;
-use crate::effects::{Effect, EffectKind, Effects, Measure};
+use crate::effects::{EffectKind, Effects, Measure};
 use crate::wire::Body;
 use crate::wire::envelope::{self, Stamp};
 use crate::{Error, Receipt, Result, TransactionId, codes};
@@ -31,14 +31,11 @@ const PASSING: [&str; 12] = [
 /// `body` as it is judged, with no costs yet.
 pub(crate) fn judged(body: &Body, effects: &Effects, independent: bool) -> Transaction {
     let bytes = body.encode_to_vec();
-    let gives_away = |effect: &Effect| {
-        effect.gives_away || effect.is_opaque() || effect.kind == EffectKind::Mint
-    };
     Transaction {
         body: BASE64_STANDARD.encode(&bytes),
         digest: envelope::digest(&bytes),
         independent,
-        gives_away: effects.items().iter().any(gives_away),
+        gives_away: sameness::gives_away(effects),
         is_plain: false,
         rows: sameness::rows(effects),
         allowances: sameness::allowances(effects),

@@ -143,7 +143,7 @@ impl Toolkit {
 
     /// The store, for reading the audit trail. Nothing can be written through this handle.
     pub fn store(&self) -> &Arc<dyn Store> {
-        &self.0.backend.journal.reader
+        self.0.backend.journal.read_only()
     }
 
     /// The name under which this life of the network is kept in the store.

@@ -74,7 +74,7 @@ pub(super) fn of(
         )),
         _ if payment.is_mended => failure(Error::new(
             codes::ALREADY_PAID,
-            "A corrected list has since paid the rest, so no more of this one will be sent.",
+            "A corrected list has replaced this one, so no more of it will be sent.",
         )),
         (_, Some((stop @ (Stop::Blocked { .. } | Stop::Failed(_)), reworded))) => {
             cause(stop, reworded)

@@ -124,10 +124,11 @@ pub(crate) fn display(units: U256, decimals: u32) -> String {
 
 /// Says `done`, unless the token declined by returning false, which ERC-20 allows.
 pub(crate) async fn unless_declined(done: String, receipt: &Receipt, cx: &Context) -> Output {
-    let returned = Execution::of(cx, receipt.transaction_id)
-        .await
-        .map(|execution| execution.returned());
-    if returned.is_some_and(|word| word == [0; 32]) {
+    let Some(execution) = Execution::of(cx, receipt.transaction_id).await else {
+        let message = "The transaction ran. The mirror node does not yet show whether the token accepted it or returned false, so check the balance, and do not send it again.";
+        return Output::new(message).with("unconfirmed", true);
+    };
+    if execution.returned() == [0; 32] {
         let message = "The transaction ran, but the token declined it by returning false, so nothing changed. Check the balance.";
         return Output::new(message).with("declined", true);
     }

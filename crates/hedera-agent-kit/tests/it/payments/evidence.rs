@@ -49,8 +49,8 @@ async fn a_mirror_that_could_not_show_a_transaction_does_not_prove_it_absent() {
             json["key"] = json!({ "_type": "ED25519", "key": "d75a980182b10ab7d54bfed3c964073a0ee172f3daa62325af021a68f707511a" });
         }
     };
-    let mirrors: [(fn(&str, &mut Value), bool); 3] = [
-        (short_history, false),
+    let mirrors = [
+        (short_history as fn(&str, &mut Value), false),
         (another_payer, false),
         (hide_transactions, true),
     ];

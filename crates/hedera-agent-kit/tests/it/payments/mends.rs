@@ -100,3 +100,24 @@ async fn a_row_that_is_only_scheduled_is_not_skipped() {
     );
     assert_eq!(received(&net.sandbox, GOOD), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_payroll_that_a_wallet_has_partly_sent_gives_bytes_for_the_rest() {
+    let net = Harness::new();
+    let builder = net.builder().plugins(plugins::all_plugins());
+    let kit = builder.mode(AgentMode::ReturnBytes).build().unwrap();
+    let mut payroll = list(&[(GOOD, 5)]);
+    payroll["idempotencyKey"] = "May".into();
+    let first = succeeded(send(&kit, payroll.clone()).await);
+    super::repeats::sign_and_send(&net, first.bytes().unwrap()).await;
+    status(&kit, "May").await;
+    assert_eq!(
+        succeeded(send(&kit, payroll.clone()).await).bytes(),
+        first.bytes()
+    );
+
+    net.wait(300);
+    let rest = succeeded(send(&kit, payroll).await);
+    super::repeats::sign_and_send(&net, rest.bytes().unwrap()).await;
+    assert_eq!((net.paid(), received(&net.sandbox, GOOD)), (1, 5 * HBAR));
+}

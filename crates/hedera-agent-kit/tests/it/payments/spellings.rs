@@ -27,6 +27,14 @@ fn respellings(net: &Harness) -> Vec<(&'static str, Value)> {
         ("transfer_hbar", json!({ "transfers": halves })),
         ("bulk_transfer", pay(5)),
         ("payout", json!({ "amount": 5 })),
+        (
+            "transfer_hbar",
+            with(
+                pay(5),
+                "schedulingParams",
+                json!({ "isScheduled": true, "adminKey": "true" }),
+            ),
+        ),
     ]
 }
 
@@ -273,4 +281,74 @@ async fn an_alias_that_the_mirror_does_not_show_yet_may_be_the_account_that_was_
     net.wait(61);
     failed(by_alias().await, "ALREADY_PAID");
     assert_eq!(crate::support::tinybars(&net.sandbox, "0.0.1024"), 6 * HBAR);
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_the_date_that_a_schedule_waits_for_makes_it_another_payment() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    let now = kit.context().now();
+    let schedule = |seconds, waits: bool| {
+        let at = (now + Duration::from_secs(seconds)).to_string();
+        let params = json!({ "isScheduled": true, "waitForExpiry": waits, "expirationTime": at });
+        kit.call("transfer_hbar", with(pay(5), "schedulingParams", params))
+    };
+    succeeded(schedule(3600, false).await);
+    failed(schedule(3660, false).await, "ALREADY_PAID");
+    failed(kit.call("transfer_hbar", pay(5)).await, "ALREADY_PAID");
+    assert_eq!(net.paid(), 5);
+    succeeded(schedule(600, true).await);
+    failed(schedule(600, true).await, "ALREADY_PAID");
+    succeeded(schedule(900, true).await);
+    net.wait(1000);
+    assert_eq!(net.paid(), 15);
+}
+
+#[tokio::test(start_paused = true)]
+async fn nfts_in_another_order_are_not_minted_again() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    let collection = json!({ "tokenName": "Art", "tokenSymbol": "ART" });
+    let created = succeeded(kit.call("create_non_fungible_token", collection).await);
+    let token = created.text("tokenId").unwrap();
+    let mint = |uris| {
+        kit.call(
+            "mint_non_fungible_token",
+            json!({ "tokenId": token, "uris": uris }),
+        )
+    };
+    succeeded(mint(["a", "b"]).await);
+    failed(mint(["b", "a"]).await, "ALREADY_PAID");
+    assert_eq!(
+        mirror(&net.sandbox, &format!("tokens/{token}"))["total_supply"],
+        "2"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_erc20_transfer_is_the_same_under_any_policy() {
+    let net = Harness::new();
+    let kit = full_kit(&net);
+    let coin = json!({ "tokenName": "Coin", "tokenSymbol": "C", "initialSupply": 100 });
+    let created = succeeded(kit.call("create_erc20", coin).await);
+    let token = created.text("contractId").unwrap();
+    let send = |to: &Value| json!({ "contractId": token, "recipientAddress": to, "amount": 5 });
+    succeeded(kit.call("transfer_erc20", send(&json!("0.0.1003"))).await);
+
+    let limit = policies::MaxAmountPolicy::new(policies::Limits::new([(token, 50)]).unwrap());
+    let builder = net.builder().plugins(plugins::all_plugins());
+    let kit = builder.policy(limit).build().unwrap();
+    let alias = &mirror(&net.sandbox, "accounts/0.0.1003")["evm_address"];
+    failed(
+        kit.call("transfer_erc20", send(alias)).await,
+        "ALREADY_PAID",
+    );
+    let asked = json!({ "accountId": "0.0.1003", "tokenId": token });
+    let held = succeeded(kit.call("get_account_token_balances_query", asked).await);
+    assert_eq!(
+        held.raw()["tokenBalances"]["tokens"][0]["display_balance"],
+        "5",
+        "{}",
+        held.to_json()
+    );
 }
