@@ -125,7 +125,10 @@ pub(crate) async fn heed_refusal(
     match answered.filter(|answered| answered.decision == Some(Decision::Deny)) {
         Some(answered) => {
             let id = String::from_utf8_lossy(&answered.approval_id);
-            kit.decide(&id, Decision::Deny, USER).await.map(drop)
+            match kit.decide(&id, Decision::Deny, USER).await {
+                Err(_) if is_used(kit, &id).await => Ok(()),
+                decided => decided.map(drop),
+            }
         }
         None => Ok(()),
     }
@@ -182,18 +185,23 @@ impl Questions {
 
         // The owner may have turned this off while the form was open.
         let counts = |decision: &Decision| *decision == Decision::Deny || self.are_on();
-        let Some(decision) = decision.filter(counts) else {
-            return Next::Report;
+        let is_decided = match decision.filter(counts) {
+            Some(decision) => (kit.decide(id, decision, USER).await)
+                .inspect_err(|error| tracing::warn!(%error, "the user's decision was not recorded"))
+                // If the approval has expired, the same call runs afresh.
+                .map_or(decision == Decision::Approve, |_| true),
+            None => false,
         };
-        if let Err(error) = kit.decide(id, decision, USER).await {
-            tracing::warn!(%error, "the user's decision was not recorded");
-            // The approval may have expired, and then the same call would run afresh.
-            if decision == Decision::Deny {
-                return Next::Report;
-            }
+        match is_decided || is_used(kit, id).await {
+            true => Next::Repeat,
+            false => Next::Report,
         }
-        Next::Repeat
     }
+}
+
+/// Whether the call was approved elsewhere and carried out while the form was open.
+async fn is_used(kit: &Toolkit, id: &str) -> bool {
+    (kit.approval(id).await).is_ok_and(|it| it.state == ApprovalState::Used)
 }
 
 async fn wait_for(

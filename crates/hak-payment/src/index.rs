@@ -190,7 +190,7 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
     let is_unfinished = (is_open || *phase == Phase::Abandoned) && !payment.is_mended;
     let has_more = is_unfinished && payment.steps.len() > 1;
     let executed = payment.steps.iter().filter(|step| step.is_executed());
-    let allowances = executed.flat_map(|step| &step.transaction.allowances);
+    let allowances = executed.flat_map(|step| step.transaction.allowances.keys());
     tags.extend(allowances.map(|it| (Tag::Allowance(it.clone()), None)));
     let sent = payment.steps.iter().filter(|step| step.may_have_executed());
     for (step, spelled) in

@@ -172,9 +172,9 @@ pub struct Transaction {
     /// Whom it pays.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rows: Vec<Row>,
-    /// The allowances that it sets, each in place of the last.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub allowances: Vec<String>,
+    /// The allowances that it sets, each with its new setting.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub allowances: BTreeMap<String, String>,
     /// What budgets count for it.
     pub costs: Vec<Cost>,
     /// The part of its fee, in tinybars, that a schedule charges only when it runs.

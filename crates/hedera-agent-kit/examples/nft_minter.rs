@@ -93,7 +93,7 @@ async fn work(kit: &Toolkit, badges: &str, news: &str) -> u64 {
         let mint = kit
             .call(
                 "mint_non_fungible_token_tool",
-                json!({ "tokenId": badges, "uris": ["ipfs://badge"] }),
+                json!({ "tokenId": badges, "uris": [format!("ipfs://badge/{count}")] }),
             )
             .await;
         if !mint.is_success() {

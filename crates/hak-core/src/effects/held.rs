@@ -1,6 +1,8 @@
 //! The transactions inside a plan's schedules and batches.
 
+use crate::id::ledger_time;
 use crate::network::{not_found, records};
+use crate::wire::convert;
 use crate::wire::convert::Numbered;
 use crate::wire::envelope::decode_whole;
 use crate::wire::{Body, Data, pb, schedule};
@@ -48,6 +50,21 @@ async fn inside(data: &Data, cx: &Context) -> Result<Vec<Option<Body>>> {
 
 pub(crate) fn scheduled(record: &records::Schedule) -> Option<Body> {
     decode_whole(&record.body_bytes()?).map(schedule::unwrap)
+}
+
+/// A transaction that would make the same schedule.
+pub(crate) fn creation(record: &records::Schedule) -> Option<Body> {
+    let expiry = record.expiration_time.as_deref().and_then(ledger_time);
+    let create = pb::ScheduleCreateTransactionBody {
+        scheduled_transaction_body: Some(decode_whole(&record.body_bytes()?)?),
+        expiration_time: expiry.map(convert::to_wire_time),
+        wait_for_expiry: record.wait_for_expiry == Some(true),
+        ..Default::default()
+    };
+    Some(Body {
+        data: Some(Data::ScheduleCreate(create)),
+        ..Body::default()
+    })
 }
 
 pub(super) fn batched(bytes: &[u8]) -> Option<Body> {

@@ -4,6 +4,7 @@
 //! the facts that it lacks; [`assess`] fetches those that the policies need and reads again.
 
 mod acts;
+pub(crate) mod allowances;
 mod caps;
 mod effect;
 mod facts;
@@ -27,7 +28,7 @@ pub use self::names::{Asset, Party, Subject};
 pub use self::needs::Needs;
 pub(crate) use self::words::alias;
 use crate::wire::Body;
-use crate::{Amount, Context, EntityId, HBAR_DECIMALS, Result};
+use crate::{AgentMode, Amount, Context, EntityId, HBAR_DECIMALS, Result};
 
 /// What transactions give away. The default is none at all, as for a query. Its JSON is the
 /// `effects` key of results and audit entries, and is read back from the journal.
@@ -62,15 +63,19 @@ struct Fees {
 }
 
 /// The Effects of each of `bodies`, completed from the mirror node as far as `needs` asks.
-/// A failed look-up is an error. With no needs it asks only whether each alias has an account,
-/// and does without the answer.
+/// A failed look-up is an error. With no needs it asks only what tells a repeat from a new
+/// payment, and does without the answer.
 pub(crate) async fn assess(bodies: &[Body], needs: &Needs, cx: &Context) -> Result<Vec<Effects>> {
     let is_complete = needs.complete_effects || !needs.contracts.is_empty();
     let is_needed = |want: &Want| is_complete || (needs.fee_estimate && want.bears_on_fees());
     let mut facts = Facts::new(needs, cx).await?;
-    let is_wanted = |want: &Want| is_needed(want) || matches!(want, Want::Alias(_));
+    let is_wanted = |want: &Want| match want {
+        Want::Alias(_) => true,
+        Want::Topic(_) | Want::Schedule(_) if cx.mode() == AgentMode::Autonomous => true,
+        _ => is_needed(want),
+    };
     let readings = match facts.read(bodies, is_wanted, cx).await {
-        Err(_) if !is_complete && !needs.fee_estimate => facts.read(bodies, is_needed, cx).await?,
+        Err(_) if !is_complete => facts.read(bodies, is_needed, cx).await?,
         readings => readings?,
     };
     let mut all: Vec<_> = readings

@@ -101,9 +101,8 @@ pub(crate) async fn learn_accounts(backend: &Arc<Backend>, id: &str) -> Result<S
 
     let bodies = transaction::bodies(&payment.steps)?;
     let effects = transaction::effects(&payment.effects);
-    let intent = |skipped| sameness::intent(&bodies, &effects, &accounts, skipped);
-    let intents = [intent(&[]), intent(&payment.request.skipped)];
-    let intents = intents.into_iter().flatten().collect();
+    let intents = |skipped| sameness::intents(&bodies, &effects, &accounts, skipped);
+    let intents = [intents(&[]), intents(&payment.request.skipped)].concat();
     let mut driver = Driver::new(backend, stored);
     Box::pin(driver.commit(&Event::AliasesResolved { accounts, intents })).await?;
     Ok(driver.stored)

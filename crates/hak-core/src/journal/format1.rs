@@ -162,7 +162,7 @@ pub(super) fn upgrade(row: &CallRow) -> Result<Payment> {
         "scheduling": old.scheduling,
         "caller": old.caller,
     });
-    let intent = sameness::intent(
+    let intents = sameness::intents(
         &bodies,
         &transaction::effects(&old.effects),
         &[].into(),
@@ -170,7 +170,7 @@ pub(super) fn upgrade(row: &CallRow) -> Result<Payment> {
     );
     let request = Request {
         fingerprint: sameness::fingerprint(&old.tool, &old.params),
-        intents: intent.into_iter().collect(),
+        intents,
         tool: old.tool,
         kind,
         owner: row.scope.payer.clone(),

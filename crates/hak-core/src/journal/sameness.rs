@@ -8,7 +8,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::effects::{Effect, EffectKind, Effects, Party};
-use crate::wire::{Body, Data, schedule};
+use crate::wire::{Body, Data, pb, schedule};
 use crate::{Address, Asset};
 
 /// The same for two calls of one tool with the same parameters, in whatever order.
@@ -19,33 +19,60 @@ pub(crate) fn fingerprint(method: &str, params: &Value) -> String {
     hex::encode(digest.finalize())
 }
 
-/// The same for two calls that would do the same thing, however they are spelled. `accounts`
-/// replaces aliases, and the `skipped` rows count as if they were paid too. `None` for a plan that says too little, such as one that only makes the file
-/// for a contract: its normalised parameters must stand for it.
-pub(crate) fn intent(
+/// Digests that two calls share if they would do the same thing, however they are spelled.
+/// `accounts` replaces aliases, and the `skipped` rows count as if they were paid too. There is
+/// none for a plan that says too little, such as one that only makes the file for a contract: its
+/// normalised parameters must stand for it.
+pub(crate) fn intents(
     bodies: &[Body],
     effects: &Effects,
     accounts: &BTreeMap<String, String>,
     skipped: &[Row],
-) -> Option<String> {
+) -> Vec<String> {
     if !gives_away(effects) {
-        return None;
+        return Vec::new();
     }
     // A payroll in another order falls into other transactions, so transfers count as one set.
     let mut rests: Vec<_> = bodies.iter().map(rest_of).collect();
     rests.dedup_by(|a, b| a.data.is_none() && a == b);
-    let mut digest = Sha256::new();
-    for rest in &rests {
-        digest.update(rest.encode_length_delimited_to_vec());
+    let transfers = transfers(effects, accounts, skipped);
+    let digest = |rests: &[Body], transfers: &str| {
+        let rests = rests.iter().flat_map(Body::encode_length_delimited_to_vec);
+        hex::encode(
+            Sha256::new_with_prefix(rests.collect::<Vec<_>>())
+                .chain_update(transfers)
+                .finalize(),
+        )
+    };
+    match &rests[..] {
+        // How much of a contract call is decoded depends on the policies, so its body stands for
+        // it. One that only moves a token is also the plain transfer of that token.
+        [
+            rest @ Body {
+                data: Some(Data::ContractCall(call)),
+                ..
+            },
+        ] => {
+            let is_transfer = call.amount == 0 && !transfers.is_empty();
+            let plain = [Body {
+                data: None,
+                ..rest.clone()
+            }];
+            let as_transfer = is_transfer.then(|| digest(&plain, &transfers));
+            [digest(&rests, "")]
+                .into_iter()
+                .chain(as_transfer)
+                .collect()
+        }
+        _ => vec![digest(&rests, &transfers)],
     }
-    // A contract call's body says all, and how much of it Effects believe depends on the policies.
-    if (rests.iter()).all(|rest| matches!(rest.data, Some(Data::ContractCall(_)))) {
-        return Some(hex::encode(digest.finalize()));
-    }
+}
 
+/// What each party sends and gets of each asset, a line each.
+fn transfers(effects: &Effects, accounts: &BTreeMap<String, String>, skipped: &[Row]) -> String {
     let name = |party: Option<Party>| party.map(name_of).unwrap_or_default();
     let mut transfers = Vec::new();
-    for effect in (effects.items().iter()).filter(|it| is_payment(it) && !it.is_claimed) {
+    for effect in effects.items().iter().filter(|it| is_payment(it)) {
         let transfer = |(asset, amount)| (asset, name(effect.from), name(effect.to), amount);
         transfers.extend(amounts(effect).into_iter().map(transfer));
     }
@@ -69,10 +96,8 @@ pub(crate) fn intent(
         let (_, got) = balances.entry((asset, account(to))).or_default();
         *got = got.saturating_add(amount);
     }
-    for ((asset, party), (sent, got)) in balances {
-        digest.update(format!("{asset} {party} {sent} {got}\n"));
-    }
-    Some(hex::encode(digest.finalize()))
+    let line = |((asset, party), (sent, got))| format!("{asset} {party} {sent} {got}\n");
+    balances.into_iter().map(line).collect()
 }
 
 /// Whether these Effects give anything away or mint, and do not merely cost a fee.
@@ -83,14 +108,21 @@ pub(super) fn gives_away(effects: &Effects) -> bool {
 
 /// `body` without its transfers, the order of its lists, or the bounds on its cost, which move with prices.
 fn rest_of(body: &Body) -> Body {
-    fn sort(list: &mut [impl Message]) {
-        list.sort_by_cached_key(Message::encode_to_vec);
-    }
     let mut data = body.data.clone();
     match &mut data {
         Some(Data::CryptoTransfer(_) | Data::TokenAirdrop(_)) => data = None,
         Some(Data::ContractCall(call)) => call.gas = 0,
         Some(Data::ContractCreateInstance(create)) => create.gas = 0,
+        // A funded account is the same gift whatever its settings.
+        Some(Data::CryptoCreateAccount(create)) => {
+            create.key.iter_mut().for_each(sort_keys);
+            *create = pb::CryptoCreateTransactionBody {
+                key: create.key.take(),
+                initial_balance: create.initial_balance,
+                memo: create.memo.clone(),
+                ..Default::default()
+            };
+        }
         Some(Data::TokenMint(mint)) => mint.metadata.sort(),
         Some(Data::TokenBurn(burn)) => burn.serial_numbers.sort_unstable(),
         Some(Data::TokenWipe(wipe)) => wipe.serial_numbers.sort_unstable(),
@@ -119,6 +151,23 @@ fn rest_of(body: &Body) -> Body {
     }
 }
 
+fn sort(list: &mut [impl Message]) {
+    list.sort_by_cached_key(Message::encode_to_vec);
+}
+
+fn sort_keys(key: &mut pb::Key) {
+    if let Some(
+        pb::key::Key::KeyList(list)
+        | pb::key::Key::ThresholdKey(pb::ThresholdKey {
+            keys: Some(list), ..
+        }),
+    ) = &mut key.key
+    {
+        list.keys.iter_mut().for_each(sort_keys);
+        sort(&mut list.keys);
+    }
+}
+
 /// Whom one transaction pays, custom fees aside. New supply and a new account's balance count too.
 pub(crate) fn rows(effects: &Effects) -> Vec<Row> {
     let mut rows = BTreeSet::new();
@@ -139,25 +188,6 @@ pub(crate) fn rows(effects: &Effects) -> Vec<Row> {
         }));
     }
     rows.into_iter().collect()
-}
-
-/// Stands for every allowance, since a revocation's Effects do not say which it ends.
-pub(crate) const ANY_ALLOWANCE: &str = "revoked";
-
-/// Names each allowance that one transaction sets. An NFT has one spender at a time.
-pub(crate) fn allowances(effects: &Effects) -> Vec<String> {
-    let mut names = BTreeSet::new();
-    for effect in effects.items() {
-        names.extend(effect.is_revocation().then(|| ANY_ALLOWANCE.to_owned()));
-        if let (EffectKind::Allowance, Some(asset), Some(owner), Some(spender)) =
-            (effect.kind, effect.asset, effect.from, effect.to)
-        {
-            let of = format!("{} {asset}", name_of(owner));
-            names.extend(effect.serials.iter().map(|serial| format!("{of}#{serial}")));
-            names.extend((effect.serials.is_empty()).then(|| format!("{of} {}", name_of(spender))));
-        }
-    }
-    names.into_iter().collect()
 }
 
 /// The row of a fungible payment.

@@ -7,7 +7,7 @@ use hak_payment::{Cost, Failure, KeptIf, Payment, Row, Step, StepState, Transact
 use prost::Message;
 
 use super::sameness;
-use crate::effects::{EffectKind, Effects, Measure};
+use crate::effects::{EffectKind, Effects, Measure, allowances};
 use crate::wire::Body;
 use crate::wire::envelope::{self, Stamp};
 use crate::{Error, Receipt, Result, TransactionId, codes};
@@ -38,7 +38,7 @@ pub(crate) fn judged(body: &Body, effects: &Effects, independent: bool) -> Trans
         gives_away: sameness::gives_away(effects),
         is_plain: false,
         rows: sameness::rows(effects),
-        allowances: sameness::allowances(effects),
+        allowances: allowances::settings(body, effects),
         costs: Vec::new(),
         deferred_fee: effects.deferred_fee(),
     }

@@ -17,7 +17,6 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Whether a schedule has run, with what result, and whether it can still be cancelled.
 #[derive(Clone, Debug)]
-#[doc(hidden)]
 pub struct ScheduleStatus {
     id: EntityId,
     state: State,

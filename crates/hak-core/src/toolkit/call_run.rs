@@ -15,7 +15,6 @@ use super::quotas::QuotaCheck;
 use super::request::ReadCall;
 use crate::contain::contained;
 use crate::gate::Stop;
-use crate::journal::sameness;
 use crate::params::scheduling::{self, Scheduling};
 use crate::rules::View;
 use crate::tool::Normalised;
@@ -85,11 +84,6 @@ impl CallRun {
         self.normalised
             .get()
             .is_some_and(|(_, is_scheduled)| *is_scheduled)
-    }
-
-    /// The same for two calls of this tool whose parameters mean the same.
-    pub(super) fn normalised_digest(&self) -> String {
-        sameness::fingerprint(self.entry.method(), self.stage_3().normalised_params)
     }
 
     pub(super) fn stage_1(&self) -> PreToolExecution<'_> {

@@ -16,6 +16,7 @@ mod catalog;
 mod definitions;
 mod dry_run;
 mod guard;
+mod intent;
 mod judge;
 mod mend;
 mod query;

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hak_payment::{
-    Event, Json, Kind, MatchedBy, Periods, Phase, Repeat, Request, Tag, TagQuery, lookups,
-    on_repeat, row_guards,
+    Event, Json, Kind, MatchedBy, Periods, Repeat, Request, Tag, TagQuery, lookups, on_repeat,
+    row_guards,
 };
 use jiff::{SignedDuration, Timestamp};
 
 use super::answer::Caller;
 use super::call_run::CallRun;
 use super::catalog::KEY_PARAM;
+use super::intent::signed_schedule;
 use super::judge::Assessed;
 use super::report;
 use super::request::PaidRows;
@@ -22,7 +23,7 @@ use crate::gate::{Driver, RepeatGuard, Run, aliases};
 use crate::journal::{StoredPayment, sameness, transaction};
 use crate::store::Holder;
 use crate::text::quote;
-use crate::{Error, Result, ScheduleStatus, codes};
+use crate::{EntityId, Error, Result, codes};
 
 /// The search for the call that a new one repeats.
 pub(super) struct Search<'a> {
@@ -34,6 +35,8 @@ pub(super) struct Search<'a> {
     key_holder: Option<StoredPayment>,
     /// The guards on its rows, if another call holds any of them.
     held_rows: Vec<TagQuery>,
+    /// The schedule that it signs.
+    signs: Option<EntityId>,
 }
 
 /// An earlier call that a new one turns out to be.
@@ -67,6 +70,7 @@ impl<'a> Search<'a> {
             guard: RepeatGuard::default(),
             key_holder: None,
             held_rows: Vec::new(),
+            signs: None,
         })
     }
 
@@ -106,14 +110,13 @@ impl<'a> Search<'a> {
     /// Looks by what the call would do, and notes whether its rows are free to pay.
     pub(super) async fn by_effects(&mut self, plan: &Assessed) -> Result<Option<Earlier>> {
         let backend = &self.call_run.kit.0.backend;
-        let intent = sameness::intent(&plan.plan.bodies, &plan.effects, &[].into(), &[]);
-        let intent = intent.unwrap_or_else(|| self.call_run.normalised_digest());
+        let intents = self.call_run.intents(plan).await;
         let request = Arc::make_mut(&mut self.new.payment.request);
-        if intent != request.fingerprint {
-            request.intents.push(intent.clone());
-        }
+        let others = intents.iter().filter(|it| **it != request.fingerprint);
+        request.intents.extend(others.cloned());
+        self.signs = signed_schedule(&plan.plan.bodies);
         if let Some(holder) = self.key_holder.take() {
-            return self.respelled(holder, &intent).await.map(Some);
+            return self.respelled(holder, &intents).await.map(Some);
         }
 
         let (same, periods) = (self.same_thing(), self.call_run.periods());
@@ -155,10 +158,11 @@ impl<'a> Search<'a> {
     }
 
     /// The call with the same key, if it does the same thing in other words.
-    async fn respelled(&mut self, holder: StoredPayment, intent: &String) -> Result<Earlier> {
+    async fn respelled(&mut self, holder: StoredPayment, intents: &[String]) -> Result<Earlier> {
         let backend = &self.call_run.kit.0.backend;
         let holder = Box::pin(aliases::learn_accounts(backend, &holder.id)).await?;
-        let is_same = holder.payment.request.intents.contains(intent);
+        let is_same = (holder.payment.request.intents.iter()).any(|it| intents.contains(it))
+            && !self.call_run.is_undone(&holder).await?;
         let earlier = self.earlier(holder, MatchedBy::Name).await?;
         match is_same && earlier.repeat != Repeat::RunsAfresh {
             true => Ok(earlier),
@@ -263,7 +267,15 @@ impl<'a> Search<'a> {
         let mut driver = Driver::open(&kit.backend, stored).await?;
         driver.save().await?;
         let mut repeat = on_repeat(driver.payment(), by, kit.repeat_window, driver.now());
-        if by == MatchedBy::Sameness && self.call_run.is_undone(&driver.stored).await? {
+        // Signing the schedule that a call made goes on with that call's payment.
+        let mut made = driver
+            .payment()
+            .steps
+            .iter()
+            .filter_map(transaction::receipt);
+        let goes_on = self.signs.is_some() && made.any(|it| it.schedule_id == self.signs);
+        if by == MatchedBy::Sameness && (goes_on || self.call_run.is_undone(&driver.stored).await?)
+        {
             repeat = Repeat::RunsAfresh;
         }
         Ok(Earlier { driver, repeat, by })
@@ -315,28 +327,6 @@ impl CallRun {
         }
         self.tell_hooks(Some(driver.payment()), result, "already_paid")
             .await
-    }
-
-    /// Whether what a success gave away has since been taken back or replaced, so that the same call
-    /// again is no repeat of it: an allowance that was set again, or a schedule that came to nothing.
-    async fn is_undone(&self, earlier: &StoredPayment) -> Result<bool> {
-        let (payment, journal) = (&earlier.payment, &self.kit.0.backend.journal);
-        let ([step], Phase::Succeeded { .. }) = (&payment.steps[..], &payment.phase) else {
-            return Ok(false);
-        };
-        if let Some(schedule) = transaction::receipt(step).and_then(|it| it.schedule_id) {
-            let status = ScheduleStatus::of(schedule, &self.context).await;
-            return Ok(status.is_ok_and(|status| status.came_to_nothing()));
-        }
-        let mut names = step.transaction.allowances.clone();
-        if names.is_empty() || !step.transaction.rows.is_empty() {
-            return Ok(false);
-        }
-        names.push(sameness::ANY_ALLOWANCE.to_owned());
-        let since = |name| (Tag::Allowance(name), payment.moved_at);
-        let setters: Vec<_> = names.into_iter().map(since).collect();
-        let setters = journal.holders(&earlier.scope, &setters).await?;
-        Ok(setters.iter().any(|it| it.call > earlier.id))
     }
 
     fn periods(&self) -> Periods {

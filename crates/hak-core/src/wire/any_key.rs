@@ -14,7 +14,6 @@ use crate::{Error, PublicKey, Result};
 /// One public key is serialised as [`PublicKey`] is, and any other as `{"protobufEncoded": hex}`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "Stored", try_from = "Stored")]
-#[doc(hidden)]
 pub struct AnyKey(pb::Key);
 
 #[derive(Serialize, Deserialize)]

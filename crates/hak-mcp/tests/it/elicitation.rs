@@ -146,3 +146,20 @@ async fn a_refusal_that_comes_too_late_runs_nothing() {
         "APPROVAL_CLOSED"
     );
 }
+
+#[tokio::test]
+async fn a_refusal_of_what_the_owner_has_paid_meanwhile_is_told_of_the_payment() {
+    let sandbox = Sandbox::ephemeral();
+    let ask = json!({ "type": "max_amount", "limits": { "HBAR": "10" }, "action": "ask" });
+    let kit = with_policy(kit(&sandbox), ask).build().unwrap();
+    let mut pipe = Pipe::initialized(McpServer::new(kit.clone()).elicit(true)).await;
+    let form = pipe.ask(pay(1, 20)).await;
+    let waiting = kit.open_calls().await.unwrap().remove(0);
+    let id = kit.call(&waiting.tool, waiting.params).await;
+    kit.approve(id.text("approvalId").unwrap(), "owner")
+        .await
+        .unwrap();
+    let decline = json!({ "jsonrpc": "2.0", "id": form["id"], "result": { "action": "decline" } });
+    assert_eq!(raw(&pipe.ask(decline).await)["status"], "SUCCESS");
+    assert_eq!(received(&sandbox), 20 * HBAR);
+}

@@ -138,7 +138,6 @@ pub(super) struct AgentTable {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct HttpSettings {
     /// Origins of web pages that may call the server, such as `https://app.example.com`.
     pub allowed_origins: Vec<String>,
@@ -148,7 +147,6 @@ pub struct HttpSettings {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Example {
     /// What the example shows.
     pub name: Option<String>,
@@ -167,7 +165,6 @@ pub struct Example {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
-#[doc(hidden)]
 pub enum Expected {
     /// It goes ahead.
     Allow,

@@ -203,7 +203,6 @@ impl Config {
     }
 
     /// Where the store is.
-    #[doc(hidden)]
     pub fn store_location(&self) -> &StoreLocation {
         &self.loaded.store.location
     }
@@ -273,7 +272,6 @@ impl Config {
     }
 
     /// The `[[example]]` calls.
-    #[doc(hidden)]
     pub fn examples(&self) -> &[Example] {
         &self.loaded.file.example
     }
@@ -289,7 +287,6 @@ impl Config {
     }
 
     /// The `[http]` table.
-    #[doc(hidden)]
     pub fn http(&self) -> &HttpSettings {
         &self.loaded.file.http
     }

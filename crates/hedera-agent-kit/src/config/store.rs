@@ -15,7 +15,6 @@ const FILE: &str = "hak.sqlite";
 /// Where the journal, budgets, approvals and audit trail are kept.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub enum StoreLocation {
     /// In this SQLite file.
     Sqlite(PathBuf),

@@ -4,6 +4,7 @@ mod approvals;
 mod budgets;
 mod clocks;
 mod evidence;
+mod gifts;
 mod hang_ups;
 mod journal;
 mod ledgers;

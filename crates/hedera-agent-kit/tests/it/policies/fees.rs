@@ -130,6 +130,27 @@ async fn a_paid_topic_counts_against_limits_and_lists() {
     passes(&cap(6), POST, message).await;
 }
 
+#[tokio::test]
+async fn a_repeated_message_to_a_paid_topic_pays_once_under_a_policy_that_looks_nothing_up() {
+    let world = World::new();
+    let message = json!({ "topicId": world.paid_topic(7 * HBAR).await, "message": "hello" });
+    let builder = world.builder(&json!({ "type": "rate_limit", "max": 10, "per": "1h" }));
+    let kit = builder
+        .repeat_window(std::time::Duration::from_hours(1))
+        .build()
+        .unwrap();
+    let before = crate::support::tinybars(&world.sandbox, DAVE);
+    assert!(kit.call(POST, message.clone()).await.is_success());
+    assert_eq!(
+        kit.call(POST, message).await.error_code(),
+        Some("ALREADY_PAID")
+    );
+    assert_eq!(
+        crate::support::tinybars(&world.sandbox, DAVE) - before,
+        7 * HBAR
+    );
+}
+
 /// The topic's owner, who raises its fee just after the message has been judged.
 struct RaisesFee(Toolkit, String);
 

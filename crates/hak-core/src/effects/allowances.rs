@@ -1,0 +1,50 @@
+//! The allowances that a transaction sets, by which a grant is known to have been replaced.
+
+use std::collections::BTreeMap;
+
+use super::{EffectKind, Effects, Subject};
+use crate::wire::{Body, Data, schedule};
+
+/// The setting of a call that adds to an allowance. Nothing replaces what it gave.
+pub(crate) const INCREASED: &str = "more";
+const REVOKED: &str = "none";
+/// The selector of `increaseAllowance(address,uint256)`.
+const INCREASE: [u8; 4] = [0x39, 0x50, 0x93, 0x51];
+
+/// The name of each allowance that one transaction sets, with its setting. A collection's
+/// allowances on single NFTs count as one.
+pub(crate) fn settings(body: &Body, effects: &Effects) -> BTreeMap<String, String> {
+    let mut settings = BTreeMap::new();
+    for effect in effects.items() {
+        let revoked = effect.is_revocation().then_some(effect.subject);
+        settings.extend(
+            match (revoked, effect.kind, effect.asset, effect.from, effect.to) {
+                (Some(Some(Subject::Token(Some(token)))), ..) => {
+                    Some((token.to_string(), REVOKED.to_owned()))
+                }
+                (Some(_), ..) => {
+                    Some((effect.note.replace("revokes the ", ""), REVOKED.to_owned()))
+                }
+                (None, EffectKind::Allowance, Some(asset), Some(owner), Some(spender)) => {
+                    let name = format!("allowance of {spender} for {asset} from {owner}");
+                    Some(match (&effect.serials[..], effect.units()) {
+                        ([], _) if is_increase(body) => (name, INCREASED.to_owned()),
+                        ([], units) => (name, units.map_or("all".to_owned(), |it| it.to_string())),
+                        (serials, _) => (asset.to_string(), format!("{spender} {serials:?}")),
+                    })
+                }
+                _ => None,
+            },
+        );
+    }
+    settings
+}
+
+fn is_increase(body: &Body) -> bool {
+    match &body.data {
+        Some(Data::ContractCall(call)) => call.function_parameters.starts_with(&INCREASE),
+        Some(Data::ScheduleCreate(create)) => (create.scheduled_transaction_body.clone())
+            .is_some_and(|inner| is_increase(&schedule::unwrap(inner))),
+        _ => false,
+    }
+}

@@ -1,0 +1,86 @@
+//! What a call means to do, and whether an earlier call that did the same still stands.
+
+use hak_payment::{Phase, Tag};
+
+use super::call_run::CallRun;
+use super::judge::Assessed;
+use crate::effects::{allowances, held};
+use crate::journal::{StoredPayment, sameness, transaction};
+use crate::network::records;
+use crate::wire::convert::Numbered;
+use crate::wire::{Body, Data};
+use crate::{EntityId, Result, ScheduleStatus};
+
+impl CallRun {
+    /// The digests by which this call is matched with others that do the same.
+    pub(super) async fn intents(&self, assessed: &Assessed) -> Vec<String> {
+        let of = |bodies: &[Body]| sameness::intents(bodies, &assessed.effects, &[].into(), &[]);
+        let mut intents = of(&assessed.plan.bodies);
+        // A signature does what the schedule does.
+        if let Some(id) = signed_schedule(&assessed.plan.bodies)
+            .filter(|_| !assessed.effects.timings().is_empty())
+        {
+            let path = format!("/api/v1/schedules/{id}");
+            let record = self
+                .context
+                .mirror()
+                .look_up::<records::Schedule>(&path)
+                .await;
+            let creation = record.ok().flatten().and_then(|it| held::creation(&it));
+            intents.extend(creation.into_iter().flat_map(|body| of(&[body])));
+        }
+        if intents.is_empty() {
+            let mut params = self.stage_3().normalised_params.clone();
+            params.as_object_mut().map(|it| it.shift_remove("gas"));
+            intents.push(sameness::fingerprint(self.entry.method(), &params));
+        }
+        intents
+    }
+
+    /// Whether what a success gave away has since been taken back or replaced, so that the same call
+    /// again is no repeat of it: a schedule that came to nothing, or an allowance that was set otherwise.
+    pub(super) async fn is_undone(&self, earlier: &StoredPayment) -> Result<bool> {
+        let (payment, journal) = (&earlier.payment, &self.kit.0.backend.journal);
+        let ([step], Phase::Succeeded { .. }) = (&payment.steps[..], &payment.phase) else {
+            return Ok(false);
+        };
+        let made = transaction::receipt(step).and_then(|it| it.schedule_id);
+        if let Some(schedule) = made.or(signed_schedule(&transaction::bodies([step])?)) {
+            match ScheduleStatus::of(schedule, &self.context).await {
+                Ok(status) if status.came_to_nothing() => return Ok(true),
+                Ok(status) if status.state() == "executed" => {}
+                _ => return Ok(false),
+            }
+        }
+
+        let own = &step.transaction.allowances;
+        let is_increase = own.values().any(|it| it == allowances::INCREASED);
+        if own.is_empty() || is_increase || !step.transaction.rows.is_empty() {
+            return Ok(false);
+        }
+        let since = |name: &String| (Tag::Allowance(name.clone()), payment.moved_at);
+        let tags: Vec<_> = own.keys().map(since).collect();
+        let setters = journal.holders(&earlier.scope, &tags).await?;
+        for setter in setters.iter().filter(|it| it.call > earlier.id) {
+            let steps = journal.by_id(&setter.call).await?.payment.steps;
+            let mut later = steps.iter().flat_map(|it| &it.transaction.allowances);
+            if later.any(|(name, setting)| own.get(name).is_some_and(|it| it != setting)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// The schedule that a plan signs, if that is all that it does.
+pub(super) fn signed_schedule(bodies: &[Body]) -> Option<EntityId> {
+    match bodies {
+        [
+            Body {
+                data: Some(Data::ScheduleSign(sign)),
+                ..
+            },
+        ] => sign.schedule_id.entity(),
+        _ => None,
+    }
+}
