@@ -8,7 +8,8 @@ use crate::wire::{Body, Data, schedule};
 /// The setting of a call that adds to an allowance. Nothing replaces what it gave.
 pub(crate) const INCREASED: &str = "more";
 const REVOKED: &str = "none";
-/// The selector of `increaseAllowance(address,uint256)`.
+/// The selectors of `approve` and `increaseAllowance`, each of `(address,uint256)`.
+const APPROVE: [u8; 4] = [0x09, 0x5e, 0xa7, 0xb3];
 const INCREASE: [u8; 4] = [0x39, 0x50, 0x93, 0x51];
 
 /// The name of each allowance that one transaction sets, with its setting. A collection's
@@ -28,7 +29,7 @@ pub(crate) fn settings(body: &Body, effects: &Effects) -> BTreeMap<String, Strin
                 (None, EffectKind::Allowance, Some(asset), Some(owner), Some(spender)) => {
                     let name = format!("allowance of {spender} for {asset} from {owner}");
                     Some(match (&effect.serials[..], effect.units()) {
-                        ([], _) if is_increase(body) => (name, INCREASED.to_owned()),
+                        ([], _) if calls(body, INCREASE) => (name, INCREASED.to_owned()),
                         ([], units) => (name, units.map_or("all".to_owned(), |it| it.to_string())),
                         (serials, _) => (asset.to_string(), format!("{spender} {serials:?}")),
                     })
@@ -40,11 +41,16 @@ pub(crate) fn settings(body: &Body, effects: &Effects) -> BTreeMap<String, Strin
     settings
 }
 
-fn is_increase(body: &Body) -> bool {
+/// Whether its number is an amount or an NFT, which only the contract can say.
+pub(super) fn is_erc_approval(body: &Body) -> bool {
+    calls(body, APPROVE)
+}
+
+fn calls(body: &Body, selector: [u8; 4]) -> bool {
     match &body.data {
-        Some(Data::ContractCall(call)) => call.function_parameters.starts_with(&INCREASE),
+        Some(Data::ContractCall(call)) => call.function_parameters.starts_with(&selector),
         Some(Data::ScheduleCreate(create)) => (create.scheduled_transaction_body.clone())
-            .is_some_and(|inner| is_increase(&schedule::unwrap(inner))),
+            .is_some_and(|inner| calls(&schedule::unwrap(inner), selector)),
         _ => false,
     }
 }

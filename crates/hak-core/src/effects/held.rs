@@ -57,6 +57,7 @@ pub(crate) fn creation(record: &records::Schedule) -> Option<Body> {
     let expiry = record.expiration_time.as_deref().and_then(ledger_time);
     let create = pb::ScheduleCreateTransactionBody {
         scheduled_transaction_body: Some(decode_whole(&record.body_bytes()?)?),
+        memo: record.memo.clone().unwrap_or_default(),
         expiration_time: expiry.map(convert::to_wire_time),
         wait_for_expiry: record.wait_for_expiry == Some(true),
         ..Default::default()

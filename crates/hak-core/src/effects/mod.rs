@@ -69,10 +69,15 @@ pub(crate) async fn assess(bodies: &[Body], needs: &Needs, cx: &Context) -> Resu
     let is_complete = needs.complete_effects || !needs.contracts.is_empty();
     let is_needed = |want: &Want| is_complete || (needs.fee_estimate && want.bears_on_fees());
     let mut facts = Facts::new(needs, cx).await?;
-    let is_wanted = |want: &Want| match want {
-        Want::Alias(_) => true,
-        Want::Topic(_) | Want::Schedule(_) if cx.mode() == AgentMode::Autonomous => true,
-        _ => is_needed(want),
+    let tells_a_repeat = |want: &Want| match want {
+        Want::Topic(_) | Want::Schedule(_) => true,
+        Want::Contract(_) | Want::Standard(..) => bodies.iter().any(allowances::is_erc_approval),
+        _ => false,
+    };
+    let is_wanted = |want: &Want| {
+        is_needed(want)
+            || matches!(want, Want::Alias(_))
+            || (cx.mode() == AgentMode::Autonomous && tells_a_repeat(want))
     };
     let readings = match facts.read(bodies, is_wanted, cx).await {
         Err(_) if !is_complete => facts.read(bodies, is_needed, cx).await?,

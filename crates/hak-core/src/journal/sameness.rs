@@ -102,7 +102,13 @@ fn transfers(effects: &Effects, accounts: &BTreeMap<String, String>, skipped: &[
 
 /// Whether these Effects give anything away or mint, and do not merely cost a fee.
 pub(super) fn gives_away(effects: &Effects) -> bool {
-    let mut items = effects.items().iter();
+    // Such as a topic that could charge, and at present charges nothing that leaves.
+    let is_no_fee_now = |it: &&Effect| {
+        it.kind == EffectKind::CustomFee
+            && it.is_unbounded()
+            && (it.to == Some(Party::Unknown) || it.to == it.from)
+    };
+    let mut items = effects.items().iter().filter(|it| !is_no_fee_now(it));
     items.any(|it| it.gives_away || it.is_opaque() || it.kind == EffectKind::Mint)
 }
 
@@ -136,10 +142,14 @@ fn rest_of(body: &Body) -> Body {
         Some(Data::ScheduleCreate(create)) => {
             let inner = create.scheduled_transaction_body.take();
             let mut rest = rest_of(&inner.map(schedule::unwrap).unwrap_or_default());
-            if let Some(date) = create.expiration_time.filter(|_| create.wait_for_expiry) {
-                rest.memo += &format!("\0{}", date.seconds);
-            }
-            rest.memo += &(body.memo.clone() + &create.memo);
+            let mut memos = BTreeSet::from([&rest.memo, &body.memo, &create.memo]);
+            memos.retain(|memo| !memo.is_empty());
+            let date = create.expiration_time.filter(|_| create.wait_for_expiry);
+            let parts = memos.into_iter().cloned();
+            let parts: Vec<_> = parts
+                .chain(date.map(|it| format!("\0{}", it.seconds)))
+                .collect();
+            rest.memo = parts.join("\0");
             return rest;
         }
         _ => {}

@@ -191,6 +191,7 @@ impl Contract {
 
 #[derive(Deserialize)]
 pub(crate) struct Schedule {
+    pub(crate) memo: Option<String>,
     transaction_body: String,
     pub(crate) payer_account_id: EntityId,
     pub(crate) expiration_time: Option<String>,

@@ -9,24 +9,28 @@ use crate::journal::{StoredPayment, sameness, transaction};
 use crate::network::records;
 use crate::wire::convert::Numbered;
 use crate::wire::{Body, Data};
-use crate::{EntityId, Result, ScheduleStatus};
+use crate::{AgentMode, EntityId, Error, Result, ScheduleStatus};
 
 impl CallRun {
     /// The digests by which this call is matched with others that do the same.
-    pub(super) async fn intents(&self, assessed: &Assessed) -> Vec<String> {
+    pub(super) async fn intents(&self, assessed: &Assessed) -> Result<Vec<String>> {
         let of = |bodies: &[Body]| sameness::intents(bodies, &assessed.effects, &[].into(), &[]);
         let mut intents = of(&assessed.plan.bodies);
         // A signature does what the schedule does.
-        if let Some(id) = signed_schedule(&assessed.plan.bodies)
-            .filter(|_| !assessed.effects.timings().is_empty())
-        {
+        let is_matched =
+            self.context.mode() == AgentMode::Autonomous && !self.kit.0.repeat_window.is_zero();
+        if let Some(id) = signed_schedule(&assessed.plan.bodies).filter(|_| is_matched) {
             let path = format!("/api/v1/schedules/{id}");
             let record = self
                 .context
                 .mirror()
                 .look_up::<records::Schedule>(&path)
-                .await;
-            let creation = record.ok().flatten().and_then(|it| held::creation(&it));
+                .await?;
+            let record = record.ok_or_else(|| {
+                let message = format!("INVALID_SCHEDULE_ID: the mirror node does not show schedule {id}, so nothing was signed. If it is new, try again in a few seconds");
+                Error::new("INVALID_SCHEDULE_ID", message)
+            })?;
+            let creation = held::creation(&record);
             intents.extend(creation.into_iter().flat_map(|body| of(&[body])));
         }
         if intents.is_empty() {
@@ -34,7 +38,7 @@ impl CallRun {
             params.as_object_mut().map(|it| it.shift_remove("gas"));
             intents.push(sameness::fingerprint(self.entry.method(), &params));
         }
-        intents
+        Ok(intents)
     }
 
     /// Whether what a success gave away has since been taken back or replaced, so that the same call
@@ -61,14 +65,18 @@ impl CallRun {
         let since = |name: &String| (Tag::Allowance(name.clone()), payment.moved_at);
         let tags: Vec<_> = own.keys().map(since).collect();
         let setters = journal.holders(&earlier.scope, &tags).await?;
+        let mut standing = own.clone();
         for setter in setters.iter().filter(|it| it.call > earlier.id) {
-            let steps = journal.by_id(&setter.call).await?.payment.steps;
-            let mut later = steps.iter().flat_map(|it| &it.transaction.allowances);
-            if later.any(|(name, setting)| own.get(name).is_some_and(|it| it != setting)) {
-                return Ok(true);
+            for step in journal.by_id(&setter.call).await?.payment.steps {
+                // What a schedule sets, it may not have set yet.
+                let data = transaction::body(&step.transaction)?.data;
+                if !matches!(data, Some(Data::ScheduleCreate(_) | Data::ScheduleSign(_))) {
+                    let later = &step.transaction.allowances;
+                    standing.retain(|name, setting| later.get(name).is_none_or(|it| it == setting));
+                }
             }
         }
-        Ok(false)
+        Ok(standing.is_empty())
     }
 }
 

@@ -110,7 +110,7 @@ impl<'a> Search<'a> {
     /// Looks by what the call would do, and notes whether its rows are free to pay.
     pub(super) async fn by_effects(&mut self, plan: &Assessed) -> Result<Option<Earlier>> {
         let backend = &self.call_run.kit.0.backend;
-        let intents = self.call_run.intents(plan).await;
+        let intents = self.call_run.intents(plan).await?;
         let request = Arc::make_mut(&mut self.new.payment.request);
         let others = intents.iter().filter(|it| **it != request.fingerprint);
         request.intents.extend(others.cloned());
@@ -161,7 +161,11 @@ impl<'a> Search<'a> {
     async fn respelled(&mut self, holder: StoredPayment, intents: &[String]) -> Result<Earlier> {
         let backend = &self.call_run.kit.0.backend;
         let holder = Box::pin(aliases::learn_accounts(backend, &holder.id)).await?;
-        let is_same = (holder.payment.request.intents.iter()).any(|it| intents.contains(it))
+        let signed = signed_schedule(&transaction::bodies(&holder.payment.steps)?);
+        let is_same = signed
+            .zip(self.signs)
+            .is_none_or(|(one, other)| one == other)
+            && (holder.payment.request.intents.iter()).any(|it| intents.contains(it))
             && !self.call_run.is_undone(&holder).await?;
         let earlier = self.earlier(holder, MatchedBy::Name).await?;
         match is_same && earlier.repeat != Repeat::RunsAfresh {

@@ -155,3 +155,65 @@ async fn an_erc20_allowance_is_revoked_each_time_and_increased_once() {
     let calls = mirror(&net.sandbox, calls)["transactions"].clone();
     assert_eq!(calls.as_array().unwrap().len(), 1 + 4 + 2);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_schedule_that_the_mirror_does_not_show_is_not_signed_blind() {
+    let net = Harness::new();
+    let (kit, mut asked) = (bare_kit(&net), scheduled(pay(5), json!({})));
+    asked["sourceAccountId"] = "0.0.1002".into();
+    succeeded(kit.call("transfer_hbar", pay(5)).await);
+    net.sandbox
+        .set_mirror_lag(Duration::from_secs(600))
+        .unwrap();
+    let made = succeeded(stranger(&net).call("transfer_hbar", asked).await);
+    let sign = json!({ "scheduleId": made.raw()["scheduleId"] });
+    failed(
+        kit.call("sign_schedule_transaction", sign).await,
+        "INVALID_SCHEDULE_ID",
+    );
+    net.wait(601);
+    assert_eq!(net.paid(), 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_nft_approval_is_revoked_whoever_has_had_it() {
+    let net = Harness::new();
+    let kit = bare_kit(&net);
+    let art = json!({ "tokenName": "Art", "tokenSymbol": "A" });
+    let token = succeeded(kit.call("create_erc721", art).await).raw()["contractId"].clone();
+    succeeded(
+        kit.call("mint_erc721", json!({ "contractId": token }))
+            .await,
+    );
+    let (a, b) = ("0.0.1003", "0.0.1004");
+    for (spender, revoke) in [(a, false), (a, true), (b, false), (b, true), (a, false)] {
+        let params = json!({ "contractId": token, "tokenId": 0, "spenderAddress": spender, "revoke": revoke });
+        assert!(!succeeded(kit.call("approve_erc721", params).await).is_replay());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_revocation_that_waits_in_a_schedule_does_not_renew_an_allowance() {
+    let net = Harness::new();
+    let kit = bare_kit(&net);
+    let grant = |hbar| json!({ "spenderAccountId": "0.0.1004", "amount": hbar });
+    succeeded(kit.call("approve_hbar_allowance", grant(5)).await);
+    let at = (kit.context().now() + Duration::from_secs(900)).to_string();
+    let later = scheduled(
+        grant(0),
+        json!({ "waitForExpiry": true, "expirationTime": at }),
+    );
+    succeeded(kit.call("approve_hbar_allowance", later).await);
+    let mut spend = pay(5);
+    spend["sourceAccountId"] = "0.0.1002".into();
+    succeeded(
+        stranger(&net)
+            .call("transfer_hbar_with_allowance", spend)
+            .await,
+    );
+    failed(
+        kit.call("approve_hbar_allowance", grant(5)).await,
+        "ALREADY_PAID",
+    );
+    assert_eq!(net.paid(), 5);
+}

@@ -151,6 +151,73 @@ async fn a_repeated_message_to_a_paid_topic_pays_once_under_a_policy_that_looks_
     );
 }
 
+#[tokio::test]
+async fn a_topic_that_could_charge_and_does_not_takes_the_same_message_again() {
+    let world = World::new();
+    let create = proto::ConsensusCreateTopicTransactionBody {
+        fee_schedule_key: Some(world.key(DAVE).into()),
+        auto_renew_period: Some(proto::Duration { seconds: 7_776_000 }),
+        ..Default::default()
+    };
+    let made = world
+        .run_as(DAVE, RAW, raw(Data::ConsensusCreateTopic(create)))
+        .await;
+    let topic = text(&made, "topicId");
+    let builder = world.builder(&json!([]));
+    let kit = builder
+        .repeat_window(std::time::Duration::from_hours(1))
+        .build()
+        .unwrap();
+    for _ in 0..2 {
+        passes(&kit, POST, json!({ "topicId": topic, "message": "alive" })).await;
+    }
+    let posted = mirror(&world.sandbox, &format!("topics/{topic}/messages"));
+    assert_eq!(posted["messages"].as_array().unwrap().len(), 2);
+}
+
+#[tokio::test]
+async fn a_schedules_own_memo_tells_one_invoice_from_another() {
+    let world = World::new();
+    let builder = world.builder(&json!([]));
+    let kit = builder
+        .repeat_window(std::time::Duration::from_hours(1))
+        .build()
+        .unwrap();
+    let entry = |account, amount| proto::AccountAmount {
+        account_id: Some(id(account).into()),
+        amount,
+        ..Default::default()
+    };
+    let transfer = proto::CryptoTransferTransactionBody {
+        transfers: Some(proto::TransferList {
+            account_amounts: vec![entry(ME, -5 * HBAR), entry(BOB, 5 * HBAR)],
+        }),
+        ..Default::default()
+    };
+    for memo in ["invoice 1", "invoice 2"] {
+        let create = proto::ScheduleCreateTransactionBody {
+            memo: memo.into(),
+            scheduled_transaction_body: Some(proto::SchedulableTransactionBody {
+                transaction_fee: 100_000_000,
+                data: Some(proto::schedulable_transaction_body::Data::CryptoTransfer(
+                    transfer.clone(),
+                )),
+                ..Default::default()
+            }),
+            ..Default::default()
+        };
+        let made = world
+            .run_as(DAVE, RAW, raw(Data::ScheduleCreate(create)))
+            .await;
+        let sign = json!({ "scheduleId": text(&made, "scheduleId") });
+        passes(&kit, "sign_schedule_transaction", sign).await;
+    }
+    let mut direct = pay_to(BOB, 5);
+    direct["transactionMemo"] = "invoice 2".into();
+    failed(kit.call("transfer_hbar", direct).await, "ALREADY_PAID");
+    assert_eq!(received(&world.sandbox, BOB), 10 * HBAR);
+}
+
 /// The topic's owner, who raises its fee just after the message has been judged.
 struct RaisesFee(Toolkit, String);
 
