@@ -12,7 +12,7 @@ const CALLS = (me, you) => [
   ['create_fungible_token_tool', () => ({ tokenName: 'T', tokenSymbol: 'T', initialSupply: 100, decimals: 2, isSupplyKey: true }), 'token'],
   ['mint_fungible_token_tool', (got) => ({ tokenId: got.token.tokenId, amount: 1 })],
   ['transfer_fungible_token_tool', (got) => ({ tokenId: got.token.tokenId, transfers: [{ accountId: you, amount: 1 }] })],
-  ['airdrop_fungible_token_tool', (got) => ({ tokenId: got.token.tokenId, recipients: [{ accountId: you, amount: 1 }] })],
+  ['airdrop_fungible_token_tool', (got) => ({ tokenId: got.token.tokenId, recipients: [{ accountId: you, amount: 2 }] })],
   ['approve_token_allowance_tool', (got) => ({ spenderAccountId: you, tokenApprovals: [{ tokenId: got.token.tokenId, amount: 1 }] })],
   ['delete_token_allowance_tool', (got) => ({ spenderAccountId: you, tokenIds: [got.token.tokenId] })],
   ['create_non_fungible_token_tool', () => ({ tokenName: 'N', tokenSymbol: 'N', isSupplyKey: true }), 'nft'],

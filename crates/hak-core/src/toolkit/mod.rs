@@ -213,11 +213,7 @@ impl Toolkit {
     }
 
     async fn scope(&self, cx: &Context) -> Result<Arc<Scope>> {
-        Ok(Arc::new(Scope {
-            ledger: self.ledger().await?,
-            payer: cx.payer()?.to_string(),
-            agent: cx.agent().to_owned(),
-        }))
+        scope_on(self.ledger().await?, cx)
     }
 
     /// Has the first reads of this process wait for what the last process did.
@@ -259,4 +255,12 @@ impl fmt::Debug for Toolkit {
             .field("setting", &self.0.setting)
             .finish_non_exhaustive()
     }
+}
+
+fn scope_on(ledger: String, cx: &Context) -> Result<Arc<Scope>> {
+    Ok(Arc::new(Scope {
+        ledger,
+        payer: cx.payer()?.to_string(),
+        agent: cx.agent().to_owned(),
+    }))
 }

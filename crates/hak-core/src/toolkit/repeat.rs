@@ -14,10 +14,10 @@ use super::call_run::CallRun;
 use super::catalog::KEY_PARAM;
 use super::intent::signed_schedule;
 use super::judge::Assessed;
-use super::report;
 use super::request::PaidRows;
 use super::runner::Attempt;
 use super::tool_state::ToolState;
+use super::{report, scope_on};
 use crate::gate::overlap::{self, Overlap};
 use crate::gate::{Driver, RepeatGuard, Run, aliases};
 use crate::journal::{StoredPayment, sameness, transaction};
@@ -49,7 +49,16 @@ pub(super) struct Earlier {
 impl<'a> Search<'a> {
     pub(super) async fn new(call_run: &'a CallRun) -> Result<Self> {
         let (kit, call, method) = (&call_run.kit, &call_run.call, call_run.entry.method());
-        let scope = kit.scope(&call_run.context).await?;
+        // Bytes that no name can ask for again and no rule can count need only an audit entry.
+        let is_kept =
+            call_run.kind() == Kind::Signed || call.is_named() || !call_run.entry.rules.is_empty();
+        let scope = match is_kept {
+            true => kit.scope(&call_run.context).await?,
+            false => scope_on(
+                kit.0.backend.journal.last_ledger().await?,
+                &call_run.context,
+            )?,
+        };
         let request = Request {
             tool: method.to_owned(),
             kind: call_run.kind(),

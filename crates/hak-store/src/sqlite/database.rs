@@ -1,17 +1,20 @@
 //! The connections of one store.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
-use rusqlite::Connection;
+use rusqlite::{Connection, TransactionBehavior};
 
 use super::connection::connect;
 use super::failure::Failure;
+use super::migrate;
 use super::watch::Watch;
 
 pub(super) struct Database {
     path: PathBuf,
     idle: Mutex<Vec<Connection>>,
+    was_opened: AtomicBool,
     /// Made at the first use. It comes last so that its connection is the last to close.
     watch: Mutex<Option<Watch>>,
 }
@@ -21,6 +24,7 @@ impl Database {
         Self {
             path,
             idle: Mutex::default(),
+            was_opened: AtomicBool::new(false),
             watch: Mutex::default(),
         }
     }
@@ -33,19 +37,31 @@ impl Database {
     pub(super) fn check(&self) -> Result<(), Failure> {
         match &mut *self.watch.lock() {
             Some(watch) => watch.check(),
-            unopened => Watch::open(&self.path).map(|watch| *unopened = Some(watch)),
+            unopened => Watch::open(&self.path).map(|watch| {
+                *unopened = Some(watch);
+                self.was_opened.store(true, Ordering::Release);
+            }),
         }
     }
 
-    /// Lends `work` a connection. One on which it fails is closed, so the next starts clean.
-    pub(super) fn with_connection<T>(
+    /// False also while another thread is opening it.
+    pub(super) fn is_open(&self) -> bool {
+        self.was_opened.load(Ordering::Acquire)
+    }
+
+    /// Runs `work` in a transaction. A connection on which it fails is closed, so the next starts clean.
+    pub(super) fn transact<T>(
         &self,
-        work: impl FnOnce(&mut Connection) -> Result<T, Failure>,
+        behavior: TransactionBehavior,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, Failure> {
         self.check()?;
         let idle = self.idle.lock().pop();
         let mut db = idle.map_or_else(|| connect(&self.path), Ok)?;
-        let value = work(&mut db)?;
+        let transaction = db.transaction_with_behavior(behavior)?;
+        migrate::require_current(&transaction)?;
+        let value = work(&transaction)?;
+        transaction.commit()?;
         self.idle.lock().push(db);
         Ok(value)
     }

@@ -1,4 +1,4 @@
-//! [`SqliteStore`], which does its blocking work off the async runtime.
+//! [`SqliteStore`], which does its slow work off the async runtime.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ use tokio::sync::Semaphore;
 use super::database::Database;
 use super::failure::Failure;
 use super::writer::Writer;
-use super::{audit, journal, migrate, totals};
+use super::{audit, journal, totals};
 use crate::queue::Job;
 
 /// Enough that a long search of the audit trail holds up no payment.
@@ -78,6 +78,19 @@ impl SqliteStore {
         self.transact(TransactionBehavior::Deferred, read).await
     }
 
+    /// A read of a few rows by index. No writer holds it up, and it takes less time than waking
+    /// another thread would, so once the file is open it is done on this one.
+    async fn look_up<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        if !self.database.is_open() {
+            return self.read(read).await;
+        }
+        (self.database.transact(TransactionBehavior::Deferred, read))
+            .map_err(|failure| failure.explain(self.path()))
+    }
+
     async fn transact<T: Send + 'static>(
         &self,
         behavior: TransactionBehavior,
@@ -87,13 +100,7 @@ impl SqliteStore {
         let database = Arc::clone(&self.database);
         let done = tokio::task::spawn_blocking(move || {
             let _permit = permit;
-            database.with_connection(|db| {
-                let transaction = db.transaction_with_behavior(behavior)?;
-                migrate::require_current(&transaction)?;
-                let value = work(&transaction)?;
-                transaction.commit()?;
-                Ok(value)
-            })
+            database.transact(behavior, work)
         });
         done.await
             .unwrap_or_else(|stopped| Err(Failure::Io(stopped.into())))
@@ -146,13 +153,13 @@ impl Store for SqliteStore {
 
     async fn holders(&self, scope: &Arc<Scope>, tags: Vec<TagQuery>) -> Result<Vec<Holder>> {
         let scope = Arc::clone(scope);
-        self.read(move |db| journal::holders(db, &scope, &tags))
+        self.look_up(move |db| journal::holders(db, &scope, &tags))
             .await
     }
 
     async fn usage(&self, meter: &Meter) -> Result<Usage> {
         let (meter, now) = (meter.clone(), self.clock.now());
-        self.read(move |db| totals::usage(db, &meter, now)).await
+        self.look_up(move |db| totals::usage(db, &meter, now)).await
     }
 
     async fn audit(&self, query: AuditQuery) -> Result<Vec<AuditEntry>> {
