@@ -45,6 +45,8 @@ pub struct Effects {
     timings: Vec<Timing>,
     /// Of each asset but HBAR, where known.
     decimals: BTreeMap<Asset, u32>,
+    /// Whether it posts to a topic whose fees were not looked up. It is not stored.
+    pub(crate) has_unread_topic: bool,
 }
 
 /// In tinybars, but for `gas`.
@@ -220,6 +222,7 @@ impl Effects {
                 all.fees.plus(part.fees)
             };
             all.transactions += part.transactions;
+            all.has_unread_topic |= part.has_unread_topic;
             all.items.extend_from_slice(&part.items);
             all.timings.extend_from_slice(&part.timings);
             part.decimals

@@ -7,7 +7,7 @@ use prost::Message;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::effects::{Effect, EffectKind, Effects, Party};
+use crate::effects::{Effect, EffectKind, Effects, Party, allowances};
 use crate::wire::{Body, Data, pb, schedule};
 use crate::{Address, Asset};
 
@@ -44,28 +44,36 @@ pub(crate) fn intents(
                 .finalize(),
         )
     };
-    match &rests[..] {
-        // How much of a contract call is decoded depends on the policies, so its body stands for
-        // it. One that only moves a token is also the plain transfer of that token.
-        [
-            rest @ Body {
-                data: Some(Data::ContractCall(call)),
-                ..
-            },
-        ] => {
-            let is_transfer = call.amount == 0 && !transfers.is_empty();
-            let plain = [Body {
-                data: None,
-                ..rest.clone()
-            }];
-            let as_transfer = is_transfer.then(|| digest(&plain, &transfers));
-            [digest(&rests, "")]
-                .into_iter()
-                .chain(as_transfer)
-                .collect()
+    let [rest] = &rests[..] else {
+        return vec![digest(&rests, &transfers)];
+    };
+    // The same transfer or allowance of a token can be made natively or by a contract call.
+    let plain = [Body {
+        data: None,
+        ..rest.clone()
+    }];
+    let granted = || -> String {
+        let settings = allowances::settings(rest, effects).into_iter();
+        let line = |(name, setting): (_, String)| {
+            Some(format!("{name} {}\n", setting.parse::<u128>().ok()?))
+        };
+        // Only an amount says all that a call does to an allowance.
+        settings
+            .map(line)
+            .collect::<Option<_>>()
+            .unwrap_or_default()
+    };
+    let (own, act): (_, String) = match &rest.data {
+        // How much of a contract call is decoded depends on the policies, so its body stands for it.
+        Some(Data::ContractCall(call)) if call.amount != 0 => ("", String::new()),
+        Some(Data::ContractCall(_)) => ("", transfers.clone() + &granted()),
+        Some(Data::CryptoApproveAllowance(approve)) if approve.nft_allowances.is_empty() => {
+            ("", granted())
         }
-        _ => vec![digest(&rests, &transfers)],
-    }
+        _ => (&*transfers, String::new()),
+    };
+    let other = (!act.is_empty()).then(|| digest(&plain, &act));
+    [digest(&rests, own)].into_iter().chain(other).collect()
 }
 
 /// What each party sends and gets of each asset, a line each.
@@ -100,7 +108,7 @@ fn transfers(effects: &Effects, accounts: &BTreeMap<String, String>, skipped: &[
     balances.into_iter().map(line).collect()
 }
 
-/// Whether these Effects give anything away or mint, and do not merely cost a fee.
+/// Whether these Effects may give anything away or mint, and do not merely cost a fee.
 pub(super) fn gives_away(effects: &Effects) -> bool {
     // Such as a topic that could charge, and at present charges nothing that leaves.
     let is_no_fee_now = |it: &&Effect| {
@@ -109,7 +117,8 @@ pub(super) fn gives_away(effects: &Effects) -> bool {
             && (it.to == Some(Party::Unknown) || it.to == it.from)
     };
     let mut items = effects.items().iter().filter(|it| !is_no_fee_now(it));
-    items.any(|it| it.gives_away || it.is_opaque() || it.kind == EffectKind::Mint)
+    effects.has_unread_topic
+        || items.any(|it| it.gives_away || it.is_opaque() || it.kind == EffectKind::Mint)
 }
 
 /// `body` without its transfers, the order of its lists, or the bounds on its cost, which move with prices.

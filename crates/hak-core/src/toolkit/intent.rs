@@ -9,7 +9,7 @@ use crate::journal::{StoredPayment, sameness, transaction};
 use crate::network::records;
 use crate::wire::convert::Numbered;
 use crate::wire::{Body, Data};
-use crate::{AgentMode, EntityId, Error, Result, ScheduleStatus};
+use crate::{AgentMode, EntityId, Error, Result, ScheduleStatus, codes};
 
 impl CallRun {
     /// The digests by which this call is matched with others that do the same.
@@ -31,6 +31,12 @@ impl CallRun {
                 Error::new("INVALID_SCHEDULE_ID", message)
             })?;
             let creation = held::creation(&record);
+            if creation.is_some() && assessed.effects.timings().is_empty() {
+                let message = format!(
+                    "the mirror node did not show schedule {id} at first, so nothing was signed; try again"
+                );
+                return Err(Error::new(codes::MIRROR_UNAVAILABLE, message));
+            }
             intents.extend(creation.into_iter().flat_map(|body| of(&[body])));
         }
         if intents.is_empty() {
@@ -43,8 +49,21 @@ impl CallRun {
 
     /// Whether what a success gave away has since been taken back or replaced, so that the same call
     /// again is no repeat of it: a schedule that came to nothing, or an allowance that was set otherwise.
+    /// A message that was taken to be paid for counts too, once its topic shows no fee.
     pub(super) async fn is_undone(&self, earlier: &StoredPayment) -> Result<bool> {
         let (payment, journal) = (&earlier.payment, &self.kit.0.backend.journal);
+        if let (Some(step), Phase::Succeeded { answered: true, .. }) =
+            (payment.steps.first(), &payment.phase)
+            && step.transaction.gives_away
+            && transaction::effects(&payment.effects).outflows().is_empty()
+            && let Some(Data::ConsensusSubmitMessage(submit)) =
+                transaction::body(&step.transaction)?.data
+            && let Some(topic) = submit.topic_id.entity()
+        {
+            let path = format!("/api/v1/topics/{topic}");
+            let topic = self.context.mirror().look_up::<records::Topic>(&path).await;
+            return Ok(topic.is_ok_and(|it| it.is_some_and(|it| it.fees().is_empty())));
+        }
         let ([step], Phase::Succeeded { .. }) = (&payment.steps[..], &payment.phase) else {
             return Ok(false);
         };

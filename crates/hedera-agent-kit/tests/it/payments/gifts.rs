@@ -217,3 +217,38 @@ async fn a_revocation_that_waits_in_a_schedule_does_not_renew_an_allowance() {
     );
     assert_eq!(net.paid(), 5);
 }
+
+#[tokio::test(start_paused = true)]
+async fn no_outage_of_the_mirror_lets_a_signature_pay_again() {
+    for count in 1..=12 {
+        let net = Harness::new();
+        let (kit, mut asked) = (bare_kit(&net), scheduled(pay(5), json!({})));
+        asked["sourceAccountId"] = "0.0.1002".into();
+        succeeded(kit.call("transfer_hbar", pay(5)).await);
+        let made = succeeded(stranger(&net).call("transfer_hbar", asked).await);
+        let sign = json!({ "scheduleId": made.raw()["scheduleId"] });
+        net.sandbox.inject(Fault::MirrorDown { count }).unwrap();
+        assert!(
+            !kit.call("sign_schedule_transaction", sign)
+                .await
+                .is_success()
+        );
+        net.heal();
+        assert_eq!(net.paid(), 5, "{count}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_token_allowance_is_not_granted_again_by_a_contract_call() {
+    let net = Harness::new();
+    let kit = bare_kit(&net);
+    let coin =
+        json!({ "tokenName": "Coin", "tokenSymbol": "C", "initialSupply": 100, "decimals": 0 });
+    let token = succeeded(kit.call("create_fungible_token", coin).await).raw()["tokenId"].clone();
+    let grant = json!({ "spenderAccountId": "0.0.1004", "tokenApprovals": [{ "tokenId": token, "amount": 10 }] });
+    succeeded(kit.call("approve_token_allowance", grant).await);
+    let sent = net.sent.lock().len();
+    let call = json!({ "contractId": token, "function": "approve(address,uint256)", "args": ["0.0.1004", "10"] });
+    failed(kit.call("call_contract", call).await, "ALREADY_PAID");
+    assert_eq!(net.sent.lock().len(), sent);
+}

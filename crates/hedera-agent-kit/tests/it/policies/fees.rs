@@ -218,6 +218,35 @@ async fn a_schedules_own_memo_tells_one_invoice_from_another() {
     assert_eq!(received(&world.sandbox, BOB), 10 * HBAR);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_message_to_a_topic_that_cannot_be_read_is_repeated_only_once_the_topic_shows_no_fee() {
+    use hedera_agent_kit::sandbox::Fault;
+    let world = World::new();
+    let (paid, free) = (world.paid_topic(7 * HBAR).await, world.topic().await);
+    let builder = world.builder(&json!([]));
+    let kit = builder
+        .repeat_window(std::time::Duration::from_hours(1))
+        .build()
+        .unwrap();
+    let post = |topic| kit.call(POST, json!({ "topicId": topic, "message": "hello" }));
+    let before = crate::support::tinybars(&world.sandbox, DAVE);
+    world
+        .sandbox
+        .inject(Fault::MirrorDown { count: u32::MAX })
+        .unwrap();
+    for topic in [&paid, &free] {
+        assert!(post(topic).await.is_success());
+        failed(post(topic).await, "ALREADY_PAID");
+    }
+    world.sandbox.clear_faults().unwrap();
+    failed(post(&paid).await, "ALREADY_PAID");
+    assert!(post(&free).await.is_success());
+    assert_eq!(
+        crate::support::tinybars(&world.sandbox, DAVE) - before,
+        7 * HBAR
+    );
+}
+
 /// The topic's owner, who raises its fee just after the message has been judged.
 struct RaisesFee(Toolkit, String);
 
