@@ -213,7 +213,8 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
 }
 
 impl Request {
-    fn digests(&self) -> impl Iterator<Item = &String> {
+    /// The digests by which a call with no key is matched with it.
+    pub fn digests(&self) -> impl Iterator<Item = &String> {
         [&self.fingerprint].into_iter().chain(&self.intents)
     }
 }

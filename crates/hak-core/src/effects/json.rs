@@ -176,7 +176,7 @@ impl<'de> Deserialize<'de> for Effects {
                 .collect::<Result<_, _>>()
                 .map_err(D::Error::custom)?,
             transactions,
-            has_unread_topic: false,
+            look_up_failed: false,
             fees: Fees {
                 capped: tinybars(fees.max).saturating_sub(uncapped),
                 gas: fees.gas.map_or(0, |gas| gas.0),

@@ -45,8 +45,8 @@ pub struct Effects {
     timings: Vec<Timing>,
     /// Of each asset but HBAR, where known.
     decimals: BTreeMap<Asset, u32>,
-    /// Whether it posts to a topic whose fees were not looked up. It is not stored.
-    pub(crate) has_unread_topic: bool,
+    /// Whether a look-up that no policy needs has failed, so that it may give away more. It is not stored.
+    pub(crate) look_up_failed: bool,
 }
 
 /// In tinybars, but for `gas`.
@@ -81,7 +81,9 @@ pub(crate) async fn assess(bodies: &[Body], needs: &Needs, cx: &Context) -> Resu
             || matches!(want, Want::Alias(_))
             || (cx.mode() == AgentMode::Autonomous && tells_a_repeat(want))
     };
-    let readings = match facts.read(bodies, is_wanted, cx).await {
+    let readings = facts.read(bodies, is_wanted, cx).await;
+    let look_up_failed = readings.is_err();
+    let readings = match readings {
         Err(_) if !is_complete => facts.read(bodies, is_needed, cx).await?,
         readings => readings?,
     };
@@ -91,6 +93,7 @@ pub(crate) async fn assess(bodies: &[Body], needs: &Needs, cx: &Context) -> Resu
         .collect();
     for effects in &mut all {
         effects.recall_decimals(cx);
+        effects.look_up_failed = look_up_failed;
     }
     Ok(all)
 }
@@ -222,7 +225,7 @@ impl Effects {
                 all.fees.plus(part.fees)
             };
             all.transactions += part.transactions;
-            all.has_unread_topic |= part.has_unread_topic;
+            all.look_up_failed |= part.look_up_failed;
             all.items.extend_from_slice(&part.items);
             all.timings.extend_from_slice(&part.timings);
             part.decimals

@@ -110,15 +110,11 @@ fn transfers(effects: &Effects, accounts: &BTreeMap<String, String>, skipped: &[
 
 /// Whether these Effects may give anything away or mint, and do not merely cost a fee.
 pub(super) fn gives_away(effects: &Effects) -> bool {
-    // Such as a topic that could charge, and at present charges nothing that leaves.
-    let is_no_fee_now = |it: &&Effect| {
-        it.kind == EffectKind::CustomFee
-            && it.is_unbounded()
-            && (it.to == Some(Party::Unknown) || it.to == it.from)
-    };
-    let mut items = effects.items().iter().filter(|it| !is_no_fee_now(it));
-    effects.has_unread_topic
-        || items.any(|it| it.gives_away || it.is_opaque() || it.kind == EffectKind::Mint)
+    effects.items().iter().any(|it| match it.kind {
+        EffectKind::Mint => true,
+        EffectKind::Message => effects.look_up_failed,
+        _ => it.gives_away || it.is_opaque(),
+    })
 }
 
 /// `body` without its transfers, the order of its lists, or the bounds on its cost, which move with prices.

@@ -30,14 +30,17 @@ impl CallRun {
                 let message = format!("INVALID_SCHEDULE_ID: the mirror node does not show schedule {id}, so nothing was signed. If it is new, try again in a few seconds");
                 Error::new("INVALID_SCHEDULE_ID", message)
             })?;
-            let creation = held::creation(&record);
-            if creation.is_some() && assessed.effects.timings().is_empty() {
+            if assessed.effects.look_up_failed {
                 let message = format!(
-                    "the mirror node did not show schedule {id} at first, so nothing was signed; try again"
+                    "the mirror node did not show all that schedule {id} pays, so nothing was signed; try again"
                 );
                 return Err(Error::new(codes::MIRROR_UNAVAILABLE, message));
             }
-            intents.extend(creation.into_iter().flat_map(|body| of(&[body])));
+            intents.extend(
+                held::creation(&record)
+                    .into_iter()
+                    .flat_map(|body| of(&[body])),
+            );
         }
         if intents.is_empty() {
             let mut params = self.stage_3().normalised_params.clone();
@@ -62,7 +65,14 @@ impl CallRun {
         {
             let path = format!("/api/v1/topics/{topic}");
             let topic = self.context.mirror().look_up::<records::Topic>(&path).await;
-            return Ok(topic.is_ok_and(|it| it.is_some_and(|it| it.fees().is_empty())));
+            let payer = Some(self.context.payer()?);
+            let is_free = |topic: records::Topic| {
+                topic
+                    .fees()
+                    .iter()
+                    .all(|fee| fee.collector_account_id == payer)
+            };
+            return Ok(topic.ok().flatten().is_some_and(is_free));
         }
         let ([step], Phase::Succeeded { .. }) = (&payment.steps[..], &payment.phase) else {
             return Ok(false);

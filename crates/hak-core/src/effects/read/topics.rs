@@ -91,7 +91,6 @@ impl Reader<'_> {
         };
         let fees = record.map_or(&[][..], records::Topic::fees);
         self.frame.is_to_paid_topic = !fees.is_empty();
-        self.reading.effects.has_unread_topic |= record.is_none();
         if limits.is_empty() && record.is_some_and(records::Topic::can_charge) {
             // Someone else wrote this body, and it accepts whatever the fee is when it runs.
             let collector = fees

@@ -168,11 +168,11 @@ async fn a_topic_that_could_charge_and_does_not_takes_the_same_message_again() {
         .repeat_window(std::time::Duration::from_hours(1))
         .build()
         .unwrap();
-    for _ in 0..2 {
+    for _ in 0..25 {
         passes(&kit, POST, json!({ "topicId": topic, "message": "alive" })).await;
     }
     let posted = mirror(&world.sandbox, &format!("topics/{topic}/messages"));
-    assert_eq!(posted["messages"].as_array().unwrap().len(), 2);
+    assert_eq!(posted["messages"].as_array().unwrap().len(), 25);
 }
 
 #[tokio::test]
@@ -241,6 +241,34 @@ async fn a_message_to_a_topic_that_cannot_be_read_is_repeated_only_once_the_topi
     world.sandbox.clear_faults().unwrap();
     failed(post(&paid).await, "ALREADY_PAID");
     assert!(post(&free).await.is_success());
+    assert_eq!(
+        crate::support::tinybars(&world.sandbox, DAVE) - before,
+        7 * HBAR
+    );
+}
+
+#[tokio::test]
+async fn a_topic_is_paid_once_although_the_payer_is_its_first_collector() {
+    let world = World::new();
+    let mut fees = [topic_fees(7 * HBAR), topic_fees(7 * HBAR)].concat();
+    fees[0].fee_collector_account_id = Some(id(ME).into());
+    let create = proto::ConsensusCreateTopicTransactionBody {
+        custom_fees: fees,
+        auto_renew_period: Some(proto::Duration { seconds: 7_776_000 }),
+        ..Default::default()
+    };
+    let made = world
+        .run_as(DAVE, RAW, raw(Data::ConsensusCreateTopic(create)))
+        .await;
+    let message = json!({ "topicId": text(&made, "topicId"), "message": "hello" });
+    let builder = world.builder(&json!([]));
+    let kit = builder
+        .repeat_window(std::time::Duration::from_hours(1))
+        .build()
+        .unwrap();
+    let before = crate::support::tinybars(&world.sandbox, DAVE);
+    assert!(kit.call(POST, message.clone()).await.is_success());
+    failed(kit.call(POST, message).await, "ALREADY_PAID");
     assert_eq!(
         crate::support::tinybars(&world.sandbox, DAVE) - before,
         7 * HBAR
