@@ -213,8 +213,7 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
 }
 
 impl Request {
-    /// The digests by which a call with no key is matched with it.
-    pub fn digests(&self) -> impl Iterator<Item = &String> {
+    fn digests(&self) -> impl Iterator<Item = &String> {
         [&self.fingerprint].into_iter().chain(&self.intents)
     }
 }

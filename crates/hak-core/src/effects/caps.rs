@@ -15,14 +15,16 @@ const TIGHT_FEE_FACTOR: u128 = 4;
 
 /// Writes caps into bodies that have not been judged yet: the maximum fee (only ever lowered; for
 /// `fee_ceiling`, so that these and the call's `earlier` Effects stay within it) and, under
-/// `complete_effects`, a topic's `max_custom_fees` where the body has none.
+/// `complete_effects` or if the kit sends the message itself, a topic's `max_custom_fees` where the body has none.
 pub(crate) async fn write_caps(
     bodies: &mut [Body],
     earlier: &Effects,
     needs: &Needs,
     cx: &Context,
 ) -> Result<()> {
-    let caps_topics = needs.complete_effects
+    let is_message = |body: &Body| matches!(body.data, Some(Data::ConsensusSubmitMessage(_)));
+    let sends_message = cx.mode() == crate::AgentMode::Autonomous && bodies.iter().all(is_message);
+    let caps_topics = (needs.complete_effects || sends_message)
         && bodies
             .iter_mut()
             .any(|body| uncapped_message(body).is_some());
@@ -32,9 +34,12 @@ pub(crate) async fn write_caps(
     }
     let mut facts = Facts::new(needs, cx).await?;
     if caps_topics {
-        facts
+        let read = facts
             .read(bodies, |want| matches!(want, Want::Topic(_)), cx)
-            .await?;
+            .await;
+        if needs.complete_effects {
+            read?;
+        }
         for (topic, payer, limits) in bodies.iter_mut().filter_map(uncapped_message) {
             if let Some(Fact::Topic(topic)) = facts.found.get(&Want::Topic(topic)) {
                 limits.extend(present_fees(topic, payer.unwrap_or(facts.payer.into())));

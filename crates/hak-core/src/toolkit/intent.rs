@@ -52,7 +52,7 @@ impl CallRun {
 
     /// Whether what a success gave away has since been taken back or replaced, so that the same call
     /// again is no repeat of it: a schedule that came to nothing, or an allowance that was set otherwise.
-    /// A message that was taken to be paid for counts too, once its topic shows no fee.
+    /// A message that was taken to be paid for counts too, once its topic is seen to be free for good.
     pub(super) async fn is_undone(&self, earlier: &StoredPayment) -> Result<bool> {
         let (payment, journal) = (&earlier.payment, &self.kit.0.backend.journal);
         if let (Some(step), Phase::Succeeded { answered: true, .. }) =
@@ -67,10 +67,11 @@ impl CallRun {
             let topic = self.context.mirror().look_up::<records::Topic>(&path).await;
             let payer = Some(self.context.payer()?);
             let is_free = |topic: records::Topic| {
-                topic
-                    .fees()
-                    .iter()
-                    .all(|fee| fee.collector_account_id == payer)
+                topic.fee_schedule_key.is_none()
+                    && topic
+                        .fees()
+                        .iter()
+                        .all(|fee| fee.collector_account_id == payer)
             };
             return Ok(topic.ok().flatten().is_some_and(is_free));
         }

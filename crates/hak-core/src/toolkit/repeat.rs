@@ -287,16 +287,8 @@ impl<'a> Search<'a> {
             .iter()
             .filter_map(transaction::receipt);
         let goes_on = self.signs.is_some() && made.any(|it| it.schedule_id == self.signs);
-        if by == MatchedBy::Sameness && goes_on {
-            repeat = Repeat::RunsAfresh;
-        } else if by == MatchedBy::Sameness && self.call_run.is_undone(&driver.stored).await? {
-            // No later call need look at it again, however many like it there come to be.
-            let digests = driver.payment().request.digests().cloned();
-            let tags: Vec<_> = digests
-                .map(|it| (Tag::Same(it).to_string(), None))
-                .collect();
-            let forget = driver.commit_with(None, |_, change| change.tags.extend_from_slice(&tags));
-            Box::pin(forget).await?;
+        if by == MatchedBy::Sameness && (goes_on || self.call_run.is_undone(&driver.stored).await?)
+        {
             repeat = Repeat::RunsAfresh;
         }
         Ok(Earlier { driver, repeat, by })
