@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use data_encoding::BASE32_NOPAD;
-use hiero_sdk_proto::services as pb;
+use hak_proto::services as pb;
 use jiff::Timestamp;
 use prost::Message;
 use serde_json::Value;

@@ -29,4 +29,4 @@ pub use key_pair::GenesisAccount;
 pub use sandbox::{RestReply, Sandbox};
 pub use server::{ServeOptions, Server};
 
-use hiero_sdk_proto::services as pb;
+use hak_proto::services as pb;

@@ -69,8 +69,6 @@ const RUST: &[File] = files! {
     "Cargo.toml" from "rust/manifest",
     "README.md" from "rust/readme",
     ".gitignore" from "rust/ignore",
-    ".cargo/config.toml" from "rust/cargo-config",
-    ".cargo/protoc" from "rust/protoc",
 };
 const RUST_PLUGIN: &[File] = files! {
     "src/lib.rs" from "rust/plugin/lib.rs",

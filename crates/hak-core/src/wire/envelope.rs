@@ -1,6 +1,6 @@
 //! From a judged body to the bytes that leave the process, and from outside bytes to bodies.
 
-use hiero_sdk_proto::sdk::TransactionList;
+use hak_proto::sdk::TransactionList;
 use jiff::{SignedDuration, Timestamp};
 use prost::Message;
 use sha2::{Digest, Sha256};

@@ -12,7 +12,7 @@ mod receipt;
 pub(crate) mod schedule;
 pub mod sdk;
 
-pub(crate) use hiero_sdk_proto::services as pb;
+pub(crate) use hak_proto::services as pb;
 pub(crate) use pb::TransactionBody as Body;
 pub(crate) use pb::transaction_body::Data;
 

@@ -3,9 +3,9 @@
 /// `hiero-sdk` 0.45. Its transactions are [`IntoPlan`](crate::IntoPlan), and the kit's ids and
 /// keys convert to its own with `into`. Do not freeze or sign: the Gate does both.
 pub mod v0_45 {
-    pub use hiero_sdk::*;
     /// Hedera's protobuf messages; a `TransactionBody` and its `Data` are [`IntoPlan`](crate::IntoPlan) too.
-    pub use hiero_sdk_proto::services as proto;
+    pub use hak_proto::services as proto;
+    pub use hiero_sdk::*;
 }
 
 use hiero_sdk::{

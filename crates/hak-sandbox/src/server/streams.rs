@@ -7,7 +7,7 @@
 use std::net::IpAddr;
 
 use futures_util::{StreamExt, stream};
-use hiero_sdk_proto::mirror::AddressBookQuery;
+use hak_proto::mirror::AddressBookQuery;
 use prost::Message;
 use tonic::Status;
 

@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use hiero_sdk_proto::mirror::{ConsensusTopicQuery, ConsensusTopicResponse};
+use hak_proto::mirror::{ConsensusTopicQuery, ConsensusTopicResponse};
 use prost::Message;
 use tonic::Status;
 

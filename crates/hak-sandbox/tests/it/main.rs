@@ -12,6 +12,7 @@ mod contracts;
 mod controls;
 mod custom_fees;
 mod files;
+mod grpc;
 mod mirror;
 mod network;
 mod official_kit;

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::UNIX_EPOCH;
 
 use ed25519_dalek::Signer;
+pub(crate) use hak_proto::services as pb;
 use hak_sandbox::{CallError, Sandbox};
-pub(crate) use hiero_sdk_proto::services as pb;
 pub(crate) use pb::{ResponseCodeEnum as Status, transaction_body::Data};
 use prost::Message;
 use serde_json::Value;

@@ -1,80 +1,13 @@
-//! The official Rust SDK and an HTTP client against the served sandbox.
+//! Clients of HTTP and gRPC against the served sandbox.
 
-use hak_sandbox::{Fault, Sandbox, ServeOptions, Server};
-use hiero_sdk::{
-    AccountBalanceQuery, AccountCreateTransaction, AccountId, AccountInfoQuery, Client, Hbar,
-    PrivateKey, TransferTransaction,
-};
-use hiero_sdk_proto::mirror::{AddressBookQuery, network_service_client::NetworkServiceClient};
+use hak_proto::mirror::AddressBookQuery;
+use hak_sandbox::{Fault, Sandbox, ServeOptions};
 use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::network::pb::crypto_service_client::CryptoServiceClient;
+use crate::grpc;
 use crate::network::*;
-
-fn client(sandbox: &Sandbox, server: &Server, operator: usize) -> Client {
-    let nodes = server
-        .nodes()
-        .into_iter()
-        .map(|(address, node)| (address, node.parse().unwrap()));
-    let client = Client::for_network(nodes.collect()).unwrap();
-    let operator = &sandbox.accounts()[operator];
-    client.set_operator(
-        operator.account_id.parse().unwrap(),
-        operator.private_key.parse().unwrap(),
-    );
-    client
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn the_sdk_creates_pays_and_queries_with_either_kind_of_key() {
-    let sandbox = Sandbox::ephemeral();
-    let server = sandbox.serve(ServeOptions::free_ports()).await.unwrap();
-    for operator in [0, 10] {
-        let client = client(&sandbox, &server, operator);
-        let payer: AccountId = sandbox.accounts()[operator].account_id.parse().unwrap();
-        let mut create = AccountCreateTransaction::new();
-        create
-            .set_key_without_alias(PrivateKey::generate_ed25519().public_key())
-            .initial_balance(Hbar::new(5));
-        let receipt = create
-            .execute(&client)
-            .await
-            .unwrap()
-            .get_receipt(&client)
-            .await
-            .unwrap();
-        let created = receipt.account_id.unwrap();
-
-        let mut transfer = TransferTransaction::new();
-        transfer
-            .hbar_transfer(payer, Hbar::new(-2))
-            .hbar_transfer(created, Hbar::new(2));
-        let response = transfer.execute(&client).await.unwrap();
-        let record = response.get_record(&client).await.unwrap();
-        assert_eq!(record.transaction_hash, response.transaction_hash.0);
-        assert_eq!(record.transaction_fee, Hbar::from_tinybars(83_333));
-
-        let balance = AccountBalanceQuery::new()
-            .account_id(created)
-            .execute(&client)
-            .await
-            .unwrap();
-        assert_eq!(balance.hbars, Hbar::new(7));
-        let info = AccountInfoQuery::new()
-            .account_id(created)
-            .execute(&client)
-            .await
-            .unwrap();
-        assert_eq!(info.balance, Hbar::new(7));
-
-        let url = format!("{}/api/v1/accounts/{created}", server.mirror_url());
-        let shown: Value = reqwest::get(url).await.unwrap().json().await.unwrap();
-        assert_eq!(shown["balance"]["balance"], 700_000_000);
-        assert_eq!(shown["transactions"][0]["name"], "CRYPTOTRANSFER");
-    }
-}
 
 /// Sends bytes to one of the server's ports, and returns the start of whatever comes back.
 async fn exchange(address: &str, request: &[u8]) -> String {
@@ -117,26 +50,30 @@ async fn bad_requests_are_answered_and_the_server_goes_on() {
         400
     );
 
-    let mut crypto = CryptoServiceClient::connect(format!("http://{node}"))
+    let transfer = async |it| {
+        grpc::unary::<pb::Transaction, pb::TransactionResponse>(
+            &node,
+            "/proto.CryptoService/cryptoTransfer",
+            it,
+        )
         .await
-        .unwrap();
+    };
     let oversized = pb::Transaction {
         signed_transaction_bytes: vec![0; 1 << 20],
         ..Default::default()
     };
-    let reply = crypto
-        .crypto_transfer(oversized)
-        .await
-        .unwrap()
-        .into_inner();
+    let reply = transfer(oversized).await.unwrap();
     assert_eq!(
         reply.node_transaction_precheck_code(),
         Status::TransactionOversize
     );
-    let refusal = crypto
-        .get_account_info(pb::Query::default())
-        .await
-        .unwrap_err();
+    let refusal = grpc::unary::<_, pb::Response>(
+        &node,
+        "/proto.CryptoService/getAccountInfo",
+        pb::Query::default(),
+    )
+    .await
+    .unwrap_err();
     assert_eq!(refusal.code(), tonic::Code::InvalidArgument);
 
     let network = Network { sandbox };
@@ -146,14 +83,10 @@ async fn bad_requests_are_answered_and_the_server_goes_on() {
         .inject(Fault::DropReply { count: 1 })
         .unwrap();
     assert_eq!(
-        crypto
-            .crypto_transfer(payment.clone())
-            .await
-            .unwrap_err()
-            .code(),
+        transfer(payment.clone()).await.unwrap_err().code(),
         tonic::Code::Unavailable
     );
-    let reply = crypto.crypto_transfer(payment).await.unwrap().into_inner();
+    let reply = transfer(payment).await.unwrap();
     assert_eq!(
         reply.node_transaction_precheck_code(),
         Status::DuplicateTransaction
@@ -176,10 +109,7 @@ async fn the_ready_line_and_both_address_books_name_the_same_ports() {
         ready["mirrorUrl"].as_str().unwrap()
     );
     let listed: Value = reqwest::get(url).await.unwrap().json().await.unwrap();
-    let mut mirror =
-        NetworkServiceClient::connect(format!("http://{}", server.nodes().pop_first().unwrap().0))
-            .await
-            .unwrap();
+    let address = server.nodes().pop_first().unwrap().0;
     let query = AddressBookQuery {
         file_id: Some(pb::FileId {
             file_num: 102,
@@ -187,7 +117,13 @@ async fn the_ready_line_and_both_address_books_name_the_same_ports() {
         }),
         limit: 0,
     };
-    let mut streamed = mirror.get_nodes(query).await.unwrap().into_inner();
+    let mut streamed = grpc::stream::<_, pb::NodeAddress>(
+        &address,
+        "/com.hedera.mirror.api.proto.NetworkService/getNodes",
+        query,
+    )
+    .await
+    .unwrap();
     for (index, node) in ["0.0.3", "0.0.4"].into_iter().enumerate() {
         let port = streamed.message().await.unwrap().unwrap().service_endpoint[0].port;
         assert_eq!(listed["nodes"][index]["service_endpoints"][0]["port"], port);

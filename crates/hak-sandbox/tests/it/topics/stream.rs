@@ -1,8 +1,7 @@
 //! The mirror node's gRPC stream of messages.
 
+use hak_proto::mirror::{ConsensusTopicQuery, ConsensusTopicResponse};
 use hak_sandbox::{ServeOptions, Server};
-use hiero_sdk_proto::mirror::consensus_service_client::ConsensusServiceClient;
-use hiero_sdk_proto::mirror::{ConsensusTopicQuery, ConsensusTopicResponse};
 use tonic::{Code, Streaming};
 
 use super::*;
@@ -11,13 +10,9 @@ type Messages = Streaming<ConsensusTopicResponse>;
 
 async fn subscribe(server: &Server, query: ConsensusTopicQuery) -> Result<Messages, Code> {
     let address = server.nodes().into_keys().next().unwrap();
-    let mut client = ConsensusServiceClient::connect(format!("http://{address}"))
+    let method = "/com.hedera.mirror.api.proto.ConsensusService/subscribeTopic";
+    crate::grpc::stream(&address, method, query)
         .await
-        .unwrap();
-    client
-        .subscribe_topic(query)
-        .await
-        .map(tonic::Response::into_inner)
         .map_err(|status| status.code())
 }
 

@@ -1,0 +1,4 @@
+//! What needs the Hiero SDK, and so protoc and OpenSSL.
+
+mod plans;
+mod sandbox;
