@@ -5,7 +5,7 @@ mod scene;
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
-use hedera_agent_kit::sdk::v0_45::proto;
+use hedera_agent_kit::proto;
 use hedera_agent_kit::{
     Address, Amount, Call, Effects, EntityId, PublicKey, TransactionId, serde_json,
 };

@@ -24,7 +24,10 @@ use crate::tool::{JsTool, ToolSettings};
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Settings {
     network: String,
-    nodes: BTreeMap<String, EntityId>,
+    /// `None` takes them from the mirror node.
+    nodes: Option<BTreeMap<String, EntityId>>,
+    allow_plaintext: bool,
+    mirror_rate: Option<NonZeroU32>,
     mirror_url: Option<String>,
     operator: Option<(EntityId, PublicKey)>,
     mode: String,

@@ -29,6 +29,8 @@ mod wire;
 
 pub use async_trait::async_trait;
 use hak_types::clock;
+/// Hedera's protobuf messages. A `TransactionBody` and its `Data` are [`IntoPlan`].
+pub use hak_proto::services as proto;
 pub use hak_types::{Clock, Error, Result, codes, store};
 pub use {jiff, schemars, serde_json};
 
@@ -39,7 +41,7 @@ pub use crate::gate::{Cleared, Gate, Handled, Housekeeping};
 pub use crate::id::{Address, EntityId, TransactionId};
 pub use crate::keys::{KeyParam, PrivateKey, PublicKey, Signer};
 pub use crate::network::{
-    ExchangeRate, Mirror, MirrorClient, MirrorReply, Network, SendError, Transport,
+    ExchangeRate, Mirror, MirrorClient, MirrorReply, Network, SendError, Transport, http_client,
 };
 pub use crate::params::Dialect;
 pub use crate::params::scheduling::parse_time;
@@ -58,4 +60,6 @@ pub use crate::toolkit::{
     Approval, ApprovalState, Budget, Call, CallRecord, CallStep, Decision, Guard, ToolInfo,
     Toolkit, ToolkitBuilder,
 };
-pub use crate::wire::{AnyKey, IntoPlan, Plan, Receipt, sdk};
+#[cfg(feature = "hiero-sdk")]
+pub use crate::wire::sdk;
+pub use crate::wire::{AnyKey, IntoPlan, Plan, Receipt};

@@ -2,7 +2,7 @@
 //!
 //! `cargo run -p hedera-agent-kit --features sandbox --example token_plugin`
 
-use hedera_agent_kit::sdk::v0_45::TokenCreateTransaction;
+use hedera_agent_kit::proto::{TokenCreateTransactionBody, transaction_body::Data};
 use hedera_agent_kit::serde_json::json;
 use hedera_agent_kit::testing::TestKit;
 use hedera_agent_kit::{
@@ -57,12 +57,13 @@ impl Tool for CreatePointsTool {
     }
 
     async fn core_action(&self, scheme: &Scheme, _: &Context) -> Result<CoreAction> {
-        let mut create = TokenCreateTransaction::new();
-        create
-            .name(&scheme.name)
-            .symbol("PTS")
-            .initial_supply(scheme.points.into());
-        CoreAction::transaction(create.treasury_account_id(scheme.treasury.into()))
+        CoreAction::transaction(Data::TokenCreation(TokenCreateTransactionBody {
+            name: scheme.name.clone(),
+            symbol: "PTS".to_owned(),
+            initial_supply: scheme.points.into(),
+            treasury: Some(scheme.treasury.into()),
+            ..Default::default()
+        }))
     }
 
     async fn post_process(&self, scheme: &Scheme, _: &Receipt, _: &Context) -> Output {

@@ -17,7 +17,8 @@ const isTransaction = (value: Loose): value is Transaction => typeof value?.toBy
 /** The bytes, with the defaults that the SDK would fill in when it froze the transaction for `client`. */
 function bytesOf(transaction: Transaction & Loose, { client, context }: Surroundings): string {
   if (!transaction.isFrozen()) {
-    transaction.setMaxTransactionFee(transaction.maxTransactionFee ?? client.defaultMaxTransactionFee ?? transaction._defaultMaxTransactionFee);
+    // The SDK's own default is a fixed number of HBAR. At 0, the kit chooses by the exchange rate.
+    transaction.setMaxTransactionFee(transaction.maxTransactionFee ?? client.defaultMaxTransactionFee ?? 0);
     const renews = ['tokenCreation', 'consensusCreateTopic'].includes(transaction._getTransactionDataCase()) && transaction.autoRenewPeriod;
     if (renews && !transaction.autoRenewAccountId && client.operatorAccountId && !returnsBytes(context)) transaction.setAutoRenewAccountId(client.operatorAccountId);
   }

@@ -12,17 +12,22 @@ import { isPolicy } from './surroundings.js';
 
 /** What says where `hak` keeps its state. */
 const HOME_VARIABLES = ['HAK_HOME', 'HAK_STORE_URL'];
-const TLS_PORT = /:(443|50212)$/;
+const HEDERAS_PORT = /:(443|50211|50212)$/;
+const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\]):/;
 
-function networkOf(client: Client, mirrorUrl: string | undefined): object {
+function networkOf(client: Client, mirrorUrl: string | undefined, { allowPlaintext = false, discoverNodes = false, mirrorRate }: Options): object {
   const name = client.ledgerId?.toString() ?? '';
   const isPublic = ['mainnet', 'testnet', 'previewnet'].includes(name);
-  const nodes = Object.entries(client.network).filter(([address]) => !TLS_PORT.test(address));
-  if (!isPublic && nodes.length === 0) throw new HakError('INVALID_CONFIG', 'the client has no node with a plaintext port');
+  const all = Object.entries(client.network);
+  // The SDK's own list is in plaintext, or takes any certificate. The kit finds the same nodes, with their pins.
+  const isSdksList = isPublic && !allowPlaintext && all.every(([address]) => HEDERAS_PORT.test(address) && !LOOPBACK.test(address));
+  const nodes = all.filter(([address]) => !address.endsWith(':443'));
   const usesOwnMirror = !isPublic && client.mirrorNetwork.length > 0;
   return {
     network: sandboxOf(client) ? 'sandbox' : isPublic ? name : 'local',
-    nodes: Object.fromEntries(nodes.map(([address, id]) => [address, id.toString()])),
+    nodes: isSdksList || discoverNodes ? undefined : Object.fromEntries(nodes.map(([address, id]) => [address, id.toString()])),
+    allowPlaintext,
+    mirrorRate,
     mirrorUrl: mirrorUrl ?? (usesOwnMirror ? client.mirrorRestApiBaseUrl : undefined),
   };
 }
@@ -65,7 +70,7 @@ export function settingsOf(client: Client, context: Context, tools: Tool[], rule
   const isWhole = (plugin: string): boolean => catalogue().tools.every((tool) => tool.plugin !== plugin || methods.includes(tool.method));
   const operator = client.getOperator();
   return {
-    ...networkOf(client, options.mirrorUrl ?? context.mirrornodeService?.getBaseUrl()),
+    ...networkOf(client, options.mirrorUrl ?? context.mirrornodeService?.getBaseUrl(), options),
     operator: operator && [operator.accountId.toString(), operator.publicKey.toStringDer()],
     mode: context.mode ?? 'autonomous',
     account: context.accountId,

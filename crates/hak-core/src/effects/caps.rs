@@ -2,37 +2,28 @@
 
 use std::collections::BTreeMap;
 
-use super::Effects;
 use super::facts::{Fact, Facts, Want};
-use super::read::Reading;
+use super::{Effects, max_fees};
 use crate::network::records;
 use crate::wire::convert::Numbered;
-use crate::wire::{Body, Data, pb, schedule};
-use crate::{Amount, Context, EntityId, HBAR_DECIMALS, Needs, Result};
+use crate::wire::{Body, Data, pb};
+use crate::{AgentMode, Context, EntityId, ExchangeRate, Needs, Result};
 
-/// Room for more signatures, custom fees and a moving exchange rate.
-const TIGHT_FEE_FACTOR: u128 = 4;
-
-/// Writes caps into bodies that have not been judged yet: the maximum fee (only ever lowered; for
-/// `fee_ceiling`, so that these and the call's `earlier` Effects stay within it) and, under
+/// Writes caps into bodies that have not been judged yet: the maximum fee and, under
 /// `complete_effects` or if the kit sends the message itself, a topic's `max_custom_fees` where the body has none.
 pub(crate) async fn write_caps(
     bodies: &mut [Body],
     earlier: &Effects,
+    facts: &mut Facts,
     needs: &Needs,
     cx: &Context,
 ) -> Result<()> {
     let is_message = |body: &Body| matches!(body.data, Some(Data::ConsensusSubmitMessage(_)));
-    let sends_message = cx.mode() == crate::AgentMode::Autonomous && bodies.iter().all(is_message);
+    let sends_message = cx.mode() == AgentMode::Autonomous && bodies.iter().all(is_message);
     let caps_topics = (needs.complete_effects || sends_message)
         && bodies
             .iter_mut()
             .any(|body| uncapped_message(body).is_some());
-    let caps_fees = needs.tight_fees || needs.fee_ceiling.is_some();
-    if !caps_topics && !caps_fees {
-        return Ok(());
-    }
-    let mut facts = Facts::new(needs, cx).await?;
     if caps_topics {
         let read = facts
             .read(bodies, |want| matches!(want, Want::Topic(_)), cx)
@@ -46,14 +37,45 @@ pub(crate) async fn write_caps(
             }
         }
     }
-    if caps_fees {
-        // Associations are charged beside the maximum fee, so only a ceiling must leave room for them.
-        let is_needed = |want: &Want| match want {
-            Want::Holding(..) => needs.fee_ceiling.is_some(),
-            _ => want.bears_on_fees(),
-        };
+    write_fees(bodies, earlier, facts, needs, cx).await
+}
+
+/// Under `fee_ceiling`, these fees and the call's `earlier` Effects are made to stay within it.
+pub(super) async fn write_fees(
+    bodies: &mut [Body],
+    earlier: &Effects,
+    facts: &mut Facts,
+    needs: &Needs,
+    cx: &Context,
+) -> Result<()> {
+    let is_for_wallet = cx.mode() != AgentMode::Autonomous;
+    if needs.lowers_fees() {
+        // It makes a transaction up to 200 times as dear, and what that creates too, beyond any cap.
+        bodies.iter_mut().for_each(|body| body.high_volume = false);
+    }
+    if needs.fee_estimate {
+        facts.read_rate(cx).await?;
+    }
+    let is_needed = |want: &Want| needs.fee_estimate && want.bears_on_fees();
+    let mut readings = facts.read(bodies, is_needed, cx).await?;
+
+    let mut is_dear = false;
+    max_fees::each_offer(bodies, &readings, is_for_wallet, |offer| {
+        is_dear |= max_fees::needs_the_rate(&offer);
+    });
+    if is_dear && facts.rate.is_none() && facts.read_rate(cx).await.is_ok() {
+        readings = facts.read(bodies, is_needed, cx).await?;
+    }
+    let rate = facts.rate.unwrap_or(ExchangeRate::LOWEST);
+    max_fees::each_offer(bodies, &readings, is_for_wallet, |offer| {
+        max_fees::choose(offer, needs, rate);
+    });
+    if !needs.fee_estimate {
+        // No policy needs what the rate would have the Effects look up.
+        facts.rate = None;
+    } else if needs.fee_ceiling.is_some() {
         let readings = facts.read(bodies, is_needed, cx).await?;
-        lower_fees(bodies, &readings, earlier, needs);
+        max_fees::fit_ceiling(bodies, &readings, earlier, needs, rate);
     }
     Ok(())
 }
@@ -110,53 +132,4 @@ fn present_fees(topic: &records::Topic, payer: pb::AccountId) -> Option<pb::Cust
         account_id: Some(payer),
         fees: totals.into_iter().map(fee).collect(),
     })
-}
-
-fn lower_fees(bodies: &mut [Body], readings: &[Reading], earlier: &Effects, needs: &Needs) {
-    // Gas, surcharges and fees in bodies that others wrote, take their part of the ceiling first.
-    let mut fixed = readings.iter().fold(earlier.max_fee(), |sum, reading| {
-        sum.saturating_add(reading.effects.max_fee())
-    });
-    let (mut capped, mut estimated) = (0u128, 0u128);
-    each_fee(bodies, readings, |fee, estimate| {
-        fixed = fixed.saturating_sub((*fee).into());
-        if needs.tight_fees {
-            lower(fee, estimate.saturating_mul(TIGHT_FEE_FACTOR));
-        }
-        capped += u128::from(*fee);
-        estimated = estimated.saturating_add(estimate);
-    });
-    let room = needs
-        .fee_ceiling
-        .map(|ceiling: Amount| ceiling.floor_units(HBAR_DECIMALS).saturating_sub(fixed));
-    if let Some(room) = room.filter(|room| capped > *room) {
-        // Never below the estimate: it is better that the policy refuse the call than that the
-        // network charge for failing it.
-        each_fee(bodies, readings, |fee, estimate| {
-            lower(
-                fee,
-                room.saturating_mul(estimate)
-                    .checked_div(estimated)
-                    .unwrap_or(0)
-                    .max(estimate),
-            );
-        });
-    }
-}
-
-/// Visits each maximum fee that is ours to write, with its estimate.
-fn each_fee(bodies: &mut [Body], readings: &[Reading], mut visit: impl FnMut(&mut u64, u128)) {
-    for (body, reading) in bodies.iter_mut().zip(readings) {
-        if let Some(estimate) = reading.own_price {
-            visit(&mut body.transaction_fee, estimate);
-        }
-        if let (Some(inner), Some(estimate)) = (schedule::scheduled_mut(body), reading.inner_price)
-        {
-            visit(&mut inner.transaction_fee, estimate);
-        }
-    }
-}
-
-fn lower(fee: &mut u64, to: u128) {
-    *fee = u64::try_from(to).unwrap_or(u64::MAX).min(*fee);
 }

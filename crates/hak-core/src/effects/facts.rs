@@ -7,16 +7,14 @@ use alloy_sol_types::{SolCall, sol};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use prost::Message;
 
-use super::Party;
+use super::{Party, samples};
 use super::read::{self, Reading};
-use crate::network::{not_found, records};
+use crate::network::{AT_ONCE, Priced, not_found, records};
 use crate::wire::{Body, pb};
 use crate::{
-    Address, Context, EntityId, Error, ExchangeRate, MirrorClient, Needs, PublicKey, Result, codes,
+    Address, Context, EntityId, Error, ExchangeRate, MirrorClient, Needs, PublicKey, Result, TransactionId, codes,
 };
 
-/// A public mirror node allows about 50 requests a second.
-const PARALLEL_LOOK_UPS: usize = 8;
 const ERC721_INTERFACE: [u8; 4] = [0x80, 0xac, 0x58, 0xcd];
 
 sol! {
@@ -42,11 +40,11 @@ pub(super) enum Want {
 
 impl Want {
     /// A payment can create an account or an association, and a signature can release a
-    /// schedule's fee, which falls on whoever has the key of its payer.
+    /// schedule's fee, which falls on whoever has the key of its payer. Custom fees raise the network's.
     pub(super) fn bears_on_fees(self) -> bool {
         matches!(
             self,
-            Self::Alias(_) | Self::Holding(..) | Self::Schedule(_) | Self::Key(_)
+            Self::Alias(_) | Self::Holding(..) | Self::Schedule(_) | Self::Key(_) | Self::Token(_) | Self::Topic(_)
         )
     }
 }
@@ -68,35 +66,50 @@ pub(super) enum Fact {
     Erc721,
 }
 
-/// All that [`read`] knows but the body.
-pub(super) struct Facts<'a> {
+/// All that [`read`] knows but the body. What has been looked up for a plan is not looked up again.
+pub(crate) struct Facts {
     pub(super) payer: EntityId,
     /// The configured account, if it is not the payer. One that a caller names is not ours.
     pub(super) account: Option<EntityId>,
     pub(super) key: Option<PublicKey>,
-    pub(super) trusted: &'a [Address],
-    pub(super) trusted_issuers: &'a BTreeSet<EntityId>,
+    pub(super) trusted: Vec<Address>,
+    pub(super) trusted_issuers: BTreeSet<EntityId>,
     pub(super) rate: Option<ExchangeRate>,
     pub(super) found: HashMap<Want, Fact>,
+    /// `None` where the mirror node gives no price.
+    pub(super) quotes: HashMap<Priced, Option<u128>>,
 }
 
-impl<'a> Facts<'a> {
-    pub(super) async fn new(needs: &'a Needs, cx: &Context) -> Result<Self> {
-        let rate = if needs.fee_estimate {
-            Some(cx.mirror().exchange_rate().await?)
-        } else {
-            None
-        };
-        let account = cx.setting.account.filter(|_| cx.caller.is_none());
+impl Facts {
+    pub(crate) fn new(needs: &Needs, cx: &Context) -> Result<Self> {
         Ok(Self {
-            payer: cx.payer()?,
-            account,
+            account: cx.setting.account.filter(|_| cx.caller.is_none()),
             key: cx.known_key(),
-            trusted: &needs.contracts,
-            trusted_issuers: &needs.trusted_issuers,
-            rate,
-            found: HashMap::new(),
+            trusted: needs.contracts.clone(),
+            trusted_issuers: needs.trusted_issuers.clone(),
+            ..Self::none(cx.payer()?)
         })
+    }
+
+    pub(super) fn none(payer: EntityId) -> Self {
+        Self {
+            payer,
+            account: None,
+            key: None,
+            trusted: Vec::new(),
+            trusted_issuers: BTreeSet::new(),
+            rate: None,
+            found: HashMap::new(),
+            quotes: HashMap::new(),
+        }
+    }
+
+    /// From then on readings have fees in HBAR.
+    pub(super) async fn read_rate(&mut self, cx: &Context) -> Result<ExchangeRate> {
+        match self.rate {
+            Some(rate) => Ok(rate),
+            None => Ok(*self.rate.insert(cx.mirror().exchange_rate().await?)),
+        }
     }
 
     /// Reads `bodies` until no needed fact is lacking. Facts lead to others only a few steps deep:
@@ -109,26 +122,46 @@ impl<'a> Facts<'a> {
     ) -> Result<Vec<Reading>> {
         loop {
             let mut wants = HashSet::new();
-            let readings = bodies
-                .iter()
-                .map(|body| read::read(body, self, &mut wants))
-                .collect();
+            let read = |body| read::read(body, self, &mut wants);
+            let mut readings: Vec<_> = bodies.iter().map(read).collect();
             wants.retain(&is_needed);
-            if wants.is_empty() {
+            // Boxed, so that a call with nothing to look up does not carry these futures' size.
+            if !wants.is_empty() {
+                self.found.extend(Box::pin(fetch_all(wants, cx.mirror())).await?);
+                continue;
+            }
+            // Last, as a price depends on the other facts.
+            let unquoted = readings.iter_mut().flat_map(|it| it.unquoted.drain(..));
+            let unquoted: HashMap<_, _> = unquoted.collect();
+            if unquoted.is_empty() {
                 return Ok(readings);
             }
-            // Boxed, so that a call with nothing to look up does not carry this future's size.
-            self.found
-                .extend(Box::pin(fetch_all(wants, cx.mirror())).await?);
+            self.quotes.extend(Box::pin(quote_all(unquoted, self.payer, cx)).await);
         }
     }
+}
+
+async fn quote_all(
+    samples: HashMap<Priced, Body>,
+    payer: EntityId,
+    cx: &Context,
+) -> Vec<(Priced, Option<u128>)> {
+    let quote = |(priced, body)| async move {
+        let sample = || {
+            let valid_start = cx.now();
+            samples::transaction(&body, TransactionId { payer, valid_start })
+        };
+        (priced, cx.mirror().price(priced, sample).await)
+    };
+    let quotes = stream::iter(samples).map(quote);
+    quotes.buffer_unordered(AT_ONCE).collect().await
 }
 
 async fn fetch_all(wants: HashSet<Want>, mirror: &MirrorClient) -> Result<Vec<(Want, Fact)>> {
     let fetches =
         stream::iter(wants).map(|want| async move { Ok((want, fetch(want, mirror).await?)) });
     fetches
-        .buffer_unordered(PARALLEL_LOOK_UPS)
+        .buffer_unordered(AT_ONCE)
         .try_collect()
         .await
 }

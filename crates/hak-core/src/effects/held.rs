@@ -4,7 +4,7 @@ use crate::id::ledger_time;
 use crate::network::{not_found, records};
 use crate::wire::convert;
 use crate::wire::convert::Numbered;
-use crate::wire::envelope::decode_whole;
+use crate::wire::decode_whole;
 use crate::wire::{Body, Data, pb, schedule};
 use crate::{Context, Plan, Result};
 

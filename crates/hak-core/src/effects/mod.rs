@@ -10,11 +10,13 @@ mod effect;
 mod facts;
 pub(crate) mod held;
 mod json;
+mod max_fees;
 mod measure;
 mod names;
 mod needs;
 mod prices;
 mod read;
+mod samples;
 mod words;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -22,7 +24,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 pub use self::acts::AdminAct;
 pub(crate) use self::caps::write_caps;
 pub use self::effect::{Effect, EffectKind, Quantity, Role, Timing};
-use self::facts::{Facts, Want};
+pub(crate) use self::facts::Facts;
+use self::facts::Want;
 pub use self::measure::Measure;
 pub use self::names::{Asset, Party, Subject};
 pub use self::needs::Needs;
@@ -67,10 +70,12 @@ struct Fees {
 /// The Effects of each of `bodies`, completed from the mirror node as far as `needs` asks.
 /// A failed look-up is an error. With no needs it asks only what tells a repeat from a new
 /// payment, and does without the answer.
-pub(crate) async fn assess(bodies: &[Body], needs: &Needs, cx: &Context) -> Result<Vec<Effects>> {
+pub(crate) async fn assess(bodies: &[Body], facts: &mut Facts, needs: &Needs, cx: &Context) -> Result<Vec<Effects>> {
     let is_complete = needs.complete_effects || !needs.contracts.is_empty();
     let is_needed = |want: &Want| is_complete || (needs.fee_estimate && want.bears_on_fees());
-    let mut facts = Facts::new(needs, cx).await?;
+    if needs.fee_estimate {
+        facts.read_rate(cx).await?;
+    }
     let tells_a_repeat = |want: &Want| match want {
         Want::Topic(_) | Want::Schedule(_) => true,
         Want::Contract(_) | Want::Standard(..) => bodies.iter().any(allowances::is_erc_approval),
@@ -100,25 +105,17 @@ pub(crate) async fn assess(bodies: &[Body], needs: &Needs, cx: &Context) -> Resu
 
 /// What `body` itself says, with nothing looked up.
 pub(crate) fn of_body_alone(body: &Body, payer: EntityId) -> Effects {
-    let facts = Facts {
-        payer,
-        account: None,
-        key: None,
-        trusted: &[],
-        trusted_issuers: &Default::default(),
-        rate: None,
-        found: HashMap::new(),
-    };
-    read::read(body, &facts, &mut HashSet::new()).effects
+    read::read(body, &Facts::none(payer), &mut HashSet::new()).effects
 }
 
 impl Effects {
     /// What a transaction would give away, completed from the mirror node. Nothing is judged or signed.
     pub async fn of(transaction: impl crate::IntoPlan, cx: &Context) -> Result<Self> {
-        let bodies = transaction.into_plan()?.bodies;
-        Ok(Self::combine(
-            &assess(&bodies, &Needs::default().complete_effects(), cx).await?,
-        ))
+        let mut bodies = transaction.into_plan()?.bodies;
+        let needs = Needs::default().complete_effects();
+        let mut facts = Facts::new(&needs, cx)?;
+        caps::write_fees(&mut bodies, &Self::default(), &mut facts, &needs, cx).await?;
+        Ok(Self::combine(&assess(&bodies, &mut facts, &needs, cx).await?))
     }
 
     /// Each thing that the transactions do, in order. What a schedule or batch holds is among them.

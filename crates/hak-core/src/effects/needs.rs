@@ -39,7 +39,7 @@ impl Needs {
         }
     }
 
-    /// Each maximum fee lowered to a few times its estimate, so that a small budget is usable.
+    /// Each maximum fee lowered to twice its estimate, so that a small budget is usable.
     #[must_use]
     pub fn tight_fees(self) -> Self {
         Self {
@@ -90,6 +90,11 @@ impl Needs {
             every_transaction: true,
             ..self
         }
+    }
+
+    /// Whether a policy counts maximum fees, so that they are to be no higher than is enough.
+    pub(crate) fn lowers_fees(&self) -> bool {
+        self.tight_fees || self.fee_ceiling.is_some()
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {

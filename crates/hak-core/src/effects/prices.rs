@@ -1,69 +1,89 @@
-//! What the network is likely to charge, from its published price list.
+//! Hedera's price list (HIP-1261), in tinycents: a dollar is 10^10 of them.
+
+use std::collections::HashSet;
+
+use prost::Message;
 
 use crate::wire::{Body, Data, pb};
-use crate::{Amount, ExchangeRate};
 
-/// In millionths of a dollar, like every price here.
-pub(super) const NEW_ACCOUNT: u128 = 50_000;
-pub(super) const ASSOCIATION: u128 = 50_000;
-/// An airdrop that has to wait, and the association that its claim makes.
-pub(super) const PENDING_AIRDROP: u128 = 100_000;
-/// In ten-thousand-millionths of a dollar.
-const GAS: u128 = 852;
-/// The price of gas follows the exchange rate, which moves while a transaction waits.
-const GAS_CEILING_FACTOR: u128 = 2;
-/// The ceiling in tinybars with no rate at hand: the price when HBAR is worth under three cents.
-const GAS_CEILING_WITHOUT_RATE: u128 = 300;
+/// $0.0001: what carrying a small transaction with one signature costs, and each further signature.
+pub(super) const CARRIAGE: u128 = 1_000_000;
+const MILL: u128 = 10 * CARRIAGE;
+const CENT: u128 = 10 * MILL;
+const DOLLAR: u128 = 100 * CENT;
 
-pub(super) fn in_tinybars(price: u128, rate: ExchangeRate) -> u128 {
-    rate.to_tinybars(Amount::from_units(price, 6))
+pub(super) const GAS: u128 = 852;
+/// The least by which `high_volume` multiplies a price, and the most that it or congestion does.
+pub(super) const HIGH_VOLUME: u128 = 4;
+pub(super) const HIGHEST_MULTIPLIER: u128 = 200;
+
+/// What the price of a body depends on, beside the body.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Terms {
+    /// Whether its topic, or one of its tokens, has custom fees.
+    pub(super) has_custom_fees: bool,
 }
 
-/// With a tenth to spare, for the exchange rate.
-pub(super) fn surcharge_ceiling(price: u128, rate: ExchangeRate) -> u128 {
-    in_tinybars(price + price / 10, rate)
-}
-
-pub(super) fn gas_estimate(gas: u128, rate: ExchangeRate) -> u128 {
-    rate.to_tinybars(Amount::from_units(gas.saturating_mul(GAS), 10))
-}
-
-pub(super) fn gas_ceiling(gas: u128, rate: Option<ExchangeRate>) -> u128 {
-    match rate {
-        Some(rate) => gas_estimate(gas, rate).saturating_mul(GAS_CEILING_FACTOR),
-        None => gas.saturating_mul(GAS_CEILING_WITHOUT_RATE),
-    }
-}
-
-/// The price of `body` alone: without gas, surcharges, or what it schedules.
-pub(super) fn of(body: &Body, is_to_paid_topic: bool) -> u128 {
+/// The price of a small `data` with one signature: without gas, what it creates on the side, or what it holds.
+pub(super) fn of(data: &Data, terms: Terms) -> u128 {
+    let over = |included: usize, count: usize| count.saturating_sub(included) as u128;
     let each = |price: u128, count: usize| price * count.max(1) as u128;
-    let per_kilobyte = |price: u128, bytes: &[u8]| each(price, bytes.len().div_ceil(1024));
-    let Some(data) = &body.data else { return 0 };
+    let keys = |included, keys: &[&Option<pb::Key>]| {
+        CENT * over(included, keys.iter().copied().flatten().map(plain_keys).sum())
+    };
+    let file = |list: &Option<pb::KeyList>, contents: &[u8]| {
+        let keys = list.iter().flat_map(|list| &list.keys).map(plain_keys);
+        5 * CENT + CENT * over(1, keys.sum()) + CARRIAGE * over(1_000, contents.len())
+    };
+    let hooks = |created: usize, deleted: usize| DOLLAR * (created + deleted) as u128;
+    const UPDATE: u128 = 2_200_000;
     match data {
-        Data::CryptoTransfer(transfer) => {
-            let hbar = transfer
-                .transfers
-                .as_ref()
-                .map_or(0, |list| list.account_amounts.len());
-            let base = if transfer.token_transfers.is_empty() {
-                100
-            } else {
-                1_000
-            };
-            base + (10 * hbar.saturating_sub(2)
-                + 200 * receivers(&transfer.token_transfers).saturating_sub(1))
-                as u128
+        Data::CryptoTransfer(it) => transfer(it.transfers.as_ref(), &it.token_transfers, terms),
+        Data::TokenAirdrop(it) => transfer(None, &it.token_transfers, terms),
+        Data::CryptoCreateAccount(it) => {
+            5 * CENT + keys(1, &[&it.key]) + hooks(it.hook_creation_details.len(), 0)
         }
-        Data::ConsensusSubmitMessage(_) if is_to_paid_topic || is_paid(body) => 50_000,
-        Data::ConsensusSubmitMessage(_) => 800,
-        Data::CryptoUpdateAccount(_) | Data::ConsensusUpdateTopic(_) => 220,
-        Data::TokenMint(mint) if !mint.metadata.is_empty() => each(20_000, mint.metadata.len()),
-        Data::TokenUpdateNfts(update) => each(1_000, update.serial_numbers.len()),
+        Data::CryptoUpdateAccount(it) => {
+            let hooks = hooks(it.hook_creation_details.len(), it.hook_ids_to_delete.len());
+            UPDATE + keys(1, &[&it.key]) + hooks
+        }
+        Data::CryptoApproveAllowance(it) => each(
+            5 * CENT,
+            it.crypto_allowances.len() + it.token_allowances.len() + it.nft_allowances.len(),
+        ),
+        Data::CryptoDeleteAllowance(it) => each(5 * CENT, it.nft_allowances.len()),
+        Data::ConsensusCreateTopic(it) => {
+            let exempt: usize = it.fee_exempt_key_list.iter().map(plain_keys).sum();
+            let base = if it.custom_fees.is_empty() { CENT } else { 2 * DOLLAR };
+            base + keys(0, &[&it.admin_key, &it.submit_key, &it.fee_schedule_key]) + CENT * exempt as u128
+        }
+        Data::ConsensusUpdateTopic(it) => {
+            UPDATE + keys(1, &[&it.admin_key, &it.submit_key, &it.fee_schedule_key])
+        }
+        Data::ConsensusSubmitMessage(_) if terms.has_custom_fees => 5 * CENT,
+        // That of the longest; the shortest is a fifth of it.
+        Data::ConsensusSubmitMessage(_) => 8 * CARRIAGE,
+        Data::TokenCreation(it) => {
+            let has_fees = !it.custom_fees.is_empty() || it.fee_schedule_key.is_some();
+            let all = [
+                &it.admin_key, &it.kyc_key, &it.freeze_key, &it.wipe_key, &it.supply_key,
+                &it.fee_schedule_key, &it.pause_key, &it.metadata_key,
+            ];
+            DOLLAR * (1 + u128::from(has_fees)) + keys(1, &all)
+        }
+        Data::TokenUpdate(it) => {
+            let all = [
+                &it.admin_key, &it.kyc_key, &it.freeze_key, &it.wipe_key, &it.supply_key,
+                &it.fee_schedule_key, &it.pause_key, &it.metadata_key,
+            ];
+            MILL + keys(1, &all)
+        }
+        Data::TokenMint(it) if !it.metadata.is_empty() => each(2 * CENT, it.metadata.len()),
+        Data::TokenUpdateNfts(it) => each(MILL, it.serial_numbers.len()),
+        Data::TokenAssociate(it) => each(5 * CENT, it.tokens.len()),
         Data::TokenMint(_)
         | Data::TokenBurn(_)
         | Data::TokenWipe(_)
-        | Data::TokenUpdate(_)
         | Data::TokenFeeScheduleUpdate(_)
         | Data::TokenDeletion(_)
         | Data::TokenFreeze(_)
@@ -75,44 +95,60 @@ pub(super) fn of(body: &Body, is_to_paid_topic: bool) -> u128 {
         | Data::TokenReject(_)
         | Data::TokenClaimAirdrop(_)
         | Data::TokenCancelAirdrop(_)
+        | Data::ScheduleSign(_)
+        | Data::ScheduleDelete(_)
         | Data::UtilPrng(_)
-        | Data::AtomicBatch(_) => 1_000,
-        Data::CryptoDelete(_) | Data::ConsensusDeleteTopic(_) | Data::ScheduleDelete(_) => 5_000,
-        Data::FileDelete(_) | Data::ContractDeleteInstance(_) => 7_000,
-        Data::ScheduleCreate(create) if schedules_a_call(create) => 100_000,
-        Data::ConsensusCreateTopic(create) if !create.custom_fees.is_empty() => 2_000_000,
-        Data::ConsensusCreateTopic(_) | Data::ScheduleCreate(_) | Data::ScheduleSign(_) => 10_000,
-        Data::ContractUpdateInstance(_) => 26_000,
-        Data::TokenAssociate(associate) => each(50_000, associate.tokens.len()),
-        Data::FileCreate(create) => per_kilobyte(50_000, &create.contents),
-        Data::FileAppend(append) => per_kilobyte(50_000, &append.contents),
-        Data::FileUpdate(update) => per_kilobyte(50_000, &update.contents),
-        Data::TokenAirdrop(airdrop) => each(100_000, receivers(&airdrop.token_transfers)),
-        Data::TokenCreation(create) if !create.custom_fees.is_empty() => 2_000_000,
-        Data::TokenCreation(_) | Data::ContractCreateInstance(_) => 1_000_000,
-        // Account creation, allowances, dissociation and contract calls.
-        _ => 50_000,
+        | Data::AtomicBatch(_) => MILL,
+        Data::CryptoDelete(_) | Data::ConsensusDeleteTopic(_) => 5 * MILL,
+        Data::FileDelete(_) | Data::ContractDeleteInstance(_) => 7 * MILL,
+        Data::ScheduleCreate(it) => {
+            let base = if schedules_a_call(it) { 10 * CENT } else { CENT };
+            base + keys(1, &[&it.admin_key])
+        }
+        Data::FileCreate(it) => file(&it.keys, &it.contents),
+        Data::FileUpdate(it) => file(&it.keys, &it.contents),
+        Data::FileAppend(it) => file(&None, &it.contents),
+        Data::ContractCreateInstance(it) => {
+            DOLLAR + keys(1, &[&it.admin_key]) + hooks(it.hook_creation_details.len(), 0)
+        }
+        Data::ContractUpdateInstance(it) => {
+            let hooks = hooks(it.hook_creation_details.len(), it.hook_ids_to_delete.len());
+            26 * MILL + keys(1, &[&it.admin_key]) + hooks
+        }
+        Data::ContractCall(_) | Data::EthereumTransaction(_) => CARRIAGE,
+        // Dissociation, and what the list does not name.
+        _ => 5 * CENT,
     }
 }
 
-fn receivers(lists: &[pb::TokenTransferList]) -> usize {
-    let credits = |list: &pb::TokenTransferList| {
-        list.transfers
-            .iter()
-            .filter(|entry| entry.amount > 0)
-            .count()
-    };
-    lists
-        .iter()
-        .map(|list| credits(list) + list.nft_transfers.len())
-        .sum()
+/// What `body` costs more for its size, once it has its ids, its fee and a signature.
+pub(super) fn of_size(body: &Body) -> u128 {
+    const ADDED_BYTES: usize = 160;
+    const FREE_BYTES: usize = 1_024;
+    CARRIAGE / 10 * (body.encoded_len() + ADDED_BYTES).saturating_sub(FREE_BYTES) as u128
 }
 
-fn is_paid(body: &Body) -> bool {
-    body.max_custom_fees
-        .iter()
-        .flat_map(|limit| &limit.fees)
-        .any(|fee| fee.amount > 0)
+fn transfer(hbar: Option<&pb::TransferList>, tokens: &[pb::TokenTransferList], terms: Terms) -> u128 {
+    let amounts = hbar.into_iter().flat_map(|list| &list.account_amounts);
+    let amounts = amounts.chain(tokens.iter().flat_map(|list| &list.transfers));
+    let nfts = tokens.iter().flat_map(|list| &list.nft_transfers);
+    let parties = nfts.flat_map(|nft| [&nft.sender_account_id, &nft.receiver_account_id]);
+    let accounts: HashSet<_> = amounts.map(|it| &it.account_id).chain(parties).collect();
+    let base = match (tokens.is_empty(), terms.has_custom_fees) {
+        (true, _) => CARRIAGE,
+        (false, false) => MILL,
+        (false, true) => 2 * MILL,
+    };
+    base + CARRIAGE * (accounts.len().saturating_sub(2) + tokens.len().saturating_sub(1)) as u128
+}
+
+fn plain_keys(key: &pb::Key) -> usize {
+    let list = match &key.key {
+        Some(pb::key::Key::KeyList(list)) => Some(list),
+        Some(pb::key::Key::ThresholdKey(threshold)) => threshold.keys.as_ref(),
+        _ => return 1,
+    };
+    list.iter().flat_map(|it| &it.keys).map(plain_keys).sum()
 }
 
 fn schedules_a_call(create: &pb::ScheduleCreateTransactionBody) -> bool {

@@ -30,6 +30,8 @@ pub(crate) struct Backend {
     pub(super) consensus_time: parking_lot::Mutex<Duration>,
     /// The last transaction that a node gave a receipt for, which this ledger's mirror must show.
     pub(super) witness: parking_lot::Mutex<Option<TransactionId>>,
+    /// When a transaction was last sent only to have a block made.
+    pub(super) woken: parking_lot::Mutex<Option<Timestamp>>,
     recalled: OnceCell<()>,
 }
 
@@ -55,6 +57,7 @@ impl Backend {
             reconciled: Mutex::default(),
             consensus_time: parking_lot::Mutex::default(),
             witness: parking_lot::Mutex::default(),
+            woken: parking_lot::Mutex::default(),
             recalled: OnceCell::new(),
         }
     }
@@ -62,6 +65,17 @@ impl Backend {
     /// The time by the network's clock.
     pub(crate) fn now(&self) -> Timestamp {
         self.network.clock().now()
+    }
+
+    /// Brings the list of nodes up to date, if it is old or has proved wrong.
+    pub(crate) async fn update_nodes(&self) {
+        let (network, journal) = (&self.network, &self.journal);
+        let ledger = match journal.keeps_records && network.nodes().are_discovered() {
+            true => journal.last_ledger().await.ok(),
+            false => None,
+        };
+        let kept = ledger.as_deref().map(|ledger| (&*journal.store, ledger));
+        network.nodes().update(network.mirror(), kept).await;
     }
 
     pub(crate) fn has_signer(&self) -> bool {

@@ -5,27 +5,37 @@ use std::collections::BTreeMap;
 use hak_payment::{Cost, Payment, Transaction, UnconfirmedFee};
 
 use super::evidence::{self, Horizon};
+use super::history::{self, History};
 use crate::journal::transaction::{cost, total};
 use crate::network::records::{self, Transfer};
 use crate::{Asset, EntityId, Measure, MirrorClient, Result, TransactionId};
 
-/// The costs to count in place of those reserved, once nothing more can be charged under the id.
+/// Whether nothing more can be charged under the fee's id.
+pub(super) fn is_final(fee: &UnconfirmedFee, horizon: Horizon) -> bool {
+    fee.copies_until.is_none_or(|it| horizon.is_past(it))
+}
+
+/// The costs to count in place of those reserved, if the mirror node shows a fee that [`is_final`].
 pub(super) async fn confirm(
     mirror: &MirrorClient,
+    history: &History,
     payment: &Payment,
     fee: &UnconfirmedFee,
-    horizon: Horizon,
 ) -> Result<Option<Vec<Cost>>> {
-    if fee.copies_until.is_some_and(|it| !horizon.is_past(it)) {
-        return Ok(None);
-    }
     let id: TransactionId = fee.id.parse()?;
-    let mut rows = evidence::rows(mirror, id).await?;
-    if evidence::own_receipt(&rows, id).is_none() {
+    let asked;
+    let rows = match history.listed(id, fee.copies_until) {
+        Some(rows) => rows,
+        None => {
+            asked = history::rows(mirror, id).await?;
+            &asked
+        }
+    };
+    if evidence::own_receipt(rows, id).is_none() {
         return Ok(None);
     }
     // What a schedule does was counted when it was signed, whenever it runs.
-    rows.retain(|row| row.scheduled != Some(true));
+    let rows: Vec<_> = rows.iter().filter(|row| row.scheduled != Some(true)).collect();
     let charged: u128 = rows.iter().map(|row| u128::from(row.charged_tx_fee)).sum();
     let mut steps = payment.steps.iter();
     let step = steps.find(|step| step.is_executed() && step.id() == Some(&fee.id));
@@ -49,7 +59,7 @@ pub(super) async fn confirm(
 }
 
 /// How much less of each fungible asset `owner` has after `rows`, network fees aside.
-fn losses(rows: &[records::Transaction], owner: EntityId, fees: u128) -> BTreeMap<Asset, u128> {
+fn losses(rows: &[&records::Transaction], owner: EntityId, fees: u128) -> BTreeMap<Asset, u128> {
     let mut changes = BTreeMap::new();
     let mut add = |entries: &Option<Vec<Transfer>>, sign: i128| {
         for entry in entries

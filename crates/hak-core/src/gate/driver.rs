@@ -11,6 +11,7 @@ use hak_payment::{AuditKind, Event, Now, Payment, Rejected, StepState, Transitio
 use jiff::SignedDuration;
 
 use super::backend::Backend;
+use super::evidence::Evidence;
 use crate::clock::shift;
 use crate::journal::{StoredPayment, entries, transaction};
 use crate::store::{CallQuery, Change, Committed};
@@ -304,6 +305,14 @@ impl Driver {
     }
 
     async fn observe(&mut self, may_send: &[String], patience: Duration) {
+        let (backend, mut ids) = (self.backend.clone(), transaction::in_flight(self.payment()));
+        ids.retain(|id| !may_send.contains(&id.to_string()));
+        let evidence = Box::pin(Evidence::about(&backend, &ids)).await;
+        self.observe_with(&evidence, may_send, patience).await;
+    }
+
+    /// Sends those of `may_send` again if need be, and looks the others up in `evidence`.
+    pub(super) async fn observe_with(&mut self, evidence: &Evidence<'_>, may_send: &[String], patience: Duration) {
         let (backend, stored) = (&self.backend, &self.stored);
         let steps = self.payment().steps.iter().enumerate();
         let learned = steps.filter_map(|(index, step)| {
@@ -317,7 +326,7 @@ impl Driver {
                             .send_and_confirm(stored, index, true, patience)
                             .await
                     }
-                    false => backend.look_up(&stored.scope, step).await,
+                    false => evidence.look_up(&stored.scope, step).await,
                 }
             })
         });

@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use base64::prelude::*;
-use hak_payment::{Custody, Event, Json, Step, StepState, TransactionOutcome};
+use hak_payment::{Custody, Event, Json, Payment, Step, StepState, TransactionOutcome};
 use jiff::{SignedDuration, Timestamp};
+use tokio::sync::OnceCell;
 
 use super::backend::Backend;
+use super::history::{History, rows};
 use crate::clock::shift;
 use crate::id::ledger_time;
 use crate::journal::transaction;
@@ -28,9 +30,9 @@ const LONGEST_VALIDITY: SignedDuration = SignedDuration::from_secs(180);
 pub(super) struct Horizon(Option<Timestamp>);
 
 impl Horizon {
-    pub(super) async fn read(mirror: &MirrorClient) -> Self {
-        let newest = end_block(mirror, "desc").await;
-        Self(newest.and_then(|block| ledger_time(&block.timestamp.to)))
+    pub(super) async fn read(mirror: &MirrorClient) -> Result<Self> {
+        let newest = end_block(mirror, "desc").await?;
+        Ok(Self(newest.and_then(|block| ledger_time(&block.timestamp.to))))
     }
 
     pub(super) fn is_past(self, expiry: Timestamp) -> bool {
@@ -38,13 +40,50 @@ impl Horizon {
     }
 }
 
-async fn end_block(mirror: &MirrorClient, order: &str) -> Option<Block> {
+async fn end_block(mirror: &MirrorClient, order: &str) -> Result<Option<Block>> {
     let path = format!("/api/v1/blocks?limit=1&order={order}");
-    let page = mirror.get_as_is::<Blocks>(&path).await.ok()??;
-    page.blocks.into_iter().next()
+    let page = mirror.get_first::<Blocks>(&path).await?;
+    Ok(page.and_then(|page| page.blocks.into_iter().next()))
 }
 
-impl Backend {
+/// One look at the mirror node, for any number of transactions. What they share is read once.
+pub(crate) struct Evidence<'a> {
+    backend: &'a Backend,
+    horizon: OnceCell<Horizon>,
+    history: History,
+    oldest: OnceCell<Option<Block>>,
+    knows_operator: OnceCell<Option<bool>>,
+    has_witness: OnceCell<Option<bool>>,
+}
+
+impl<'a> Evidence<'a> {
+    pub(super) fn new(backend: &'a Backend) -> Self {
+        Self {
+            backend,
+            horizon: OnceCell::new(),
+            history: History::default(),
+            oldest: OnceCell::new(),
+            knows_operator: OnceCell::new(),
+            has_witness: OnceCell::new(),
+        }
+    }
+
+    /// With the rows of `ids` read by pages, if they are several.
+    pub(super) async fn about(backend: &'a Backend, ids: &[TransactionId]) -> Self {
+        let mut evidence = Self::new(backend);
+        if ids.len() > 1 {
+            evidence.horizon().await;
+            let history = History::read(backend.network.mirror(), ids).await;
+            evidence.history = history.unwrap_or_default();
+        }
+        evidence
+    }
+
+    async fn horizon(&self) -> Horizon {
+        let read = async || (Horizon::read(self.backend.network.mirror()).await).unwrap_or(Horizon(None));
+        *self.horizon.get_or_init(read).await
+    }
+
     /// What a node or the mirror shows of a step that is in flight.
     pub(super) async fn look_up(&self, scope: &Scope, step: &Step) -> Option<Event> {
         let StepState::InFlight {
@@ -53,12 +92,15 @@ impl Backend {
         else {
             return None;
         };
-        let (id, node) = (transaction::id(step)?, self.network.nodes().first());
-        let outcome = match self.mirrored(&scope.ledger, id, expires).await {
-            None if custody != Custody::External => match poll(&self.network, node, id).await {
-                Polled::Final(receipt) => self.reached(&receipt),
-                _ => None,
-            },
+        let (id, nodes) = (transaction::id(step)?, self.backend.network.nodes());
+        let outcome = match self.outcome(&scope.ledger, id, expires).await {
+            None if custody != Custody::External => {
+                self.backend.update_nodes().await;
+                match poll(nodes, nodes.first(), id).await {
+                    Polled::Final(receipt) => self.backend.reached(&receipt),
+                    _ => None,
+                }
+            }
             outcome => outcome,
         };
         Some(Event::Observed {
@@ -68,39 +110,27 @@ impl Backend {
         })
     }
 
-    /// Has later reads wait for the mirror node to show the transaction.
-    pub(super) fn reached(&self, receipt: &Receipt) -> Option<TransactionOutcome> {
-        (self.network.mirror()).expect(receipt.transaction_id, Duration::ZERO);
-        outcome(receipt)
-    }
-
-    /// What the mirror node shows of any transaction.
-    pub(crate) async fn outcome_of(&self, id: TransactionId) -> Result<Option<TransactionOutcome>> {
-        let expiry = shift(id.valid_start, LONGEST_VALIDITY);
-        Ok(self
-            .mirrored(&self.journal.ledger().await?, id, expiry)
-            .await)
-    }
-
     /// What the mirror node proves of a transaction on `ledger`.
-    pub(super) async fn mirrored(
+    pub(super) async fn outcome(
         &self,
         ledger: &str,
         id: TransactionId,
         expiry: Timestamp,
     ) -> Option<TransactionOutcome> {
-        let mirror = self.network.mirror();
-        let horizon = Horizon::read(mirror).await;
-        let rows = rows(mirror, id).await.ok()?;
+        let has_expired = self.horizon().await.is_past(expiry);
+        // A page can show that it executed, or that it is too early to tell. Absence needs its own answer.
+        match self.history.listed(id, None).map(|rows| own_receipt(rows, id)) {
+            Some(Some(receipt)) => return self.backend.outcome(&receipt),
+            Some(None) if !has_expired => return None,
+            _ => {}
+        }
+        let rows = rows(self.backend.network.mirror(), id).await.ok()?;
         if let Some(receipt) = own_receipt(&rows, id) {
-            return outcome(&receipt);
+            return self.backend.outcome(&receipt);
         }
         // A duplicate means that another copy executed, wherever its row may be.
         let has_duplicate = rows.iter().any(|row| row.result == "DUPLICATE_TRANSACTION");
-        if has_duplicate
-            || !horizon.is_past(expiry)
-            || !self.would_show(ledger, id, horizon).await?
-        {
+        if has_duplicate || !has_expired || !self.would_show(ledger, id).await? {
             return None;
         }
         let message = format!("transaction {id} expired without executing");
@@ -110,9 +140,10 @@ impl Backend {
 
     /// Whether the mirror node would have `id` had it executed: its history reaches back that far,
     /// and it is this ledger's.
-    async fn would_show(&self, ledger: &str, id: TransactionId, horizon: Horizon) -> Option<bool> {
-        let mirror = self.network.mirror();
-        let oldest = end_block(mirror, "asc").await?;
+    async fn would_show(&self, ledger: &str, id: TransactionId) -> Option<bool> {
+        let (backend, mirror) = (self.backend, self.backend.network.mirror());
+        let oldest = self.oldest.get_or_init(async || end_block(mirror, "asc").await.ok()?);
+        let oldest = oldest.await.as_ref()?;
         let begins = ledger_time(&oldest.timestamp.from)?;
         // A ledger can be younger than a valid start, though not than the making of the id.
         let made =
@@ -126,22 +157,76 @@ impl Backend {
             return Some(false);
         }
 
-        let path = format!("/api/v1/accounts/{}?transactions=false", id.payer);
-        let payer = mirror.get_as_is::<Account>(&path).await.ok()??;
-        let keys = payer.key.map(|key| key.members()).unwrap_or_default();
-        let our_key = self
-            .operator
-            .as_ref()
-            .filter(|(account, _)| *account == id.payer);
-        let knows_payer = our_key.is_none_or(|(_, signer)| keys.contains(&signer.public_key()));
-
-        let witness = *self.witness.lock();
-        let is_due = |it: &TransactionId| begins <= made(it) && horizon.is_past(it.valid_start);
-        let knows_witness = match witness.filter(is_due) {
-            Some(witness) => !rows(mirror, witness).await.ok()?.is_empty(),
-            None => true,
+        let keys = async || {
+            let path = format!("/api/v1/accounts/{}?transactions=false", id.payer);
+            let payer = mirror.get_first::<Account>(&path).await.ok()??;
+            Some(payer.key.map(|key| key.members()).unwrap_or_default())
         };
-        Some(knows_payer && knows_witness && self.journal.ledger().await.ok()? == ledger)
+        let knows_payer = match backend.operator.as_ref().filter(|(it, _)| *it == id.payer) {
+            Some((_, signer)) => {
+                let has_our_key = async || Some(keys().await?.contains(&signer.public_key()));
+                (*self.knows_operator.get_or_init(has_our_key).await)?
+            }
+            None => keys().await.is_some(),
+        };
+
+        let horizon = self.horizon().await;
+        let witness = *backend.witness.lock();
+        let is_due = |it: &TransactionId| begins <= made(it) && horizon.is_past(it.valid_start);
+        let has_witness = async || match witness.filter(is_due) {
+            Some(witness) => Some(!rows(mirror, witness).await.ok()?.is_empty()),
+            None => Some(true),
+        };
+        let has_witness = (*self.has_witness.get_or_init(has_witness).await)?;
+        Some(knows_payer && has_witness && backend.journal.ledger().await.ok()? == ledger)
+    }
+}
+
+impl Backend {
+    /// Has later reads wait for the mirror node to show the transaction.
+    pub(super) fn reached(&self, receipt: &Receipt) -> Option<TransactionOutcome> {
+        (self.network.mirror()).expect(receipt.transaction_id, Duration::ZERO);
+        self.outcome(receipt)
+    }
+
+    fn outcome(&self, receipt: &Receipt) -> Option<TransactionOutcome> {
+        self.learn_from(&receipt.status);
+        outcome(receipt)
+    }
+
+    /// A fee that fell short means that the rate or the prices have moved since they were read.
+    pub(super) fn learn_from(&self, status: &str) {
+        if status == "INSUFFICIENT_TX_FEE" {
+            self.network.mirror().forget_prices();
+        }
+    }
+
+    /// What the mirror node shows of any transaction.
+    pub(crate) async fn outcome_of(&self, id: TransactionId) -> Result<Option<TransactionOutcome>> {
+        let (ledger, expiry) = (self.journal.ledger().await?, shift(id.valid_start, LONGEST_VALIDITY));
+        Ok(Evidence::new(self).outcome(&ledger, id, expiry).await)
+    }
+
+    /// Whether a private network has made no block since a transaction of `payment` expired, long
+    /// enough ago that one would prove it. It says so once in ten minutes.
+    pub(super) async fn awaits_a_block(&self, payment: &Payment) -> bool {
+        let (network, now) = (&self.network, self.now());
+        let expiries = payment.steps.iter().filter_map(|step| match step.state {
+            StepState::InFlight { expires, .. } => Some(expires),
+            _ => None,
+        });
+        let is_due = |expiry: &Timestamp| now > shift(*expiry, MARGIN * 2) && !network.is_public();
+        let Some(expiry) = expiries.max().filter(is_due) else {
+            return false;
+        };
+        let horizon = Horizon::read(network.mirror()).await;
+        if !horizon.is_ok_and(|it| it.0.is_some() && !it.is_past(expiry)) {
+            return false;
+        }
+        let mut woken = self.woken.lock();
+        let is_time = woken.is_none_or(|at| now > shift(at, SignedDuration::from_mins(10)));
+        *woken = if is_time { Some(now) } else { *woken };
+        is_time
     }
 
     /// Whether the transaction that executed under `id` is plainly not `body`.
@@ -149,7 +234,7 @@ impl Backend {
         let path = format!("/api/v1/transactions/{}", id.to_mirror_form());
         let page = self.network.mirror().get::<Transactions>(&path).await;
         let rows = page.ok().flatten().map(|page| page.transactions);
-        let is_final = |row: &&Transaction| is_own(row) && receipt(row, id).is_final();
+        let is_final = |row: &&Transaction| is_own(row) && !row.is_anothers(id) && receipt(row, id).is_final();
         (rows.iter().flatten().find(is_final)).is_some_and(|row| differs(row, body))
     }
 }
@@ -189,13 +274,6 @@ pub(super) fn outcome(receipt: &Receipt) -> Option<TransactionOutcome> {
     message.extend(receipt.schedule_id.map(|it| format!(" (schedule {it})")));
     let error = Error::new(status.clone(), message);
     Some(TransactionOutcome::Failed(transaction::failure(&error)))
-}
-
-pub(super) async fn rows(mirror: &MirrorClient, id: TransactionId) -> Result<Vec<Transaction>> {
-    let page = mirror
-        .get_as_is::<Transactions>(&format!("/api/v1/transactions/{}", id.to_mirror_form()))
-        .await?;
-    Ok(page.map(|page| page.transactions).unwrap_or_default())
 }
 
 /// Duplicates, children and scheduled runs are listed under the same id.

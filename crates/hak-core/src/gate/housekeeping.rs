@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use hak_payment::{Event, Json, JudgedPlan, Kind, Periods, Queue, Request, Transaction};
+use hak_payment::{Payment, Event, Json, JudgedPlan, Kind, Periods, Queue, Request, Transaction};
 
 use super::backend::Backend;
 use super::driver::Driver;
@@ -41,6 +41,7 @@ impl Judge for Housekeeping {
         let is_allowed = |body: &Body| match &body.data {
             Some(Data::ConsensusSubmitMessage(_)) => true,
             Some(Data::ConsensusCreateTopic(create)) => create.custom_fees.is_empty(),
+            Some(Data::CryptoTransfer(transfer)) => *transfer == Default::default(),
             _ => false,
         };
         let has_secret = (plan.body_bytes().iter()).any(|body| self.backend.is_secret_in(body));
@@ -49,8 +50,10 @@ impl Judge for Housekeeping {
         }
 
         let needs = Needs::default().complete_effects().tight_fees();
-        effects::write_caps(&mut plan.bodies, &Effects::default(), &needs, &self.context).await?;
-        let all = Effects::combine(&effects::assess(&plan.bodies, &needs, &self.context).await?);
+        let (cx, nothing) = (&self.context, Effects::default());
+        let mut facts = effects::Facts::new(&needs, cx)?;
+        effects::write_caps(&mut plan.bodies, &nothing, &mut facts, &needs, cx).await?;
+        let all = Effects::combine(&effects::assess(&plan.bodies, &mut facts, &needs, cx).await?);
         if !all.outflows().is_empty() {
             return Err(refuse().into());
         }
@@ -106,6 +109,17 @@ impl Housekeeping {
             .spawn(async move { this.send(driver, clearance).await });
         let interrupted = |_| Err(Error::new(codes::CANCELLED, "the message was interrupted"));
         sending.await.unwrap_or_else(interrupted)
+    }
+
+    /// Has a private network make a block, if for want of one nothing can prove that a transaction of
+    /// `payment` expired. An idle one makes none (HIP-1238). It sends a transfer of nothing.
+    pub(crate) async fn wake_ledger_for(&self, payment: &Payment) -> bool {
+        let nothing = Data::CryptoTransfer(Default::default());
+        if !self.backend.awaits_a_block(payment).await || self.submit(nothing).await.is_err() {
+            return false;
+        }
+        self.network().mirror().catch_up().await;
+        true
     }
 
     async fn send(&self, driver: Driver, clearance: Clearance) -> Result<Receipt> {

@@ -7,6 +7,7 @@ mod charges;
 mod driver;
 mod evidence;
 mod handle;
+mod history;
 mod housekeeping;
 mod judge;
 pub(crate) mod overlap;

@@ -3,21 +3,28 @@
 
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use hak_payment::{Event, TransactionOutcome};
 use prost::Message;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::backend::Backend;
+use super::evidence::Evidence;
 use crate::contain::contained;
 use crate::journal::{StoredPayment, transaction};
-use crate::network::receipts::{Polled, REPLY_TIMEOUT, poll, unreachable};
+use crate::network::REPLY_TIMEOUT;
+use crate::network::receipts::{Polled, poll, unreachable};
 use crate::wire::envelope::{self, Stamp};
 use crate::wire::{Body, kinds, pb, status_name};
 use crate::{EntityId, Error, Result, SendError, Signer, codes};
 
 const SIGNER_TIMEOUT: Duration = Duration::from_secs(30);
-/// How many times nodes may turn a transaction away before the call fails.
-const MAX_TURNED_AWAY: usize = 10;
+/// How many times no node may be reached, at the least, before the call fails.
+const MAX_UNREACHED: usize = 10;
+/// Each node has its own share of the network's throttles, so this many are tried between pauses.
+const BUSY_NODES_PER_ROUND: usize = 3;
+const FIRST_BUSY_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_BUSY_PAUSE: Duration = Duration::from_secs(8);
 /// How long a node may say that consensus is still to come before the mirror is asked too.
 const USUAL_CONSENSUS: Duration = Duration::from_secs(10);
 const RECEIPT_INTERVAL: Duration = Duration::from_millis(125);
@@ -29,8 +36,10 @@ enum Reply {
     Duplicate,
     /// It may have arrived.
     Unanswered,
-    /// It did not arrive, and another node or a later try may take it.
-    TurnedAway(Error),
+    /// The node did not take it, and another node or a later try may.
+    Busy(Error),
+    /// It did not arrive, and another node may take it.
+    Unreached(Error),
     /// It did not arrive, and sending it again would not help.
     Refused(Error),
 }
@@ -63,12 +72,13 @@ impl Backend {
     ) -> Option<Event> {
         let step = stored.payment.steps.get(index)?;
         let (body, stamp) = transaction::stamped(&stored.payment, index).ok()?;
+        self.update_nodes().await;
         let mut sending = Sending {
             backend: self,
             body,
             stamp,
             judged: &step.transaction.digest,
-            node: self.network.nodes().first(),
+            node: self.network.nodes().for_transaction(),
             began: Instant::now(),
             patience,
             copies: is_shared.into(),
@@ -113,24 +123,41 @@ impl Sending<'_> {
     /// Sends until a copy may have arrived. An error means that none did.
     async fn send_first_copy(&mut self) -> Result<()> {
         let nodes = self.backend.network.nodes();
-        for turned_away in 1.. {
-            let error = match self.send().await {
+        let pauses = ExponentialBuilder::new()
+            .with_min_delay(FIRST_BUSY_PAUSE)
+            .with_max_delay(LONGEST_BUSY_PAUSE);
+        let mut pauses = pauses.with_jitter().without_max_times().build();
+        let (mut busy, mut unreached) = (0, 0usize);
+        loop {
+            let (error, pause) = match self.send().await {
                 Reply::Refused(error) => return Err(error),
-                Reply::TurnedAway(error) => error,
+                Reply::Busy(error) => {
+                    busy += 1;
+                    let ends_round = busy % nodes.len().clamp(1, BUSY_NODES_PER_ROUND) == 0;
+                    (error, ends_round.then(|| pauses.next()).flatten())
+                }
+                Reply::Unreached(error) => {
+                    unreached += 1;
+                    if unreached >= MAX_UNREACHED.max(nodes.len()) {
+                        return Err(error);
+                    }
+                    let rounds = unreached.checked_sub(nodes.len());
+                    (error, rounds.map(|it| Duration::from_millis(10 << it.min(6))))
+                }
                 reply => {
                     self.was_duplicate = matches!(reply, Reply::Duplicate);
                     self.copies += usize::from(self.was_duplicate);
-                    break;
+                    return Ok(());
                 }
             };
-            if turned_away >= MAX_TURNED_AWAY || self.began.elapsed() >= self.patience {
+            let left = self.patience.saturating_sub(self.began.elapsed());
+            if left.is_zero() {
                 return Err(error);
             }
-            if let Some(rounds) = turned_away.checked_sub(nodes.len()) {
-                sleep(Duration::from_millis(10 << rounds.min(6))).await;
+            if let Some(pause) = pause {
+                sleep(pause.min(left)).await;
             }
         }
-        Ok(())
     }
 
     /// Asks for the outcome, and sends again while no node has the transaction. Gives it, and
@@ -143,7 +170,7 @@ impl Sending<'_> {
         let (backend, id, sent) = (self.backend, self.stamp.id, Instant::now());
         let (mut may_send, mut still_to_come) = (true, Duration::ZERO);
         for polls in 0u32.. {
-            let polled = poll(&backend.network, self.node, id).await;
+            let polled = poll(backend.network.nodes(), self.node, id).await;
             let ask_mirror = match &polled {
                 Polled::Final(receipt) => {
                     *backend.consensus_time.lock() = still_to_come.min(USUAL_CONSENSUS / 2);
@@ -160,7 +187,7 @@ impl Sending<'_> {
             if ask_mirror
                 && let Ok(Some(outcome)) = timeout(
                     REPLY_TIMEOUT,
-                    Box::pin(backend.mirrored(ledger, id, expiry)),
+                    Box::pin(Evidence::new(backend).outcome(ledger, id, expiry)),
                 )
                 .await
             {
@@ -199,19 +226,21 @@ impl Sending<'_> {
             Err(error) => Reply::Refused(error),
         };
         self.copies += usize::from(matches!(reply, Reply::Accepted | Reply::Unanswered));
-        if matches!(reply, Reply::Unanswered | Reply::TurnedAway(_)) {
+        if matches!(reply, Reply::Unreached(_)) {
+            Box::pin(self.backend.update_nodes()).await;
+        }
+        if matches!(reply, Reply::Unanswered | Reply::Busy(_) | Reply::Unreached(_)) {
             self.node = self.backend.network.nodes().after(self.node);
         }
         reply
     }
 
     async fn call(&self, method: &'static str, request: Vec<u8>) -> Reply {
-        let network = &self.backend.network;
-        let call = network.nodes().transport.call(self.node, method, request);
-        let reply = match timeout(REPLY_TIMEOUT, call).await {
-            Ok(Ok(reply)) => pb::TransactionResponse::decode(&*reply).ok(),
-            Ok(Err(SendError::NotSent(cause))) => return Reply::TurnedAway(unreachable(&cause)),
-            Ok(Err(SendError::Unanswered(_))) | Err(_) => None,
+        let nodes = self.backend.network.nodes();
+        let reply = match nodes.call(self.node, method, request).await {
+            Ok(reply) => pb::TransactionResponse::decode(&*reply).ok(),
+            Err(SendError::NotSent(cause)) => return Reply::Unreached(unreachable(&cause)),
+            Err(SendError::Unanswered(_)) => None,
         };
         let code = match reply.and_then(|it| status_name(it.node_transaction_precheck_code)) {
             Some("OK") => return Reply::Accepted,
@@ -223,7 +252,7 @@ impl Sending<'_> {
         let is_first = self.copies == 0;
         if is_first
             && !matches!(
-                poll(network, self.node, self.stamp.id).await,
+                poll(nodes, self.node, self.stamp.id).await,
                 Polled::NotFound
             )
         {
@@ -233,8 +262,18 @@ impl Sending<'_> {
             "BUSY"
             | "PLATFORM_NOT_ACTIVE"
             | "PLATFORM_TRANSACTION_NOT_CREATED"
-            | "INVALID_NODE_ACCOUNT" => Reply::TurnedAway(refusal(code)),
-            _ => Reply::Refused(refusal(code)),
+            | "WAITING_FOR_LEDGER_ID"
+            | "CREATING_SYSTEM_ENTITIES"
+            // This node's clock, or ours, is off. Time may mend that.
+            | "INVALID_TRANSACTION_START" => Reply::Busy(refusal(code)),
+            "INVALID_NODE_ACCOUNT" => {
+                nodes.doubt(self.node);
+                Reply::Unreached(refusal(code))
+            }
+            _ => {
+                self.backend.learn_from(code);
+                Reply::Refused(refusal(code))
+            }
         }
     }
 

@@ -5,18 +5,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use hak_payment::{Custody, Event, Phase, Queue};
+use hak_payment::{Custody, Event, Payment, Phase, Queue, UnconfirmedFee};
 use jiff::SignedDuration;
 use tokio::time::Instant;
 
 use super::backend::Backend;
 use super::charges;
 use super::driver::Driver;
-use super::evidence::Horizon;
+use super::evidence::{Evidence, Horizon};
+use super::history::History;
 use crate::Result;
-use crate::journal::StoredPayment;
+use crate::journal::{StoredPayment, transaction};
 
 const AT_ONCE: usize = 8;
+/// How many payments share one reading of the mirror node's pages.
+const BATCH: usize = 1000;
 const SWEEP_PATIENCE: Duration = Duration::from_secs(8);
 /// A run that has not moved for this long is taken to be over. If it is not, it finds that it may
 /// start nothing more. Its transactions are still valid, so they can be sent again.
@@ -43,48 +46,58 @@ impl Backend {
         for queue in queues {
             let has_fees =
                 |it: &StoredPayment| std::future::ready(!it.payment.fees_to_confirm.is_empty());
-            let mut calls = self.journal.queue(*queue).await?.try_filter(has_fees);
-            let Some(first) = calls.try_next().await? else {
-                continue;
-            };
-            let horizon = Horizon::read(self.network.mirror()).await;
-            let confirm = |stored| self.confirm_charges(stored, horizon);
-            let calls = stream::iter([Ok(first)]).chain(calls);
-            calls.try_for_each_concurrent(AT_ONCE, confirm).await?;
+            let calls = self.journal.queue(*queue).await?.try_filter(has_fees);
+            let mut batches = calls.try_chunks(BATCH);
+            while let Some(batch) = batches.try_next().await.map_err(|error| error.1)? {
+                self.confirm_fees(batch).await?;
+            }
         }
         Ok(())
     }
 
     /// With no `patience` it only looks.
     async fn sweep_open(self: &Arc<Self>, patience: Option<Duration>) -> Result<()> {
-        let sweep =
-            |stored: Result<StoredPayment>| async move { self.sweep(stored?, patience).await };
-        let calls = self.journal.queue(Queue::Open).await?;
-        let results: Vec<_> = calls.map(sweep).buffer_unordered(AT_ONCE).collect().await;
-        results.into_iter().collect()
+        let mut batches = self.journal.queue(Queue::Open).await?.chunks(BATCH);
+        let mut first_error = Ok(());
+        while let Some(mut batch) = batches.next().await {
+            batch.retain(|it| !it.as_ref().is_ok_and(|it| self.is_at_work(&it.payment)));
+            let open = batch.iter().flatten().map(|it| &it.payment);
+            // Those that the kit may send again are asked of a node.
+            let looked_at = open.filter(|it| patience.is_none() || it.request.kind.custody() != Custody::Sole);
+            let ids: Vec<_> = looked_at.flat_map(transaction::in_flight).collect();
+            let evidence = &Evidence::about(self, &ids).await;
+            let sweep = |stored: Result<_>| async move { self.sweep(stored?, evidence, patience).await };
+            let sweeps = stream::iter(batch).map(sweep).buffer_unordered(AT_ONCE);
+            first_error = sweeps.fold(first_error, async |first, it| first.and(it)).await;
+        }
+        first_error
+    }
+
+    fn is_idle(&self, payment: &Payment) -> bool {
+        self.now().duration_since(payment.moved_at) > IDLE
+    }
+
+    fn is_at_work(&self, payment: &Payment) -> bool {
+        payment.phase == Phase::Active
+            && !self.is_idle(payment)
+            && payment.request.kind.custody() == Custody::Sole
     }
 
     async fn sweep(
         self: &Arc<Self>,
         stored: StoredPayment,
+        evidence: &Evidence<'_>,
         patience: Option<Duration>,
     ) -> Result<()> {
-        let payment = &stored.payment;
-        let is_idle = self.now().duration_since(payment.moved_at) > IDLE;
-        if payment.phase == Phase::Active
-            && !is_idle
-            && payment.request.kind.custody() == Custody::Sole
-        {
-            return Ok(());
-        }
+        let is_idle = self.is_idle(&stored.payment);
         let mut driver = Driver::open(self, stored).await?;
         // First, so that a run which someone takes up again meanwhile is not taken for the idle one.
         if is_idle {
             driver.commit(&Event::Swept { is_idle }).await?;
         }
-        match patience {
+        match patience.filter(|_| driver.payment().request.kind.custody() == Custody::Sole) {
             Some(patience) => driver.take_over(patience).await,
-            None => driver.look_up().await,
+            None => driver.observe_with(evidence, &[], Duration::ZERO).await,
         }
         driver
             .commit(&Event::Swept { is_idle: false })
@@ -92,18 +105,24 @@ impl Backend {
             .map(drop)
     }
 
-    async fn confirm_charges(
-        self: &Arc<Self>,
-        stored: StoredPayment,
-        horizon: Horizon,
-    ) -> Result<()> {
-        let mut driver = Driver::open(self, stored).await?;
-        for fee in driver.payment().fees_to_confirm.clone() {
-            let known = charges::confirm(self.network.mirror(), driver.payment(), &fee, horizon);
-            if let Some(costs) = known.await? {
-                driver.stage(Event::FeeKnown { id: fee.id, costs });
+    async fn confirm_fees(self: &Arc<Self>, calls: Vec<StoredPayment>) -> Result<()> {
+        let mirror = self.network.mirror();
+        let horizon = Horizon::read(mirror).await?;
+        let is_final = |fee: &&UnconfirmedFee| charges::is_final(fee, horizon);
+        let fees = calls.iter().flat_map(|it| &it.payment.fees_to_confirm);
+        let ids: Vec<_> = fees.filter(is_final).filter_map(|fee| fee.id.parse().ok()).collect();
+        let history = &History::read(mirror, &ids).await?;
+        let confirm = |stored| async move {
+            let mut driver = Driver::open(self, stored).await?;
+            for fee in driver.payment().fees_to_confirm.clone().iter().filter(is_final) {
+                if let Some(costs) = charges::confirm(mirror, history, driver.payment(), fee).await? {
+                    let id = fee.id.clone();
+                    driver.stage(Event::FeeKnown { id, costs });
+                }
             }
-        }
-        driver.save().await
+            driver.save().await
+        };
+        let calls = stream::iter(calls).map(Ok);
+        calls.try_for_each_concurrent(AT_ONCE, confirm).await
     }
 }

@@ -121,7 +121,7 @@ pub(super) fn upgrade(row: &CallRow) -> Result<Payment> {
     let (mut steps, mut bodies) = (Vec::new(), Vec::new());
     for step in &old.steps {
         let bytes = BASE64_STANDARD.decode(&step.body).ok();
-        let body = bytes.and_then(|bytes| envelope::decode_whole(&bytes));
+        let body = bytes.and_then(|bytes| crate::wire::decode_whole(&bytes));
         let body: Body = body.ok_or_else(|| Error::msg("a step holds no transaction"))?;
         steps.push(step.upgrade(&body, payer, old.steps.len() > 1)?);
         bodies.push(body);

@@ -1,5 +1,5 @@
 //! Telling which ledger a network is. A `local` one may be a sandbox, whose every life is a new
-//! ledger, with budgets and keys of its own.
+//! ledger, with budgets and keys of its own. So is a test network after a reset.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,6 +8,8 @@ use serde::Deserialize;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
+use crate::id::ledger_time;
+use crate::network::records::Blocks;
 use crate::store::{Change, Store};
 use crate::{Error, Network, Result, codes};
 
@@ -18,6 +20,10 @@ const UNIDENTIFIED: &str = "unidentified";
 const INFO: &str = "/sandbox/v1/info";
 /// How long a call waits to hear that the ledger is still the one that it was.
 const RECHECK_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// How often that is asked of a mirror node that limits its requests, and of a test network's.
+const LIMITED_RECHECKS: Duration = Duration::from_secs(5);
+const RESET_RECHECKS: Duration = Duration::from_secs(600);
 
 pub(super) struct LedgerName {
     network: Network,
@@ -63,12 +69,18 @@ impl LedgerName {
             return Ok(format!("sandbox:{instance}"));
         }
         if self.network.is_public() {
-            return Ok(self.network.name().to_owned());
+            return match &self.store {
+                Some(store) if self.network.name() != "mainnet" => {
+                    Box::pin(self.test_network(&**store, time.is_some())).await
+                }
+                _ => Ok(self.network.name().to_owned()),
+            };
         }
+        let gap = LIMITED_RECHECKS * u32::from(self.network.nodes().are_discovered());
         let mut known = self.known.lock().await;
         let known = match &mut *known {
             Some(known) => {
-                if time.is_some_and(|time| known.asked <= time) {
+                if time.is_some_and(|time| known.asked + gap <= time) {
                     Box::pin(self.recheck(known)).await?;
                 }
                 known
@@ -76,6 +88,43 @@ impl LedgerName {
             None => known.insert(Box::pin(self.identify()).await?),
         };
         Ok(known.name.clone())
+    }
+
+    /// A test network has its plain name until its first block is seen to be a later one than before.
+    async fn test_network(&self, store: &dyn Store, may_ask: bool) -> Result<String> {
+        let mut known = self.known.lock().await;
+        let is_recent = |it: &&Known| !may_ask || it.asked.elapsed() < RESET_RECHECKS;
+        if let Some(known) = known.as_ref().filter(is_recent) {
+            return Ok(known.name.clone());
+        }
+        let (network, asked) = (self.network.name(), Instant::now());
+        let note = format!("life of {network}");
+        let noted = store.note(&note).await?;
+        let noted = noted.as_ref().and_then(|it| it.split_once(' '));
+        let mut name = noted.map_or(network, |(_, name)| name).to_owned();
+        if !may_ask {
+            return Ok(name);
+        }
+        let before = noted.and_then(|(began, _)| began.parse::<i64>().ok());
+        if let Some(began) = self.first_block().await.filter(|began| Some(*began) > before) {
+            if before.is_some() {
+                name = format!("{network}:{began}");
+                self.network.mirror().forget();
+            }
+            let mut change = Change::default();
+            change.notes.push((note, format!("{began} {name}")));
+            store.commit(change).await?;
+        }
+        let identity = None;
+        Ok(known.insert(Known { identity, name, asked }).name.clone())
+    }
+
+    /// The second at which the ledger began, if the mirror node has all of it.
+    async fn first_block(&self) -> Option<i64> {
+        let page = self.network.mirror().get_first::<Blocks>("/api/v1/blocks?limit=1&order=asc");
+        let page = timeout(RECHECK_TIMEOUT, page).await.ok()?.ok()??;
+        let first = page.blocks.first().filter(|block| block.number == Some(0))?;
+        Some(ledger_time(&first.timestamp.from)?.as_second())
     }
 
     /// A guess could differ from another process's, and so give one account two budgets.

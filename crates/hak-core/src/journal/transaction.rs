@@ -13,7 +13,7 @@ use crate::wire::envelope::{self, Stamp};
 use crate::{Error, Receipt, Result, TransactionId, codes};
 
 /// The codes that say nothing against a call itself, so that it may pass when it is tried again.
-const PASSING: [&str; 12] = [
+const PASSING: [&str; 14] = [
     codes::MIRROR_UNAVAILABLE,
     codes::NETWORK_UNREACHABLE,
     codes::STORE_UNAVAILABLE,
@@ -22,6 +22,8 @@ const PASSING: [&str; 12] = [
     codes::CANCELLED,
     codes::INVALID_CONFIG,
     "BUSY",
+    "WAITING_FOR_LEDGER_ID",
+    "CREATING_SYSTEM_ENTITIES",
     "PLATFORM_NOT_ACTIVE",
     "PLATFORM_TRANSACTION_NOT_CREATED",
     "INVALID_NODE_ACCOUNT",
@@ -96,7 +98,7 @@ pub(crate) fn total<'a>(
 
 pub(crate) fn body(transaction: &Transaction) -> Result<Body> {
     let bytes = BASE64_STANDARD.decode(&transaction.body).ok();
-    (bytes.and_then(|bytes| envelope::decode_whole(&bytes))).ok_or_else(damaged)
+    (bytes.and_then(|bytes| crate::wire::decode_whole(&bytes))).ok_or_else(damaged)
 }
 
 pub(crate) fn bodies<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Result<Vec<Body>> {
@@ -162,6 +164,12 @@ pub(crate) fn failure(error: &Error) -> Failure {
 
 pub(crate) fn error(failure: &Failure) -> Error {
     Error::new(failure.code.clone(), &failure.message)
+}
+
+/// The ids of the transactions whose outcomes are not known.
+pub(crate) fn in_flight(payment: &Payment) -> Vec<TransactionId> {
+    let is_open = |step: &&Step| matches!(step.state, StepState::InFlight { .. });
+    payment.steps.iter().filter(is_open).filter_map(id).collect()
 }
 
 fn damaged() -> Error {

@@ -12,9 +12,9 @@ use zeroize::Zeroizing;
 use crate::text::unhex;
 use crate::{Error, Result};
 
-const ED25519: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.101.112");
-const SECP256K1: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.132.0.10");
-const EC_PUBLIC_KEY: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.2.1");
+pub(super) const ED25519: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.101.112");
+pub(super) const SECP256K1: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.132.0.10");
+pub(super) const EC_PUBLIC_KEY: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.2.1");
 
 /// What a key's text says.
 pub(super) struct Decoded {
@@ -120,7 +120,7 @@ fn read_sequence<'a, T>(
     AnyRef::from_der(bytes)?.sequence(read)
 }
 
-fn is_secp256k1(parameters: AnyRef<'_>) -> bool {
+pub(super) fn is_secp256k1(parameters: AnyRef<'_>) -> bool {
     let has = |number: &[u8; 32]| parameters.value().windows(32).any(|part| part == number);
     match parameters.decode_as::<ObjectIdentifier>() {
         Ok(name) => name == SECP256K1,

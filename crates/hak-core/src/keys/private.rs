@@ -184,19 +184,6 @@ mod tests {
         );
     }
 
-    #[tokio::test]
-    async fn the_sdk_accepts_its_signatures() {
-        for key in [
-            PrivateKey::ecdsa(RAW).unwrap(),
-            PrivateKey::ed25519(RAW).unwrap(),
-        ] {
-            let verifier: hiero_sdk::PublicKey = key.public.to_string().parse().unwrap();
-            verifier
-                .verify(b"body", &key.sign(b"body").await.unwrap())
-                .unwrap();
-        }
-    }
-
     #[test]
     fn the_secret_is_never_printed_and_is_noticed() {
         let key = PrivateKey::ecdsa(RAW).unwrap();

@@ -3,6 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
+use pkcs8::der::Decode;
+use pkcs8::spki::SubjectPublicKeyInfoRef;
+
+use super::encoding::{EC_PUBLIC_KEY, ED25519, SECP256K1, is_secp256k1};
 use crate::text::{schema_as, serde_as_text, unhex};
 use crate::{Error, Result};
 
@@ -30,11 +34,7 @@ impl PublicKey {
             33 | 65 => secp256k1::PublicKey::from_slice(bytes)
                 .ok()
                 .map(|key| Curve::Ecdsa(key.serialize())),
-            _ => {
-                let key = hiero_sdk::PublicKey::from_bytes_der(bytes).ok();
-                key.and_then(|key| Self::from_bytes(&key.to_bytes_raw()).ok())
-                    .map(|key| key.0)
-            }
+            _ => from_der(bytes),
         };
         curve.map(Self).ok_or_else(not_a_key)
     }
@@ -51,6 +51,19 @@ impl PublicKey {
     pub fn is_ecdsa(&self) -> bool {
         matches!(self.0, Curve::Ecdsa(_))
     }
+}
+
+/// The SDKs name secp256k1 as the algorithm, where OpenSSL names it as the curve.
+fn from_der(bytes: &[u8]) -> Option<Curve> {
+    let info = SubjectPublicKeyInfoRef::from_der(bytes).ok()?;
+    let raw = info.subject_public_key.as_bytes()?;
+    let is_plausible = match (info.algorithm.oid, info.algorithm.parameters) {
+        (ED25519, _) => raw.len() == 32,
+        (SECP256K1, _) => [33, 65].contains(&raw.len()),
+        (EC_PUBLIC_KEY, curve) => [33, 65].contains(&raw.len()) && curve.is_none_or(is_secp256k1),
+        _ => false,
+    };
+    Some(PublicKey::from_bytes(is_plausible.then_some(raw)?).ok()?.0)
 }
 
 /// The value is left out, since it may be a private key given by mistake.

@@ -1,54 +1,39 @@
 //! gRPC to consensus nodes, each of which may have several addresses.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use async_trait::async_trait;
-use http::Uri;
-use http::uri::Authority;
+use parking_lot::RwLock;
 
-use super::line::Line;
-use super::{SendError, Transport};
-use crate::text::quote;
-use crate::{EntityId, Error, Result};
-
-const TLS_PORT: u16 = 50212;
-
-pub(super) struct Grpc(HashMap<EntityId, Node>);
+use super::channel::{Channel, Endpoint};
+use super::transport::{SendError, Transport};
+use crate::EntityId;
 
 #[derive(Default)]
+pub(super) struct Grpc(RwLock<HashMap<EntityId, Arc<Node>>>);
+
 struct Node {
-    lines: Vec<Line>,
+    channels: Vec<Channel>,
     failures: AtomicUsize,
 }
 
 impl Grpc {
-    pub(super) fn new(addresses: Vec<(String, EntityId)>) -> Result<Self> {
-        let mut nodes = HashMap::<_, Node>::new();
-        for (address, id) in addresses {
-            let line = Line::new(authority(address.trim())?);
-            nodes.entry(id).or_default().lines.push(line);
+    /// A node whose endpoints are as they were keeps its connections.
+    pub(super) fn set(&self, nodes: Vec<(EntityId, Vec<Endpoint>)>) {
+        let mut known = self.0.write();
+        let mut before = std::mem::take(&mut *known);
+        for (id, endpoints) in nodes {
+            let is_same = |it: &Arc<Node>| it.channels.iter().map(|it| &it.endpoint).eq(&endpoints);
+            let node = before.remove(&id).filter(is_same).unwrap_or_else(|| {
+                Arc::new(Node {
+                    channels: endpoints.into_iter().map(Channel::new).collect(),
+                    failures: AtomicUsize::new(0),
+                })
+            });
+            known.insert(id, node);
         }
-        Ok(Self(nodes))
-    }
-}
-
-fn authority(address: &str) -> Result<Authority> {
-    let uri = format!("http://{}", address.trim_start_matches("http://")).parse::<Uri>();
-    let authority = uri.ok().and_then(|uri| uri.into_parts().authority);
-    match authority
-        .as_ref()
-        .and_then(Authority::port_u16)
-        .zip(authority)
-    {
-        Some((TLS_PORT, _)) => Err(Error::config(format!(
-            "{address} is a node's TLS port; use its plaintext port, 50211"
-        ))),
-        Some((_, authority)) => Ok(authority),
-        None => Err(Error::config(format!(
-            "{} is not a node address; write it as host:port",
-            quote(address)
-        ))),
     }
 }
 
@@ -60,14 +45,22 @@ impl Transport for Grpc {
         method: &'static str,
         request: Vec<u8>,
     ) -> Result<Vec<u8>, SendError> {
-        let unknown = || SendError::NotSent(format!("node {node} has no address"));
-        let node = self.0.get(&node).ok_or_else(unknown)?;
+        let unknown = || {
+            SendError::NotSent(format!(
+                "the mirror node has given no address with a certificate for node {node}"
+            ))
+        };
+        let node = self.0.read().get(&node).cloned().ok_or_else(unknown)?;
         // Counted as a failure until it answers, so that a call dropped for taking too long also
         // moves the node to its next address.
         let failures = node.failures.load(Ordering::Relaxed);
-        let attempt = Attempt { node, failures };
-        let line = node.lines.get(failures % node.lines.len());
-        let reply = line.ok_or_else(unknown)?.call(method, &request).await?;
+        let attempt = Attempt {
+            node: &node,
+            failures,
+        };
+        let place = failures.checked_rem(node.channels.len());
+        let channel = place.and_then(|place| node.channels.get(place));
+        let reply = channel.ok_or_else(unknown)?.call(method, &request).await?;
         std::mem::forget(attempt);
         Ok(reply)
     }

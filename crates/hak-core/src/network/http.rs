@@ -6,15 +6,18 @@ use async_trait::async_trait;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use tokio::sync::OnceCell;
 
-use super::{Mirror, MirrorReply};
+use super::address_book::is_loopback;
+use super::quotes::FEES;
+use super::requests::{Mirror, MirrorReply};
+use super::tls::http_client;
 use crate::{Error, Result, codes};
 
 const MAX_REPLY_BYTES: usize = 16 << 20;
 
+#[derive(Clone)]
 pub(super) struct HttpMirror {
     base: String,
-    /// For messages: the rest of the URL may hold a provider's API key.
-    host: String,
+    url: reqwest::Url,
     /// Made on first use, since loading the system's certificates takes longer than all of start-up.
     client: OnceCell<reqwest::Client>,
 }
@@ -30,27 +33,47 @@ impl HttpMirror {
         })?;
         Ok(Self {
             base: base.to_owned(),
-            host: parsed.origin().ascii_serialization(),
+            url: parsed,
             client: OnceCell::new(),
         })
     }
 
+    /// All that is ever shown of the URL: the rest may hold a provider's API key.
+    pub(super) fn origin(&self) -> String {
+        self.url.origin().ascii_serialization()
+    }
+
+    pub(super) fn is_on_this_machine(&self) -> bool {
+        self.url.host_str().is_some_and(is_loopback)
+    }
+
+    pub(super) fn is_authentic(&self) -> bool {
+        self.url.scheme() == "https" || self.is_on_this_machine()
+    }
+
+    async fn client(&self) -> Result<&reqwest::Client> {
+        let build = async || {
+            let client = http_client(&self.url)?.connect_timeout(Duration::from_secs(3));
+            (client.build()).map_err(|error| Error::msg("no HTTP client").with_cause(error))
+        };
+        self.client.get_or_try_init(build).await
+    }
+
     async fn exchange(
         &self,
+        client: &reqwest::Client,
         path: &str,
         body: Option<&[u8]>,
     ) -> reqwest::Result<Option<MirrorReply>> {
-        let build = async || {
-            reqwest::Client::builder()
-                .connect_timeout(Duration::from_secs(3))
-                .build()
+        let kind = match path.starts_with(FEES) {
+            true => "application/protobuf",
+            false => "application/json",
         };
-        let client = self.client.get_or_try_init(build).await?;
         let url = format!("{}{path}", self.base);
         let request = match body {
             Some(body) => client
                 .post(url)
-                .header(CONTENT_TYPE, "application/json")
+                .header(CONTENT_TYPE, kind)
                 .body(body.to_vec()),
             None => client.get(url),
         };
@@ -74,13 +97,15 @@ impl HttpMirror {
 #[async_trait]
 impl Mirror for HttpMirror {
     async fn request(&self, path: &str, body: Option<&[u8]>) -> Result<MirrorReply> {
-        let failed = |problem| {
+        let failed = |problem: &str| {
             Error::new(
                 codes::MIRROR_UNAVAILABLE,
-                format!("the mirror node at {} {problem}", self.host),
+                format!("the mirror node at {} {problem}", self.origin()),
             )
         };
-        match self.exchange(path, body).await {
+        let client = self.client().await;
+        let client = client.map_err(|error| failed(&format!("cannot be reached: {error}")))?;
+        match self.exchange(client, path, body).await {
             Ok(reply) => reply.ok_or_else(|| failed("sent a reply of over 16 MiB")),
             Err(error) => Err(failed("cannot be reached").with_cause(error.without_url())),
         }

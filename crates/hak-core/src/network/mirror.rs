@@ -1,134 +1,85 @@
-//! Reading from the mirror node: retries, waiting out its lag, and caches of what cannot change.
+//! Reading from the mirror node: waiting out its lag, and caches of what cannot change.
 
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use async_trait::async_trait;
+use alloy_sol_types::{Revert, SolError};
 use data_encoding::BASE32_NOPAD;
 use parking_lot::Mutex;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep};
 
+use super::http::HttpMirror;
+use super::pacer::{Pacer, Priority};
+use super::quotes::{ExchangeRate, Priced, Quotes};
 use super::records;
+use super::requests::{Mirror, Requests, unavailable};
 use crate::id::key_alias;
-use crate::text::{quote, unhex};
+use crate::text::unhex;
+use crate::wire::is_status_name;
 use crate::{Address, EntityId, Error, PublicKey, Result, TransactionId, codes};
 
-/// For one request with its retries.
-const PATIENCE: Duration = Duration::from_secs(12);
 /// How long after a write a read waits for the mirror to show it.
 const LAG_WAIT: Duration = Duration::from_secs(12);
 /// How long after a write a read still asks whether the mirror shows it.
 const LAG_MEMORY: Duration = Duration::from_secs(120);
-const RATE_LIFETIME: Duration = Duration::from_secs(60);
 const CACHE_ENTRIES: usize = 10_000;
 const ERC20_DECIMALS: [u8; 4] = [0x31, 0x3c, 0xe5, 0x67];
-
-/// Carries requests to a mirror node's REST API.
-#[async_trait]
-pub trait Mirror: Send + Sync + 'static {
-    /// GETs `path`, which starts with `/`, or POSTs `body` to it as JSON.
-    async fn request(&self, path: &str, body: Option<&[u8]>) -> Result<MirrorReply>;
-}
-
-/// An HTTP reply from a [`Mirror`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct MirrorReply {
-    /// The HTTP status.
-    pub status: u16,
-    /// The body.
-    pub body: Vec<u8>,
-    /// The `Retry-After` header.
-    pub retry_after: Option<Duration>,
-}
-
-impl MirrorReply {
-    /// A reply with no headers.
-    pub fn new(status: u16, body: Vec<u8>) -> Self {
-        Self {
-            status,
-            body,
-            retry_after: None,
-        }
-    }
-
-    fn first_error(&self) -> Value {
-        let body = serde_json::from_slice::<Value>(&self.body).unwrap_or_default();
-        body.pointer("/_status/messages/0")
-            .cloned()
-            .unwrap_or_default()
-    }
-
-    fn parse<T: DeserializeOwned>(&self) -> Result<Option<T>> {
-        let problem = match self.status {
-            200..300 => match serde_json::from_slice(&self.body) {
-                Ok(value) => return Ok(Some(value)),
-                Err(error) => {
-                    return Err(unavailable("sent a reply of an unexpected form").with_cause(error));
-                }
-            },
-            404 => return Ok(None),
-            429 => "is limiting our requests; wait a little and try again".to_owned(),
-            status => format!(
-                "answered {status} {}",
-                quote(self.first_error()["message"].as_str().unwrap_or(""))
-            ),
-        };
-        Err(unavailable(&problem))
-    }
-}
-
-/// The network's price of HBAR.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-pub struct ExchangeRate {
-    cent_equivalent: std::num::NonZeroU32,
-    hbar_equivalent: std::num::NonZeroU32,
-}
-
-impl ExchangeRate {
-    /// What `dollars` buy, rounded down.
-    pub fn to_tinybars(self, dollars: crate::Amount) -> u128 {
-        // A cent has as many of these units as an HBAR has tinybars.
-        let tinycents = dollars.floor_units(crate::HBAR_DECIMALS + 2);
-        tinycents.saturating_mul(self.hbar_equivalent.get().into())
-            / u128::from(self.cent_equivalent.get())
-    }
-}
 
 /// A network's mirror node. Paths start with `/api/v1`.
 #[derive(Clone)]
 pub struct MirrorClient(Arc<Shared>);
 
 struct Shared {
-    mirror: Box<dyn Mirror>,
+    requests: Requests,
+    /// The scheme, host and port, if it is reached over HTTP.
+    origin: Option<String>,
+    is_authentic: bool,
     /// Our newest transaction, until the mirror is seen to have it.
     unseen: Mutex<Option<(TransactionId, Instant)>>,
     decimals: Mutex<HashMap<Address, u32>>,
     is_nft: Mutex<HashMap<EntityId, bool>>,
-    rate: Mutex<Option<(ExchangeRate, Instant)>>,
+    quotes: LazyLock<Quotes>,
 }
 
-fn unavailable(problem: &str) -> Error {
-    Error::new(
-        codes::MIRROR_UNAVAILABLE,
-        format!("the mirror node {problem}"),
-    )
+impl Shared {
+    fn new(mirror: impl Mirror, pacer: Option<Arc<Pacer>>) -> Self {
+        let mirror = Box::new(mirror);
+        Self {
+            requests: Requests { mirror, pacer },
+            origin: None,
+            is_authentic: true,
+            unseen: Mutex::default(),
+            decimals: Mutex::default(),
+            is_nft: Mutex::default(),
+            quotes: LazyLock::new(Quotes::new),
+        }
+    }
 }
 
 impl MirrorClient {
     pub(super) fn new(mirror: impl Mirror) -> Self {
+        Self(Arc::new(Shared::new(mirror, None)))
+    }
+
+    pub(super) fn over_http(mirror: HttpMirror, pacer: Arc<Pacer>) -> Self {
         Self(Arc::new(Shared {
-            mirror: Box::new(mirror),
-            unseen: Mutex::default(),
-            decimals: Mutex::default(),
-            is_nft: Mutex::default(),
-            rate: Mutex::default(),
+            origin: Some(mirror.origin()),
+            is_authentic: mirror.is_authentic(),
+            ..Shared::new(mirror, Some(pacer))
         }))
+    }
+
+    pub(crate) fn origin(&self) -> Option<&str> {
+        self.0.origin.as_deref()
+    }
+
+    /// Whether nobody on the way can forge its answers.
+    pub(super) fn is_authentic(&self) -> bool {
+        self.0.is_authentic
     }
 
     /// Reads something that changes, once the mirror shows what this toolkit has just done.
@@ -149,6 +100,7 @@ impl MirrorClient {
     }
 
     /// Runs a contract function without a transaction. The inner error is the data it reverted with.
+    /// Any other failure, such as `INSUFFICIENT_GAS`, is given as a revert with that reason.
     pub async fn call_contract(
         &self,
         to: [u8; 20],
@@ -162,21 +114,22 @@ impl MirrorClient {
             request["from"] = hex(&from).into();
         }
         self.catch_up().await;
-        let reply = self
-            .request(
-                "/api/v1/contracts/call",
-                Some(request.to_string().as_bytes()),
-            )
-            .await?;
+        let (path, request) = ("/api/v1/contracts/call", request.to_string());
+        let reply = (self.0.requests).send(Priority::Ordinary, path, Some(request.as_bytes())).await?;
         let bytes = |value: &Value| value.as_str().and_then(unhex);
-        if reply.status == 400 {
-            let error = reply.first_error();
-            if error["message"]
-                .as_str()
-                .is_some_and(|message| message.starts_with("CONTRACT_"))
-            {
+        let error = match reply.status {
+            400 => reply.first_error(),
+            _ => Value::Null,
+        };
+        match error["message"].as_str() {
+            Some(status) if status.starts_with("CONTRACT_") => {
                 return Ok(Err(bytes(&error["data"]).unwrap_or_default()));
             }
+            None | Some("BUSY" | "FAIL_INVALID" | "THROTTLED_AT_CONSENSUS") => {}
+            Some(status) if is_status_name(status) => {
+                return Ok(Err(Revert::from(status).abi_encode()));
+            }
+            Some(_) => {}
         }
         let result = reply
             .parse::<Value>()?
@@ -257,26 +210,17 @@ impl MirrorClient {
 
     /// The current exchange rate, at most a minute old.
     pub async fn exchange_rate(&self) -> Result<ExchangeRate> {
-        #[derive(Deserialize)]
-        struct Rates {
-            current_rate: ExchangeRate,
-        }
-        if let Some((rate, _)) = self
-            .0
-            .rate
-            .lock()
-            .filter(|(_, read)| read.elapsed() < RATE_LIFETIME)
-        {
-            return Ok(rate);
-        }
-        let rates = self
-            .get_as_is::<Rates>("/api/v1/network/exchangerate")
-            .await?;
-        let rate = rates
-            .ok_or_else(|| unavailable("has no exchange rate"))?
-            .current_rate;
-        *self.0.rate.lock() = Some((rate, Instant::now()));
-        Ok(rate)
+        Box::pin(self.0.quotes.rate(&self.0.requests)).await
+    }
+
+    /// See [`Quotes::price`].
+    pub(crate) async fn price(&self, priced: Priced, sample: impl FnOnce() -> Vec<u8>) -> Option<u128> {
+        Box::pin(self.0.quotes.price(&self.0.requests, priced, sample)).await
+    }
+
+    /// Has the exchange rate and the prices read again.
+    pub(crate) fn forget_prices(&self) {
+        self.0.quotes.forget();
     }
 
     /// The plain public keys in an account's key: one, unless it is a list or threshold.
@@ -305,52 +249,25 @@ impl MirrorClient {
 
     /// Reads without regard to lag.
     pub(crate) async fn get_as_is<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
-        self.request(path, None).await?.parse()
+        (self.0.requests.send(Priority::Ordinary, path, None).await?).parse()
     }
 
-    /// [`get_as_is`](Self::get_as_is) with no retry.
+    /// [`get_as_is`](Self::get_as_is) ahead of other look-ups, for what settles a payment.
+    pub(crate) async fn get_first<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
+        (self.0.requests.send(Priority::First, path, None).await?).parse()
+    }
+
+    /// [`get_as_is`](Self::get_as_is) with no queue and no retry.
     pub(crate) async fn get_once<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
-        self.0.mirror.request(path, None).await?.parse()
+        self.0.requests.mirror.request(path, None).await?.parse()
     }
 
     /// Drops all that was learned of a ledger that is gone.
     pub(crate) fn forget(&self) {
         self.0.decimals.lock().clear();
         self.0.is_nft.lock().clear();
-        (*self.0.unseen.lock(), *self.0.rate.lock()) = (None, None);
-    }
-
-    pub(crate) async fn request(&self, path: &str, body: Option<&[u8]>) -> Result<MirrorReply> {
-        let deadline = Instant::now() + PATIENCE;
-        let mut pause = Duration::from_millis(50);
-        let mut failures = 0;
-        loop {
-            let reply = timeout_at(deadline, self.0.mirror.request(path, body)).await;
-            let reply = reply.map_err(|_| unavailable("did not answer in time"))?;
-            let wait = match &reply {
-                Ok(MirrorReply {
-                    status: 429,
-                    retry_after,
-                    ..
-                }) => retry_after.unwrap_or(pause).max(pause),
-                Ok(MirrorReply {
-                    status: 500 | 502..=504,
-                    ..
-                })
-                | Err(_)
-                    if failures < 2 =>
-                {
-                    failures += 1;
-                    pause
-                }
-                _ => return reply,
-            };
-            if wait >= deadline.saturating_duration_since(Instant::now()) {
-                return reply;
-            }
-            sleep(wait).await;
-            pause *= 2;
-        }
+        *self.0.unseen.lock() = None;
+        self.forget_prices();
     }
 
     /// Notes a transaction that reached consensus `ago`, for later reads to wait for.
@@ -372,14 +289,15 @@ impl MirrorClient {
             .is_some_and(|(_, at)| at.elapsed() >= LAG_WAIT)
     }
 
-    async fn catch_up(&self) {
+    pub(crate) async fn catch_up(&self) {
         let Some((id, at)) = self.lags_behind() else {
             return;
         };
         let path = format!("/api/v1/transactions/{}", id.to_mirror_form());
         let mut pause = Duration::from_millis(100);
         loop {
-            match self.request(&path, None).await.map(|reply| reply.status) {
+            let reply = self.0.requests.send(Priority::Ordinary, &path, None).await;
+            match reply.map(|reply| reply.status) {
                 Ok(200) => break,
                 Ok(404) if at.elapsed() < LAG_WAIT => sleep(pause).await,
                 // The read that follows reports a mirror that is failing.

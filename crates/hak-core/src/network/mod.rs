@@ -1,53 +1,54 @@
 //! The network that a toolkit talks to: its consensus nodes and its mirror node.
 
 mod account_key;
+mod address_book;
+mod channel;
+mod checksum;
+mod directory;
 mod grpc;
+mod health;
 mod http;
-mod line;
 mod mirror;
+mod nodes;
+mod pacer;
+mod quotes;
 pub(crate) mod receipts;
 pub(crate) mod records;
+mod requests;
+mod tls;
+mod transport;
 
-use std::collections::BTreeSet;
 use std::fmt;
+use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use async_trait::async_trait;
-
+use self::address_book::AddressBook;
+use self::directory::Settings;
+use self::http::HttpMirror;
+pub use self::mirror::MirrorClient;
 pub(crate) use self::mirror::not_found;
-pub use self::mirror::{ExchangeRate, Mirror, MirrorClient, MirrorReply};
+pub(crate) use self::nodes::{Nodes, REPLY_TIMEOUT};
+pub(crate) use self::pacer::AT_ONCE;
+use self::pacer::{PUBLIC_RATE, Pacer};
+pub use self::quotes::ExchangeRate;
+pub(crate) use self::quotes::Priced;
+pub(crate) use self::requests::is_throttle;
+pub use self::requests::{Mirror, MirrorReply};
+pub use self::tls::http_client;
+pub use self::transport::{SendError, Transport};
 use crate::keys::is_sandbox_key;
 use crate::text::{nearest, quote};
-use crate::wire::sdk::address_book;
 use crate::{Clock, EntityId, Error, PublicKey, Result};
 
 const NAMES: [&str; 4] = ["local", "testnet", "previewnet", "mainnet"];
 /// A wallet can send to any of this many nodes.
 const NODES_OFFERED: usize = 3;
+const MAINNET_LEDGER_ID: u8 = 0;
 const LOCAL_LEDGER_ID: u8 = 3;
-
-/// Carries protobuf bytes to consensus nodes.
-#[async_trait]
-pub trait Transport: Send + Sync + 'static {
-    /// Calls the gRPC `method`, such as `/proto.CryptoService/cryptoTransfer`, on `node`.
-    async fn call(
-        &self,
-        node: EntityId,
-        method: &'static str,
-        request: Vec<u8>,
-    ) -> Result<Vec<u8>, SendError>;
-}
-
-/// Why a node gave no reply. The difference decides whether a payment may have been made.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum SendError {
-    /// It is certain that the request did not reach the node.
-    NotSent(String),
-    /// The request may have reached the node.
-    Unanswered(String),
-}
+/// How many new accounts the network's throttle saves up room for. Each node has an equal share.
+const SAVED_CREATIONS: usize = 30;
+/// A transaction can have this many records before its own.
+const MAX_PRECEDING_RECORDS: usize = 3;
 
 /// A Hedera network. Making one dials nothing.
 #[derive(Clone)]
@@ -56,35 +57,27 @@ pub struct Network {
     ledger_id: u8,
     instance: Option<Arc<dyn Fn() -> String + Send + Sync>>,
     nodes: Arc<Nodes>,
+    node_settings: Settings,
     mirror: MirrorClient,
+    /// `None` unless the mirror node is reached over HTTP.
+    http: Option<HttpMirror>,
+    mirror_rate: Option<NonZeroU32>,
     clock: Clock,
 }
 
-pub(crate) struct Nodes {
-    pub(crate) transport: Arc<dyn Transport>,
-    ids: Vec<EntityId>,
-    /// Whether they are reached over sockets.
-    are_remote: bool,
-    preferred: AtomicUsize,
-}
-
 impl Network {
-    /// `testnet`, `previewnet` or `mainnet`, with the SDK's address book and the public mirror
-    /// node; or `local`, with a node on 127.0.0.1:50211 and a mirror on port 5551.
+    /// `testnet`, `previewnet` or `mainnet`, with the public mirror node and the nodes that it lists,
+    /// over TLS; or `local`, with a node on 127.0.0.1:50211 and a mirror on port 5551.
     pub fn named(name: &str) -> Result<Self> {
         let name = name.trim().to_ascii_lowercase();
-        let (ledger_id, client, host): (u8, fn() -> hiero_sdk::Client, _) = match name.as_str() {
-            "mainnet" => (0, hiero_sdk::Client::for_mainnet, "mainnet-public"),
-            "testnet" => (1, hiero_sdk::Client::for_testnet, "testnet"),
-            "previewnet" => (2, hiero_sdk::Client::for_previewnet, "previewnet"),
+        let (ledger_id, book, host) = match name.as_str() {
+            "mainnet" => (MAINNET_LEDGER_ID, address_book::MAINNET, "mainnet-public"),
+            "testnet" => (1, address_book::TESTNET, "testnet"),
+            "previewnet" => (2, address_book::PREVIEWNET, "previewnet"),
             "local" | "local-node" | "localhost" => {
                 let node = ("127.0.0.1:50211".to_owned(), EntityId::from_num(3));
-                return Self::remote(
-                    "local",
-                    LOCAL_LEDGER_ID,
-                    vec![node],
-                    "http://127.0.0.1:5551",
-                );
+                return Self::remote("local", LOCAL_LEDGER_ID, None, "http://127.0.0.1:5551")?
+                    .with_nodes([node]);
             }
             other => {
                 // A wild guess could send someone to mainnet.
@@ -98,18 +91,8 @@ impl Network {
                 )));
             }
         };
-        let network = Self::remote(
-            &name,
-            ledger_id,
-            address_book(client)?,
-            &format!("https://{host}.mirrornode.hedera.com"),
-        )?;
-        // Spread the kit's users over the nodes.
-        network
-            .nodes
-            .preferred
-            .store(rand::random::<u16>().into(), Ordering::Relaxed);
-        Ok(network)
+        let mirror_url = format!("https://{host}.mirrornode.hedera.com");
+        Self::remote(&name, ledger_id, Some(book), &mirror_url)
     }
 
     /// A local network reached by other means than sockets, such as the sandbox in this process.
@@ -124,8 +107,11 @@ impl Network {
             name: name.into(),
             ledger_id: LOCAL_LEDGER_ID,
             instance: Some(Arc::new(instance)),
-            nodes: Nodes::new(Arc::new(transport), vec![EntityId::from_num(3)], false),
+            nodes: Nodes::through(transport, vec![EntityId::from_num(3)]),
+            node_settings: Settings::default(),
             mirror: MirrorClient::new(mirror),
+            http: None,
+            mirror_rate: None,
             clock: Clock::system(),
         }
     }
@@ -133,25 +119,69 @@ impl Network {
     fn remote(
         name: &str,
         ledger_id: u8,
-        nodes: Vec<(String, EntityId)>,
+        built_in: Option<&'static str>,
         mirror_url: &str,
     ) -> Result<Self> {
+        let node_settings = Settings {
+            built_in,
+            ..Settings::default()
+        };
+        let http = HttpMirror::new(mirror_url)?;
         Ok(Self {
             name: name.into(),
             ledger_id,
             instance: None,
-            nodes: Nodes::over_grpc(nodes)?,
-            mirror: MirrorClient::new(http::HttpMirror::new(mirror_url)?),
+            nodes: Nodes::over_grpc(node_settings.clone()),
+            node_settings,
+            mirror: paced(http.clone(), None, true),
+            http: Some(http),
+            mirror_rate: None,
             clock: Clock::system(),
         })
     }
 
-    /// Uses these nodes, each a `host:port` with its account, over plaintext gRPC.
+    /// Makes the clients anew, after a change to what they are made from.
+    fn reconnect(mut self) -> Self {
+        if self.nodes.are_remote() {
+            self.nodes = Nodes::over_grpc(self.node_settings.clone());
+        }
+        if let Some(http) = self.http.clone() {
+            let is_limited = self.nodes.are_discovered() || !http.is_on_this_machine();
+            self.mirror = paced(http, self.mirror_rate, is_limited);
+        }
+        self
+    }
+
+    fn with_listed(mut self, listed: Option<Vec<(::http::uri::Authority, EntityId)>>) -> Self {
+        self.node_settings.listed = listed;
+        self.nodes = Nodes::over_grpc(self.node_settings.clone());
+        self.reconnect()
+    }
+
+    /// Uses these nodes, each a `host:port` with its account. Port 50212 is reached by TLS, with the
+    /// certificate that the address book has for the account. Any other is plaintext, and must be on
+    /// this machine unless [`allow_plaintext`](Self::allow_plaintext) was called first.
     pub fn with_nodes(self, nodes: impl IntoIterator<Item = (String, EntityId)>) -> Result<Self> {
-        Ok(Self {
-            nodes: Nodes::over_grpc(nodes.into_iter().collect())?,
-            ..self
-        })
+        let read = |(address, id): (String, _)| Ok((self.node_settings.address(&address)?, id));
+        let listed = nodes.into_iter().map(read).collect::<Result<Vec<_>>>()?;
+        if listed.is_empty() {
+            return Err(no_nodes());
+        }
+        Ok(self.with_listed(Some(listed)))
+    }
+
+    /// Uses the nodes that the mirror node lists, as a public network does from the start.
+    #[must_use]
+    pub fn discover_nodes(self) -> Self {
+        self.with_listed(None)
+    }
+
+    /// Lets nodes on other machines be reached in plaintext, and their list be read over plain HTTP.
+    /// Anyone on the way can then forge a refusal, and so have a payment made twice.
+    #[must_use]
+    pub fn allow_plaintext(mut self) -> Self {
+        self.node_settings.allows_plaintext = true;
+        self.reconnect()
     }
 
     /// Reaches the nodes with these accounts through `transport`.
@@ -165,14 +195,22 @@ impl Network {
             return Err(no_nodes());
         }
         Ok(Self {
-            nodes: Nodes::new(Arc::new(transport), ids, false),
+            nodes: Nodes::through(transport, ids),
             ..self
         })
     }
 
     /// Uses the mirror node at `url`, with or without `/api/v1`.
     pub fn with_mirror_url(self, url: &str) -> Result<Self> {
-        Ok(self.with_mirror(http::HttpMirror::new(url)?))
+        let http = Some(HttpMirror::new(url)?);
+        Ok(Self { http, ..self }.reconnect())
+    }
+
+    /// Keeps within this many requests a second to the mirror node, in place of the public one's 50.
+    #[must_use]
+    pub fn with_mirror_rate(mut self, requests: NonZeroU32) -> Self {
+        self.mirror_rate = Some(requests);
+        self.reconnect()
     }
 
     /// Uses `mirror` in place of HTTP.
@@ -180,8 +218,10 @@ impl Network {
     pub fn with_mirror(self, mirror: impl Mirror) -> Self {
         Self {
             mirror: MirrorClient::new(mirror),
+            http: None,
             ..self
         }
+        .reconnect()
     }
 
     /// Uses `clock` to date transactions and for policies.
@@ -202,7 +242,7 @@ impl Network {
 
     /// Whether it runs in this process, as the embedded sandbox does.
     pub fn is_in_process(&self) -> bool {
-        self.instance.is_some() && !self.nodes.are_remote
+        self.instance.is_some() && !self.nodes.are_remote()
     }
 
     /// Its mirror node.
@@ -221,7 +261,7 @@ impl Network {
             return text.parse();
         };
         let id = id.parse().or_else(|_| text.parse())?;
-        if given.eq_ignore_ascii_case(&crate::wire::sdk::checksum(id, self.ledger_id)?) {
+        if given.eq_ignore_ascii_case(&checksum::of(id, self.ledger_id)) {
             return Ok(id);
         }
         Err(Error::invalid(format!(
@@ -233,19 +273,32 @@ impl Network {
 
     /// Asks a node for a free receipt, to see that one answers. Gives that node's account.
     pub async fn ping(&self) -> Result<EntityId> {
-        receipts::ping(self).await
+        self.nodes.update(&self.mirror, None).await;
+        receipts::ping(&self.nodes, self.clock.now()).await
     }
 
     pub(crate) fn nodes(&self) -> &Nodes {
         &self.nodes
     }
 
-    /// The nodes to which a wallet may send unsigned bytes. The Rust SDK refuses bytes that name a
-    /// node it does not know, and a served sandbox lists only its first node by default.
+    /// The nodes to which a wallet may send unsigned bytes. An SDK refuses bytes that name a node it
+    /// does not know: so the newest nodes come last, and a served sandbox lists only its first.
     pub(crate) fn nodes_for_wallets(&self) -> Vec<EntityId> {
-        match self.instance {
-            Some(_) => self.nodes.ids.iter().copied().take(1).collect(),
-            None => self.nodes.in_order().take(NODES_OFFERED).collect(),
+        let mut nodes = self.nodes.in_order();
+        if self.instance.is_some() {
+            return Vec::from_iter(nodes.into_iter().min());
+        }
+        let book = self.node_settings.built_in.unwrap_or_default();
+        nodes.sort_by_cached_key(|node| !AddressBook::lists(book, *node));
+        nodes.truncate(NODES_OFFERED);
+        nodes
+    }
+
+    /// How many accounts one transfer can create. A node never has room for more than its share.
+    pub(crate) fn new_accounts_per_transfer(&self) -> usize {
+        match self.ledger_id {
+            MAINNET_LEDGER_ID => 1,
+            _ => (SAVED_CREATIONS / self.nodes.len().max(1)).clamp(1, MAX_PRECEDING_RECORDS),
         }
     }
 
@@ -277,7 +330,7 @@ impl EntityId {
         };
         let id = id.parse().or_else(|_| text.parse())?;
         for ledger_id in 0..=3 {
-            if given.eq_ignore_ascii_case(&crate::wire::sdk::checksum(id, ledger_id)?) {
+            if given.eq_ignore_ascii_case(&checksum::of(id, ledger_id)) {
                 return Ok(id);
             }
         }
@@ -292,7 +345,7 @@ impl fmt::Debug for Network {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Network")
             .field("name", &self.name)
-            .field("nodes", &self.nodes.ids)
+            .field("nodes", &self.nodes.in_order())
             .finish_non_exhaustive()
     }
 }
@@ -303,55 +356,8 @@ fn no_nodes() -> Error {
     )
 }
 
-impl Nodes {
-    fn new(transport: Arc<dyn Transport>, ids: Vec<EntityId>, are_remote: bool) -> Arc<Self> {
-        Arc::new(Self {
-            transport,
-            ids,
-            are_remote,
-            preferred: AtomicUsize::new(0),
-        })
-    }
-
-    fn over_grpc(nodes: Vec<(String, EntityId)>) -> Result<Arc<Self>> {
-        let ids: BTreeSet<_> = nodes.iter().map(|(_, id)| *id).collect();
-        if ids.is_empty() {
-            return Err(no_nodes());
-        }
-        Ok(Self::new(
-            Arc::new(grpc::Grpc::new(nodes)?),
-            ids.into_iter().collect(),
-            true,
-        ))
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.ids.len()
-    }
-
-    /// The node that last worked, then the others.
-    pub(crate) fn in_order(&self) -> impl Iterator<Item = EntityId> {
-        let first = self.preferred.load(Ordering::Relaxed) % self.ids.len();
-        self.ids
-            .iter()
-            .copied()
-            .cycle()
-            .skip(first)
-            .take(self.ids.len())
-    }
-
-    pub(crate) fn first(&self) -> EntityId {
-        self.in_order().next().unwrap_or(EntityId::from_num(3))
-    }
-
-    /// Moves on from `failed`, for this call and for those that follow.
-    pub(crate) fn after(&self, failed: EntityId) -> EntityId {
-        let next = self
-            .ids
-            .iter()
-            .position(|id| *id == failed)
-            .map_or(0, |index| (index + 1) % self.ids.len());
-        self.preferred.store(next, Ordering::Relaxed);
-        self.ids.get(next).copied().unwrap_or(failed)
-    }
+fn paced(http: HttpMirror, rate: Option<NonZeroU32>, is_limited: bool) -> MirrorClient {
+    let is_limited = is_limited || rate.is_some();
+    let pacer = Pacer::of(&http.origin(), rate.unwrap_or(PUBLIC_RATE), is_limited);
+    MirrorClient::over_http(http, pacer)
 }

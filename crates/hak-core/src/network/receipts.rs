@@ -1,15 +1,15 @@
 //! Asking a node for a transaction's receipt, which is free.
 
-use std::time::Duration;
-
+use jiff::Timestamp;
 use prost::Message;
-use tokio::time::timeout;
 
-use super::Network;
+use super::transport::SendError;
+use super::nodes::Nodes;
 use crate::wire::{pb, status_name};
 use crate::{EntityId, Error, Receipt, Result, TransactionId, codes};
 
-pub(crate) const REPLY_TIMEOUT: Duration = Duration::from_secs(5);
+/// How many nodes may fail before the network is said to be out of reach.
+const MAX_PINGS: usize = 6;
 const GET_RECEIPT: &str = "/proto.CryptoService/getTransactionReceipts";
 
 pub(crate) enum Polled {
@@ -26,7 +26,7 @@ pub(crate) fn unreachable(cause: &str) -> Error {
     )
 }
 
-pub(crate) async fn poll(network: &Network, node: EntityId, id: TransactionId) -> Polled {
+fn question(id: TransactionId) -> Vec<u8> {
     let query = pb::TransactionGetReceiptQuery {
         header: Some(pb::QueryHeader::default()),
         transaction_id: Some(id.into()),
@@ -36,17 +36,13 @@ pub(crate) async fn poll(network: &Network, node: EntityId, id: TransactionId) -
     let query = pb::Query {
         query: Some(pb::query::Query::TransactionGetReceipt(query)),
     };
-    let reply = timeout(
-        REPLY_TIMEOUT,
-        network
-            .nodes()
-            .transport
-            .call(node, GET_RECEIPT, query.encode_to_vec()),
-    )
-    .await;
+    query.encode_to_vec()
+}
+
+pub(crate) async fn poll(nodes: &Nodes, node: EntityId, id: TransactionId) -> Polled {
+    let reply = nodes.call(node, GET_RECEIPT, question(id)).await;
     let response = reply
         .ok()
-        .and_then(Result::ok)
         .and_then(|reply| pb::Response::decode(&*reply).ok()?.response);
     let Some(pb::response::Response::TransactionGetReceipt(response)) = response else {
         return Polled::NoReply;
@@ -77,15 +73,18 @@ pub(crate) async fn poll(network: &Network, node: EntityId, id: TransactionId) -
 }
 
 /// The first of a few nodes that answers a request for a receipt.
-pub(super) async fn ping(network: &Network) -> Result<EntityId> {
+pub(super) async fn ping(nodes: &Nodes, now: Timestamp) -> Result<EntityId> {
     let id = TransactionId {
         payer: EntityId::from_num(2),
-        valid_start: network.clock().now(),
+        valid_start: now,
     };
-    for node in network.nodes().in_order().take(3) {
-        if !matches!(poll(network, node, id).await, Polled::NoReply) {
-            return Ok(node);
+    let mut cause = "the mirror node lists none that can be used".to_owned();
+    for node in nodes.in_order().into_iter().take(MAX_PINGS) {
+        match nodes.call(node, GET_RECEIPT, question(id)).await {
+            Ok(reply) if pb::Response::decode(&*reply).is_ok() => return Ok(node),
+            Ok(_) => cause = format!("node {node} does not answer as a node does"),
+            Err(SendError::NotSent(why) | SendError::Unanswered(why)) => cause = why,
         }
     }
-    Err(unreachable("none answered a request for a receipt"))
+    Err(unreachable(&cause))
 }

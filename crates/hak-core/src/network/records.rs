@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::wire::{convert, pb};
-use crate::{Address, EntityId, PublicKey};
+use crate::{Address, EntityId, PublicKey, TransactionId};
 
 #[derive(Deserialize)]
 pub(crate) struct Account {
@@ -98,6 +98,12 @@ pub(crate) struct CustomFees {
     pub(crate) fixed_fees: Vec<FixedFee>,
     pub(crate) fractional_fees: Vec<FractionalFee>,
     pub(crate) royalty_fees: Vec<RoyaltyFee>,
+}
+
+impl CustomFees {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.fixed_fees.is_empty() && self.fractional_fees.is_empty() && self.royalty_fees.is_empty()
+    }
 }
 
 #[derive(Clone, Deserialize)]
@@ -207,10 +213,27 @@ impl Schedule {
 #[derive(Deserialize)]
 pub(crate) struct Transactions {
     pub(crate) transactions: Vec<Transaction>,
+    #[serde(default)]
+    pub(crate) links: Links,
+}
+
+#[derive(Default, Deserialize)]
+pub(crate) struct Links {
+    next: Option<String>,
+}
+
+impl Links {
+    /// The path of the next page. What stands before it in a link is the provider's, and known already.
+    pub(crate) fn next(self) -> Option<String> {
+        let link = self.next?;
+        Some(link.get(link.find("/api/v1/")?..)?.to_owned())
+    }
 }
 
 #[derive(Deserialize)]
 pub(crate) struct Transaction {
+    pub(crate) transaction_id: Option<String>,
+    pub(crate) consensus_timestamp: Option<String>,
     pub(crate) name: String,
     pub(crate) result: String,
     pub(crate) charged_tx_fee: u64,
@@ -224,6 +247,14 @@ pub(crate) struct Transaction {
     pub(crate) transfers: Option<Vec<Transfer>>,
     pub(crate) token_transfers: Option<Vec<Transfer>>,
     pub(crate) staking_reward_transfers: Option<Vec<Transfer>>,
+}
+
+impl Transaction {
+    /// Whether it plainly has another id than `id`.
+    pub(crate) fn is_anothers(&self, id: TransactionId) -> bool {
+        let own = self.transaction_id.as_ref().and_then(|it| it.parse().ok());
+        own.is_some_and(|own: TransactionId| own != id)
+    }
 }
 
 #[derive(Deserialize)]

@@ -68,7 +68,10 @@ impl CallRun {
 
     pub(super) async fn complete_effects(&self, bodies: &[Body]) -> Result<Arc<Effects>> {
         let needs = self.entry.needs.clone().complete_effects().fee_estimate();
-        let each = effects::assess(bodies, &needs, &self.context).await?;
+        let known = self.facts.lock().take();
+        let mut facts = known.map_or_else(|| effects::Facts::new(&needs, &self.context), Ok)?;
+        let each = effects::assess(bodies, &mut facts, &needs, &self.context).await?;
+        *self.facts.lock() = Some(facts);
         Ok(Arc::new(Effects::combine(&each)))
     }
 

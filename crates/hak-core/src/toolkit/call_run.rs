@@ -17,6 +17,8 @@ use crate::contain::contained;
 use crate::gate::Stop;
 use crate::params::scheduling::{self, Scheduling};
 use crate::rules::View;
+use crate::effects::Facts;
+use crate::network::is_throttle;
 use crate::tool::Normalised;
 use crate::{
     Action, Context, CoreAction, Effects, Error, Hook, Policy, PostCoreAction,
@@ -44,6 +46,8 @@ pub(super) struct CallRun {
     normalised: OnceLock<(Arc<Value>, bool)>,
     /// What stage 5 last saw.
     pub(super) built: Mutex<Option<(Arc<CoreAction>, Arc<Effects>)>>,
+    /// What was looked up for that plan.
+    pub(super) facts: Mutex<Option<Facts>>,
     /// The quotas that the plan last judged draws on, and that have not been waived.
     pub(super) quotas: Mutex<Vec<QuotaCheck>>,
     /// A call that is only being finished may never need stages 1 and 3.
@@ -60,6 +64,7 @@ impl CallRun {
             call,
             normalised: OnceLock::new(),
             built: Mutex::default(),
+            facts: Mutex::default(),
             quotas: Mutex::default(),
             has_run_stage_1: AtomicBool::new(false),
             objections: Mutex::default(),
@@ -186,8 +191,12 @@ impl CallRun {
         }
     }
 
-    /// Fails closed: a policy that could not judge blocks, whatever its action.
+    /// Fails closed: a policy that could not judge blocks, whatever its action. A throttle stops the
+    /// call too, but in its own name, since the same call will pass a little later.
     pub(super) fn block_on(&self, rule: &Rule, stage: &'static str, error: &Error) -> Stop {
+        if is_throttle(error) {
+            return error.clone().into();
+        }
         let mut reason = Reason {
             details: error.details().clone(),
             ..Reason::new(error.to_string())

@@ -13,7 +13,9 @@ use crate::contain::{contained, unless_panic};
 use crate::gate::{Clearance, Driver, Judge, Stop};
 use crate::journal::transaction;
 use crate::rules::View;
-use crate::{Action, CoreAction, Effects, Error, Measure, Plan, PostCoreAction, Result, effects};
+use crate::network::is_throttle;
+use crate::effects::Facts;
+use crate::{Action, AgentMode, CoreAction, tool_names, Effects, Error, Measure, Plan, PostCoreAction, Result, effects};
 
 pub(super) const STAGE: &str = "post_core_action";
 
@@ -78,14 +80,19 @@ impl CallRun {
         }
 
         let before = transaction::bodies(payment.steps.iter().filter(|it| it.plan < number))?;
+        let mut facts = Facts::new(needs, cx)?;
         let read = async {
-            let earlier = Effects::combine(&effects::assess(&before, needs, cx).await?);
+            let earlier = Effects::combine(&effects::assess(&before, &mut facts, needs, cx).await?);
             if payment.plan(number).next().is_none() {
-                effects::write_caps(&mut plan.bodies, &earlier, needs, cx).await?;
+                effects::write_caps(&mut plan.bodies, &earlier, &mut facts, needs, cx).await?;
             }
-            Ok((earlier, effects::assess(&plan.bodies, needs, cx).await?))
+            Ok((earlier, effects::assess(&plan.bodies, &mut facts, needs, cx).await?))
         };
         let (earlier, each) = read.await.map_err(|error| self.failed_look_up(error))?;
+        *self.facts.lock() = Some(facts);
+        if payment.plan(number).next().is_none() {
+            self.check_new_accounts(&each).await?;
+        }
         let mut all = Effects::combine([&earlier].into_iter().chain(&each));
         let receipts = payment.steps.iter().filter_map(transaction::receipt);
         all.excuse_files(&receipts.filter_map(|it| it.file_id).collect::<Vec<_>>());
@@ -104,6 +111,27 @@ impl CallRun {
             plan,
             effects: Arc::new(all),
         })
+    }
+
+    /// Refuses a transfer that would create more accounts than the network ever has room for.
+    async fn check_new_accounts(&self, each: &[Effects]) -> Result<()> {
+        let counts = each.iter().map(|effects| effects.new_accounts().len());
+        let (count, backend) = (counts.max().unwrap_or(0), &self.kit.0.backend);
+        // A wallet is offered nodes, and the limit depends on how many there are.
+        if count > 1 || self.context.mode() == AgentMode::ReturnBytes {
+            backend.update_nodes().await;
+        }
+        let limit = backend.network.new_accounts_per_transfer();
+        if count <= limit {
+            return Ok(());
+        }
+        let message = format!(
+            "{count} of the recipients have no account yet, and one transaction can create {limit} on this network. Pay them in separate calls, or with {}",
+            tool_names::BULK_TRANSFER_TOOL
+        );
+        Err(Error::invalid(message)
+            .with_detail("limit", limit.to_string())
+            .with_detail("actual", count.to_string()))
     }
 
     pub(super) async fn judge_assessed(
@@ -212,7 +240,7 @@ impl CallRun {
                 || rule.needs.fee_estimate
                 || !rule.needs.contracts.is_empty()
         };
-        let Some(rule) = self.entry.rules.iter().find(needs_it) else {
+        let Some(rule) = self.entry.rules.iter().find(needs_it).filter(|_| !is_throttle(&error)) else {
             return error.into();
         };
         let message =

@@ -13,7 +13,8 @@ use crate::gate::{Backend, Driver, PROOF_MARGIN, Stop};
 use crate::journal::StoredPayment;
 use crate::journal::transaction::{cost, total};
 use crate::store::{Meter, Scope, Spend, Store, Usage, Window};
-use crate::{Amount, Measure, Quota, Reason, Result, Verdict};
+use crate::network::is_throttle;
+use crate::{Action, Amount, Measure, Quota, Reason, Result, Verdict};
 
 /// Halvings of a window in the search for a retry time: to the second over a day.
 const RETRY_SEARCH_STEPS: usize = 17;
@@ -252,10 +253,15 @@ impl CallRun {
                 && !std::mem::replace(&mut has_reconciled, true)
             {
                 // Fees count at their maximum until someone asks the mirror node.
-                if let Err(error) = backend.reconcile(&[Queue::Fees, Queue::Partial]).await {
-                    tracing::warn!(%error, "fees could not be lowered to what was charged");
-                }
+                let lowered = backend.reconcile(&[Queue::Fees, Queue::Partial]).await;
                 usage = check.usage(driver, plan).await?;
+                match lowered {
+                    Err(error) if is_throttle(&error) && !check.fits(usage) && check.rule.info.action != Action::Log => {
+                        return Err(error.into());
+                    }
+                    Err(error) => tracing::warn!(%error, "fees could not be lowered to what was charged"),
+                    Ok(()) => {}
+                }
             }
             if check.fits(usage) {
                 self.quotas.lock().push(check);

@@ -195,6 +195,10 @@ impl CallRun {
         let params = self.restore(driver.payment());
         if driver.payment().is_in_flight() {
             driver.take_over(driver.backend.patience).await;
+            let housekeeping = self.kit.housekeeping();
+            if housekeeping.wake_ledger_for(driver.payment()).boxed().await {
+                driver.look_up().await;
+            }
         }
         let payment = driver.payment();
         let resumed = match &payment.phase {

@@ -5,13 +5,13 @@ use jiff::{SignedDuration, Timestamp};
 use prost::Message;
 use sha2::{Digest, Sha256};
 
-use super::{Body, Data, pb};
+use super::{Body, Data, decode_whole, pb};
 use crate::clock::shift;
 use crate::{EntityId, Error, PublicKey, Result, TransactionId};
 
 /// A valid start lies this far back, so that a node whose clock is a little behind accepts it.
 /// It lies up to a second further, at random, which keeps the ids of different stores apart.
-pub(crate) const BACKDATE: SignedDuration = SignedDuration::from_secs(5);
+pub(crate) const BACKDATE: SignedDuration = SignedDuration::from_secs(10);
 
 /// The only things that are added to a body after it has been judged, beside the node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -94,6 +94,15 @@ pub(crate) fn signed(body_bytes: Vec<u8>, key: PublicKey, signature: Vec<u8>) ->
     transaction(body_bytes, vec![pair]).encode_to_vec()
 }
 
+/// A `Transaction` of the size that it would have when signed, for asking what it costs.
+pub(crate) fn blank_signed(body_bytes: Vec<u8>) -> Vec<u8> {
+    let pair = pb::SignaturePair {
+        pub_key_prefix: vec![0; 32],
+        signature: Some(pb::signature_pair::Signature::Ed25519(vec![0; 64])),
+    };
+    transaction(body_bytes, vec![pair]).encode_to_vec()
+}
+
 /// A `TransactionList` with no signature, for a wallet.
 pub(crate) fn unsigned_list(bodies: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
     let transaction_list = bodies
@@ -147,14 +156,6 @@ pub(super) fn unsigned_bodies(bytes: &[u8]) -> Result<Vec<Body>> {
     list.into_iter().map(read).collect()
 }
 
-/// Decodes bytes that someone else will execute as they are. `None` if they hold a field that
-/// the kit does not know, which decoding would hide.
-pub(crate) fn decode_whole<M: Message + Default>(bytes: &[u8]) -> Option<M> {
-    M::decode(bytes)
-        .ok()
-        .filter(|message| message.encoded_len() == bytes.len())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -185,17 +186,5 @@ mod tests {
             ..stamp()
         };
         assert!(!stamp().is_all_that_differs(&other_payer.apply(&judged, node), &seen));
-    }
-
-    #[test]
-    fn an_unknown_field_is_not_hidden() {
-        let mut bytes = Body {
-            memo: "a".into(),
-            ..Body::default()
-        }
-        .encode_to_vec();
-        assert!(decode_whole::<Body>(&bytes).is_some());
-        bytes.extend([0xf8, 0x7f, 1]);
-        assert!(decode_whole::<Body>(&bytes).is_none());
     }
 }

@@ -10,7 +10,9 @@ pub(crate) mod plain_transfer;
 mod plan;
 mod receipt;
 pub(crate) mod schedule;
+#[cfg(feature = "hiero-sdk")]
 pub mod sdk;
+mod whole;
 
 pub(crate) use hak_proto::services as pb;
 pub(crate) use pb::TransactionBody as Body;
@@ -20,3 +22,4 @@ pub use self::any_key::AnyKey;
 pub use self::plan::{IntoPlan, Plan};
 pub use self::receipt::Receipt;
 pub(crate) use self::receipt::{is_status_name, status_name};
+pub(crate) use self::whole::decode_whole;

@@ -4,12 +4,11 @@ use prost::Message;
 
 use super::convert::Numbered;
 use super::{Body, Data, envelope, kinds, pb, schedule};
-use crate::{EntityId, Error, Result};
+use crate::{Address, Amount, EntityId, Error, Result};
 
 const TOPIC_CHUNK: usize = 1024;
 const FILE_CHUNK: usize = 4096;
 const MAX_CHUNKS: usize = 20;
-const DEFAULT_MAX_FEE: u64 = 200_000_000;
 
 /// One or more unsigned transactions, with no id and no node yet.
 ///
@@ -24,7 +23,8 @@ pub struct Plan {
     pub(crate) named_payers: Vec<EntityId>,
 }
 
-/// A transaction of some SDK that can become a [`Plan`]; see [`sdk`](crate::sdk).
+/// What can become a [`Plan`]: a [`proto`](crate::proto) `TransactionBody` or its `Data`, or with the
+/// feature `hiero-sdk`, a transaction of that SDK. The kit chooses a maximum fee that is left at 0.
 pub trait IntoPlan {
     /// Converts it, unsigned.
     fn into_plan(self) -> Result<Plan>;
@@ -36,7 +36,38 @@ impl IntoPlan for Plan {
     }
 }
 
+impl IntoPlan for Body {
+    fn into_plan(self) -> Result<Plan> {
+        Plan::from_body(self)
+    }
+}
+
+impl IntoPlan for Data {
+    fn into_plan(self) -> Result<Plan> {
+        Plan::from_body(Body {
+            data: Some(self),
+            ..Body::default()
+        })
+    }
+}
+
 impl Plan {
+    /// A transfer of HBAR from one account to another.
+    pub fn hbar_transfer(from: EntityId, to: impl Into<Address>, hbar: Amount) -> Result<Self> {
+        let entry = |account: Address, amount| pb::AccountAmount {
+            account_id: Some(account.into()),
+            amount,
+            ..Default::default()
+        };
+        let tinybars = hbar.to_tinybars()?;
+        let account_amounts = vec![entry(from.into(), -tinybars), entry(to.into(), tinybars)];
+        let transfer = pb::CryptoTransferTransactionBody {
+            transfers: Some(pb::TransferList { account_amounts }),
+            token_transfers: Vec::new(),
+        };
+        Data::CryptoTransfer(transfer).into_plan()
+    }
+
     /// Reads what an SDK's `toBytes` gives, frozen or not. Its ids and nodes are dropped, and so
     /// is any field too new for the kit to know, so that only what can be judged is signed.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
@@ -114,9 +145,6 @@ impl Plan {
         envelope::unstamp(&mut body);
         body.transaction_valid_duration
             .get_or_insert(pb::Duration { seconds: 120 });
-        if body.transaction_fee == 0 {
-            body.transaction_fee = DEFAULT_MAX_FEE;
-        }
         match body.data.take() {
             Some(data) => {
                 let with = |data| Body {

@@ -4,8 +4,6 @@ use super::pb::schedulable_transaction_body::Data as Scheduled;
 use super::{Body, Data, Plan, kinds, pb};
 use crate::{Error, Result};
 
-const SCHEDULE_MAX_FEE: u64 = 500_000_000;
-
 macro_rules! schedulable {
     ($($variant:ident)*) => {
         fn to_scheduled(data: Data) -> Option<Scheduled> {
@@ -35,6 +33,27 @@ schedulable! {
     ScheduleDelete
 }
 
+/// Of all that a schedule can hold, the network takes only these, and charges for refusing the rest.
+fn is_allowed(data: &Data) -> bool {
+    matches!(
+        data,
+        Data::CryptoTransfer(_)
+            | Data::CryptoCreateAccount(_)
+            | Data::CryptoUpdateAccount(_)
+            | Data::CryptoApproveAllowance(_)
+            | Data::TokenCreation(_)
+            | Data::TokenUpdate(_)
+            | Data::TokenMint(_)
+            | Data::TokenBurn(_)
+            | Data::ConsensusSubmitMessage(_)
+            | Data::FileUpdate(_)
+            | Data::ContractCall(_)
+            | Data::ContractCreateInstance(_)
+            | Data::ContractUpdateInstance(_)
+            | Data::ContractDeleteInstance(_)
+    )
+}
+
 /// Makes `plan` the content of the schedule that `create` describes.
 pub(crate) fn wrap(plan: Plan, create: pb::ScheduleCreateTransactionBody) -> Result<Plan> {
     let refuse = |problem: String| Error::invalid_param("schedulingParams", problem);
@@ -46,8 +65,9 @@ pub(crate) fn wrap(plan: Plan, create: pb::ScheduleCreateTransactionBody) -> Res
     let name = body.data.as_ref().map_or("", kinds::name);
     let mut data = body
         .data
+        .filter(is_allowed)
         .and_then(to_scheduled)
-        .ok_or_else(|| refuse(format!("a {name} cannot be scheduled")))?;
+        .ok_or_else(|| refuse(format!("Hedera does not let a {name} be scheduled")))?;
     if let Scheduled::ConsensusSubmitMessage(submit) = &mut data {
         submit.chunk_info = None;
     }
@@ -62,7 +82,6 @@ pub(crate) fn wrap(plan: Plan, create: pb::ScheduleCreateTransactionBody) -> Res
         ..create
     };
     let outer = Body {
-        transaction_fee: SCHEDULE_MAX_FEE,
         data: Some(Data::ScheduleCreate(create)),
         ..Body::default()
     };
@@ -97,9 +116,9 @@ pub(crate) fn scheduled_body(data: &Data) -> Option<Body> {
     }
 }
 
-/// The scheduled transaction in `body`, to write caps into.
-pub(crate) fn scheduled_mut(body: &mut Body) -> Option<&mut pb::SchedulableTransactionBody> {
-    match &mut body.data {
+/// The scheduled transaction in `data`, to write caps into.
+pub(crate) fn scheduled_mut(data: &mut Option<Data>) -> Option<&mut pb::SchedulableTransactionBody> {
+    match data {
         Some(Data::ScheduleCreate(create)) => create.scheduled_transaction_body.as_mut(),
         _ => None,
     }

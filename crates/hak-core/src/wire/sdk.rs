@@ -3,7 +3,6 @@
 /// `hiero-sdk` 0.45. Its transactions are [`IntoPlan`](crate::IntoPlan), and the kit's ids and
 /// keys convert to its own with `into`. Do not freeze or sign: the Gate does both.
 pub mod v0_45 {
-    /// Hedera's protobuf messages; a `TransactionBody` and its `Data` are [`IntoPlan`](crate::IntoPlan) too.
     pub use hak_proto::services as proto;
     pub use hiero_sdk::*;
 }
@@ -12,7 +11,7 @@ use hiero_sdk::{
     AnyTransaction, FileAppendTransaction, TopicMessageSubmitTransaction, Transaction,
 };
 
-use super::{Body, Data, IntoPlan, Plan, envelope};
+use super::{Data, IntoPlan, Plan, envelope};
 use crate::{Address, EntityId, Error, PublicKey, Result};
 
 impl<D> IntoPlan for Transaction<D>
@@ -27,6 +26,10 @@ where
         }
         let bodies = envelope::unsigned_bodies(&transaction.to_bytes()?)?;
         let mut body = bodies.into_iter().next().unwrap_or_default();
+        if transaction.get_max_transaction_fee().is_none() {
+            // The SDK's default is a fixed number of HBAR.
+            body.transaction_fee = 0;
+        }
         match (&mut body.data, whole) {
             (Some(Data::ConsensusSubmitMessage(submit)), Some(whole)) => submit.message = whole,
             (Some(Data::FileAppend(append)), Some(whole)) => append.contents = whole,
@@ -71,21 +74,6 @@ where
 {
     fn into_plan(self) -> Result<Plan> {
         self.clone().into_plan()
-    }
-}
-
-impl IntoPlan for Body {
-    fn into_plan(self) -> Result<Plan> {
-        Plan::from_body(self)
-    }
-}
-
-impl IntoPlan for Data {
-    fn into_plan(self) -> Result<Plan> {
-        Plan::from_body(Body {
-            data: Some(self),
-            ..Body::default()
-        })
     }
 }
 
@@ -146,115 +134,3 @@ impl From<PublicKey> for hiero_sdk::Key {
     }
 }
 
-/// The checksum that `id` has on the ledger with this id.
-pub(crate) fn checksum(id: EntityId, ledger_id: u8) -> Result<String> {
-    // A client with no nodes starts no background task.
-    let client = hiero_sdk::Client::for_network(Default::default())?;
-    client.set_ledger_id(Some(hiero_sdk::LedgerId::from_bytes(vec![ledger_id])));
-    let spelled = hiero_sdk::AccountId::from(id).to_string_with_checksum(&client)?;
-    Ok(spelled.rsplit('-').next().unwrap_or_default().to_owned())
-}
-
-/// The nodes of a public network, from the address book that ships with the SDK.
-pub(crate) fn address_book(client: fn() -> hiero_sdk::Client) -> Result<Vec<(String, EntityId)>> {
-    // The client spawns a task that dials the network. On a runtime that never runs, it never does.
-    let idle = tokio::runtime::Builder::new_current_thread().build();
-    let idle =
-        idle.map_err(|error| Error::config("cannot read the address book").with_cause(error))?;
-    let book = {
-        let _entered = idle.enter();
-        client().network()
-    };
-    idle.shutdown_background();
-    book.into_iter()
-        .map(|(address, node)| Ok((address, node.to_string().parse()?)))
-        .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use hiero_sdk::{Hbar, TransferTransaction};
-
-    use super::*;
-
-    fn transfer() -> TransferTransaction {
-        let mut transfer = TransferTransaction::new();
-        transfer.hbar_transfer(EntityId::from_num(5).into(), Hbar::new(1));
-        transfer
-    }
-
-    #[test]
-    fn a_long_message_is_chunked_and_not_cut() {
-        let message: Vec<u8> = (0..2500u32).map(|byte| byte as u8).collect();
-        let plan = TopicMessageSubmitTransaction::new()
-            .topic_id(EntityId::from_num(7))
-            .message(message.clone())
-            .into_plan()
-            .unwrap();
-        let chunks = plan.bodies.iter().map(|body| match &body.data {
-            Some(Data::ConsensusSubmitMessage(submit)) => submit.message.clone(),
-            other => panic!("{other:?}"),
-        });
-        assert_eq!(plan.len(), 3);
-        assert_eq!(chunks.flatten().collect::<Vec<_>>(), message);
-    }
-
-    #[test]
-    fn a_signed_transaction_is_refused() {
-        let error = transfer()
-            .sign(hiero_sdk::PrivateKey::generate_ed25519())
-            .into_plan()
-            .unwrap_err();
-        assert!(error.message().contains("already signed"));
-    }
-
-    #[test]
-    fn another_payer_is_refused_and_not_replaced() {
-        let id = hiero_sdk::TransactionId::generate(EntityId::from_num(9).into());
-        let plan = transfer().transaction_id(id).into_plan().unwrap();
-        assert!(plan.check(EntityId::from_num(9)).is_ok());
-        assert!(
-            plan.check(EntityId::from_num(5))
-                .unwrap_err()
-                .message()
-                .contains("0.0.9")
-        );
-    }
-
-    #[test]
-    fn damaged_bytes_never_panic() {
-        let bytes = transfer().to_bytes().unwrap();
-        assert_eq!(
-            Plan::from_bytes(&bytes).unwrap(),
-            transfer().into_plan().unwrap()
-        );
-        assert!(Plan::from_bytes(&[]).is_err());
-        let refused = (0..bytes.len() * 8).filter(|bit| {
-            let mut damaged = bytes.clone();
-            damaged[bit / 8] ^= 1 << (bit % 8);
-            Plan::from_bytes(&damaged).is_err()
-        });
-        assert!(refused.count() > 0);
-    }
-
-    #[test]
-    fn checksums_differ_by_ledger() {
-        assert_eq!(checksum(EntityId::from_num(123), 0).unwrap(), "vfmkw");
-        assert_eq!(checksum(EntityId::from_num(123), 1).unwrap(), "esxsf");
-    }
-
-    #[tokio::test]
-    async fn the_address_book_is_read_without_a_task_that_dials() {
-        let book = address_book(hiero_sdk::Client::for_testnet).unwrap();
-        assert!(book.contains(&(
-            "0.testnet.hedera.com:50211".to_owned(),
-            EntityId::from_num(3)
-        )));
-        assert_eq!(
-            tokio::runtime::Handle::current()
-                .metrics()
-                .num_alive_tasks(),
-            0
-        );
-    }
-}

@@ -13,6 +13,7 @@ mod migrate;
 mod read;
 mod store;
 mod target;
+mod tls;
 mod writer;
 
 pub use self::store::PostgresStore;

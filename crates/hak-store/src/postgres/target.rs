@@ -1,23 +1,20 @@
 //! The URL: which database, and how its connections are secured.
 
 use std::collections::HashMap;
-use std::fs;
 use std::time::Duration;
 
 use hak_types::{Error, Result};
-use native_tls::{Certificate, Identity, TlsConnector};
-use postgres_native_tls::MakeTlsConnector;
+use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_postgres::Config;
-use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
+use tokio_postgres::config::{Host, TargetSessionAttrs};
 
-/// The parameters that the driver leaves to us. Each has a variable too, such as `PGSSLMODE`.
-const TLS_PARAMETERS: [&str; 4] = ["sslmode", "sslrootcert", "sslcert", "sslkey"];
+use super::tls::{TLS_PARAMETERS, secure};
 
 pub(super) struct Target {
     /// Host, port and database, for messages.
     pub(super) name: String,
     pub(super) config: Config,
-    pub(super) tls: MakeTlsConnector,
+    pub(super) tls: MakeRustlsConnect,
     /// From `options`. It is set in each transaction, as a pooler may refuse it at start-up.
     pub(super) search_path: Option<String>,
 }
@@ -25,10 +22,6 @@ pub(super) struct Target {
 /// No message quotes the URL, since any part of a malformed one may be its password.
 fn bad_url(problem: impl std::fmt::Display) -> Error {
     Error::config(format!("the store's URL {problem}"))
-}
-
-fn bad_tls(problem: impl std::fmt::Display) -> Error {
-    bad_url(format!("(or a PGSSL variable) {problem}"))
 }
 
 impl Target {
@@ -103,7 +96,7 @@ impl Target {
         Ok(Self {
             name,
             config,
-            tls: MakeTlsConnector::new(tls),
+            tls: MakeRustlsConnect::new(tls),
             search_path,
         })
     }
@@ -129,72 +122,10 @@ fn split_options(options: &str) -> (Option<String>, String) {
     (search_path, others.join(" "))
 }
 
-fn secure(parameters: &HashMap<String, String>) -> Result<(SslMode, TlsConnector)> {
-    let [mode, roots, certificate, key] =
-        TLS_PARAMETERS.map(|name| parameters.get(name).map(String::as_str));
-    let default_mode = if roots == Some("system") {
-        "verify-full"
-    } else {
-        "prefer"
-    };
-    let (mode, checks_issuer, checks_name) = match mode
-        .unwrap_or(default_mode)
-        .to_ascii_lowercase()
-        .as_str()
-    {
-        "disable" => (SslMode::Disable, false, false),
-        "allow" | "prefer" => (SslMode::Prefer, roots.is_some(), false),
-        "require" => (SslMode::Require, roots.is_some(), false),
-        "verify-ca" => (SslMode::Require, true, false),
-        "verify-full" => (SslMode::Require, true, true),
-        _ => {
-            return Err(bad_tls(
-                "has an unknown sslmode; write disable, prefer, require, verify-ca or verify-full",
-            ));
-        }
-    };
-    let root_file = roots.filter(|roots| *roots != "system");
-    let mut tls = TlsConnector::builder();
-    tls.danger_accept_invalid_certs(!checks_issuer);
-    // Anyone can get a certificate from a public issuer, so with those the name always matters.
-    tls.danger_accept_invalid_hostnames(!checks_name && (root_file.is_some() || !checks_issuer));
-    postgres_native_tls::set_postgresql_alpn(&mut tls);
-    if let Some(path) = root_file {
-        let roots = Certificate::stack_from_pem(&read("sslrootcert", path)?).unwrap_or_default();
-        if roots.is_empty() {
-            return Err(bad_tls(
-                "names an sslrootcert that holds no PEM certificate",
-            ));
-        }
-        tls.disable_built_in_roots(true);
-        for root in roots {
-            tls.add_root_certificate(root);
-        }
-    }
-    match (certificate, key) {
-        (None, None) => {}
-        (Some(certificate), Some(key)) => {
-            let identity =
-                Identity::from_pkcs8(&read("sslcert", certificate)?, &read("sslkey", key)?);
-            tls.identity(identity.map_err(|_| {
-                bad_tls("must name a PEM certificate in sslcert and a PKCS #8 PEM key in sslkey")
-            })?);
-        }
-        _ => return Err(bad_tls("must give sslcert and sslkey together")),
-    }
-    let tls = tls
-        .build()
-        .map_err(|error| bad_tls(format!("has TLS settings that cannot be used: {error}")))?;
-    Ok((mode, tls))
-}
-
-fn read(parameter: &str, path: &str) -> Result<Vec<u8>> {
-    fs::read(path)
-        .map_err(|error| bad_tls(format!("names an {parameter} that cannot be read: {error}")))
-}
-
 #[cfg(test)]
 mod tests {
+    use tokio_postgres::config::SslMode;
+
     use super::*;
 
     fn parse(query: &str, mode: &str) -> Result<Target> {

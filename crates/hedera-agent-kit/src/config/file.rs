@@ -90,6 +90,12 @@ pub(super) struct NetworkTable {
     pub(super) nodes: Option<BTreeMap<String, String>>,
     /// A mirror node in place of the network's own.
     pub(super) mirror_url: Option<String>,
+    /// Take a local network's nodes from its mirror node, as is done on a public one, and not from `nodes`.
+    pub(super) discover_nodes: bool,
+    /// Reach nodes on other machines without TLS. Anyone on the way can then have a payment made twice.
+    pub(super) allow_plaintext: bool,
+    /// How many requests a second the mirror node allows. The default is the public one's 50.
+    pub(super) mirror_rate: Option<std::num::NonZeroU32>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

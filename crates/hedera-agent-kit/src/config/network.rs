@@ -77,13 +77,18 @@ pub(super) fn choose(
 
     let mut network = match name {
         // One that `hak sandbox` serves.
-        "sandbox" if table.nodes.is_some() && table.mirror_url.is_some() => {
+        "sandbox" if (table.nodes.is_some() || table.discover_nodes) && table.mirror_url.is_some() => {
             Network::named("local")?
         }
         "sandbox" => embedded(home)?,
         name => Network::named(name)?,
     };
-    if let Some(nodes) = &table.nodes {
+    if table.allow_plaintext {
+        network = network.allow_plaintext();
+    }
+    if table.discover_nodes && !network.is_in_process() {
+        network = network.discover_nodes();
+    } else if let Some(nodes) = &table.nodes {
         let blame = |error| document.error(&["network", "nodes"], error);
         let nodes = nodes.iter().map(|(address, node)| {
             match (network.parse_id(node), address.parse::<EntityId>()) {
@@ -103,6 +108,7 @@ pub(super) fn choose(
             .with_mirror_url(url)
             .map_err(|error| document.error(&["network", "mirror_url"], error))?;
     }
+    let network = table.mirror_rate.into_iter().fold(network, Network::with_mirror_rate);
     Ok(Chosen { network, name })
 }
 

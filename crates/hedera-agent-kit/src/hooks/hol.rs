@@ -2,7 +2,7 @@
 //! HCS-2 registry.
 
 use base64::prelude::*;
-use hak_core::sdk::v0_45::TopicCreateTransaction;
+use hak_core::proto::{self, transaction_body::Data};
 use hak_core::{
     EntityId, Error, Finished, Hook, Housekeeping, Plan, Result, RuleInfo, async_trait,
 };
@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::publishing::{Publishing, lost, message, publishing_options, sha256};
 
+const NINETY_DAYS: i64 = 7_776_000;
 /// With its JSON wrapping, a piece fills one topic message.
 const PIECE_CHARACTERS: usize = 1_008;
 /// Keeps an entry under a hundred pieces, beyond which a piece's index would not fit.
@@ -77,11 +78,13 @@ impl HolAuditTrailHook {
         let (operator, key) = payer
             .operator()
             .ok_or_else(|| Error::config("there is no operator to sign it"))?;
-        let mut create = TopicCreateTransaction::new();
-        create
-            .topic_memo(format!("{}:brotli:base64", sha256(entry)))
-            .submit_key(key)
-            .auto_renew_account_id(operator.into());
+        let create = Data::ConsensusCreateTopic(proto::ConsensusCreateTopicTransactionBody {
+            memo: format!("{}:brotli:base64", sha256(entry)),
+            submit_key: Some(key.into()),
+            auto_renew_period: Some(proto::Duration { seconds: NINETY_DAYS }),
+            auto_renew_account: Some(operator.into()),
+            ..Default::default()
+        });
         let file = payer
             .submit(create)
             .await?

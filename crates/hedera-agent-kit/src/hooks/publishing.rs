@@ -1,6 +1,6 @@
 //! What the audit hooks share: which calls they publish, how much of each, and who pays.
 
-use hak_core::sdk::v0_45::TopicMessageSubmitTransaction;
+use hak_core::proto::{self, transaction_body::Data};
 use hak_core::{
     EntityId, Error, Finished, Housekeeping, IntoPlan, Plan, Result, RuleInfo, ToolKind,
 };
@@ -101,9 +101,11 @@ pub(super) fn sha256(text: &str) -> String {
 }
 
 pub(super) fn message(topic: EntityId, text: String) -> Result<Plan> {
-    TopicMessageSubmitTransaction::new()
-        .topic_id(topic)
-        .message(text)
+    Data::ConsensusSubmitMessage(proto::ConsensusSubmitMessageTransactionBody {
+        topic_id: Some(topic.into()),
+        message: text.into(),
+        chunk_info: None,
+    })
         .into_plan()
 }
 

@@ -38,19 +38,19 @@ impl ApprovalWebhook {
         self.url.origin().ascii_serialization()
     }
 
-    async fn post(&self, body: &Value) -> reqwest::Result<reqwest::StatusCode> {
+    async fn post(&self, body: &Value) -> Result<reqwest::StatusCode> {
+        let failed = |error: reqwest::Error| Error::msg("it cannot be reached").with_cause(error.without_url());
         let build = async || {
-            Client::builder()
-                .timeout(PATIENCE)
-                .redirect(redirect::Policy::none())
-                .build()
+            let client = hak_core::http_client(&self.url)?.timeout(PATIENCE);
+            client.redirect(redirect::Policy::none()).build().map_err(failed)
         };
         let client = self.client.get_or_try_init(build).await?;
         Ok(client
             .post(self.url.clone())
             .json(body)
             .send()
-            .await?
+            .await
+            .map_err(failed)?
             .status())
     }
 }

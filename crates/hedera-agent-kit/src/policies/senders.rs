@@ -1,7 +1,7 @@
 //! Which built-in tools send each kind of transaction.
 
 use alloy_primitives::keccak256;
-use hak_core::sdk::v0_45::proto::{self, transaction_body::Data};
+use hak_core::proto::{self, transaction_body::Data};
 use hak_core::tool_names::*;
 
 /// Tools of which any can do one thing.

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use hedera_agent_kit::jiff::Timestamp;
-use hedera_agent_kit::sdk::v0_45::proto::{ResponseCodeEnum, TransactionResponse};
+use hedera_agent_kit::proto::{ResponseCodeEnum, TransactionResponse};
 use hedera_agent_kit::store::*;
 use hedera_agent_kit::*;
 use prost::Message;

@@ -1,6 +1,5 @@
 //! A plugin and policies as an outside author writes them, through the public API alone.
 
-use hedera_agent_kit::sdk::v0_45::{Hbar, TransferTransaction};
 use hedera_agent_kit::store::Window;
 use hedera_agent_kit::*;
 use schemars::JsonSchema;
@@ -14,11 +13,7 @@ pub(crate) struct Payout {
 }
 
 pub(crate) fn transfer(cx: &Context, to: u32, hbar: Amount) -> Result<Plan> {
-    let hbar = Hbar::from_tinybars(hbar.to_tinybars()?);
-    TransferTransaction::new()
-        .hbar_transfer(cx.account()?.into(), -hbar)
-        .hbar_transfer(EntityId::from_num(to).into(), hbar)
-        .into_plan()
+    Plan::hbar_transfer(cx.account()?, EntityId::from_num(to), hbar)
 }
 
 pub(crate) struct PayoutTool;

@@ -1,8 +1,7 @@
 //! A transaction tool. It only builds: the kit judges, signs and sends.
 
-use hedera_agent_kit::sdk::v0_45::{Hbar, TransferTransaction};
 use hedera_agent_kit::{
-    Address, Amount, Context, CoreAction, EntityId, Output, Receipt, Result, Tool, ToolSpec,
+    Address, Amount, Context, CoreAction, EntityId, Output, Plan, Receipt, Result, Tool, ToolSpec,
     async_trait,
 };
 use schemars::JsonSchema;
@@ -48,12 +47,8 @@ impl Tool for SendTipTool {
     }
 
     async fn core_action(&self, tip: &Tip, _: &Context) -> Result<CoreAction> {
-        let hbar = Hbar::from_tinybars(tip.amount.to_tinybars()?);
-        CoreAction::transaction(
-            TransferTransaction::new()
-                .hbar_transfer(tip.from.into(), -hbar)
-                .hbar_transfer(tip.to.into(), hbar),
-        )
+        // For any other transaction, give its message from `hedera_agent_kit::proto`.
+        CoreAction::transaction(Plan::hbar_transfer(tip.from, tip.to, tip.amount)?)
     }
 
     async fn post_process(&self, tip: &Tip, _: &Receipt, _: &Context) -> Output {

@@ -23,9 +23,10 @@ use std::collections::HashSet;
 
 use self::network_fees::Surcharges;
 use super::facts::{Fact, Facts, Want};
+use super::prices::Terms;
 use super::{AdminAct, Asset, Effect, EffectKind, Effects, Party, Subject};
 use crate::EntityId;
-use crate::network::records;
+use crate::network::{Priced, records};
 use crate::wire::convert::Numbered;
 use crate::wire::{Body, Data};
 
@@ -34,14 +35,25 @@ const MAX_DEPTH: u8 = 2;
 
 pub(super) struct Reading {
     pub(super) effects: Effects,
-    /// The body's likely fee in tinybars, gas aside, if the exchange rate is known.
-    pub(super) own_price: Option<u128>,
+    /// The body's own, without gas or surcharges.
+    pub(super) own_price: Option<Price>,
     /// The same of what it holds, if we pay for that.
-    pub(super) inner_price: Option<u128>,
+    pub(super) inner_price: Option<Price>,
+    /// What the mirror node has not been asked the price of, each with a body to show it.
+    pub(super) unquoted: Vec<(Priced, Body)>,
+}
+
+/// In tinycents.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Price {
+    /// The higher of the kit's list and the mirror node's estimate.
+    pub(super) likely: u128,
+    /// The mirror node's estimate, or without one, what the list is sure of.
+    least: u128,
 }
 
 struct Reader<'a> {
-    facts: &'a Facts<'a>,
+    facts: &'a Facts,
     wants: &'a mut HashSet<Want>,
     reading: Reading,
     frame: Frame,
@@ -61,13 +73,12 @@ struct Frame {
     surcharges: Surcharges,
     /// Whether the effects now being read are entries in an ERC-20 or ERC-721 contract.
     is_in_contract: bool,
-    /// A message to a topic that has fees costs more to send, even for their collector.
-    is_to_paid_topic: bool,
+    terms: Terms,
 }
 
 /// Adds to `wants` each fact that would tell more. Without it the reading errs towards caution
 /// where the body allows, and is silent on custom fees and a mint's treasury.
-pub(super) fn read(body: &Body, facts: &Facts<'_>, wants: &mut HashSet<Want>) -> Reading {
+pub(super) fn read(body: &Body, facts: &Facts, wants: &mut HashSet<Want>) -> Reading {
     let mut effects = Effects {
         transactions: 1,
         ..Effects::default()
@@ -77,6 +88,7 @@ pub(super) fn read(body: &Body, facts: &Facts<'_>, wants: &mut HashSet<Want>) ->
         effects,
         own_price: None,
         inner_price: None,
+        unquoted: Vec::new(),
     };
     let mut reader = Reader {
         facts,
@@ -98,7 +110,7 @@ impl Frame {
             allowance: 0,
             surcharges: Surcharges::default(),
             is_in_contract: false,
-            is_to_paid_topic: false,
+            terms: Terms::default(),
         }
     }
 }

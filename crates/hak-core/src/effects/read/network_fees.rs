@@ -1,20 +1,32 @@
 //! What a body costs its payer in network fees.
+//!
+//! A maximum fee does not cover gas, or the accounts and associations that a payment creates. But
+//! whatever makes those dearer, be it congestion or a fall in HBAR, makes the transaction itself
+//! dearer by as much, and then the network refuses it. So they are reserved at as many times their
+//! price as the maximum fee is of the transaction's.
 
-use super::Reader;
-use crate::Address;
+use super::{Price, Reader};
 use crate::effects::facts::{Fact, Want};
-use crate::effects::{Asset, EffectKind, Fees, Party, prices};
+use crate::effects::prices::{self, Terms};
+use crate::effects::{Asset, EffectKind, Fees, Party, samples};
+use crate::network::Priced;
 use crate::wire::convert::Numbered;
-use crate::wire::{Body, pb};
+use crate::wire::{Body, kinds, pb};
+use crate::{Address, ExchangeRate};
 
-/// What the network bills for beside the body's maximum fee, in millionths of a dollar.
+/// In tinybars, with no rate at hand: the price when HBAR is worth under three cents.
+const GAS_WITHOUT_RATE: u128 = 300;
+
+/// How many of each thing the network bills for beside the body's maximum fee.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Surcharges {
     accounts: u128,
     associations: u128,
+    /// Each costs two associations if it has to wait.
     airdrops: u128,
     /// Accounts and associations that exist now, and that their owners can remove.
-    contingent: u128,
+    contingent_accounts: u128,
+    contingent_associations: u128,
 }
 
 impl Reader<'_> {
@@ -35,66 +47,111 @@ impl Reader<'_> {
             _ => None,
         };
         match account {
-            None => self.frame.surcharges.accounts += prices::NEW_ACCOUNT,
-            Some(_) if id.entity().is_none() => {
-                self.frame.surcharges.contingent += prices::NEW_ACCOUNT
-            }
+            None => self.frame.surcharges.accounts += 1,
+            Some(_) if id.entity().is_none() => self.frame.surcharges.contingent_accounts += 1,
             Some(_) => {}
         }
         let Asset::Token(token) = asset else {
             return Some(receiver);
         };
+        let record = self.token(token).and_then(|it| it.custom_fees.as_ref());
+        self.frame.terms.has_custom_fees |= record.is_some_and(|fees| !fees.is_empty());
         if kind == EffectKind::Airdrop {
-            self.frame.surcharges.airdrops += prices::PENDING_AIRDROP;
+            self.frame.surcharges.airdrops += 1;
         } else if account.is_none_or(|account| {
             matches!(self.fact(Want::Holding(account, token)), Some(Fact::Absent))
         }) {
-            self.frame.surcharges.associations += prices::ASSOCIATION;
+            self.frame.surcharges.associations += 1;
         } else {
-            self.frame.surcharges.contingent += prices::ASSOCIATION;
+            self.frame.surcharges.contingent_associations += 1;
         }
         Some(receiver)
     }
 
     pub(super) fn count_fees(&mut self, body: &Body) {
-        let (frame, rate) = (self.frame, self.facts.rate);
-        let Surcharges {
-            accounts,
-            associations,
-            airdrops,
-            contingent,
-        } = frame.surcharges;
+        let frame = self.frame;
+        let price = self.price(body, frame.terms);
         let mut fees = Fees {
             capped: u128::from(body.transaction_fee) + frame.allowance,
             gas: frame.gas,
-            uncapped: prices::gas_ceiling(frame.gas, rate),
+            uncapped: frame.gas.saturating_mul(GAS_WITHOUT_RATE),
             ..Fees::default()
         };
-        if let Some(rate) = rate {
-            // A network might bill for new accounts and airdrops within the maximum fee, so the
-            // price that it is set from leaves room for them too.
-            let price =
-                prices::in_tinybars(prices::of(body, frame.is_to_paid_topic) + accounts, rate);
-            let beside = prices::gas_estimate(frame.gas, rate)
-                .saturating_add(prices::in_tinybars(associations, rate));
-            fees.estimate = Some(price.saturating_add(beside));
-            fees.uncapped = fees.uncapped.saturating_add(prices::surcharge_ceiling(
-                accounts + associations + airdrops,
-                rate,
-            ));
-            fees.contingent = prices::surcharge_ceiling(contingent, rate);
-            match frame.depth {
-                0 => self.reading.own_price = Some(price),
-                _ => self.reading.inner_price = Some(price),
+        if let Some(rate) = self.facts.rate {
+            self.count_what_is_billed_beside(&mut fees, body, price, rate);
+        }
+        match frame.depth {
+            0 => self.reading.own_price = Some(price),
+            _ => {
+                self.reading.inner_price = Some(price);
+                // Nothing tells the budget what a schedule came to cost, so it counts at its most.
+                let contingent = std::mem::take(&mut fees.contingent);
+                fees.uncapped = fees.uncapped.saturating_add(contingent);
+                fees.deferred = fees.capped.saturating_add(fees.uncapped);
             }
         }
-        if frame.depth > 0 {
-            // Nothing tells the budget what a schedule came to cost, so it counts at its most.
-            fees.uncapped = fees
-                .uncapped
-                .saturating_add(std::mem::take(&mut fees.contingent));
-            fees.deferred = fees.capped.saturating_add(fees.uncapped);
-        }
         self.reading.effects.fees = self.reading.effects.fees.plus(fees);
+    }
+
+    fn count_what_is_billed_beside(
+        &mut self,
+        fees: &mut Fees,
+        body: &Body,
+        price: Price,
+        rate: ExchangeRate,
+    ) {
+        let counts = self.frame.surcharges;
+        let mut each = |count: u128, sample: fn() -> Body| match count {
+            0 => 0,
+            _ => rate.tinybars(self.price(&sample(), Terms::default()).least).saturating_mul(count),
+        };
+        let likely = each(counts.accounts, samples::new_account)
+            .saturating_add(each(counts.associations, samples::association));
+        let pending = each(2 * counts.airdrops, samples::association);
+        let contingent = each(counts.contingent_accounts, samples::new_account)
+            .saturating_add(each(counts.contingent_associations, samples::association));
+        let likely = likely.saturating_add(self.gas_cost(rate));
+
+        let (least, offered) = (rate.tinybars(price.least), u128::from(body.transaction_fee));
+        let at_most = |cost: u128| {
+            let highest = cost.saturating_mul(2 * prices::HIGHEST_MULTIPLIER);
+            // The flag's multiplier differs by kind, so a transaction's own says nothing of another's.
+            let bound = cost.saturating_mul(offered).checked_div(least);
+            bound.filter(|_| !body.high_volume).unwrap_or(highest).clamp(cost, highest)
+        };
+        fees.estimate = Some(rate.tinybars(price.likely).saturating_add(likely));
+        fees.uncapped = at_most(likely.saturating_add(pending));
+        fees.contingent = at_most(contingent);
+    }
+
+    /// In tinybars, if all of it is used.
+    fn gas_cost(&mut self, rate: ExchangeRate) -> u128 {
+        let gas = self.frame.gas;
+        let listed = rate.tinybars(gas.saturating_mul(prices::GAS));
+        let quoted = (gas > 0).then(|| self.quote(Priced::Gas, &Body::default()));
+        listed.max(gas.saturating_mul(quoted.flatten().unwrap_or(0)))
+    }
+
+    fn price(&mut self, body: &Body, terms: Terms) -> Price {
+        let Some(data) = &body.data else {
+            return Price::default();
+        };
+        let base = prices::of(data, terms);
+        let listed = base + prices::of_size(body);
+        let quoted = self.quote(Priced::Transaction(kinds::name(data), listed), body);
+        let multiplier = if body.high_volume { prices::HIGH_VOLUME } else { 1 };
+        Price {
+            likely: listed.max(quoted.unwrap_or(0)).saturating_mul(multiplier),
+            least: quoted.unwrap_or(base),
+        }
+    }
+
+    fn quote(&mut self, priced: Priced, sample: &Body) -> Option<u128> {
+        self.facts.rate?;
+        let quote = self.facts.quotes.get(&priced);
+        if quote.is_none() {
+            self.reading.unquoted.push((priced, sample.clone()));
+        }
+        *quote?
     }
 }

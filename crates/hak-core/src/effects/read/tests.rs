@@ -11,16 +11,7 @@ use crate::wire::pb;
 const PAYER: EntityId = EntityId::from_num(1002);
 
 fn effects_of(body: &Body) -> Effects {
-    let facts = Facts {
-        payer: PAYER,
-        account: None,
-        key: None,
-        trusted: &[],
-        trusted_issuers: &Default::default(),
-        rate: None,
-        found: HashMap::new(),
-    };
-    read(body, &facts, &mut HashSet::new()).effects
+    crate::effects::of_body_alone(body, PAYER)
 }
 
 fn body(data: Data) -> Body {

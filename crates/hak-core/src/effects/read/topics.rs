@@ -90,7 +90,8 @@ impl Reader<'_> {
             _ => None,
         };
         let fees = record.map_or(&[][..], records::Topic::fees);
-        self.frame.is_to_paid_topic = !fees.is_empty();
+        // Such a message costs more to send, even for the fees' collector.
+        self.frame.terms.has_custom_fees = record.is_none() || !fees.is_empty();
         if limits.is_empty() && record.is_some_and(records::Topic::can_charge) {
             // Someone else wrote this body, and it accepts whatever the fee is when it runs.
             let collector = fees

@@ -62,7 +62,7 @@ impl Tool for CreateAccount {
             auto_renew_period: Some(AUTO_RENEW_PERIOD),
             ..Default::default()
         };
-        propose(Data::CryptoCreateAccount(create), None, 5)
+        propose(Data::CryptoCreateAccount(create), None)
     }
 
     async fn post_process(&self, it: &NewAccount, receipt: &Receipt, _: &Context) -> Output {

@@ -50,7 +50,7 @@ impl Tool for DeleteAccount {
             delete_account_id: Some(it.account_id.into()),
             transfer_account_id: Some(it.transfer_account_id.into()),
         };
-        propose(Data::CryptoDelete(delete), None, 1)
+        propose(Data::CryptoDelete(delete), None)
     }
 
     async fn post_process(&self, it: &Deletion, _: &Receipt, _: &Context) -> Output {

@@ -28,7 +28,7 @@ impl Tool for ScheduleDelete {
         let delete = pb::ScheduleDeleteTransactionBody {
             schedule_id: Some(it.schedule_id.into()),
         };
-        propose(Data::ScheduleDelete(delete), None, 1)
+        propose(Data::ScheduleDelete(delete), None)
     }
 
     async fn post_process(&self, it: &Params, _: &Receipt, _: &Context) -> Output {

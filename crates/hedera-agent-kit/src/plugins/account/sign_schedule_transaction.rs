@@ -33,7 +33,7 @@ impl Tool for SignScheduleTransaction {
         let sign = pb::ScheduleSignTransactionBody {
             schedule_id: Some(it.schedule_id.into()),
         };
-        propose(Data::ScheduleSign(sign), None, 1)
+        propose(Data::ScheduleSign(sign), None)
     }
 
     async fn post_process(&self, it: &Params, receipt: &Receipt, cx: &Context) -> Output {

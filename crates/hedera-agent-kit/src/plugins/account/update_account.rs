@@ -78,7 +78,7 @@ impl Tool for UpdateAccount {
             decline_reward: it.decline_staking_reward,
             ..Default::default()
         };
-        propose(Data::CryptoUpdateAccount(update), None, 0)
+        propose(Data::CryptoUpdateAccount(update), None)
     }
 
     async fn post_process(&self, it: &Update, _: &Receipt, _: &Context) -> Output {

@@ -182,9 +182,7 @@ impl Tool for AtomicTransfer {
             .sum();
         propose(
             Data::CryptoTransfer(transfer),
-            it.transaction_memo.as_deref(),
-            cents,
-        )
+            it.transaction_memo.as_deref())
     }
 
     async fn post_process(&self, it: &Transfer, _: &Receipt, _: &Context) -> Output {

@@ -65,7 +65,7 @@ impl Tool for CreateMultisigAccount {
             ..Default::default()
         };
         // The price rises with the number of keys.
-        propose(Data::CryptoCreateAccount(create), None, 25)
+        propose(Data::CryptoCreateAccount(create), None)
     }
 
     async fn post_process(&self, it: &NewAccount, receipt: &Receipt, _: &Context) -> Output {

@@ -54,7 +54,7 @@ impl Tool for RotateAccountKey {
             key: Some(it.signers.to_key()),
             ..Default::default()
         };
-        propose(Data::CryptoUpdateAccount(update), None, 5)
+        propose(Data::CryptoUpdateAccount(update), None)
     }
 
     async fn post_process(&self, it: &Rotation, _: &Receipt, _: &Context) -> Output {

@@ -52,7 +52,7 @@ impl Tool for StakeAccount {
             decline_reward: it.decline_staking_reward,
             ..Default::default()
         };
-        propose(Data::CryptoUpdateAccount(update), None, 0)
+        propose(Data::CryptoUpdateAccount(update), None)
     }
 
     async fn post_process(&self, it: &Self::Normalised, _: &Receipt, _: &Context) -> Output {

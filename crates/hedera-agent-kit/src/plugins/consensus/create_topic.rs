@@ -61,9 +61,7 @@ impl Tool for CreateTopic {
         };
         propose(
             Data::ConsensusCreateTopic(create),
-            it.transaction_memo.as_deref(),
-            3,
-        )
+            it.transaction_memo.as_deref())
     }
 
     async fn post_process(&self, it: &NewTopic, receipt: &Receipt, _: &Context) -> Output {

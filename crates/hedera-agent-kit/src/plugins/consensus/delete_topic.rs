@@ -27,7 +27,7 @@ impl Tool for DeleteTopic {
         let delete = pb::ConsensusDeleteTopicTransactionBody {
             topic_id: Some(it.topic_id.into()),
         };
-        propose(Data::ConsensusDeleteTopic(delete), None, 1)
+        propose(Data::ConsensusDeleteTopic(delete), None)
     }
 
     async fn post_process(&self, it: &Params, _: &Receipt, _: &Context) -> Output {

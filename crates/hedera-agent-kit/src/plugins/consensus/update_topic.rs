@@ -109,7 +109,7 @@ impl Tool for UpdateTopic {
             }),
             ..Default::default()
         };
-        propose(Data::ConsensusUpdateTopic(update), None, 3)
+        propose(Data::ConsensusUpdateTopic(update), None)
     }
 
     async fn post_process(&self, it: &Update, _: &Receipt, _: &Context) -> Output {

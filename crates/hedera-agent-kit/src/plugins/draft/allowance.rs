@@ -129,5 +129,5 @@ fn approve(
     count: usize,
     memo: Option<&str>,
 ) -> Result<CoreAction> {
-    propose(Data::CryptoApproveAllowance(body), memo, 5 * count)
+    propose(Data::CryptoApproveAllowance(body), memo)
 }

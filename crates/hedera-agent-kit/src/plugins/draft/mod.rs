@@ -19,8 +19,8 @@ use super::solidity::holding::no_such_token;
 /// What every transaction tool imports.
 pub(super) mod prelude {
     pub(crate) use async_trait::async_trait;
-    pub(crate) use hak_core::sdk::v0_45::proto as pb;
-    pub(crate) use hak_core::sdk::v0_45::proto::transaction_body::Data;
+    pub(crate) use hak_core::proto as pb;
+    pub(crate) use hak_core::proto::transaction_body::Data;
     pub(crate) use hak_core::{
         Address, Amount, Context, CoreAction, EntityId, Error, Output, Receipt, Result, Tool,
         ToolSpec, tool_names,
@@ -34,16 +34,9 @@ pub(super) mod prelude {
 /// Ninety days, which every SDK uses.
 pub(super) const AUTO_RENEW_PERIOD: pb::Duration = pb::Duration { seconds: 7_776_000 };
 
-/// A body whose price at Hedera is `cents` US cents, or under one if that is 0.
-///
-/// Its maximum fee covers that price for as long as an HBAR is worth 2.5 cents. The network
-/// charges only the price, and a budget or `max_fee` policy lowers the maximum.
-pub(super) fn body(data: Data, memo: Option<&str>, cents: usize) -> pb::TransactionBody {
-    const HBAR: u64 = 100_000_000;
+/// A body whose maximum fee is left to the kit.
+pub(super) fn body(data: Data, memo: Option<&str>) -> pb::TransactionBody {
     pb::TransactionBody {
-        transaction_fee: (cents as u64)
-            .saturating_mul(HBAR * 2 / 5)
-            .saturating_add(HBAR),
         memo: memo.unwrap_or_default().to_owned(),
         data: Some(data),
         ..Default::default()
@@ -51,8 +44,8 @@ pub(super) fn body(data: Data, memo: Option<&str>, cents: usize) -> pb::Transact
 }
 
 /// Proposes one [`body`].
-pub(crate) fn propose(data: Data, memo: Option<&str>, cents: usize) -> Result<CoreAction> {
-    CoreAction::transaction(body(data, memo, cents))
+pub(crate) fn propose(data: Data, memo: Option<&str>) -> Result<CoreAction> {
+    CoreAction::transaction(body(data, memo))
 }
 
 /// The first ten items with commas between them, and a count of the rest.

@@ -129,7 +129,7 @@ impl NewToken {
             metadata: metadata_bytes(&self.metadata)?,
             custom_fees,
         };
-        propose(Data::TokenCreation(create), None, cents)
+        propose(Data::TokenCreation(create), None)
     }
 
     /// The initial and maximum supply in base units, the latter 0 if it is infinite.

@@ -81,9 +81,7 @@ impl NftShipment {
             .sum();
         propose(
             Data::CryptoTransfer(transfer),
-            self.transaction_memo.as_deref(),
-            cents,
-        )
+            self.transaction_memo.as_deref())
     }
 
     pub(crate) fn airdrop(&self) -> Result<CoreAction> {

@@ -10,7 +10,7 @@ use super::{body, check_recipient, fungible_decimals, recipient, units};
 
 /// Hedera allows ten entries in a transfer, and the sender takes one.
 pub(crate) const PAYEES_PER_TRANSFER: usize = 9;
-const LOOK_UPS_AT_ONCE: usize = 8;
+const LOOK_UPS_AT_ONCE: usize = 16;
 
 /// Says whether a recipient has been paid these base units of an asset.
 pub(crate) type IsPaid<'a> = &'a mut dyn FnMut(Address, Asset, u128) -> bool;
@@ -22,6 +22,13 @@ pub(crate) struct Payee {
     pub(crate) account_id: Address,
     /// In display units.
     pub(crate) amount: Amount,
+}
+
+impl Payee {
+    /// Whether, once resolved, it has no account yet.
+    fn is_new(&self) -> bool {
+        self.account_id.id().is_none()
+    }
 }
 
 /// A payment as a tool's parameters give it.
@@ -48,6 +55,10 @@ pub(crate) struct Payment {
     /// Whether it draws on an allowance.
     is_approval: bool,
     transaction_memo: Option<String>,
+    /// Whether [`groups`](Self::groups) keeps apart the payees who have no account. It is stored, as
+    /// the journal knows only which group was paid.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    separates_new_accounts: bool,
 }
 
 impl Order {
@@ -133,6 +144,7 @@ impl Order {
             amount,
             is_approval: false,
             transaction_memo: memo,
+            separates_new_accounts: false,
         })
     }
 }
@@ -161,8 +173,20 @@ impl Payment {
                 None => merged.push(payee),
             }
         }
+        self.separates_new_accounts = merged.iter().filter(|it| it.is_new()).count() > 1;
         self.transfers = merged;
         self
+    }
+
+    /// The payees of each transaction. A mainnet node takes no transfer that creates two accounts.
+    pub(crate) fn groups(&self) -> impl Iterator<Item = &[Payee]> {
+        let mut rest = &self.transfers[..];
+        std::iter::from_fn(move || {
+            let mut new = (0..).zip(rest).take(PAYEES_PER_TRANSFER).filter(|(_, it)| it.is_new());
+            let second_new = new.nth(1).filter(|_| self.separates_new_accounts);
+            let size = second_new.map_or(PAYEES_PER_TRANSFER.min(rest.len()), |(place, _)| place);
+            rest.split_off(..size).filter(|group| !group.is_empty())
+        })
     }
 
     /// The same payment without the payees who have been paid.
@@ -205,11 +229,7 @@ impl Payment {
             transfers,
             token_transfers,
         });
-        let cents = payees
-            .iter()
-            .map(|payee| surcharge(payee.account_id, self.token_id.is_some()))
-            .sum();
-        Ok(body(data, self.transaction_memo.as_deref(), cents))
+        Ok(body(data, self.transaction_memo.as_deref()))
     }
 
     pub(crate) fn airdrop(&self) -> Result<CoreAction> {
@@ -219,7 +239,6 @@ impl Payment {
             .map(|token| token_list(token, self.decimals, entries));
         airdrop(
             list,
-            self.transfers.iter().map(|payee| payee.account_id),
             self.transaction_memo.as_deref(),
         )
     }
@@ -314,14 +333,8 @@ pub(crate) fn token_list(
     }
 }
 
-/// The cents that a sender may be charged for creating the recipient's account and association.
-pub(crate) fn surcharge(recipient: Address, is_token: bool) -> usize {
-    5 * (usize::from(recipient.id().is_none()) + usize::from(is_token))
-}
-
 pub(super) fn airdrop(
     lists: impl IntoIterator<Item = pb::TokenTransferList>,
-    recipients: impl Iterator<Item = Address>,
     memo: Option<&str>,
 ) -> Result<CoreAction> {
     let airdrop = pb::TokenAirdropTransactionBody {
@@ -329,9 +342,7 @@ pub(super) fn airdrop(
     };
     propose(
         Data::TokenAirdrop(airdrop),
-        memo,
-        recipients.map(|to| 5 + surcharge(to, true)).sum(),
-    )
+        memo)
 }
 
 pub(crate) fn worth(amount: Amount, token: Option<EntityId>) -> String {

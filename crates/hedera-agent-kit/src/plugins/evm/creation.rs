@@ -44,8 +44,12 @@ impl Standard {
             "local" | "sandbox" => self.local_factory,
             _ => return Ok(None),
         });
-        // On a local network that nobody gave the factories, their numbers belong to plain accounts.
         let is_contract = Contract::look_up(cx, id.into()).await?.is_some();
+        // A reset of testnet takes its factories with it.
+        if cx.network().is_public() {
+            return Ok(is_contract.then_some(id));
+        }
+        // On a local network that nobody gave the factories, their numbers belong to plain accounts.
         let account = format!("/api/v1/accounts/{id}?transactions=false");
         let is_taken = !is_contract && cx.mirror().look_up::<Value>(&account).await?.is_some();
         Ok((!is_taken).then_some(id))

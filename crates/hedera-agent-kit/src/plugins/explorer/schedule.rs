@@ -1,7 +1,7 @@
 //! `get_schedule_info_query_tool`
 
 use base64::prelude::*;
-use hak_core::sdk::v0_45::ScheduleSignTransaction;
+use hak_core::proto::{ScheduleSignTransactionBody, transaction_body::Data};
 use hak_core::{
     Context, CoreAction, EffectKind, Effects, EntityId, Output, Result, ScheduleStatus, Tool,
     ToolSpec, async_trait, tool_names,
@@ -58,7 +58,7 @@ impl Tool for GetSchedule {
         .await?;
         // A signature counts for all that the schedule holds, so policies would see just this.
         let effects = Effects::of(
-            ScheduleSignTransaction::new().schedule_id(schedule_id.into()),
+            Data::ScheduleSign(ScheduleSignTransactionBody { schedule_id: Some(schedule_id.into()) }),
             cx,
         )
         .await?;

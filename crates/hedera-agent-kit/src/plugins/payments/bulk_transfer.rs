@@ -1,7 +1,7 @@
 use hak_core::{Plan, StepOutcome, TransactionId};
 use serde_json::{Value, json};
 
-use crate::plugins::draft::payment::{IsPaid, Order, PAYEES_PER_TRANSFER, Payee, Payment};
+use crate::plugins::draft::payment::{IsPaid, Order, Payee, Payment};
 use crate::plugins::draft::prelude::*;
 
 pub(super) struct BulkTransfer;
@@ -45,7 +45,7 @@ impl Tool for BulkTransfer {
     }
 
     async fn core_action(&self, payment: &Payment, _: &Context) -> Result<CoreAction> {
-        let mut groups = payment.transfers.chunks(PAYEES_PER_TRANSFER);
+        let mut groups = payment.groups();
         let plan = groups.try_fold(Plan::default(), |plan, group| {
             plan.then(payment.transfer_to(group)?)
         })?;
@@ -62,7 +62,7 @@ impl Tool for BulkTransfer {
             return Output::default();
         }
         let mut roll = Roll::default();
-        for (index, group) in payment.transfers.chunks(PAYEES_PER_TRANSFER).enumerate() {
+        for (index, group) in payment.groups().enumerate() {
             for payee in group {
                 roll.add(payee, steps.get(index).unwrap_or(&StepOutcome::NotSent));
             }

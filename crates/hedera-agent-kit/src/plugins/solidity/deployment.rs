@@ -1,6 +1,7 @@
 //! Creating a contract: in one transaction if its code fits, and otherwise through a file.
 
-use hak_core::sdk::v0_45::{ContractCreateTransaction, FileAppendTransaction, Hbar, proto};
+use hak_core::proto::contract_create_transaction_body::InitcodeSource;
+use hak_core::proto::{self, transaction_body::Data};
 use hak_core::{
     AgentMode, Cleared, Context, CoreAction, Error, Gate, Handled, IntoPlan, Output, Plan, Result,
     Tool,
@@ -16,9 +17,8 @@ const MAX_BYTES: usize = 49_152;
 const FILE_CHUNK: usize = 4_096;
 /// Hedera takes 30 to 92 days from when the file is made, which an approval can delay.
 const FILE_LIFETIME: SignedDuration = SignedDuration::from_hours(60 * 24);
-/// Above the dollar that a creation costs, down to a price of 3.4 cents for HBAR.
-const MAX_FEE_HBAR: i64 = 30;
-const MAX_FILE_FEE_HBAR: u32 = 5;
+/// Ninety days, which every SDK uses.
+const AUTO_RENEW_PERIOD: proto::Duration = proto::Duration { seconds: 7_776_000 };
 
 pub(crate) struct Deployment {
     /// The creation code, then the constructor's arguments.
@@ -39,7 +39,7 @@ impl Deployment {
         };
         match size {
             _ if !self.needs_a_file() => {
-                CoreAction::transaction(self.creation().bytecode(self.initcode.clone()))
+                CoreAction::transaction(self.creation(InitcodeSource::Initcode(self.initcode.clone())))
             }
             _ if cx.mode() == AgentMode::ReturnBytes => {
                 too_large(MAX_INLINE_BYTES, " for a single transaction to sign")
@@ -68,16 +68,13 @@ impl Deployment {
             let mut plan = Plan::default();
             // A file holds code as hex text.
             for chunk in hex::encode(&self.initcode).as_bytes().chunks(FILE_CHUNK) {
-                let mut append = FileAppendTransaction::new();
-                plan = plan.then(
-                    append
-                        .file_id(file)
-                        .contents(chunk)
-                        .max_transaction_fee(Hbar::new(MAX_FILE_FEE_HBAR.into())),
-                )?;
+                plan = plan.then(Data::FileAppend(proto::FileAppendTransactionBody {
+                    file_id: Some(file.into()),
+                    contents: chunk.to_vec(),
+                }))?;
             }
             cleared = gate
-                .clear(plan.then(self.creation().bytecode_file_id(file.into()))?)
+                .clear(plan.then(self.creation(InitcodeSource::FileId(file.into())))?)
                 .await?;
         }
         outcome::submit(tool, params, cleared, gate, cx).await
@@ -87,14 +84,15 @@ impl Deployment {
         self.initcode.len() > MAX_INLINE_BYTES
     }
 
-    fn creation(&self) -> ContractCreateTransaction {
-        let mut create = ContractCreateTransaction::new();
-        create
-            .gas(self.gas.into())
-            .initial_balance(Hbar::from_tinybars(self.tinybars))
-            .contract_memo(&self.memo);
-        create.max_transaction_fee(Hbar::new(MAX_FEE_HBAR));
-        create
+    fn creation(&self, code: InitcodeSource) -> Data {
+        Data::ContractCreateInstance(proto::ContractCreateTransactionBody {
+            initcode_source: Some(code),
+            gas: self.gas.into(),
+            initial_balance: self.tinybars,
+            memo: self.memo.clone(),
+            auto_renew_period: Some(AUTO_RENEW_PERIOD),
+            ..Default::default()
+        })
     }
 }
 
@@ -110,10 +108,5 @@ async fn empty_file(cx: &Context) -> Result<Plan> {
         }),
         ..Default::default()
     };
-    let body = proto::TransactionBody {
-        transaction_fee: u64::from(MAX_FILE_FEE_HBAR) * 100_000_000,
-        data: Some(proto::transaction_body::Data::FileCreate(create)),
-        ..Default::default()
-    };
-    body.into_plan()
+    Data::FileCreate(create).into_plan()
 }

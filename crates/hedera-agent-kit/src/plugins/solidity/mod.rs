@@ -11,7 +11,7 @@ mod revert;
 mod tool;
 
 use alloy_primitives::Address as EvmAddress;
-use hak_core::sdk::v0_45::{ContractExecuteTransaction, Hbar};
+use hak_core::proto::{ContractCallTransactionBody, transaction_body::Data};
 use hak_core::{Address, Context, CoreAction, EntityId, Error, Result, codes};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -92,11 +92,12 @@ impl Contract {
 
     /// Proposes a call that sends `tinybars` with it.
     pub(crate) fn call(self, data: Vec<u8>, gas: u32, tinybars: i64) -> Result<CoreAction> {
-        let mut call = ContractExecuteTransaction::new();
-        call.contract_id(self.id.into())
-            .function_parameters(data)
-            .gas(gas.into());
-        CoreAction::transaction(call.payable_amount(Hbar::from_tinybars(tinybars)))
+        CoreAction::transaction(Data::ContractCall(ContractCallTransactionBody {
+            contract_id: Some(self.id.into()),
+            gas: gas.into(),
+            amount: tinybars,
+            function_parameters: data,
+        }))
     }
 
     /// Runs a function on the mirror node, free of charge and keeping nothing.

@@ -46,9 +46,7 @@ impl Tool for AssociateToken {
         };
         propose(
             Data::TokenAssociate(associate),
-            None,
-            5 * it.token_ids.len(),
-        )
+            None)
     }
 
     async fn post_process(&self, it: &Association, _: &Receipt, _: &Context) -> Output {

@@ -60,9 +60,7 @@ impl Tool for DeleteNftAllowance {
         };
         propose(
             Data::CryptoDeleteAllowance(delete),
-            it.transaction_memo.as_deref(),
-            5 * it.serial_numbers.len(),
-        )
+            it.transaction_memo.as_deref())
     }
 
     async fn post_process(&self, it: &Revocation, _: &Receipt, _: &Context) -> Output {

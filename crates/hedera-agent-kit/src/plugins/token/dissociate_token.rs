@@ -53,9 +53,7 @@ impl Tool for DissociateToken {
         };
         propose(
             Data::TokenDissociate(dissociate),
-            it.transaction_memo.as_deref(),
-            5 * it.token_ids.len(),
-        )
+            it.transaction_memo.as_deref())
     }
 
     async fn post_process(&self, it: &Dissociation, _: &Receipt, _: &Context) -> Output {

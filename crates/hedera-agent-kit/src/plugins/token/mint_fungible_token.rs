@@ -39,7 +39,7 @@ impl Tool for MintFungibleToken {
             amount: units("amount", it.amount, decimals)?.unsigned_abs(),
             metadata: Vec::new(),
         };
-        propose(Data::TokenMint(mint), None, 0)
+        propose(Data::TokenMint(mint), None)
     }
 
     async fn post_process(&self, it: &Params, _: &Receipt, _: &Context) -> Output {

@@ -45,7 +45,7 @@ impl Tool for MintNonFungibleToken {
             amount: 0,
             metadata: it.uris.iter().map(|uri| uri.clone().into_bytes()).collect(),
         };
-        propose(Data::TokenMint(mint), None, 2 * it.uris.len())
+        propose(Data::TokenMint(mint), None)
     }
 
     async fn post_process(&self, it: &Params, receipt: &Receipt, _: &Context) -> Output {

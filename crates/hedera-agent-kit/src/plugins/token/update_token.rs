@@ -81,7 +81,7 @@ impl Tool for UpdateToken {
             auto_renew_account: it.auto_renew_account_id.map(Into::into),
             ..Default::default()
         };
-        propose(Data::TokenUpdate(update), None, 5)
+        propose(Data::TokenUpdate(update), None)
     }
 
     async fn post_process(&self, it: &Resolved, _: &Receipt, _: &Context) -> Output {

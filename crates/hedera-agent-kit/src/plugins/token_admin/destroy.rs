@@ -120,7 +120,7 @@ impl Tool for BurnToken {
             amount: lot.base_units,
             serial_numbers: lot.serial_numbers.clone(),
         };
-        propose(Data::TokenBurn(burn), lot.transaction_memo.as_deref(), 1)
+        propose(Data::TokenBurn(burn), lot.transaction_memo.as_deref())
     }
 
     async fn post_process(&self, lot: &Lot, _: &Receipt, _: &Context) -> Output {
@@ -156,7 +156,7 @@ impl Tool for WipeToken {
             amount: lot.base_units,
             serial_numbers: lot.serial_numbers.clone(),
         };
-        propose(Data::TokenWipe(wipe), lot.transaction_memo.as_deref(), 1)
+        propose(Data::TokenWipe(wipe), lot.transaction_memo.as_deref())
     }
 
     async fn post_process(&self, it: &Wipe, _: &Receipt, _: &Context) -> Output {

@@ -80,7 +80,7 @@ impl Tool for HolderStatus {
                 Data::TokenRevokeKyc(pb::TokenRevokeKycTransactionBody { token, account })
             }
         };
-        propose(data, it.transaction_memo.as_deref(), 0)
+        propose(data, it.transaction_memo.as_deref())
     }
 
     async fn post_process(&self, it: &Self::Normalised, _: &Receipt, _: &Context) -> Output {

@@ -102,9 +102,7 @@ impl Tool for ClaimAirdrop {
             Data::TokenClaimAirdrop(pb::TokenClaimAirdropTransactionBody {
                 pending_airdrops: it.ids(),
             }),
-            None,
-            1,
-        )
+            None)
     }
 
     async fn post_process(&self, it: &Pending, _: &Receipt, _: &Context) -> Output {
@@ -137,9 +135,7 @@ impl Tool for CancelAirdrop {
             Data::TokenCancelAirdrop(pb::TokenCancelAirdropTransactionBody {
                 pending_airdrops: it.ids(),
             }),
-            None,
-            1,
-        )
+            None)
     }
 
     async fn post_process(&self, it: &Pending, _: &Receipt, _: &Context) -> Output {

@@ -51,7 +51,7 @@ impl Tool for RejectToken {
             owner: Some(it.owner_account_id.into()),
             rejections: it.tokens.iter().map(reference).collect(),
         };
-        propose(Data::TokenReject(reject), it.transaction_memo.as_deref(), 1)
+        propose(Data::TokenReject(reject), it.transaction_memo.as_deref())
     }
 
     async fn post_process(&self, it: &Self::Normalised, _: &Receipt, _: &Context) -> Output {

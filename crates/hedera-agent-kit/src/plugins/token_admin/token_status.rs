@@ -54,7 +54,7 @@ impl Tool for TokenStatus {
             Self::Unpause => Data::TokenUnpause(pb::TokenUnpauseTransactionBody { token }),
             Self::Delete => Data::TokenDeletion(pb::TokenDeleteTransactionBody { token }),
         };
-        propose(data, it.transaction_memo.as_deref(), 0)
+        propose(data, it.transaction_memo.as_deref())
     }
 
     async fn post_process(&self, it: &Params, _: &Receipt, _: &Context) -> Output {

@@ -46,7 +46,7 @@ impl Tool for UpdateTokenFees {
             token_id: Some(it.token_id.into()),
             custom_fees: it.custom_fees.to_wire(Some(it.token_id), decimals)?,
         };
-        propose(Data::TokenFeeScheduleUpdate(update), None, 1)
+        propose(Data::TokenFeeScheduleUpdate(update), None)
     }
 
     async fn post_process(&self, it: &Params, _: &Receipt, _: &Context) -> Output {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use hedera_agent_kit::sdk::v0_45::proto::TransactionBody;
+use hedera_agent_kit::proto::TransactionBody;
 use hedera_agent_kit::{Plan, ToolInfo};
 use prost::Message;
 use serde_json::Value;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hedera_agent_kit::sdk::v0_45::proto::*;
+use hedera_agent_kit::proto::*;
 
 /// Each number without its sign.
 #[derive(Default)]

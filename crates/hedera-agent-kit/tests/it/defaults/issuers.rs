@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use hedera_agent_kit::jiff::SignedDuration;
-use hedera_agent_kit::sdk::v0_45::proto::schedulable_transaction_body::Data as Scheduled;
-use hedera_agent_kit::sdk::v0_45::proto::transaction_body::Data;
+use hedera_agent_kit::proto::schedulable_transaction_body::Data as Scheduled;
+use hedera_agent_kit::proto::transaction_body::Data;
 use hedera_agent_kit::{Amount, Toolkit};
 use serde_json::{Value, json};
 

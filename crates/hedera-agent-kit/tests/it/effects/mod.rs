@@ -7,7 +7,7 @@ use hedera_agent_kit::policies::{
     AllowRecipientsPolicy, Limits, MaxAmountPolicy, MaxRecipientsPolicy,
 };
 use hedera_agent_kit::sandbox::{self, OPERATOR};
-use hedera_agent_kit::sdk::v0_45::proto::{self, transaction_body::Data};
+use hedera_agent_kit::proto::{self, transaction_body::Data};
 use hedera_agent_kit::{Effects, Mirror, MirrorReply, Result, Toolkit, async_trait, plugins};
 use prost::Message;
 use serde_json::{Value, json};

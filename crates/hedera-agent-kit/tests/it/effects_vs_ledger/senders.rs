@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hedera_agent_kit::sdk::v0_45::proto;
+use hedera_agent_kit::proto;
 use hedera_agent_kit::{
     Policy, PostCoreAction, Result, RuleInfo, ToolKind, Verdict, async_trait, tool_names,
 };

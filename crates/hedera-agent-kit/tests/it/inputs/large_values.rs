@@ -1,4 +1,4 @@
-use hedera_agent_kit::sdk::v0_45::proto as pb;
+use hedera_agent_kit::proto as pb;
 use hedera_agent_kit::{AgentMode, Toolkit, plugins, sandbox};
 use serde_json::json;
 

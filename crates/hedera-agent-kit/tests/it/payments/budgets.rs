@@ -1,6 +1,5 @@
-use hedera_agent_kit::sdk::v0_45::{
-    Hbar, TopicCreateTransaction, TopicMessageSubmitTransaction, TransferTransaction,
-};
+use hedera_agent_kit::Plan;
+use hedera_agent_kit::proto::{self, transaction_body::Data};
 
 use super::*;
 use crate::support::{GENESIS, memory_store, tinybars};
@@ -274,15 +273,13 @@ async fn housekeeping_skips_policies_spends_only_fees_and_has_an_allowance_of_it
         .unwrap();
     let topic = kit
         .housekeeping()
-        .submit(TopicCreateTransaction::new())
+        .submit(Data::ConsensusCreateTopic(proto::ConsensusCreateTopicTransactionBody { auto_renew_period: Some(proto::Duration { seconds: 7_776_000 }), ..Default::default() }))
         .await
         .unwrap()
         .topic_id
         .unwrap();
     let message = || {
-        TopicMessageSubmitTransaction::new()
-            .topic_id(topic)
-            .message("hello")
+Data::ConsensusSubmitMessage(proto::ConsensusSubmitMessageTransactionBody { topic_id: Some(topic.into()), message: "hello".into(), chunk_info: None })
             .into_plan()
             .unwrap()
     };
@@ -296,10 +293,7 @@ async fn housekeeping_skips_policies_spends_only_fees_and_has_an_allowance_of_it
     );
     assert_eq!(used(&kit).await, json!(["0", "0"]));
 
-    let mut theft = TransferTransaction::new();
-    theft
-        .hbar_transfer(OPERATOR.into(), Hbar::new(-1))
-        .hbar_transfer(EntityId::from_num(1003).into(), Hbar::new(1));
+    let theft = Plan::hbar_transfer(OPERATOR, EntityId::from_num(1003), 1.into()).unwrap();
     assert!(kit.housekeeping().submit(theft).await.is_err());
     let poor = net
         .builder()

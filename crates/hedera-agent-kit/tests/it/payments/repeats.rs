@@ -1,4 +1,4 @@
-use hedera_agent_kit::sdk::v0_45::proto;
+use hedera_agent_kit::proto;
 use prost::Message;
 
 use super::*;

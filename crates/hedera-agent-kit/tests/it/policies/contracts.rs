@@ -1,6 +1,6 @@
 //! `allow_contracts`, and when an ERC call is believed.
 
-use hedera_agent_kit::sdk::v0_45::proto::{self, transaction_body::Data};
+use hedera_agent_kit::proto::{self, transaction_body::Data};
 use serde_json::{Value, json};
 
 use super::world::*;

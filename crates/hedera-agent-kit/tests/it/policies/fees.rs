@@ -1,6 +1,6 @@
 //! The caps that are written into bodies: network fees, and the fees of paid topics.
 
-use hedera_agent_kit::sdk::v0_45::proto::{self, transaction_body::Data};
+use hedera_agent_kit::proto::{self, transaction_body::Data};
 use hedera_agent_kit::{
     Amount, Policy, PostCoreAction, Result, RuleInfo, Toolkit, Verdict, async_trait,
 };

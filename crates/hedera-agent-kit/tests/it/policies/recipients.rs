@@ -1,7 +1,7 @@
 //! `allow_recipients`, `block_recipients`, `max_recipients` and `allow_topics`.
 
 use hedera_agent_kit::policies::{MaxRecipientsPolicy, RecipientStrategy};
-use hedera_agent_kit::sdk::v0_45::proto::{self, transaction_body::Data};
+use hedera_agent_kit::proto::{self, transaction_body::Data};
 use hedera_agent_kit::{Error, PublicKey};
 use prost::Message;
 use serde_json::{Value, json};

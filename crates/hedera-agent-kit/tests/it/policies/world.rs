@@ -7,7 +7,7 @@ use hedera_agent_kit::jiff::tz::TimeZone;
 use hedera_agent_kit::jiff::{SignedDuration, Timestamp};
 use hedera_agent_kit::policies::PolicyConfig;
 use hedera_agent_kit::sandbox::{self, Sandbox};
-use hedera_agent_kit::sdk::v0_45::proto;
+use hedera_agent_kit::proto;
 use hedera_agent_kit::store::Store;
 use hedera_agent_kit::{
     Call, Context, CoreAction, EntityId, Plugin, PublicKey, Result, Signer, Tool, ToolResult,

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hedera_agent_kit::sdk::v0_45::proto::schedulable_transaction_body::Data as Scheduled;
-use hedera_agent_kit::sdk::v0_45::proto::{self, transaction_body::Data};
+use hedera_agent_kit::proto::schedulable_transaction_body::Data as Scheduled;
+use hedera_agent_kit::proto::{self, transaction_body::Data};
 use hedera_agent_kit::{EntityId, SendError, Transport, async_trait};
 use parking_lot::Mutex;
 use prost::Message;

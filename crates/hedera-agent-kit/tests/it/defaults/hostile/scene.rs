@@ -1,6 +1,6 @@
 //! What is on the ledger before each sequence.
 
-use hedera_agent_kit::sdk::v0_45::proto::schedulable_transaction_body::Data as Scheduled;
+use hedera_agent_kit::proto::schedulable_transaction_body::Data as Scheduled;
 use serde_json::json;
 
 use crate::defaults::listing;

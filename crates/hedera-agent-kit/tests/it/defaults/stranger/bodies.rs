@@ -1,8 +1,8 @@
 //! The transactions and custom fees that strangers write.
 
-use hedera_agent_kit::sdk::v0_45::proto;
-use hedera_agent_kit::sdk::v0_45::proto::schedulable_transaction_body::Data as Scheduled;
-use hedera_agent_kit::sdk::v0_45::proto::transaction_body::Data;
+use hedera_agent_kit::proto;
+use hedera_agent_kit::proto::schedulable_transaction_body::Data as Scheduled;
+use hedera_agent_kit::proto::transaction_body::Data;
 use prost::Message;
 
 use super::ISSUER;

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicI32, Ordering};
 
 use hedera_agent_kit::jiff::Timestamp;
 use hedera_agent_kit::sandbox::Sandbox;
-use hedera_agent_kit::sdk::v0_45::proto::schedulable_transaction_body::Data as Scheduled;
-use hedera_agent_kit::sdk::v0_45::proto::transaction_body::Data;
+use hedera_agent_kit::proto::schedulable_transaction_body::Data as Scheduled;
+use hedera_agent_kit::proto::transaction_body::Data;
 use hedera_agent_kit::sdk::v0_45::{PrivateKey, proto};
 use prost::Message;
 
