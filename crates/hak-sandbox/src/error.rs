@@ -32,6 +32,9 @@ pub enum Error {
         /// What the system said.
         source: io::Error,
     },
+    /// A node's TLS certificate could not be made.
+    #[error("cannot make a certificate for a sandbox node: {0}")]
+    Certificate(String),
     /// An argument is out of range or names nothing.
     #[error("{0}")]
     Invalid(String),

@@ -18,12 +18,14 @@ mod key_pair;
 mod ledger;
 mod mirror;
 mod node;
+mod pricing;
 mod sandbox;
 mod server;
 mod services;
+mod steering;
 mod store;
 
-pub use controls::{Fault, SnapshotId};
+pub use controls::{Fault, SnapshotId, Stats};
 pub use error::{CallError, Error};
 pub use key_pair::GenesisAccount;
 pub use sandbox::{RestReply, Sandbox};

@@ -5,12 +5,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use parking_lot::Mutex;
 
-use crate::controls::{Session, Sessions};
-use crate::ledger::address_book::Endpoint;
-use crate::ledger::{NODES, time};
+use crate::controls::{Session, Sessions, Stats};
+use crate::ledger::address_book::{Endpoint, Roster};
+use crate::ledger::time;
 use crate::mirror::{self, Answer, Refusal};
-use crate::node::{self, Door, payments};
-use crate::services::schedule;
+use crate::node::{self, Door, Failure};
 use crate::store::{self, State};
 use crate::{CallError, Error, Fault, GenesisAccount, SnapshotId, admin, genesis};
 
@@ -20,6 +19,8 @@ pub struct Sandbox {
     state: Arc<Mutex<State>>,
     /// Whether a request can have to wait for the disk or for another process.
     pub(crate) is_on_disk: bool,
+    pub(crate) roster: Roster,
+    stats: Arc<Mutex<Stats>>,
 }
 
 /// What the REST server answers.
@@ -28,7 +29,7 @@ pub struct Sandbox {
 pub struct RestReply {
     /// The HTTP status.
     pub status: u16,
-    /// JSON.
+    /// JSON, or nothing when the mirror's rate limit answers.
     pub body: Vec<u8>,
 }
 
@@ -36,6 +37,19 @@ impl Sandbox {
     /// A new network in memory.
     pub fn ephemeral() -> Self {
         Self::over(State::in_memory(), false)
+    }
+
+    /// A new network in memory that behaves as mainnet does: 29 nodes with TLS, throttles and
+    /// short-lived connections, three seconds to consensus, no balance query, and a mirror node
+    /// that lags by two seconds and allows 50 requests a second.
+    pub fn like_mainnet() -> Self {
+        let sandbox = Self {
+            roster: Roster::Mainnet,
+            ..Self::ephemeral()
+        };
+        // Neither memory nor these settings can fail.
+        let _ = sandbox.session(|session| session.become_like_mainnet());
+        sandbox
     }
 
     /// The network kept in `dir`, which is created if need be. Any number of processes may have
@@ -58,6 +72,8 @@ impl Sandbox {
     fn over(state: State, is_on_disk: bool) -> Self {
         Self {
             is_on_disk,
+            roster: Roster::Local,
+            stats: Arc::default(),
             state: Arc::new(Mutex::new(state)),
         }
     }
@@ -74,15 +90,27 @@ impl Sandbox {
         genesis::accounts()
     }
 
-    /// The nodes' account numbers.
+    /// The nodes' account numbers, with those that have retired.
     pub fn nodes(&self) -> Vec<u64> {
-        NODES.map(i64::unsigned_abs).to_vec()
+        self.roster
+            .accounts()
+            .iter()
+            .map(|node| node.unsigned_abs())
+            .collect()
     }
 
     /// Makes a unary gRPC call, such as `/proto.CryptoService/cryptoTransfer`, to a node. The
     /// request and the reply are protobuf, without gRPC's framing.
     pub fn call(&self, node: u64, grpc_path: &str, request: &[u8]) -> Result<Vec<u8>, CallError> {
-        node::call(self, Door::Node(node.cast_signed()), grpc_path, request)
+        let node = node.cast_signed();
+        if !self.roster.accounts().contains(&node) {
+            return Err(CallError::NodeDown);
+        }
+        let door = Door { node, link: None };
+        node::call(self, door, grpc_path, request).map_err(|failure| match failure {
+            Failure::Call(error) => error,
+            Failure::StreamRefused | Failure::Silence => CallError::NodeDown,
+        })
     }
 
     /// Makes a request to the mirror node (`/api/v1`) or to the admin routes (`/sandbox/v1`).
@@ -98,16 +126,29 @@ impl Sandbox {
         body: &[u8],
     ) -> RestReply {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        let admin_path = path.strip_prefix("/sandbox/v1/");
         let answer = self.session(|session| {
             if body.len() > mirror::MAX_BODY_BYTES {
                 return Err(Refusal::too_large());
             }
-            match path.strip_prefix("/sandbox/v1/") {
-                Some(path) => admin::answer(session, method, path, body),
+            match admin_path {
+                Some(path) => admin::answer(session, &self.stats(), method, path, body),
                 None => mirror::answer(session, endpoints, method, path, query, body),
             }
         });
-        rest_reply(answer.unwrap_or_else(|error| Err(error.into())))
+        let reply = rest_reply(answer.unwrap_or_else(|error| Err(error.into())));
+        if admin_path.is_none() {
+            self.count(|stats| {
+                stats.mirror_requests += 1;
+                stats.mirror_throttled += u64::from(reply.status == 429);
+            });
+        }
+        reply
+    }
+
+    /// What this sandbox has been sent, and how it answered.
+    pub fn stats(&self) -> Stats {
+        self.stats.lock().clone()
     }
 
     /// Creates an account like the ECDSA ones of genesis, with a new key.
@@ -154,13 +195,13 @@ impl Sandbox {
 
 impl Sessions for Sandbox {
     fn session<T>(&self, work: impl FnOnce(&mut Session) -> T) -> Result<T, Error> {
-        let catch_up = |state: &mut State, now| {
-            payments::release_due(state, now);
-            schedule::run_expired(state, now);
-        };
         self.state
             .lock()
-            .transact(|state| work(&mut Session::begin(state, genesis::create, catch_up)))
+            .transact(|state| work(&mut Session::begin(state, genesis::create, node::catch_up)))
+    }
+
+    fn count(&self, note: impl FnOnce(&mut Stats)) {
+        note(&mut self.stats.lock());
     }
 }
 
@@ -173,10 +214,12 @@ impl fmt::Debug for Sandbox {
 pub(crate) fn rest_reply(answer: Answer) -> RestReply {
     let (status, body) = answer.map_or_else(
         |refusal| (refusal.status, refusal.body()),
-        |body| (200, body),
+        |body| (200, Some(body)),
     );
     RestReply {
         status,
-        body: body.to_string().into_bytes(),
+        body: body
+            .map(|body| body.to_string().into_bytes())
+            .unwrap_or_default(),
     }
 }

@@ -23,6 +23,7 @@ const ACCOUNTS_SHOWN: usize = 3;
 #[command(after_help = ui::examples(&[
     ("hak sandbox", "On the ports where SDKs expect a local node"),
     ("hak sandbox --ephemeral --port 0 --mirror-port 0 --json", "A fresh one for a test"),
+    ("hak sandbox --like mainnet", "With mainnet's nodes, TLS, throttles and delays"),
     ("hak sandbox reset", "Back to genesis"),
 ]))]
 pub(crate) struct Args {
@@ -44,6 +45,15 @@ pub(crate) struct Args {
     /// Start from genesis and keep nothing
     #[arg(long)]
     ephemeral: bool,
+
+    /// Behave as a public network does, with its nodes, TLS, throttles and delays; keeps nothing
+    #[arg(long, value_name = "NETWORK")]
+    like: Option<Like>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Like {
+    Mainnet,
 }
 
 #[derive(clap::Subcommand)]
@@ -55,7 +65,7 @@ enum Action {
 impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
         let folder = || Ok::<_, Error>(sandbox_folder(&setup.sources()?.environment.home()?));
-        match (&self.action, self.ephemeral) {
+        match (&self.action, self.ephemeral || self.like.is_some()) {
             (Some(Action::Reset), true) => {
                 Err(Error::config("an ephemeral sandbox keeps nothing to reset"))
             }
@@ -66,10 +76,11 @@ impl Args {
     }
 
     async fn serve(self, setup: &Setup, folder: Option<PathBuf>) -> Result<Exit> {
-        let sandbox = folder
-            .as_deref()
-            .map_or_else(|| Ok(Sandbox::ephemeral()), Sandbox::open)
-            .map_err(explain)?;
+        let sandbox = match (self.like, &folder) {
+            (Some(Like::Mainnet), _) => Sandbox::like_mainnet(),
+            (None, Some(folder)) => Sandbox::open(folder).map_err(explain)?,
+            (None, None) => Sandbox::ephemeral(),
+        };
         let mut options = ServeOptions::default();
         let or = |given: Vec<u16>, default| if given.is_empty() { default } else { given };
         options.host = self.host;

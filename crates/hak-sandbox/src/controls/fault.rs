@@ -33,6 +33,30 @@ pub enum Fault {
         /// How many transactions and queries.
         count: u32,
     },
+    /// An accepted transaction is delivered twice, as by a proxy that retries. It is executed once,
+    /// and its sender gets the second answer, `DUPLICATE_TRANSACTION`.
+    RepeatRequest {
+        /// How many accepted transactions.
+        count: u32,
+    },
+    /// A request to a node's port is reset with HTTP/2's `REFUSED_STREAM`, and not handled.
+    RefuseStream {
+        /// How many transactions and queries.
+        count: u32,
+    },
+    /// The connection that carries the next request to a node's port stays open, but handles and
+    /// answers nothing ever again. Other connections work.
+    SilentConnection {
+        /// How many connections.
+        count: u32,
+    },
+    /// A TLS handshake is served with a certificate other than the published one.
+    WrongCertificate {
+        /// The node's account number, or `None` for every node.
+        node: Option<u64>,
+        /// How many handshakes.
+        count: u32,
+    },
     /// The mirror node answers 429.
     MirrorThrottled {
         /// How many REST requests.
@@ -52,6 +76,10 @@ impl Fault {
         | Self::DropRequest { count }
         | Self::ReceiptsUnavailable { count }
         | Self::NodeDown { count, .. }
+        | Self::RepeatRequest { count }
+        | Self::RefuseStream { count }
+        | Self::SilentConnection { count }
+        | Self::WrongCertificate { count, .. }
         | Self::MirrorThrottled { count }
         | Self::MirrorDown { count }) = self;
         count

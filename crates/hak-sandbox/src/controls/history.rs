@@ -116,6 +116,7 @@ impl Session<'_> {
         let snapshot =
             snapshot.ok_or_else(|| Error::Invalid(format!("there is no snapshot {id}")))?;
         undo_after(self.state, snapshot.last_consensus);
+        self.rewind_settings(snapshot.last_consensus);
         self.change(|controls| {
             controls.instance_id = new_instance_id();
             controls.clock_offset = snapshot.clock_offset;

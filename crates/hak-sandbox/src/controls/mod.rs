@@ -4,15 +4,17 @@
 
 mod fault;
 mod history;
+mod settings;
+mod stats;
 
 use prost::Message;
 
 pub use fault::Fault;
 pub use history::SnapshotId;
 pub(crate) use history::step;
+pub use stats::Stats;
 
 use crate::Error;
-use crate::ledger::NODES;
 use crate::ledger::time::{Nanos, SECOND, wall_clock};
 use crate::store::{Space, State, Table};
 
@@ -51,6 +53,8 @@ fn new_instance_id() -> String {
 /// A ledger that can be taken for sole use.
 pub(crate) trait Sessions {
     fn session<T>(&self, work: impl FnOnce(&mut Session) -> T) -> Result<T, Error>;
+
+    fn count(&self, note: impl FnOnce(&mut Stats));
 }
 
 /// Sole use of the ledger, at one moment.
@@ -119,12 +123,17 @@ impl<'a> Session<'a> {
     pub(crate) fn inject(&mut self, mut fault: Fault) -> Result<(), Error> {
         if let Fault::NodeDown {
             node: Some(node), ..
+        }
+        | Fault::WrongCertificate {
+            node: Some(node), ..
         } = fault
-            && !NODES.contains(&node.cast_signed())
         {
-            return Err(Error::Invalid(format!(
-                "there is no node {node}; the nodes are {NODES:?}"
-            )));
+            self.ensure_node(node)?;
+        }
+        if matches!(fault, Fault::WrongCertificate { .. }) && !self.state.settings().like_mainnet {
+            return Err(Error::Invalid(
+                "only a sandbox like mainnet has TLS, and so certificates".into(),
+            ));
         }
         if self.controls.faults.len() >= MAX_FAULTS {
             return Err(Error::Invalid(format!(

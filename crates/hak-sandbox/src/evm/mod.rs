@@ -24,6 +24,7 @@ pub(crate) use rules::Creation;
 use crate::ledger::ids::{Address, long_zero_address};
 use crate::ledger::time::{Nanos, SECOND};
 use crate::ledger::{FEE_ACCOUNT, Outcome, Status};
+use crate::pricing::Tariff;
 use crate::store::State;
 use rules::Rules;
 use world::World;
@@ -31,8 +32,6 @@ use world::World;
 /// The id that wallets know as a local Hedera network's.
 pub(crate) const CHAIN_ID: u64 = 298;
 pub(crate) const MAX_GAS: u64 = 15_000_000;
-/// In tinybars: $0.0000000852 at the sandbox's exchange rate.
-pub(crate) const GAS_PRICE: i64 = 71;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Target {
@@ -91,7 +90,7 @@ pub(crate) fn run(state: &State, now: Nanos, message: Message) -> Execution {
         data: Bytes::copy_from_slice(message.input),
         value: U256::from(message.tinybars),
         gas_limit: message.gas,
-        gas_price: GAS_PRICE.unsigned_abs().into(),
+        gas_price: Tariff::of(state).gas_price().unsigned_abs().into(),
         chain_id: Some(CHAIN_ID),
         ..TxEnv::default()
     };

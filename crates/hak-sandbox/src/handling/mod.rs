@@ -1,7 +1,7 @@
-//! What the services are written against: a transaction being handled, its price and signers, and a
-//! query being asked.
+//! What the services are written against: a transaction being handled, its signers, and a query
+//! being asked.
 
-pub(crate) mod fees;
+mod envelope;
 mod operation;
 mod question;
 pub(crate) mod rules;
@@ -9,7 +9,7 @@ mod signatures;
 mod signers;
 mod tx;
 
-pub(crate) use fees::Price;
+pub(crate) use envelope::Envelope;
 pub(crate) use operation::Operation;
 pub(crate) use question::{Asked, Question};
 pub(crate) use signatures::Signatures;

@@ -1,9 +1,10 @@
-use super::{Price, Signers, Tx};
+use super::{Signers, Tx};
 use crate::ledger::Outcome;
 use crate::ledger::ids::Num;
 use crate::store::State;
 
-/// A kind of transaction, implemented on its protobuf body and listed in `services`.
+/// A kind of transaction, implemented on its protobuf body and listed in `services`. Its price is in
+/// `pricing`.
 ///
 /// The methods are in the order in which a node applies them.
 pub(crate) trait Operation {
@@ -12,10 +13,8 @@ pub(crate) trait Operation {
         Ok(())
     }
 
-    fn price(&self, state: &State) -> Price;
-
     /// The tinybars that the payer must hold besides the fee.
-    fn payer_outlay(&self, _payer: Num) -> i64 {
+    fn payer_outlay(&self, _payer: Num, _gas_price: i64) -> i64 {
         0
     }
 

@@ -1,7 +1,7 @@
-use super::Price;
 use crate::ledger::Outcome;
 use crate::ledger::ids::Num;
 use crate::ledger::time::Nanos;
+use crate::pricing::Price;
 use crate::store::State;
 
 /// A kind of query, implemented on its protobuf message and listed in `node::questions`.
@@ -9,7 +9,7 @@ pub(crate) trait Question {
     type Answer: Default;
 
     fn price(&self, _state: &State) -> Price {
-        Price::BASE
+        Price::QUERY
     }
 
     /// What is checked when only the cost is asked for.
@@ -25,6 +25,8 @@ pub(crate) trait Question {
 pub(crate) struct Asked<'a> {
     pub state: &'a mut State,
     pub now: Nanos,
+    /// The node that is asked.
+    pub node: Num,
     /// Known only once the query is paid for.
     pub payer: Option<Num>,
 }

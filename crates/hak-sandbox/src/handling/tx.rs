@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
 
-use super::{Price, Signatures};
+use super::Signatures;
 use crate::ledger::ids::{Num, id};
 use crate::ledger::time::Nanos;
 use crate::ledger::{FEE_ACCOUNT, Outcome, Status, TREASURY};
 use crate::pb;
+use crate::pricing::{Surcharge, Tariff};
 use crate::store::State;
 
 /// A transaction at consensus.
@@ -15,6 +16,7 @@ pub(crate) struct Tx<'a> {
     pub payer: Num,
     /// Its consensus time.
     pub now: Nanos,
+    pub tariff: Tariff,
     /// What its record will say.
     pub draft: Draft,
     /// What its record will say instead if the operation fails.
@@ -86,8 +88,8 @@ impl Tx<'_> {
     }
 
     /// Charges the payer for work that the body does not show, such as an automatic association.
-    pub(crate) fn surcharge(&mut self, price: Price) -> Outcome {
-        self.pay_fee(&[(FEE_ACCOUNT, price.tinybars())])
+    pub(crate) fn surcharge(&mut self, surcharge: Surcharge) -> Outcome {
+        self.pay_fee(&[(FEE_ACCOUNT, self.tariff.surcharge(surcharge, self.body))])
     }
 
     /// The treasury pays no fees.

@@ -5,11 +5,14 @@
 pub(crate) mod account;
 pub(crate) mod address_book;
 pub(crate) mod allowance;
+pub(crate) mod bucket;
 pub(crate) mod contract;
 pub(crate) mod file;
 pub(crate) mod ids;
 pub(crate) mod keys;
+pub(crate) mod pending;
 pub(crate) mod schedule;
+pub(crate) mod settings;
 pub(crate) mod time;
 pub(crate) mod token;
 pub(crate) mod topic;
@@ -34,8 +37,6 @@ pub(crate) fn ensure(holds: bool, otherwise: Status) -> Outcome {
 pub(crate) const LEDGER_ID: [u8; 1] = [3];
 pub(crate) const TREASURY: Num = 2;
 pub(crate) const FEE_ACCOUNT: Num = 98;
-/// The nodes' accounts. A node's id is its place here.
-pub(crate) const NODES: [Num; 4] = [3, 4, 5, 6];
 pub(crate) const LAST_SYSTEM_ENTITY: Num = 1000;
 pub(crate) const TINYBARS_PER_HBAR: i64 = 100_000_000;
 pub(crate) const TOTAL_TINYBARS: i64 = 50_000_000_000 * TINYBARS_PER_HBAR;

@@ -4,9 +4,10 @@ use bytes::Buf;
 use prost::Message;
 use prost::encoding::{WireType, encode_key};
 
+use super::address_book::Roster;
 use super::ids::{EntityId, Num};
 use super::time::{Nanos, nanos};
-use super::{FEE_ACCOUNT, NODES, Status};
+use super::{FEE_ACCOUNT, Status};
 use crate::pb;
 use crate::store::{Space, State, Table};
 
@@ -22,7 +23,7 @@ pub(crate) const BY_NFT: Table<(Num, i64, Nanos), ()> = Table::new(Space::Transa
 /// A transaction that reached consensus, successfully or not.
 #[derive(Clone, PartialEq, Message)]
 pub(crate) struct Transaction {
-    /// Its receipt lacks the exchange rates, which are the same in all.
+    /// Its receipt lacks the exchange rates, which follow from `cents_per_hbar`.
     #[prost(message, required, tag = "1")]
     pub record: pb::TransactionRecord,
     #[prost(message, required, tag = "2")]
@@ -30,6 +31,12 @@ pub(crate) struct Transaction {
     /// What it created or acted on.
     #[prost(int64, optional, tag = "3")]
     pub entity: Option<Num>,
+    /// The exchange rate at consensus, unless it was the default.
+    #[prost(uint32, optional, tag = "4")]
+    pub cents_per_hbar: Option<u32>,
+    /// In tinybars, if it used gas. The default is for rows from when the price was fixed.
+    #[prost(int64, optional, tag = "5", default = "71")]
+    pub gas_price: Option<i64>,
 }
 
 impl Transaction {
@@ -47,6 +54,11 @@ impl Transaction {
             .receipt
             .as_ref()
             .map_or(Status::Unknown, pb::TransactionReceipt::status)
+    }
+
+    /// A copy that its payer did not sign leaves the id free.
+    pub(crate) fn uses_id(&self) -> bool {
+        self.status() != Status::InvalidPayerSignature
     }
 
     pub(crate) fn consensus_time(&self) -> Nanos {
@@ -89,7 +101,7 @@ impl Transaction {
 
 /// The accounts that take fees are party to so many transactions that a scan finds theirs as fast.
 pub(crate) fn is_indexed(account: Num) -> bool {
-    account != FEE_ACCOUNT && !NODES.contains(&account)
+    account != FEE_ACCOUNT && !Roster::Local.accounts().contains(&account)
 }
 
 /// The valid start and payer, which a transaction shares with its children and its schedule.
@@ -125,6 +137,10 @@ impl State {
                 );
             }
         }
+    }
+
+    pub(crate) fn is_id_used(&self, family: (Nanos, Num)) -> bool {
+        self.transactions_of(family).any(|found| found.uses_id())
     }
 
     /// The transactions of a [`family`], in consensus order.

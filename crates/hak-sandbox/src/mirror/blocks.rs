@@ -1,5 +1,8 @@
 //! A block is two seconds of the clock, whether or not anything happened in them. So the newest
-//! block's end always tells a client how far the mirror has got.
+//! block's end always tells a client how far the mirror has got. On a quiescent network it stops
+//! at the last transaction.
+
+use std::ops::RangeInclusive;
 
 use prost::Message;
 use serde_json::{Value, json};
@@ -7,6 +10,7 @@ use sha2::{Digest, Sha384};
 
 use super::request::{self, Request};
 use super::{Answer, Refusal, Route, render};
+use crate::ledger::settings::Settings;
 use crate::ledger::time::{Nanos, SECOND};
 use crate::ledger::transaction::TRANSACTIONS;
 use crate::pb::transaction_record::Body;
@@ -43,14 +47,32 @@ impl State {
     }
 }
 
+/// The end of the newest block, on a mirror that has imported everything up to `now`.
+pub(super) fn head(state: &State, settings: &Settings, now: Nanos) -> Nanos {
+    let Some(since) = settings.quiescent_since else {
+        return now;
+    };
+    let newest = state.scan(TRANSACTIONS, 0..=now, Order::Descending).next();
+    let newest = newest.map_or(0, |(time, _)| time);
+    newest.max(since).max(settings.history_start).min(now)
+}
+
+/// The numbers of the blocks that the mirror has.
+fn kept(request: &Request) -> RangeInclusive<i64> {
+    let last = request.state.block_at(request.now);
+    if request.history_start > request.now {
+        return last + 1..=last;
+    }
+    request.state.block_at(request.history_start)..=last
+}
+
 fn list(request: &mut Request) -> Answer {
     let page = request.page(["block.number"], Order::Descending)?;
     let (times, wanted) = (request.filter("timestamp")?.range(), page.range());
-    let first = request.state.block_at(*times.start()).max(*wanted.start());
-    let last = request
-        .state
-        .block_at(request.now.min(*times.end()))
-        .min(*wanted.end());
+    let (oldest, newest) = kept(request).into_inner();
+    let block_at = |time: &Nanos| request.state.block_at(*time);
+    let first = block_at(times.start()).max(oldest).max(*wanted.start());
+    let last = block_at(times.end()).min(newest).min(*wanted.end());
     let numbers = (first..=last).map(|number| {
         if page.order == Order::Ascending {
             number
@@ -82,14 +104,14 @@ fn one(request: &mut Request) -> Answer {
                 .then_some(number),
         )
     })?;
-    let number = number.filter(|number| (0..=request.state.block_at(request.now)).contains(number));
+    let number = number.filter(|number| kept(request).contains(number));
     Ok(show(request, number.ok_or_else(Refusal::not_found)?))
 }
 
 fn show(request: &Request, number: i64) -> Value {
     let start = request.state.block_start(number);
     let (from, to) = (
-        start.min(request.now),
+        start.max(request.history_start).min(request.now),
         (start + BLOCK_TIME - 1).min(request.now),
     );
     let (mut count, mut size, mut gas_used) = (0, 0, 0);

@@ -5,6 +5,7 @@ mod airdrops;
 mod allowances;
 mod blocks;
 mod contracts;
+mod estimate;
 mod network;
 mod nfts;
 mod page;
@@ -24,9 +25,18 @@ pub(crate) use refusal::Refusal;
 use crate::Fault;
 use crate::controls::Session;
 use crate::ledger::address_book::Endpoint;
+use crate::ledger::bucket::Bucket;
+use crate::ledger::time::SECOND;
 use request::Request;
 
 pub(crate) const MAX_BODY_BYTES: usize = 1 << 20;
+
+/// A second's requests may come at once.
+const RATE_LIMIT: Bucket = Bucket {
+    owner: 0,
+    number: 0,
+    size: SECOND,
+};
 
 pub(crate) type Answer<T = Value> = Result<T, Refusal>;
 
@@ -37,6 +47,7 @@ const ROUTES: &[&[Route]] = &[
     allowances::ROUTES,
     blocks::ROUTES,
     contracts::ROUTES,
+    estimate::ROUTES,
     network::ROUTES,
     nfts::ROUTES,
     schedules::ROUTES,
@@ -90,6 +101,13 @@ pub(crate) fn answer(
     query: &str,
     body: &[u8],
 ) -> Answer {
+    let settings = session.state.settings();
+    if let Some(per_second) = settings.mirror_rate {
+        let request = (RATE_LIMIT, SECOND / i64::from(per_second.max(1)));
+        if !session.state.pour(&[request], session.now) {
+            return Err(Refusal::bare(429));
+        }
+    }
     if session.suffers(|fault| matches!(fault, Fault::MirrorThrottled { .. })) {
         return Err(Refusal::new(429, "Too Many Requests"));
     }
@@ -110,8 +128,9 @@ pub(crate) fn answer(
     let parameters = request::parameters(query, route.parameters)?;
     session.as_mirror(|state, now| {
         (route.answer)(&mut Request {
+            now: blocks::head(state, &settings, now),
+            history_start: settings.history_start,
             state,
-            now,
             endpoints,
             path,
             arguments,

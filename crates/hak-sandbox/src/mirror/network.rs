@@ -2,13 +2,13 @@ use serde_json::{Value, json};
 
 use super::request::{self, Request};
 use super::{Answer, Route, render};
-use crate::evm::GAS_PRICE;
-use crate::handling::fees::{CENT_EQUIVALENT, HBAR_EQUIVALENT, NEXT_CENT_EQUIVALENT, RATE_EXPIRY};
 use crate::key_pair::SYSTEM_KEY;
-use crate::ledger::address_book::{ADDRESS_BOOK_FILES, Endpoint};
+use crate::ledger::address_book::{ADDRESS_BOOK_FILES, CertificateHash, Endpoint, node_id};
 use crate::ledger::ids::Num;
-use crate::ledger::{NODES, TOTAL_TINYBARS, TREASURY};
-use crate::store::Order;
+use crate::ledger::{TOTAL_TINYBARS, TREASURY};
+use crate::pb;
+use crate::pricing::{RATE_EXPIRY, Tariff, exchange_rates};
+use crate::store::{Order, State};
 
 pub(super) const ROUTES: &[Route] = &[
     Route::get("network/exchangerate", "timestamp", exchange_rate),
@@ -17,39 +17,54 @@ pub(super) const ROUTES: &[Route] = &[
     Route::get("network/supply", "timestamp", supply),
 ];
 
-/// Each node's id, account and ports. When served, a node without a port is left out, since an
-/// SDK would try to use it.
-pub(crate) fn address_book(
-    endpoints: &[Endpoint],
-) -> impl Iterator<Item = (i64, Num, Vec<Endpoint>)> {
-    let ports_of = |node| {
-        endpoints
-            .iter()
-            .copied()
-            .filter(|endpoint| endpoint.node == node)
-            .collect::<Vec<_>>()
+/// A node as the address book lists it.
+pub(crate) struct Listing {
+    pub id: i64,
+    pub account: Num,
+    pub ports: Vec<Endpoint>,
+}
+
+impl Listing {
+    pub(crate) fn certificate_hash(&self) -> Option<CertificateHash> {
+        self.ports.first()?.certificate_hash
+    }
+}
+
+/// When served, a node without a port is left out, since an SDK would try to use it.
+pub(crate) fn address_book(state: &State, endpoints: &[Endpoint]) -> Vec<Listing> {
+    let listing = |account| {
+        let ports = endpoints.iter().filter(|endpoint| endpoint.node == account);
+        Listing {
+            id: node_id(account),
+            account,
+            ports: ports.copied().collect(),
+        }
     };
-    let nodes = (0..)
-        .zip(NODES)
-        .map(move |(id, account)| (id, account, ports_of(account)));
-    nodes.filter(|(.., ports)| endpoints.is_empty() || !ports.is_empty())
+    let settings = state.settings();
+    let nodes = settings.nodes().map(listing);
+    nodes
+        .filter(|node| endpoints.is_empty() || !node.ports.is_empty())
+        .collect()
 }
 
 fn exchange_rate(request: &mut Request) -> Answer {
-    // The rate never changes, so any well-formed time has the same answer.
+    // Past rates are not kept, so any well-formed time has the same answer.
     request.filter("timestamp")?;
-    let rate = |cents| json!({ "cent_equivalent": cents, "expiration_time": RATE_EXPIRY, "hbar_equivalent": HBAR_EQUIVALENT });
+    let rates = exchange_rates(Tariff::of(request.state).cents_per_hbar);
+    let show = |rate: pb::ExchangeRate| json!({ "cent_equivalent": rate.cent_equiv, "expiration_time": RATE_EXPIRY, "hbar_equivalent": rate.hbar_equiv });
     Ok(json!({
-        "current_rate": rate(CENT_EQUIVALENT),
-        "next_rate": rate(NEXT_CENT_EQUIVALENT),
+        "current_rate": rates.current_rate.map(show),
+        "next_rate": rates.next_rate.map(show),
         "timestamp": render::time(request.state.counters().genesis),
     }))
 }
 
+/// A mirror node reads the fee schedule, and knows nothing of congestion.
 fn gas_prices(request: &mut Request) -> Answer {
     let order = request.page(["timestamp"], Order::Ascending)?.order;
+    let gas = Tariff::of(request.state).listed_gas_price();
     let mut fees = ["ContractCall", "ContractCreate", "EthereumTransaction"]
-        .map(|kind| json!({ "gas": GAS_PRICE, "transaction_type": kind }));
+        .map(|kind| json!({ "gas": gas, "transaction_type": kind }));
     if order == Order::Descending {
         fees.reverse();
     }
@@ -63,16 +78,13 @@ fn nodes(request: &mut Request) -> Answer {
         })?
         .unwrap_or(102);
     let page = request.page(["node.id"], Order::Ascending)?;
-    let mut nodes: Vec<_> = address_book(request.endpoints)
-        .filter(|_| ADDRESS_BOOK_FILES.contains(&file))
-        .collect();
+    let mut nodes = address_book(request.state, request.endpoints);
+    nodes.retain(|_| ADDRESS_BOOK_FILES.contains(&file));
     if page.order == Order::Descending {
         nodes.reverse();
     }
-    let rows = nodes
-        .into_iter()
-        .map(|(id, account, ports)| ([id], (account, ports)));
-    Ok(page.list("nodes", rows, |[id], (account, ports)| {
+    let rows = nodes.into_iter().map(|node| ([node.id], node));
+    Ok(page.list("nodes", rows, |[id], node| {
         Some(json!({
             "admin_key": render::key(&Some(SYSTEM_KEY.clone())),
             "decline_reward": true,
@@ -80,14 +92,14 @@ fn nodes(request: &mut Request) -> Answer {
             "file_id": render::entity(file),
             "grpc_proxy_endpoint": null,
             "max_stake": null,
-            "memo": render::entity(account),
+            "memo": render::entity(node.account),
             "min_stake": null,
-            "node_account_id": render::entity(account),
-            "node_cert_hash": null,
+            "node_account_id": render::entity(node.account),
+            "node_cert_hash": node.certificate_hash().map(render::hex),
             "node_id": id,
             "public_key": null,
             "reward_rate_start": null,
-            "service_endpoints": ports.iter().map(service_endpoint).collect::<Vec<_>>(),
+            "service_endpoints": node.ports.iter().map(service_endpoint).collect::<Vec<_>>(),
             "stake": null,
             "stake_not_rewarded": null,
             "stake_rewarded": null,

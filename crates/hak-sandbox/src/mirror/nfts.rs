@@ -96,7 +96,10 @@ fn history(request: &mut Request) -> Answer {
         "transactions",
         rows.map(|((_, _, time), ())| ([time], ())),
         |[time], ()| {
-            let transaction = request.state.get(TRANSACTIONS, time)?;
+            let transaction = request
+                .state
+                .get(TRANSACTIONS, time)
+                .filter(|found| request.has_kept(found))?;
             let list = transaction
                 .record
                 .token_transfer_lists

@@ -11,11 +11,15 @@ pub(crate) struct Refusal {
 
 impl Refusal {
     pub(crate) fn new(status: u16, message: impl Into<String>) -> Self {
+        Self::bare(status).with("message", message.into())
+    }
+
+    /// Without a body, as from a gateway in front of the mirror node.
+    pub(crate) fn bare(status: u16) -> Self {
         Self {
             status,
             message: Map::new(),
         }
-        .with("message", message.into())
     }
 
     pub(crate) fn not_found() -> Self {
@@ -45,8 +49,8 @@ impl Refusal {
         self
     }
 
-    pub(crate) fn body(&self) -> Value {
-        json!({ "_status": { "messages": [self.message] } })
+    pub(crate) fn body(&self) -> Option<Value> {
+        (!self.message.is_empty()).then(|| json!({ "_status": { "messages": [self.message] } }))
     }
 }
 

@@ -6,6 +6,7 @@ use crate::ledger::address_book::Endpoint;
 use crate::ledger::ids::{Address, Num, long_zero_num};
 use crate::ledger::keys;
 use crate::ledger::time::{Nanos, SECOND};
+use crate::ledger::transaction::Transaction;
 use crate::pb;
 use crate::store::State;
 
@@ -18,6 +19,8 @@ pub(super) struct Request<'a> {
     pub state: &'a mut State,
     /// The newest time that the mirror knows.
     pub now: Nanos,
+    /// The oldest time whose transactions and blocks it has kept.
+    pub history_start: Nanos,
     pub endpoints: &'a [Endpoint],
     pub path: &'a str,
     pub arguments: Vec<&'a str>,
@@ -56,6 +59,10 @@ impl Request<'_> {
             .get(index)
             .and_then(|text| parse(text))
             .ok_or_else(|| Refusal::invalid(name))
+    }
+
+    pub(super) fn has_kept(&self, transaction: &Transaction) -> bool {
+        transaction.consensus_time() >= self.history_start
     }
 
     /// The account that the path's first argument names.

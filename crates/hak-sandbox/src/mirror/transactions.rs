@@ -77,7 +77,8 @@ pub(super) fn list_for(request: &Request, account: Option<Num>) -> Answer {
                 .iter()
                 .flat_map(|list| &list.transfers);
             let mut amounts = transaction.hbar_transfers().chain(tokens);
-            let matches = transaction.parties().into_iter().any(is_wanted)
+            let matches = request.has_kept(&transaction)
+                && transaction.parties().into_iter().any(is_wanted)
                 && succeeded
                     .is_none_or(|wanted| wanted == (transaction.status() == Status::Success))
                 && (names.is_empty() || names.contains(&mirror_name(&transaction.body)))
@@ -123,6 +124,7 @@ fn by_id(request: &mut Request) -> Answer {
     );
     let found: Vec<_> = named
         .into_iter()
+        .filter(|found| request.has_kept(found))
         .filter(|found| nonce.is_none_or(|nonce| nonce == i64::from(found.nonce())))
         .filter(|found| scheduled.is_none_or(|scheduled| scheduled == found.is_scheduled()))
         .map(|found| show_in_detail(&found))
@@ -156,6 +158,7 @@ fn show(transaction: &Transaction) -> Value {
         record,
         body,
         entity,
+        ..
     } = transaction;
     let amount = |token: Option<pb::TokenId>, entry: &pb::AccountAmount| {
         let is_approval = spent_by_allowance(body, token, &entry.account_id);

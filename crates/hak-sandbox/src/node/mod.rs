@@ -1,52 +1,44 @@
 //! A consensus node: precheck and queries. The operations themselves are in `services`.
 
+mod door;
 mod methods;
-pub(crate) mod payments;
+mod payments;
 mod precheck;
 mod query;
 mod questions;
+mod queue;
+mod throttles;
 
 use prost::Message;
 
+pub(crate) use door::{Door, Link};
+pub(crate) use queue::catch_up;
+
 use crate::controls::{Fault, Session, Sessions};
-use crate::handling::Price;
-use crate::ledger::ids::Num;
-use crate::ledger::{NODES, Status};
-use crate::services::consensus;
+use crate::ledger::{Outcome, Status};
+use crate::services::consensus::{self, Submission};
 use crate::{CallError, pb};
 use methods::Method;
 use query::Inquiry;
 
-/// Where a request came in.
-#[derive(Clone, Copy)]
-pub(crate) enum Door {
-    /// A node, which takes only the transactions addressed to it.
-    Node(Num),
-    /// A node's port. It takes any node's transactions, since the SDKs' presets for a local
-    /// network each expect 0.0.3 on a port of their own.
-    Port(Num),
+/// Why a request got no reply.
+pub(crate) enum Failure {
+    Call(CallError),
+    /// Its stream is to be reset. This and the next happen only over a [`Link`].
+    StreamRefused,
+    /// Its connection is to say nothing more.
+    Silence,
 }
 
-impl Door {
-    fn node(self) -> Num {
-        let (Self::Node(node) | Self::Port(node)) = self;
-        node
-    }
-
-    fn admits(self, addressed: Num) -> bool {
-        match self {
-            Self::Node(node) => node == addressed,
-            Self::Port(_) => NODES.contains(&addressed),
-        }
+impl From<CallError> for Failure {
+    fn from(error: CallError) -> Self {
+        Self::Call(error)
     }
 }
 
-type Reply = Result<Vec<u8>, CallError>;
+pub(crate) type Reply = Result<Vec<u8>, Failure>;
 
 pub(crate) fn call(sandbox: &impl Sessions, door: Door, path: &str, request: &[u8]) -> Reply {
-    if !NODES.contains(&door.node()) {
-        return Err(CallError::NodeDown);
-    }
     match Method::at(path).ok_or(CallError::Unimplemented)? {
         Method::Transaction => transact(sandbox, door, request),
         Method::Query => query(sandbox, door, request),
@@ -54,35 +46,39 @@ pub(crate) fn call(sandbox: &impl Sessions, door: Door, path: &str, request: &[u
 }
 
 fn transact(sandbox: &impl Sessions, door: Door, request: &[u8]) -> Reply {
+    sandbox.count(|stats| {
+        let has_wrong_certificate = door.link.is_some_and(|link| link.has_wrong_certificate);
+        *stats
+            .transactions
+            .entry(door.node.unsigned_abs())
+            .or_default() += 1;
+        stats.transactions_over_wrong_certificate += u64::from(has_wrong_certificate);
+    });
     let parsed = precheck::parse(request);
     at_node(sandbox, door, |session| {
         if session.suffers(|fault| matches!(fault, Fault::DropRequest { .. })) {
-            return Err(CallError::ReplyDropped);
+            return Err(CallError::ReplyDropped.into());
         }
+        let mut cost = 0;
         let admitted = if session.suffers(|fault| matches!(fault, Fault::Busy { .. })) {
             Err(Status::Busy)
         } else {
             parsed.and_then(|submission| {
-                payments::release(session.state, submission.payer, session.now);
-                precheck::admit(session.state, &submission, door, session.now).map(|()| submission)
+                let admitted = admit(session, &submission, door);
+                if let Err(Status::InsufficientTxFee | Status::InsufficientPayerBalance) = admitted
+                {
+                    cost = precheck::carriage(session.state, &submission).unsigned_abs();
+                }
+                admitted.map(|()| submission)
             })
         };
         let status = match admitted {
-            Ok(submission) => {
-                consensus::submit(session.state, submission, session.now);
-                if session.suffers(|fault| matches!(fault, Fault::DropReply { .. })) {
-                    return Err(CallError::ReplyDropped);
-                }
-                Status::Ok
-            }
+            Ok(submission) => accept(session, submission, door, request)?,
             Err(status) => status,
         };
-        let cost = match status {
-            Status::InsufficientTxFee | Status::InsufficientPayerBalance => {
-                Price::BASE.tinybars().unsigned_abs()
-            }
-            _ => 0,
-        };
+        if status == Status::Busy {
+            sandbox.count(|stats| stats.busy += 1);
+        }
         Ok(pb::TransactionResponse {
             node_transaction_precheck_code: status.into(),
             cost,
@@ -91,21 +87,49 @@ fn transact(sandbox: &impl Sessions, door: Door, request: &[u8]) -> Reply {
     })
 }
 
+fn admit(session: &mut Session, submission: &Submission, door: Door) -> Outcome {
+    payments::release(session.state, submission.payer, session.now);
+    precheck::admit(session.state, submission, door, session.now)?;
+    throttles::admit(session.state, submission, door.node, session.now)
+}
+
+/// Sends a transaction to consensus, and returns what its sender is told.
+fn accept(
+    session: &mut Session,
+    submission: Submission,
+    door: Door,
+    request: &[u8],
+) -> Result<Status, CallError> {
+    let (state, now) = (&mut *session.state, session.now);
+    match state.settings().consensus_delay {
+        0 => drop(consensus::submit(state, submission, now)),
+        delay => queue::enter(state, &submission, request.to_vec(), door.node, now, delay),
+    }
+    if session.suffers(|fault| matches!(fault, Fault::DropReply { .. })) {
+        Err(CallError::ReplyDropped)
+    } else if session.suffers(|fault| matches!(fault, Fault::RepeatRequest { .. })) {
+        Ok(Status::DuplicateTransaction)
+    } else {
+        Ok(Status::Ok)
+    }
+}
+
 fn query(sandbox: &impl Sessions, door: Door, request: &[u8]) -> Reply {
-    use pb::query::Query::{TransactionGetReceipt, TransactionGetRecord};
     let query = pb::Query::decode(request)
         .ok()
         .and_then(|query| query.query)
         .ok_or(CallError::Malformed)?;
     at_node(sandbox, door, |session| {
-        let withheld = matches!(query, TransactionGetReceipt(_) | TransactionGetRecord(_))
-            && session.suffers(|fault| matches!(fault, Fault::ReceiptsUnavailable { .. }));
+        let refusal = refusal(session, &query, door);
+        if refusal == Some(Status::Busy) {
+            sandbox.count(|stats| stats.busy += 1);
+        }
         payments::release_for(session.state, &query, session.now);
         let inquiry = Inquiry {
             state: session.state,
             door,
             now: session.now,
-            refusal: withheld.then_some(Status::Busy),
+            refusal,
         };
         Ok(pb::Response {
             response: Some(questions::respond(&query, inquiry)),
@@ -114,16 +138,47 @@ fn query(sandbox: &impl Sessions, door: Door, request: &[u8]) -> Reply {
     })
 }
 
+/// The status that a query gets whatever it asks.
+fn refusal(session: &mut Session, query: &pb::query::Query, door: Door) -> Option<Status> {
+    use pb::query::Query::{CryptogetAccountBalance, TransactionGetReceipt, TransactionGetRecord};
+    let settings = session.state.settings();
+    if !settings.has_node(door.node) {
+        return Some(Status::InvalidNodeAccount);
+    }
+    let is_busy = match query {
+        // Hedera retired this query by throttling it to nothing.
+        CryptogetAccountBalance(_) => settings.like_mainnet,
+        TransactionGetReceipt(_) | TransactionGetRecord(_) => {
+            session.suffers(|fault| matches!(fault, Fault::ReceiptsUnavailable { .. }))
+        }
+        _ => false,
+    };
+    is_busy.then_some(Status::Busy)
+}
+
 fn at_node(sandbox: &impl Sessions, door: Door, work: impl FnOnce(&mut Session) -> Reply) -> Reply {
-    let here = door.node().unsigned_abs();
-    let is_down = |fault: &Fault| matches!(fault, Fault::NodeDown { node, .. } if node.is_none_or(|node| node == here));
     sandbox
-        .session(|session| {
-            if session.suffers(is_down) {
-                Err(CallError::NodeDown)
-            } else {
-                work(session)
-            }
-        })
+        .session(|session| reach(session, door).and_then(|()| work(session)))
         .map_err(|error| CallError::Internal(error.to_string()))?
+}
+
+/// The faults that keep a request from its node.
+fn reach(session: &mut Session, door: Door) -> Result<(), Failure> {
+    if let Some(link) = door.link {
+        if link.is_silent()
+            || session.suffers(|fault| matches!(fault, Fault::SilentConnection { .. }))
+        {
+            link.fall_silent();
+            return Err(Failure::Silence);
+        }
+        if session.suffers(|fault| matches!(fault, Fault::RefuseStream { .. })) {
+            return Err(Failure::StreamRefused);
+        }
+    }
+    let here = door.node.unsigned_abs();
+    let is_down = |fault: &Fault| matches!(fault, Fault::NodeDown { node, .. } if node.is_none_or(|node| node == here));
+    if session.suffers(is_down) {
+        return Err(CallError::NodeDown.into());
+    }
+    Ok(())
 }

@@ -2,7 +2,8 @@
 //!
 //! A node answers a query before its payment is handled, and clients rely on that: they expect the
 //! mirror node to show, a moment later, the very balance that the answer gave. So a payment waits
-//! for [`DELAY`], or until a node next hears from or about its payer.
+//! for [`DELAY`], or until a node next hears from or about its payer. Where consensus itself takes
+//! time, it waits in `queue` like any other transaction instead.
 
 use prost::Message;
 
@@ -76,7 +77,7 @@ pub(super) fn release_for(state: &mut State, query: &Query, now: Nanos) {
 }
 
 /// Handles the payments that have waited long enough, each at its own time.
-pub(crate) fn release_due(state: &mut State, now: Nanos) {
+pub(super) fn release_due(state: &mut State, now: Nanos) {
     let waiting = state
         .under(WAITING, ())
         .map(|(payer, payment)| (payment.due, payer));

@@ -2,17 +2,16 @@
 
 use std::ops::RangeInclusive;
 
-use prost::Message;
 use prost::encoding::{DecodeContext, decode_key, skip_field};
-use sha2::{Digest, Sha384};
 
 use super::Door;
-use crate::handling::{Price, Signatures, Signer, rules};
+use crate::handling::{Envelope, Signatures, Signer, rules};
 use crate::ledger::ids::EntityId;
-use crate::ledger::time::{Nanos, SECOND, nanos};
+use crate::ledger::time::{Nanos, SECOND};
 use crate::ledger::transaction::Transaction;
 use crate::ledger::{Outcome, Status, TREASURY, ensure};
-use crate::services::consensus::Submission;
+use crate::pricing::{Fee, Tariff};
+use crate::services::consensus::{Standing, Submission};
 use crate::store::State;
 use crate::{pb, services};
 
@@ -29,14 +28,7 @@ pub(super) fn parse(bytes: &[u8]) -> Outcome<Submission> {
         bytes.len() <= MAX_TRANSACTION_BYTES,
         Status::TransactionOversize,
     )?;
-    let transaction = pb::Transaction::decode(bytes).or(Err(Status::InvalidTransaction))?;
-    let hashed = if transaction.signed_transaction_bytes.is_empty() {
-        bytes
-    } else {
-        &transaction.signed_transaction_bytes
-    };
-    let hash = Sha384::digest(hashed).to_vec();
-    let signed = unwrap_envelope(transaction)?;
+    let signed = Envelope::open(bytes)?;
 
     let body =
         Transaction::decode_body(&signed.body_bytes).ok_or(Status::InvalidTransactionBody)?;
@@ -48,7 +40,7 @@ pub(super) fn parse(bytes: &[u8]) -> Outcome<Submission> {
         .transaction_id
         .as_ref()
         .ok_or(Status::InvalidTransactionId)?;
-    let signatures = Signatures::read(signed.body_bytes, signed.sig_map.unwrap_or_default())?;
+    let signatures = Signatures::read(signed.body_bytes, signed.signatures)?;
 
     let payer = id
         .account_id
@@ -67,35 +59,11 @@ pub(super) fn parse(bytes: &[u8]) -> Outcome<Submission> {
     Ok(Submission {
         body,
         signatures,
-        hash,
+        hash: signed.hash,
         payer,
+        load: signed.load,
+        standing: Standing::Fit,
     })
-}
-
-#[expect(deprecated, reason = "nodes still accept the older envelope")]
-fn unwrap_envelope(transaction: pb::Transaction) -> Outcome<pb::SignedTransaction> {
-    if transaction.signed_transaction_bytes.is_empty() {
-        ensure(
-            !transaction.body_bytes.is_empty(),
-            Status::InvalidTransactionBody,
-        )?;
-        let pb::Transaction {
-            body_bytes,
-            sig_map,
-            ..
-        } = transaction;
-        return Ok(pb::SignedTransaction {
-            body_bytes,
-            sig_map,
-            ..Default::default()
-        });
-    }
-    ensure(
-        transaction.body_bytes.is_empty() && transaction.sig_map.is_none(),
-        Status::InvalidTransaction,
-    )?;
-    pb::SignedTransaction::decode(&*transaction.signed_transaction_bytes)
-        .or(Err(Status::InvalidTransaction))
 }
 
 /// Only the body's own fields are seen: prost skips unknown ones deeper down without a word.
@@ -120,29 +88,23 @@ pub(super) fn admit(state: &State, submission: &Submission, door: Door, now: Nan
     ensure(
         body.node_account_id
             .num()
-            .is_some_and(|node| door.admits(node)),
+            .is_some_and(|node| door.admits(node, &state.settings())),
         Status::InvalidNodeAccount,
     )?;
 
-    let duration = body
-        .transaction_valid_duration
-        .map_or(0, |duration| duration.seconds);
     ensure(
-        VALID_SECONDS.contains(&duration),
+        VALID_SECONDS.contains(&submission.valid_seconds()),
         Status::InvalidTransactionDuration,
     )?;
-    let start = body
-        .transaction_id
-        .as_ref()
-        .and_then(|id| id.transaction_valid_start)
-        .map_or(0, nanos);
     ensure(
-        start.saturating_add(duration * SECOND - MIN_VALIDITY_LEFT) >= now,
+        submission.valid_until() >= now + MIN_VALIDITY_LEFT,
         Status::TransactionExpired,
     )?;
+    let start = submission.valid_start();
     ensure(start <= now, Status::InvalidTransactionStart)?;
+    let family = (start, *payer);
     ensure(
-        state.transactions_of((start, *payer)).next().is_none(),
+        !state.is_id_used(family) && !state.is_pending_at(door.node, family),
         Status::DuplicateTransaction,
     )?;
 
@@ -173,17 +135,22 @@ pub(super) fn admit(state: &State, submission: &Submission, door: Door, now: Nan
         Status::InvalidSignature,
     )?;
 
-    let fee = if *payer == TREASURY {
-        0
-    } else {
-        Price::BASE.tinybars()
-    };
+    let fee = carriage(state, submission);
     ensure(
         body.transaction_fee >= fee.unsigned_abs(),
         Status::InsufficientTxFee,
     )?;
+    let outlay = operation.payer_outlay(*payer, Tariff::of(state).gas_price());
     ensure(
-        account.balance >= fee.saturating_add(operation.payer_outlay(*payer)),
+        account.balance >= fee.saturating_add(outlay),
         Status::InsufficientPayerBalance,
     )
+}
+
+/// The only part of the fee that a node compares with the maximum. The rest waits for consensus.
+pub(super) fn carriage(state: &State, submission: &Submission) -> i64 {
+    if submission.payer == TREASURY {
+        return 0;
+    }
+    Fee::of(&submission.body, submission.load, Tariff::of(state), None).carriage_tinybars()
 }

@@ -2,18 +2,19 @@
 
 use prost::Message;
 
-use super::{Door, payments, precheck};
+use super::{Door, payments, precheck, queue};
 use crate::handling::{Asked, Question, Signers};
-use crate::ledger::ids::Num;
 use crate::ledger::time::Nanos;
 use crate::ledger::{Outcome, Status, TREASURY, ensure};
 use crate::pb::{self, ResponseType, transaction_body::Data};
+use crate::pricing::Tariff;
 use crate::services;
+use crate::services::consensus::Submission;
 use crate::store::State;
 
 pub(crate) struct Inquiry<'a> {
     pub state: &'a mut State,
-    pub door: Door,
+    pub door: Door<'a>,
     pub now: Nanos,
     /// A status to give whatever is asked.
     pub refusal: Option<Status>,
@@ -25,7 +26,7 @@ impl Inquiry<'_> {
         question: &Q,
         header: &Option<pb::QueryHeader>,
     ) -> (pb::ResponseHeader, Q::Answer) {
-        let cost = question.price(self.state).tinybars();
+        let cost = Tariff::of(self.state).tinybars(question.price(self.state));
         let response_type = header.as_ref().map_or(0, |header| header.response_type);
         let (status, answer) = match self.answer(question, header, cost) {
             Ok(answer) => (Status::Ok, answer),
@@ -52,6 +53,7 @@ impl Inquiry<'_> {
             now,
             refusal,
         } = self;
+        let node = door.node;
         refusal.map_or(Ok(()), Err)?;
         let payment = match header
             .as_ref()
@@ -65,6 +67,7 @@ impl Inquiry<'_> {
                     question.validate(&mut Asked {
                         state,
                         now,
+                        node,
                         payer: None,
                     })
                 })?;
@@ -73,23 +76,33 @@ impl Inquiry<'_> {
             ResponseType::AnswerOnly if cost == 0 => None,
             ResponseType::AnswerOnly => Some(admit_payment(state, header, cost, door, now)?),
         };
-        let payer = payment.as_ref().map(|(payer, _)| *payer);
-        let answer = state.rehearse(|state| question.answer(&mut Asked { state, now, payer }))?;
-        if let Some((payer, transaction)) = payment.filter(|(payer, _)| *payer != TREASURY) {
-            payments::hold(state, payer, transaction, now);
+        let payer = payment.as_ref().map(|(payment, _)| payment.payer);
+        let answer = state.rehearse(|state| {
+            question.answer(&mut Asked {
+                state,
+                now,
+                node,
+                payer,
+            })
+        })?;
+        if let Some((payment, bytes)) = payment.filter(|_| payer != Some(TREASURY)) {
+            match state.settings().consensus_delay {
+                0 => payments::hold(state, payment.payer, bytes, now),
+                delay => queue::enter(state, &payment, bytes, node, now, delay),
+            }
         }
         Ok(answer)
     }
 }
 
-/// Returns the payer and the transaction's bytes.
+/// Returns the payment and its bytes.
 fn admit_payment(
     state: &mut State,
     header: &Option<pb::QueryHeader>,
     cost: i64,
     door: Door,
     now: Nanos,
-) -> Outcome<(Num, Vec<u8>)> {
+) -> Outcome<(Submission, Vec<u8>)> {
     let header = header.as_ref().ok_or(Status::MissingQueryHeader)?;
     let bytes = header
         .payment
@@ -103,7 +116,7 @@ fn admit_payment(
         return Err(Status::InsufficientTxFee);
     };
     if payment.payer == TREASURY {
-        return Ok((payment.payer, bytes));
+        return Ok((payment, bytes));
     }
 
     let entries = transfer
@@ -134,5 +147,5 @@ fn admit_payment(
             .all(|signer| signer.has_signed(&payment.signatures)),
         Status::InvalidSignature,
     )?;
-    Ok((payment.payer, bytes))
+    Ok((payment, bytes))
 }

@@ -4,24 +4,22 @@
     reason = "tonic's status is what a call must yield"
 )]
 
-use std::convert::Infallible;
+use std::sync::{Arc, OnceLock};
 
 use bytes::{Buf, BufMut, Bytes};
 use futures_util::future::BoxFuture;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{FutureExt, StreamExt};
-use hyper::server::conn::http2;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioExecutor, TokioIo};
-use tokio::net::TcpStream;
+use hyper::body::Incoming;
 use tonic::Status;
+use tonic::body::BoxBody;
 use tonic::codec::{BufferSettings, Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
 use tonic::server::{Grpc, ServerStreamingService};
 
 use super::{Site, streams};
 use crate::CallError;
 use crate::ledger::ids::Num;
-use crate::node::{self, Door};
+use crate::node::{self, Door, Failure, Link};
 
 /// Far above a transaction's limit, so that an oversized one still gets Hedera's status.
 const MAX_MESSAGE_BYTES: usize = 4 << 20;
@@ -29,45 +27,57 @@ const MAX_MESSAGE_BYTES: usize = 4 << 20;
 /// On the wire, a unary reply is a stream of one.
 pub(super) type Replies = BoxStream<'static, Result<Vec<u8>, Status>>;
 
-pub(super) async fn serve(site: Site, node: Num, socket: TcpStream) -> hyper::Result<()> {
-    let service = service_fn(move |request: http::Request<_>| {
-        let call = Call {
-            site: site.clone(),
-            node,
-            path: request.uri().path().to_owned(),
-        };
-        async move {
-            let mut grpc = Grpc::new(Raw).max_decoding_message_size(MAX_MESSAGE_BYTES);
-            Ok::<_, Infallible>(grpc.server_streaming(call, request).await)
-        }
-    });
-    http2::Builder::new(TokioExecutor::new())
-        .serve_connection(TokioIo::new(socket), service)
-        .await
+/// What happens to a request in place of a response.
+#[derive(Clone, Copy)]
+pub(super) enum Unanswered {
+    Refused,
+    Silence,
+}
+
+pub(super) async fn respond(
+    site: Site,
+    node: Num,
+    link: Arc<Link>,
+    request: http::Request<Incoming>,
+) -> Result<http::Response<BoxBody>, Unanswered> {
+    let unanswered = Arc::new(OnceLock::new());
+    let call = Call {
+        site,
+        node,
+        link,
+        path: request.uri().path().to_owned(),
+        unanswered: unanswered.clone(),
+    };
+    let mut grpc = Grpc::new(Raw).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    let response = grpc.server_streaming(call, request).await;
+    unanswered.get().copied().map_or(Ok(response), Err)
 }
 
 #[derive(Clone)]
 struct Call {
     site: Site,
     node: Num,
+    link: Arc<Link>,
     path: String,
+    /// Tonic turns every error into a response, so these go round it.
+    unanswered: Arc<OnceLock<Unanswered>>,
 }
 
 impl Call {
     async fn replies(self, request: Bytes) -> Result<Replies, Status> {
-        if let Some(method) = self.path.strip_prefix("/com.hedera.mirror.api.proto.") {
+        if let Some(method) = self.path.strip_prefix(streams::PATH_PREFIX) {
             return streams::open(self.site, method, &request).await;
         }
         // Changing threads costs more than a transfer in memory does.
         let may_be_slow =
             self.site.sandbox.is_on_disk || self.path.contains("SmartContractService");
         let work = move || {
-            node::call(
-                &self.site.sandbox,
-                Door::Port(self.node),
-                &self.path,
-                &request,
-            )
+            let door = Door {
+                node: self.node,
+                link: Some(&self.link),
+            };
+            node::call(&self.site.sandbox, door, &self.path, &request)
+                .map_err(|failure| self.fail(failure))
         };
         let reply = match may_be_slow {
             true => tokio::task::spawn_blocking(work)
@@ -75,7 +85,17 @@ impl Call {
                 .map_err(|error| Status::internal(error.to_string()))?,
             false => work(),
         };
-        Ok(stream::iter([Ok(reply.map_err(status)?)]).boxed())
+        Ok(stream::iter([Ok(reply?)]).boxed())
+    }
+
+    fn fail(&self, failure: Failure) -> Status {
+        let unanswered = match failure {
+            Failure::Call(error) => return status(error),
+            Failure::StreamRefused => Unanswered::Refused,
+            Failure::Silence => Unanswered::Silence,
+        };
+        self.unanswered.get_or_init(|| unanswered);
+        status(CallError::NodeDown)
     }
 }
 

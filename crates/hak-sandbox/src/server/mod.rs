@@ -1,9 +1,11 @@
 //! The sandbox behind ports.
 
+mod connection;
 mod grpc;
 mod rest;
 mod streams;
 mod subscription;
+mod tls;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -14,9 +16,10 @@ use serde_json::json;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
-use crate::ledger::NODES;
-use crate::ledger::address_book::Endpoint;
+use crate::ledger::address_book::{Endpoint, Roster};
 use crate::{Error, Sandbox, genesis};
+use connection::{Certificates, Port};
+use tls::Identity;
 
 /// How long to wait when the process has run out of sockets.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
@@ -27,7 +30,8 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 pub struct ServeOptions {
     /// An address or a host name. The admin routes take no password, so keep to loopback.
     pub host: String,
-    /// Each serves the node's services and the mirror node's streams, over gRPC.
+    /// Each serves the node's services and the mirror node's streams, over gRPC. A sandbox like
+    /// mainnet gives these to its first nodes, and a free port to each of the others.
     pub ports: Vec<u16>,
     /// Each serves the mirror node's REST routes and the admin routes.
     pub mirror_ports: Vec<u16>,
@@ -74,17 +78,30 @@ pub struct Server {
 impl Sandbox {
     /// Serves the network on the current Tokio runtime. It is ready when this returns.
     pub async fn serve(&self, options: ServeOptions) -> Result<Server, Error> {
-        let nodes = bind(&options.host, &options.ports).await?;
+        let accounts = self.roster.accounts();
+        let mut nodes = bind(&options.host, &options.ports).await?;
         let mirrors = bind(&options.host, &options.mirror_ports).await?;
+        let mut certificates = Vec::new();
+        if self.roster == Roster::Mainnet {
+            let free = vec![0; accounts.len().saturating_sub(nodes.len())];
+            nodes.extend(bind(&options.host, &free).await?);
+            certificates = certificates_for(accounts.len())?;
+        }
         let (Some(_), Some(&(_, mirror))) = (nodes.first(), mirrors.first()) else {
             return Err(Error::Invalid(
                 "the sandbox needs at least one port and one mirror port".into(),
             ));
         };
+        let tls_at = |index: usize| certificates.get(index % accounts.len());
         let endpoints: Arc<[_]> = nodes
             .iter()
-            .zip(NODES.into_iter().cycle())
-            .map(|(&(_, address), node)| Endpoint { address, node })
+            .zip(accounts.iter().cycle())
+            .enumerate()
+            .map(|(index, (&(_, address), &node))| Endpoint {
+                address,
+                node,
+                certificate_hash: tls_at(index).map(|tls| tls.own.hash),
+            })
             .collect();
         let site = Site {
             sandbox: self.clone(),
@@ -92,11 +109,13 @@ impl Sandbox {
         };
 
         let mut listeners = JoinSet::new();
-        for ((listener, _), &Endpoint { node, .. }) in nodes.into_iter().zip(endpoints.iter()) {
-            let site = site.clone();
-            listeners.spawn(accept(listener, move |socket| {
-                grpc::serve(site.clone(), node, socket)
-            }));
+        for (index, ((listener, _), endpoint)) in nodes.into_iter().zip(&*endpoints).enumerate() {
+            let port = Port {
+                site: site.clone(),
+                node: endpoint.node,
+                tls: tls_at(index).cloned(),
+            };
+            listeners.spawn(accept(listener, move |socket| port.clone().serve(socket)));
         }
         for (listener, _) in mirrors {
             let site = site.clone();
@@ -138,6 +157,17 @@ impl Server {
     }
 }
 
+fn certificates_for(nodes: usize) -> Result<Vec<Certificates>, Error> {
+    let wrong = Identity::generate()?;
+    let certificates = |_| {
+        Ok(Certificates {
+            own: Identity::generate()?,
+            wrong: wrong.clone(),
+        })
+    };
+    (0..nodes).map(certificates).collect()
+}
+
 /// Returns each listener with an address at which it can be dialled.
 async fn bind(host: &str, ports: &[u16]) -> Result<Vec<(TcpListener, SocketAddr)>, Error> {
     let mut listeners = Vec::new();
@@ -162,7 +192,7 @@ async fn bind(host: &str, ports: &[u16]) -> Result<Vec<(TcpListener, SocketAddr)
 
 async fn accept<F>(listener: TcpListener, serve: impl Fn(TcpStream) -> F)
 where
-    F: Future<Output = hyper::Result<()>> + Send + 'static,
+    F: Future<Output: Send> + Send + 'static,
 {
     let mut connections = JoinSet::new();
     loop {

@@ -1,13 +1,15 @@
-//! What the network does with an accepted transaction. Consensus is immediate.
+//! What the network does with an accepted transaction.
 
 use prost::Message;
 use sha2::{Digest, Sha384};
 
-use crate::handling::{Child, Draft, Operation, Price, Signatures, Signer, Signers, Tx};
+use crate::handling::{Child, Draft, Operation, Signatures, Signer, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num, id};
-use crate::ledger::time::{Nanos, timestamp};
+use crate::ledger::settings::DEFAULT_CENTS_PER_HBAR;
+use crate::ledger::time::{Nanos, SECOND, nanos, timestamp};
 use crate::ledger::transaction::Transaction;
 use crate::ledger::{FEE_ACCOUNT, Outcome, Status, TREASURY, ensure};
+use crate::pricing::{Fee, Load, Tariff};
 use crate::store::State;
 use crate::{controls, pb, services};
 
@@ -17,29 +19,72 @@ pub(crate) struct Submission {
     pub hash: Vec<u8>,
     /// The account in the transaction id, unless a schedule names another.
     pub payer: Num,
+    pub load: Load,
+    pub standing: Standing,
+}
+
+/// What became of a transaction between precheck and consensus.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Fit,
+    /// Another with its id came first. It pays for its carriage, and does nothing.
+    Duplicate,
+    /// It is recorded with this status, and its payer pays nothing.
+    Unfit(Status),
 }
 
 impl Submission {
     /// A transaction that no client sent as such.
     pub(crate) fn synthetic(body: pb::TransactionBody, signatures: Signatures, payer: Num) -> Self {
+        let bytes = body.encode_to_vec();
         Self {
-            hash: Sha384::digest(body.encode_to_vec()).to_vec(),
+            hash: Sha384::digest(&bytes).to_vec(),
+            load: Load {
+                bytes: bytes.len(),
+                signatures: 0,
+            },
             body,
             signatures,
             payer,
+            standing: Standing::Fit,
         }
+    }
+
+    pub(crate) fn valid_start(&self) -> Nanos {
+        let id = self.body.transaction_id.as_ref();
+        id.and_then(|id| id.transaction_valid_start)
+            .map_or(0, nanos)
+    }
+
+    pub(crate) fn valid_seconds(&self) -> i64 {
+        let duration = self.body.transaction_valid_duration;
+        duration.map_or(0, |duration| duration.seconds)
+    }
+
+    pub(crate) fn valid_until(&self) -> Nanos {
+        let duration = self.valid_seconds().saturating_mul(SECOND);
+        self.valid_start().saturating_add(duration)
     }
 }
 
 /// Handles a transaction, and the schedule that it releases, as one step of the ledger's history.
 pub(crate) fn submit(state: &mut State, submission: Submission, now: Nanos) -> Transaction {
     controls::step(state, now, |state| {
-        let (transaction, triggered) = execute(state, submission, now, None);
-        if let Some(schedule) = triggered {
-            services::schedule::run(state, schedule, now);
-        }
-        transaction
+        execute_with_schedule(state, submission, now)
     })
+}
+
+/// [`submit`], within a step that the caller makes.
+pub(crate) fn execute_with_schedule(
+    state: &mut State,
+    submission: Submission,
+    now: Nanos,
+) -> Transaction {
+    let (transaction, triggered) = execute(state, submission, now, None);
+    if let Some(schedule) = triggered {
+        services::schedule::run(state, schedule, now);
+    }
+    transaction
 }
 
 /// Handles and records one transaction. Also returns the schedule that it made ready, if any.
@@ -54,7 +99,11 @@ pub(crate) fn execute(
         signatures,
         hash,
         payer,
+        load,
+        standing,
     } = submission;
+    let tariff = Tariff::of(state);
+    let fee = Fee::of(&body, load, tariff, Some(state));
     let now = state.next_consensus_time(now);
     let operation = services::operation(&body);
     let subject = operation
@@ -66,15 +115,16 @@ pub(crate) fn execute(
         signatures: &signatures,
         payer,
         now,
+        tariff,
         draft: Draft::default(),
         draft_on_failure: Draft::default(),
         gas_fee: 0,
     };
     let status = operation
-        .and_then(|operation| handle(&mut tx, operation))
+        .and_then(|operation| handle(&mut tx, operation, &fee, standing))
         .err()
         .unwrap_or(Status::Success);
-    let mut draft = tx.draft;
+    let (mut draft, has_used_gas) = (tx.draft, tx.gas_fee > 0);
 
     let preceding = std::mem::take(&mut draft.preceding);
     let following = std::mem::take(&mut draft.following);
@@ -88,7 +138,7 @@ pub(crate) fn execute(
             .transaction_id
             .clone()
             .map(|id| pb::TransactionId { nonce, ..id });
-        state.add_transaction(&child_transaction(child, id, time, now));
+        state.add_transaction(&child_transaction(child, id, time, now, tariff));
     }
 
     let (entity, triggered) = (draft.created.or(subject), draft.triggered);
@@ -98,20 +148,26 @@ pub(crate) fn execute(
         transaction_id: body.transaction_id.clone(),
         memo: body.memo.clone(),
         schedule_ref: schedule.map(id),
+        // In thousandths.
+        high_volume_pricing_multiplier: u64::from(body.high_volume)
+            * fee.multiplier.unsigned_abs()
+            * 1000,
         ..draft.into_record(status)
     };
     let transaction = Transaction {
         record,
         body,
         entity,
+        cents_per_hbar: stored_rate(tariff),
+        gas_price: has_used_gas.then(|| tariff.gas_price()),
     };
     state.add_transaction(&transaction);
     state.reach_consensus_time(last);
     (transaction, triggered)
 }
 
-fn handle(tx: &mut Tx, operation: &dyn Operation) -> Outcome {
-    charge(tx, operation)?;
+fn handle(tx: &mut Tx, operation: &dyn Operation, fee: &Fee, standing: Standing) -> Outcome {
+    charge(tx, operation, fee, standing)?;
     authorize(tx, operation)?;
 
     let before = tx.state.savepoint();
@@ -128,36 +184,44 @@ fn handle(tx: &mut Tx, operation: &dyn Operation) -> Outcome {
     outcome
 }
 
-/// Takes the whole fee, or only the node's and network's part if the payer cannot or will not
+/// Takes the whole fee, or only the carriage from a duplicate or a payer who cannot or will not
 /// pay the whole.
-fn charge(tx: &mut Tx, operation: &dyn Operation) -> Outcome {
+fn charge(tx: &mut Tx, operation: &dyn Operation, fee: &Fee, standing: Standing) -> Outcome {
+    if let Standing::Unfit(status) = standing {
+        return Err(status);
+    }
     let payer = tx
         .state
         .account(tx.payer)
         .or(Err(Status::PayerAccountNotFound))?;
     ensure(!payer.deleted, Status::PayerAccountDeleted)?;
+    let is_first = ensure(standing == Standing::Fit, Status::DuplicateTransaction);
     if payer.num == TREASURY {
-        return Ok(());
+        return is_first;
     }
-    let price = operation.price(tx.state).tinybars();
-    let solvent = ensure(
-        tx.body.transaction_fee >= price.unsigned_abs(),
-        Status::InsufficientTxFee,
-    )
-    .and(ensure(
-        payer.balance >= price.saturating_add(operation.payer_outlay(payer.num)),
-        Status::InsufficientPayerBalance,
-    ));
-    let fee = if solvent.is_ok() {
+    let price = fee.total_tinybars();
+    let outlay = operation.payer_outlay(payer.num, tx.tariff.gas_price());
+    let proceeds = is_first
+        .and(ensure(
+            tx.body.transaction_fee >= price.unsigned_abs(),
+            Status::InsufficientTxFee,
+        ))
+        .and(ensure(
+            payer.balance >= price.saturating_add(outlay),
+            Status::InsufficientPayerBalance,
+        ));
+    let taken = if proceeds.is_ok() {
         price
     } else {
-        Price::BASE.tinybars().min(payer.balance)
+        // Prices may have risen since precheck, and the maximum holds all the same.
+        let maximum = i64::try_from(tx.body.transaction_fee).unwrap_or(i64::MAX);
+        fee.carriage_tinybars().min(payer.balance).min(maximum)
     };
     // No node carries a scheduled transaction.
     let node = tx.body.node_account_id.num().unwrap_or(FEE_ACCOUNT);
-    let node_share = Price::NODE_SHARE.tinybars().min(fee);
-    tx.pay_fee(&[(node, node_share), (FEE_ACCOUNT, fee - node_share)])?;
-    solvent
+    let node_share = fee.node_tinybars().min(taken);
+    tx.pay_fee(&[(node, node_share), (FEE_ACCOUNT, taken - node_share)])?;
+    proceeds
 }
 
 fn authorize(tx: &mut Tx, operation: &dyn Operation) -> Outcome {
@@ -186,6 +250,7 @@ fn child_transaction(
     transaction_id: Option<pb::TransactionId>,
     time: Nanos,
     parent: Nanos,
+    tariff: Tariff,
 ) -> Transaction {
     let body = pb::TransactionBody {
         transaction_id: transaction_id.clone(),
@@ -204,5 +269,11 @@ fn child_transaction(
         record,
         body,
         entity,
+        cents_per_hbar: stored_rate(tariff),
+        gas_price: None,
     }
+}
+
+fn stored_rate(tariff: Tariff) -> Option<u32> {
+    Some(tariff.cents_per_hbar).filter(|cents| *cents != DEFAULT_CENTS_PER_HBAR)
 }

@@ -11,6 +11,8 @@ pub(crate) enum Space {
     TransactionsByAccount = 5,
     TransactionsByNft = 6,
     QueryPayments = 7,
+    Settings = 8,
+    Buckets = 9,
 
     Accounts = 10,
     Aliases = 11,
@@ -42,6 +44,9 @@ pub(crate) enum Space {
     ContractResults = 62,
     ContractLogs = 63,
     ContractResultsByHash = 64,
+
+    Pending = 70,
+    PendingById = 71,
 }
 
 /// A table with keys `K` and rows `V`. An index has `()` for its rows.

@@ -3,7 +3,7 @@
 use alloy_sol_types::{Revert, SolError};
 use serde_json::{Map, Value, json};
 
-use crate::evm::{self, Execution, MAX_GAS, Message, Target};
+use crate::evm::{self, MAX_GAS, Message, Target};
 use crate::ledger::Status;
 use crate::ledger::ids::{Address, long_zero_address};
 use crate::ledger::time::Nanos;
@@ -67,6 +67,11 @@ pub(super) fn simulate(request: &mut Request) -> Answer {
         )
     };
     let (from, to) = (address("from")?, address("to")?);
+    // EVM tools send the zero address when they mean no sender.
+    let from = from.filter(|from| *from != Address::default());
+    if from.is_some_and(|from| request.state.evm_account(&from).is_none()) {
+        return Err(failure(Status::PayerAccountNotFound, &[]));
+    }
     if from.is_none() && tinybars > 0 {
         return Err(Refusal::bad_request(
             "from field must not be empty when value is given",
@@ -90,7 +95,10 @@ pub(super) fn simulate(request: &mut Request) -> Answer {
     let execution = evm::run(request.state, request.now, message);
     execution
         .outcome
-        .map_err(|status| failure(status, &execution))?;
+        .map_err(|status| failure(status, &execution.output))?;
+    if tinybars == 0 && to.is_some_and(|to| request.state.account_by_alias(&to).is_none()) {
+        return Err(failure(Status::InvalidContractId, &[]));
+    }
     let result = if wants_estimate {
         format!(
             "{:#x}",
@@ -117,15 +125,15 @@ fn least_gas(state: &State, now: Nanos, message: Message, used: u64) -> u64 {
     enough
 }
 
-fn failure(status: Status, execution: &Execution) -> Refusal {
+fn failure(status: Status, output: &[u8]) -> Refusal {
     if status == Status::NotSupported {
         return Refusal::new(501, status.as_str_name())
             .with_detail("The sandbox has no system contracts");
     }
-    let reason = Revert::abi_decode(&execution.output)
+    let reason = Revert::abi_decode(output)
         .map(|revert| revert.reason)
         .unwrap_or_default();
     Refusal::bad_request(status.as_str_name())
         .with_detail(reason)
-        .with("data", render::hex(&execution.output))
+        .with("data", render::hex(output))
 }

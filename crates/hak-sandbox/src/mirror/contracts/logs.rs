@@ -49,7 +49,8 @@ fn list(request: &Request, contract: Num) -> Answer {
 
     let transactions = state
         .scan(LOGS, keys, page.order)
-        .filter_map(|((_, time), ())| state.get(TRANSACTIONS, time));
+        .filter_map(|((_, time), ())| state.get(TRANSACTIONS, time))
+        .filter(|found| request.has_kept(found));
     let rows = transactions.flat_map(|transaction| {
         let logs = transaction
             .contract_result()

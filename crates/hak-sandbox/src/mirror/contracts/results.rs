@@ -3,7 +3,7 @@ use std::ops::RangeInclusive;
 use serde_json::{Value, json};
 
 use super::{address_of, contract_num, logs, word};
-use crate::evm::{CHAIN_ID, GAS_PRICE};
+use crate::evm::CHAIN_ID;
 use crate::ledger::Status;
 use crate::ledger::contract::{ANY_CONTRACT, RESULTS, RESULTS_BY_HASH};
 use crate::ledger::ids::{EntityId, Num, long_zero_address};
@@ -90,6 +90,7 @@ fn list(request: &Request, contract: Num) -> Answer {
         page.list("results", times.map(|time| ([time], ())), |[time], ()| {
             let transaction = state
                 .get(TRANSACTIONS, time)
+                .filter(|found| request.has_kept(found))
                 .filter(|found| with_internal || found.nonce() == 0)?;
             let is_from_sender =
                 sender.is_none() || sender == transaction.contract_result()?.sender_id.num();
@@ -122,7 +123,7 @@ pub(super) fn by_transaction(request: &mut Request) -> Answer {
             }
         },
     )?;
-    show_in_detail(state, found)
+    show_in_detail(request, found)
 }
 
 pub(super) fn by_time(request: &mut Request) -> Answer {
@@ -134,10 +135,14 @@ pub(super) fn by_time(request: &mut Request) -> Answer {
         .state
         .get(RESULTS, (contract, time))
         .and_then(|()| request.state.get(TRANSACTIONS, time));
-    show_in_detail(request.state, found)
+    show_in_detail(request, found)
 }
 
-fn show_in_detail(state: &State, found: Option<Transaction>) -> Answer {
+fn show_in_detail(request: &Request, found: Option<Transaction>) -> Answer {
+    let (state, found) = (
+        &*request.state,
+        found.filter(|found| request.has_kept(found)),
+    );
     let shown = found.and_then(|transaction| {
         let mut shown = show(
             state,
@@ -204,7 +209,7 @@ fn show(state: &State, transaction: &Transaction, position: &Position) -> Option
         "function_parameters": render::hex(parameters),
         "gas_consumed": result.gas_used,
         "gas_limit": gas_limit,
-        "gas_price": format!("{GAS_PRICE:#x}"),
+        "gas_price": format!("{:#x}", transaction.gas_price()),
         "gas_used": result.gas_used,
         "hash": render::hex(transaction.evm_hash()),
         "max_fee_per_gas": null,

@@ -1,7 +1,7 @@
 use super::callee;
 use super::execute::{check_gas, execute, outlay};
 use crate::evm::{self, Target};
-use crate::handling::{Operation, Price, Tx};
+use crate::handling::{Operation, Tx};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::{Outcome, Status, ensure};
 use crate::pb;
@@ -13,13 +13,8 @@ impl Operation for pb::ContractCallTransactionBody {
         check_gas(self.gas, evm::intrinsic_gas(&self.function_parameters))
     }
 
-    /// The rest is gas.
-    fn price(&self, _: &State) -> Price {
-        Price::BASE
-    }
-
-    fn payer_outlay(&self, _: Num) -> i64 {
-        outlay(self.gas, self.amount)
+    fn payer_outlay(&self, _: Num, gas_price: i64) -> i64 {
+        outlay(self.gas, gas_price, self.amount)
     }
 
     fn subject(&self, state: &State) -> Option<Num> {

@@ -1,7 +1,7 @@
 use super::execute::{check_gas, execute, outlay};
 use super::{auto_renew_account, check_renewal_period, names_account};
 use crate::evm::{self, Target};
-use crate::handling::{Operation, Price, Signers, Tx, rules};
+use crate::handling::{Operation, Signers, Tx, rules};
 use crate::ledger::account::Account;
 use crate::ledger::contract::{CONTRACTS, Contract};
 use crate::ledger::ids::{EntityId, Num};
@@ -25,12 +25,8 @@ impl Operation for Create {
         check_gas(self.gas, evm::intrinsic_gas(&[]) + CREATION_GAS)
     }
 
-    fn price(&self, _: &State) -> Price {
-        Price::cents(100)
-    }
-
-    fn payer_outlay(&self, _: Num) -> i64 {
-        outlay(self.gas, self.initial_balance)
+    fn payer_outlay(&self, _: Num, gas_price: i64) -> i64 {
+        outlay(self.gas, gas_price, self.initial_balance)
     }
 
     fn signers(&self, signers: &mut Signers) -> Outcome {
@@ -105,7 +101,7 @@ fn new_account(create: &Create, tx: &mut Tx) -> Outcome<Account> {
             stake_to_account(tx.state, &mut account, target)?
         }
         Some(StakedId::StakedNodeId(NO_NODE)) => return Err(Status::InvalidStakingId),
-        Some(StakedId::StakedNodeId(node)) => stake_to_node(&mut account, *node, tx.now)?,
+        Some(StakedId::StakedNodeId(node)) => stake_to_node(tx.state, &mut account, *node, tx.now)?,
         None => {}
     }
     Ok(account)

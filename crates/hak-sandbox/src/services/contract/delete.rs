@@ -1,4 +1,4 @@
-use crate::handling::{Operation, Price, Signers, Tx};
+use crate::handling::{Operation, Signers, Tx};
 use crate::ledger::account::Account;
 use crate::ledger::contract::{CONTRACTS, Contract};
 use crate::ledger::ids::{Num, id};
@@ -14,10 +14,6 @@ impl Operation for pb::ContractDeleteTransactionBody {
             Status::PermanentRemovalRequiresSystemInitiation,
         )?;
         ensure(self.contract_id.is_some(), Status::InvalidContractId)
-    }
-
-    fn price(&self, _: &State) -> Price {
-        Price::milli_usd(7)
     }
 
     fn subject(&self, state: &State) -> Option<Num> {

@@ -3,7 +3,7 @@
 use alloy_primitives::logs_bloom;
 
 use super::settle::settle;
-use crate::evm::{self, Execution, GAS_PRICE, MAX_GAS, Message, Target};
+use crate::evm::{self, Execution, MAX_GAS, Message, Target};
 use crate::handling::Tx;
 use crate::ledger::ids::id;
 use crate::ledger::{Outcome, Status, ensure};
@@ -18,9 +18,9 @@ pub(super) fn check_gas(gas: i64, least: u64) -> Outcome {
 }
 
 /// The payer must be able to afford all the gas offered, though only what is used is charged.
-pub(super) fn outlay(gas: i64, tinybars: i64) -> i64 {
+pub(super) fn outlay(gas: i64, gas_price: i64, tinybars: i64) -> i64 {
     gas.max(0)
-        .saturating_mul(GAS_PRICE)
+        .saturating_mul(gas_price)
         .saturating_add(tinybars.max(0))
 }
 
@@ -40,7 +40,7 @@ pub(super) fn execute(
         gas: gas.try_into().or(Err(Status::ContractNegativeGas))?,
     };
     let mut execution = evm::run(tx.state, tx.now, message);
-    tx.gas_fee = execution.gas_used.cast_signed() * GAS_PRICE;
+    tx.gas_fee = execution.gas_used.cast_signed() * tx.tariff.gas_price();
     let settled = execution.outcome.and_then(|()| settle(tx, &execution));
     execution.outcome = settled.as_ref().map(drop).map_err(|status| *status);
 

@@ -1,12 +1,13 @@
 use super::callee;
 use super::execute::{check_gas, summary};
 use crate::evm::{self, MAX_GAS, Message, Target};
-use crate::handling::{Asked, Price, Question};
+use crate::handling::{Asked, Question};
 use crate::ledger::contract::{SLOTS, Word};
 use crate::ledger::ids::id;
 use crate::ledger::time::at_second;
 use crate::ledger::{LEDGER_ID, Outcome, Status, ensure};
 use crate::pb;
+use crate::pricing::Price;
 use crate::services::crypto::token_relationships;
 use crate::store::State;
 
@@ -19,7 +20,7 @@ impl Question for pb::ContractCallLocalQuery {
     /// A query is paid for in advance, so all the gas offered is charged.
     fn price(&self, _: &State) -> Price {
         let gas = self.gas.clamp(0, MAX_GAS.cast_signed());
-        Price::micro_usd(1000 + gas * evm::GAS_PRICE * 1000 / Price::milli_usd(1).tinybars())
+        Price::milli_usd(1).plus(Price::GAS.times(gas))
     }
 
     fn validate(&self, asked: &mut Asked) -> Outcome {

@@ -16,8 +16,6 @@ use crate::services::crypto::create_for_alias;
 
 /// Each new contract has a record of its own, and a transaction only so many.
 const MAX_CHILDREN: usize = 50;
-/// The same for each new hollow account.
-const MAX_PRECEDING: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Settled {
@@ -201,10 +199,7 @@ fn move_balances(tx: &mut Tx, touched: &BTreeMap<Address, &Touched>) -> Outcome 
         };
         tx.adjust_hbar(num, change, Status::InsufficientPayerBalance)?;
     }
-    ensure(
-        tx.draft.preceding.len() <= MAX_PRECEDING,
-        Status::MaxChildRecordsExceeded,
-    )
+    Ok(())
 }
 
 fn store_slots(tx: &mut Tx, contract: Num, touched: &Touched) {

@@ -1,5 +1,5 @@
 use super::{auto_renew_account, check_renewal_period, names_account};
-use crate::handling::{Operation, Price, Signers, Tx, rules};
+use crate::handling::{Operation, Signers, Tx, rules};
 use crate::ledger::account::Account;
 use crate::ledger::contract::{CONTRACTS, Contract, own_key};
 use crate::ledger::ids::{Num, id};
@@ -32,10 +32,6 @@ impl Operation for Update {
                 .is_none_or(|key| keys::is_removal(key) || can_administer(key)),
             Status::InvalidAdminKey,
         )
-    }
-
-    fn price(&self, _: &State) -> Price {
-        Price::milli_usd(26)
     }
 
     fn subject(&self, state: &State) -> Option<Num> {
@@ -99,7 +95,9 @@ impl Operation for Update {
             Some(StakedId::StakedAccountId(target)) => {
                 stake_to_account(tx.state, &mut account, target)?
             }
-            Some(StakedId::StakedNodeId(node)) => stake_to_node(&mut account, *node, tx.now)?,
+            Some(StakedId::StakedNodeId(node)) => {
+                stake_to_node(tx.state, &mut account, *node, tx.now)?
+            }
             None => {}
         }
         account.decline_reward = self.decline_reward.unwrap_or(account.decline_reward);

@@ -1,12 +1,15 @@
 //! Accounts that come into being when something is sent to an alias.
 
-use super::create::PRICE;
 use crate::handling::{Child, Draft, Tx};
 use crate::ledger::account::{Account, UNLIMITED_ASSOCIATIONS, alias_key};
 use crate::ledger::ids::{Address, Num, id, long_zero_num};
 use crate::ledger::keys;
 use crate::ledger::{Outcome, Status, ensure};
 use crate::pb::{self, transaction_body::Data};
+use crate::pricing::Surcharge;
+
+/// Of the children that come before a transaction. Each new account is one.
+const MAX_PRECEDING: usize = 3;
 
 /// Creates the account of an unknown alias at the payer's cost: with the key that the alias
 /// spells, or hollow for an EVM address.
@@ -14,7 +17,11 @@ pub(crate) fn create_for_alias(tx: &mut Tx, alias: &[u8]) -> Outcome<Num> {
     let key = alias_key(alias);
     let is_address = alias.len() == size_of::<Address>() && long_zero_num(alias).is_none();
     ensure(key.is_some() || is_address, Status::InvalidAliasKey)?;
-    tx.surcharge(PRICE)?;
+    ensure(
+        tx.draft.preceding.len() < MAX_PRECEDING,
+        Status::MaxChildRecordsExceeded,
+    )?;
+    tx.surcharge(Surcharge::NewAccount)?;
 
     let account = Account {
         alias: alias.to_vec(),

@@ -1,4 +1,4 @@
-use crate::handling::{Operation, Price, Signers, Tx};
+use crate::handling::{Operation, Signers, Tx};
 use crate::ledger::allowance::Allowance;
 use crate::ledger::ids::Num;
 use crate::ledger::token::{NFTS, Nft, Token};
@@ -8,7 +8,6 @@ use crate::store::State;
 
 const MAX_PER_TRANSACTION: usize = 20;
 const MAX_PER_ACCOUNT: usize = 100;
-const PRICE: Price = Price::cents(5);
 
 type Party = Option<pb::AccountId>;
 
@@ -31,10 +30,6 @@ impl Operation for pb::CryptoApproveAllowanceTransactionBody {
             ensure(spender.is_some(), Status::InvalidAllowanceSpenderId)?;
         }
         Ok(())
-    }
-
-    fn price(&self, _: &State) -> Price {
-        PRICE
     }
 
     fn signers(&self, signers: &mut Signers) -> Outcome {
@@ -155,10 +150,6 @@ impl Operation for pb::CryptoDeleteAllowanceTransactionBody {
             !self.nft_allowances.is_empty() && self.nft_allowances.iter().all(names_serials),
             Status::EmptyAllowances,
         )
-    }
-
-    fn price(&self, _: &State) -> Price {
-        PRICE
     }
 
     fn signers(&self, signers: &mut Signers) -> Outcome {

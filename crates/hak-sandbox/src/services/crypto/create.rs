@@ -1,14 +1,11 @@
 use super::staking::{NO_NODE, stake_to_account, stake_to_node};
-use crate::handling::{Operation, Price, Signer, Signers, Tx, rules};
+use crate::handling::{Operation, Signer, Signers, Tx, rules};
 use crate::ledger::account::{Account, UNLIMITED_ASSOCIATIONS, alias_key};
 use crate::ledger::ids::{Address, Num, id, long_zero_num};
 use crate::ledger::keys;
 use crate::ledger::time::SECOND;
 use crate::ledger::{Outcome, Status, ensure};
 use crate::pb::{self, crypto_create_transaction_body::StakedId};
-use crate::store::State;
-
-pub(super) const PRICE: Price = Price::cents(5);
 
 impl Operation for pb::CryptoCreateTransactionBody {
     fn check(&self) -> Outcome {
@@ -42,18 +39,16 @@ impl Operation for pb::CryptoCreateTransactionBody {
         ensure(alias_is_valid, Status::InvalidAliasKey)
     }
 
-    fn price(&self, _: &State) -> Price {
-        PRICE
-    }
-
-    fn payer_outlay(&self, _: Num) -> i64 {
+    fn payer_outlay(&self, _: Num, _: i64) -> i64 {
         self.initial_balance.cast_signed()
     }
 
     fn signers(&self, signers: &mut Signers) -> Outcome {
-        signers
-            .required
-            .extend(Address::try_from(&*self.alias).ok().map(Signer::Address));
+        // An address that comes from the account's own key needs no proof of ownership (HIP-583).
+        let own = self.key.as_ref().and_then(keys::evm_address);
+        let address = Address::try_from(&*self.alias).ok();
+        let foreign = address.filter(|address| Some(*address) != own);
+        signers.required.extend(foreign.map(Signer::Address));
         signers.key(&alias_key(&self.alias));
         if self.receiver_sig_required {
             signers.key(&self.key);
@@ -89,7 +84,9 @@ impl Operation for pb::CryptoCreateTransactionBody {
                 stake_to_account(tx.state, &mut account, target)?
             }
             Some(StakedId::StakedNodeId(NO_NODE)) => return Err(Status::InvalidStakingId),
-            Some(StakedId::StakedNodeId(node)) => stake_to_node(&mut account, *node, tx.now)?,
+            Some(StakedId::StakedNodeId(node)) => {
+                stake_to_node(tx.state, &mut account, *node, tx.now)?
+            }
             None => {}
         }
         tx.state.add_account(&account);

@@ -1,4 +1,4 @@
-use crate::handling::{Operation, Price, Signers, Tx};
+use crate::handling::{Operation, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::token::AIRDROPS;
 use crate::ledger::{LAST_SYSTEM_ENTITY, Outcome, Status, ensure};
@@ -15,10 +15,6 @@ impl Operation for pb::CryptoDeleteTransactionBody {
             self.delete_account_id != self.transfer_account_id,
             Status::TransferAccountSameAsDeleteAccount,
         )
-    }
-
-    fn price(&self, _: &State) -> Price {
-        Price::milli_usd(5)
     }
 
     fn subject(&self, state: &State) -> Option<Num> {

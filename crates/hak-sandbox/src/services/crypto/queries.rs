@@ -3,13 +3,14 @@
     reason = "nodes still list token balances, and SDKs still read them"
 )]
 
-use crate::handling::{Asked, Price, Question};
+use crate::handling::{Asked, Question};
 use crate::ledger::account::alias_key;
 use crate::ledger::ids::{Num, id};
 use crate::ledger::keys;
 use crate::ledger::time::at_second;
 use crate::ledger::{LEDGER_ID, Outcome, Status, ensure};
 use crate::pb::{self, crypto_get_account_balance_query::BalanceSource};
+use crate::pricing::Price;
 use crate::store::State;
 
 const MAX_TOKENS_LISTED: usize = 1000;

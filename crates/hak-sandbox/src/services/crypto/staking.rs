@@ -1,9 +1,10 @@
 //! An account's choice of where to stake. It is kept and shown; no rewards are paid.
 
 use crate::ledger::account::Account;
+use crate::ledger::address_book::node_id;
 use crate::ledger::ids::EntityId;
 use crate::ledger::time::Nanos;
-use crate::ledger::{NODES, Outcome, Status, ensure};
+use crate::ledger::{Outcome, Status, ensure};
 use crate::pb;
 use crate::store::State;
 
@@ -32,9 +33,14 @@ pub(crate) fn stake_to_account(
 }
 
 /// [`NO_NODE`] ends the staking.
-pub(crate) fn stake_to_node(account: &mut Account, node: i64, now: Nanos) -> Outcome {
+pub(crate) fn stake_to_node(
+    state: &State,
+    account: &mut Account,
+    node: i64,
+    now: Nanos,
+) -> Outcome {
     ensure(
-        (NO_NODE..NODES.len() as i64).contains(&node),
+        node == NO_NODE || state.settings().nodes().any(|known| node_id(known) == node),
         Status::InvalidStakingId,
     )?;
     account.staked_account = None;

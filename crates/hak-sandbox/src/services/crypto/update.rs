@@ -1,5 +1,5 @@
 use super::staking::{stake_to_account, stake_to_node};
-use crate::handling::{Operation, Price, Signers, Tx, rules};
+use crate::handling::{Operation, Signers, Tx, rules};
 use crate::ledger::account::{Account, UNLIMITED_ASSOCIATIONS};
 use crate::ledger::ids::Num;
 use crate::ledger::keys;
@@ -29,10 +29,6 @@ impl Operation for pb::CryptoUpdateTransactionBody {
             self.key.as_ref().is_none_or(keys::is_valid),
             Status::InvalidAdminKey,
         )
-    }
-
-    fn price(&self, _: &State) -> Price {
-        Price::micro_usd(220)
     }
 
     fn subject(&self, state: &State) -> Option<Num> {
@@ -81,7 +77,9 @@ impl Operation for pb::CryptoUpdateTransactionBody {
             Some(StakedId::StakedAccountId(target)) => {
                 stake_to_account(tx.state, &mut account, target)?
             }
-            Some(StakedId::StakedNodeId(node)) => stake_to_node(&mut account, *node, tx.now)?,
+            Some(StakedId::StakedNodeId(node)) => {
+                stake_to_node(tx.state, &mut account, *node, tx.now)?
+            }
             None => {}
         }
         account.decline_reward = self.decline_reward.unwrap_or(account.decline_reward);

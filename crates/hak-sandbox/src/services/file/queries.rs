@@ -1,13 +1,14 @@
 use prost::Message;
 
-use crate::handling::{Asked, Question, fees};
+use crate::handling::{Asked, Question};
 use crate::key_pair::SYSTEM_KEY;
-use crate::ledger::address_book::ADDRESS_BOOK_FILES;
+use crate::ledger::address_book::{ADDRESS_BOOK_FILES, node_id};
 use crate::ledger::file::File;
 use crate::ledger::ids::{EntityId, Num, id};
 use crate::ledger::time::at_second;
-use crate::ledger::{LEDGER_ID, NODES, Outcome};
+use crate::ledger::{LEDGER_ID, Outcome};
 use crate::pb;
+use crate::pricing::{RATE_EXPIRY, exchange_rates};
 use crate::store::State;
 
 const EXCHANGE_RATES_FILE: Num = 112;
@@ -51,23 +52,24 @@ impl Question for pb::FileGetInfoQuery {
 
 fn readable_file(state: &State, file: &Option<pb::FileId>) -> Outcome<File> {
     file.num()
-        .and_then(system_file)
+        .and_then(|num| system_file(state, num))
         .map_or_else(|| state.file(file), Ok)
 }
 
-/// The system files that clients read. They never change, so they are not stored.
-fn system_file(num: Num) -> Option<File> {
+/// The system files that clients read. They are made from the settings, and not stored.
+fn system_file(state: &State, num: Num) -> Option<File> {
+    let settings = state.settings();
     let contents = if num == EXCHANGE_RATES_FILE {
-        fees::exchange_rates().encode_to_vec()
+        exchange_rates(settings.cents_per_hbar()).encode_to_vec()
     } else if ADDRESS_BOOK_FILES.contains(&num) {
         // Ports belong to a server, not to the ledger, so only the mirror's address book has them.
-        let node = |(node_id, account)| pb::NodeAddress {
-            node_id,
+        let node = |account| pb::NodeAddress {
+            node_id: node_id(account),
             node_account_id: id(account),
             ..Default::default()
         };
         pb::NodeAddressBook {
-            node_address: (0..).zip(NODES).map(node).collect(),
+            node_address: settings.nodes().map(node).collect(),
         }
         .encode_to_vec()
     } else {
@@ -77,7 +79,7 @@ fn system_file(num: Num) -> Option<File> {
         num,
         contents,
         keys: vec![SYSTEM_KEY.clone()],
-        expiry: fees::RATE_EXPIRY,
+        expiry: RATE_EXPIRY,
         ..File::default()
     })
 }

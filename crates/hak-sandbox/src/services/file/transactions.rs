@@ -1,4 +1,4 @@
-use crate::handling::{Operation, Price, Signers, Tx, rules};
+use crate::handling::{Operation, Signers, Tx, rules};
 use crate::ledger::file::File;
 use crate::ledger::ids::{EntityId, Num, id};
 use crate::ledger::keys;
@@ -6,7 +6,6 @@ use crate::ledger::{LAST_SYSTEM_ENTITY, Outcome, Status, ensure};
 use crate::pb;
 use crate::store::State;
 
-const WRITE_PRICE: Price = Price::cents(5);
 const MAX_FILE_BYTES: usize = 1 << 20;
 
 impl Operation for pb::FileCreateTransactionBody {
@@ -15,10 +14,6 @@ impl Operation for pb::FileCreateTransactionBody {
             self.expiration_time.is_some(),
             Status::InvalidExpirationTime,
         )
-    }
-
-    fn price(&self, _: &State) -> Price {
-        WRITE_PRICE
     }
 
     fn signers(&self, signers: &mut Signers) -> Outcome {
@@ -49,10 +44,6 @@ impl Operation for pb::FileAppendTransactionBody {
         check_target(&self.file_id, Status::AuthorizationFailed)
     }
 
-    fn price(&self, _: &State) -> Price {
-        WRITE_PRICE
-    }
-
     fn subject(&self, _: &State) -> Option<Num> {
         self.file_id.num()
     }
@@ -77,10 +68,6 @@ impl Operation for pb::FileAppendTransactionBody {
 impl Operation for pb::FileUpdateTransactionBody {
     fn check(&self) -> Outcome {
         check_target(&self.file_id, Status::AuthorizationFailed)
-    }
-
-    fn price(&self, _: &State) -> Price {
-        WRITE_PRICE
     }
 
     fn subject(&self, _: &State) -> Option<Num> {
@@ -131,10 +118,6 @@ impl Operation for pb::FileUpdateTransactionBody {
 impl Operation for pb::FileDeleteTransactionBody {
     fn check(&self) -> Outcome {
         check_target(&self.file_id, Status::EntityNotAllowedToDelete)
-    }
-
-    fn price(&self, _: &State) -> Price {
-        Price::milli_usd(7)
     }
 
     fn subject(&self, _: &State) -> Option<Num> {

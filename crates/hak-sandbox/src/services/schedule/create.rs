@@ -2,14 +2,13 @@ use prost::Message;
 use sha2::{Digest, Sha256};
 
 use super::execution::{endorse, scheduled_body};
-use crate::handling::{Operation, Price, Signers, Tx, rules};
+use crate::handling::{Operation, Signers, Tx, rules};
 use crate::ledger::ids::id;
 use crate::ledger::keys;
 use crate::ledger::schedule::{BY_CONTENT, Schedule, WAITING};
 use crate::ledger::time::SECOND;
 use crate::ledger::{Outcome, Status, ensure};
-use crate::pb::{self, schedulable_transaction_body::Data};
-use crate::store::State;
+use crate::pb;
 
 const DEFAULT_LIFETIME_SECONDS: i64 = 1800;
 /// 62 days.
@@ -25,18 +24,6 @@ impl Operation for pb::ScheduleCreateTransactionBody {
             !self.wait_for_expiry || self.expiration_time.is_some(),
             Status::MissingExpiryTime,
         )
-    }
-
-    fn price(&self, _: &State) -> Price {
-        let data = self
-            .scheduled_transaction_body
-            .as_ref()
-            .and_then(|body| body.data.as_ref());
-        Price::cents(if matches!(data, Some(Data::ContractCall(_))) {
-            10
-        } else {
-            1
-        })
     }
 
     fn signers(&self, signers: &mut Signers) -> Outcome {

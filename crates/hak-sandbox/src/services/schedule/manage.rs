@@ -1,7 +1,7 @@
 //! Signing, deleting and describing a schedule.
 
 use super::execution::endorse;
-use crate::handling::{Asked, Operation, Price, Question, Signers, Tx};
+use crate::handling::{Asked, Operation, Question, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num, id};
 use crate::ledger::schedule::{SCHEDULES, Schedule};
 use crate::ledger::time::{at_second, timestamp};
@@ -12,10 +12,6 @@ use crate::store::State;
 impl Operation for pb::ScheduleSignTransactionBody {
     fn check(&self) -> Outcome {
         ensure(self.schedule_id.is_some(), Status::InvalidScheduleId)
-    }
-
-    fn price(&self, _: &State) -> Price {
-        Price::cents(1)
     }
 
     fn subject(&self, _: &State) -> Option<Num> {
@@ -32,10 +28,6 @@ impl Operation for pb::ScheduleSignTransactionBody {
 impl Operation for pb::ScheduleDeleteTransactionBody {
     fn check(&self) -> Outcome {
         ensure(self.schedule_id.is_some(), Status::InvalidScheduleId)
-    }
-
-    fn price(&self, _: &State) -> Price {
-        Price::milli_usd(5)
     }
 
     fn subject(&self, _: &State) -> Option<Num> {

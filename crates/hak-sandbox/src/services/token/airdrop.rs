@@ -1,17 +1,15 @@
 //! An airdrop is a transfer to those who can take it now, and a pending offer to the rest.
 
 use super::pending::Pending;
-use crate::handling::{Operation, Price, Signer, Signers, Tx, rules};
+use crate::handling::{Operation, Signer, Signers, Tx, rules};
 use crate::ledger::ids::Num;
 use crate::ledger::token::Token;
 use crate::ledger::{Outcome, Status, ensure};
 use crate::pb;
+use crate::pricing::Surcharge;
 use crate::services::transfer::custom_fees::{self, Charge};
-use crate::services::transfer::{self, ASSOCIATION_PRICE, Plan, TokenPlan};
+use crate::services::transfer::{self, Plan, TokenPlan};
 use crate::store::State;
-
-/// For each receiver who is not associated, or for whom it waits.
-const PRICE: Price = Price::cents(5);
 
 impl Operation for pb::TokenAirdropTransactionBody {
     fn check(&self) -> Outcome {
@@ -36,10 +34,6 @@ impl Operation for pb::TokenAirdropTransactionBody {
             ensure(!by_allowance, Status::NotSupported)?;
         }
         transfer::check_token_lists(&self.token_transfers)
-    }
-
-    fn price(&self, state: &State) -> Price {
-        transfer::price(state, &self.token_transfers)
     }
 
     fn signers(&self, signers: &mut Signers) -> Outcome {
@@ -94,7 +88,7 @@ fn waits_for(tx: &mut Tx, receiver: Num, token: &Token) -> Outcome<bool> {
     let is_associated = tx.state.holding(receiver, token.num).is_ok();
     let consents = !account.receiver_sig_required || Signer::of(&account).has_signed(tx.signatures);
     if !(is_associated && consents) {
-        tx.surcharge(PRICE)?;
+        tx.surcharge(Surcharge::Airdrop)?;
     }
     Ok(!(consents && (is_associated || account.has_free_association())))
 }
@@ -164,7 +158,7 @@ fn offer(tx: &mut Tx, pending: Pending, amount: i64) -> Outcome {
         Status::PendingNftAirdropAlreadyExists,
     )?;
     if earlier.is_none() {
-        tx.surcharge(ASSOCIATION_PRICE)?;
+        tx.surcharge(Surcharge::Association)?;
     }
     let total = earlier
         .unwrap_or(0)

@@ -1,10 +1,9 @@
 use super::save;
-use crate::handling::{Operation, Price, Signers, Tx, rules};
+use crate::handling::{Operation, Signers, Tx, rules};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::token::{HOLDERS, HOLDINGS, Holding, NFTS_BY_OWNER, Token};
 use crate::ledger::{Outcome, Status, ensure};
 use crate::pb;
-use crate::services::transfer::ASSOCIATION_PRICE;
 use crate::store::State;
 
 fn check(account: &Option<pb::AccountId>, tokens: &[pb::TokenId]) -> Outcome {
@@ -19,10 +18,6 @@ fn check(account: &Option<pb::AccountId>, tokens: &[pb::TokenId]) -> Outcome {
 impl Operation for pb::TokenAssociateTransactionBody {
     fn check(&self) -> Outcome {
         check(&self.account, &self.tokens)
-    }
-
-    fn price(&self, _: &State) -> Price {
-        ASSOCIATION_PRICE.each(self.tokens.len())
     }
 
     fn subject(&self, state: &State) -> Option<Num> {
@@ -57,10 +52,6 @@ impl Operation for pb::TokenAssociateTransactionBody {
 impl Operation for pb::TokenDissociateTransactionBody {
     fn check(&self) -> Outcome {
         check(&self.account, &self.tokens)
-    }
-
-    fn price(&self, _: &State) -> Price {
-        ASSOCIATION_PRICE
     }
 
     fn subject(&self, state: &State) -> Option<Num> {

@@ -1,6 +1,6 @@
 use super::roles::{Keys, Role};
 use super::{check_metadata, fee_schedule, save};
-use crate::handling::{Operation, Price, Signers, Tx, rules};
+use crate::handling::{Operation, Signers, Tx, rules};
 use crate::ledger::account::DEFAULT_AUTO_RENEW;
 use crate::ledger::ids::{EntityId, id};
 use crate::ledger::keys;
@@ -8,7 +8,6 @@ use crate::ledger::time::SECOND;
 use crate::ledger::token::{Holding, Token};
 use crate::ledger::{Outcome, Status, ensure};
 use crate::pb::{self, TokenSupplyType, TokenType};
-use crate::store::State;
 
 impl Operation for pb::TokenCreateTransactionBody {
     fn check(&self) -> Outcome {
@@ -45,14 +44,6 @@ impl Operation for pb::TokenCreateTransactionBody {
             !self.freeze_default || self.freeze_key.is_some(),
             Status::TokenHasNoFreezeKey,
         )
-    }
-
-    fn price(&self, _: &State) -> Price {
-        Price::cents(if self.custom_fees.is_empty() {
-            100
-        } else {
-            200
-        })
     }
 
     fn signers(&self, signers: &mut Signers) -> Outcome {

@@ -1,8 +1,8 @@
 //! Setting a token's custom fees. Charging them is in `services::transfer`.
 
 use super::roles::Role;
-use super::{PRICE, names_token, save};
-use crate::handling::{Operation, Price, Signers, Tx};
+use super::{names_token, save};
+use crate::handling::{Operation, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num, id};
 use crate::ledger::token::Token;
 use crate::ledger::{Outcome, Status, ensure};
@@ -131,10 +131,6 @@ fn positive(fraction: Option<pb::Fraction>) -> Outcome<pb::Fraction> {
 impl Operation for pb::TokenFeeScheduleUpdateTransactionBody {
     fn check(&self) -> Outcome {
         names_token(&self.token_id)
-    }
-
-    fn price(&self, _: &State) -> Price {
-        PRICE
     }
 
     fn subject(&self, _: &State) -> Option<Num> {

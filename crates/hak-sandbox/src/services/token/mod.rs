@@ -12,13 +12,11 @@ mod supply;
 mod switches;
 mod update;
 
-use crate::handling::{Price, Tx, rules};
+use crate::handling::{Tx, rules};
 use crate::ledger::token::{TOKENS, Token};
 use crate::ledger::{Outcome, Status, ensure};
 use crate::pb;
 
-/// Of most token operations.
-const PRICE: Price = Price::milli_usd(1);
 /// Of serials, pending airdrops or rejections in one transaction.
 const MAX_BATCH: usize = 10;
 

@@ -2,8 +2,8 @@
 
 use prost::Message;
 
-use super::{MAX_BATCH, PRICE};
-use crate::handling::{Operation, Price, Signers, Tx, rules};
+use super::MAX_BATCH;
+use crate::handling::{Operation, Signers, Tx, rules};
 use crate::ledger::ids::{Num, id};
 use crate::ledger::token::{AIRDROPS, AIRDROPS_BY_RECEIVER, Airdrop};
 use crate::ledger::{Outcome, Status, ensure};
@@ -128,10 +128,6 @@ impl Operation for pb::TokenClaimAirdropTransactionBody {
         check(&self.pending_airdrops)
     }
 
-    fn price(&self, _: &State) -> Price {
-        PRICE
-    }
-
     fn signers(&self, signers: &mut Signers) -> Outcome {
         self.pending_airdrops
             .iter()
@@ -176,10 +172,6 @@ impl Operation for pb::TokenClaimAirdropTransactionBody {
 impl Operation for pb::TokenCancelAirdropTransactionBody {
     fn check(&self) -> Outcome {
         check(&self.pending_airdrops)
-    }
-
-    fn price(&self, _: &State) -> Price {
-        PRICE
     }
 
     fn signers(&self, signers: &mut Signers) -> Outcome {

@@ -2,8 +2,8 @@
 
 use prost::Message;
 
-use super::{MAX_BATCH, PRICE};
-use crate::handling::{Operation, Price, Signers, Tx, rules};
+use super::MAX_BATCH;
+use crate::handling::{Operation, Signers, Tx, rules};
 use crate::ledger::ids::Num;
 use crate::ledger::{Outcome, Status, ensure};
 use crate::pb::{self, token_reference::TokenIdentifier};
@@ -28,10 +28,6 @@ impl Operation for pb::TokenRejectTransactionBody {
                 }
                 None => Err(Status::InvalidTransactionBody),
             })
-    }
-
-    fn price(&self, _: &State) -> Price {
-        PRICE
     }
 
     fn subject(&self, state: &State) -> Option<Num> {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::roles::Role;
-use super::{MAX_BATCH, PRICE, check_metadata, names_token, save};
-use crate::handling::{Operation, Price, Signers, Tx};
+use super::{MAX_BATCH, check_metadata, names_token, save};
+use crate::handling::{Operation, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::token::{NFTS, Nft, Token};
 use crate::ledger::{Outcome, Status, ensure};
@@ -82,13 +82,6 @@ impl Operation for pb::TokenMintTransactionBody {
         )
     }
 
-    fn price(&self, _: &State) -> Price {
-        match self.metadata.len() {
-            0 => PRICE,
-            nfts => Price::cents(2).each(nfts.min(MAX_BATCH)),
-        }
-    }
-
     fn subject(&self, _: &State) -> Option<Num> {
         self.token.num()
     }
@@ -138,10 +131,6 @@ impl Operation for pb::TokenBurnTransactionBody {
             Status::InvalidTokenBurnAmount,
         )?;
         check_serials(&self.serial_numbers)
-    }
-
-    fn price(&self, _: &State) -> Price {
-        PRICE
     }
 
     fn subject(&self, _: &State) -> Option<Num> {
@@ -194,10 +183,6 @@ impl Operation for pb::TokenWipeAccountTransactionBody {
             Status::InvalidWipingAmount,
         )?;
         check_serials(&self.serial_numbers)
-    }
-
-    fn price(&self, _: &State) -> Price {
-        PRICE
     }
 
     fn subject(&self, _: &State) -> Option<Num> {

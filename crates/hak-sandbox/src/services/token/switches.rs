@@ -1,8 +1,8 @@
 //! The operations in which one role's key flips one flag: delete, pause, freeze and KYC.
 
 use super::roles::Role;
-use super::{PRICE, names_token, save};
-use crate::handling::{Operation, Price, Signers, Tx};
+use super::{names_token, save};
+use crate::handling::{Operation, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::token::{HOLDINGS, Holding, Token};
 use crate::ledger::{Outcome, Status, ensure};
@@ -14,10 +14,6 @@ macro_rules! token_switches {
         impl Operation for pb::$body {
             fn check(&self) -> Outcome {
                 names_token(&self.token)
-            }
-
-            fn price(&self, _: &State) -> Price {
-                PRICE
             }
 
             fn subject(&self, _: &State) -> Option<Num> {
@@ -49,10 +45,6 @@ macro_rules! holding_switches {
             fn check(&self) -> Outcome {
                 names_token(&self.token)?;
                 ensure(self.account.is_some(), Status::InvalidAccountId)
-            }
-
-            fn price(&self, _: &State) -> Price {
-                PRICE
             }
 
             fn subject(&self, state: &State) -> Option<Num> {

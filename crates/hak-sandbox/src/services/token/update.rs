@@ -1,6 +1,6 @@
 use super::roles::{Keys, Role};
-use super::{MAX_BATCH, PRICE, check_metadata, names_token, save};
-use crate::handling::{Operation, Price, Signer, Signers, Tx, rules};
+use super::{MAX_BATCH, check_metadata, names_token, save};
+use crate::handling::{Operation, Signer, Signers, Tx, rules};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::keys;
 use crate::ledger::token::{HOLDINGS, Holding, NFTS, NFTS_BY_OWNER, Nft, Token};
@@ -15,10 +15,6 @@ impl Operation for pb::TokenUpdateTransactionBody {
             let is_valid = |key| keys::is_removal(key) || keys::is_valid(key);
             ensure(self.key(role).as_ref().is_none_or(is_valid), role.invalid())
         })
-    }
-
-    fn price(&self, _: &State) -> Price {
-        PRICE
     }
 
     fn subject(&self, _: &State) -> Option<Num> {
@@ -178,10 +174,6 @@ impl Operation for pb::TokenUpdateNftsTransactionBody {
             !self.serial_numbers.is_empty(),
             Status::MissingSerialNumbers,
         )
-    }
-
-    fn price(&self, _: &State) -> Price {
-        PRICE.each(self.serial_numbers.len())
     }
 
     fn subject(&self, _: &State) -> Option<Num> {

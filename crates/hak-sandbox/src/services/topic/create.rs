@@ -1,20 +1,15 @@
 use super::{fees, role_key, running_hash};
-use crate::handling::{Operation, Price, Signers, Tx, rules};
+use crate::handling::{Operation, Signers, Tx, rules};
 use crate::ledger::ids::id;
 use crate::ledger::keys;
 use crate::ledger::time::SECOND;
 use crate::ledger::topic::Topic;
 use crate::ledger::{Outcome, Status, ensure};
 use crate::pb;
-use crate::store::State;
 
 impl Operation for pb::ConsensusCreateTopicTransactionBody {
     fn check(&self) -> Outcome {
         fees::check_exempt_keys(&self.fee_exempt_key_list)
-    }
-
-    fn price(&self, _: &State) -> Price {
-        Price::cents(if self.custom_fees.is_empty() { 1 } else { 200 })
     }
 
     fn signers(&self, signers: &mut Signers) -> Outcome {

@@ -1,4 +1,4 @@
-use crate::handling::{Operation, Price, Signers, Tx};
+use crate::handling::{Operation, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::topic::Topic;
 use crate::ledger::{Outcome, Status, ensure};
@@ -8,10 +8,6 @@ use crate::store::State;
 impl Operation for pb::ConsensusDeleteTopicTransactionBody {
     fn check(&self) -> Outcome {
         ensure(self.topic_id.is_some(), Status::InvalidTopicId)
-    }
-
-    fn price(&self, _: &State) -> Price {
-        Price::milli_usd(5)
     }
 
     fn subject(&self, _: &State) -> Option<Num> {

@@ -1,5 +1,5 @@
 use super::{fees, running_hash};
-use crate::handling::{Operation, Price, Signers, Tx};
+use crate::handling::{Operation, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::{Outcome, Status, ensure};
 use crate::pb;
@@ -11,17 +11,6 @@ impl Operation for pb::ConsensusSubmitMessageTransactionBody {
     fn check(&self) -> Outcome {
         ensure(self.topic_id.is_some(), Status::InvalidTopicId)?;
         ensure(!self.message.is_empty(), Status::InvalidTopicMessage)
-    }
-
-    fn price(&self, state: &State) -> Price {
-        let is_paid = state
-            .live_topic(&self.topic_id)
-            .is_ok_and(|topic| !topic.custom_fees.is_empty());
-        if is_paid {
-            Price::cents(5)
-        } else {
-            Price::micro_usd(800)
-        }
     }
 
     fn subject(&self, _: &State) -> Option<Num> {

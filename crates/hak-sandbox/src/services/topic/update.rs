@@ -1,5 +1,5 @@
 use super::{fees, role_key};
-use crate::handling::{Operation, Price, Signers, Tx, rules};
+use crate::handling::{Operation, Signers, Tx, rules};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::topic::Topic;
 use crate::ledger::{Outcome, Status, ensure};
@@ -14,10 +14,6 @@ impl Operation for Update {
         self.fee_exempt_key_list
             .iter()
             .try_for_each(|list| fees::check_exempt_keys(&list.keys))
-    }
-
-    fn price(&self, _: &State) -> Price {
-        Price::micro_usd(220)
     }
 
     fn subject(&self, _: &State) -> Option<Num> {

@@ -1,12 +1,11 @@
 //! The only code that changes a token balance or an NFT's owner, so the record always agrees.
 
-use crate::handling::{Price, Tx};
+use crate::handling::Tx;
 use crate::ledger::ids::{Num, id};
 use crate::ledger::token::{HOLDINGS, Holding, NFTS, Token};
 use crate::ledger::{Outcome, Status, ensure};
 use crate::pb;
-
-pub(crate) const ASSOCIATION_PRICE: Price = Price::cents(5);
+use crate::pricing::Surcharge;
 
 impl Tx<'_> {
     /// Changes a fungible balance. The caller keeps the sum equal to the change in supply.
@@ -87,7 +86,7 @@ impl Tx<'_> {
                 ..token.new_holding(self.now)
             },
         );
-        self.surcharge(ASSOCIATION_PRICE)
+        self.surcharge(Surcharge::Association)
     }
 
     /// Makes an association that the account did not ask for, and lists it in the record.

@@ -6,33 +6,18 @@ pub(crate) mod custom_fees;
 mod lists;
 mod plan;
 
-pub(crate) use balances::ASSOCIATION_PRICE;
 pub(crate) use lists::{check_token_lists, token_list_signers};
 pub(crate) use plan::{Adjustment, Plan, TokenPlan};
 
-use crate::handling::{Operation, Price, Signers, Tx};
+use crate::handling::{Operation, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::{Outcome, Status};
 use crate::pb;
-use crate::store::State;
 
 fn hbar_entries(body: &pb::CryptoTransferTransactionBody) -> &[pb::AccountAmount] {
     body.transfers
         .as_ref()
         .map_or(&[], |list| &list.account_amounts)
-}
-
-pub(crate) fn price(state: &State, lists: &[pb::TokenTransferList]) -> Price {
-    let has_fees = |list: &pb::TokenTransferList| {
-        state
-            .token(&list.token)
-            .is_ok_and(|token| !token.custom_fees.is_empty())
-    };
-    match lists {
-        [] => Price::BASE,
-        lists if lists.iter().any(has_fees) => Price::milli_usd(2),
-        _ => Price::milli_usd(1),
-    }
 }
 
 impl Operation for pb::CryptoTransferTransactionBody {
@@ -41,11 +26,7 @@ impl Operation for pb::CryptoTransferTransactionBody {
         check_token_lists(&self.token_transfers)
     }
 
-    fn price(&self, state: &State) -> Price {
-        price(state, &self.token_transfers)
-    }
-
-    fn payer_outlay(&self, payer: Num) -> i64 {
+    fn payer_outlay(&self, payer: Num, _: i64) -> i64 {
         let own = hbar_entries(self)
             .iter()
             .filter(|entry| entry.account_id.num() == Some(payer));
