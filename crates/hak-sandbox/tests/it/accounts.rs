@@ -239,3 +239,20 @@ fn staking_to_a_node_starts_a_period_at_midnight() {
     );
     assert!(network.get("accounts/1002")["stake_period_start"].is_null());
 }
+
+#[test]
+fn only_an_address_from_another_key_needs_its_own_signature() {
+    let network = Network::new();
+    for (owner, address, signers, end) in [
+        (2000, 2000, &[][..], SUCCESS),
+        (2000, 2001, &[], Receipt(Status::InvalidSignature)),
+        (2000, 2001, &[2001], SUCCESS),
+    ] {
+        let body = pb::CryptoCreateTransactionBody {
+            key: key(owner),
+            alias: Secret(address).address(),
+            ..plain_account()
+        };
+        assert_eq!(network.run(Data::CryptoCreateAccount(body), signers), end);
+    }
+}

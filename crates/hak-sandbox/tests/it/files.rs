@@ -34,14 +34,14 @@ fn delete(file_id: Option<pb::FileId>) -> Data {
     Data::FileDelete(pb::FileDeleteTransactionBody { file_id })
 }
 
-fn numbered(file_num: i64) -> Option<pb::FileId> {
+pub(crate) fn numbered(file_num: i64) -> Option<pb::FileId> {
     Some(pb::FileId {
         file_num,
         ..Default::default()
     })
 }
 
-fn contents(network: &Network, file_id: Option<pb::FileId>) -> Result<Vec<u8>, Status> {
+pub(crate) fn contents(network: &Network, file_id: Option<pb::FileId>) -> Result<Vec<u8>, Status> {
     let query = pb::FileGetContentsQuery {
         header: network.free_header(),
         file_id,

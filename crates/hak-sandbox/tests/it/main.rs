@@ -8,11 +8,14 @@
 
 mod accounts;
 mod airdrops;
+mod connections;
 mod contracts;
 mod controls;
 mod custom_fees;
+mod fees;
 mod files;
 mod grpc;
+mod like_mainnet;
 mod mirror;
 mod network;
 mod official_kit;

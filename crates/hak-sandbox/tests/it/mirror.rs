@@ -152,3 +152,65 @@ fn errors_have_the_mirror_nodes_status_and_body() {
         );
     }
 }
+
+#[test]
+fn an_accounts_history_from_a_time_pages_through_children_and_scheduled_runs() {
+    let network = Network::new();
+    network.ok(pay(OPERATOR, ALICE, 1), &[]);
+    let start = network
+        .ok(pay(ALICE, BOB, 1), &[ALICE])
+        .consensus_timestamp
+        .unwrap();
+    network.ok(pay_new_addresses(1, 1), &[]);
+    network.send(&network.body(BOB, pay(BOB, CAROL, 1)), &[]);
+    network.ok(Data::ScheduleCreate(schedule(pay(OPERATOR, BOB, 1))), &[]);
+    let route = format!(
+        "transactions?account.id=0.0.1002&timestamp=gte:{}.{:09}&order=asc&limit=2",
+        start.seconds, start.nanos
+    );
+    let rows = network.all(&route, "transactions");
+    let describe = |row: &serde_json::Value| {
+        format!(
+            "{} {} {}",
+            row["name"].as_str().unwrap(),
+            row["nonce"],
+            row["scheduled"]
+        )
+    };
+    assert_eq!(
+        rows.iter().map(describe).collect::<Vec<_>>(),
+        [
+            "CRYPTOTRANSFER 0 false",
+            "CRYPTOCREATEACCOUNT 1 false",
+            "CRYPTOTRANSFER 0 false",
+            "SCHEDULECREATE 0 false",
+            "CRYPTOTRANSFER 0 true",
+        ]
+    );
+}
+
+#[test]
+fn accounts_and_a_tokens_holders_page_through_a_range_of_numbers() {
+    let network = Network::new();
+    let num = network.new_token(fungible());
+    for holder in [ALICE, BOB, CAROL] {
+        network.ok(give(num, OPERATOR, holder, 1), &[]);
+    }
+    let listed = |route: &str, field| {
+        let range = "account.id=gte:0.0.1003&account.id=lte:0.0.1005&limit=1";
+        let rows = network.all(&format!("{route}{range}"), field);
+        rows.iter()
+            .map(|row| row["account"].clone())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        listed("accounts?", "accounts"),
+        ["0.0.1003", "0.0.1004", "0.0.1005"]
+    );
+    let holders = format!("tokens/0.0.{num}/balances?");
+    assert_eq!(listed(&holders, "balances"), ["0.0.1004", "0.0.1003"]);
+    assert_eq!(
+        listed(&(holders + "order=asc&"), "balances"),
+        ["0.0.1003", "0.0.1004"]
+    );
+}

@@ -228,3 +228,37 @@ fn malformed_requests_get_400_and_unknown_things_404() {
         );
     }
 }
+
+#[test]
+fn a_simulation_fails_with_hederas_names() {
+    let network = Network::new();
+    let probe = deploy(&network, probe(1));
+    let stranger = json!(Address::repeat_byte(7).to_string());
+    for (field, value, name) in [
+        ("from", stranger.clone(), "PAYER_ACCOUNT_NOT_FOUND"),
+        ("to", stranger, "INVALID_CONTRACT_ID"),
+        ("gas", json!(21_000), "INSUFFICIENT_GAS"),
+    ] {
+        let mut asked = request(long_zero(probe), &store(2));
+        asked[field] = value;
+        let (status, reply) = simulate(&network, &asked);
+        assert_eq!(status, 400);
+        assert_eq!(reply["_status"]["messages"][0]["message"], name);
+    }
+}
+
+#[test]
+fn congestion_multiplies_gas_beyond_the_maximum_fee_and_the_mirrors_price() {
+    let network = Network::new();
+    let probe = deploy(&network, probe(1));
+    network.sandbox.set_congestion(25).unwrap();
+    let before = network.balance(OPERATOR);
+    let mut body = network.body(OPERATOR, call(probe, &store(2), 0));
+    body.transaction_fee = 83_333;
+    assert_eq!(network.send(&body, &[]), SUCCESS);
+    let result = &network.get("contracts/results")["results"][0];
+    let gas = result["gas_used"].as_i64().unwrap();
+    assert_eq!(network.balance(OPERATOR), before - 83_333 - gas * 71 * 25);
+    assert_eq!(result["gas_price"], format!("{:#x}", 71 * 25));
+    assert_eq!(network.get("network/fees")["fees"][0]["gas"], 71);
+}

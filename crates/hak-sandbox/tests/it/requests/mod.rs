@@ -373,3 +373,14 @@ pub(crate) fn sign_schedule(schedule_num: i64) -> Data {
         }),
     })
 }
+
+/// So many tinybars to each of so many EVM addresses that no account has at genesis.
+pub(crate) fn pay_new_addresses(tinybars: i64, count: u8) -> Data {
+    let mut entries = amounts(&[(OPERATOR, -tinybars * i64::from(count))]);
+    entries.extend((1..=count).map(|byte| pb::AccountAmount {
+        account_id: alias(vec![byte; 20]),
+        amount: tinybars,
+        ..Default::default()
+    }));
+    Data::CryptoTransfer(hbar_transfer(entries))
+}
