@@ -224,6 +224,12 @@ fn new_accounts_cost_beyond_the_maximum_and_a_fourth_is_too_many() {
         loss(&network, &body, &[]),
         (SUCCESS, 150_300 * MICRO_USD + 3)
     );
+    let rows = network.get("transactions?limit=4");
+    let charged = [0, 1, 2, 3].map(|row| rows["transactions"][row]["charged_tx_fee"].clone());
+    assert_eq!(
+        charged,
+        [300, 50_000, 50_000, 50_000].map(|price| price * MICRO_USD)
+    );
 }
 
 #[test]

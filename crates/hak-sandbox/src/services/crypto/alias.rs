@@ -21,7 +21,6 @@ pub(crate) fn create_for_alias(tx: &mut Tx, alias: &[u8]) -> Outcome<Num> {
         tx.draft.preceding.len() < MAX_PRECEDING,
         Status::MaxChildRecordsExceeded,
     )?;
-    tx.surcharge(Surcharge::NewAccount)?;
 
     let account = Account {
         alias: alias.to_vec(),
@@ -30,7 +29,11 @@ pub(crate) fn create_for_alias(tx: &mut Tx, alias: &[u8]) -> Outcome<Num> {
     };
     tx.state.add_account(&account);
 
-    let mut draft = child_draft(account.num);
+    // The fee goes in the child's record, and not in its parent's.
+    let parent = std::mem::replace(&mut tx.draft, child_draft(account.num));
+    let paid = tx.surcharge(Surcharge::NewAccount);
+    let mut draft = std::mem::replace(&mut tx.draft, parent);
+    paid?;
     draft.record.evm_address = account
         .key
         .as_ref()
