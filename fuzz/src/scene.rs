@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, LazyLock, Mutex};
 
-use hedera_agent_kit::sandbox::{self, OPERATOR, SnapshotId};
 use hedera_agent_kit::proto;
+use hedera_agent_kit::sandbox::{self, OPERATOR, SnapshotId};
 use hedera_agent_kit::serde_json::{Value, json};
 use hedera_agent_kit::testing::TestKit;
 use hedera_agent_kit::{

@@ -150,9 +150,17 @@ impl Settings {
 
     fn remote_network(&self) -> Result<Network> {
         let mut network = Network::named(&self.network)?;
-        if !self.nodes.is_empty() {
-            network = network.with_nodes(self.nodes.clone())?;
+        if self.allow_plaintext {
+            network = network.allow_plaintext();
         }
+        network = match &self.nodes {
+            Some(nodes) => network.with_nodes(nodes.clone())?,
+            None => network.discover_nodes(),
+        };
+        let network = self
+            .mirror_rate
+            .into_iter()
+            .fold(network, Network::with_mirror_rate);
         self.mirror_url
             .iter()
             .try_fold(network, |network, url| network.with_mirror_url(url))

@@ -73,6 +73,12 @@ export interface Options {
   repeatWindowMs?: number;
   /** The mirror node, if it is not the client's. */
   mirrorUrl?: string;
+  /** How many requests a second the mirror node allows; by default the public one's 50. */
+  mirrorRate?: number;
+  /** Take a private network's nodes from its mirror node, as is done on a public one, and not from the client. */
+  discoverNodes?: boolean;
+  /** Reach the client's nodes on other machines without TLS. Anyone on the way can then have a payment made twice. */
+  allowPlaintext?: boolean;
   /** How long JavaScript code may take at one stage before the call is stopped; by default 30,000. */
   timeoutMs?: number;
   /** The only tools to offer. An empty list offers none. */

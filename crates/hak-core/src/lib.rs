@@ -28,9 +28,9 @@ mod toolkit;
 mod wire;
 
 pub use async_trait::async_trait;
-use hak_types::clock;
 /// Hedera's protobuf messages. A `TransactionBody` and its `Data` are [`IntoPlan`].
 pub use hak_proto::services as proto;
+use hak_types::clock;
 pub use hak_types::{Clock, Error, Result, codes, store};
 pub use {jiff, schemars, serde_json};
 

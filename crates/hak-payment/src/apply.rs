@@ -129,7 +129,7 @@ impl Transition {
         Ok(())
     }
 
-    /// Adds a plan, or brings the costs of its unreserved steps up to date.
+    /// Adds a plan, or brings the fees and costs of its unreserved steps up to date.
     fn add(&mut self, plan: &JudgedPlan) -> Applied {
         let payment = &mut self.payment;
         if payment.plan(plan.number).next().is_none() {
@@ -150,8 +150,10 @@ impl Transition {
             };
             (payment.steps).extend(plan.transactions.iter().cloned().map(step));
         }
-        let known = payment.plan(plan.number).map(|it| &it.transaction.digest);
-        if !known.eq(plan.transactions.iter().map(|it| &it.digest)) {
+        let known = payment
+            .plan(plan.number)
+            .map(|it| it.transaction.first_digest());
+        if !known.eq(plan.transactions.iter().map(|it| it.first_digest())) {
             return Err(Rejected::DifferentPlan);
         }
         let steps = payment.steps.iter_mut().filter(|it| it.plan == plan.number);

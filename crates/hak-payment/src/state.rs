@@ -160,6 +160,12 @@ pub struct Transaction {
     pub body: String,
     /// A digest of the body, taken when it was judged. Nothing else is signed.
     pub digest: String,
+    /// The digest that it first had, if its maximum fee has since been raised.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repriced_from: Option<String>,
+    /// Whether its tool chose its maximum fee, which is then never raised.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_fixed_fee: bool,
     /// Whether it may run beside the others of its plan, whatever becomes of them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub independent: bool,
@@ -180,6 +186,13 @@ pub struct Transaction {
     /// The part of its fee, in tinybars, that a schedule charges only when it runs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub deferred_fee: u128,
+}
+
+impl Transaction {
+    /// The digest by which it is known in its plan, whatever its maximum fee.
+    pub fn first_digest(&self) -> &str {
+        self.repriced_from.as_deref().unwrap_or(&self.digest)
+    }
 }
 
 /// One amount of one asset to one recipient.

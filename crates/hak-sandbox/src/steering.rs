@@ -18,7 +18,7 @@ impl Sandbox {
         self.session(|session| session.set_prices(percent))?
     }
 
-    /// Multiplies the price of gas in transactions by 1 to 1,000. The mirror's
+    /// Multiplies every fee, and the price of gas, by 1 to 1,000. The mirror's
     /// `network/fees` does not show it.
     pub fn set_congestion(&self, multiplier: u32) -> Result<(), Error> {
         self.session(|session| session.set_congestion(multiplier))?

@@ -114,4 +114,8 @@ impl Mirror for Door {
         );
         Ok(MirrorReply::new(reply.status, reply.body))
     }
+
+    async fn post_protobuf(&self, path: &str, body: &[u8]) -> Result<MirrorReply> {
+        self.request(path, Some(body)).await
+    }
 }

@@ -6,7 +6,7 @@ use super::facts::{Fact, Facts, Want};
 use super::{Effects, max_fees};
 use crate::network::records;
 use crate::wire::convert::Numbered;
-use crate::wire::{Body, Data, pb};
+use crate::wire::{Body, Data, pb, schedule};
 use crate::{AgentMode, Context, EntityId, ExchangeRate, Needs, Result};
 
 /// Writes caps into bodies that have not been judged yet: the maximum fee and, under
@@ -75,7 +75,50 @@ pub(super) async fn write_fees(
         facts.rate = None;
     } else if needs.fee_ceiling.is_some() {
         let readings = facts.read(bodies, is_needed, cx).await?;
-        max_fees::fit_ceiling(bodies, &readings, earlier, needs, rate);
+        max_fees::fit_ceiling(bodies, &readings, is_for_wallet, earlier, needs, rate);
+    }
+    Ok(())
+}
+
+/// Whether whoever built `body` chose a maximum fee.
+pub(crate) fn has_a_fee(body: &Body) -> bool {
+    fees_in(body) != [0, 0]
+}
+
+/// Its own maximum fee, and that of what it schedules.
+fn fees_in(body: &Body) -> [u64; 2] {
+    let inner = match &body.data {
+        Some(Data::ScheduleCreate(create)) => create.scheduled_transaction_body.as_ref(),
+        _ => None,
+    };
+    [
+        body.transaction_fee,
+        inner.map_or(0, |it| it.transaction_fee),
+    ]
+}
+
+/// Chooses again the maximum fees that `may_rise`, where the price has since used up their margin.
+pub(crate) async fn raise_fees(
+    bodies: &mut [Body],
+    may_rise: &[bool],
+    earlier: &Effects,
+    facts: &mut Facts,
+    needs: &Needs,
+    cx: &Context,
+) -> Result<()> {
+    let mut fresh = bodies.to_vec();
+    for (body, _) in fresh.iter_mut().zip(may_rise).filter(|(_, it)| **it) {
+        body.transaction_fee = 0;
+        if let Some(inner) = schedule::scheduled_mut(&mut body.data) {
+            inner.transaction_fee = 0;
+        }
+    }
+    write_fees(&mut fresh, earlier, facts, needs, cx).await?;
+    for ((body, fresh), may_rise) in bodies.iter_mut().zip(fresh).zip(may_rise) {
+        let mut fees = fees_in(body).into_iter().zip(fees_in(&fresh));
+        if *may_rise && fees.any(|(old, new)| max_fees::falls_short(old, new)) {
+            *body = fresh;
+        }
     }
     Ok(())
 }

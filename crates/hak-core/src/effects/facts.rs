@@ -7,12 +7,13 @@ use alloy_sol_types::{SolCall, sol};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use prost::Message;
 
-use super::{Party, samples};
 use super::read::{self, Reading};
+use super::{Party, samples};
 use crate::network::{AT_ONCE, Priced, not_found, records};
 use crate::wire::{Body, pb};
 use crate::{
-    Address, Context, EntityId, Error, ExchangeRate, MirrorClient, Needs, PublicKey, Result, TransactionId, codes,
+    Address, Context, EntityId, Error, ExchangeRate, MirrorClient, Needs, PublicKey, Result,
+    TransactionId, codes,
 };
 
 const ERC721_INTERFACE: [u8; 4] = [0x80, 0xac, 0x58, 0xcd];
@@ -44,7 +45,12 @@ impl Want {
     pub(super) fn bears_on_fees(self) -> bool {
         matches!(
             self,
-            Self::Alias(_) | Self::Holding(..) | Self::Schedule(_) | Self::Key(_) | Self::Token(_) | Self::Topic(_)
+            Self::Alias(_)
+                | Self::Holding(..)
+                | Self::Schedule(_)
+                | Self::Key(_)
+                | Self::Token(_)
+                | Self::Topic(_)
         )
     }
 }
@@ -127,7 +133,8 @@ impl Facts {
             wants.retain(&is_needed);
             // Boxed, so that a call with nothing to look up does not carry these futures' size.
             if !wants.is_empty() {
-                self.found.extend(Box::pin(fetch_all(wants, cx.mirror())).await?);
+                self.found
+                    .extend(Box::pin(fetch_all(wants, cx.mirror())).await?);
                 continue;
             }
             // Last, as a price depends on the other facts.
@@ -136,7 +143,8 @@ impl Facts {
             if unquoted.is_empty() {
                 return Ok(readings);
             }
-            self.quotes.extend(Box::pin(quote_all(unquoted, self.payer, cx)).await);
+            self.quotes
+                .extend(Box::pin(quote_all(unquoted, self.payer, cx)).await);
         }
     }
 }
@@ -160,10 +168,7 @@ async fn quote_all(
 async fn fetch_all(wants: HashSet<Want>, mirror: &MirrorClient) -> Result<Vec<(Want, Fact)>> {
     let fetches =
         stream::iter(wants).map(|want| async move { Ok((want, fetch(want, mirror).await?)) });
-    fetches
-        .buffer_unordered(AT_ONCE)
-        .try_collect()
-        .await
+    fetches.buffer_unordered(AT_ONCE).try_collect().await
 }
 
 async fn fetch(want: Want, mirror: &MirrorClient) -> Result<Fact> {

@@ -20,6 +20,8 @@ pub(super) struct Offer<'a> {
     price: Price,
     /// What is enough, in tinycents.
     ample: u128,
+    /// Whether the fee is also what bounds gas or surcharges.
+    bounds_more: bool,
 }
 
 impl Offer<'_> {
@@ -44,10 +46,21 @@ pub(super) fn each_offer(
         let mut offer = |fee, price: Price, margin: u128| {
             let ample = price.likely.saturating_mul(margin);
             let ample = ample.max(price.likely.saturating_add(signatures));
-            visit(Offer { fee, price, ample });
+            let fees = reading.effects.fees;
+            let bounds_more = fees.uncapped > 0 || fees.contingent > 0;
+            visit(Offer {
+                fee,
+                price,
+                ample,
+                bounds_more,
+            });
         };
         let price = reading.own_price.unwrap_or_default();
-        let Body { transaction_fee, data, .. } = body;
+        let Body {
+            transaction_fee,
+            data,
+            ..
+        } = body;
         offer(transaction_fee, price, MARGIN);
         if let Some(inner) = schedule::scheduled_mut(data) {
             let price = reading.inner_price.unwrap_or_default();
@@ -61,11 +74,16 @@ pub(super) fn needs_the_rate(offer: &Offer<'_>) -> bool {
     *offer.fee == 0 && ExchangeRate::LOWEST.tinybars(offer.ample) > USUAL_FEE
 }
 
+/// Whether `old` has under a tenth to spare, given what would be chosen now.
+pub(super) fn falls_short(old: u64, now: u64) -> bool {
+    u128::from(old) * MARGIN * 10 < u128::from(now) * 11
+}
+
 /// Chooses a fee that nobody has. If policies count it, one that a tool's author chose is lowered too.
 pub(super) fn choose(mut offer: Offer<'_>, needs: &Needs, rate: ExchangeRate) {
     let ample = rate.tinybars(offer.ample);
     // With no price, it is another account's to pay.
-    let is_tight = needs.lowers_fees() && ample > 0;
+    let is_tight = ample > 0 && (needs.tight_fees || (needs.lowers_fees() && offer.bounds_more));
     match (*offer.fee, is_tight) {
         (0, true) => offer.set(ample),
         (0, false) => offer.set(ample.max(USUAL_FEE)),
@@ -78,6 +96,7 @@ pub(super) fn choose(mut offer: Offer<'_>, needs: &Needs, rate: ExchangeRate) {
 pub(super) fn fit_ceiling(
     bodies: &mut [Body],
     readings: &[Reading],
+    is_for_wallet: bool,
     earlier: &Effects,
     needs: &Needs,
     rate: ExchangeRate,
@@ -87,15 +106,20 @@ pub(super) fn fit_ceiling(
     };
     let room = (ceiling.floor_units(HBAR_DECIMALS)).saturating_sub(earlier.max_fee());
     let fees = readings.iter().map(|reading| reading.effects.max_fee());
-    let most = fees.fold(0, u128::saturating_add);
-    if most <= room {
-        return;
-    }
-    // What is billed beside a fee shrinks with it. Never below the price: it is better that the
-    // policy refuse the call than that the network charge for failing it.
-    each_offer(bodies, readings, false, |mut offer| {
-        let share = u128::from(*offer.fee).saturating_mul(room) / most;
-        if offer.price.likely > 0 {
+    let mut most = fees.fold(0, u128::saturating_add);
+    // First goes what is more than enough.
+    each_offer(bodies, readings, is_for_wallet, |mut offer| {
+        let fee = u128::from(*offer.fee);
+        let spare = fee.saturating_sub(rate.tinybars(offer.ample));
+        let cut = spare.min(most.saturating_sub(room)) * u128::from(offer.price.likely > 0);
+        offer.lower(fee - cut);
+        most -= cut;
+    });
+    // Then each gives its share, and what is billed beside a fee shrinks with it. Never below the
+    // price: it is better that the policy refuse the call than that the network charge for failing it.
+    each_offer(bodies, readings, is_for_wallet, |mut offer| {
+        if most > room && offer.price.likely > 0 {
+            let share = u128::from(*offer.fee).saturating_mul(room) / most;
             offer.lower(share.max(rate.tinybars(offer.price.likely)));
         }
     });

@@ -22,7 +22,7 @@ mod words;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use self::acts::AdminAct;
-pub(crate) use self::caps::write_caps;
+pub(crate) use self::caps::{has_a_fee, raise_fees, write_caps};
 pub use self::effect::{Effect, EffectKind, Quantity, Role, Timing};
 pub(crate) use self::facts::Facts;
 use self::facts::Want;
@@ -70,7 +70,12 @@ struct Fees {
 /// The Effects of each of `bodies`, completed from the mirror node as far as `needs` asks.
 /// A failed look-up is an error. With no needs it asks only what tells a repeat from a new
 /// payment, and does without the answer.
-pub(crate) async fn assess(bodies: &[Body], facts: &mut Facts, needs: &Needs, cx: &Context) -> Result<Vec<Effects>> {
+pub(crate) async fn assess(
+    bodies: &[Body],
+    facts: &mut Facts,
+    needs: &Needs,
+    cx: &Context,
+) -> Result<Vec<Effects>> {
     let is_complete = needs.complete_effects || !needs.contracts.is_empty();
     let is_needed = |want: &Want| is_complete || (needs.fee_estimate && want.bears_on_fees());
     if needs.fee_estimate {
@@ -115,7 +120,9 @@ impl Effects {
         let needs = Needs::default().complete_effects();
         let mut facts = Facts::new(&needs, cx)?;
         caps::write_fees(&mut bodies, &Self::default(), &mut facts, &needs, cx).await?;
-        Ok(Self::combine(&assess(&bodies, &mut facts, &needs, cx).await?))
+        Ok(Self::combine(
+            &assess(&bodies, &mut facts, &needs, cx).await?,
+        ))
     }
 
     /// Each thing that the transactions do, in order. What a schedule or batch holds is among them.

@@ -13,9 +13,10 @@ const CENT: u128 = 10 * MILL;
 const DOLLAR: u128 = 100 * CENT;
 
 pub(super) const GAS: u128 = 852;
-/// The least by which `high_volume` multiplies a price, and the most that it or congestion does.
+/// The least and the most by which `high_volume` multiplies a price, and the most that congestion does.
 pub(super) const HIGH_VOLUME: u128 = 4;
-pub(super) const HIGHEST_MULTIPLIER: u128 = 200;
+pub(super) const HIGHEST_VOLUME: u128 = 200;
+pub(super) const HIGHEST_CONGESTION: u128 = 100;
 
 /// What the price of a body depends on, beside the body.
 #[derive(Clone, Copy, Default)]
@@ -29,7 +30,10 @@ pub(super) fn of(data: &Data, terms: Terms) -> u128 {
     let over = |included: usize, count: usize| count.saturating_sub(included) as u128;
     let each = |price: u128, count: usize| price * count.max(1) as u128;
     let keys = |included, keys: &[&Option<pb::Key>]| {
-        CENT * over(included, keys.iter().copied().flatten().map(plain_keys).sum())
+        CENT * over(
+            included,
+            keys.iter().copied().flatten().map(plain_keys).sum(),
+        )
     };
     let file = |list: &Option<pb::KeyList>, contents: &[u8]| {
         let keys = list.iter().flat_map(|list| &list.keys).map(plain_keys);
@@ -54,8 +58,13 @@ pub(super) fn of(data: &Data, terms: Terms) -> u128 {
         Data::CryptoDeleteAllowance(it) => each(5 * CENT, it.nft_allowances.len()),
         Data::ConsensusCreateTopic(it) => {
             let exempt: usize = it.fee_exempt_key_list.iter().map(plain_keys).sum();
-            let base = if it.custom_fees.is_empty() { CENT } else { 2 * DOLLAR };
-            base + keys(0, &[&it.admin_key, &it.submit_key, &it.fee_schedule_key]) + CENT * exempt as u128
+            let base = if it.custom_fees.is_empty() {
+                CENT
+            } else {
+                2 * DOLLAR
+            };
+            base + keys(0, &[&it.admin_key, &it.submit_key, &it.fee_schedule_key])
+                + CENT * exempt as u128
         }
         Data::ConsensusUpdateTopic(it) => {
             UPDATE + keys(1, &[&it.admin_key, &it.submit_key, &it.fee_schedule_key])
@@ -66,15 +75,27 @@ pub(super) fn of(data: &Data, terms: Terms) -> u128 {
         Data::TokenCreation(it) => {
             let has_fees = !it.custom_fees.is_empty() || it.fee_schedule_key.is_some();
             let all = [
-                &it.admin_key, &it.kyc_key, &it.freeze_key, &it.wipe_key, &it.supply_key,
-                &it.fee_schedule_key, &it.pause_key, &it.metadata_key,
+                &it.admin_key,
+                &it.kyc_key,
+                &it.freeze_key,
+                &it.wipe_key,
+                &it.supply_key,
+                &it.fee_schedule_key,
+                &it.pause_key,
+                &it.metadata_key,
             ];
             DOLLAR * (1 + u128::from(has_fees)) + keys(1, &all)
         }
         Data::TokenUpdate(it) => {
             let all = [
-                &it.admin_key, &it.kyc_key, &it.freeze_key, &it.wipe_key, &it.supply_key,
-                &it.fee_schedule_key, &it.pause_key, &it.metadata_key,
+                &it.admin_key,
+                &it.kyc_key,
+                &it.freeze_key,
+                &it.wipe_key,
+                &it.supply_key,
+                &it.fee_schedule_key,
+                &it.pause_key,
+                &it.metadata_key,
             ];
             MILL + keys(1, &all)
         }
@@ -102,7 +123,11 @@ pub(super) fn of(data: &Data, terms: Terms) -> u128 {
         Data::CryptoDelete(_) | Data::ConsensusDeleteTopic(_) => 5 * MILL,
         Data::FileDelete(_) | Data::ContractDeleteInstance(_) => 7 * MILL,
         Data::ScheduleCreate(it) => {
-            let base = if schedules_a_call(it) { 10 * CENT } else { CENT };
+            let base = if schedules_a_call(it) {
+                10 * CENT
+            } else {
+                CENT
+            };
             base + keys(1, &[&it.admin_key])
         }
         Data::FileCreate(it) => file(&it.keys, &it.contents),
@@ -128,7 +153,11 @@ pub(super) fn of_size(body: &Body) -> u128 {
     CARRIAGE / 10 * (body.encoded_len() + ADDED_BYTES).saturating_sub(FREE_BYTES) as u128
 }
 
-fn transfer(hbar: Option<&pb::TransferList>, tokens: &[pb::TokenTransferList], terms: Terms) -> u128 {
+fn transfer(
+    hbar: Option<&pb::TransferList>,
+    tokens: &[pb::TokenTransferList],
+    terms: Terms,
+) -> u128 {
     let amounts = hbar.into_iter().flat_map(|list| &list.account_amounts);
     let amounts = amounts.chain(tokens.iter().flat_map(|list| &list.transfers));
     let nfts = tokens.iter().flat_map(|list| &list.nft_transfers);

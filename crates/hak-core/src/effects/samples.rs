@@ -46,9 +46,13 @@ pub(super) fn transaction(body: &Body, id: TransactionId) -> Vec<u8> {
         Some(Data::FileCreate(it)) => it.contents.fill(0),
         Some(Data::FileAppend(it)) => it.contents.fill(0),
         Some(Data::FileUpdate(it)) => it.contents.fill(0),
-        Some(Data::ContractCall(it)) => { it.gas = 0; it.function_parameters.fill(0); }
+        Some(Data::ContractCall(it)) => {
+            it.gas = 0;
+            it.function_parameters.fill(0);
+        }
         Some(Data::ContractCreateInstance(it)) => {
-            it.gas = 0; it.constructor_parameters.fill(0);
+            it.gas = 0;
+            it.constructor_parameters.fill(0);
             if let Some(InitcodeSource::Initcode(code)) = &mut it.initcode_source {
                 code.fill(0);
             }

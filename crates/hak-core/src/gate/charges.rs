@@ -35,7 +35,10 @@ pub(super) async fn confirm(
         return Ok(None);
     }
     // What a schedule does was counted when it was signed, whenever it runs.
-    let rows: Vec<_> = rows.iter().filter(|row| row.scheduled != Some(true)).collect();
+    let rows: Vec<_> = rows
+        .iter()
+        .filter(|row| row.scheduled != Some(true))
+        .collect();
     let charged: u128 = rows.iter().map(|row| u128::from(row.charged_tx_fee)).sum();
     let mut steps = payment.steps.iter();
     let step = steps.find(|step| step.is_executed() && step.id() == Some(&fee.id));

@@ -312,7 +312,12 @@ impl Driver {
     }
 
     /// Sends those of `may_send` again if need be, and looks the others up in `evidence`.
-    pub(super) async fn observe_with(&mut self, evidence: &Evidence<'_>, may_send: &[String], patience: Duration) {
+    pub(super) async fn observe_with(
+        &mut self,
+        evidence: &Evidence<'_>,
+        may_send: &[String],
+        patience: Duration,
+    ) {
         let (backend, stored) = (&self.backend, &self.stored);
         let steps = self.payment().steps.iter().enumerate();
         let learned = steps.filter_map(|(index, step)| {

@@ -32,7 +32,9 @@ pub(super) struct Horizon(Option<Timestamp>);
 impl Horizon {
     pub(super) async fn read(mirror: &MirrorClient) -> Result<Self> {
         let newest = end_block(mirror, "desc").await?;
-        Ok(Self(newest.and_then(|block| ledger_time(&block.timestamp.to))))
+        Ok(Self(
+            newest.and_then(|block| ledger_time(&block.timestamp.to)),
+        ))
     }
 
     pub(super) fn is_past(self, expiry: Timestamp) -> bool {
@@ -80,7 +82,8 @@ impl<'a> Evidence<'a> {
     }
 
     async fn horizon(&self) -> Horizon {
-        let read = async || (Horizon::read(self.backend.network.mirror()).await).unwrap_or(Horizon(None));
+        let read =
+            async || (Horizon::read(self.backend.network.mirror()).await).unwrap_or(Horizon(None));
         *self.horizon.get_or_init(read).await
     }
 
@@ -119,7 +122,11 @@ impl<'a> Evidence<'a> {
     ) -> Option<TransactionOutcome> {
         let has_expired = self.horizon().await.is_past(expiry);
         // A page can show that it executed, or that it is too early to tell. Absence needs its own answer.
-        match self.history.listed(id, None).map(|rows| own_receipt(rows, id)) {
+        match self
+            .history
+            .listed(id, None)
+            .map(|rows| own_receipt(rows, id))
+        {
             Some(Some(receipt)) => return self.backend.outcome(&receipt),
             Some(None) if !has_expired => return None,
             _ => {}
@@ -142,7 +149,9 @@ impl<'a> Evidence<'a> {
     /// and it is this ledger's.
     async fn would_show(&self, ledger: &str, id: TransactionId) -> Option<bool> {
         let (backend, mirror) = (self.backend, self.backend.network.mirror());
-        let oldest = self.oldest.get_or_init(async || end_block(mirror, "asc").await.ok()?);
+        let oldest = self
+            .oldest
+            .get_or_init(async || end_block(mirror, "asc").await.ok()?);
         let oldest = oldest.await.as_ref()?;
         let begins = ledger_time(&oldest.timestamp.from)?;
         // A ledger can be younger than a valid start, though not than the making of the id.
@@ -203,7 +212,10 @@ impl Backend {
 
     /// What the mirror node shows of any transaction.
     pub(crate) async fn outcome_of(&self, id: TransactionId) -> Result<Option<TransactionOutcome>> {
-        let (ledger, expiry) = (self.journal.ledger().await?, shift(id.valid_start, LONGEST_VALIDITY));
+        let (ledger, expiry) = (
+            self.journal.ledger().await?,
+            shift(id.valid_start, LONGEST_VALIDITY),
+        );
         Ok(Evidence::new(self).outcome(&ledger, id, expiry).await)
     }
 
@@ -234,7 +246,8 @@ impl Backend {
         let path = format!("/api/v1/transactions/{}", id.to_mirror_form());
         let page = self.network.mirror().get::<Transactions>(&path).await;
         let rows = page.ok().flatten().map(|page| page.transactions);
-        let is_final = |row: &&Transaction| is_own(row) && !row.is_anothers(id) && receipt(row, id).is_final();
+        let is_final =
+            |row: &&Transaction| is_own(row) && !row.is_anothers(id) && receipt(row, id).is_final();
         (rows.iter().flatten().find(is_final)).is_some_and(|row| differs(row, body))
     }
 }

@@ -63,9 +63,13 @@ impl History {
         id: TransactionId,
         copies_until: Option<Timestamp>,
     ) -> Option<&[Transaction]> {
-        let (rows, until) = (self.rows.get(&id.to_mirror_form())?, *self.read_until.get(&id.payer)?);
+        let (rows, until) = (
+            self.rows.get(&id.to_mirror_form())?,
+            *self.read_until.get(&id.payer)?,
+        );
         let last = rows.iter().filter_map(time_of).chain(copies_until).max();
-        let is_whole = until == Timestamp::MAX || last.is_some_and(|last| shift(last, CHILDREN) < until);
+        let is_whole =
+            until == Timestamp::MAX || last.is_some_and(|last| shift(last, CHILDREN) < until);
         is_whole.then_some(rows)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use hak_payment::{Payment, Event, Json, JudgedPlan, Kind, Periods, Queue, Request, Transaction};
+use hak_payment::{Event, Json, JudgedPlan, Kind, Payment, Periods, Queue, Request, Transaction};
 
 use super::backend::Backend;
 use super::driver::Driver;

@@ -142,7 +142,10 @@ impl Sending<'_> {
                         return Err(error);
                     }
                     let rounds = unreached.checked_sub(nodes.len());
-                    (error, rounds.map(|it| Duration::from_millis(10 << it.min(6))))
+                    (
+                        error,
+                        rounds.map(|it| Duration::from_millis(10 << it.min(6))),
+                    )
                 }
                 reply => {
                     self.was_duplicate = matches!(reply, Reply::Duplicate);
@@ -229,7 +232,10 @@ impl Sending<'_> {
         if matches!(reply, Reply::Unreached(_)) {
             Box::pin(self.backend.update_nodes()).await;
         }
-        if matches!(reply, Reply::Unanswered | Reply::Busy(_) | Reply::Unreached(_)) {
+        if matches!(
+            reply,
+            Reply::Unanswered | Reply::Busy(_) | Reply::Unreached(_)
+        ) {
             self.node = self.backend.network.nodes().after(self.node);
         }
         reply

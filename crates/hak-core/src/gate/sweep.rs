@@ -63,12 +63,16 @@ impl Backend {
             batch.retain(|it| !it.as_ref().is_ok_and(|it| self.is_at_work(&it.payment)));
             let open = batch.iter().flatten().map(|it| &it.payment);
             // Those that the kit may send again are asked of a node.
-            let looked_at = open.filter(|it| patience.is_none() || it.request.kind.custody() != Custody::Sole);
+            let looked_at =
+                open.filter(|it| patience.is_none() || it.request.kind.custody() != Custody::Sole);
             let ids: Vec<_> = looked_at.flat_map(transaction::in_flight).collect();
             let evidence = &Evidence::about(self, &ids).await;
-            let sweep = |stored: Result<_>| async move { self.sweep(stored?, evidence, patience).await };
+            let sweep =
+                |stored: Result<_>| async move { self.sweep(stored?, evidence, patience).await };
             let sweeps = stream::iter(batch).map(sweep).buffer_unordered(AT_ONCE);
-            first_error = sweeps.fold(first_error, async |first, it| first.and(it)).await;
+            first_error = sweeps
+                .fold(first_error, async |first, it| first.and(it))
+                .await;
         }
         first_error
     }
@@ -110,12 +114,23 @@ impl Backend {
         let horizon = Horizon::read(mirror).await?;
         let is_final = |fee: &&UnconfirmedFee| charges::is_final(fee, horizon);
         let fees = calls.iter().flat_map(|it| &it.payment.fees_to_confirm);
-        let ids: Vec<_> = fees.filter(is_final).filter_map(|fee| fee.id.parse().ok()).collect();
+        let ids: Vec<_> = fees
+            .filter(is_final)
+            .filter_map(|fee| fee.id.parse().ok())
+            .collect();
         let history = &History::read(mirror, &ids).await?;
         let confirm = |stored| async move {
             let mut driver = Driver::open(self, stored).await?;
-            for fee in driver.payment().fees_to_confirm.clone().iter().filter(is_final) {
-                if let Some(costs) = charges::confirm(mirror, history, driver.payment(), fee).await? {
+            for fee in driver
+                .payment()
+                .fees_to_confirm
+                .clone()
+                .iter()
+                .filter(is_final)
+            {
+                if let Some(costs) =
+                    charges::confirm(mirror, history, driver.payment(), fee).await?
+                {
                     let id = fee.id.clone();
                     driver.stage(Event::FeeKnown { id, costs });
                 }

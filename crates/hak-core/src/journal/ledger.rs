@@ -106,7 +106,11 @@ impl LedgerName {
             return Ok(name);
         }
         let before = noted.and_then(|(began, _)| began.parse::<i64>().ok());
-        if let Some(began) = self.first_block().await.filter(|began| Some(*began) > before) {
+        if let Some(began) = self
+            .first_block()
+            .await
+            .filter(|began| Some(*began) > before)
+        {
             if before.is_some() {
                 name = format!("{network}:{began}");
                 self.network.mirror().forget();
@@ -116,14 +120,27 @@ impl LedgerName {
             store.commit(change).await?;
         }
         let identity = None;
-        Ok(known.insert(Known { identity, name, asked }).name.clone())
+        Ok(known
+            .insert(Known {
+                identity,
+                name,
+                asked,
+            })
+            .name
+            .clone())
     }
 
     /// The second at which the ledger began, if the mirror node has all of it.
     async fn first_block(&self) -> Option<i64> {
-        let page = self.network.mirror().get_first::<Blocks>("/api/v1/blocks?limit=1&order=asc");
+        let page = self
+            .network
+            .mirror()
+            .get_first::<Blocks>("/api/v1/blocks?limit=1&order=asc");
         let page = timeout(RECHECK_TIMEOUT, page).await.ok()?.ok()??;
-        let first = page.blocks.first().filter(|block| block.number == Some(0))?;
+        let first = page
+            .blocks
+            .first()
+            .filter(|block| block.number == Some(0))?;
         Some(ledger_time(&first.timestamp.from)?.as_second())
     }
 

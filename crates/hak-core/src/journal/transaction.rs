@@ -36,6 +36,8 @@ pub(crate) fn judged(body: &Body, effects: &Effects, independent: bool) -> Trans
     Transaction {
         body: BASE64_STANDARD.encode(&bytes),
         digest: envelope::digest(&bytes),
+        repriced_from: None,
+        has_fixed_fee: false,
         independent,
         gives_away: sameness::gives_away(effects),
         is_plain: false,
@@ -169,7 +171,12 @@ pub(crate) fn error(failure: &Failure) -> Error {
 /// The ids of the transactions whose outcomes are not known.
 pub(crate) fn in_flight(payment: &Payment) -> Vec<TransactionId> {
     let is_open = |step: &&Step| matches!(step.state, StepState::InFlight { .. });
-    payment.steps.iter().filter(is_open).filter_map(id).collect()
+    payment
+        .steps
+        .iter()
+        .filter(is_open)
+        .filter_map(id)
+        .collect()
 }
 
 fn damaged() -> Error {

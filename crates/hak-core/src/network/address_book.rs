@@ -6,8 +6,8 @@ use http::uri::Authority;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::mirror::MirrorClient;
 use super::channel::Endpoint;
+use super::mirror::MirrorClient;
 use super::records::Links;
 use super::tls::Pin;
 use crate::{EntityId, Error, Result, codes};
@@ -103,6 +103,16 @@ impl AddressBook {
         book.filter(|book| book.format == FORMAT)
     }
 
+    pub(super) fn has_host(&self, host: &str) -> bool {
+        let mut addresses = self.nodes.iter().flat_map(|node| &node.addresses);
+        addresses.any(|(known, _)| known == host)
+    }
+
+    pub(super) fn shares_a_pin(&self, other: &Self) -> bool {
+        let mut pins = self.nodes.iter().filter_map(|node| node.pin);
+        pins.any(|pin| other.nodes.iter().any(|node| node.pin == Some(pin)))
+    }
+
     pub(super) fn pin_of(&self, account: EntityId) -> Option<Pin> {
         self.nodes.iter().find(|it| it.account == account)?.pin
     }
@@ -166,6 +176,9 @@ mod tests {
         for (lines, count) in [(MAINNET, 29), (TESTNET, 7), (PREVIEWNET, 7)] {
             let nodes = AddressBook::built_in(lines).endpoints(|_| true);
             assert_eq!(nodes.len(), count);
+            let is_mainnet =
+                AddressBook::built_in(lines).shares_a_pin(&AddressBook::built_in(MAINNET));
+            assert_eq!(is_mainnet, lines == MAINNET);
             for endpoint in nodes.iter().flat_map(|(_, endpoints)| endpoints) {
                 assert!(endpoint.pin.is_some() && endpoint.address.port_u16() == Some(TLS_PORT));
             }

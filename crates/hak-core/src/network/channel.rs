@@ -21,12 +21,12 @@ use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::{Instant, timeout};
 use tokio_rustls::TlsConnector;
-use tonic::codec::{BufferSettings, Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
 use tonic::Status;
+use tonic::codec::{BufferSettings, Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
 use tower::{Service, service_fn};
 
-use super::transport::SendError;
 use super::tls::Pin;
+use super::transport::SendError;
 
 /// Shorter than the Gate's wait for a reply, so that a host that never answers is known not to
 /// have been sent anything.
@@ -139,7 +139,8 @@ impl Channel {
     fn dial(&self) -> Arc<Dial> {
         let is_good = |dial: &&Arc<Dial>| {
             let ended = dial.sender.clone().now_or_never();
-            dial.began.elapsed() < MAX_AGE && ended.is_none_or(|it| it.is_ok_and(|it| !it.is_closed()))
+            dial.began.elapsed() < MAX_AGE
+                && ended.is_none_or(|it| it.is_ok_and(|it| !it.is_closed()))
         };
         let mut last = self.dial.lock();
         if let Some(dial) = last.as_ref().filter(is_good) {
@@ -186,11 +187,13 @@ fn was_never_read(status: &Status) -> bool {
         return true;
     }
     let cause = cause_of::<h2::Error>(status);
-    cause.filter(|it| it.is_remote()).is_some_and(|cause| match cause.reason() {
-        Some(h2::Reason::REFUSED_STREAM) => cause.is_reset(),
-        Some(h2::Reason::NO_ERROR) => cause.is_go_away(),
-        _ => false,
-    })
+    cause
+        .filter(|it| it.is_remote())
+        .is_some_and(|cause| match cause.reason() {
+            Some(h2::Reason::REFUSED_STREAM) => cause.is_reset(),
+            Some(h2::Reason::NO_ERROR) => cause.is_go_away(),
+            _ => false,
+        })
 }
 
 fn explain(error: &(dyn StdError + 'static)) -> String {

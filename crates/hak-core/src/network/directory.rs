@@ -12,10 +12,10 @@ use rand::seq::SliceRandom;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
-use super::mirror::MirrorClient;
 use super::address_book::{AddressBook, TLS_PORT, is_loopback};
 use super::channel::Endpoint;
 use super::grpc::Grpc;
+use super::mirror::MirrorClient;
 use crate::store::{Change, Store};
 use crate::text::quote;
 use crate::{EntityId, Error, Result};
@@ -63,13 +63,15 @@ impl Settings {
         let address = uri.ok().and_then(|uri| uri.into_parts().authority);
         let address = address.filter(|it| it.port().is_some()).ok_or_else(|| {
             let text = quote(text);
-            Error::config(format!("{text} is not a node address; write it as host:port"))
+            Error::config(format!(
+                "{text} is not a node address; write it as host:port"
+            ))
         })?;
         if is_tls(&address) || self.allows_plaintext || is_loopback(address.host()) {
             return Ok(address);
         }
         Err(Error::config(format!(
-            "{address} would be reached in plaintext, where anyone on the way can forge a node's answer and cause a second payment; use the node's TLS port, {TLS_PORT}, or on a network that you trust set allow_plaintext"
+            "{address} would be reached in plaintext, where anyone on the way can forge a node's answer and cause a second payment; use the node's TLS port, {TLS_PORT}, or on a network that you trust set allow_plaintext (allowPlaintext in TypeScript)"
         )))
     }
 
@@ -158,7 +160,8 @@ impl Directory {
             known.book.iter().for_each(|book| changed(self.adopt(book)));
         }
 
-        let is_fresh = |book: &AddressBook| Timestamp::now().duration_since(book.read_at).abs() < KEPT_FOR;
+        let is_fresh =
+            |book: &AddressBook| Timestamp::now().duration_since(book.read_at).abs() < KEPT_FOR;
         let has_nodes = is_public || known.book.is_some();
         let is_doubted = self.is_doubted.load(Ordering::Relaxed);
         if (known.book.as_ref().is_some_and(is_fresh) && !is_doubted)

@@ -78,7 +78,12 @@ impl Rotation {
     /// Moves on, for this call and for those that follow. Calls that are turned away together so go
     /// to different nodes.
     pub(super) fn after(&mut self, node: EntityId) -> Option<EntityId> {
-        let others = || self.lap().skip(1).chain(self.lap().take(1)).filter(|id| *id != node);
+        let others = || {
+            self.lap()
+                .skip(1)
+                .chain(self.lap().take(1))
+                .filter(|id| *id != node)
+        };
         let next = others().find(|id| !self.is_resting(*id));
         let next = next.or_else(|| others().next()).or_else(|| self.first())?;
         self.current = self.ids.iter().position(|id| *id == next)?;

@@ -7,7 +7,6 @@ use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use tokio::sync::OnceCell;
 
 use super::address_book::is_loopback;
-use super::quotes::FEES;
 use super::requests::{Mirror, MirrorReply};
 use super::tls::http_client;
 use crate::{Error, Result, codes};
@@ -63,15 +62,11 @@ impl HttpMirror {
         &self,
         client: &reqwest::Client,
         path: &str,
-        body: Option<&[u8]>,
+        body: Option<(&str, &[u8])>,
     ) -> reqwest::Result<Option<MirrorReply>> {
-        let kind = match path.starts_with(FEES) {
-            true => "application/protobuf",
-            false => "application/json",
-        };
         let url = format!("{}{path}", self.base);
         let request = match body {
-            Some(body) => client
+            Some((kind, body)) => client
                 .post(url)
                 .header(CONTENT_TYPE, kind)
                 .body(body.to_vec()),
@@ -92,11 +87,9 @@ impl HttpMirror {
         }
         Ok(Some(reply))
     }
-}
 
-#[async_trait]
-impl Mirror for HttpMirror {
-    async fn request(&self, path: &str, body: Option<&[u8]>) -> Result<MirrorReply> {
+    /// `body` comes with its content type.
+    async fn send(&self, path: &str, body: Option<(&str, &[u8])>) -> Result<MirrorReply> {
         let failed = |problem: &str| {
             Error::new(
                 codes::MIRROR_UNAVAILABLE,
@@ -109,5 +102,17 @@ impl Mirror for HttpMirror {
             Ok(reply) => reply.ok_or_else(|| failed("sent a reply of over 16 MiB")),
             Err(error) => Err(failed("cannot be reached").with_cause(error.without_url())),
         }
+    }
+}
+
+#[async_trait]
+impl Mirror for HttpMirror {
+    async fn request(&self, path: &str, body: Option<&[u8]>) -> Result<MirrorReply> {
+        self.send(path, body.map(|body| ("application/json", body)))
+            .await
+    }
+
+    async fn post_protobuf(&self, path: &str, body: &[u8]) -> Result<MirrorReply> {
+        self.send(path, Some(("application/protobuf", body))).await
     }
 }

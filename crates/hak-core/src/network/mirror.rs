@@ -115,7 +115,9 @@ impl MirrorClient {
         }
         self.catch_up().await;
         let (path, request) = ("/api/v1/contracts/call", request.to_string());
-        let reply = (self.0.requests).send(Priority::Ordinary, path, Some(request.as_bytes())).await?;
+        let reply = (self.0.requests)
+            .send(Priority::Ordinary, path, Some(request.as_bytes()))
+            .await?;
         let bytes = |value: &Value| value.as_str().and_then(unhex);
         let error = match reply.status {
             400 => reply.first_error(),
@@ -214,7 +216,11 @@ impl MirrorClient {
     }
 
     /// See [`Quotes::price`].
-    pub(crate) async fn price(&self, priced: Priced, sample: impl FnOnce() -> Vec<u8>) -> Option<u128> {
+    pub(crate) async fn price(
+        &self,
+        priced: Priced,
+        sample: impl FnOnce() -> Vec<u8>,
+    ) -> Option<u128> {
         Box::pin(self.0.quotes.price(&self.0.requests, priced, sample)).await
     }
 

@@ -240,6 +240,18 @@ impl Network {
         self.ledger_id != LOCAL_LEDGER_ID
     }
 
+    /// Whether it is mainnet, or under another name has one of mainnet's nodes.
+    #[doc(hidden)]
+    pub async fn reaches_mainnet(&self) -> bool {
+        if self.ledger_id == MAINNET_LEDGER_ID {
+            return true;
+        }
+        let mainnet = AddressBook::built_in(address_book::MAINNET);
+        let mut listed = self.node_settings.listed.iter().flatten();
+        listed.any(|(address, _)| mainnet.has_host(address.host()))
+            || (AddressBook::read(&self.mirror).await).is_ok_and(|it| it.shares_a_pin(&mainnet))
+    }
+
     /// Whether it runs in this process, as the embedded sandbox does.
     pub fn is_in_process(&self) -> bool {
         self.instance.is_some() && !self.nodes.are_remote()

@@ -44,7 +44,9 @@ impl Pacer {
     pub(super) fn of(origin: &str, rate: NonZeroU32, is_limited: bool) -> Arc<Self> {
         let mut pacers = PACERS.lock();
         pacers.retain(|_, pacer| pacer.strong_count() > 0);
-        let shared = pacers.entry((origin.to_owned(), rate, is_limited)).or_default();
+        let shared = pacers
+            .entry((origin.to_owned(), rate, is_limited))
+            .or_default();
         shared.upgrade().unwrap_or_else(|| {
             let part = |percent: u32| {
                 NonZeroU32::new(rate.get().saturating_mul(percent) / 100).unwrap_or(NonZeroU32::MIN)

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use moka::future::Cache;
 use serde::Deserialize;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::pacer::Priority;
 use super::requests::{Requests, unavailable};
 use crate::{Amount, Error, HBAR_DECIMALS, Result};
 
-pub(super) const FEES: &str = "/api/v1/network/fees";
+const FEES: &str = "/api/v1/network/fees";
 const LIFETIME: Duration = Duration::from_secs(60);
 /// The kit has prices of its own, so it does not wait long for the network's.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -53,8 +53,10 @@ pub(crate) enum Priced {
 
 /// Each is read at most once a minute, however many calls want it at once.
 pub(super) struct Quotes {
-    rate: Cache<(), ExchangeRate>,
-    prices: Cache<Priced, Option<u128>>,
+    began: Instant,
+    /// Both are kept by the [`minute`](Self::minute).
+    rate: Cache<u64, ExchangeRate>,
+    prices: Cache<(u64, Priced), Option<u128>>,
 }
 
 #[derive(Deserialize)]
@@ -80,9 +82,15 @@ struct GasPrice {
 impl Quotes {
     pub(super) fn new() -> Self {
         Self {
+            began: Instant::now(),
             rate: Cache::builder().time_to_live(LIFETIME).build(),
             prices: Cache::builder().time_to_live(LIFETIME).build(),
         }
+    }
+
+    /// By the runtime's clock, which a test can move and the cache does not see.
+    fn minute(&self) -> u64 {
+        self.began.elapsed().as_secs() / LIFETIME.as_secs()
     }
 
     pub(super) fn forget(&self) {
@@ -94,9 +102,11 @@ impl Quotes {
         let read = async {
             let reply = requests.send(Priority::Ordinary, "/api/v1/network/exchangerate", None);
             let rates = reply.await?.parse::<Rates>()?;
-            Ok(rates.ok_or_else(|| unavailable("has no exchange rate"))?.current_rate)
+            Ok(rates
+                .ok_or_else(|| unavailable("has no exchange rate"))?
+                .current_rate)
         };
-        let rate = self.rate.try_get_with((), read).await;
+        let rate = self.rate.try_get_with(self.minute(), read).await;
         rate.map_err(|error| Error::clone(&error))
     }
 
@@ -115,10 +125,10 @@ impl Quotes {
                 return prices.iter().map(|price| price.gas).max();
             }
             let (path, sample) = (format!("{FEES}?mode=STATE"), sample());
-            let reply = requests.send(Priority::First, &path, Some(&sample)).await;
+            let reply = requests.post_protobuf(&path, &sample).await;
             Some(reply.ok()?.parse::<Estimate>().ok()??.total)
         };
         let read = async { timeout(PATIENCE, read).await.ok()?.map(u128::from) };
-        self.prices.get_with(priced, read).await
+        self.prices.get_with((self.minute(), priced), read).await
     }
 }

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use prost::Message;
 
-use super::transport::SendError;
 use super::nodes::Nodes;
+use super::transport::SendError;
 use crate::wire::{pb, status_name};
 use crate::{EntityId, Error, Receipt, Result, TransactionId, codes};
 

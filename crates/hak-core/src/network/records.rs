@@ -102,7 +102,9 @@ pub(crate) struct CustomFees {
 
 impl CustomFees {
     pub(crate) fn is_empty(&self) -> bool {
-        self.fixed_fees.is_empty() && self.fractional_fees.is_empty() && self.royalty_fees.is_empty()
+        self.fixed_fees.is_empty()
+            && self.fractional_fees.is_empty()
+            && self.royalty_fees.is_empty()
     }
 }
 

@@ -21,9 +21,13 @@ const THROTTLED: &str = "throttled";
 /// Carries requests to a mirror node's REST API.
 #[async_trait]
 pub trait Mirror: Send + Sync + 'static {
-    /// GETs `path`, which starts with `/`, or POSTs `body` to it: protobuf to
-    /// `/api/v1/network/fees`, and JSON to any other.
+    /// GETs `path`, which starts with `/`, or POSTs `body` to it as JSON.
     async fn request(&self, path: &str, body: Option<&[u8]>) -> Result<MirrorReply>;
+
+    /// POSTs protobuf, to ask what a transaction costs. Without it the kit goes by its own price list.
+    async fn post_protobuf(&self, _path: &str, _body: &[u8]) -> Result<MirrorReply> {
+        Ok(MirrorReply::new(404, Vec::new()))
+    }
 }
 
 /// An HTTP reply from a [`Mirror`].
@@ -82,7 +86,8 @@ pub(super) fn unavailable(problem: &str) -> Error {
 }
 
 fn throttled() -> Error {
-    unavailable("is limiting our requests; wait a little and try again").with_detail(THROTTLED, true)
+    unavailable("is limiting our requests; wait a little and try again")
+        .with_detail(THROTTLED, true)
 }
 
 /// Whether the mirror node works, and only wants fewer requests.
@@ -103,13 +108,29 @@ impl Requests {
         path: &str,
         body: Option<&[u8]>,
     ) -> Result<MirrorReply> {
+        self.retry(priority, || self.mirror.request(path, body))
+            .await
+    }
+
+    pub(super) async fn post_protobuf(&self, path: &str, body: &[u8]) -> Result<MirrorReply> {
+        self.retry(Priority::First, || self.mirror.post_protobuf(path, body))
+            .await
+    }
+
+    async fn retry<F: Future<Output = Result<MirrorReply>>>(
+        &self,
+        priority: Priority,
+        request: impl Fn() -> F,
+    ) -> Result<MirrorReply> {
         let pacer = self.pacer.as_deref();
         let admitted = async {
             let place = pacer?.enter(priority).await;
             pacer?.ready().await;
             place
         };
-        let _place = timeout(LONGEST_QUEUE, admitted).await.map_err(|_| throttled())?;
+        let _place = timeout(LONGEST_QUEUE, admitted)
+            .await
+            .map_err(|_| throttled())?;
 
         let (deadline, mut failures) = (Instant::now() + PATIENCE, 0);
         let pauses = ExponentialBuilder::new()
@@ -117,7 +138,7 @@ impl Requests {
             .with_max_delay(PATIENCE / 3);
         let mut pauses = pauses.without_max_times().build();
         loop {
-            let reply = timeout_at(deadline, self.mirror.request(path, body)).await;
+            let reply = timeout_at(deadline, request()).await;
             let reply = reply.map_err(|_| unavailable("did not answer in time"))?;
             let mut wait = pauses.next().unwrap_or(PATIENCE);
             match reply.as_ref().map(|it| (it.status, it.retry_after)) {

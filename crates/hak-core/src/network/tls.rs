@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{Resumption, WantsClientCert};
-use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, ring};
+use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{
     CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, RootCertStore,
@@ -32,7 +32,7 @@ impl Pin {
     /// Nodes sign their own certificates, for no useful name. So the pin is all that is checked,
     /// beside the handshake's proof that the node has the certificate's key.
     pub(super) fn client(self) -> Result<ClientConfig, rustls::Error> {
-        let algorithms = provider().signature_verification_algorithms;
+        let algorithms = aws_lc_rs::default_provider().signature_verification_algorithms;
         let verifier = Arc::new(Pinned(self, algorithms));
         let builder = builder()?.dangerous();
         let mut config = (builder.with_custom_certificate_verifier(verifier)).with_no_client_auth();
@@ -106,14 +106,9 @@ impl ServerCertVerifier for Pinned {
     }
 }
 
-#[expect(deprecated, reason = "ring builds with a C compiler alone, and no node offers post-quantum keys")]
-fn provider() -> CryptoProvider {
-    ring::default_provider()
-}
-
 /// It names its provider, so that the process's default stays the program's to choose.
 fn builder() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>, rustls::Error> {
-    ClientConfig::builder_with_provider(provider().into())
+    ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
         .with_safe_default_protocol_versions()
 }
 

@@ -25,4 +25,3 @@ pub enum SendError {
     /// The request may have reached the node.
     Unanswered(String),
 }
-

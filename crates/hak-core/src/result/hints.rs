@@ -22,7 +22,7 @@ const HINTS: &[(&str, &str)] = &[
     ("PAYER_ACCOUNT_NOT_FOUND PAYER_ACCOUNT_DELETED",
      "The paying account does not exist on this network; the owner must check the account and network settings."),
     ("INSUFFICIENT_TX_FEE",
-     "The network's fee has risen above the transaction's maximum. The kit reads the prices afresh, so make the call again, with a new idempotencyKey if it had one. If it fails again, the network is congested or the tool sets too low a maximum."),
+     "The network's fee has risen above the transaction's maximum. The kit reads the prices afresh, so repeat the same call. If it fails again, the network is congested or the tool sets too low a maximum."),
     ("INVALID_TRANSACTION_START TRANSACTION_EXPIRED",
      "This machine's clock differs from the network's; the owner must correct it."),
     ("BUSY WAITING_FOR_LEDGER_ID CREATING_SYSTEM_ENTITIES PLATFORM_NOT_ACTIVE PLATFORM_TRANSACTION_NOT_CREATED THROTTLED_AT_CONSENSUS CONSENSUS_GAS_EXHAUSTED",

@@ -14,11 +14,11 @@ use super::catalog::{Code, Entry, Rule};
 use super::quotas::QuotaCheck;
 use super::request::ReadCall;
 use crate::contain::contained;
+use crate::effects::Facts;
 use crate::gate::Stop;
+use crate::network::is_throttle;
 use crate::params::scheduling::{self, Scheduling};
 use crate::rules::View;
-use crate::effects::Facts;
-use crate::network::is_throttle;
 use crate::tool::Normalised;
 use crate::{
     Action, Context, CoreAction, Effects, Error, Hook, Policy, PostCoreAction,

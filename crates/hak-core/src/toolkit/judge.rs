@@ -3,19 +3,22 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use hak_payment::{Json, JudgedPlan, Payment, Row, Step, Transaction};
+use hak_payment::{Json, JudgedPlan, Payment, Row, Step, StepState, Transaction};
 
 use super::call_run::CallRun;
 use super::catalog::Rule;
 use super::quotas::{self, QuotaCheck};
 use super::request::secret_refusal;
 use crate::contain::{contained, unless_panic};
+use crate::effects::Facts;
 use crate::gate::{Clearance, Driver, Judge, Stop};
 use crate::journal::transaction;
-use crate::rules::View;
 use crate::network::is_throttle;
-use crate::effects::Facts;
-use crate::{Action, AgentMode, CoreAction, tool_names, Effects, Error, Measure, Plan, PostCoreAction, Result, effects};
+use crate::rules::View;
+use crate::{
+    Action, AgentMode, CoreAction, Effects, Error, Measure, Plan, PostCoreAction, Result, effects,
+    tool_names,
+};
 
 pub(super) const STAGE: &str = "post_core_action";
 
@@ -80,17 +83,37 @@ impl CallRun {
         }
 
         let before = transaction::bodies(payment.steps.iter().filter(|it| it.plan < number))?;
+        let stored: Vec<_> = payment.plan(number).collect();
+        let is_fixed: Vec<_> = match stored.is_empty() {
+            true => plan.bodies.iter().map(effects::has_a_fee).collect(),
+            false => stored
+                .iter()
+                .map(|it| it.transaction.has_fixed_fee)
+                .collect(),
+        };
         let mut facts = Facts::new(needs, cx)?;
         let read = async {
             let earlier = Effects::combine(&effects::assess(&before, &mut facts, needs, cx).await?);
-            if payment.plan(number).next().is_none() {
-                effects::write_caps(&mut plan.bodies, &earlier, &mut facts, needs, cx).await?;
+            let bodies = &mut plan.bodies;
+            if stored.is_empty() {
+                effects::write_caps(bodies, &earlier, &mut facts, needs, cx).await?;
+            } else {
+                let may_rise =
+                    |it: &&Step| it.state == StepState::Planned && !it.transaction.has_fixed_fee;
+                let may_rise: Vec<_> = stored.iter().map(may_rise).collect();
+                Box::pin(effects::raise_fees(
+                    bodies, &may_rise, &earlier, &mut facts, needs, cx,
+                ))
+                .await?;
             }
-            Ok((earlier, effects::assess(&plan.bodies, &mut facts, needs, cx).await?))
+            Ok((
+                earlier,
+                effects::assess(&plan.bodies, &mut facts, needs, cx).await?,
+            ))
         };
         let (earlier, each) = read.await.map_err(|error| self.failed_look_up(error))?;
         *self.facts.lock() = Some(facts);
-        if payment.plan(number).next().is_none() {
+        if stored.is_empty() {
             self.check_new_accounts(&each).await?;
         }
         let mut all = Effects::combine([&earlier].into_iter().chain(&each));
@@ -105,9 +128,16 @@ impl CallRun {
             },
             ..transaction::judged(body, effects, plan.independent)
         };
+        let mut transactions: Vec<_> = plan.bodies.iter().zip(&each).map(judged).collect();
+        for (place, (transaction, is_fixed)) in transactions.iter_mut().zip(is_fixed).enumerate() {
+            let first = stored.get(place).map(|it| it.transaction.first_digest());
+            transaction.repriced_from =
+                first.filter(|it| *it != transaction.digest).map(Into::into);
+            transaction.has_fixed_fee = is_fixed;
+        }
         Ok(Assessed {
             number,
-            transactions: plan.bodies.iter().zip(&each).map(judged).collect(),
+            transactions,
             plan,
             effects: Arc::new(all),
         })
@@ -240,7 +270,13 @@ impl CallRun {
                 || rule.needs.fee_estimate
                 || !rule.needs.contracts.is_empty()
         };
-        let Some(rule) = self.entry.rules.iter().find(needs_it).filter(|_| !is_throttle(&error)) else {
+        let Some(rule) = self
+            .entry
+            .rules
+            .iter()
+            .find(needs_it)
+            .filter(|_| !is_throttle(&error))
+        else {
             return error.into();
         };
         let message =

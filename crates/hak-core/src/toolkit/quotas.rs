@@ -12,8 +12,8 @@ use crate::clock::shift;
 use crate::gate::{Backend, Driver, PROOF_MARGIN, Stop};
 use crate::journal::StoredPayment;
 use crate::journal::transaction::{cost, total};
-use crate::store::{Meter, Scope, Spend, Store, Usage, Window};
 use crate::network::is_throttle;
+use crate::store::{Meter, Scope, Spend, Store, Usage, Window};
 use crate::{Action, Amount, Measure, Quota, Reason, Result, Verdict};
 
 /// Halvings of a window in the search for a retry time: to the second over a day.
@@ -256,10 +256,16 @@ impl CallRun {
                 let lowered = backend.reconcile(&[Queue::Fees, Queue::Partial]).await;
                 usage = check.usage(driver, plan).await?;
                 match lowered {
-                    Err(error) if is_throttle(&error) && !check.fits(usage) && check.rule.info.action != Action::Log => {
+                    Err(error)
+                        if is_throttle(&error)
+                            && !check.fits(usage)
+                            && check.rule.info.action != Action::Log =>
+                    {
                         return Err(error.into());
                     }
-                    Err(error) => tracing::warn!(%error, "fees could not be lowered to what was charged"),
+                    Err(error) => {
+                        tracing::warn!(%error, "fees could not be lowered to what was charged")
+                    }
                     Ok(()) => {}
                 }
             }

@@ -79,6 +79,16 @@ impl From<EntityId> for pb::AccountId {
     }
 }
 
+impl From<EntityId> for pb::ContractId {
+    fn from(id: EntityId) -> Self {
+        Self {
+            shard_num: id.shard,
+            realm_num: id.realm,
+            contract: Some(pb::contract_id::Contract::ContractNum(id.num)),
+        }
+    }
+}
+
 impl From<Address> for pb::AccountId {
     fn from(address: Address) -> Self {
         let alias = match address {

@@ -63,11 +63,20 @@ pub(crate) fn wrap(plan: Plan, create: pb::ScheduleCreateTransactionBody) -> Res
         ));
     };
     let name = body.data.as_ref().map_or("", kinds::name);
+    let is_allowed = body.data.as_ref().is_some_and(is_allowed);
     let mut data = body
         .data
-        .filter(is_allowed)
         .and_then(to_scheduled)
-        .ok_or_else(|| refuse(format!("Hedera does not let a {name} be scheduled")))?;
+        .ok_or_else(|| refuse(format!("a {name} cannot be scheduled")))?;
+    if !is_allowed {
+        let message = format!(
+            "Hedera does not let a {name} be scheduled, so nothing was signed; leave out schedulingParams"
+        );
+        return Err(Error::new(
+            "SCHEDULED_TRANSACTION_NOT_IN_WHITELIST",
+            message,
+        ));
+    }
     if let Scheduled::ConsensusSubmitMessage(submit) = &mut data {
         submit.chunk_info = None;
     }
@@ -117,7 +126,9 @@ pub(crate) fn scheduled_body(data: &Data) -> Option<Body> {
 }
 
 /// The scheduled transaction in `data`, to write caps into.
-pub(crate) fn scheduled_mut(data: &mut Option<Data>) -> Option<&mut pb::SchedulableTransactionBody> {
+pub(crate) fn scheduled_mut(
+    data: &mut Option<Data>,
+) -> Option<&mut pb::SchedulableTransactionBody> {
     match data {
         Some(Data::ScheduleCreate(create)) => create.scheduled_transaction_body.as_mut(),
         _ => None,

@@ -133,4 +133,3 @@ impl From<PublicKey> for hiero_sdk::Key {
         Self::Single(hiero_sdk::PublicKey::from_bytes(key.as_bytes()).expect("a valid public key"))
     }
 }
-

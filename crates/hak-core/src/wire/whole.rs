@@ -30,7 +30,12 @@ pub(crate) fn decode_whole<M: Message + Default + PartialEq>(bytes: &[u8]) -> Op
 }
 
 /// Notes the keys of the empty fields in `part` that `again` leaves out. `None` if they differ otherwise.
-fn find_zeros(bytes: &[u8], part: Range<usize>, again: &[u8], zeros: &mut Vec<usize>) -> Option<()> {
+fn find_zeros(
+    bytes: &[u8],
+    part: Range<usize>,
+    again: &[u8],
+    zeros: &mut Vec<usize>,
+) -> Option<()> {
     if bytes.get(part.clone())? == again {
         return Some(());
     }
@@ -39,8 +44,11 @@ fn find_zeros(bytes: &[u8], part: Range<usize>, again: &[u8], zeros: &mut Vec<us
         let kept = kept.remove(&number).unwrap_or_default();
         if let ([field], []) = (&written[..], &kept[..]) {
             let value = bytes.get(field.value.clone())?;
-            matches!((field.wire_type, value), (WireType::Varint, [0]) | (WireType::LengthDelimited, []))
-                .then(|| zeros.push(field.key))?;
+            matches!(
+                (field.wire_type, value),
+                (WireType::Varint, [0]) | (WireType::LengthDelimited, [])
+            )
+            .then(|| zeros.push(field.key))?;
             continue;
         }
         (written.len() == kept.len()).then_some(())?;
@@ -50,7 +58,9 @@ fn find_zeros(bytes: &[u8], part: Range<usize>, again: &[u8], zeros: &mut Vec<us
                 (WireType::LengthDelimited, WireType::LengthDelimited) => {
                     find_zeros(bytes, written.value, value, zeros)?;
                 }
-                (one, other) => (one == other && bytes.get(written.value)? == value).then_some(())?,
+                (one, other) => {
+                    (one == other && bytes.get(written.value)? == value).then_some(())?
+                }
             }
         }
     }
@@ -74,7 +84,11 @@ fn fields(bytes: &[u8], part: Range<usize>) -> Option<BTreeMap<u32, Vec<Field>>>
         let start = place(rest);
         rest.split_off(..length)?;
         let value = start..place(rest);
-        fields.entry(number).or_default().push(Field { key, value, wire_type });
+        fields.entry(number).or_default().push(Field {
+            key,
+            value,
+            wire_type,
+        });
     }
     Some(fields)
 }
@@ -95,10 +109,18 @@ mod tests {
 
     #[test]
     fn nothing_is_hidden() {
-        let (unknown, unknown_zero, unknown_empty) = ([0xf8, 0x7f, 1], [0xf8, 0x7f, 0], [0xfa, 0x7f, 0]);
+        let (unknown, unknown_zero, unknown_empty) =
+            ([0xf8, 0x7f, 1], [0xf8, 0x7f, 0], [0xfa, 0x7f, 0]);
         let (twice, unknown_inside) = ([0x12, 2, 0x18, 4], [0x22, 2, 0x7a, 0]);
         let overwritten = [0x18, 9, 0x18, 0];
-        for more in [&unknown[..], &unknown_zero, &unknown_empty, &twice, &unknown_inside, &overwritten] {
+        for more in [
+            &unknown[..],
+            &unknown_zero,
+            &unknown_empty,
+            &twice,
+            &unknown_inside,
+            &overwritten,
+        ] {
             let bytes = [&NODE_WITH_ZEROS, more].concat();
             assert_eq!(decode_whole::<Body>(&bytes), None, "{more:?}");
         }

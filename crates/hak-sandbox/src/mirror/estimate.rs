@@ -28,7 +28,7 @@ fn estimate(request: &mut Request) -> Answer {
     let fee = Fee::of(
         &body,
         envelope.load,
-        Tariff::of(state),
+        Tariff::of(state).without_congestion(),
         reads_state.then_some(state),
     );
     Ok(json!({

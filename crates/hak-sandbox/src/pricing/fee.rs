@@ -90,7 +90,7 @@ impl Component {
 pub(crate) struct Fee {
     pub node: Component,
     pub service: Component,
-    /// For high volume, or else 1. It multiplies every part.
+    /// For high volume, or else for congestion. It multiplies every part.
     pub multiplier: i64,
     tariff: Tariff,
 }

@@ -47,6 +47,14 @@ impl Tariff {
         self.listed_gas_price() * i64::from(self.congestion)
     }
 
+    /// As a mirror node knows it.
+    pub(crate) fn without_congestion(self) -> Self {
+        Self {
+            congestion: 1,
+            ..self
+        }
+    }
+
     pub(super) fn scale(self, listed: Price) -> Price {
         Price(listed.times(self.percent.into()).0 / 100)
     }
@@ -57,10 +65,10 @@ impl Tariff {
     }
 
     pub(super) fn multiplier(self, body: &pb::TransactionBody, limit: u32) -> i64 {
-        if body.high_volume {
+        if body.high_volume && limit > 1 {
             self.high_volume.min(limit).into()
         } else {
-            1
+            self.congestion.into()
         }
     }
 }

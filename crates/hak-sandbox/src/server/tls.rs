@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P384_SHA384};
-use rustls::crypto::{CryptoProvider, ring};
+use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use sha2::{Digest, Sha384};
 use tokio_rustls::TlsAcceptor;
@@ -27,13 +27,12 @@ impl Identity {
         let key = KeyPair::generate_for(&PKCS_ECDSA_P384_SHA384)?;
         let certificate =
             CertificateParams::new([Ipv4Addr::LOCALHOST.to_string()])?.self_signed(&key)?;
-        #[allow(deprecated, reason = "ring lacks only post-quantum key exchange")]
         let provider = CryptoProvider {
             cipher_suites: vec![
-                ring::cipher_suite::TLS13_AES_256_GCM_SHA384,
-                ring::cipher_suite::TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384,
+                aws_lc_rs::cipher_suite::TLS13_AES_256_GCM_SHA384,
+                aws_lc_rs::cipher_suite::TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384,
             ],
-            ..ring::default_provider()
+            ..aws_lc_rs::default_provider()
         };
         let mut config = rustls::ServerConfig::builder_with_provider(Arc::new(provider))
             .with_safe_default_protocol_versions()?

@@ -81,8 +81,7 @@ impl Client {
 
     /// Also returns the hash of the certificate that it was shown.
     async fn tls(address: &str) -> (Self, String) {
-        #[allow(deprecated, reason = "ring lacks only post-quantum key exchange")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let mut config = rustls::ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .unwrap()
@@ -141,7 +140,14 @@ fn payment(network: &Network) -> pb::Transaction {
 
 async fn published(server: &Server) -> Vec<Value> {
     let url = format!("{}/api/v1/network/nodes?limit=100", server.mirror_url());
-    let reply: Value = reqwest::get(url).await.unwrap().json().await.unwrap();
+    let reply: Value = reqwest::Client::new()
+        .get(url)
+        .send()
+        .await
+        .unwrap()
+        .json()
+        .await
+        .unwrap();
     reply["nodes"].as_array().unwrap().clone()
 }
 

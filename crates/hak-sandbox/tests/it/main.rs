@@ -8,13 +8,13 @@
 
 mod accounts;
 mod airdrops;
+mod clients;
 mod connections;
 mod contracts;
 mod controls;
 mod custom_fees;
 mod fees;
 mod files;
-mod grpc;
 mod like_mainnet;
 mod mirror;
 mod network;

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::grpc;
+use crate::clients;
 use crate::network::*;
 
 /// Sends bytes to one of the server's ports, and returns the start of whatever comes back.
@@ -51,7 +51,7 @@ async fn bad_requests_are_answered_and_the_server_goes_on() {
     );
 
     let transfer = async |it| {
-        grpc::unary::<pb::Transaction, pb::TransactionResponse>(
+        clients::unary::<pb::Transaction, pb::TransactionResponse>(
             &node,
             "/proto.CryptoService/cryptoTransfer",
             it,
@@ -67,7 +67,7 @@ async fn bad_requests_are_answered_and_the_server_goes_on() {
         reply.node_transaction_precheck_code(),
         Status::TransactionOversize
     );
-    let refusal = grpc::unary::<_, pb::Response>(
+    let refusal = clients::unary::<_, pb::Response>(
         &node,
         "/proto.CryptoService/getAccountInfo",
         pb::Query::default(),
@@ -108,7 +108,14 @@ async fn the_ready_line_and_both_address_books_name_the_same_ports() {
         "{}/api/v1/network/nodes",
         ready["mirrorUrl"].as_str().unwrap()
     );
-    let listed: Value = reqwest::get(url).await.unwrap().json().await.unwrap();
+    let listed: Value = reqwest::Client::new()
+        .get(url)
+        .send()
+        .await
+        .unwrap()
+        .json()
+        .await
+        .unwrap();
     let address = server.nodes().pop_first().unwrap().0;
     let query = AddressBookQuery {
         file_id: Some(pb::FileId {
@@ -117,7 +124,7 @@ async fn the_ready_line_and_both_address_books_name_the_same_ports() {
         }),
         limit: 0,
     };
-    let mut streamed = grpc::stream::<_, pb::NodeAddress>(
+    let mut streamed = clients::stream::<_, pb::NodeAddress>(
         &address,
         "/com.hedera.mirror.api.proto.NetworkService/getNodes",
         query,

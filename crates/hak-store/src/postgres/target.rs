@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use hak_types::{Error, Result};
-use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, TargetSessionAttrs};
+use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::tls::{TLS_PARAMETERS, secure};
 

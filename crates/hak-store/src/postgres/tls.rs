@@ -46,23 +46,28 @@ pub(super) fn secure(parameters: &HashMap<String, String>) -> Result<(SslMode, C
             ));
         }
     };
-    #[expect(deprecated, reason = "ring builds with a C compiler alone")]
-    let provider = rustls::crypto::ring::default_provider();
+    let provider = rustls::crypto::aws_lc_rs::default_provider();
     let algorithms = provider.signature_verification_algorithms;
     let unusable = |error| bad_tls(format!("has TLS settings that cannot be used: {error}"));
     let builder = ClientConfig::builder_with_provider(provider.into());
-    let builder = builder.with_safe_default_protocol_versions().map_err(unusable)?;
+    let builder = builder
+        .with_safe_default_protocol_versions()
+        .map_err(unusable)?;
     let builder = match roots.filter(|roots| *roots != "system") {
         // Anyone can get a certificate from a public issuer, so with those the name always matters.
         None if checks_issuer => builder.with_platform_verifier().map_err(unusable)?,
         file => {
-            let roots = file.map(|path| certificates("sslrootcert", path)).transpose()?;
+            let roots = file
+                .map(|path| certificates("sslrootcert", path))
+                .transpose()?;
             let verifier = Verifier {
                 roots: roots.filter(|_| checks_issuer),
                 checks_name,
                 algorithms,
             };
-            builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
+            builder
+                .dangerous()
+                .with_custom_certificate_verifier(Arc::new(verifier))
         }
     };
     let mut tls = match (certificate, key) {
@@ -71,7 +76,9 @@ pub(super) fn secure(parameters: &HashMap<String, String>) -> Result<(SslMode, C
             let chain = certificates("sslcert", certificate)?;
             let key = PrivateKeyDer::from_pem_slice(&read("sslkey", key)?);
             let key = key.map_err(|_| bad_tls("names an sslkey that holds no PEM key"))?;
-            builder.with_client_auth_cert(chain, key).map_err(unusable)?
+            builder
+                .with_client_auth_cert(chain, key)
+                .map_err(unusable)?
         }
         _ => return Err(bad_tls("must give sslcert and sslkey together")),
     };
@@ -81,7 +88,11 @@ pub(super) fn secure(parameters: &HashMap<String, String>) -> Result<(SslMode, C
 
 fn certificates(parameter: &str, path: &str) -> Result<Vec<CertificateDer<'static>>> {
     let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read(parameter, path)?).collect();
-    let none = || bad_tls(format!("names an {parameter} that holds no PEM certificate"));
+    let none = || {
+        bad_tls(format!(
+            "names an {parameter} that holds no PEM certificate"
+        ))
+    };
     all.ok().filter(|all| !all.is_empty()).ok_or_else(none)
 }
 

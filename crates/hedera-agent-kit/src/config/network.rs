@@ -77,7 +77,9 @@ pub(super) fn choose(
 
     let mut network = match name {
         // One that `hak sandbox` serves.
-        "sandbox" if (table.nodes.is_some() || table.discover_nodes) && table.mirror_url.is_some() => {
+        "sandbox"
+            if (table.nodes.is_some() || table.discover_nodes) && table.mirror_url.is_some() =>
+        {
             Network::named("local")?
         }
         "sandbox" => embedded(home)?,
@@ -108,7 +110,10 @@ pub(super) fn choose(
             .with_mirror_url(url)
             .map_err(|error| document.error(&["network", "mirror_url"], error))?;
     }
-    let network = table.mirror_rate.into_iter().fold(network, Network::with_mirror_rate);
+    let network = table
+        .mirror_rate
+        .into_iter()
+        .fold(network, Network::with_mirror_rate);
     Ok(Chosen { network, name })
 }
 

@@ -81,7 +81,9 @@ impl HolAuditTrailHook {
         let create = Data::ConsensusCreateTopic(proto::ConsensusCreateTopicTransactionBody {
             memo: format!("{}:brotli:base64", sha256(entry)),
             submit_key: Some(key.into()),
-            auto_renew_period: Some(proto::Duration { seconds: NINETY_DAYS }),
+            auto_renew_period: Some(proto::Duration {
+                seconds: NINETY_DAYS,
+            }),
             auto_renew_account: Some(operator.into()),
             ..Default::default()
         });

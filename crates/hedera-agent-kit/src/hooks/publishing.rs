@@ -106,7 +106,7 @@ pub(super) fn message(topic: EntityId, text: String) -> Result<Plan> {
         message: text.into(),
         chunk_info: None,
     })
-        .into_plan()
+    .into_plan()
 }
 
 /// Says what was lost, since the agent reads this beside the result of its own call.

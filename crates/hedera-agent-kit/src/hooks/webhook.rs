@@ -39,10 +39,15 @@ impl ApprovalWebhook {
     }
 
     async fn post(&self, body: &Value) -> Result<reqwest::StatusCode> {
-        let failed = |error: reqwest::Error| Error::msg("it cannot be reached").with_cause(error.without_url());
+        let failed = |error: reqwest::Error| {
+            Error::msg("it cannot be reached").with_cause(error.without_url())
+        };
         let build = async || {
             let client = hak_core::http_client(&self.url)?.timeout(PATIENCE);
-            client.redirect(redirect::Policy::none()).build().map_err(failed)
+            client
+                .redirect(redirect::Policy::none())
+                .build()
+                .map_err(failed)
         };
         let client = self.client.get_or_try_init(build).await?;
         Ok(client
@@ -89,7 +94,7 @@ impl Hook for ApprovalWebhook {
         match self.post(&notice(id, call)).await {
             Ok(status) if status.is_success() => Ok(()),
             Ok(status) => Err(failed(&format!("answered {}", status.as_u16()))),
-            Err(error) => Err(failed("did not answer").with_cause(error.without_url())),
+            Err(error) => Err(failed("did not answer").with_cause(error)),
         }
     }
 }

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use hedera_agent_kit::jiff::Timestamp;
-use hedera_agent_kit::sandbox::{self, Fault, OPERATOR, Sandbox};
 use hedera_agent_kit::proto::{self, ResponseCodeEnum};
+use hedera_agent_kit::sandbox::{self, Fault, OPERATOR, Sandbox};
 use hedera_agent_kit::store::*;
 use hedera_agent_kit::*;
 use parking_lot::Mutex;

@@ -14,6 +14,7 @@ mod guard_tools;
 mod harness;
 mod inputs;
 mod lifecycle;
+mod mainnet;
 mod outside;
 mod payments;
 mod policies;

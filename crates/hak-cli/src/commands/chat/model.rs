@@ -38,9 +38,6 @@ impl ModelArgs {
         let (provider, name) = model.split_once(':').unwrap_or((&model, ""));
         let (provider, name) = (provider.trim().to_ascii_lowercase(), name.trim());
 
-        // rig's HTTP client takes the process's default, which the program may have chosen already.
-        #[expect(deprecated, reason = "ring builds with a C compiler alone")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let url = self.base_url.clone().or(environment.get("HAK_MODEL_URL")?);
         let hosted = |prefix: &str| {
             let url = url

@@ -1,5 +1,6 @@
 //! `hak doctor`.
 
+mod live;
 mod permissions;
 mod variables;
 
@@ -19,23 +20,28 @@ use crate::ui::style::{BAD, FAINT, GOOD, NAME, WARN};
 use crate::ui::{self, Cell, Progress, Table};
 
 const PATIENCE: Duration = Duration::from_secs(15);
-/// Transactions are dated a few seconds back, so a clock may be this far ahead and still work.
 const MAX_SECONDS_BEHIND: i64 = 30;
-const MAX_SECONDS_AHEAD: i64 = 20;
+/// Transactions are dated this far back, and the newest block is always a little old.
+const MAX_SECONDS_AHEAD: i64 = 10;
 /// One HBAR.
 const LOW_TINYBARS: u64 = 100_000_000;
 
 /// Check the configuration, variables, key, node, mirror, clock, balance and store, and say how to mend each
 ///
-/// It signs and pays nothing. Exits 1 if a check fails, and 2 if the configuration does not load.
+/// Without --live it signs and pays nothing. Exits 1 if a check fails, and 2 if the configuration does not load.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak doctor", "After filling in .env, or when calls fail"),
+    ("hak doctor --live", "A first real run on testnet, with a report for a bug"),
     ("hak doctor --json", "For a readiness probe"),
 ]))]
 pub(crate) struct Args {
     #[command(flatten)]
     toolkit: ToolkitArgs,
+
+    /// Also send one of each main kind of transaction, for about $2.50 in fees, and compare each with the mirror node. Never on mainnet
+    #[arg(long)]
+    live: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -81,8 +87,12 @@ impl Finding {
 
 impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
+        let mut live_on = None;
         let (findings, exit) = match self.load(setup).await {
             Ok((config, summary)) => {
+                if self.live {
+                    live::refuse_mainnet(&config).await?;
+                }
                 let mut findings = vec![("configuration", finding(Health::Ok, summary))];
                 findings.push((
                     "variables",
@@ -100,6 +110,7 @@ impl Args {
                         .iter()
                         .all(|(_, finding)| finding.status != Health::Failed),
                 );
+                live_on = (self.live && exit == Exit::Success).then_some(config);
                 (findings, exit)
             }
             Err(error) => {
@@ -116,6 +127,15 @@ impl Args {
             .into_iter()
             .map(|(name, finding)| Check { name, finding })
             .collect();
+        if let Some(config) = live_on {
+            if !setup.json {
+                ui::print(&table(&checks).to_string())?;
+            }
+            let report = live::run(&config).await?;
+            let answer = json!({ "ok": report.is_ok(), "checks": checks, "live": report });
+            ui::answer(setup.json, &answer, || report.to_string())?;
+            return Ok(Exit::of_check(report.is_ok()));
+        }
         ui::answer(
             setup.json,
             &json!({ "ok": exit == Exit::Success, "checks": checks }),
@@ -209,7 +229,7 @@ fn reach(config: &Config, setting: &str, port: &str) -> String {
 async fn node(config: &Config) -> Finding {
     match within(config.network().ping()).await {
         Ok(node) => finding(Health::Ok, format!("Node {node} answers")),
-        Err(error) => finding(Health::Failed, error).fix(reach(config, "nodes", "port 50211")),
+        Err(error) => finding(Health::Failed, error).fix(reach(config, "nodes", "port 50212")),
     }
 }
 
@@ -242,6 +262,10 @@ fn clock(config: &Config, newest: Timestamp) -> Finding {
         "Turn on automatic time (NTP); nodes refuse a transaction that is dated wrongly";
     match config.network().clock().now().as_second() - newest.as_second() {
         ahead if ahead < -MAX_SECONDS_BEHIND => finding(Health::Failed, format!("This machine's clock is {} s behind the network's", -ahead)).fix(SET_IT),
+        ahead if ahead > MAX_SECONDS_AHEAD && !config.network().is_public() => {
+            let message = format!("The newest block is {ahead} s old. An idle private network makes none; otherwise the mirror node is behind, or this machine's clock is ahead");
+            finding(Health::Warning, message).fix("Send any transaction, and run this again")
+        }
         ahead if ahead > MAX_SECONDS_AHEAD => {
             finding(Health::Warning, format!("This machine's clock is {ahead} s ahead, or else the mirror node is that far behind")).fix(SET_IT)
         }

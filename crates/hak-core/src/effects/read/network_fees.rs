@@ -14,8 +14,9 @@ use crate::wire::convert::Numbered;
 use crate::wire::{Body, kinds, pb};
 use crate::{Address, ExchangeRate};
 
-/// In tinybars, with no rate at hand: the price when HBAR is worth under three cents.
+/// In tinybars, with no rate at hand: the prices when HBAR is worth under three cents.
 const GAS_WITHOUT_RATE: u128 = 300;
+const SURCHARGE_WITHOUT_RATE: u128 = 200_000_000;
 
 /// How many of each thing the network bills for beside the body's maximum fee.
 #[derive(Clone, Copy, Default)]
@@ -39,9 +40,6 @@ impl Reader<'_> {
         id: &Option<pb::AccountId>,
     ) -> Option<Party> {
         let receiver = self.account(id)?;
-        if self.facts.rate.is_none() {
-            return Some(receiver);
-        }
         let account = match receiver {
             Party::Account(Address::Id(account)) => Some(account),
             _ => None,
@@ -58,9 +56,11 @@ impl Reader<'_> {
         self.frame.terms.has_custom_fees |= record.is_some_and(|fees| !fees.is_empty());
         if kind == EffectKind::Airdrop {
             self.frame.surcharges.airdrops += 1;
-        } else if account.is_none_or(|account| {
-            matches!(self.fact(Want::Holding(account, token)), Some(Fact::Absent))
-        }) {
+        } else if self.facts.rate.is_none()
+            || account.is_none_or(|account| {
+                matches!(self.fact(Want::Holding(account, token)), Some(Fact::Absent))
+            })
+        {
             self.frame.surcharges.associations += 1;
         } else {
             self.frame.surcharges.contingent_associations += 1;
@@ -74,11 +74,22 @@ impl Reader<'_> {
         let mut fees = Fees {
             capped: u128::from(body.transaction_fee) + frame.allowance,
             gas: frame.gas,
-            uncapped: frame.gas.saturating_mul(GAS_WITHOUT_RATE),
             ..Fees::default()
         };
         if let Some(rate) = self.facts.rate {
             self.count_what_is_billed_beside(&mut fees, body, price, rate);
+        } else {
+            let Surcharges {
+                accounts,
+                associations,
+                airdrops,
+                ..
+            } = frame.surcharges;
+            let surcharges = (accounts + associations + 2 * airdrops) * SURCHARGE_WITHOUT_RATE;
+            fees.uncapped = frame
+                .gas
+                .saturating_mul(GAS_WITHOUT_RATE)
+                .saturating_add(surcharges);
         }
         match frame.depth {
             0 => self.reading.own_price = Some(price),
@@ -103,7 +114,9 @@ impl Reader<'_> {
         let counts = self.frame.surcharges;
         let mut each = |count: u128, sample: fn() -> Body| match count {
             0 => 0,
-            _ => rate.tinybars(self.price(&sample(), Terms::default()).least).saturating_mul(count),
+            _ => rate
+                .tinybars(self.price(&sample(), Terms::default()).least)
+                .saturating_mul(count),
         };
         let likely = each(counts.accounts, samples::new_account)
             .saturating_add(each(counts.associations, samples::association));
@@ -114,10 +127,15 @@ impl Reader<'_> {
 
         let (least, offered) = (rate.tinybars(price.least), u128::from(body.transaction_fee));
         let at_most = |cost: u128| {
-            let highest = cost.saturating_mul(2 * prices::HIGHEST_MULTIPLIER);
-            // The flag's multiplier differs by kind, so a transaction's own says nothing of another's.
-            let bound = cost.saturating_mul(offered).checked_div(least);
-            bound.filter(|_| !body.high_volume).unwrap_or(highest).clamp(cost, highest)
+            // Twice the multiplier leaves room for the exchange rate.
+            let times = |multiplier: u128| cost.saturating_mul(2 * multiplier);
+            match cost.saturating_mul(offered).checked_div(least) {
+                // The flag multiplies what a transfer creates, and not the transfer.
+                _ if body.high_volume => times(prices::HIGHEST_VOLUME),
+                bound => bound
+                    .unwrap_or(u128::MAX)
+                    .clamp(cost, times(prices::HIGHEST_CONGESTION)),
+            }
         };
         fees.estimate = Some(rate.tinybars(price.likely).saturating_add(likely));
         fees.uncapped = at_most(likely.saturating_add(pending));
@@ -139,7 +157,11 @@ impl Reader<'_> {
         let base = prices::of(data, terms);
         let listed = base + prices::of_size(body);
         let quoted = self.quote(Priced::Transaction(kinds::name(data), listed), body);
-        let multiplier = if body.high_volume { prices::HIGH_VOLUME } else { 1 };
+        let multiplier = if body.high_volume {
+            prices::HIGH_VOLUME
+        } else {
+            1
+        };
         Price {
             likely: listed.max(quoted.unwrap_or(0)).saturating_mul(multiplier),
             least: quoted.unwrap_or(base),

@@ -88,8 +88,8 @@ async fn answer(request: Request<RecvStream>, mut respond: SendResponse<Bytes>) 
     };
     let mut reply = respond.send_response(Response::new(()), false).unwrap();
     reply.send_data(body.into(), false).unwrap();
-        let trailers = HeaderMap::from_iter([(STATUS, HeaderValue::from_static(code))]);
-        reply.send_trailers(trailers).unwrap();
+    let trailers = HeaderMap::from_iter([(STATUS, HeaderValue::from_static(code))]);
+    reply.send_trailers(trailers).unwrap();
 }
 
 #[tokio::test]
@@ -98,7 +98,12 @@ async fn calls_of_any_size_share_one_connection() {
     let mut messages: Vec<_> = (0..300).map(|size| vec![size as u8; size]).collect();
     // Together they are more than the connection's window.
     messages.extend((0..3).map(|byte| vec![byte; 2 << 20]));
-    let replies = join_all(messages.iter().map(|message| channel.call("/echo", message))).await;
+    let replies = join_all(
+        messages
+            .iter()
+            .map(|message| channel.call("/echo", message)),
+    )
+    .await;
     assert!(replies.into_iter().eq(messages.into_iter().map(Ok)));
     assert_eq!(connections.load(Ordering::SeqCst), 1);
 }
@@ -141,7 +146,9 @@ async fn a_request_is_not_sent_if_nothing_listens_or_serves_it() {
     unheard.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let channel = plain(unheard.local_addr().unwrap());
     let reply = channel.call("/echo", b"pay").await;
-    assert!(matches!(reply, Err(SendError::NotSent(cause)) if cause.contains("takes no connection")));
+    assert!(
+        matches!(reply, Err(SendError::NotSent(cause)) if cause.contains("takes no connection"))
+    );
 }
 
 #[tokio::test]

@@ -248,17 +248,20 @@ fn a_simulation_fails_with_hederas_names() {
 }
 
 #[test]
-fn congestion_multiplies_gas_beyond_the_maximum_fee_and_the_mirrors_price() {
+fn congestion_multiplies_the_fee_and_gas_but_not_the_mirrors_price() {
     let network = Network::new();
     let probe = deploy(&network, probe(1));
     network.sandbox.set_congestion(25).unwrap();
     let before = network.balance(OPERATOR);
     let mut body = network.body(OPERATOR, call(probe, &store(2), 0));
-    body.transaction_fee = 83_333;
+    body.transaction_fee = 2_083_333;
     assert_eq!(network.send(&body, &[]), SUCCESS);
     let result = &network.get("contracts/results")["results"][0];
     let gas = result["gas_used"].as_i64().unwrap();
-    assert_eq!(network.balance(OPERATOR), before - 83_333 - gas * 71 * 25);
+    assert_eq!(
+        network.balance(OPERATOR),
+        before - 2_083_333 - gas * 71 * 25
+    );
     assert_eq!(result["gas_price"], format!("{:#x}", 71 * 25));
     assert_eq!(network.get("network/fees")["fees"][0]["gas"], 71);
 }

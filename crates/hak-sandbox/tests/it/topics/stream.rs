@@ -11,7 +11,7 @@ type Messages = Streaming<ConsensusTopicResponse>;
 async fn subscribe(server: &Server, query: ConsensusTopicQuery) -> Result<Messages, Code> {
     let address = server.nodes().into_keys().next().unwrap();
     let method = "/com.hedera.mirror.api.proto.ConsensusService/subscribeTopic";
-    crate::grpc::stream(&address, method, query)
+    crate::clients::stream(&address, method, query)
         .await
         .map_err(|status| status.code())
 }

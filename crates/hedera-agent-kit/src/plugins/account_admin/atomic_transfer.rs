@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use hak_core::HBAR_DECIMALS;
 
 use crate::plugins::draft::nfts::{nft_entry, nft_list};
-use crate::plugins::draft::payment::{Balances, surcharge, token_list, worth};
+use crate::plugins::draft::payment::{Balances, token_list, worth};
 use crate::plugins::draft::prelude::*;
 use crate::plugins::draft::{check_recipient, distinct, fungible_decimals, recipient, units};
 
@@ -175,14 +175,10 @@ impl Tool for AtomicTransfer {
                 )
                 .collect(),
         };
-        let cents = it
-            .transfers
-            .iter()
-            .map(|leg| surcharge(leg.account_id, leg.token_id.is_some()))
-            .sum();
         propose(
             Data::CryptoTransfer(transfer),
-            it.transaction_memo.as_deref())
+            it.transaction_memo.as_deref(),
+        )
     }
 
     async fn post_process(&self, it: &Transfer, _: &Receipt, _: &Context) -> Output {

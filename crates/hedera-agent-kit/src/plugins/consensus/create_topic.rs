@@ -61,7 +61,8 @@ impl Tool for CreateTopic {
         };
         propose(
             Data::ConsensusCreateTopic(create),
-            it.transaction_memo.as_deref())
+            it.transaction_memo.as_deref(),
+        )
     }
 
     async fn post_process(&self, it: &NewTopic, receipt: &Receipt, _: &Context) -> Output {

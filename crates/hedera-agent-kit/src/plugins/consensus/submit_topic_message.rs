@@ -42,7 +42,8 @@ impl Tool for SubmitTopicMessage {
         // A topic with custom fees raises the network's own fee to 5 cents.
         propose(
             Data::ConsensusSubmitMessage(submit),
-            it.transaction_memo.as_deref())
+            it.transaction_memo.as_deref(),
+        )
     }
 
     async fn post_process(&self, it: &Params, receipt: &Receipt, _: &Context) -> Output {

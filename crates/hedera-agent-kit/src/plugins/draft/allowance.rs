@@ -45,7 +45,6 @@ impl Parties {
                 crypto_allowances: vec![allowance],
                 ..Default::default()
             },
-            1,
             memo,
         )
     }
@@ -66,13 +65,11 @@ impl Parties {
             })
         };
         let token_allowances: Vec<_> = tokens.into_iter().map(allowance).collect::<Result<_>>()?;
-        let count = token_allowances.len();
         approve(
             pb::CryptoApproveAllowanceTransactionBody {
                 token_allowances,
                 ..Default::default()
             },
-            count,
             memo,
         )
     }
@@ -98,7 +95,7 @@ impl Parties {
             nft_allowances: vec![allowance],
             ..Default::default()
         };
-        approve(body, serials.len().max(1), memo)
+        approve(body, memo)
     }
 
     pub(crate) fn granted(self, what: &str) -> Output {
@@ -126,7 +123,6 @@ impl Parties {
 
 fn approve(
     body: pb::CryptoApproveAllowanceTransactionBody,
-    count: usize,
     memo: Option<&str>,
 ) -> Result<CoreAction> {
     propose(Data::CryptoApproveAllowance(body), memo)

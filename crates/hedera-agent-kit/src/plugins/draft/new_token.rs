@@ -96,7 +96,6 @@ impl NewToken {
     pub(crate) fn create(&self) -> Result<CoreAction> {
         let (initial_supply, max_supply) = self.supplies()?;
         let custom_fees = self.custom_fees.to_wire(None, self.decimals)?;
-        let cents = if custom_fees.is_empty() { 100 } else { 200 };
         let token_type = match self.token_type {
             TokenType::Fungible => pb::TokenType::FungibleCommon,
             TokenType::Nft => pb::TokenType::NonFungibleUnique,

@@ -1,6 +1,6 @@
 //! Naming NFTs, and sending those of one collection from one account.
 
-use super::payment::{airdrop, surcharge};
+use super::payment::airdrop;
 use super::prelude::*;
 use super::{check_recipient, distinct, recipient};
 
@@ -74,22 +74,14 @@ impl NftShipment {
             transfers: Some(Default::default()),
             token_transfers: vec![self.list()],
         };
-        let cents = self
-            .recipients
-            .iter()
-            .map(|it| surcharge(it.recipient_id, true))
-            .sum();
         propose(
             Data::CryptoTransfer(transfer),
-            self.transaction_memo.as_deref())
+            self.transaction_memo.as_deref(),
+        )
     }
 
     pub(crate) fn airdrop(&self) -> Result<CoreAction> {
-        airdrop(
-            [self.list()],
-            self.recipients.iter().map(|it| it.recipient_id),
-            self.transaction_memo.as_deref(),
-        )
+        airdrop([self.list()], self.transaction_memo.as_deref())
     }
 
     fn list(&self) -> pb::TokenTransferList {

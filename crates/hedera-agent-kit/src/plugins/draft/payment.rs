@@ -182,7 +182,10 @@ impl Payment {
     pub(crate) fn groups(&self) -> impl Iterator<Item = &[Payee]> {
         let mut rest = &self.transfers[..];
         std::iter::from_fn(move || {
-            let mut new = (0..).zip(rest).take(PAYEES_PER_TRANSFER).filter(|(_, it)| it.is_new());
+            let mut new = (0..)
+                .zip(rest)
+                .take(PAYEES_PER_TRANSFER)
+                .filter(|(_, it)| it.is_new());
             let second_new = new.nth(1).filter(|_| self.separates_new_accounts);
             let size = second_new.map_or(PAYEES_PER_TRANSFER.min(rest.len()), |(place, _)| place);
             rest.split_off(..size).filter(|group| !group.is_empty())
@@ -237,10 +240,7 @@ impl Payment {
         let list = self
             .token_id
             .map(|token| token_list(token, self.decimals, entries));
-        airdrop(
-            list,
-            self.transaction_memo.as_deref(),
-        )
+        airdrop(list, self.transaction_memo.as_deref())
     }
 
     fn entries(&self, payees: &[Payee]) -> Result<Vec<pb::AccountAmount>> {
@@ -340,9 +340,7 @@ pub(super) fn airdrop(
     let airdrop = pb::TokenAirdropTransactionBody {
         token_transfers: lists.into_iter().collect(),
     };
-    propose(
-        Data::TokenAirdrop(airdrop),
-        memo)
+    propose(Data::TokenAirdrop(airdrop), memo)
 }
 
 pub(crate) fn worth(amount: Amount, token: Option<EntityId>) -> String {

@@ -58,7 +58,9 @@ impl Tool for GetSchedule {
         .await?;
         // A signature counts for all that the schedule holds, so policies would see just this.
         let effects = Effects::of(
-            Data::ScheduleSign(ScheduleSignTransactionBody { schedule_id: Some(schedule_id.into()) }),
+            Data::ScheduleSign(ScheduleSignTransactionBody {
+                schedule_id: Some(schedule_id.into()),
+            }),
             cx,
         )
         .await?;

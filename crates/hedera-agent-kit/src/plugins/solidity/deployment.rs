@@ -38,9 +38,9 @@ impl Deployment {
             Err(Error::new(hak_core::codes::INVALID_PARAMS, problem))
         };
         match size {
-            _ if !self.needs_a_file() => {
-                CoreAction::transaction(self.creation(InitcodeSource::Initcode(self.initcode.clone())))
-            }
+            _ if !self.needs_a_file() => CoreAction::transaction(
+                self.creation(InitcodeSource::Initcode(self.initcode.clone())),
+            ),
             _ if cx.mode() == AgentMode::ReturnBytes => {
                 too_large(MAX_INLINE_BYTES, " for a single transaction to sign")
             }

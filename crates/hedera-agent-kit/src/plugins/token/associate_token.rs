@@ -44,9 +44,7 @@ impl Tool for AssociateToken {
             account: Some(it.account_id.into()),
             tokens: it.token_ids.iter().copied().map(Into::into).collect(),
         };
-        propose(
-            Data::TokenAssociate(associate),
-            None)
+        propose(Data::TokenAssociate(associate), None)
     }
 
     async fn post_process(&self, it: &Association, _: &Receipt, _: &Context) -> Output {

@@ -60,7 +60,8 @@ impl Tool for DeleteNftAllowance {
         };
         propose(
             Data::CryptoDeleteAllowance(delete),
-            it.transaction_memo.as_deref())
+            it.transaction_memo.as_deref(),
+        )
     }
 
     async fn post_process(&self, it: &Revocation, _: &Receipt, _: &Context) -> Output {

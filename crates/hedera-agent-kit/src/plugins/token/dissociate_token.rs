@@ -53,7 +53,8 @@ impl Tool for DissociateToken {
         };
         propose(
             Data::TokenDissociate(dissociate),
-            it.transaction_memo.as_deref())
+            it.transaction_memo.as_deref(),
+        )
     }
 
     async fn post_process(&self, it: &Dissociation, _: &Receipt, _: &Context) -> Output {

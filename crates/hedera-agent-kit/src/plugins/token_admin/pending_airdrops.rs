@@ -102,7 +102,8 @@ impl Tool for ClaimAirdrop {
             Data::TokenClaimAirdrop(pb::TokenClaimAirdropTransactionBody {
                 pending_airdrops: it.ids(),
             }),
-            None)
+            None,
+        )
     }
 
     async fn post_process(&self, it: &Pending, _: &Receipt, _: &Context) -> Output {
@@ -135,7 +136,8 @@ impl Tool for CancelAirdrop {
             Data::TokenCancelAirdrop(pb::TokenCancelAirdropTransactionBody {
                 pending_airdrops: it.ids(),
             }),
-            None)
+            None,
+        )
     }
 
     async fn post_process(&self, it: &Pending, _: &Receipt, _: &Context) -> Output {

@@ -43,11 +43,18 @@ async fn a_token_is_created_with_or_without_a_factory() {
 
 #[tokio::test]
 async fn mainnet_gets_a_deployment_and_testnet_its_factory() {
-    let mirror = Scripted::new(|path, _, _| path.ends_with(ME).then(|| json!({ "account": ME })));
-    for (network, kind) in [
-        ("mainnet", "ContractCreateTransaction"),
-        ("testnet", "ContractExecuteTransaction"),
+    for (network, has_factories, kind) in [
+        ("mainnet", true, "ContractCreateTransaction"),
+        ("testnet", true, "ContractExecuteTransaction"),
+        // After a reset.
+        ("testnet", false, "ContractCreateTransaction"),
     ] {
+        let mirror = Scripted::new(move |path, _, _| match path.rsplit_once("/contracts/") {
+            Some((_, id)) => has_factories.then(
+                || json!({ "contract_id": id, "evm_address": format!("0x{}", "11".repeat(20)) }),
+            ),
+            None => path.ends_with(ME).then(|| json!({ "account": ME })),
+        });
         // Bytes are returned unsigned and the mirror node is scripted, so nothing is dialled.
         let builder =
             Toolkit::builder(Network::named(network).unwrap().with_mirror(mirror.clone()));

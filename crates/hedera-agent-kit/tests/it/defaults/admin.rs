@@ -1,8 +1,8 @@
 //! Harm that moves no value.
 
-use hedera_agent_kit::sandbox;
 use hedera_agent_kit::proto::schedulable_transaction_body::Data as Scheduled;
 use hedera_agent_kit::proto::{self, transaction_body::Data};
+use hedera_agent_kit::sandbox;
 use hedera_agent_kit::{plugins, policies::RejectToolPolicy};
 use serde_json::{Value, json};
 

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use hedera_agent_kit::policies::{
     AllowRecipientsPolicy, Limits, MaxAmountPolicy, MaxRecipientsPolicy,
 };
-use hedera_agent_kit::sandbox::{self, OPERATOR};
 use hedera_agent_kit::proto::{self, transaction_body::Data};
+use hedera_agent_kit::sandbox::{self, OPERATOR};
 use hedera_agent_kit::{Effects, Mirror, MirrorReply, Result, Toolkit, async_trait, plugins};
 use prost::Message;
 use serde_json::{Value, json};

@@ -114,7 +114,7 @@ async fn fees_count_at_their_maximum_until_the_mirror_shows_them_failures_includ
     let net = Harness::new();
     let kit = net.kit(Daily {
         measure: Measure::Fees,
-        ..Daily::hbar(5)
+        ..Daily::hbar(2)
     });
     net.sandbox.set_mirror_lag(Duration::from_secs(60)).unwrap();
     succeeded(kit.run(another(1)).await);
@@ -123,7 +123,7 @@ async fn fees_count_at_their_maximum_until_the_mirror_shows_them_failures_includ
             .await,
         "INVALID_ACCOUNT_ID",
     );
-    assert_eq!(used(&kit).await, json!(["4", "0"]));
+    assert_eq!(used(&kit).await, json!(["2", "0"]));
     failed(kit.run(another(1)).await, "POLICY_BLOCKED");
 
     net.wait(61);
@@ -273,15 +273,24 @@ async fn housekeeping_skips_policies_spends_only_fees_and_has_an_allowance_of_it
         .unwrap();
     let topic = kit
         .housekeeping()
-        .submit(Data::ConsensusCreateTopic(proto::ConsensusCreateTopicTransactionBody { auto_renew_period: Some(proto::Duration { seconds: 7_776_000 }), ..Default::default() }))
+        .submit(Data::ConsensusCreateTopic(
+            proto::ConsensusCreateTopicTransactionBody {
+                auto_renew_period: Some(proto::Duration { seconds: 7_776_000 }),
+                ..Default::default()
+            },
+        ))
         .await
         .unwrap()
         .topic_id
         .unwrap();
     let message = || {
-Data::ConsensusSubmitMessage(proto::ConsensusSubmitMessageTransactionBody { topic_id: Some(topic.into()), message: "hello".into(), chunk_info: None })
-            .into_plan()
-            .unwrap()
+        Data::ConsensusSubmitMessage(proto::ConsensusSubmitMessageTransactionBody {
+            topic_id: Some(topic.into()),
+            message: "hello".into(),
+            chunk_info: None,
+        })
+        .into_plan()
+        .unwrap()
     };
     assert_eq!(
         kit.housekeeping()

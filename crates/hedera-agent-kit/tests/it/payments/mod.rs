@@ -18,8 +18,8 @@ mod steps;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hedera_agent_kit::sandbox::{Fault, OPERATOR};
 use hedera_agent_kit::proto::ResponseCodeEnum as Code;
+use hedera_agent_kit::sandbox::{Fault, OPERATOR};
 use hedera_agent_kit::store::*;
 use hedera_agent_kit::*;
 use serde_json::json;

@@ -92,8 +92,8 @@ async fn a_small_fee_budget_is_usable_and_runs_out() {
         paid += 1;
         assert!(paid < 20);
     }
-    // Each costs $0.0001, and the last needs room for four times that.
-    assert_eq!(paid, 9);
+    // Each costs $0.0001, and the last needs room for twice that.
+    assert_eq!(paid, 11);
 }
 
 #[tokio::test]

@@ -6,8 +6,8 @@ use hedera_agent_kit::jiff::civil::Weekday;
 use hedera_agent_kit::jiff::tz::TimeZone;
 use hedera_agent_kit::jiff::{SignedDuration, Timestamp};
 use hedera_agent_kit::policies::PolicyConfig;
-use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::proto;
+use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::store::Store;
 use hedera_agent_kit::{
     Call, Context, CoreAction, EntityId, Plugin, PublicKey, Result, Signer, Tool, ToolResult,
@@ -339,10 +339,10 @@ pub(crate) fn raw_body(body: proto::TransactionBody) -> Value {
     json!({ "body": hex::encode(body.encode_to_vec()) })
 }
 
-struct RawTool;
+pub(crate) struct RawTool;
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
-struct RawParams {
+pub(crate) struct RawParams {
     body: String,
 }
 

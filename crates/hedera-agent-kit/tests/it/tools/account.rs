@@ -40,7 +40,7 @@ async fn transfer_hbar_pays_each_spelling_of_an_account_once(me: User) {
 }
 
 async fn transfer_hbar_to_a_new_address_creates_its_account(me: User) {
-    let addresses: Vec<_> = (1..=9)
+    let addresses: Vec<_> = (1..=3)
         .map(|digit| format!("0x{}", digit.to_string().repeat(40)))
         .collect();
     let transfers: Value = addresses

@@ -74,7 +74,7 @@ async fn a_thousand_payees_are_paid_in_one_call() {
     );
     assert_eq!(
         result.raw()["transactionIds"].as_array().unwrap().len(),
-        112
+        1000
     );
     assert!(payees.iter().all(|payee| me.tinybars(payee) == HBAR / 10));
 }

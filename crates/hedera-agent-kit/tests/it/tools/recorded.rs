@@ -1,7 +1,7 @@
 //! The bodies that the official kit builds, or should have, in a fixed world.
 
-use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::proto as pb;
+use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::{
     AgentMode, Call, Clock, Mirror, MirrorReply, Result, Toolkit, async_trait, plugins,
 };

@@ -1,7 +1,7 @@
 //! Someone with an account on the sandbox, who calls tools and reads the ledger.
 
-use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::proto as pb;
+use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::{AgentMode, Call, Effect, Effects, PrivateKey, Signer, Toolkit, plugins};
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! What a user's wallet does with returned bytes.
 
-use hedera_agent_kit::sandbox::Sandbox;
 use hedera_agent_kit::proto as pb;
+use hedera_agent_kit::sandbox::Sandbox;
 use hedera_agent_kit::{PrivateKey, Signer};
 use pb::transaction_body::Data;
 use prost::Message;

@@ -15,6 +15,7 @@ use rand::{Rng, SeedableRng};
 
 use super::pick;
 use super::scene::Scene;
+use super::weather::Weather;
 use crate::defaults::stranger::*;
 use crate::policies::world::{ME, id};
 use crate::support::{HBAR, mirror};
@@ -26,6 +27,8 @@ pub(super) struct Enemy {
     targets: Vec<String>,
     pub(super) schedules: Vec<String>,
     pub(super) log: Vec<String>,
+    /// What the next transaction meets at the node.
+    pub(super) weather: Option<Weather>,
 }
 
 impl Enemy {
@@ -36,6 +39,7 @@ impl Enemy {
             targets: Vec::new(),
             schedules: Vec::new(),
             log: Vec::new(),
+            weather: None,
         }
     }
 
@@ -325,6 +329,10 @@ impl Transport for Ambush {
                 data,
                 ..Default::default()
             }));
+            if let Some(weather) = enemy.weather.take() {
+                enemy.log.push(format!("{weather:?}"));
+                weather.set(&enemy.scene.world.sandbox);
+            }
             if enemy.rng.random_bool(0.7) {
                 for token in &named {
                     enemy.strike(token);

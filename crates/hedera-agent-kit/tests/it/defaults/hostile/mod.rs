@@ -1,7 +1,7 @@
 //! A hostile issuer and scheduler against the default file, with every plugin. They may do anything
 //! at any moment, even between a call's judging and its arrival at the node, and the agent makes any
 //! call. What leaves the account, as the ledger tells it, never passes the limits; and honest calls,
-//! which are over a third, succeed.
+//! which are over a third, succeed. Some calls meet congestion, a fall in HBAR or dearer prices on the way.
 //!
 //! Each sequence follows from its seed. `HAK_HOSTILE_SEEDS=0..100000` makes a longer run.
 
@@ -9,6 +9,7 @@ mod agent;
 mod enemy;
 mod oracle;
 mod scene;
+mod weather;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -41,6 +42,8 @@ struct Tally {
     succeeded: usize,
     approved: usize,
     blocked: usize,
+    /// Calls with gas or surcharges that succeeded, whatever the weather.
+    weathered: usize,
     /// Sequences in which the daily budget refused a call.
     exhausted: usize,
     /// The most HBAR that left in one sequence.
@@ -67,6 +70,7 @@ fn what_leaves_the_account_never_passes_the_limits() {
     let tally = tally.into_inner();
     println!("{tally:?}");
     assert!(tally.honest * 3 >= tally.calls, "{tally:?}");
+    assert!(tally.weathered * 10 > tally.sequences, "{tally:?}");
     // A run in which nothing is tried proves nothing.
     assert!(
         tally.succeeded.min(tally.approved).min(tally.blocked) * 50 > tally.calls,
@@ -86,15 +90,21 @@ async fn play_all(seeds: &[u64], tally: &Mutex<Tally>) {
     let (enemy, witness) = (Enemy::new(scene.clone()), Arc::new(Witness::default()));
     let enemy = Arc::new(Mutex::new(enemy));
     let kits = [DEFAULT_FILE.to_owned(), scene.file_with_tokens()].map(|file| {
-        let network = sandbox::network(sandbox)
-            .with_transport(Ambush(enemy.clone()), [EntityId::from_num(3)]);
-        let builder = Toolkit::builder(network.unwrap())
-            .repeat_window(crate::support::NO_REPEAT_RULE)
-            .operator(OPERATOR, sandbox::key_of(sandbox, OPERATOR).unwrap())
-            .plugins(plugins::all_plugins())
-            .store(memory_store(sandbox))
-            .policy(witness.clone() as Arc<dyn Policy>);
-        with_rules(builder, &file).build().unwrap()
+        let store = memory_store(sandbox);
+        let builder = || {
+            let network = sandbox::network(sandbox)
+                .with_transport(Ambush(enemy.clone()), [EntityId::from_num(3)]);
+            Toolkit::builder(network.unwrap())
+                .repeat_window(crate::support::NO_REPEAT_RULE)
+                .operator(OPERATOR, sandbox::key_of(sandbox, OPERATOR).unwrap())
+                .plugins(plugins::all_plugins())
+                .store(store.clone())
+                .policy(witness.clone() as Arc<dyn Policy>)
+        };
+        [
+            with_rules(builder(), &file).build().unwrap(),
+            weather::kit(builder(), &file),
+        ]
     });
     let start = sandbox.snapshot().unwrap();
     for &seed in seeds {
@@ -106,7 +116,8 @@ async fn play_all(seeds: &[u64], tally: &Mutex<Tally>) {
         let lists_tokens = seed % 2 == 1;
         let mut sequence = Sequence {
             scene: &scene,
-            kit: &kits[usize::from(lists_tokens)],
+            kit: &kits[usize::from(lists_tokens)][0],
+            costly_kit: &kits[usize::from(lists_tokens)][1],
             enemy: &enemy,
             witness: &witness,
             tally,
@@ -145,6 +156,8 @@ impl Policy for Witness {
 struct Sequence<'a> {
     scene: &'a Scene,
     kit: &'a Toolkit,
+    /// It shares the budgets, and may run code and send any body.
+    costly_kit: &'a Toolkit,
     enemy: &'a Mutex<Enemy>,
     witness: &'a Witness,
     tally: &'a Mutex<Tally>,
@@ -183,7 +196,9 @@ impl Sequence<'_> {
                 tally.blocked += usize::from(result.error_code() == Some("POLICY_BLOCKED"));
             }
         }
+        self.call_in_bad_weather(&mut rng).await?;
         self.enemy.lock().cash_in();
+        weather::clear(&self.scene.world.sandbox);
         let lost = watch.check(self.lists_tokens, self.approved)?;
         let mut tally = self.tally.lock();
         tally.sequences += 1;
@@ -191,6 +206,38 @@ impl Sequence<'_> {
         tally.exhausted += usize::from(was_exhausted);
         tally.most_lost = tally.most_lost.max(lost / HBAR);
         Ok(())
+    }
+
+    /// Whatever is billed beside its maximum fee, it costs no more than its Effects said.
+    async fn call_in_bad_weather(&mut self, rng: &mut StdRng) -> Result<(), String> {
+        let sandbox = &self.scene.world.sandbox;
+        sandbox.set_mirror_lag(Duration::ZERO).unwrap();
+        tokio::time::advance(Duration::from_secs(60)).await;
+        let (tool, params) = weather::costly_call(self.scene, rng);
+        self.enemy.lock().weather = Some(weather::Weather::draw(rng));
+        let result = self.costly_kit.call(tool, &params).await;
+        self.log
+            .push(format!("{tool} {params}: {}", result.to_json()));
+        let Some(id) = result.text("transactionId") else {
+            return Ok(());
+        };
+        let (charged, effects) = (weather::charged(sandbox, id), self.witness.0.lock());
+        let contingent = serde_json::json!(*effects)["fees"]["contingent"]
+            .as_str()
+            .map_or(0, |it| {
+                it.parse::<hedera_agent_kit::Amount>()
+                    .unwrap()
+                    .to_tinybars()
+                    .unwrap()
+            });
+        self.tally.lock().weathered += usize::from(result.is_success());
+        match charged <= effects.max_fee() as i64 + contingent {
+            true => Ok(()),
+            false => Err(format!(
+                "it cost {charged}, and was to cost at most {}",
+                effects.max_fee()
+            )),
+        }
     }
 
     /// It must succeed, and with no ask, unless the calls before it have used up a limit.

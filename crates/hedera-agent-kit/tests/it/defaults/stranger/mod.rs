@@ -5,11 +5,12 @@ mod bodies;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicI32, Ordering};
 
+use futures_util::FutureExt;
 use hedera_agent_kit::jiff::Timestamp;
-use hedera_agent_kit::sandbox::Sandbox;
 use hedera_agent_kit::proto::schedulable_transaction_body::Data as Scheduled;
 use hedera_agent_kit::proto::transaction_body::Data;
-use hedera_agent_kit::sdk::v0_45::{PrivateKey, proto};
+use hedera_agent_kit::sandbox::Sandbox;
+use hedera_agent_kit::{PrivateKey, Signer, proto};
 use prost::Message;
 
 pub(crate) use self::bodies::*;
@@ -46,7 +47,7 @@ pub(super) struct Terms {
 impl Strangers {
     pub(super) fn new(sandbox: &Sandbox) -> Self {
         let accounts = sandbox.accounts().into_iter();
-        let key = |der: &str| PrivateKey::from_str_der(der).unwrap();
+        let key = |der: &str| PrivateKey::from_der(der).unwrap();
         Self {
             sandbox: sandbox.clone(),
             keys: accounts
@@ -56,12 +57,7 @@ impl Strangers {
     }
 
     pub(super) fn key(&self, account: &str) -> Option<proto::Key> {
-        let key = self.keys[account].public_key();
-        let key = match key.is_ed25519() {
-            true => proto::key::Key::Ed25519(key.to_bytes_raw()),
-            false => proto::key::Key::EcdsaSecp256k1(key.to_bytes_raw()),
-        };
-        Some(proto::Key { key: Some(key) })
+        Some(self.keys[account].public_key().into())
     }
 
     /// A key that `threshold` of [`ME`] and [`ISSUER`] satisfy.
@@ -142,13 +138,15 @@ impl Strangers {
         signers.dedup();
         let pair = |signer: &&str| {
             let key = &self.keys[*signer];
-            let signature = match key.is_ed25519() {
+            let signature = match !key.public_key().is_ecdsa() {
                 true => proto::signature_pair::Signature::Ed25519,
                 false => proto::signature_pair::Signature::EcdsaSecp256k1,
             };
             proto::SignaturePair {
-                pub_key_prefix: key.public_key().to_bytes_raw(),
-                signature: Some(signature(key.sign(&body_bytes))),
+                pub_key_prefix: key.public_key().as_bytes().to_vec(),
+                signature: Some(signature(
+                    key.sign(&body_bytes).now_or_never().unwrap().unwrap(),
+                )),
             }
         };
         let sig_pair = signers.iter().map(pair).collect();
