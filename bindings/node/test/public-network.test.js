@@ -1,21 +1,23 @@
-// A client that takes a served sandbox for testnet, so that no public network is dialled.
+// A client that takes a served sandbox for a remote network, so that no public network is dialled.
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { createInterface } from 'node:readline';
 import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
 import { AccountCreateTransaction, Client, PrivateKey } from '@hiero-ledger/sdk';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
-import { Sandbox } from 'hak-agent-kit';
+import { HederaAgentAPI, Sandbox } from 'hak-agent-kit';
 import { HederaMCPToolkit } from 'hak-agent-kit/mcp';
 import { allCorePlugins } from 'hak-agent-kit/plugins';
 
-import { paid, pay } from './support.js';
+import { ok, paid, pay } from './support.js';
 
 async function setUp(t) {
   const [sandbox, key] = [new Sandbox(), PrivateKey.generateED25519()];
@@ -84,4 +86,22 @@ test('over HTTP a call needs a token, except on a Sandbox’s own client', async
   assert.equal(await payOverHttp({ auth: { token: 'checked', clientId: 'app', scopes: [] } }), 'SUCCESS');
   assert.equal(await payOverHttp({ client: sandbox.client() }), 'SUCCESS');
   assert.equal(await paid(sandbox), 3);
+});
+
+test('with discoverNodes, a payment goes over TLS only', async (t) => {
+  const home = mkdtempSync(path.join(tmpdir(), 'hak-'));
+  const args = ['sandbox', '--like', 'mainnet', '--port', '0', '--mirror-port', '0', '--json'];
+  const child = spawn(fileURLToPath(new URL('../hak', import.meta.url)), args, { cwd: home, env: { HAK_HOME: home }, stdio: ['ignore', 'pipe', 'inherit'] });
+  const closed = once(child, 'close');
+  t.after(async () => (child.kill(), await closed, rmSync(home, { recursive: true })));
+  const { value: ready } = await createInterface({ input: child.stdout })[Symbol.asyncIterator]().next();
+  const { nodes, mirrorUrl, accounts: [payer] } = JSON.parse(ready);
+
+  const client = new Client({ network: nodes, scheduleNetworkUpdate: false }).setOperator(payer.accountId, PrivateKey.fromStringDer(payer.privateKey));
+  t.after(() => client.close());
+  const api = HederaAgentAPI.from(client, { plugins: allCorePlugins, mirrorUrl, discoverNodes: true, store: 'memory' });
+  await ok(api.call('transfer_hbar_tool', pay(1))).finally(() => api.shutdown());
+
+  const { tlsConnections, plaintextConnections } = await (await fetch(`${mirrorUrl}/sandbox/v1/stats`)).json();
+  assert.deepEqual([tlsConnections > 0, plaintextConnections], [true, 0]);
 });
