@@ -58,23 +58,23 @@ export class Harness {
   }
 
   /** Resolves to its nodes, mirror URL and accounts. */
-  async sandbox() {
-    const args = ['sandbox', '--ephemeral', '--port', '0', '--mirror-port', '0', '--json'];
+  async sandbox({ like } = {}) {
+    const args = ['sandbox', ...(like ? ['--like', like] : ['--ephemeral']), '--port', '0', '--mirror-port', '0', '--json'];
     const child = this.start({ command: path.join(this.bin, 'hak'), args, cwd: this.root, env: { HAK_HOME: this.root } });
     return JSON.parse(await child.readLine());
   }
 
-  /** How to launch each kit's `server` and `worker`. Only ours takes `policies`. */
-  kits({ nodes, mirrorUrl }, account, { signs, policies = '' }) {
+  /** How to launch each kit's `server` and `worker`. Only ours takes `policies` and `plugins`, and finds the nodes itself if it `discovers`. */
+  kits({ nodes, mirrorUrl }, account, { signs, policies = '', plugins = ['core'], discovers = false }) {
     const cwd = mkdtempSync(path.join(this.root, 'kit-'));
     const nodeList = Object.entries(nodes).map(([address, id]) => `"${address}" = "${id}"`);
     const config = [
       `mode = "${signs ? 'autonomous' : 'return_bytes'}"`,
       `account_id = "${account.accountId}"`,
-      'plugins = ["core"]',
+      `plugins = ${JSON.stringify(plugins)}`,
       '[network]',
       'name = "local"',
-      `nodes = { ${nodeList.join(', ')} }`,
+      discovers ? 'discover_nodes = true' : `nodes = { ${nodeList.join(', ')} }`,
       `mirror_url = "${mirrorUrl}"`,
       policies,
     ];

@@ -1,13 +1,14 @@
 import os from 'node:os';
 import { parseArgs } from 'node:util';
 
+import { mainnet } from './measures/mainnet.js';
 import { launch, mcp } from './measures/mcp.js';
 import { roundTrips } from './measures/round-trips.js';
 import { distant, signed, unsigned } from './measures/transfers.js';
 import { figures, trips } from './report.js';
 import { Harness } from './harness.js';
 
-const MEASURES = { launch, unsigned, mcp, signed, distant, trips: roundTrips };
+const MEASURES = { launch, unsigned, mcp, signed, distant, mainnet, trips: roundTrips };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -32,7 +33,7 @@ for (const name of names) {
   console.error(`measuring: ${name}`);
   const harness = new Harness(settings);
   try {
-    const taken = await MEASURES[name](harness, await harness.sandbox());
+    const taken = await MEASURES[name](harness, await harness.sandbox(name === 'mainnet' ? { like: name } : {}));
     results[name === 'trips' ? 'calls' : 'rows'].push(...taken);
   } finally {
     await harness.close();

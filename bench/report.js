@@ -10,11 +10,12 @@ const summarise = (values) => ({ median: quantile(values, 0.5), low: quantile(va
 
 export const perSecond = ({ calls, micros }) => (calls * 1e6) / micros;
 
-/** `advantage` is how many times better ours is, and `floor` the least that it must be. */
-export function row(measure, samples, pick, { better, floor }) {
+/** `advantage` is how many times better ours is, and `floor` the least that it must be. `most` bounds our own figure. */
+export function row(measure, samples, pick, { better, floor, most }) {
   const [ours, official] = [samples.ours, samples.official].map((taken) => summarise(taken.map(pick)));
   const advantage = better === 'higher' ? ours.median / official.median : official.median / ours.median;
-  return { measure, ours, official, advantage, floor, met: !floor || advantage >= floor };
+  const met = (!floor || advantage >= floor) && (most === undefined || ours.median <= most);
+  return { measure, ours, official, advantage, floor, most, met };
 }
 
 const number = (value) => value.toLocaleString('en', value >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
@@ -22,9 +23,10 @@ const spread = ({ median, low, high }) => number(median) + (low === high ? '' : 
 const table = (head, rows) => [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 
 export function figures(rows) {
-  const cells = ({ measure, ours, official, advantage, floor, met }) => {
-    const verdict = floor ? `${floor}×${met ? '' : ', MISSED'}` : '';
-    return [measure, spread(ours), spread(official), `${number(advantage)}×`, verdict];
+  const cells = ({ measure, ours, official, advantage, floor, most, met }) => {
+    const aim = floor ? `${floor}×` : most === undefined ? '' : `at most ${most}`;
+    const ratio = advantage > 0 && Number.isFinite(advantage) ? `${number(advantage)}×` : '';
+    return [measure, spread(ours), spread(official), ratio, met ? aim : `${aim}, MISSED`];
   };
   return table(['Measure: median (quartiles)', 'hak', 'Official kit', 'Better by', 'Floor'], rows.map(cells));
 }
