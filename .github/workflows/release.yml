@@ -32,17 +32,10 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - uses: arduino/setup-protoc@v3
-        with:
-          repo-token: ${{ secrets.GITHUB_TOKEN }}
-      - name: Choose the tools
-        run: |
-          rustup default 1.95
-          echo "PROTOC=protoc" >> "$GITHUB_ENV"
-          if [ "$RUNNER_OS" = Windows ]; then echo 'OPENSSL_SRC_PERL=C:/Strawberry/perl/bin/perl.exe' >> "$GITHUB_ENV"; fi
+      - run: rustup default 1.95
       - name: Build and try the binary
         run: |
-          cargo build --release --locked -p hak-cli --features vendored-openssl
+          cargo build --release --locked -p hak-cli
           target/release/hak demo
           mkdir dist
           tar -czf "dist/hak-${{ matrix.platform }}.tar.gz" LICENSE -C target/release "hak${{ runner.os == 'Windows' && '.exe' || '' }}"
@@ -50,11 +43,11 @@ jobs:
         working-directory: bindings/node
         run: |
           npm ci --ignore-scripts
-          cargo build --release --locked --config small.toml -p hak-cli -p hak-node --features hak-cli/vendored-openssl,hak-node/vendored-openssl
+          cargo build --release --locked --config small.toml -p hak-cli -p hak-node
           node build.js ../../target/release
           mv "$(npm pack --silent)" "../../dist/hak-agent-kit-${{ matrix.platform }}.tgz"
       - name: Build the wheel
-        run: pipx run maturin build --release --locked --features vendored-openssl --out dist
+        run: pipx run maturin build --release --locked --out dist
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}

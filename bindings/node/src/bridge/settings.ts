@@ -12,14 +12,14 @@ import { isPolicy } from './surroundings.js';
 
 /** What says where `hak` keeps its state. */
 const HOME_VARIABLES = ['HAK_HOME', 'HAK_STORE_URL'];
-const HEDERAS_PORT = /:(443|50211|50212)$/;
+const HEDERAS_PORT = /:(443|50211)$/;
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\]):/;
 
 function networkOf(client: Client, mirrorUrl: string | undefined, { allowPlaintext = false, discoverNodes = false, mirrorRate }: Options): object {
   const name = client.ledgerId?.toString() ?? '';
   const isPublic = ['mainnet', 'testnet', 'previewnet'].includes(name);
   const all = Object.entries(client.network);
-  // The SDK's own list is in plaintext, or takes any certificate. The kit finds the same nodes, with their pins.
+  // The SDK's own list is in plaintext, or of web proxies. The kit finds the same nodes, with their pins.
   const isSdksList = isPublic && !allowPlaintext && all.every(([address]) => HEDERAS_PORT.test(address) && !LOOPBACK.test(address));
   const nodes = all.filter(([address]) => !address.endsWith(':443'));
   const usesOwnMirror = !isPublic && client.mirrorNetwork.length > 0;

@@ -43,6 +43,7 @@ fn user(account: &str) -> Hak {
 }
 
 #[test]
+#[ignore = "needs the openssl command; .ci/checks/key-forms runs it"]
 fn every_form_in_a_key_file_signs() {
     let pem = pem_of(ECDSA);
     let sec1 = |options: &str| openssl(&format!("ec{options}"), &pem);
@@ -95,6 +96,7 @@ fn every_form_in_a_key_file_signs() {
 }
 
 #[test]
+#[ignore = "needs the openssl command; .ci/checks/key-forms runs it"]
 fn pem_in_a_variable_signs_however_its_lines_are_joined() {
     let pem = String::from_utf8(pem_of(ECDSA)).unwrap();
     let escaped = pem.replace('\n', r"\n");
@@ -115,6 +117,7 @@ fn pem_in_a_variable_signs_however_its_lines_are_joined() {
 }
 
 #[test]
+#[ignore = "needs the openssl command; .ci/checks/key-forms runs it"]
 fn a_key_that_cannot_be_used_is_named_for_what_it_is() {
     let pem = pem_of(ECDSA);
     let encrypted = openssl("pkcs8 -topk8 -passout pass:word -outform DER", &pem);
@@ -147,6 +150,7 @@ fn a_key_that_cannot_be_used_is_named_for_what_it_is() {
 }
 
 #[test]
+#[ignore = "needs the openssl command; .ci/checks/key-forms runs it"]
 fn pem_of_the_key_is_neither_published_nor_repeated() {
     let pem = pem_of(ECDSA);
     let compressed = openssl("ec -conv_form compressed", &pem);

@@ -229,9 +229,9 @@ async fn standard(contract: [u8; 20], mirror: &MirrorClient) -> Result<Fact> {
     }
     .abi_encode();
     if mirror
-        .call_contract(contract, None, &question)
+        .ask_contract(contract, &question)
         .await?
-        .is_ok_and(|answer| answer == B256::with_last_byte(1).0)
+        .is_some_and(|answer| answer == B256::with_last_byte(1).0)
     {
         return Ok(Fact::Erc721);
     }

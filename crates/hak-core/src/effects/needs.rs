@@ -39,7 +39,7 @@ impl Needs {
         }
     }
 
-    /// Each maximum fee lowered to twice its estimate, so that a small budget is usable.
+    /// Each maximum fee lowered to twice the price, so that a small budget is usable.
     #[must_use]
     pub fn tight_fees(self) -> Self {
         Self {

@@ -155,9 +155,14 @@ impl<'a> Ledger<'a> {
             return None;
         };
         let data = call.function_parameters.clone();
-        let reverts = *self.ask(Request::Call { from, to, data })? == Some(true.into());
-        let reason = format!("contract {contract} reverts when the mirror node simulates the call");
-        self.require(!reverts, "CONTRACT_REVERT_EXECUTED", reason)
+        let status = self.ask(Request::Call { from, to, data })?.as_ref()?;
+        let status = pb::ResponseCodeEnum::from_str_name(status.as_str()?)?.as_str_name();
+        let does = match status {
+            "CONTRACT_REVERT_EXECUTED" => "reverts",
+            _ => "fails",
+        };
+        let reason = format!("contract {contract} {does} when the mirror node simulates the call");
+        self.require(status == "SUCCESS", status, reason)
     }
 }
 

@@ -18,7 +18,7 @@ use crate::{Asset, Context, EntityId, MirrorClient, PublicKey, Result};
 pub(super) enum Request {
     /// A path below `/api/v1/`.
     Get(String),
-    /// A simulated contract call. Its answer is whether it reverts.
+    /// A simulated contract call. Its answer is the name of its status.
     Call {
         from: [u8; 20],
         to: [u8; 20],
@@ -34,8 +34,13 @@ impl Request {
         match self {
             Self::Get(path) => mirror.get(&format!("/api/v1/{path}")).await,
             Self::Call { from, to, data } => {
-                let outcome = mirror.call_contract(*to, Some(*from), data).await?;
-                Ok(Some(outcome.is_err().into()))
+                let status = match mirror.call_contract(*to, Some(*from), data).await {
+                    Ok(Ok(_)) => "SUCCESS".into(),
+                    Ok(Err(_)) => "CONTRACT_REVERT_EXECUTED".into(),
+                    Err(error) if crate::wire::is_status_name(error.code()) => error.code().into(),
+                    Err(error) => return Err(error),
+                };
+                Ok(Some(status))
             }
         }
     }

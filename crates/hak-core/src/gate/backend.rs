@@ -10,7 +10,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::journal::{Journal, transaction};
 use crate::store::{CallQuery, MemoryStore, Scope, Store};
-use crate::{EntityId, Network, Signer, TransactionId};
+use crate::{EntityId, Network, Result, Signer, TransactionId};
 
 /// The least time for which a toolkit with no store remembers a finished call.
 const REMEMBERED: SignedDuration = SignedDuration::from_mins(10);
@@ -68,14 +68,14 @@ impl Backend {
     }
 
     /// Brings the list of nodes up to date, if it is old or has proved wrong.
-    pub(crate) async fn update_nodes(&self) {
+    pub(crate) async fn update_nodes(&self) -> Result<()> {
         let (network, journal) = (&self.network, &self.journal);
         let ledger = match journal.keeps_records && network.nodes().are_discovered() {
             true => journal.last_ledger().await.ok(),
             false => None,
         };
         let kept = ledger.as_deref().map(|ledger| (&*journal.store, ledger));
-        network.nodes().update(network.mirror(), kept).await;
+        network.nodes().update(network.mirror(), kept).await
     }
 
     pub(crate) fn has_signer(&self) -> bool {

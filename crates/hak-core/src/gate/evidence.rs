@@ -98,7 +98,7 @@ impl<'a> Evidence<'a> {
         let (id, nodes) = (transaction::id(step)?, self.backend.network.nodes());
         let outcome = match self.outcome(&scope.ledger, id, expires).await {
             None if custody != Custody::External => {
-                self.backend.update_nodes().await;
+                self.backend.update_nodes().await.ok()?;
                 match poll(nodes, nodes.first(), id).await {
                     Polled::Final(receipt) => self.backend.reached(&receipt),
                     _ => None,

@@ -41,7 +41,7 @@ impl Housekeeping {
             .ok_or_else(refuse)?;
         let node = body.node_account_id.entity().ok_or_else(refuse)?;
         let amount = paid_to(&body, payer, node).ok_or_else(refuse)?;
-        self.backend.update_nodes().await;
+        self.backend.update_nodes().await?;
         if !self.backend.network.nodes().in_order().contains(&node) {
             return Err(refuse());
         }

@@ -56,6 +56,8 @@ struct Sending<'a> {
     patience: Duration,
     /// How many copies may have reached a node.
     copies: usize,
+    /// The nodes that may have one, each with when it first did. Each may charge for carrying it.
+    holders: Vec<(EntityId, Instant)>,
     /// Whether a node had the id before any send of ours was seen to arrive.
     was_duplicate: bool,
 }
@@ -72,7 +74,7 @@ impl Backend {
     ) -> Option<Event> {
         let step = stored.payment.steps.get(index)?;
         let (body, stamp) = transaction::stamped(&stored.payment, index).ok()?;
-        self.update_nodes().await;
+        let has_nodes = self.update_nodes().await;
         let mut sending = Sending {
             backend: self,
             body,
@@ -82,6 +84,7 @@ impl Backend {
             began: Instant::now(),
             patience,
             copies: is_shared.into(),
+            holders: Vec::new(),
             was_duplicate: false,
         };
         let id = stamp.id.to_string();
@@ -89,7 +92,13 @@ impl Backend {
             id,
             failure: transaction::failure(&error),
         };
-        if !is_shared && let Err(error) = sending.send_first_copy().await {
+        if !is_shared
+            && let Err(error) = async {
+                has_nodes?;
+                sending.send_first_copy().await
+            }
+            .await
+        {
             return Some(never_sent(id, error));
         }
         let (outcome, is_from_node) = sending.confirm(&stored.scope.ledger, is_shared).await?;
@@ -203,7 +212,11 @@ impl Sending<'_> {
                 self.node = backend.network.nodes().after(self.node);
             }
             // A node can accept a transaction and then lose it.
-            if !matches!(polled, Polled::ToCome) && may_send && (is_shared || polls > 0) {
+            if !matches!(polled, Polled::ToCome)
+                && may_send
+                && (is_shared || polls > 0)
+                && self.find_node_for_copy(is_shared)
+            {
                 match self.send().await {
                     Reply::Refused(_) => may_send = false,
                     Reply::Accepted if polls == 0 => continue,
@@ -222,15 +235,39 @@ impl Sending<'_> {
         None
     }
 
+    /// A node learns of the copies at other nodes only at consensus, and each copy pays for its
+    /// carriage. A maximum fee has room for two. Any more wait until the others would have been seen,
+    /// or go to a node that has one, which takes no second.
+    fn find_node_for_copy(&mut self, is_shared: bool) -> bool {
+        let age = self.backend.now().duration_since(self.stamp.id.valid_start);
+        let is_young = (age - envelope::BACKDATE).unsigned_abs() < USUAL_CONSENSUS;
+        if is_shared && is_young && self.backend.network.nodes().are_discovered() {
+            return false;
+        }
+        let has_room = self.holders.len() + usize::from(is_shared) < 2;
+        if let Some((last, at)) = self.holders.last().filter(|_| !has_room)
+            && at.elapsed() < USUAL_CONSENSUS
+        {
+            self.node = *last;
+        }
+        true
+    }
+
     /// Signs for the present node and sends to it, and moves on from one that does not take it.
     async fn send(&mut self) -> Reply {
         let reply = match self.sign().await {
             Ok((method, request)) => self.call(method, request).await,
             Err(error) => Reply::Refused(error),
         };
-        self.copies += usize::from(matches!(reply, Reply::Accepted | Reply::Unanswered));
+        if matches!(reply, Reply::Accepted | Reply::Unanswered) {
+            self.copies += 1;
+            if self.holders.iter().all(|(node, _)| *node != self.node) {
+                self.holders.push((self.node, Instant::now()));
+            }
+        }
         if matches!(reply, Reply::Unreached(_)) {
-            Box::pin(self.backend.update_nodes()).await;
+            // With no list, the next send says so.
+            Box::pin(self.backend.update_nodes()).await.ok();
         }
         if matches!(
             reply,

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
@@ -90,7 +91,9 @@ impl LedgerName {
         Ok(known.name.clone())
     }
 
-    /// A test network has its plain name until its first block is seen to be a later one than before.
+    /// A test network has its plain name until it is reset. A mirror node that was set by mistake must
+    /// not pass for that: so a new ledger must have begun since the last was seen, and an old one
+    /// gets its name back.
     async fn test_network(&self, store: &dyn Store, may_ask: bool) -> Result<String> {
         let mut known = self.known.lock().await;
         let is_recent = |it: &&Known| !may_ask || it.asked.elapsed() < RESET_RECHECKS;
@@ -98,25 +101,31 @@ impl LedgerName {
             return Ok(known.name.clone());
         }
         let (network, asked) = (self.network.name(), Instant::now());
-        let note = format!("life of {network}");
-        let noted = store.note(&note).await?;
-        let noted = noted.as_ref().and_then(|it| it.split_once(' '));
-        let mut name = noted.map_or(network, |(_, name)| name).to_owned();
+        let last_note = format!("last life of {network}");
+        let last = store.note(&last_note).await?;
+        let last = last.as_ref().and_then(|it| it.split_once(' '));
+        let mut name = last.map_or(network, |(_, name)| name).to_owned();
         if !may_ask {
             return Ok(name);
         }
-        let before = noted.and_then(|(began, _)| began.parse::<i64>().ok());
-        if let Some(began) = self
-            .first_block()
-            .await
-            .filter(|began| Some(*began) > before)
-        {
-            if before.is_some() {
-                name = format!("{network}:{began}");
+        if let Some(began) = self.first_block().await {
+            let note = format!("life of {network} since {began}");
+            let seen = last.and_then(|(seen, _)| seen.parse::<Timestamp>().ok());
+            let is_new = seen.is_some_and(|seen| began > seen);
+            let new_name = is_new.then(|| format!("{network}:{}", began.as_second()));
+            let own_name = store
+                .note(&note)
+                .await?
+                .or(new_name)
+                .unwrap_or(name.clone());
+            if std::mem::replace(&mut name, own_name) != name {
                 self.network.mirror().forget();
             }
+            let seen = format!("{} {name}", self.network.clock().now());
             let mut change = Change::default();
-            change.notes.push((note, format!("{began} {name}")));
+            change
+                .notes
+                .extend([(note, name.clone()), (last_note, seen)]);
             store.commit(change).await?;
         }
         let identity = None;
@@ -130,8 +139,8 @@ impl LedgerName {
             .clone())
     }
 
-    /// The second at which the ledger began, if the mirror node has all of it.
-    async fn first_block(&self) -> Option<i64> {
+    /// When the ledger began, if the mirror node has all of it.
+    async fn first_block(&self) -> Option<Timestamp> {
         let page = self
             .network
             .mirror()
@@ -141,7 +150,7 @@ impl LedgerName {
             .blocks
             .first()
             .filter(|block| block.number == Some(0))?;
-        Some(ledger_time(&first.timestamp.from)?.as_second())
+        ledger_time(&first.timestamp.from)
     }
 
     /// A guess could differ from another process's, and so give one account two budgets.

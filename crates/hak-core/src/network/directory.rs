@@ -16,6 +16,7 @@ use super::address_book::{AddressBook, TLS_PORT, is_loopback};
 use super::channel::Endpoint;
 use super::grpc::Grpc;
 use super::mirror::MirrorClient;
+use super::requests::unavailable;
 use crate::store::{Change, Store};
 use crate::text::quote;
 use crate::{EntityId, Error, Result};
@@ -53,6 +54,7 @@ struct Known {
     book: Option<AddressBook>,
     /// When the mirror node was last asked in vain, or because of a doubt.
     asked: Option<Instant>,
+    failure: Option<Error>,
 }
 
 impl Settings {
@@ -132,17 +134,22 @@ impl Directory {
     }
 
     /// Brings the list up to date if it is old or doubted, and tells `changed` of the new nodes.
-    /// `kept` is the store that keeps it for other processes, and the ledger's name there.
+    /// `kept` is the store that keeps it for other processes, and the ledger's name there. It fails
+    /// only if there is no list at all.
     pub(super) async fn update(
         &self,
         mirror: &MirrorClient,
         kept: Option<(&dyn Store, &str)>,
         changed: impl Fn(Vec<EntityId>),
-    ) {
+    ) -> Result<()> {
+        if !self.settings.needs_a_book() {
+            return Ok(());
+        }
         // A pin is worth nothing if anyone on the way could have written it.
-        let is_believed = mirror.is_authentic() || self.settings.allows_plaintext;
-        if !self.settings.needs_a_book() || !is_believed {
-            return;
+        if !mirror.is_authentic() && !self.settings.allows_plaintext {
+            return Err(Error::config(
+                "the nodes' certificates cannot be taken from a mirror node over plain HTTP; use https://, or set allow_plaintext",
+            ));
         }
         let mut known = self.known.lock().await;
         let (origin, is_public) = (mirror.origin(), self.settings.built_in.is_some());
@@ -164,20 +171,23 @@ impl Directory {
             |book: &AddressBook| Timestamp::now().duration_since(book.read_at).abs() < KEPT_FOR;
         let has_nodes = is_public || known.book.is_some();
         let is_doubted = self.is_doubted.load(Ordering::Relaxed);
-        if (known.book.as_ref().is_some_and(is_fresh) && !is_doubted)
-            || (has_nodes && known.asked.is_some_and(|at| at.elapsed() < LEAST_GAP))
-        {
-            return;
+        let gap = if has_nodes { LEAST_GAP } else { PATIENCE };
+        let was_just_asked = known.asked.is_some_and(|at| at.elapsed() < gap);
+        if was_just_asked || (known.book.as_ref().is_some_and(is_fresh) && !is_doubted) {
+            return known
+                .failure
+                .clone()
+                .filter(|_| !has_nodes)
+                .map_or(Ok(()), Err);
         }
-        let patience = if has_nodes { PATIENCE } else { PATIENCE * 3 };
-        let book = timeout(patience, Box::pin(AddressBook::read(mirror))).await;
-        let is_usable = |book: &AddressBook| {
-            (self.settings.endpoints(book).iter()).any(|(_, endpoints)| !endpoints.is_empty())
-        };
-        let book = book.ok().and_then(Result::ok).filter(is_usable);
-        known.asked = (is_doubted || book.is_none()).then(Instant::now);
-        let Some(book) = book else {
-            return tracing::debug!("the mirror node gave no usable list of nodes");
+        let book = self
+            .read(mirror, if has_nodes { PATIENCE } else { PATIENCE * 5 })
+            .await;
+        known.asked = (is_doubted || book.is_err()).then(Instant::now);
+        known.failure = book.as_ref().err().cloned();
+        let book = match book {
+            Err(_) if has_nodes => return Ok(()),
+            book => book?,
         };
         self.is_doubted.store(false, Ordering::Relaxed);
         changed(self.adopt(&book));
@@ -190,5 +200,18 @@ impl Directory {
             }
         }
         known.book = Some(book);
+        Ok(())
+    }
+
+    async fn read(&self, mirror: &MirrorClient, patience: Duration) -> Result<AddressBook> {
+        let book = timeout(patience, Box::pin(AddressBook::read(mirror))).await;
+        let book = book.map_err(|_| unavailable("did not list the nodes in time"))??;
+        let nodes = self.settings.endpoints(&book);
+        match nodes.iter().any(|(_, endpoints)| !endpoints.is_empty()) {
+            true => Ok(book),
+            false => Err(unavailable(
+                "lists no node with a certificate hash, and none that may be reached without",
+            )),
+        }
     }
 }

@@ -5,7 +5,6 @@ use std::hash::Hash;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use alloy_sol_types::{Revert, SolError};
 use data_encoding::BASE32_NOPAD;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -100,7 +99,7 @@ impl MirrorClient {
     }
 
     /// Runs a contract function without a transaction. The inner error is the data it reverted with.
-    /// Any other failure, such as `INSUFFICIENT_GAS`, is given as a revert with that reason.
+    /// Any other failure, such as `INSUFFICIENT_GAS`, is an error with that code.
     pub async fn call_contract(
         &self,
         to: [u8; 20],
@@ -129,7 +128,8 @@ impl MirrorClient {
             }
             None | Some("BUSY" | "FAIL_INVALID" | "THROTTLED_AT_CONSENSUS") => {}
             Some(status) if is_status_name(status) => {
-                return Ok(Err(Revert::from(status).abi_encode()));
+                let message = format!("the mirror node ran the call, and it failed with {status}");
+                return Err(Error::new(status.to_owned(), message));
             }
             Some(_) => {}
         }
@@ -139,6 +139,14 @@ impl MirrorClient {
         result
             .map(Ok)
             .ok_or_else(|| unavailable("gave no result for a contract call"))
+    }
+
+    /// What a contract answers to a question that it may not know. `None` if the call fails in any way.
+    pub(crate) async fn ask_contract(&self, to: [u8; 20], data: &[u8]) -> Result<Option<Vec<u8>>> {
+        match self.call_contract(to, None, data).await {
+            Err(error) if is_status_name(error.code()) => Ok(None),
+            outcome => Ok(outcome?.ok()),
+        }
     }
 
     /// The number of the account or contract at `address`; `None` if nothing is there yet.
@@ -199,7 +207,7 @@ impl MirrorClient {
             return Ok(Some(*decimals));
         }
         let word = self
-            .call_contract(contract, None, &ERC20_DECIMALS)
+            .ask_contract(contract, &ERC20_DECIMALS)
             .await?
             .unwrap_or_default();
         let decimals = match word.strip_prefix(&[0; 31]) {

@@ -176,7 +176,7 @@ impl Network {
         self.with_listed(None)
     }
 
-    /// Lets nodes on other machines be reached in plaintext, and their list be read over plain HTTP.
+    /// Lets nodes and a mirror node on other machines be reached without TLS.
     /// Anyone on the way can then forge a refusal, and so have a payment made twice.
     #[must_use]
     pub fn allow_plaintext(mut self) -> Self {
@@ -200,9 +200,16 @@ impl Network {
         })
     }
 
-    /// Uses the mirror node at `url`, with or without `/api/v1`.
+    /// Uses the mirror node at `url`, with or without `/api/v1`. A public network's must be
+    /// HTTPS or on this machine, unless [`allow_plaintext`](Self::allow_plaintext) was called first.
     pub fn with_mirror_url(self, url: &str) -> Result<Self> {
-        let http = Some(HttpMirror::new(url)?);
+        let http = HttpMirror::new(url)?;
+        if self.is_public() && !http.is_authentic() && !self.node_settings.allows_plaintext {
+            return Err(Error::config(
+                "over plain HTTP, anyone on the way can forge the mirror node's answers and cause a second payment; use https://, or on a network that you trust set allow_plaintext",
+            ));
+        }
+        let http = Some(http);
         Ok(Self { http, ..self }.reconnect())
     }
 
@@ -285,7 +292,7 @@ impl Network {
 
     /// Asks a node for a free receipt, to see that one answers. Gives that node's account.
     pub async fn ping(&self) -> Result<EntityId> {
-        self.nodes.update(&self.mirror, None).await;
+        self.nodes.update(&self.mirror, None).await?;
         receipts::ping(&self.nodes, self.clock.now()).await
     }
 

@@ -10,8 +10,8 @@ use super::directory::{Directory, Settings};
 use super::health::Rotation;
 use super::mirror::MirrorClient;
 use super::transport::{SendError, Transport};
-use crate::EntityId;
 use crate::store::Store;
+use crate::{EntityId, Result};
 
 pub(crate) const REPLY_TIMEOUT: Duration = Duration::from_secs(5);
 /// The node that is named when none is known, so that the failure to reach it says why.
@@ -58,11 +58,16 @@ impl Nodes {
     }
 
     /// See [`Directory::update`].
-    pub(crate) async fn update(&self, mirror: &MirrorClient, kept: Option<(&dyn Store, &str)>) {
-        if let Some(directory) = &self.directory {
-            let changed = |ids| self.rotation.lock().set(ids);
-            Box::pin(directory.update(mirror, kept, changed)).await;
-        }
+    pub(crate) async fn update(
+        &self,
+        mirror: &MirrorClient,
+        kept: Option<(&dyn Store, &str)>,
+    ) -> Result<()> {
+        let Some(directory) = &self.directory else {
+            return Ok(());
+        };
+        let changed = |ids| self.rotation.lock().set(ids);
+        Box::pin(directory.update(mirror, kept, changed)).await
     }
 
     /// Calls `node`, and remembers whether it answered.

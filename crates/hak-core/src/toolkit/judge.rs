@@ -149,7 +149,7 @@ impl CallRun {
         let (count, backend) = (counts.max().unwrap_or(0), &self.kit.0.backend);
         // A wallet is offered nodes, and the limit depends on how many there are.
         if count > 1 || self.context.mode() == AgentMode::ReturnBytes {
-            backend.update_nodes().await;
+            backend.update_nodes().await?;
         }
         let limit = backend.network.new_accounts_per_transfer();
         if count <= limit {

@@ -63,20 +63,15 @@ pub(crate) fn wrap(plan: Plan, create: pb::ScheduleCreateTransactionBody) -> Res
         ));
     };
     let name = body.data.as_ref().map_or("", kinds::name);
-    let is_allowed = body.data.as_ref().is_some_and(is_allowed);
     let mut data = body
         .data
+        .filter(is_allowed)
         .and_then(to_scheduled)
-        .ok_or_else(|| refuse(format!("a {name} cannot be scheduled")))?;
-    if !is_allowed {
-        let message = format!(
-            "Hedera does not let a {name} be scheduled, so nothing was signed; leave out schedulingParams"
-        );
-        return Err(Error::new(
-            "SCHEDULED_TRANSACTION_NOT_IN_WHITELIST",
-            message,
-        ));
-    }
+        .ok_or_else(|| {
+            refuse(format!(
+                "a {name} cannot be scheduled on Hedera; leave this out"
+            ))
+        })?;
     if let Scheduled::ConsensusSubmitMessage(submit) = &mut data {
         submit.chunk_info = None;
     }

@@ -48,8 +48,10 @@ pub(super) struct Reading {
 pub(super) struct Price {
     /// The higher of the kit's list and the mirror node's estimate.
     pub(super) likely: u128,
-    /// The mirror node's estimate, or without one, what the list is sure of.
-    least: u128,
+    /// By the list, and by the list if its size adds nothing.
+    listed: u128,
+    base: u128,
+    quoted: Option<u128>,
 }
 
 struct Reader<'a> {

@@ -30,6 +30,26 @@ pub(super) struct Surcharges {
     contingent_associations: u128,
 }
 
+impl Price {
+    /// The least that the network compares the maximum fee with. If something beside it is priced by
+    /// the list, so is this, or a rise in both would be counted for neither.
+    fn least(self, is_all_quoted: bool, is_scheduled: bool) -> u128 {
+        let whole = match self.quoted {
+            Some(quoted) if is_all_quoted => quoted,
+            quoted => quoted.unwrap_or(self.base).min(self.base),
+        };
+        if !is_scheduled {
+            return whole;
+        }
+        // Nobody pays to carry it. What is left of a contract call's price is nothing, and bounds nothing.
+        let service = self.base.saturating_sub(prices::CARRIAGE);
+        whole
+            .saturating_mul(service)
+            .checked_div(self.listed)
+            .unwrap_or(0)
+    }
+}
+
 impl Reader<'_> {
     /// The account that `id` names. Paying an alias that no account has creates one, and paying a
     /// token to an account that does not hold it associates them, both at the payer's cost.
@@ -112,20 +132,29 @@ impl Reader<'_> {
         rate: ExchangeRate,
     ) {
         let counts = self.frame.surcharges;
-        let mut each = |count: u128, sample: fn() -> Body| match count {
-            0 => 0,
-            _ => rate
-                .tinybars(self.price(&sample(), Terms::default()).least)
-                .saturating_mul(count),
+        let mut is_all_quoted = true;
+        let mut each = |count: u128, sample: fn() -> Body| {
+            let price = (count > 0).then(|| self.price(&sample(), Terms::default()));
+            is_all_quoted &= price.is_none_or(|it| it.quoted.is_some());
+            let price = price.map_or(0, |it| it.quoted.unwrap_or(it.base));
+            rate.tinybars(price).saturating_mul(count)
         };
         let likely = each(counts.accounts, samples::new_account)
             .saturating_add(each(counts.associations, samples::association));
         let pending = each(2 * counts.airdrops, samples::association);
         let contingent = each(counts.contingent_accounts, samples::new_account)
             .saturating_add(each(counts.contingent_associations, samples::association));
-        let likely = likely.saturating_add(self.gas_cost(rate));
+        let gas = self.frame.gas;
+        let gas_price = match gas {
+            0 => Some(0),
+            _ => self.quote(Priced::Gas, &Body::default()),
+        };
+        let listed_gas = rate.tinybars(gas.saturating_mul(prices::GAS));
+        let likely =
+            likely.saturating_add(listed_gas.max(gas.saturating_mul(gas_price.unwrap_or(0))));
 
-        let (least, offered) = (rate.tinybars(price.least), u128::from(body.transaction_fee));
+        let least = price.least(is_all_quoted && gas_price.is_some(), self.frame.depth > 0);
+        let (least, offered) = (rate.tinybars(least), u128::from(body.transaction_fee));
         let at_most = |cost: u128| {
             // Twice the multiplier leaves room for the exchange rate.
             let times = |multiplier: u128| cost.saturating_mul(2 * multiplier);
@@ -142,14 +171,6 @@ impl Reader<'_> {
         fees.contingent = at_most(contingent);
     }
 
-    /// In tinybars, if all of it is used.
-    fn gas_cost(&mut self, rate: ExchangeRate) -> u128 {
-        let gas = self.frame.gas;
-        let listed = rate.tinybars(gas.saturating_mul(prices::GAS));
-        let quoted = (gas > 0).then(|| self.quote(Priced::Gas, &Body::default()));
-        listed.max(gas.saturating_mul(quoted.flatten().unwrap_or(0)))
-    }
-
     fn price(&mut self, body: &Body, terms: Terms) -> Price {
         let Some(data) = &body.data else {
             return Price::default();
@@ -164,7 +185,9 @@ impl Reader<'_> {
         };
         Price {
             likely: listed.max(quoted.unwrap_or(0)).saturating_mul(multiplier),
-            least: quoted.unwrap_or(base),
+            listed,
+            base,
+            quoted,
         }
     }
 

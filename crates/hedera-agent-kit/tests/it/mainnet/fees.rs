@@ -160,3 +160,61 @@ async fn nine_airdrops_reserve_twice_the_most_that_they_cost() {
     assert!((15 * HBAR..16 * HBAR).contains(&most), "{most}");
     passes(&world.kit(budget()), PAY, pay(1)).await;
 }
+
+/// A mirror node that prices transfers and calls, and neither gas nor a new account.
+struct Patchy(Older);
+
+#[async_trait]
+impl Mirror for Patchy {
+    async fn request(&self, path: &str, body: Option<&[u8]>) -> Result<MirrorReply> {
+        match path {
+            "/api/v1/network/fees" => Ok(MirrorReply::new(400, Vec::new())),
+            _ => self.0.request(path, body).await,
+        }
+    }
+
+    async fn post_protobuf(&self, path: &str, body: &[u8]) -> Result<MirrorReply> {
+        let reply = self.0.request(path, Some(body)).await?;
+        let total = serde_json::from_slice::<Value>(&reply.body).unwrap()["total"].as_u64();
+        let is_cheap = total.unwrap() < 1_000_000_000;
+        Ok(if is_cheap {
+            reply
+        } else {
+            MirrorReply::new(400, Vec::new())
+        })
+    }
+}
+
+#[tokio::test]
+async fn a_missing_quote_reserves_no_less_than_is_charged() {
+    let world = World::new();
+    let erc20 = world.erc20().await;
+    world.sandbox.set_prices(1000).unwrap();
+    let network =
+        sandbox::network(&world.sandbox).with_mirror(Patchy(Older(world.sandbox.clone())));
+    let budget = json!({ "type": "budget", "limits": { "HBAR": 2, "*": "unlimited" }, "per": "24h", "unbounded": "allow" });
+    let budget: hedera_agent_kit::policies::PolicyConfig = serde_json::from_value(budget).unwrap();
+    let kit = Toolkit::builder(network)
+        .operator(OPERATOR, sandbox::key_of(&world.sandbox, OPERATOR).unwrap())
+        .plugins(plugins::all_plugins())
+        .policy(budget.build().unwrap())
+        .store(Arc::new(MemoryStore::new()))
+        .build()
+        .unwrap();
+    world
+        .blocks(&kit, PAY, pay_to(&format!("0x{}", "ab".repeat(20)), 1))
+        .await;
+    let call = json!({ "contractId": erc20, "function": "decimals()", "gas": 1_000_000 });
+    world.blocks(&kit, "call_contract_tool", call).await;
+}
+
+#[tokio::test]
+async fn a_scheduled_call_reserves_for_congestion_since_no_fee_would_stop_it() {
+    let world = World::new();
+    let call = json!({ "contractId": world.erc20().await, "function": "decimals()", "gas": 100_000, "schedulingParams": { "isScheduled": true } });
+    let run = preview(&world.kit(budget()), "call_contract_tool", call).await;
+    assert_eq!(
+        in_tinybars(&run["effects"]["fees"]["uncapped"]),
+        200 * 71 * 100_000
+    );
+}

@@ -146,10 +146,14 @@ async fn a_key_from_before_a_reset_of_testnet_is_free_again() {
         [false, true]
     );
     // A block is two seconds long.
-    tokio::time::sleep(Duration::from_millis(2100)).await;
+    tokio::time::sleep(Duration::from_millis(2500)).await;
     let second = Sandbox::ephemeral();
     assert_eq!(
         [is_replay(&second).await, is_replay(&second).await],
         [false, true]
+    );
+    assert!(
+        is_replay(&first).await,
+        "a mirror node that was set by mistake leaves no mark"
     );
 }

@@ -271,3 +271,39 @@ async fn a_busy_network_is_waited_for_within_the_patience() {
         assert!(net.sent.lock().len() < 40);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn lost_replies_cost_no_more_than_the_maximum_fee() {
+    let sandbox = Sandbox::like_mainnet();
+    sandbox
+        .set_consensus_delay(Duration::from_secs(100))
+        .unwrap();
+    sandbox.inject(Fault::DropReply { count: 6 }).unwrap();
+    let kit = sandbox::toolkit(&sandbox).plugins(plugins::all_plugins());
+    let kit = kit.patience(Duration::from_secs(9)).build().unwrap();
+    kit.call(PAY, pay(1)).await;
+    sandbox.advance_clock(Duration::from_secs(300)).unwrap();
+    assert_eq!(received(&sandbox, "0.0.1002"), -HBAR - 2 * 83_333);
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_no_list_of_nodes_the_mirror_node_is_blamed() {
+    let sandbox = Sandbox::like_mainnet();
+    sandbox
+        .inject(Fault::MirrorThrottled { count: u32::MAX })
+        .unwrap();
+    let refusal = sandbox::network(&sandbox).discover_nodes().ping().await;
+    assert!(refusal.unwrap_err().message().contains("limiting"));
+}
+
+#[test]
+fn a_public_networks_mirror_needs_tls_too() {
+    let mainnet = || Network::named("mainnet").unwrap();
+    assert!(mainnet().with_mirror_url("http://mirror.example").is_err());
+    assert!(
+        mainnet()
+            .allow_plaintext()
+            .with_mirror_url("http://mirror.example")
+            .is_ok()
+    );
+}

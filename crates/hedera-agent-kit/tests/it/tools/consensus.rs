@@ -81,13 +81,8 @@ async fn topics_misused(me: User) {
     )
     .await;
     let scheduled = json!({ "schedulingParams": { "isScheduled": true } });
-    me.fails(
-        "create_topic_tool",
-        scheduled,
-        "SCHEDULED_TRANSACTION_NOT_IN_WHITELIST",
-        "without schedulingParams",
-    )
-    .await;
+    me.refused("create_topic_tool", scheduled, "cannot be scheduled")
+        .await;
 
     let id = me.ok("create_topic_tool", json!({})).await;
     me.refused(
