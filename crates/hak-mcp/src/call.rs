@@ -61,7 +61,9 @@ pub(crate) async fn answer(
 
     let mut kit = agent.kit.current();
     let mut result = run(&kit, call.clone(), context).await;
-    if let (Status::PendingApproval, Some(questions)) = (result.status(), &agent.questions) {
+    // A call with several steps can come to need approval after the first.
+    let may_wait = matches!(result.status(), Status::PendingApproval | Status::Partial);
+    if let Some(questions) = agent.questions.as_ref().filter(|_| may_wait) {
         let way = Way::of(context, caller.relay.as_ref());
         let decided = questions.decide(&agent.kit, &result, answered, way, &agent.stopping);
         match Box::pin(decided).await {

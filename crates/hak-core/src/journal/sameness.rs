@@ -186,10 +186,13 @@ fn sort_keys(key: &mut pb::Key) {
 /// Whom one transaction pays, custom fees aside. New supply and a new account's balance count too.
 pub(crate) fn rows(effects: &Effects) -> Vec<Row> {
     let mut rows = BTreeSet::new();
+    let creates_contract =
+        (effects.items().iter()).any(|it| it.subject == Some(crate::Subject::Contract(None)));
     for effect in effects.items() {
         let to = match (effect.kind, effect.to) {
             (EffectKind::Mint, _) => "new supply".to_owned(),
             (_, Some(to)) if is_payment(effect) => name_of(to),
+            (_, None) if is_payment(effect) && creates_contract => "a new contract".to_owned(),
             (_, None) if is_payment(effect) => "a new account".to_owned(),
             _ => continue,
         };

@@ -131,11 +131,12 @@ impl Run {
         )
         .await;
         let holding = json!({ "accountId": friend, "tokenIds": [token] });
-        self.call("associate_token", holding).await;
+        self.call("associate_token", holding.clone()).await;
         let payment =
             json!({ "tokenId": token, "transfers": [{ "accountId": friend, "amount": 2 }] });
         self.call("transfer_fungible_token", payment).await;
         self.call("delete_token", json!({ "tokenId": token })).await;
+        self.call("dissociate_token", holding).await;
         Some(())
     }
 
