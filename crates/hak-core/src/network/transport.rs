@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use crate::EntityId;
+use crate::{EntityId, Result};
 
 /// Carries protobuf bytes to consensus nodes.
 #[async_trait]
