@@ -53,10 +53,13 @@ pub(crate) async fn answer(
     caller: &Caller,
 ) -> Result<CallToolResponse, ErrorData> {
     let started = Instant::now();
-    let call = read(params, context, caller)?;
+    let mut call = read(params, context, caller)?;
     let answered = elicit::answered(agent.questions.as_ref(), params)?;
     if let Err(error) = elicit::heed_refusal(&agent.kit, answered.as_ref()).await {
         return Ok(present(&error.into()));
+    }
+    if let Some(answered) = &answered {
+        call = call.after_approval(&answered.approval_id);
     }
 
     let mut kit = agent.kit.current();
@@ -69,9 +72,9 @@ pub(crate) async fn answer(
         match Box::pin(decided).await {
             Next::Report => {}
             Next::Ask(question) => return Ok(question.into()),
-            Next::Repeat => {
+            Next::Repeat(approval) => {
                 kit = agent.kit.current();
-                result = run(&kit, call, context).await;
+                result = run(&kit, call.after_approval(approval), context).await;
             }
         }
     }

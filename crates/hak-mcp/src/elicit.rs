@@ -39,7 +39,7 @@ pub(crate) struct Questions {
 
 /// The answer that a repeated call brings.
 pub(crate) struct Answered {
-    approval_id: Vec<u8>,
+    pub(crate) approval_id: String,
     decision: Option<Decision>,
 }
 
@@ -79,8 +79,8 @@ pub(crate) enum Next {
     Report,
     /// End it with this question.
     Ask(InputRequiredResult),
-    /// It is decided: the same call now pays, or tells of the denial.
-    Repeat,
+    /// This approval is decided: the same call now pays, or tells of the denial.
+    Repeat(String),
 }
 
 pub(crate) fn shows_forms(capabilities: &ClientCapabilities) -> bool {
@@ -112,7 +112,7 @@ pub(crate) fn answered(
     let decision =
         response.and_then(|response| decision(&ElicitResult::deserialize(response).ok()?));
     Ok(Some(Answered {
-        approval_id,
+        approval_id: String::from_utf8_lossy(&approval_id).into_owned(),
         decision,
     }))
 }
@@ -124,9 +124,9 @@ pub(crate) async fn heed_refusal(
 ) -> hak_core::Result<()> {
     match answered.filter(|answered| answered.decision == Some(Decision::Deny)) {
         Some(answered) => {
-            let id = String::from_utf8_lossy(&answered.approval_id);
-            match kit.decide(&id, Decision::Deny, USER).await {
-                Err(_) if is_used(kit, &id).await => Ok(()),
+            let id = &answered.approval_id;
+            match kit.decide(id, Decision::Deny, USER).await {
+                Err(_) if is_used(kit, id).await => Ok(()),
                 decided => decided.map(drop),
             }
         }
@@ -165,7 +165,7 @@ impl Questions {
 
         let decision = match (answered, way) {
             // An answer counts only for the approval that was shown, and this call has just named it.
-            (Some(answered), _) if answered.approval_id == id.as_bytes() => answered.decision,
+            (Some(answered), _) if answered.approval_id == id => answered.decision,
             (_, Some(Way::EndOfCall)) => {
                 let requests = [(APPROVE.to_owned(), InputRequest::Elicitation(question))];
                 let state = self.codec.seal(id.as_bytes());
@@ -193,7 +193,7 @@ impl Questions {
             None => false,
         };
         match is_decided || is_used(kit, id).await {
-            true => Next::Repeat,
+            true => Next::Repeat(id.to_owned()),
             false => Next::Report,
         }
     }

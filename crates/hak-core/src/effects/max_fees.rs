@@ -116,11 +116,12 @@ pub(super) fn fit_ceiling(
         most -= cut;
     });
     // Then each gives its share, and what is billed beside a fee shrinks with it. Never below the
-    // price: it is better that the policy refuse the call than that the network charge for failing it.
+    // price with a second copy: it is better that the policy refuse the call than that the network charge for failing it.
     each_offer(bodies, readings, is_for_wallet, |mut offer| {
         if most > room && offer.price.likely > 0 {
             let share = u128::from(*offer.fee).saturating_mul(room) / most;
-            offer.lower(share.max(rate.tinybars(offer.price.likely)));
+            let least = offer.price.likely.saturating_add(CARRIAGE);
+            offer.lower(share.max(rate.tinybars(least)));
         }
     });
 }

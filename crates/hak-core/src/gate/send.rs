@@ -56,8 +56,8 @@ struct Sending<'a> {
     patience: Duration,
     /// How many copies may have reached a node.
     copies: usize,
-    /// The nodes that may have one, each with when it first did. Each may charge for carrying it.
-    holders: Vec<(EntityId, Instant)>,
+    /// The nodes that may have one. Each may charge for carrying it.
+    holders: Vec<EntityId>,
     /// Whether a node had the id before any send of ours was seen to arrive.
     was_duplicate: bool,
 }
@@ -236,8 +236,7 @@ impl Sending<'_> {
     }
 
     /// A node learns of the copies at other nodes only at consensus, and each copy pays for its
-    /// carriage. A maximum fee has room for two. Any more wait until the others would have been seen,
-    /// or go to a node that has one, which takes no second.
+    /// carriage. A maximum fee has room for two. Any more go to a node that has one, which takes no second.
     fn find_node_for_copy(&mut self, is_shared: bool) -> bool {
         let age = self.backend.now().duration_since(self.stamp.id.valid_start);
         let is_young = (age - envelope::BACKDATE).unsigned_abs() < USUAL_CONSENSUS;
@@ -245,10 +244,8 @@ impl Sending<'_> {
             return false;
         }
         let has_room = self.holders.len() + usize::from(is_shared) < 2;
-        if let Some((last, at)) = self.holders.last().filter(|_| !has_room)
-            && at.elapsed() < USUAL_CONSENSUS
-        {
-            self.node = *last;
+        if !has_room && !self.holders.contains(&self.node) {
+            self.node = self.holders.last().copied().unwrap_or(self.node);
         }
         true
     }
@@ -259,11 +256,11 @@ impl Sending<'_> {
             Ok((method, request)) => self.call(method, request).await,
             Err(error) => Reply::Refused(error),
         };
-        if matches!(reply, Reply::Accepted | Reply::Unanswered) {
-            self.copies += 1;
-            if self.holders.iter().all(|(node, _)| *node != self.node) {
-                self.holders.push((self.node, Instant::now()));
-            }
+        let may_be_taken = matches!(reply, Reply::Accepted | Reply::Unanswered);
+        self.copies += usize::from(may_be_taken);
+        if (may_be_taken || matches!(reply, Reply::Duplicate)) && !self.holders.contains(&self.node)
+        {
+            self.holders.push(self.node);
         }
         if matches!(reply, Reply::Unreached(_)) {
             // With no list, the next send says so.

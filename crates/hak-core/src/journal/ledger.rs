@@ -22,9 +22,11 @@ const INFO: &str = "/sandbox/v1/info";
 /// How long a call waits to hear that the ledger is still the one that it was.
 const RECHECK_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// How often that is asked of a mirror node that limits its requests, and of a test network's.
+/// How often that is asked of a mirror node that limits its requests.
 const LIMITED_RECHECKS: Duration = Duration::from_secs(5);
+/// The same of a test network's, after an answer and after none.
 const RESET_RECHECKS: Duration = Duration::from_secs(600);
+const FAILED_RECHECKS: Duration = Duration::from_secs(15);
 
 pub(super) struct LedgerName {
     network: Network,
@@ -34,7 +36,7 @@ pub(super) struct LedgerName {
 }
 
 struct Known {
-    /// What the mirror node said, unless it never has.
+    /// What the mirror node said, if it answered.
     identity: Option<String>,
     name: String,
     asked: Instant,
@@ -92,11 +94,16 @@ impl LedgerName {
     }
 
     /// A test network has its plain name until it is reset. A mirror node that was set by mistake must
-    /// not pass for that: so a new ledger must have begun since the last was seen, and an old one
+    /// not pass for that: so a new ledger must have begun after the newest block seen of the last, and an old one
     /// gets its name back.
     async fn test_network(&self, store: &dyn Store, may_ask: bool) -> Result<String> {
         let mut known = self.known.lock().await;
-        let is_recent = |it: &&Known| !may_ask || it.asked.elapsed() < RESET_RECHECKS;
+        let gap = |it: &Known| {
+            it.identity
+                .as_ref()
+                .map_or(FAILED_RECHECKS, |_| RESET_RECHECKS)
+        };
+        let is_recent = |it: &&Known| !may_ask || it.asked.elapsed() < gap(it);
         if let Some(known) = known.as_ref().filter(is_recent) {
             return Ok(known.name.clone());
         }
@@ -108,7 +115,10 @@ impl LedgerName {
         if !may_ask {
             return Ok(name);
         }
-        if let Some(began) = self.first_block().await {
+        let (first, newest) = tokio::join!(self.block("asc"), self.block("desc"));
+        let identity = first.and(newest).map(|_| network.to_owned());
+        // A mirror node that has dropped its first blocks cannot tell.
+        if let (Some((Some(0), began)), Some((_, newest))) = (first, newest) {
             let note = format!("life of {network} since {began}");
             let seen = last.and_then(|(seen, _)| seen.parse::<Timestamp>().ok());
             let is_new = seen.is_some_and(|seen| began > seen);
@@ -121,14 +131,13 @@ impl LedgerName {
             if std::mem::replace(&mut name, own_name) != name {
                 self.network.mirror().forget();
             }
-            let seen = format!("{} {name}", self.network.clock().now());
+            let seen = format!("{newest} {name}");
             let mut change = Change::default();
             change
                 .notes
                 .extend([(note, name.clone()), (last_note, seen)]);
             store.commit(change).await?;
         }
-        let identity = None;
         Ok(known
             .insert(Known {
                 identity,
@@ -139,18 +148,13 @@ impl LedgerName {
             .clone())
     }
 
-    /// When the ledger began, if the mirror node has all of it.
-    async fn first_block(&self) -> Option<Timestamp> {
-        let page = self
-            .network
-            .mirror()
-            .get_first::<Blocks>("/api/v1/blocks?limit=1&order=asc");
+    /// The number and time of the mirror node's first block in this order.
+    async fn block(&self, order: &str) -> Option<(Option<u64>, Timestamp)> {
+        let path = format!("/api/v1/blocks?limit=1&order={order}");
+        let page = self.network.mirror().get_first::<Blocks>(&path);
         let page = timeout(RECHECK_TIMEOUT, page).await.ok()?.ok()??;
-        let first = page
-            .blocks
-            .first()
-            .filter(|block| block.number == Some(0))?;
-        ledger_time(&first.timestamp.from)
+        let block = page.blocks.first()?;
+        Some((block.number, ledger_time(&block.timestamp.from)?))
     }
 
     /// A guess could differ from another process's, and so give one account two budgets.

@@ -247,16 +247,14 @@ impl Network {
         self.ledger_id != LOCAL_LEDGER_ID
     }
 
-    /// Whether it is mainnet, or under another name has one of mainnet's nodes.
+    /// Whether it is mainnet, or under another name has one of mainnet's nodes. It fails if the mirror node cannot say.
     #[doc(hidden)]
-    pub async fn reaches_mainnet(&self) -> bool {
-        if self.ledger_id == MAINNET_LEDGER_ID {
-            return true;
-        }
+    pub async fn reaches_mainnet(&self) -> Result<bool> {
         let mainnet = AddressBook::built_in(address_book::MAINNET);
         let mut listed = self.node_settings.listed.iter().flatten();
-        listed.any(|(address, _)| mainnet.has_host(address.host()))
-            || (AddressBook::read(&self.mirror).await).is_ok_and(|it| it.shares_a_pin(&mainnet))
+        Ok(self.ledger_id == MAINNET_LEDGER_ID
+            || listed.any(|(address, _)| mainnet.has_host(address.host()))
+            || (AddressBook::read(&self.mirror).await?).shares_a_pin(&mainnet))
     }
 
     /// Whether it runs in this process, as the embedded sandbox does.

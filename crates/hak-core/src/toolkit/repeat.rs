@@ -83,11 +83,16 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Looks by key, by call id, and then by the parameters as they were given.
+    /// Looks by approval, by key, by call id, and then by the parameters as they were given.
     pub(super) async fn by_name_or_parameters(&mut self) -> Result<Option<Earlier>> {
         let call = &self.call_run.call;
         if self.call_run.context.dry_run {
             return Ok(None);
+        }
+        if let Some(id) = &call.approval
+            && let Some(earlier) = Box::pin(self.by_approval(id)).await?
+        {
+            return Ok(Some(earlier));
         }
         // A new key is the way to get past `ALREADY_PAID`, whatever the call id.
         let refused = call.id.clone().filter(|_| call.key.is_none());
@@ -105,6 +110,21 @@ impl<'a> Search<'a> {
             earlier
                 .filter(|it| it.repeat != Repeat::Joins || !it.driver.payment().steps.is_empty()),
         )
+    }
+
+    async fn by_approval(&self, id: &str) -> Result<Option<Earlier>> {
+        let new = &self.new.payment.request;
+        let is_this_call = |it: &StoredPayment| {
+            let request = &it.payment.request;
+            it.scope == self.new.scope
+                && (&request.fingerprint, &request.key) == (&new.fingerprint, &new.key)
+                && !it.payment.steps.is_empty()
+        };
+        let Some(stored) = self.call_run.kit.find_call(id).await?.filter(is_this_call) else {
+            return Ok(None);
+        };
+        let earlier = self.earlier(stored, MatchedBy::Name).await?;
+        Ok(Some(earlier).filter(|it| it.repeat != Repeat::RunsAfresh))
     }
 
     /// Looks for the approval that a call with no transactions has asked for.

@@ -22,6 +22,7 @@ pub struct Call {
     params: String,
     key: Option<String>,
     id: Option<String>,
+    approval: Option<String>,
     doubles: bool,
     pub(super) dry_run: bool,
     pub(super) account: Option<EntityId>,
@@ -37,6 +38,8 @@ pub(super) struct ReadCall {
     pub(super) has_program_key: bool,
     /// A digest of the call id with the tool and parameters.
     pub(super) id: Option<String>,
+    /// The approval that this call asked for when it was first made.
+    pub(super) approval: Option<String>,
     pub(super) paid_rows: Option<PaidRows>,
     pub(super) progress: Option<Progress>,
 }
@@ -62,6 +65,7 @@ impl Call {
             params: params.into(),
             key: None,
             id: None,
+            approval: None,
             doubles: false,
             dry_run: false,
             account: None,
@@ -84,6 +88,16 @@ impl Call {
     pub fn call_id(self, id: impl Into<String>) -> Self {
         Self {
             id: Some(id.into()),
+            ..self
+        }
+    }
+
+    /// Says that this call was made before, and asked for this approval. It then joins that call or gets
+    /// its result, whatever the repeat window, and whoever has carried it out meanwhile.
+    #[doc(hidden)]
+    pub fn after_approval(self, id: impl Into<String>) -> Self {
+        Self {
+            approval: Some(id.into()),
             ..self
         }
     }
@@ -181,6 +195,7 @@ impl Call {
             .filter(|id| is_transaction && !params::is_placeholder(id));
         Ok(ReadCall {
             id: id.map(|id| sameness::fingerprint(&format!("{} {id:?}", entry.method()), &params)),
+            approval: self.approval.clone(),
             params: Arc::new(params),
             key: key.filter(|_| is_transaction).map(str::to_owned),
             has_program_key: given.is_some(),

@@ -163,3 +163,28 @@ async fn a_refusal_of_what_the_owner_has_paid_meanwhile_is_told_of_the_payment()
     assert_eq!(raw(&pipe.ask(decline).await)["status"], "SUCCESS");
     assert_eq!(received(&sandbox), 20 * HBAR);
 }
+
+#[tokio::test]
+async fn an_answer_starts_no_second_payment_even_with_no_repeat_window() {
+    for is_stateless in [false, true] {
+        let sandbox = Sandbox::ephemeral();
+        let ask = json!({ "type": "max_amount", "limits": { "HBAR": "10" }, "action": "ask" });
+        let kit = with_policy(kit(&sandbox), ask).repeat_window(std::time::Duration::ZERO);
+        let kit = kit.build().unwrap();
+        let server = McpServer::new(kit.clone()).elicit(true);
+        let (mut pipe, call) = match is_stateless {
+            true => (Pipe::open(server), stateless(20, None)),
+            false => (Pipe::initialized(server).await, pay(1, 20)),
+        };
+        let form = pipe.ask(call).await;
+        let waiting = kit.approvals().await.unwrap().remove(0);
+        kit.approve(&waiting.id, "owner").await.unwrap();
+        let answer = match is_stateless {
+            true => stateless(20, Some(&form["result"]["requestState"])),
+            false => json!({ "jsonrpc": "2.0", "id": form["id"], "result": yes() }),
+        };
+        assert_eq!(raw(&pipe.ask(answer).await)["status"], "SUCCESS");
+        assert!(kit.approvals().await.unwrap().is_empty());
+        assert_eq!(received(&sandbox), 20 * HBAR);
+    }
+}

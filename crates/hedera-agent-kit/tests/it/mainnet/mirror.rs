@@ -148,6 +148,11 @@ async fn a_key_from_before_a_reset_of_testnet_is_free_again() {
     // A block is two seconds long.
     tokio::time::sleep(Duration::from_millis(2500)).await;
     let second = Sandbox::ephemeral();
+    second.rest("GET", "/api/v1/blocks", &[]);
+    assert!(
+        is_replay(&first).await,
+        "the mirror node still has the old ledger"
+    );
     assert_eq!(
         [is_replay(&second).await, is_replay(&second).await],
         [false, true]

@@ -278,9 +278,9 @@ async fn lost_replies_cost_no_more_than_the_maximum_fee() {
     sandbox
         .set_consensus_delay(Duration::from_secs(100))
         .unwrap();
-    sandbox.inject(Fault::DropReply { count: 6 }).unwrap();
+    sandbox.inject(Fault::DropReply { count: 60 }).unwrap();
     let kit = sandbox::toolkit(&sandbox).plugins(plugins::all_plugins());
-    let kit = kit.patience(Duration::from_secs(9)).build().unwrap();
+    let kit = kit.patience(Duration::from_secs(60)).build().unwrap();
     kit.call(PAY, pay(1)).await;
     sandbox.advance_clock(Duration::from_secs(300)).unwrap();
     assert_eq!(received(&sandbox, "0.0.1002"), -HBAR - 2 * 83_333);

@@ -25,7 +25,7 @@ const MOST_DOLLARS: u64 = 6;
 const CONTRACT: &str = "69602a60005260206000f3600052600a6016f3";
 
 pub(super) async fn refuse_mainnet(config: &Config) -> Result<()> {
-    match config.network().reaches_mainnet().await {
+    match config.network().reaches_mainnet().await? {
         true => Err(Error::config(
             "--live spends HBAR, so it does not run on mainnet; use testnet or a local network",
         )),

@@ -48,7 +48,8 @@ impl Step {
             true => step.compare(effects, kit, payer).await,
             false => Err(result.human_message().to_owned()),
         };
-        step.problems.extend(compared.err());
+        step.problems
+            .extend(compared.err().as_deref().map(without_urls));
         step
     }
 
@@ -98,6 +99,13 @@ impl Step {
         }
         Ok(())
     }
+}
+
+/// An error may name the mirror node, and a provider's host name can be a secret.
+fn without_urls(text: &str) -> String {
+    let words = text.split(' ');
+    let words = words.map(|word| if word.contains("://") { "(URL)" } else { word });
+    words.collect::<Vec<_>>().join(" ")
 }
 
 /// What `payer` lost of each asset, beside network fees.
@@ -203,4 +211,12 @@ impl fmt::Display for Report {
             ),
         }
     }
+}
+
+#[test]
+fn a_problem_names_no_url() {
+    assert_eq!(
+        without_urls("the mirror node at https://key.example:8443 cannot be reached"),
+        "the mirror node at (URL) cannot be reached"
+    );
 }
