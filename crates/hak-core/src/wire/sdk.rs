@@ -12,7 +12,7 @@ use hiero_sdk::{
 };
 
 use super::{Data, IntoPlan, Plan, envelope};
-use crate::{Address, EntityId, Error, PublicKey, Result};
+use crate::{Address, EntityId, PublicKey, Result};
 
 impl<D> IntoPlan for Transaction<D>
 where
