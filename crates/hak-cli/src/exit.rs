@@ -43,6 +43,7 @@ impl Exit {
             | codes::UNKNOWN_TOOL
             | codes::IDEMPOTENCY_CONFLICT => Self::Usage,
             codes::POLICY_BLOCKED
+            | codes::PAUSED
             | codes::APPROVAL_DENIED
             | codes::TOO_MANY_APPROVALS
             | codes::EARLIER_CALL_OPEN => Self::Blocked,

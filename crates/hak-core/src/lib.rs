@@ -39,6 +39,7 @@ pub use crate::context::{AgentMode, Context};
 pub use crate::effects::*;
 pub use crate::gate::{Cleared, Gate, Handled, Housekeeping};
 pub use crate::id::{Address, EntityId, TransactionId};
+pub use crate::journal::pause::Pause;
 pub use crate::keys::{KeyParam, PrivateKey, PublicKey, Signer};
 pub use crate::network::{
     ExchangeRate, Mirror, MirrorClient, MirrorReply, Network, SendError, Transport, http_client,
@@ -57,7 +58,7 @@ pub use crate::rules::{
 pub use crate::scratch::Scratch;
 pub use crate::tool::{AnyTool, StepOutcome, Tool, ToolSpec};
 pub use crate::toolkit::{
-    Approval, ApprovalState, Budget, Call, CallRecord, CallStep, Decision, Guard, ToolInfo,
+    Approval, ApprovalState, Budget, Call, CallRecord, CallStep, Decision, Guard, Quorum, ToolInfo,
     Toolkit, ToolkitBuilder,
 };
 #[cfg(feature = "hiero-sdk")]

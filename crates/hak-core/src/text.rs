@@ -59,3 +59,11 @@ macro_rules! schema_as {
     };
 }
 pub(crate) use schema_as;
+
+/// The `tracing` target of the log's one line for each payment, refusal, decision and bad token.
+pub const EVENTS: &str = "hak::event";
+
+/// A person's name as approvals compare it.
+pub fn name_of(person: &str) -> String {
+    person.trim().to_lowercase()
+}

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use crate::approval::ApprovalRequest;
 use crate::costs::{Cost, SpendChange};
 use crate::json::Json;
-use crate::state::{ApprovalRequest, Failure, Kind, Payment, Transaction};
+use crate::state::{Failure, Kind, Payment, Transaction};
 
 /// The time, by the two clocks that a payment depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +50,11 @@ pub enum Event {
         approval: String,
         /// Whether they approve.
         approves: bool,
+        /// Who they are, in lower case.
+        by: String,
     },
+    /// The approvals given so far no longer count, and what has not been sent needs them again.
+    Reopened,
     /// The approval's time has run out.
     Lapsed,
     /// The ledger shows what became of a transaction.
@@ -213,6 +218,8 @@ pub enum Rejected {
     Fenced,
     /// The approval is not in the state that it needs.
     ApprovalClosed,
+    /// No ask counts this person's approval.
+    NotAnApprover,
     /// Another caller has had the success.
     AlreadyAnswered,
     /// The plan is not the one in the journal.

@@ -8,7 +8,8 @@ use std::fmt;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::state::{Approval, Kind, Payment, Phase, Request, Row, Step};
+use crate::approval::Approval;
+use crate::state::{Kind, Payment, Phase, Request, Row, Step};
 
 /// Something by which a later call may have to find a payment. Its text is stored.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -8,6 +8,7 @@
 //! `hedera-agent-kit`, and may change in any release.
 
 mod apply;
+mod approval;
 mod costs;
 mod event;
 mod index;
@@ -17,6 +18,7 @@ mod state;
 mod view;
 
 pub use crate::apply::apply;
+pub use crate::approval::{Approval, ApprovalReason, ApprovalRequest, Approvers, OWNER};
 pub use crate::costs::{Cost, KeptIf, SpendChange, WAITING_APPROVALS, waiting};
 pub use crate::event::{
     AuditKind, Event, JudgedPlan, Now, Rejected, Stamp, TransactionOutcome, Transition,
@@ -25,7 +27,7 @@ pub use crate::index::{Periods, Queue, Tag, TagQuery, lookups, row_guards, start
 pub use crate::json::Json;
 pub use crate::repeat::{MatchedBy, Repeat, on_repeat};
 pub use crate::state::{
-    Approval, ApprovalReason, ApprovalRequest, Custody, Failure, Kind, Payment, Phase, Request,
-    Row, Step, StepState, Transaction, UnconfirmedFee,
+    Custody, Failure, Kind, Payment, Phase, Request, Row, Step, StepState, Transaction,
+    UnconfirmedFee,
 };
 pub use crate::view::{Next, Status, View, next, view};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::approval::Approval;
 use crate::costs::{Cost, KeptIf, SpendChange};
 use crate::json::{Json, is_default};
 
@@ -266,83 +267,6 @@ pub struct Failure {
     /// Whether it says nothing against the call itself, as when a node or the mirror is down.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_passing: bool,
-}
-
-/// Where a payment's approval stands.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Approval {
-    /// No policy has asked.
-    #[default]
-    None,
-    /// Nobody has decided.
-    Waiting(Arc<ApprovalRequest>),
-    /// Approved, and not yet carried out.
-    Granted(Arc<ApprovalRequest>),
-    /// Approved and carried out, or refused when it was judged again.
-    Used(Arc<ApprovalRequest>),
-    /// Denied.
-    Denied(Arc<ApprovalRequest>),
-    /// Its time ran out, or the call was abandoned, before it was used.
-    Expired(Arc<ApprovalRequest>),
-}
-
-impl Approval {
-    /// What was put before the human.
-    pub fn request(&self) -> Option<&Arc<ApprovalRequest>> {
-        match self {
-            Self::None => None,
-            Self::Waiting(request)
-            | Self::Granted(request)
-            | Self::Used(request)
-            | Self::Denied(request)
-            | Self::Expired(request) => Some(request),
-        }
-    }
-
-    /// Whether it is waiting, granted or denied, and so decides what becomes of the call.
-    pub fn is_open(&self) -> bool {
-        matches!(self, Self::Waiting(_) | Self::Granted(_) | Self::Denied(_))
-    }
-
-    /// The request, if a human has approved it and it has not expired.
-    pub fn in_force(&self, now: Timestamp) -> Option<&Arc<ApprovalRequest>> {
-        match self {
-            Self::Granted(request) | Self::Used(request) if now < request.expires_at => {
-                Some(request)
-            }
-            _ => None,
-        }
-    }
-}
-
-/// A request for a human's decision, with all that the decision is bound to.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ApprovalRequest {
-    /// The `approvalId`.
-    pub id: String,
-    /// Which of the call's requests this is, from 1.
-    pub number: u32,
-    /// Which policies asked.
-    pub reasons: Vec<ApprovalReason>,
-    /// The Effects that the human is shown.
-    pub effects: Json,
-    /// When it lapses, decided or not, by the store's clock.
-    pub expires_at: Timestamp,
-    /// Digests of the asking toolkit's policies, signer and mode.
-    pub toolkit: String,
-}
-
-/// Why one policy asked.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct ApprovalReason {
-    /// The policy's name.
-    pub policy: String,
-    /// Its description. The message may change between two judgements; this may not.
-    pub rule: String,
-    /// What it said.
-    pub message: String,
 }
 
 /// Where a call as a whole stands.

@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 
+use crate::approval::Approval;
 use crate::event::Now;
-use crate::state::{Approval, Failure, Payment, Phase, Step};
+use crate::state::{Failure, Payment, Phase, Step};
 
 /// What a caller may be told of a payment.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -50,6 +50,14 @@ pub mod codes {
     pub const STORE_UNAVAILABLE: &str = "STORE_UNAVAILABLE";
     /// The signer gave no signature.
     pub const SIGNER_FAILED: &str = "SIGNER_FAILED";
+    /// All signing is paused until the owner resumes it.
+    pub const PAUSED: &str = "PAUSED";
+    /// The guard of a sealed folder is not running, or did not answer. Nothing was signed.
+    pub const GUARD_UNAVAILABLE: &str = "GUARD_UNAVAILABLE";
+    /// The passphrase is not that of the owner, or of the person named.
+    pub const WRONG_PASSPHRASE: &str = "WRONG_PASSPHRASE";
+    /// The person is none of those whose approval the call waits for.
+    pub const NOT_AN_APPROVER: &str = "NOT_AN_APPROVER";
     /// The caller went away, or the toolkit was shutting down, before anything was signed.
     pub const CANCELLED: &str = "CANCELLED";
 }

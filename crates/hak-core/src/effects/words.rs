@@ -43,6 +43,34 @@ impl Effects {
         words
     }
 
+    /// All that leaves in one sentence, such as "150 HBAR in all, to 3 recipients."
+    pub fn total_in_words(&self) -> String {
+        let outflows = self.outflows().into_iter();
+        let mut parts: Vec<_> = outflows
+            .map(|(asset, units)| self.describe_amount(asset, units))
+            .collect();
+        let is_unbounded = self.unbounded().next().is_some();
+        let total = match (parts.pop(), is_unbounded) {
+            (None, false) => return "Nothing leaves but network fees.".to_owned(),
+            (None, true) => "No amount bounds what this gives away".to_owned(),
+            (Some(last), _) => {
+                let first = parts.join(", ");
+                let and = if parts.is_empty() { "" } else { " and " };
+                let more = if is_unbounded {
+                    ", and more that no amount bounds"
+                } else {
+                    " in all"
+                };
+                format!("{first}{and}{last}{more}")
+            }
+        };
+        match self.recipients().as_slice() {
+            [] => format!("{total}."),
+            [only] => format!("{total}, to {only}."),
+            many => format!("{total}, to {} recipients.", many.len()),
+        }
+    }
+
     /// One of the [`items`](Self::items) as a clause, such as "sends 5 HBAR from 0.0.2 to 0.0.3".
     pub fn describe(&self, effect: &Effect) -> String {
         let party = |party: Option<Party>| party.unwrap_or(Party::Unknown);

@@ -116,6 +116,7 @@ impl Backend {
     }
 
     pub(super) async fn signature(&self, payer: EntityId, body: &[u8]) -> Result<Vec<u8>> {
+        self.journal.refuse_if_paused().await?;
         let signing = self.signer_of(payer)?.sign(body);
         let signature = contained("the signer", SIGNER_TIMEOUT, signing).await;
         signature.map_err(|error| unsigned(error.message()))

@@ -272,6 +272,7 @@ impl Asked {
             effects: self.effects,
             expires_at: self.expires_at,
             toolkit: self.toolkit,
+            votes: Vec::new(),
         }))
     }
 }

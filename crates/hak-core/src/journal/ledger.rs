@@ -66,6 +66,11 @@ impl LedgerName {
         self.as_of(None).await
     }
 
+    pub(super) async fn last_or_plain(&self) -> String {
+        let last = timeout(RECHECK_TIMEOUT / 4, self.last()).await;
+        (last.ok().and_then(Result::ok)).unwrap_or_else(|| self.network.name().to_owned())
+    }
+
     /// Callers that come together share one request.
     async fn as_of(&self, time: Option<Instant>) -> Result<String> {
         if let Some(instance) = self.network.instance() {

@@ -5,6 +5,7 @@ mod document;
 pub(crate) mod entries;
 mod format1;
 mod ledger;
+pub(crate) mod pause;
 mod read_only;
 pub(crate) mod sameness;
 mod search;

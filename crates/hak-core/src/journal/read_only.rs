@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::store::{
     AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter, Scope,
-    Store, TagQuery, Usage,
+    Spend, Store, TagQuery, Usage,
 };
 use crate::{Error, Result, codes};
 
@@ -31,6 +31,10 @@ impl Store for ReadOnly {
 
     async fn usage(&self, meter: &Meter) -> Result<Usage> {
         self.0.usage(meter).await
+    }
+
+    async fn spends(&self, call: &str) -> Result<Vec<(Spend, Timestamp)>> {
+        self.0.spends(call).await
     }
 
     async fn audit(&self, query: AuditQuery) -> Result<Vec<AuditEntry>> {

@@ -61,6 +61,11 @@ impl Journal {
         self.name.last().await
     }
 
+    /// [`last_ledger`](Self::last_ledger), or the network's name if that is not to be had at once.
+    pub(crate) async fn ledger_if_known(&self) -> String {
+        self.name.last_or_plain().await
+    }
+
     /// Gives the calls that format 1 left unfinished their tags and queues, so that repeats find them.
     async fn upgrade(&self, ledger: &str) -> Result<()> {
         let upgrade = |mut stored: StoredPayment| async move {

@@ -13,7 +13,8 @@ use crate::wire::envelope::{self, Stamp};
 use crate::{Error, Receipt, Result, TransactionId, codes};
 
 /// The codes that say nothing against a call itself, so that it may pass when it is tried again.
-const PASSING: [&str; 14] = [
+const PASSING: [&str; 15] = [
+    codes::PAUSED,
     codes::MIRROR_UNAVAILABLE,
     codes::NETWORK_UNREACHABLE,
     codes::STORE_UNAVAILABLE,

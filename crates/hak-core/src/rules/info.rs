@@ -1,6 +1,11 @@
 //! How a hook or policy presents itself.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
+
+use crate::text::{name_of, quote};
+use crate::{Error, Result};
 
 /// What becomes of a call that a policy blocks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +36,16 @@ pub struct RuleInfo {
     pub relevant_tools: Vec<String>,
     /// For a policy, what a block leads to.
     pub action: Action,
+    /// For a policy that asks, who may approve, in lower case. With none, anyone may.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub approvers: Vec<String>,
+    /// How many different people must approve.
+    #[serde(skip_serializing_if = "is_one")]
+    pub quorum: u32,
+}
+
+fn is_one(quorum: &u32) -> bool {
+    *quorum == 1
 }
 
 impl RuleInfo {
@@ -41,6 +56,8 @@ impl RuleInfo {
             description: description.into(),
             relevant_tools: vec!["*".to_owned()],
             action: Action::Block,
+            approvers: Vec::new(),
+            quorum: 1,
         }
     }
 
@@ -57,5 +74,32 @@ impl RuleInfo {
     #[must_use]
     pub fn with_action(self, action: Action) -> Self {
         Self { action, ..self }
+    }
+
+    /// Has each of its asks wait for `quorum` of these people. With no names, any people count.
+    #[must_use]
+    pub fn with_approvers(
+        self,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+        quorum: u32,
+    ) -> Self {
+        let names: BTreeSet<_> = names.into_iter().map(|it| name_of(it.as_ref())).collect();
+        Self {
+            approvers: names.into_iter().collect(),
+            quorum,
+            ..self
+        }
+    }
+
+    /// Refuses a quorum that nobody could reach.
+    pub(crate) fn check_quorum(&self) -> Result<()> {
+        let (quorum, listed) = (self.quorum, self.approvers.len());
+        if quorum == 0 || (listed > 0 && quorum as usize > listed) {
+            return Err(Error::config(format!(
+                "policy {} has a quorum of {quorum} and {listed} approvers; a quorum is at least 1, and at most the number of approvers",
+                quote(&self.name)
+            )));
+        }
+        Ok(())
     }
 }

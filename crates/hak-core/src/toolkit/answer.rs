@@ -320,6 +320,7 @@ impl CallRun {
         mut result: ToolResult,
         outcome: &str,
     ) -> ToolResult {
+        self.log(&result, outcome);
         let mut warnings = Vec::new();
         for rule in &self.entry.rules {
             let Code::Hook(hook) = &rule.code else {

@@ -1,105 +1,17 @@
-//! Approvals as the owner sees and decides them.
+//! Listing and deciding approvals, and carrying out those that are given.
 
-use hak_payment::{Approval as Standing, Event, Queue};
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use hak_payment::{Approval as Standing, Event, Queue, Rejected};
+use serde_json::json;
 
-use super::Toolkit;
 use super::answer::Caller;
 use super::audit_size::shortened;
 use super::request::ReadCall;
+use super::{Approval, ApprovalState, Decision, Toolkit};
 use crate::gate::{Commit, Driver};
-use crate::journal::{StoredPayment, transaction};
+use crate::journal::StoredPayment;
 use crate::store::AuditRecord;
-use crate::text::quote;
-use crate::{AgentMode, Effects, Error, Result, ToolResult, codes};
-
-/// A human's answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Decision {
-    /// Exactly this plan may be carried out, once.
-    Approve,
-    /// It may not. This also withdraws an approval that has not been used.
-    Deny,
-}
-
-/// Where an approval stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum ApprovalState {
-    /// Nobody has decided.
-    Pending,
-    /// Approved, and not yet carried out.
-    Approved,
-    /// Denied.
-    Denied,
-    /// Its time ran out before it was used.
-    Expired,
-    /// The call was judged again, and carried out if it passed.
-    Used,
-}
-
-/// A call that a policy put before a human.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Approval {
-    /// The `approvalId` of the call's result.
-    pub id: String,
-    /// Where it stands.
-    pub state: ApprovalState,
-    /// The agent that made the call.
-    pub agent: String,
-    /// The account that would pay.
-    pub payer: String,
-    /// The tool's method name.
-    pub tool: String,
-    /// The call's parameters. They are the agent's words; the Effects are what would be signed.
-    pub params: Value,
-    /// What it would give away.
-    pub effects: Effects,
-    /// The Effects in plain words.
-    pub summary: Vec<String>,
-    /// Why each policy asked.
-    pub asks: Vec<String>,
-    /// When it lapses, decided or not.
-    pub expires_at: Timestamp,
-}
-
-impl Approval {
-    pub(super) fn of(stored: &StoredPayment, now: Timestamp) -> Option<Self> {
-        let payment = &stored.payment;
-        let request = payment.approval.request()?;
-        let state = match payment.approval {
-            Standing::Denied(_) => ApprovalState::Denied,
-            Standing::Used(_) => ApprovalState::Used,
-            Standing::Waiting(_) if now < request.expires_at => ApprovalState::Pending,
-            Standing::Granted(_) if now < request.expires_at => ApprovalState::Approved,
-            _ => ApprovalState::Expired,
-        };
-        let effects = transaction::effects(&request.effects);
-        Some(Self {
-            id: request.id.clone(),
-            state,
-            agent: stored.scope.agent.clone(),
-            payer: stored.scope.payer.clone(),
-            tool: payment.request.tool.clone(),
-            params: payment.request.params.parse().unwrap_or_default(),
-            summary: effects.in_words(),
-            effects,
-            asks: request
-                .reasons
-                .iter()
-                .map(|it| it.message.clone())
-                .collect(),
-            expires_at: request.expires_at,
-        })
-    }
-}
+use crate::text::{EVENTS, name_of, quote};
+use crate::{AgentMode, Error, Result, ToolResult, codes};
 
 impl Toolkit {
     /// The approvals on this ledger that wait for a decision, of every agent, newest first.
@@ -119,18 +31,65 @@ impl Toolkit {
 
     /// Approves a call in the name of `by`, then judges it again and carries it out.
     ///
-    /// `None` means that the decision is recorded, and the agent's own toolkit will act on it: this
-    /// one has other policies or another signer, or only the agent can take the result.
+    /// `None` means that the decision is recorded and nothing was carried out. Either an ask still
+    /// [waits for](Approval::waits_for) someone, or the agent's own toolkit will act on it: this one
+    /// has other policies or another signer, or only the agent can take the result.
     pub async fn approve(&self, id: &str, by: &str) -> Result<Option<ToolResult>> {
-        self.check_suspension_of_approval()?;
-        let driver = self.record_decision(id, Decision::Approve, by).await?;
-        Ok(self.current().carry_out_approved(driver).await)
+        self.approve_proven(id, by, None).await
     }
 
     /// Records a decision in the name of `by`, and carries out nothing.
     pub async fn decide(&self, id: &str, decision: Decision, by: &str) -> Result<Approval> {
-        let driver = self.record_decision(id, decision, by).await?;
+        self.decide_proven(id, decision, by, None).await
+    }
+
+    /// [`approve`](Self::approve), with how `by` proved who they are.
+    #[doc(hidden)]
+    pub async fn approve_proven(
+        &self,
+        id: &str,
+        by: &str,
+        proof: Option<&str>,
+    ) -> Result<Option<ToolResult>> {
+        self.check_suspension_of_approval()?;
+        self.0.backend.journal.refuse_if_paused().await?;
+        let driver = self
+            .record_decision(id, Decision::Approve, by, proof)
+            .await?;
+        Ok(self.current().carry_out_approved(driver).await)
+    }
+
+    /// [`decide`](Self::decide), with how `by` proved who they are.
+    #[doc(hidden)]
+    pub async fn decide_proven(
+        &self,
+        id: &str,
+        decision: Decision,
+        by: &str,
+        proof: Option<&str>,
+    ) -> Result<Approval> {
+        let driver = self.record_decision(id, decision, by, proof).await?;
         self.approval_of(&driver.stored).await
+    }
+
+    /// Has the approvals that are not used up be given again: all of them, or those that `voter`
+    /// had a part in. It says how many there were.
+    #[doc(hidden)]
+    pub async fn reopen_approvals(&self, voter: Option<&str>) -> Result<usize> {
+        let (backend, mut count) = (&self.0.backend, 0);
+        for queue in [Queue::Pending, Queue::Approved, Queue::Open, Queue::Partial] {
+            for stored in backend.journal.waiting(queue).await? {
+                let Some(request) = stored.payment.approval.request() else {
+                    continue;
+                };
+                if voter.is_none_or(|voter| request.votes.iter().any(|it| it == voter)) {
+                    let mut driver = Driver::open(backend, stored).await?;
+                    let commit = driver.commit(&Event::Reopened).await?;
+                    count += usize::from(matches!(commit, Commit::Done(_)));
+                }
+            }
+        }
+        Ok(count)
     }
 
     async fn approval_of(&self, stored: &StoredPayment) -> Result<Approval> {
@@ -156,7 +115,13 @@ impl Toolkit {
         }
     }
 
-    async fn record_decision(&self, id: &str, decision: Decision, by: &str) -> Result<Driver> {
+    async fn record_decision(
+        &self,
+        id: &str,
+        decision: Decision,
+        by: &str,
+        proof: Option<&str>,
+    ) -> Result<Driver> {
         let stored = self.asking_call(id).await?;
         let (seen, approves) = (
             self.approval_of(&stored).await?,
@@ -164,11 +129,11 @@ impl Toolkit {
         );
         let outcome = if approves { "approved" } else { "denied" };
         let message = format!("Approval {} was {outcome} by {by}.", seen.id);
-        let detail = json!({ "payer": seen.payer, "params": seen.params, "effects": seen.effects, "approvalId": seen.id, "by": by, "message": message });
+        let detail = json!({ "payer": seen.payer, "params": seen.params, "effects": seen.effects, "approvalId": seen.id, "by": by, "proof": proof, "message": message });
         let entry = AuditRecord {
             ledger: stored.scope.ledger.clone(),
-            agent: seen.agent,
-            tool: seen.tool,
+            agent: seen.agent.clone(),
+            tool: seen.tool.clone(),
             outcome: outcome.to_owned(),
             transaction_ids: Vec::new(),
             detail: if approves {
@@ -182,11 +147,29 @@ impl Toolkit {
         let event = Event::Decided {
             approval: seen.id.clone(),
             approves,
+            by: name_of(by),
         };
         let decide =
             driver.commit_with(Some(&event), |_, change| change.audit = Some(entry.clone()));
-        if let Commit::Done(_) = decide.await? {
-            return Ok(driver);
+        match decide.await? {
+            Commit::Done(_) => {
+                tracing::info!(target: EVENTS, event = outcome, agent = seen.agent, tool = seen.tool, approval = seen.id, by = ?by, proof, total = seen.total);
+                return Ok(driver);
+            }
+            Commit::Rejected(Rejected::NotAnApprover) => {
+                let others: Vec<_> = seen.waits_for.iter().map(ToString::to_string).collect();
+                let message = match others.is_empty() {
+                    true => format!("approval {} needs nobody else", seen.id),
+                    false => format!(
+                        "approval {} waits for {}, and not for {}",
+                        seen.id,
+                        others.join("; and "),
+                        quote(by)
+                    ),
+                };
+                return Err(Error::new(codes::NOT_AN_APPROVER, message));
+            }
+            _ => {}
         }
         let why = match &driver.payment().approval {
             Standing::Denied(request) if request.id == seen.id => "was denied",
@@ -230,6 +213,9 @@ impl Toolkit {
     pub(super) async fn sweep_approvals(&self) -> Result<()> {
         let backend = &self.0.backend;
         self.lapse_unanswered().await?;
+        if self.paused().await?.is_some() {
+            return Ok(());
+        }
         for stored in backend.journal.waiting(Queue::Approved).await? {
             let mut driver = Driver::open(backend, stored).await?;
             driver.save().await?;

@@ -52,6 +52,7 @@ impl CallRun {
             effects: Json::of(&effects).map_err(Error::from)?,
             expires_at: shift(now, self.kit.0.approval_lifetime),
             toolkit: self.kit.identities(),
+            votes: Vec::new(),
         };
         Err(Stop::Asks(Arc::new(request), plan.cloned()))
     }
@@ -102,7 +103,10 @@ impl CallRun {
 
 fn covers(given: &ApprovalRequest, reasons: &[ApprovalReason], effects: &Effects) -> bool {
     let was_asked = |reason: &ApprovalReason| {
-        (given.reasons.iter()).any(|it| it.policy == reason.policy && it.rule == reason.rule)
+        (given.reasons.iter()).any(|it| {
+            (&it.policy, &it.rule, &it.approvers)
+                == (&reason.policy, &reason.rule, &reason.approvers)
+        })
     };
     reasons.iter().all(was_asked) && effects.is_within(&transaction::effects(&given.effects))
 }

@@ -11,7 +11,7 @@ use super::audit_size::shortened;
 use super::call_run::{CallRun, RecordedVerdict};
 use crate::gate::Proposal;
 use crate::store::{AuditRecord, Change};
-use crate::text::json_text;
+use crate::text::{EVENTS, json_text};
 use crate::{Context, Effects, EntityId, Error, Result, Status, ToolKind, ToolResult, codes};
 
 /// [`AuditRecord::detail`].
@@ -109,6 +109,27 @@ impl CallRun {
     }
 }
 
+impl CallRun {
+    /// One line for each payment and each refusal. It has none of the agent's words.
+    pub(super) fn log(&self, result: &ToolResult, outcome: &str) {
+        if self.entry.info.spec.kind == ToolKind::Query && outcome != "blocked" {
+            return;
+        }
+        let raw = |key| result.text(key);
+        tracing::info!(
+            target: EVENTS,
+            event = outcome,
+            agent = self.context.agent(),
+            tool = self.entry.method(),
+            code = result.error_code(),
+            policy = raw("policyName"),
+            transaction = raw("transactionId"),
+            approval = raw("approvalId"),
+            total = self.effects(None).map(|it| it.total_in_words()),
+        );
+    }
+}
+
 impl Toolkit {
     pub(super) async fn audit(&self, record: impl FnOnce(&str) -> AuditRecord) -> Result<()> {
         let journal = &self.0.backend.journal;
@@ -159,6 +180,7 @@ pub(super) fn outcome(result: &ToolResult) -> &'static str {
             _,
             Some(
                 codes::POLICY_BLOCKED
+                | codes::PAUSED
                 | codes::APPROVAL_DENIED
                 | codes::TOO_MANY_APPROVALS
                 | codes::EARLIER_CALL_OPEN,

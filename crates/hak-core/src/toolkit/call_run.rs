@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use hak_payment::ApprovalReason;
+use hak_payment::{ApprovalReason, Approvers};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
@@ -31,6 +31,8 @@ pub(super) struct RecordedVerdict {
     policy: String,
     #[serde(skip)]
     rule: String,
+    #[serde(skip)]
+    approvers: Approvers,
     stage: &'static str,
     verdict: &'static str,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -138,6 +140,9 @@ impl CallRun {
     pub(super) async fn run_rules(&self, view: View<'_>) -> Result<(), Stop> {
         if matches!(view, View::Raw(_)) && self.entry.info.spec.kind == ToolKind::Transaction {
             self.kit.check_suspension()?;
+            if !self.context.dry_run {
+                self.kit.0.backend.journal.refuse_if_paused().await?;
+            }
         }
         let mut first = Ok(());
         for rule in &self.entry.rules {
@@ -250,13 +255,19 @@ impl CallRun {
 
     fn record(&self, rule: &Rule, stage: &'static str, verdict: &'static str, reason: &Reason) {
         let (policy, description) = (rule.info.name.clone(), rule.info.description.clone());
+        let approvers = Approvers {
+            names: rule.info.approvers.clone(),
+            quorum: rule.info.quorum,
+        };
         let mut objections = self.objections.lock();
         objections.retain(|it| {
-            (&it.policy, &it.rule, it.stage, it.verdict) != (&policy, &description, stage, verdict)
+            (&it.policy, &it.rule, &it.approvers, it.stage, it.verdict)
+                != (&policy, &description, &approvers, stage, verdict)
         });
         objections.push(RecordedVerdict {
             policy,
             rule: description,
+            approvers,
             stage,
             verdict,
             message: reason.message.clone(),
@@ -270,6 +281,7 @@ impl CallRun {
             policy: it.policy.clone(),
             rule: it.rule.clone(),
             message: it.message.clone(),
+            approvers: it.approvers.clone(),
         })
         .collect()
     }
@@ -296,6 +308,7 @@ impl CallRun {
                 verdicts.push(RecordedVerdict {
                     policy,
                     rule: String::new(),
+                    approvers: Approvers::default(),
                     stage: "post_core_action",
                     verdict: "allow",
                     message: String::new(),

@@ -65,6 +65,7 @@ impl Rule {
             Code::Hook(hook) => (hook.info(), Needs::default()),
             Code::Policy(policy) => (policy.info(), policy.needs()),
         };
+        info.check_quorum()?;
         if info.action != Action::Block {
             // A rule that does not refuse must not change or hide anything.
             (needs.fee_ceiling, needs.hides_tools) = (None, false);

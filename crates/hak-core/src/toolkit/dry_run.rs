@@ -29,7 +29,11 @@ impl CallRun {
                 *self.built.lock() = Some((action, effects));
             }
         }
-        self.end_dry_run(stop, forecast)
+        let mut result = self.end_dry_run(stop, forecast);
+        if let Ok(Some(_)) = self.kit.paused().await {
+            result.warn("all signing is paused, so the call itself would be refused for now");
+        }
+        result
     }
 
     pub(super) fn end_dry_run(&self, stop: Option<Stop>, forecast: Option<Forecast>) -> ToolResult {

@@ -58,6 +58,7 @@ impl Guard {
         let mut policies = self.kit.policies_in_force();
         for policy in policies.iter_mut().filter(|it| it.action == Action::Ask) {
             policy.description = "Its terms are not shown to agents.".to_owned();
+            (policy.approvers, policy.quorum) = (Vec::new(), 1);
         }
         policies
     }

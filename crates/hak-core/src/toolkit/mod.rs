@@ -4,6 +4,7 @@
 //! `judge` at stage 5, on the Gate at stage 6, and on `answer` at the end.
 
 mod answer;
+mod approval;
 mod approvals;
 mod asking;
 mod audit;
@@ -19,6 +20,7 @@ mod guard;
 mod intent;
 mod judge;
 mod mend;
+mod pause;
 mod query;
 mod quotas;
 mod reload;
@@ -40,7 +42,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-pub use self::approvals::{Approval, ApprovalState, Decision};
+pub use self::approval::{Approval, ApprovalState, Decision, Quorum};
 pub use self::budgets::Budget;
 pub use self::builder::ToolkitBuilder;
 pub use self::calls::{CallRecord, CallStep};

@@ -166,8 +166,16 @@ impl World {
             }
             Action::Decide(call, approves) => {
                 let approval = call.to_string();
-                self.commit(setup, call, &Event::Decided { approval, approves })
-                    .ok()?;
+                self.commit(
+                    setup,
+                    call,
+                    &Event::Decided {
+                        approval,
+                        approves,
+                        by: "ana".to_owned(),
+                    },
+                )
+                .ok()?;
                 if !approves {
                     self.approved.remove(&call);
                 } else if self.approved.insert(call) {

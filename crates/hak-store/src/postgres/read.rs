@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hak_types::store::{
     AuditEntry, AuditHead, AuditQuery, AuditRecord, CallQuery, CallRow, Holder, MAX_HOLDERS, Meter,
-    Scope, TagQuery, Usage,
+    Scope, Spend, TagQuery, Usage,
 };
 use jiff::Timestamp;
 
@@ -28,6 +28,9 @@ pub(super) async fn calls(database: &Database, query: &CallQuery) -> Result<Vec<
             literal(ledger),
             literal(id),
         ),
+        CallQuery::All { after, limit } => {
+            format!("id > {} ORDER BY id LIMIT {limit}", literal(after))
+        }
         CallQuery::Latest(scope) => format!(
             "ledger = {} AND payer = {} AND agent = {} ORDER BY id DESC LIMIT 1",
             literal(&scope.ledger),
@@ -89,6 +92,32 @@ pub(super) async fn usage(database: &Database, meter: &Meter, now: Now) -> Resul
         spent: row.parse("in_window")?,
         held: row.parse("on_hold")?,
     })
+}
+
+pub(super) async fn spends(database: &Database, call: &str) -> Result<Vec<(Spend, Timestamp)>> {
+    let sql = format!(
+        "SELECT f.id, at, amount, f.held, ledger, payer, agent, tool, measure, recipient
+         FROM hak_spends f JOIN hak_series s ON s.id = f.series WHERE f.id >= {} AND f.id < {} ORDER BY f.id",
+        literal(&format!("{call}/")),
+        literal(&format!("{call}0")),
+    );
+    let spend = |row: &Row| {
+        let spend = Spend {
+            id: row.text("id")?,
+            scope: Arc::new(Scope {
+                ledger: row.text("ledger")?,
+                payer: row.text("payer")?,
+                agent: row.text("agent")?,
+            }),
+            tool: row.text("tool")?.into(),
+            measure: row.text("measure")?.into(),
+            recipient: row.optional_text("recipient")?,
+            amount: row.parse("amount")?,
+            held: row.text("held")? == "t",
+        };
+        Ok((spend, timestamp(row.parse("at")?)))
+    };
+    database.query(&sql).await?.iter().map(spend).collect()
 }
 
 pub(super) async fn audit(database: &Database, query: &AuditQuery) -> Result<Vec<AuditEntry>> {

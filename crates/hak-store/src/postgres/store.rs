@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use hak_types::store::{
     AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter, Scope,
-    Store, TagQuery, Usage,
+    Spend, Store, TagQuery, Usage,
 };
 use hak_types::{Clock, Result};
 use jiff::Timestamp;
@@ -98,6 +98,10 @@ impl Store for PostgresStore {
         let read = |now| read::usage(self.database(), meter, now);
         self.run(with_time(self.writer.test_clock.as_ref(), read))
             .await
+    }
+
+    async fn spends(&self, call: &str) -> Result<Vec<(Spend, Timestamp)>> {
+        self.run(read::spends(self.database(), call)).await
     }
 
     async fn audit(&self, query: AuditQuery) -> Result<Vec<AuditEntry>> {

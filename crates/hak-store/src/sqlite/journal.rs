@@ -120,6 +120,9 @@ pub(super) fn calls(db: &Connection, query: &CallQuery) -> Result<Vec<CallRow>> 
             "id = (SELECT call FROM transaction_ids WHERE ledger = ? AND id = ?)",
             params![ledger, id],
         ),
+        CallQuery::All { after, limit } => {
+            select("id > ? ORDER BY id LIMIT ?", params![after, limit])
+        }
         CallQuery::Latest(scope) => select(
             "ledger = ? AND payer = ? AND agent = ? ORDER BY id DESC LIMIT 1",
             params![scope.ledger, scope.payer, scope.agent],

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use hak_types::store::{
     AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter, Scope,
-    Store, TagQuery, Usage,
+    Spend, Store, TagQuery, Usage,
 };
 use hak_types::{Clock, Result};
 use jiff::Timestamp;
@@ -162,6 +162,11 @@ impl Store for SqliteStore {
         self.look_up(move |db| totals::usage(db, &meter, now)).await
     }
 
+    async fn spends(&self, call: &str) -> Result<Vec<(Spend, Timestamp)>> {
+        let call = call.to_owned();
+        self.look_up(move |db| totals::spends(db, &call)).await
+    }
+
     async fn audit(&self, query: AuditQuery) -> Result<Vec<AuditEntry>> {
         self.read(move |db| audit::entries(db, &query)).await
     }
@@ -172,7 +177,7 @@ impl Store for SqliteStore {
 
     async fn note(&self, name: &str) -> Result<Option<String>> {
         let name = name.to_owned();
-        self.read(move |db| {
+        self.look_up(move |db| {
             db.prepare_cached("SELECT value FROM notes WHERE name = ?")?
                 .query_row([name], |row| row.get(0))
                 .optional()

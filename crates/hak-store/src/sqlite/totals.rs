@@ -7,15 +7,16 @@
 //! spend updates its bucket and the later ones, which are few because spends settle in seconds.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use alloy_primitives::U256;
-use hak_types::store::{Meter, Spend, Usage};
+use hak_types::store::{Meter, Scope, Spend, Usage};
 use jiff::Timestamp;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Connection, OptionalExtension, Result, ToSql, params};
+use rusqlite::{Connection, OptionalExtension, Result, Row, ToSql, params};
 
 use super::connection::run;
-use crate::columns::micros;
+use crate::columns::{micros, timestamp};
 
 /// The start of the bucket that holds a time. Its length, about 4 seconds, is part of the format.
 fn bucket_of(at: i64) -> i64 {
@@ -196,4 +197,30 @@ pub(super) fn rebuild(db: &Connection) -> Result<()> {
         additions.add(spend?);
     }
     additions.write(db)
+}
+
+/// The spends whose ids begin with `call` and a slash, which `0` follows in ASCII.
+pub(super) fn spends(db: &Connection, call: &str) -> Result<Vec<(Spend, Timestamp)>> {
+    let spend = |row: &Row| {
+        let spend = Spend {
+            id: row.get(0)?,
+            scope: Arc::new(Scope {
+                ledger: row.get(4)?,
+                payer: row.get(5)?,
+                agent: row.get(6)?,
+            }),
+            tool: row.get::<_, String>(7)?.into(),
+            measure: row.get::<_, String>(8)?.into(),
+            recipient: row.get(9)?,
+            amount: row.get::<_, String>(2)?.parse().unwrap_or(u128::MAX),
+            held: row.get(3)?,
+        };
+        Ok((spend, timestamp(row.get(1)?)))
+    };
+    db.prepare_cached(
+        "SELECT f.id, at, amount, f.held, ledger, payer, agent, tool, measure, recipient
+         FROM spends f JOIN series s ON s.id = f.series WHERE f.id >= ?1 || '/' AND f.id < ?1 || '0' ORDER BY f.id",
+    )?
+    .query_map([call], spend)?
+    .collect()
 }

@@ -32,6 +32,10 @@ pub trait Store: Send + Sync + 'static {
     #[doc(hidden)]
     async fn usage(&self, meter: &Meter) -> Result<Usage>;
 
+    /// The spends of one call, each with its time. Their ids begin with the call's and a slash.
+    #[doc(hidden)]
+    async fn spends(&self, call: &str) -> Result<Vec<(Spend, Timestamp)>>;
+
     /// The audit entries that `query` selects.
     async fn audit(&self, query: AuditQuery) -> Result<Vec<AuditEntry>>;
 
@@ -119,6 +123,13 @@ pub enum CallQuery {
         queue: String,
         /// Only ids less than this, to read the next page.
         before: Option<String>,
+        /// The most rows to return.
+        limit: u32,
+    },
+    /// Every call in the store, least id first.
+    All {
+        /// Only ids greater than this, to read the next page.
+        after: String,
         /// The most rows to return.
         limit: u32,
     },

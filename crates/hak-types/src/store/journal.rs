@@ -1,6 +1,7 @@
 //! The calls of a `MemoryStore`, with their tags and transaction ids.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::ops::Bound;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -131,6 +132,11 @@ impl Journal {
             CallQuery::Latest(scope) => {
                 let mut rows = self.calls.values().map(|call| &call.row);
                 rows.rfind(|row| row.scope == scope)
+            }
+            CallQuery::All { after, limit } => {
+                let later = self.calls.range((Bound::Excluded(after), Bound::Unbounded));
+                let rows = later.map(|(_, call)| call.row.clone());
+                return rows.take(limit as usize).collect();
             }
             CallQuery::Queue {
                 ledger,

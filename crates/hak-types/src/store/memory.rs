@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::audit::{AuditEntry, AuditHead, AuditQuery};
 use super::interface::{
-    CallQuery, CallRow, Change, Committed, Holder, Meter, Scope, Store, TagQuery, Usage,
+    CallQuery, CallRow, Change, Committed, Holder, Meter, Scope, Spend, Store, TagQuery, Usage,
 };
 use super::journal::Journal;
 use super::tally::Tally;
@@ -110,6 +110,10 @@ impl Store for MemoryStore {
     async fn usage(&self, meter: &Meter) -> Result<Usage> {
         let now = self.clock.now();
         Ok(self.tables.lock().spends.usage(meter, now))
+    }
+
+    async fn spends(&self, call: &str) -> Result<Vec<(Spend, Timestamp)>> {
+        Ok(self.tables.lock().spends.of_call(call))
     }
 
     async fn audit(&self, query: AuditQuery) -> Result<Vec<AuditEntry>> {

@@ -8,6 +8,7 @@ mod interface;
 mod journal;
 mod memory;
 mod tally;
+mod totals;
 mod verify;
 mod window;
 
@@ -17,5 +18,6 @@ pub use self::interface::{
     TagQuery, UPGRADE_QUEUE, Usage,
 };
 pub use self::memory::MemoryStore;
+pub use self::totals::Totals;
 pub use self::verify::{ChainState, verify_chain};
 pub use self::window::Window;

@@ -70,6 +70,11 @@ fn policy_key(kind: &str, key: &str) -> Value {
             json!({ "enum": ["block", "ask", "log"] }),
             "Refuse (the default), wait for a human, or only note the objection.",
         ),
+        "approvers" => (list, "Who may approve when it asks. The default is anyone."),
+        "quorum" => (
+            json!({ "type": "integer", "minimum": 1 }),
+            "How many different approvers must agree. The default is 1.",
+        ),
         "max" if kind == "max_fee" => (amount, "The most HBAR in network fees per call."),
         "max" => (
             json!({ "type": "integer", "minimum": 1 }),

@@ -12,6 +12,8 @@ pub(super) struct Rule {
     pub(super) name: String,
     pub(super) tools: Vec<String>,
     pub(super) action: Action,
+    pub(super) approvers: Vec<String>,
+    pub(super) quorum: u32,
 }
 
 impl Rule {
@@ -20,6 +22,8 @@ impl Rule {
             name: name.to_owned(),
             tools: vec!["*".to_owned()],
             action: Action::Block,
+            approvers: Vec::new(),
+            quorum: 1,
         }
     }
 
@@ -27,6 +31,7 @@ impl Rule {
         RuleInfo::new(&self.name, description)
             .for_tools(&self.tools)
             .with_action(self.action)
+            .with_approvers(&self.approvers, self.quorum)
     }
 
     pub(super) fn covers_all_tools(&self) -> bool {
@@ -90,6 +95,18 @@ macro_rules! rule_options {
             #[must_use]
             pub fn with_action(mut self, action: hak_core::Action) -> Self {
                 self.rule.action = action;
+                self
+            }
+
+            /// Has each of its asks wait for `quorum` of these people. With no names, any people count.
+            #[must_use]
+            pub fn with_approvers(
+                mut self,
+                names: impl IntoIterator<Item = impl Into<String>>,
+                quorum: u32,
+            ) -> Self {
+                self.rule.approvers = names.into_iter().map(Into::into).collect();
+                self.rule.quorum = quorum;
                 self
             }
         }

@@ -182,6 +182,10 @@ impl Store for Link {
         self.read(async |store| store.audit_head().await).await
     }
 
+    async fn spends(&self, call: &str) -> Result<Vec<(Spend, Timestamp)>> {
+        self.read(async |store| store.spends(call).await).await
+    }
+
     async fn note(&self, name: &str) -> Result<Option<String>> {
         self.read(async |store| store.note(name).await).await
     }

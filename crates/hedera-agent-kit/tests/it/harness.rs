@@ -279,6 +279,10 @@ impl Store for FlakyStore {
         self.inner.audit_head().await
     }
 
+    async fn spends(&self, call: &str) -> Result<Vec<(Spend, Timestamp)>> {
+        self.inner.spends(call).await
+    }
+
     async fn note(&self, name: &str) -> Result<Option<String>> {
         self.inner.note(name).await
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hedera_agent_kit::jiff::Timestamp;
 use hedera_agent_kit::store::{
     AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter, Scope,
-    Store, TagQuery, Usage,
+    Spend, Store, TagQuery, Usage,
 };
 use hedera_agent_kit::{Error, Result, async_trait, codes};
 use parking_lot::Mutex;
@@ -68,6 +68,10 @@ impl Store for Flaky {
 
     async fn audit_head(&self) -> Result<AuditHead> {
         self.store.audit_head().await
+    }
+
+    async fn spends(&self, call: &str) -> Result<Vec<(Spend, Timestamp)>> {
+        self.store.spends(call).await
     }
 
     async fn note(&self, name: &str) -> Result<Option<String>> {

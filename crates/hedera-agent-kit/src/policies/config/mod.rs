@@ -37,7 +37,7 @@ macro_rules! types {
 
             fn keys(self) -> &'static [&'static str] {
                 match self {
-                    $(Self::$variant => &["type", "name", "tools", "action", $($key),*],)*
+                    $(Self::$variant => &["type", "name", "tools", "action", "approvers", "quorum", $($key),*],)*
                 }
             }
         }
@@ -82,6 +82,8 @@ struct Keys {
     name: Option<String>,
     tools: Option<Vec<String>>,
     action: Action,
+    approvers: Vec<String>,
+    quorum: Option<u32>,
     max: Option<Amount>,
     limits: Option<Limits>,
     unbounded: Unbounded,
@@ -134,6 +136,7 @@ impl PolicyConfig {
                 Arc::new(policy)
             }};
         }
+        self.check_approvers()?;
         let keys = &self.keys;
         let limits = || {
             self.required(&keys.limits, "limits = { HBAR = \"100\" }")
@@ -184,6 +187,17 @@ impl PolicyConfig {
         })
     }
 
+    fn check_approvers(&self) -> Result<()> {
+        let keys = &self.keys;
+        let asks = keys.action == Action::Ask || keys.unbounded == Unbounded::Ask;
+        if !asks && (keys.quorum.is_some() || !keys.approvers.is_empty()) {
+            return Err(Error::config(
+                "`approvers` and `quorum` are for a policy that asks; add action = \"ask\"",
+            ));
+        }
+        Ok(())
+    }
+
     fn budget(&self, limits: Limits) -> Result<BudgetPolicy> {
         let (keys, per) = (&self.keys, self.window()?);
         match (keys.counts_unapproved, keys.fees) {
@@ -208,6 +222,8 @@ impl PolicyConfig {
         Rule {
             tools: self.keys.tools.clone().unwrap_or(default.tools),
             action: self.keys.action,
+            approvers: self.keys.approvers.clone(),
+            quorum: self.keys.quorum.unwrap_or(1),
             ..default
         }
     }

@@ -105,6 +105,19 @@ impl Table {
                     ));
                 }
             }
+            "approvers" => {
+                keys.approvers = list(value)?;
+                if keys.approvers.is_empty() || keys.approvers.iter().any(String::is_empty) {
+                    return Err(Error::config(
+                        "give each approver's name, or remove the key to let anyone approve",
+                    ));
+                }
+            }
+            "quorum" => {
+                let quorum = text(value)?.parse().ok().filter(|it| *it > 0);
+                let problem = || Error::config("it must be a whole number, 1 or more");
+                keys.quorum = Some(quorum.ok_or_else(problem)?);
+            }
             "max" => keys.max = Some(amount(value)?),
             "fees" => keys.fees = Some(amount(value)?),
             "counts" => {

@@ -1,17 +1,17 @@
 //! The transition function.
 
+mod approval;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::approval::Approval;
 use crate::costs::{self, Cost, KeptIf};
 use crate::event::{
     AuditKind, Event, JudgedPlan, Now, Rejected, Stamp, TransactionOutcome, Transition,
 };
 use crate::json::Json;
-use crate::state::{
-    Approval, ApprovalRequest, Custody, Failure, Kind, Payment, Phase, Step, StepState,
-    UnconfirmedFee,
-};
+use crate::state::{Custody, Failure, Kind, Payment, Phase, Step, StepState, UnconfirmedFee};
 use crate::view::{Next, next};
 
 /// How many independent transactions are under way at a time.
@@ -35,7 +35,12 @@ pub fn apply(payment: &Payment, event: &Event, now: Now) -> Result<Transition, R
             .and_then(|()| to.signed_as(*kind))
             .and_then(|()| to.cleared(plan, approval.as_deref(), stamps, now)),
         Event::Asked { run, plan, request } => to.asked(*run, plan.as_ref(), request),
-        Event::Decided { approval, approves } => to.decided(approval, *approves, now),
+        Event::Decided {
+            approval,
+            approves,
+            by,
+        } => to.decided(approval, *approves, by, now),
+        Event::Reopened => to.reopened(),
         Event::Lapsed => to.lapsed(now),
         Event::Observed {
             id,
@@ -164,52 +169,6 @@ impl Transition {
         }
         payment.has_last_plan |= plan.is_last;
         payment.effects = plan.effects.clone();
-        Ok(())
-    }
-
-    fn asked(
-        &mut self,
-        run: u32,
-        plan: Option<&JudgedPlan>,
-        request: &Arc<ApprovalRequest>,
-    ) -> Applied {
-        self.in_run(run)?;
-        plan.map_or(Ok(()), |plan| self.add(plan))?;
-        self.payment.approval = Approval::Waiting(request.clone());
-        self.stop(None);
-        self.synced = true;
-        Ok(())
-    }
-
-    fn decided(&mut self, id: &str, approves: bool, now: Now) -> Applied {
-        let request = match &self.payment.approval {
-            Approval::Waiting(request) | Approval::Granted(request)
-                if request.id == id && now.store < request.expires_at =>
-            {
-                request.clone()
-            }
-            _ => return Err(Rejected::ApprovalClosed),
-        };
-        if approves {
-            self.payment.approval = Approval::Granted(request);
-        } else {
-            self.payment.approval = Approval::Denied(request);
-            self.stop(None);
-            self.shed_bulk();
-        }
-        (self.audit, self.synced) = (Some(AuditKind::Decision), true);
-        Ok(())
-    }
-
-    fn lapsed(&mut self, now: Now) -> Applied {
-        let approval = &self.payment.approval;
-        let request = (approval.request())
-            .filter(|request| approval.is_open() && request.expires_at <= now.store)
-            .ok_or(Rejected::Stale)?;
-        if !matches!(approval, Approval::Denied(_)) {
-            self.payment.approval = Approval::Expired(request.clone());
-        }
-        self.stop(None);
         Ok(())
     }
 

@@ -1,0 +1,80 @@
+//! Stopping all signing, and allowing it again.
+
+use serde_json::json;
+
+use super::Toolkit;
+use crate::Result;
+use crate::journal::pause::{NOTE, Pause};
+use crate::store::{AuditRecord, Change};
+use crate::text::EVENTS;
+
+/// The most characters of a name or a reason that are kept.
+const MAX_TEXT: usize = 500;
+
+impl Toolkit {
+    /// Stops all signing by every toolkit on this store, across restarts. What a node has already
+    /// been sent still executes. If signing is paused already, that pause stays and is given.
+    pub async fn pause(&self, by: &str, reason: &str) -> Result<Pause> {
+        if let Some(pause) = self.paused().await? {
+            return Ok(pause);
+        }
+        let kept = |text: &str| text.trim().chars().take(MAX_TEXT).collect::<String>();
+        let pause = Pause {
+            since: self.store().now().await?,
+            by: kept(by),
+            reason: kept(reason),
+        };
+        let message = format!("Signing was paused by {}. {}", pause.by, pause.reason);
+        self.note_pause(pause.to_note()?, "paused", &pause.by, message.trim())
+            .await?;
+        Ok(pause)
+    }
+
+    /// Allows signing again, in the name of `by`. It gives the pause that has ended, if there was one.
+    pub async fn lift_pause(&self, by: &str) -> Result<Option<Pause>> {
+        let pause = self.paused().await?;
+        if pause.is_some() {
+            let message = format!("Signing was resumed by {by}.");
+            self.note_pause(String::new(), "resumed", by, &message)
+                .await?;
+        }
+        Ok(pause)
+    }
+
+    /// The pause that is in force.
+    pub async fn paused(&self) -> Result<Option<Pause>> {
+        self.0.backend.journal.pause().await
+    }
+
+    async fn note_pause(&self, note: String, outcome: &str, by: &str, message: &str) -> Result<()> {
+        let record = self.owners_record(outcome, by, message).await;
+        let change = Change {
+            synced: true,
+            notes: vec![(NOTE.to_owned(), note)],
+            audit: Some(record),
+            ..Change::default()
+        };
+        self.0.backend.journal.store.commit(change).await.map(drop)
+    }
+
+    /// Writes to the audit trail what a person has done, or tried, that concerns no one call.
+    #[doc(hidden)]
+    pub async fn audit_act(&self, outcome: &str, by: &str, message: &str) -> Result<()> {
+        let record = self.owners_record(outcome, by, message).await;
+        self.audit(|_| record).await
+    }
+
+    async fn owners_record(&self, outcome: &str, by: &str, message: &str) -> AuditRecord {
+        tracing::info!(target: EVENTS, event = outcome, by = ?by, "{}", message.escape_debug());
+        // An emergency stop must not wait on a network that does not answer.
+        let ledger = self.0.backend.journal.ledger_if_known().await;
+        AuditRecord {
+            ledger,
+            agent: self.0.setting.agent.clone(),
+            tool: "guard".to_owned(),
+            outcome: outcome.to_owned(),
+            transaction_ids: Vec::new(),
+            detail: json!({ "by": by, "message": message }).to_string(),
+        }
+    }
+}
