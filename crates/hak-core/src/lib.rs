@@ -40,6 +40,8 @@ pub use crate::effects::*;
 pub use crate::gate::{Cleared, Gate, Handled, Housekeeping};
 pub use crate::id::{Address, EntityId, TransactionId};
 pub use crate::journal::pause::Pause;
+#[doc(hidden)]
+pub use crate::journal::sealed::{Adoption, Missing, SealedStore, Secret};
 pub use crate::keys::{KeyParam, PrivateKey, PublicKey, Signer};
 pub use crate::network::{
     ExchangeRate, Mirror, MirrorClient, MirrorReply, Network, SendError, Transport, http_client,

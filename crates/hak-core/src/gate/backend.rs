@@ -8,6 +8,7 @@ use tokio::sync::{Mutex, OnceCell};
 use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
+use crate::journal::sealed::SealedStore;
 use crate::journal::{Journal, transaction};
 use crate::store::{CallQuery, MemoryStore, Scope, Store};
 use crate::{EntityId, Network, Result, Signer, TransactionId};
@@ -18,6 +19,8 @@ const REMEMBERED: SignedDuration = SignedDuration::from_mins(10);
 pub(crate) struct Backend {
     pub(crate) network: Network,
     pub(crate) journal: Journal,
+    /// The journal's store, if this is a guard.
+    pub(crate) sealed: Option<SealedStore>,
     /// Private to the Gate: nothing else can reach the signer.
     pub(super) operator: Option<(EntityId, Arc<dyn Signer>)>,
     /// How long to wait for a transaction's outcome.
@@ -39,6 +42,7 @@ impl Backend {
     pub(crate) fn new(
         network: Network,
         store: Option<Arc<dyn Store>>,
+        sealed: Option<SealedStore>,
         operator: Option<(EntityId, Arc<dyn Signer>)>,
         patience: Duration,
         repeat_window: SignedDuration,
@@ -51,6 +55,7 @@ impl Backend {
         Self {
             journal: Journal::new(network.clone(), store, keeps_records),
             network,
+            sealed,
             operator,
             patience,
             tasks: TaskTracker::new(),
@@ -76,6 +81,16 @@ impl Backend {
         };
         let kept = ledger.as_deref().map(|ledger| (&*journal.store, ledger));
         network.nodes().update(network.mirror(), kept).await
+    }
+
+    /// Refuses a call before it is judged, if nothing may be signed for now.
+    pub(crate) async fn admit(&self) -> Result<()> {
+        self.journal.refuse_if_paused().await?;
+        if let Some(sealed) = self.sealed.as_ref().filter(|it| !it.is_witnessed()) {
+            Box::pin(sealed.await_witness()).await?;
+            self.journal.refuse_if_paused().await?;
+        }
+        Ok(())
     }
 
     pub(crate) fn has_signer(&self) -> bool {

@@ -22,7 +22,7 @@ use crate::{Error, MirrorClient, Receipt, Result, TransactionId, codes};
 
 /// Allows for mirror replicas that are a little apart.
 pub(crate) const MARGIN: SignedDuration = SignedDuration::from_secs(30);
-const LONGEST_VALIDITY: SignedDuration = SignedDuration::from_secs(180);
+pub(crate) const LONGEST_VALIDITY: SignedDuration = SignedDuration::from_secs(180);
 
 /// The consensus time up to which the mirror has every transaction. It must be read before the
 /// transaction is looked for, or the mirror could import both in between.
@@ -35,6 +35,10 @@ impl Horizon {
         Ok(Self(
             newest.and_then(|block| ledger_time(&block.timestamp.to)),
         ))
+    }
+
+    pub(super) fn time(self) -> Option<Timestamp> {
+        self.0
     }
 
     pub(super) fn is_past(self, expiry: Timestamp) -> bool {

@@ -114,8 +114,12 @@ impl Housekeeping {
     /// Has a private network make a block, if for want of one nothing can prove that a transaction of
     /// `payment` expired. An idle one makes none (HIP-1238). It sends a transfer of nothing.
     pub(crate) async fn wake_ledger_for(&self, payment: &Payment) -> bool {
+        self.backend.awaits_a_block(payment).await && self.wake_ledger().await
+    }
+
+    pub(crate) async fn wake_ledger(&self) -> bool {
         let nothing = Data::CryptoTransfer(Default::default());
-        if !self.backend.awaits_a_block(payment).await || self.submit(nothing).await.is_err() {
+        if self.submit(nothing).await.is_err() {
             return false;
         }
         self.network().mirror().catch_up().await;

@@ -15,10 +15,11 @@ mod query_payment;
 mod run;
 mod send;
 mod sweep;
+mod witness;
 
 pub(crate) use self::backend::Backend;
 pub(crate) use self::driver::{Commit, Driver, Proposal};
-pub(crate) use self::evidence::MARGIN as PROOF_MARGIN;
+pub(crate) use self::evidence::{LONGEST_VALIDITY, MARGIN as PROOF_MARGIN};
 pub use self::handle::{Cleared, Gate, Handled};
 pub use self::housekeeping::Housekeeping;
 pub(crate) use self::judge::{Clearance, Judge, Stop};

@@ -179,9 +179,13 @@ impl Run {
     fn stamps(&self, clearance: &Clearance) -> Result<Vec<Stamp>> {
         let payer: EntityId = self.driver.payment().request.fee_payer.parse()?;
         let further = SignedDuration::from_nanos(rand::random_range(0..1_000_000_000));
-        let first = shift(self.driver.backend.now(), -(BACKDATE + further));
+        let now = self.driver.backend.now();
+        let first = shift(now, -(BACKDATE + further));
         let stamp = |(judged, place): (&_, i64)| {
-            let valid_start = shift(first, SignedDuration::from_nanos(place));
+            let valid_start = match &self.driver.backend.sealed {
+                Some(sealed) => sealed.valid_start(shift(now, -BACKDATE)),
+                None => shift(first, SignedDuration::from_nanos(place)),
+            };
             let id = TransactionId { payer, valid_start };
             Ok(Stamp {
                 id: id.to_string(),

@@ -329,6 +329,9 @@ impl Sending<'_> {
                 "the transaction differs from the one that was judged",
             ));
         }
+        if (self.backend.sealed.as_ref()).is_some_and(|it| !it.has_marked(self.stamp.id)) {
+            return Err(unsigned("the guard did not make this transaction's id"));
+        }
         let signature = self.backend.signature(payer, &bytes).await?;
         let key = self.backend.signer_of(payer)?.public_key();
         Ok((method, envelope::signed(bytes, key, signature)))

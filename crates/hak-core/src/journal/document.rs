@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::format1;
+use super::sealed::is_sealed;
 use crate::store::{CallRow, Scope};
 use crate::text::json_text;
 use crate::{Error, Result, codes};
@@ -44,6 +45,13 @@ impl StoredPayment {
     }
 
     pub(super) fn from_row(row: CallRow) -> Result<Self> {
+        if is_sealed(&row) {
+            let message = format!(
+                "call {} belongs to a guard; use its sealed folder, with `hak serve` running",
+                row.id
+            );
+            return Err(Error::new(codes::STORE_UNAVAILABLE, message));
+        }
         let unreadable = || {
             let message = format!(
                 "call {} in the journal is damaged or was written by a newer version of hak",

@@ -113,7 +113,7 @@ impl LedgerName {
             return Ok(known.name.clone());
         }
         let (network, asked) = (self.network.name(), Instant::now());
-        let last_note = format!("last life of {network}");
+        let last_note = last_life_note(network);
         let last = store.note(&last_note).await?;
         let last = last.as_ref().and_then(|it| it.split_once(' '));
         let mut name = last.map_or(network, |(_, name)| name).to_owned();
@@ -212,10 +212,7 @@ impl LedgerName {
         let Some(store) = &self.store else {
             return Ok(identity.to_owned());
         };
-        let (last, alias) = (
-            store.note(LAST_LOCAL).await?,
-            format!("alias of {identity}"),
-        );
+        let (last, alias) = (store.note(LAST_LOCAL).await?, alias_note(identity));
         if last.as_deref() != Some(identity) {
             let mut change = Change::default();
             (change.notes).push((LAST_LOCAL.to_owned(), identity.to_owned()));
@@ -226,4 +223,26 @@ impl LedgerName {
         }
         Ok((store.note(&alias).await?).unwrap_or_else(|| identity.to_owned()))
     }
+}
+
+/// The notes by which a store knows `network`'s ledger, with the values that `read` gives.
+pub(super) async fn notes(
+    network: &Network,
+    read: impl AsyncFn(&str) -> Result<Option<String>>,
+) -> Result<Vec<(String, String)>> {
+    let mut names = vec![LAST_LOCAL.to_owned(), last_life_note(network.name())];
+    names.extend(read(LAST_LOCAL).await?.map(|it| alias_note(&it)));
+    let mut notes = Vec::new();
+    for name in names {
+        notes.extend(read(&name).await?.map(|value| (name, value)));
+    }
+    Ok(notes)
+}
+
+fn last_life_note(network: &str) -> String {
+    format!("last life of {network}")
+}
+
+fn alias_note(identity: &str) -> String {
+    format!("alias of {identity}")
 }

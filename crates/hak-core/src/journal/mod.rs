@@ -8,6 +8,7 @@ mod ledger;
 pub(crate) mod pause;
 mod read_only;
 pub(crate) mod sameness;
+pub(crate) mod sealed;
 mod search;
 pub(crate) mod transaction;
 

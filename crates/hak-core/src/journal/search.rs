@@ -11,6 +11,7 @@ use super::document::StoredPayment;
 use super::entries;
 use super::ledger::LedgerName;
 use super::read_only::ReadOnly;
+use super::sealed::is_sealed;
 use crate::store::{self, CallQuery, Change, Committed, Holder, Scope, Store, UPGRADE_QUEUE};
 use crate::{Error, Network, Result};
 
@@ -130,7 +131,7 @@ impl Journal {
     }
 
     /// Holds one page at a time, so that a long queue takes no more memory than a short one.
-    /// A call that cannot be read is left to a version that can.
+    /// A call that cannot be read is left to a version that can, and a guard's to that guard.
     fn pages(&self, ledger: String, queue: &'static str) -> BoxStream<'_, Result<StoredPayment>> {
         let pages = stream::try_unfold((None, true), move |(before, has_more)| {
             let query = CallQuery::Queue {
@@ -152,7 +153,11 @@ impl Journal {
                     let stored = StoredPayment::from_row(row);
                     stored.inspect_err(|error| tracing::warn!(%error)).ok()
                 };
-                let calls = rows.into_iter().filter_map(read).map(Ok);
+                let calls = rows
+                    .into_iter()
+                    .filter(|row| !is_sealed(row))
+                    .filter_map(read)
+                    .map(Ok);
                 Ok(Some((stream::iter(calls), next)))
             }
         });

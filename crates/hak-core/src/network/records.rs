@@ -269,6 +269,7 @@ pub(crate) struct Transfer {
 #[derive(Deserialize)]
 pub(crate) struct NftTransfer {
     pub(crate) serial_number: i64,
+    pub(crate) token_id: Option<EntityId>,
 }
 
 #[derive(Deserialize)]

@@ -82,7 +82,7 @@ impl Toolkit {
                 per: quota.window.to_string(),
                 since: quota.window.start(now),
                 limit: show(quota.limit),
-                spent: show(usage.spent),
+                spent: show(usage.spent_of(quota.limit)),
                 held: show(usage.held),
                 remaining: show(quota.limit.saturating_sub(usage.total())),
                 meter,

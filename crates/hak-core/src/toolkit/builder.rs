@@ -13,6 +13,7 @@ use super::catalog::{self, Code, Entry, Rule};
 use super::{Inner, Toolkit};
 use crate::context::Setting;
 use crate::gate::Backend;
+use crate::journal::sealed::SealedStore;
 use crate::store::Store;
 use crate::text::quote;
 use crate::{
@@ -36,6 +37,7 @@ pub struct ToolkitBuilder {
     /// Each with whether it is the agent's own.
     rules: Vec<(Code, bool)>,
     store: Option<Arc<dyn Store>>,
+    sealed: Option<SealedStore>,
     trusted_issuers: BTreeSet<EntityId>,
     approval_lifetime: Duration,
     max_waiting_approvals: u32,
@@ -59,6 +61,7 @@ impl ToolkitBuilder {
             read_only: false,
             rules: Vec::new(),
             store: None,
+            sealed: None,
             trusted_issuers: BTreeSet::new(),
             approval_lifetime: Duration::from_secs(86_400),
             max_waiting_approvals: 50,
@@ -158,6 +161,15 @@ impl ToolkitBuilder {
         Self {
             store: Some(store),
             ..self
+        }
+    }
+
+    /// Makes it one of a guard's toolkits, which marks its transaction ids.
+    #[doc(hidden)]
+    pub fn sealed(self, store: SealedStore) -> Self {
+        Self {
+            sealed: Some(store.clone()),
+            ..self.store(Arc::new(store))
         }
     }
 
@@ -306,6 +318,7 @@ impl ToolkitBuilder {
             backend: Arc::new(Backend::new(
                 self.network,
                 self.store,
+                self.sealed,
                 self.operator,
                 self.patience,
                 signed(self.repeat_window),

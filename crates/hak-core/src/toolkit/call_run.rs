@@ -141,7 +141,7 @@ impl CallRun {
         if matches!(view, View::Raw(_)) && self.entry.info.spec.kind == ToolKind::Transaction {
             self.kit.check_suspension()?;
             if !self.context.dry_run {
-                self.kit.0.backend.journal.refuse_if_paused().await?;
+                self.kit.0.backend.admit().await?;
             }
         }
         let mut first = Ok(());

@@ -30,6 +30,7 @@ mod request;
 mod runner;
 mod success;
 mod tool_state;
+mod witness;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -178,7 +179,11 @@ impl Toolkit {
     pub async fn sweep(&self) -> Result<()> {
         let recovered = self.0.backend.recover().await;
         Box::pin(self.sweep_approvals()).await?;
-        if self.current().0.rules.iter().any(|rule| rule.needs.store) {
+        if self.0.backend.sealed.is_some() {
+            // A guard remembers every call that is in a queue.
+            let queues = [Queue::Fees, Queue::Partial, Queue::Housekeeping];
+            self.0.backend.reconcile(&queues).await?;
+        } else if self.current().0.rules.iter().any(|rule| rule.needs.store) {
             self.0
                 .backend
                 .reconcile(&[Queue::Fees, Queue::Partial])

@@ -15,12 +15,12 @@ impl Toolkit {
     /// Stops all signing by every toolkit on this store, across restarts. What a node has already
     /// been sent still executes. If signing is paused already, that pause stays and is given.
     pub async fn pause(&self, by: &str, reason: &str) -> Result<Pause> {
-        if let Some(pause) = self.paused().await? {
+        if let Ok(Some(pause)) = self.paused().await {
             return Ok(pause);
         }
         let kept = |text: &str| text.trim().chars().take(MAX_TEXT).collect::<String>();
         let pause = Pause {
-            since: self.store().now().await?,
+            since: self.0.backend.now(),
             by: kept(by),
             reason: kept(reason),
         };

@@ -112,7 +112,8 @@ impl QuotaCheck {
             ..
         } = &self.quota;
         let show = |units| Amount::from_units(units, self.quota.decimals);
-        let (limit, need, used) = (show(self.quota.limit), show(self.need), show(usage.total()));
+        let (limit, need) = (show(self.quota.limit), show(self.need));
+        let used = show(usage.spent_of(self.quota.limit).saturating_add(usage.held));
         let remaining = show(self.quota.limit.saturating_sub(usage.total()));
         let with_fees = if measures.contains(&Measure::Fees) {
             ", counting its maximum network fee"

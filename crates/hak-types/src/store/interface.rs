@@ -208,6 +208,14 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// What to show as spent. An amount that is not known counts as the whole `limit`.
+    pub fn spent_of(self, limit: u128) -> u128 {
+        match self.spent {
+            u128::MAX => limit,
+            spent => spent,
+        }
+    }
+
     /// Spent and held together.
     pub fn total(self) -> u128 {
         self.spent.saturating_add(self.held)
