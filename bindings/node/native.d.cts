@@ -7,6 +7,7 @@ declare namespace native {
     constructor(settings: string, sandbox: NativeSandbox | undefined, dispatch: (request: string) => Promise<string>);
     tools(): string;
     instructions(): string;
+    guardOperator(): [account: string, publicKey: string] | null;
     needsToken(): boolean;
     definitions(dialect: string): string;
     start(method: string, params: string, key: string | undefined, callId: string | undefined, dryRun: boolean, account: string | undefined): string | { result(): Promise<string>; cancel(): void };

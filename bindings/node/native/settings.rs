@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use hedera_agent_kit::config::{Config, Environment, Sources};
 use hedera_agent_kit::hooks::{HcsAuditTrailHook, HolAuditTrailHook};
 use hedera_agent_kit::policies::PolicyConfig;
+use hedera_agent_kit::remote::GuardAddress;
 use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::store::{MemoryStore, PostgresStore, SqliteStore, Store};
 use hedera_agent_kit::{
@@ -43,6 +44,7 @@ pub(crate) struct Settings {
     repeat_window_ms: Option<u64>,
     store: Option<StoreChoice>,
     config_file: Option<PathBuf>,
+    guard: Option<PathBuf>,
     /// The variables that say where state is kept.
     environment: BTreeMap<String, String>,
     timeout_ms: u64,
@@ -83,11 +85,19 @@ impl Settings {
         let mut builder = Toolkit::builder(network.clone())
             .mode(mode)
             .rule_timeout(host.timeout + Duration::from_secs(1));
+        let guard = self.guard();
+        builder = guard.iter().fold(builder, ToolkitBuilder::guard);
         if let Some(config) = &config {
-            builder = config.apply_rules(builder).store(config.store().clone());
+            builder = config.apply_rules(builder);
+        }
+        if let Some(config) = config.as_ref().filter(|_| guard.is_none()) {
+            builder = builder.store(config.store().clone());
         }
         if let Some((account, key)) = self.operator {
-            builder = builder.operator(account, ClientSigner(host.clone(), key));
+            builder = match guard {
+                Some(_) => builder.account(account),
+                None => builder.operator(account, ClientSigner(host.clone(), key)),
+            };
         }
         if let Some(account) = &self.account {
             builder = builder.account(network.parse_id(account)?);
@@ -107,7 +117,7 @@ impl Settings {
         }
         builder = self.agent.into_iter().fold(builder, ToolkitBuilder::agent);
         builder = self.only.into_iter().fold(builder, ToolkitBuilder::tools);
-        let signs = self.operator.is_some() && mode == AgentMode::Autonomous;
+        let signs = self.operator.is_some() && mode == AgentMode::Autonomous && guard.is_none();
         match self.store {
             None | Some(StoreChoice::Process)
                 if signs && network.is_public() && config.is_none() =>
@@ -146,6 +156,15 @@ impl Settings {
             Some(config) => config.build(builder),
             None => builder.build(),
         }
+    }
+
+    /// The address file of the guard that signs: the one that is named, or that of a sealed `configFile`'s folder.
+    pub(crate) fn guard(&self) -> Option<PathBuf> {
+        let folder = self.config_file.as_deref().and_then(Path::parent);
+        let sealed = folder
+            .filter(|it| GuardAddress::is_sealed(it))
+            .map(|it| it.join(GuardAddress::FILE));
+        self.guard.as_deref().map(GuardAddress::file_of).or(sealed)
     }
 
     fn remote_network(&self) -> Result<Network> {

@@ -1,6 +1,7 @@
 //! A toolkit, as JavaScript holds it.
 
 use futures_util::FutureExt;
+use hedera_agent_kit::remote::GuardAddress;
 use hedera_agent_kit::{
     AgentMode, Call, Decision, Dialect, EntityId, Error, Network, ToolKind, ToolResult, Toolkit,
     plugins,
@@ -48,6 +49,7 @@ fn describe(kit: &Toolkit) -> Value {
 #[napi]
 pub struct NativeToolkit {
     kit: Toolkit,
+    guard: Option<GuardAddress>,
 }
 
 #[derive(Deserialize)]
@@ -58,6 +60,7 @@ enum Request {
     Approve { id: String, by: String },
     Deny { id: String, by: String },
     Decimals { token: EntityId },
+    Pause { by: String, reason: String },
     Sweep,
     Shutdown,
 }
@@ -76,11 +79,13 @@ impl NativeToolkit {
             thrown(Error::config(error.to_string().replace(&place, "")))
         })?;
         within_runtime_if_available(|| {
+            let guard = settings.guard().map(|file| GuardAddress::read(&file));
+            let guard = guard.transpose().map_err(thrown)?;
             let kit = settings
                 .build(sandbox.map(NativeSandbox::inner), dispatch)
                 .map_err(thrown)?;
             kit.keep_sweeping();
-            Ok(Self { kit })
+            Ok(Self { kit, guard })
         })
     }
 
@@ -88,6 +93,12 @@ impl NativeToolkit {
     #[napi(catch_unwind)]
     pub fn tools(&self) -> String {
         describe(&self.kit).to_string()
+    }
+
+    /// The account and public key of its guard, if it has one.
+    #[napi(catch_unwind)]
+    pub fn guard_operator(&self) -> Option<Vec<String>> {
+        (self.guard.as_ref()).map(|it| vec![it.account.to_string(), it.public_key.to_string()])
     }
 
     /// What a model should be told before it uses the tools.
@@ -157,6 +168,7 @@ impl NativeToolkit {
                 .token_decimals(token)
                 .await
                 .map(Value::from),
+            Request::Pause { by, reason } => kit.pause(&by, &reason).await.map(|it| json!(it)),
             Request::Sweep => kit.sweep().await.map(|()| Value::Null),
             Request::Shutdown => Ok(kit.shutdown().map(|()| Value::Null).await),
         };

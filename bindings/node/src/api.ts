@@ -108,7 +108,7 @@ export class HederaAgentAPI {
     return this.#manage({ op: 'approvals' });
   }
 
-  /** Approves a call, judges it again and carries it out. Null means that it waits for the agent to repeat the call. */
+  /** Approves a call, judges it again and carries it out. Null means that it waits for another approver, or for the agent to repeat the call. */
   async approve(id: string, by: string): Promise<ParsedOutput | null> {
     const result = await this.#manage({ op: 'approve', id, by });
     return result && lift(result);
@@ -116,6 +116,11 @@ export class HederaAgentAPI {
 
   deny(id: string, by: string): Promise<Approval> {
     return this.#manage({ op: 'deny', id, by });
+  }
+
+  /** Stops all signing on this store, until its owner runs `hak resume`. */
+  async pause(by: string, reason = ''): Promise<void> {
+    await this.#manage({ op: 'pause', by, reason });
   }
 
   /** Finishes interrupted payments and carries out approved calls now. It also happens every 15 seconds. */

@@ -59,6 +59,8 @@ export interface Plugin {
 
 /** Settings beyond the official kit's. */
 export interface Options {
+  /** A sealed folder, or `true` for the working one. Its guard signs and keeps the records, so the client needs no operator. */
+  guard?: string | boolean;
   /** A `hak.toml` whose policies, audit hooks, approval settings and store apply, before `context.hooks`. */
   configFile?: string;
   /** Where budgets, approvals, idempotency keys and the audit trail are kept. To sign on a public network, the default is `hak`'s own store. */
@@ -156,6 +158,14 @@ export type Budget = Record<'policy' | 'unit' | 'per' | 'since' | 'limit' | 'spe
 export interface Approval extends Record<'id' | 'state' | 'agent' | 'payer' | 'tool' | 'expiresAt', string> {
   params: Loose;
   effects: Effects;
+  /** All that would leave, in one sentence. */
+  total: string;
+  /** The memos that would be signed. They are the agent's words. */
+  memos: string[];
+  /** Who has approved it so far. */
+  approvedBy: string[];
+  /** How many more approvals each ask needs, and from whom. With no names, anyone's count. */
+  waitsFor: { missing: number; approvers: string[] }[];
   /** The Effects in plain words. */
   summary: string[];
   /** Why each policy asked. */

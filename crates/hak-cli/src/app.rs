@@ -8,15 +8,12 @@ use std::sync::Arc;
 use clap::Parser;
 use hedera_agent_kit::{Error, Hook, Plugin, Policy, Result, ToolResult};
 use tokio::runtime::Builder;
-use tracing::Level;
-use tracing_subscriber::filter::{Targets, filter_fn};
-use tracing_subscriber::prelude::*;
 
 use crate::additions::{Additions, Rule};
 use crate::commands::cli::{self, Cli};
 use crate::exit::Exit;
 use crate::setup::Setup;
-use crate::ui;
+use crate::{log, ui};
 
 /// More would cost start-up time and memory on a large machine, and the work is mostly waiting.
 const MAX_WORKERS: usize = 8;
@@ -88,7 +85,7 @@ impl App {
     }
 
     fn execute(self, cli: Cli) -> Result<Exit> {
-        start_log()?;
+        let _flushes = log::start(cli.log_format, cli.command.is_service())?;
         let workers = std::thread::available_parallelism()
             .map_or(1, usize::from)
             .min(MAX_WORKERS);
@@ -108,33 +105,6 @@ impl App {
         runtime.shutdown_background();
         exit
     }
-}
-
-/// Logs go to standard error: on standard output they would corrupt results and MCP.
-fn start_log() -> Result<()> {
-    let filter = match std::env::var("HAK_LOG")
-        .ok()
-        .filter(|filter| !filter.trim().is_empty())
-    {
-        Some(filter) => filter
-            .trim()
-            .parse()
-            .map_err(|error| Error::config(format!("HAK_LOG: {error}")))?,
-        None => Targets::new().with_default(Level::WARN),
-    };
-    let layer = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_ansi(false)
-        .log_internal_errors(false);
-    // At these levels rmcp quotes a client's messages, which could hold a key.
-    let is_safe = filter_fn(|it| !it.target().starts_with("rmcp") || *it.level() <= Level::INFO);
-    // A program that has set a subscriber of its own keeps it.
-    let _ = tracing_subscriber::registry()
-        .with(layer)
-        .with(is_safe)
-        .with(filter)
-        .try_init();
-    Ok(())
 }
 
 impl Default for App {

@@ -16,8 +16,12 @@ mod audit_entry;
 mod commands;
 mod console;
 mod exit;
+mod guard;
+mod log;
+mod seal;
 mod setup;
 mod signal;
+mod thin;
 mod ui;
 
 pub use crate::app::App;

@@ -14,7 +14,7 @@ use hedera_agent_kit::{
 };
 use parking_lot::Mutex;
 
-use crate::additions::Additions;
+use crate::additions::{Additions, Rule};
 use crate::args::ToolkitArgs;
 
 /// The program's additions, and the flags that every command takes.
@@ -57,12 +57,15 @@ impl Setup {
 
     /// The file and the environment, found but not yet checked.
     pub(crate) fn sources(&self) -> Result<Sources> {
-        let mut sources = Sources::discover(self.file.clone())?;
+        Ok(self.with_additions(Sources::discover(self.file.clone())?))
+    }
+
+    pub(crate) fn with_additions(&self, mut sources: Sources) -> Sources {
         sources
             .default_plugins
             .clone_from(&self.additions.default_plugins);
         sources.plugins.clone_from(&self.additions.plugins);
-        Ok(sources)
+        sources
     }
 
     /// The settings under these flags: those of `--agent`, if it is given.
@@ -105,12 +108,48 @@ impl Setup {
         Ok(self.additions.add_rules(config.builder().await?))
     }
 
+    /// The toolkit and settings of each agent, beginning with those for calls that name none.
+    pub(crate) fn toolkits(
+        &self,
+        config: &Config,
+        base: &ToolkitBuilder,
+    ) -> Result<Vec<(Toolkit, Config)>> {
+        let named = config.agents().map(|name| config.for_agent(name));
+        let build = |config: Result<Config>| {
+            let config = config?;
+            config.refuse_unguarded()?;
+            let builder = self.additions.add_rules(config.apply_rules(base.clone()));
+            Ok((config.build(builder)?, config))
+        };
+        [Ok(config.for_no_agent())]
+            .into_iter()
+            .chain(named)
+            .map(build)
+            .collect()
+    }
+
+    /// The names of the policies that the program adds.
+    pub(crate) fn own_policies(&self) -> Vec<String> {
+        let name = |rule: &Rule| match rule {
+            Rule::Policy(policy) => Some(policy.info().name),
+            Rule::Hook(_) => None,
+        };
+        self.additions.rules.iter().filter_map(name).collect()
+    }
+
     /// A toolkit with no tools, policies or key, for the approvals and audit trail of `config`'s ledger.
     pub(crate) fn records(&self, config: &Config) -> Result<Toolkit> {
-        Toolkit::builder(config.network().clone())
+        self.records_builder(config).build()
+    }
+
+    pub(crate) fn records_builder(&self, config: &Config) -> ToolkitBuilder {
+        let builder = Toolkit::builder(config.network().clone())
             .mode(AgentMode::ReturnBytes)
-            .store(Arc::clone(config.store()))
-            .build()
+            .store(Arc::clone(config.store()));
+        config
+            .account()
+            .into_iter()
+            .fold(builder, ToolkitBuilder::account)
     }
 
     /// Every built-in tool and the program's own, whatever is configured.

@@ -17,6 +17,8 @@ mod network;
 mod own_key;
 mod params;
 mod plugin;
+#[doc(hidden)]
+pub mod remote;
 mod result;
 mod rules;
 mod scratch;
@@ -63,6 +65,8 @@ pub use crate::toolkit::{
     Approval, ApprovalState, Budget, Call, CallRecord, CallStep, Decision, Guard, Quorum, ToolInfo,
     Toolkit, ToolkitBuilder,
 };
+#[doc(hidden)]
+pub use crate::toolkit::{Notice, Outbox, PROGRAM, Sessions, claimed_tool};
 #[cfg(feature = "hiero-sdk")]
 pub use crate::wire::sdk;
 pub use crate::wire::{AnyKey, IntoPlan, Plan, Receipt};

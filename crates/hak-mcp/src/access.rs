@@ -19,11 +19,26 @@ use tower_http::validate_request::ValidateRequestHeaderLayer;
 pub struct Guards(pub fn(StatusCode, &str) -> Response);
 
 impl Guards {
-    /// Refuses a page that has pointed its own name at a loopback address.
-    pub fn loopback_host(self, router: Router) -> Router {
-        let check = move |request: &mut Request| match loopback_host(request.headers()) {
-            Some(_) => Ok(()),
-            None => Err(self.forbid("The Host must be a loopback address.")),
+    /// Refuses a page that has pointed its own name at a loopback address. `proxy` is the one other
+    /// origin under which the server may be reached.
+    pub fn loopback_host(self, router: Router, proxy: Option<Origin>) -> Router {
+        let is_proxys = move |host: &HeaderValue| {
+            let named = host
+                .to_str()
+                .ok()
+                .and_then(|it| Origin::parse(&format!("https://{it}")));
+            proxy.is_some() && named == proxy
+        };
+        let check = move |request: &mut Request| {
+            let headers = request.headers();
+            match loopback_host(headers).is_some()
+                || headers.get(header::HOST).is_some_and(&is_proxys)
+            {
+                true => Ok(()),
+                false => Err(self.forbid(
+                    "The Host must be a loopback address, or that of `url` under [console].",
+                )),
+            }
         };
         router.layer(ValidateRequestHeaderLayer::custom(check))
     }
@@ -96,16 +111,23 @@ impl Guards {
     }
 
     fn challenge(self, challenge: &'static str, message: &str) -> Response {
+        tracing::info!(target: hak_core::text::EVENTS, event = "bad_token", "{message}");
         let refusal = self.0(StatusCode::UNAUTHORIZED, message);
         ([(header::WWW_AUTHENTICATE, challenge)], refusal).into_response()
     }
 }
 
 /// An origin as a browser writes it: lower case, with no path and no default port.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Origin(String);
 
 impl Origin {
+    /// The origin of a URL with any path.
+    pub fn of_url(url: &str) -> Option<Self> {
+        let uri: Uri = url.parse().ok()?;
+        Self::parse(&format!("{}://{}", uri.scheme_str()?, uri.authority()?))
+    }
+
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let uri: Uri = text.trim().to_ascii_lowercase().parse().ok()?;
         let (scheme, authority) = (uri.scheme_str()?, uri.authority()?.as_str());
@@ -128,7 +150,8 @@ fn loopback_host(headers: &HeaderMap) -> Option<Authority> {
     is_loopback.then_some(authority)
 }
 
-fn bearer(headers: &HeaderMap) -> Option<&str> {
+/// The token of a request.
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
     let credentials = headers.get(header::AUTHORIZATION)?.to_str().ok()?;
     let (scheme, token) = credentials.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())

@@ -189,7 +189,13 @@ impl Questions {
             Some(decision) => (kit.decide(id, decision, USER).await)
                 .inspect_err(|error| tracing::warn!(%error, "the user's decision was not recorded"))
                 // If the approval has expired, the same call runs afresh.
-                .map_or(decision == Decision::Approve, |_| true),
+                .map_or_else(
+                    |error| {
+                        decision == Decision::Approve
+                            && error.code() != hak_core::codes::NOT_AN_APPROVER
+                    },
+                    |it| it.state != ApprovalState::Pending,
+                ),
             None => false,
         };
         match is_decided || is_used(kit, id).await {

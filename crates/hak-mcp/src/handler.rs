@@ -30,6 +30,10 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        // With its guard away it lists what it last knew, and each call says what is wrong.
+        if let Err(error) = self.0.kit.refresh().await {
+            tracing::warn!(%error);
+        }
         Ok(ListToolsResult::with_all_items(
             self.0.kit.current().tools().map(describe).collect(),
         ))

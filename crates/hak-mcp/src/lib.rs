@@ -19,6 +19,7 @@ pub mod access;
 mod arguments;
 mod call;
 mod elicit;
+mod gauges;
 mod handler;
 mod http;
 mod metrics;
@@ -27,3 +28,5 @@ mod stdio;
 
 pub use crate::http::{HttpListener, HttpServer};
 pub use crate::server::McpServer;
+#[doc(hidden)]
+pub use crate::{http::serve_router, metrics::Metrics};

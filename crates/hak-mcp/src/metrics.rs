@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use hak_core::{Status, ToolInfo, ToolResult, codes};
+use prometheus_client::encoding::text::{encode, encode_registry};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -15,7 +16,8 @@ const BUCKETS: [f64; 9] = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 5.0, 10.0, 30.0];
 type Labels<const N: usize> = [(&'static str, String); N];
 
 /// Those of one HTTP server, for all its agents.
-pub(crate) struct Metrics {
+#[doc(hidden)]
+pub struct Metrics {
     registry: Registry,
     calls: Family<Labels<3>, Counter>,
     durations: Family<Labels<1>, Histogram>,
@@ -23,8 +25,8 @@ pub(crate) struct Metrics {
     refusals: Family<Labels<1>, Counter>,
 }
 
-impl Metrics {
-    pub(crate) fn new() -> Self {
+impl Default for Metrics {
+    fn default() -> Self {
         let mut metrics = Self {
             registry: Registry::with_prefix("hak"),
             calls: Family::default(),
@@ -47,9 +49,11 @@ impl Metrics {
         registry.register("http_refusals", help, metrics.refusals.clone());
         metrics
     }
+}
 
+impl Metrics {
     /// A name that is not in the tool list gets no label of its own, so that a client cannot add series.
-    pub(crate) fn count_call(
+    pub fn count_call(
         &self,
         agent: &str,
         tool: Option<&ToolInfo>,
@@ -74,7 +78,11 @@ impl Metrics {
     }
 
     /// The page at `/metrics`, given each agent's name and its calls in flight.
-    pub(crate) fn page<'a>(&self, in_flight: impl Iterator<Item = (&'a str, usize)>) -> String {
+    pub(crate) fn page<'a>(
+        &self,
+        in_flight: impl Iterator<Item = (&'a str, usize)>,
+        gauges: &Registry,
+    ) -> String {
         for (agent, calls) in in_flight {
             let labels = [label("agent", agent)];
             let calls = calls.try_into().unwrap_or(i64::MAX);
@@ -83,7 +91,8 @@ impl Metrics {
             drop(self.durations.get_or_create(&labels));
         }
         let mut page = String::new();
-        let _ = prometheus_client::encoding::text::encode(&mut page, &self.registry);
+        let _ = encode_registry(&mut page, &self.registry);
+        let _ = encode(&mut page, gauges);
         page
     }
 }
@@ -96,7 +105,7 @@ fn outcome(result: &ToolResult) -> &'static str {
         (Status::Unknown, _) => "unknown",
         (Status::Partial, _) => "partial",
         (_, Some("ALREADY_PAID")) => "already_paid",
-        (_, Some(codes::POLICY_BLOCKED | codes::APPROVAL_DENIED)) => "blocked",
+        (_, Some(codes::POLICY_BLOCKED | codes::APPROVAL_DENIED | codes::PAUSED)) => "blocked",
         (_, Some(codes::INVALID_PARAMS | codes::UNKNOWN_TOOL)) => "invalid",
         _ => "failed",
     }

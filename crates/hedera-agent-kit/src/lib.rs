@@ -5,6 +5,8 @@
 
 pub mod config;
 pub mod hooks;
+#[cfg(feature = "pkcs11")]
+mod pkcs11;
 pub mod plugins;
 pub mod policies;
 #[cfg(feature = "sandbox")]
@@ -13,6 +15,9 @@ pub mod sandbox;
 pub mod testing;
 
 pub use hak_core::*;
+
+#[cfg(feature = "pkcs11")]
+pub use crate::pkcs11::Pkcs11Signer;
 
 /// Where the journal, budgets, approvals and audit trail are kept.
 pub mod store {

@@ -30,6 +30,7 @@ export class Host implements Surroundings {
   /** Weak, since the native toolkit holds this object. */
   #native?: WeakRef<native.NativeToolkit>;
   #queryClient?: Client;
+  #guard?: [account: string, publicKey: string];
 
   constructor(
     readonly client: Client,
@@ -49,7 +50,7 @@ export class Host implements Surroundings {
 
   /** The context of a call that is made for `accountId`. */
   contextFor(accountId?: string): Context {
-    const isOwn = !accountId || accountId === (this.context.accountId ?? String(this.client.operatorAccountId));
+    const isOwn = !accountId || accountId === (this.context.accountId ?? this.#guard?.[0] ?? String(this.client.operatorAccountId));
     return isOwn ? this.context : overlaid(this.context, { accountId, accountPublicKey: undefined });
   }
 
@@ -64,6 +65,7 @@ export class Host implements Surroundings {
 
   attach(toolkit: native.NativeToolkit): void {
     this.#native = new WeakRef(toolkit);
+    this.#guard = toolkit.guardOperator() ?? undefined;
   }
 
   get #toolkit(): native.NativeToolkit {
@@ -74,11 +76,15 @@ export class Host implements Surroundings {
 
   get queryClient(): Client {
     if (!this.#queryClient) {
-      const { network, mirrorNetwork, ledgerId, operatorAccountId, operatorPublicKey } = this.client;
+      const { network, mirrorNetwork, ledgerId } = this.client;
+      const [operatorAccountId, operatorPublicKey] = this.#guard ?? [this.client.operatorAccountId, this.client.operatorPublicKey];
       const client = (this.#queryClient = new Client({ network, scheduleNetworkUpdate: false }).setMirrorNetwork(mirrorNetwork));
       Object.defineProperty(client, 'mirrorRestApiBaseUrl', { get: () => this.client.mirrorRestApiBaseUrl });
       if (ledgerId) client.setLedgerId(ledgerId);
-      const sign = (body: Uint8Array): Promise<Uint8Array> => this.#toolkit.signQueryPayment(Buffer.from(body)).catch(rethrow);
+      const sign = async (body: Uint8Array): Promise<Uint8Array> => {
+        if (this.#guard) throw new Error('a guard signs only what goes through handleTransaction; read from the mirror node, which is free');
+        return this.#toolkit.signQueryPayment(Buffer.from(body)).catch(rethrow);
+      };
       if (operatorAccountId && operatorPublicKey) client.setOperatorWith(operatorAccountId, operatorPublicKey, sign);
     }
     return this.#queryClient;

@@ -15,12 +15,14 @@ type Waiting = { resolve(receipt: Loose): void; reject(error: Error): void };
 const isTransaction = (value: Loose): value is Transaction => typeof value?.toBytes === 'function' && typeof value.freezeWith === 'function';
 
 /** The bytes, with the defaults that the SDK would fill in when it froze the transaction for `client`. */
-function bytesOf(transaction: Transaction & Loose, { client, context }: Surroundings): string {
+function bytesOf(transaction: Transaction & Loose, host: Surroundings): string {
+  const { client, context } = host;
   if (!transaction.isFrozen()) {
     // The SDK's own default is a fixed number of HBAR. At 0, the kit chooses by the exchange rate.
     transaction.setMaxTransactionFee(transaction.maxTransactionFee ?? client.defaultMaxTransactionFee ?? 0);
     const renews = ['tokenCreation', 'consensusCreateTopic'].includes(transaction._getTransactionDataCase()) && transaction.autoRenewPeriod;
-    if (renews && !transaction.autoRenewAccountId && client.operatorAccountId && !returnsBytes(context)) transaction.setAutoRenewAccountId(client.operatorAccountId);
+    const payer = renews && !transaction.autoRenewAccountId && !returnsBytes(context) && host.queryClient.operatorAccountId;
+    if (payer) transaction.setAutoRenewAccountId(payer);
   }
   return Buffer.from(transaction.toBytes()).toString('base64');
 }

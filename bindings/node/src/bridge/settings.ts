@@ -87,6 +87,7 @@ export function settingsOf(client: Client, context: Context, tools: Tool[], rule
     repeatWindowMs: options.repeatWindowMs,
     store: options.store,
     configFile: options.configFile,
+    guard: options.guard === true ? '.' : options.guard || undefined,
     environment: Object.fromEntries(HOME_VARIABLES.map((name) => [name, process.env[name]])),
     timeoutMs: options.timeoutMs ?? 30_000,
   };

@@ -1,11 +1,11 @@
 //! `hak budget`.
 
-use hedera_agent_kit::config::Config;
-use hedera_agent_kit::{Budget, Result};
+use hedera_agent_kit::{Budget, Result, Toolkit};
 use serde::Serialize;
 
 use crate::args::ToolkitArgs;
 use crate::exit::Exit;
+use crate::guard::client;
 use crate::setup::Setup;
 use crate::ui::style::{BAD, GOOD};
 use crate::ui::{self, Cell, Progress, Table};
@@ -34,24 +34,24 @@ struct Row {
 
 impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
-        let config = setup.config(&self.toolkit)?.without_key();
         let progress = Progress::new("Asking the mirror node what fees were charged");
-        let mut rows = Vec::new();
-        let shared = progress.during(read(setup, &config.for_no_agent())).await?;
+        let (shared, named) = self.toolkits(setup).await?;
+        let shared = progress.during(shared.budgets()).await?;
         let count = shared.len();
-        rows.extend(shared.into_iter().map(|budget| Row {
-            agent: None,
-            budget,
-        }));
-        for agent in config
-            .agents()
-            .filter(|agent| config.agent().is_none_or(|chosen| chosen == *agent))
-        {
-            let budgets = progress
-                .during(read(setup, &config.for_agent(agent)?))
-                .await?;
+        let mut rows: Vec<_> = shared
+            .into_iter()
+            .map(|budget| Row {
+                agent: None,
+                budget,
+            })
+            .collect();
+        for kit in named {
+            let (budgets, agent) = (
+                progress.during(kit.budgets()).await?,
+                kit.context().agent().to_owned(),
+            );
             rows.extend(budgets.into_iter().skip(count).map(|budget| Row {
-                agent: Some(agent.to_owned()),
+                agent: Some(agent.clone()),
                 budget,
             }));
         }
@@ -67,10 +67,36 @@ impl Args {
         }
         Ok(Exit::Success)
     }
-}
 
-async fn read(setup: &Setup, config: &Config) -> Result<Vec<Budget>> {
-    setup.toolkit(config).await?.budgets().await
+    /// The toolkit of calls that name no agent, and that of each agent that is asked about.
+    async fn toolkits(&self, setup: &Setup) -> Result<(Toolkit, Vec<Toolkit>)> {
+        let (chosen, mut named) = (self.toolkit.agent.clone(), Vec::new());
+        let client = |agent| {
+            setup.client(&ToolkitArgs {
+                agent,
+                ..self.toolkit.clone()
+            })
+        };
+        if let Some(shared) = client(None)? {
+            let all = client::status(&setup.folder()?)
+                .await?
+                .agents
+                .into_iter()
+                .map(|(name, _)| name);
+            for name in chosen.map_or(all.collect(), |it| vec![it]) {
+                named.extend(client(Some(name))?);
+            }
+            return Ok((shared, named));
+        }
+        let config = setup.config(&self.toolkit)?.without_key();
+        for name in config
+            .agents()
+            .filter(|it| config.agent().is_none_or(|chosen| chosen == *it))
+        {
+            named.push(setup.toolkit(&config.for_agent(name)?).await?);
+        }
+        Ok((setup.toolkit(&config.for_no_agent()).await?, named))
+    }
 }
 
 fn table(rows: &[Row]) -> Table {

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use hedera_agent_kit::config::{Config, read_file, read_text};
-use hedera_agent_kit::{Call, Error, Result, Status, ToolKind, ToolResult, Toolkit, codes};
+use hedera_agent_kit::{
+    Call, Error, Network, Result, Status, ToolKind, ToolResult, Toolkit, codes,
+};
 use serde_json::Value;
 
 use crate::args::ToolkitArgs;
@@ -16,7 +18,7 @@ use crate::ui::{self, Cell, Progress, Table};
 /// Run one tool
 ///
 /// Exits 0 on success, 1 on a failure, 2 on bad usage, configuration or parameters, 3 when a policy
-/// blocks, 4 when approval is pending, 5 when the outcome is unknown or partial, and 6 when the same
+/// or a pause blocks, 4 when approval is pending, 5 when the outcome is unknown or partial, and 6 when the same
 /// payment was already made.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
@@ -47,10 +49,18 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
-        let config = setup.config(&self.toolkit)?;
-        let params = self.read_params()?;
-        let progress = Progress::new(&format!("Waiting for {}", config.network().name()));
-        let kit = progress.during(self.toolkit_for(setup, &config)).await?;
+        let (kit, config) = match setup.agent_client(&self.toolkit, false).await? {
+            Some(kit) => (kit, None),
+            None => {
+                let config = setup.config(&self.toolkit)?;
+                let building = self.toolkit_for(setup, &config);
+                (
+                    waiting_for(config.network()).during(building).await?,
+                    Some(config),
+                )
+            }
+        };
+        let (params, progress) = (self.read_params()?, waiting_for(kit.context().network()));
 
         let counter = progress.clone();
         let mut call = Call::new(&self.tool, params).dry_run(self.dry_run);
@@ -65,9 +75,13 @@ impl Args {
         };
 
         if result.error_code() == Some(codes::UNKNOWN_TOOL)
-            && let Some(error) = setup.not_offered(&config, &kit, &self.tool)
+            && let Some(error) = config.and_then(|it| setup.not_offered(&it, &kit, &self.tool))
         {
             return Err(error);
+        }
+        if result.status() == Status::Error && result.error_code() == Some(codes::GUARD_UNAVAILABLE)
+        {
+            return Err(Error::new(codes::GUARD_UNAVAILABLE, result.human_message()));
         }
         let exit = Exit::of_result(&result);
         match ui::answer(setup.json, &result, || describe(&result)) {
@@ -110,6 +124,10 @@ impl Args {
         }
         setup.toolkit(config).await
     }
+}
+
+pub(super) fn waiting_for(network: &Network) -> Progress {
+    Progress::new(&format!("Waiting for {}", network.name()))
 }
 
 /// Runs `work` to its end through one request to stop, since a payment may be half-way. A second

@@ -1,15 +1,17 @@
 //! `hak calls`.
 
-use hedera_agent_kit::config::Config;
 use hedera_agent_kit::{CallRecord, Result, Toolkit};
 
 use super::approvals::Decider;
-use super::call::{describe, see_through};
+use super::call::{describe, see_through, waiting_for};
 use crate::args::ToolkitArgs;
 use crate::exit::Exit;
+use crate::guard::client::Caller;
+use crate::guard::protocol::Order;
+use crate::seal::prompt::Prompt;
 use crate::setup::Setup;
 use crate::ui::style::{FAINT, GOOD, NAME, STRONG, paint};
-use crate::ui::{self, Cell, Progress, Table};
+use crate::ui::{self, Cell, Table};
 
 /// List, show, finish or close the calls that are in doubt or partial
 #[derive(clap::Args)]
@@ -22,6 +24,9 @@ use crate::ui::{self, Cell, Progress, Table};
 pub(crate) struct Args {
     #[command(subcommand)]
     action: Option<Action>,
+
+    #[command(flatten)]
+    prompt: Prompt,
 
     #[command(flatten)]
     toolkit: ToolkitArgs,
@@ -55,20 +60,27 @@ impl Args {
     pub(crate) async fn run(mut self, setup: &Setup) -> Result<Exit> {
         // The call may have come from a process that was given other plugins.
         (self.toolkit.plugins).get_or_insert_with(|| vec!["all".to_owned()]);
-        let config = setup.config(&self.toolkit)?;
-        let records = setup.records(&config)?;
+        let records = setup.reader(&self.toolkit)?;
         match self.action.unwrap_or(Action::List) {
-            Action::List => list(setup, &config, &records).await?,
+            Action::List => list(setup, self.toolkit.agent.as_deref(), &records).await?,
             Action::Show(Id { id }) => {
                 let call = records.call_record(&id).await?;
                 ui::answer(setup.json, &call, || card(&call))?;
             }
             Action::Resume(Id { id }) => {
                 let call = records.call_record(&id).await?;
-                return resume(setup, &config, &call).await;
+                return resume(setup, self.toolkit, &call).await;
             }
             Action::Abandon { call, by } => {
-                let call = records.abandon(&call.id, &by.name(&config)?).await?;
+                let call: CallRecord = match setup.sealed()? {
+                    Some(folder) => {
+                        Caller::new(&folder, None, self.prompt)
+                            .await?
+                            .order(Order::Abandon(call.id))
+                            .await?
+                    }
+                    None => records.abandon(&call.id, &by.name()).await?,
+                };
                 let done = format!(
                     "{} Abandoned. No more of it will be sent.",
                     paint(GOOD, "✓")
@@ -80,9 +92,10 @@ impl Args {
     }
 }
 
-async fn list(setup: &Setup, config: &Config, records: &Toolkit) -> Result<()> {
-    let (mut open, network) = (records.open_calls().await?, config.network().name());
-    open.retain(|call| config.agent().is_none_or(|agent| agent == call.agent));
+async fn list(setup: &Setup, agent: Option<&str>, records: &Toolkit) -> Result<()> {
+    let (mut open, context) = (records.open_calls().await?, records.context());
+    let network = context.network().name();
+    open.retain(|call| agent.is_none_or(|agent| agent == call.agent));
     if setup.json {
         return ui::print_json(&open);
     }
@@ -110,10 +123,20 @@ async fn list(setup: &Setup, config: &Config, records: &Toolkit) -> Result<()> {
     Ok(())
 }
 
-async fn resume(setup: &Setup, config: &Config, call: &CallRecord) -> Result<Exit> {
-    let config = (config.for_agent(&call.agent)).unwrap_or_else(|_| config.for_no_agent());
-    let progress = Progress::new(&format!("Waiting for {}", config.network().name()));
-    let kit = progress.during(setup.toolkit(&config)).await?;
+async fn resume(setup: &Setup, args: ToolkitArgs, call: &CallRecord) -> Result<Exit> {
+    let agent = Some(call.agent.clone());
+    let kit = match setup.client(&ToolkitArgs {
+        agent,
+        ..args.clone()
+    })? {
+        Some(kit) => kit,
+        None => {
+            let config = setup.config(&args)?;
+            let config = (config.for_agent(&call.agent)).unwrap_or_else(|_| config.for_no_agent());
+            setup.toolkit(&config).await?
+        }
+    };
+    let progress = waiting_for(kit.context().network());
     let Some(result) = progress
         .during(see_through(&kit, kit.resume(&call.id)))
         .await?

@@ -36,6 +36,18 @@ pub(crate) struct Cli {
     /// The configuration file [default: $HAK_CONFIG, else ./hak.toml]
     #[arg(long, global = true, value_name = "FILE", display_order = 101)]
     pub(crate) config: Option<PathBuf>,
+
+    /// Log each payment, refusal, decision and bad token in this form [default: text, for servers]
+    #[arg(
+        long,
+        global = true,
+        value_name = "FORMAT",
+        env = "HAK_LOG_FORMAT",
+        ignore_case = true,
+        hide_env_values = true,
+        display_order = 102
+    )]
+    pub(crate) log_format: Option<crate::log::Format>,
 }
 
 /// Prints help, the version or a usage error.
@@ -48,6 +60,12 @@ pub(crate) fn report(error: &clap::Error) -> Exit {
     {
         ui::report(&hedera_agent_kit::Error::config(
             "a private key is never an argument; set HEDERA_PRIVATE_KEY, or key_file in hak.toml",
+        ));
+        return Exit::Usage;
+    }
+    if text.contains("'--passphrase'") {
+        ui::report(&hedera_agent_kit::Error::config(
+            "a passphrase is never an argument; type it when asked, or give it on standard input to a command that takes --passphrase-stdin",
         ));
         return Exit::Usage;
     }

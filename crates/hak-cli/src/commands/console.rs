@@ -9,6 +9,7 @@ use tokio::net::TcpListener;
 use crate::args::ToolkitArgs;
 use crate::console::{self, Console};
 use crate::exit::Exit;
+use crate::guard::client;
 use crate::setup::Setup;
 use crate::signal::Stop;
 use crate::ui;
@@ -16,6 +17,7 @@ use crate::ui;
 /// Serve the owner's web page: approvals, budgets, activity, the audit trail and dry runs
 ///
 /// It listens on loopback only. Its token is new at each start, unless HAK_CONSOLE_TOKEN sets one.
+/// In a sealed folder `hak serve` serves it, and this prints where.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak console", "Print a link to open in a browser"),
@@ -32,13 +34,21 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(mut self, setup: &Setup) -> Result<Exit> {
+        if let Some(folder) = setup.sealed()? {
+            let url = client::status(&folder).await?.console;
+            ui::answer(setup.json, &json!({ "url": url, "link": url }), || {
+                format!("The guard serves the console, at {}", ui::one_line(&url))
+            })?;
+            return Ok(Exit::Success);
+        }
         // A request may have come from a process that was given other plugins.
+        let is_widened = self.toolkit.plugins.is_none();
         self.toolkit
             .plugins
             .get_or_insert_with(|| vec!["all".to_owned()]);
         let config = setup.config(&self.toolkit)?;
         let token = console::token(&config)?;
-        let console = Console::open(setup, &config).await?;
+        let console = Console::open(setup, &config, &token, is_widened).await?;
         let unbound = |error| {
             Error::config(format!(
                 "cannot listen on port {}: {error}; choose another with --port",
@@ -64,7 +74,7 @@ impl Args {
                 config.network().name()
             ))?,
         }
-        let served = axum::serve(listener, console::routes(console.clone(), &token));
+        let served = axum::serve(listener, console::routes(console.clone(), None));
         served
             .with_graceful_shutdown(async move { stop.requested().await })
             .await

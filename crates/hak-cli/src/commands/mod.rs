@@ -1,7 +1,10 @@
 //! The commands, a file each. Each has an `Args` whose comment is its help, and a `run`.
 
+mod apply;
 mod approvals;
+mod approvers;
 mod audit;
+mod backup;
 mod budget;
 mod call;
 mod calls;
@@ -12,11 +15,14 @@ mod console;
 mod demo;
 mod doctor;
 mod init;
+mod key;
 mod mcp;
 mod new;
+mod pause;
 mod policy;
 mod sandbox;
 mod schema;
+mod serve;
 mod tools;
 
 use clap::Subcommand;
@@ -30,17 +36,25 @@ use crate::setup::Setup;
 pub(crate) enum Command {
     Demo(demo::Args),
     Init(init::Args),
+    Serve(serve::Args),
     Tools(tools::Args),
     Call(call::Args),
     Mcp(mcp::Args),
     Chat(chat::Args),
     Policy(policy::Args),
+    Apply(apply::Args),
+    Pause(pause::PauseArgs),
+    Resume(pause::ResumeArgs),
     Budget(budget::Args),
     #[command(alias = "approval")]
     Approvals(approvals::Args),
+    #[command(alias = "approver")]
+    Approvers(approvers::Args),
     Calls(calls::Args),
     Audit(audit::Args),
     Console(console::Args),
+    Key(key::Args),
+    Backup(backup::Args),
     Sandbox(sandbox::Args),
     Doctor(doctor::Args),
     New(new::Args),
@@ -53,7 +67,14 @@ impl Command {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
         match self {
             Self::Demo(args) => args.run(setup).await,
-            Self::Init(args) => args.run(setup),
+            Self::Init(args) => args.run(setup).await,
+            Self::Serve(args) => args.run(setup).await,
+            Self::Apply(args) => args.run(setup).await,
+            Self::Pause(args) => args.run(setup).await,
+            Self::Resume(args) => args.run(setup).await,
+            Self::Approvers(args) => args.run(setup).await,
+            Self::Key(args) => args.run(setup).await,
+            Self::Backup(args) => args.run(setup).await,
             Self::Tools(args) => args.run(setup).await,
             Self::Call(args) => args.run(setup).await,
             Self::Mcp(args) => args.run(setup).await,
@@ -76,9 +97,14 @@ impl Command {
     pub(crate) fn serves_many(&self) -> bool {
         match self {
             Self::Mcp(args) => args.http.is_some(),
-            Self::Sandbox(_) | Self::Console(_) | Self::Chat(_) => true,
+            Self::Sandbox(_) | Self::Console(_) | Self::Chat(_) | Self::Serve(_) => true,
             _ => false,
         }
+    }
+
+    /// Whether it runs unattended, and so logs each payment, refusal, decision and bad token.
+    pub(crate) fn is_service(&self) -> bool {
+        self.serves_many() && !matches!(self, Self::Sandbox(_) | Self::Chat(_))
     }
 
     /// Whether `--json` prints one value, in whose place an error can stand. A server's or an
@@ -88,6 +114,12 @@ impl Command {
             Self::Demo(_)
             | Self::Init(_)
             | Self::New(_)
+            | Self::Apply(_)
+            | Self::Pause(_)
+            | Self::Resume(_)
+            | Self::Approvers(_)
+            | Self::Key(_)
+            | Self::Backup(_)
             | Self::Tools(_)
             | Self::Call(_)
             | Self::Policy(_)

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use hedera_agent_kit::config::{Config, Example, StoreLocation};
 use hedera_agent_kit::policies::PolicyConfig;
 use hedera_agent_kit::store::MemoryStore;
-use hedera_agent_kit::{Action, Call, Result, RuleInfo, Toolkit, codes};
+use hedera_agent_kit::{Action, AgentMode, Call, Result, RuleInfo, Toolkit, codes};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::args::ToolkitArgs;
 use crate::exit::Exit;
+use crate::guard::client;
 use crate::setup::Setup;
 use crate::ui::style::{BAD, FAINT, GOOD, STRONG, WARN, paint};
 use crate::ui::{self, Cell, Progress, Table};
@@ -91,6 +92,16 @@ async fn check(setup: &Setup, config: &Config) -> Result<Report> {
     };
     let kit = fresh(&shared).await?;
     let mut warnings = warnings(&shared);
+    if config.is_sealed()
+        && client::status(&setup.folder()?)
+            .await
+            .is_ok_and(|it| it.differs)
+    {
+        warnings.insert(
+            0,
+            "The guard is not running this file, until `hak apply`.".to_owned(),
+        );
+    }
     let (mut agents, mut kits) = (Vec::new(), HashMap::new());
     for name in config.agents() {
         let own = config.for_agent(name)?;
@@ -152,10 +163,25 @@ pub(super) fn warnings(config: &Config) -> Vec<String> {
     if config.ignores_repeats() {
         warnings.push("With repeat_window = \"0s\", a call that is retried with no idempotency key can pay twice.".to_owned());
     }
+    warnings.extend(exposure(config));
     if *config.store_location() == StoreLocation::Memory {
         warnings.push("The store is in memory, so budgets, approvals and idempotency keys start afresh in every process.".to_owned());
     }
     warnings
+}
+
+/// What an agent with a shell could do to a key that is not sealed. The sandbox's guards no money.
+pub(super) fn exposure(config: &Config) -> Option<String> {
+    let signs =
+        config.has_key() && config.mode() == AgentMode::Autonomous && !config.is_read_only();
+    let reach = if config.has_hardware_key() {
+        "use the token's PIN"
+    } else {
+        "read the key"
+    };
+    (signs && !config.is_sealed() && config.network_name() != "sandbox").then(|| {
+        format!("The folder is not sealed. An agent with a shell can {reach}, name another configuration or store, approve under any name and lift a pause; `hak key seal` closes that.")
+    })
 }
 
 async fn try_out(setup: &Setup, config: &Config, kit: &Toolkit, example: &Example) -> Trial {
@@ -244,7 +270,7 @@ impl Report {
     }
 }
 
-fn explain(policies: &[RuleInfo]) -> String {
+pub(super) fn explain(policies: &[RuleInfo]) -> String {
     let mut table = Table::new(&[]).indented(2);
     for policy in policies {
         let action = match policy.action {
@@ -258,10 +284,15 @@ fn explain(policies: &[RuleInfo]) -> String {
         } else {
             format!(" Only for {}.", policy.relevant_tools.join(", "))
         };
+        let approvers = match (policy.quorum, policy.approvers.join(", ")) {
+            (1, names) if names.is_empty() => String::new(),
+            (quorum, names) if names.is_empty() => format!(" It needs {quorum} approvers."),
+            (quorum, names) => format!(" It needs {quorum} of {names}."),
+        };
         table.row([
             Cell::plain(&policy.name),
             action,
-            Cell::plain(format!("{}{scope}", policy.description)),
+            Cell::plain(format!("{}{scope}{approvers}", policy.description)),
         ]);
     }
     table.to_string()

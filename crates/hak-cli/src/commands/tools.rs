@@ -30,8 +30,13 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
-        let config = setup.config(&self.toolkit)?;
-        let kit = setup.toolkit(&config.without_key()).await?;
+        let (kit, config) = match setup.agent_client(&self.toolkit, true).await? {
+            Some(kit) => (kit.current(), None),
+            None => {
+                let config = setup.config(&self.toolkit)?;
+                (setup.toolkit(&config.without_key()).await?, Some(config))
+            }
+        };
         if let Some(dialect) = self.format {
             let definitions = match &self.tool {
                 Some(name) => kit.tool(name)?.definition(dialect),
@@ -43,9 +48,11 @@ impl Args {
             None if setup.json => ui::print_json(&kit.tools().map(as_json).collect::<Value>())?,
             None => list(&kit)?,
             Some(name) => {
-                let tool = kit
-                    .tool(name)
-                    .map_err(|error| setup.not_offered(&config, &kit, name).unwrap_or(error))?;
+                let tool = kit.tool(name).map_err(|error| {
+                    config
+                        .and_then(|it| setup.not_offered(&it, &kit, name))
+                        .unwrap_or(error)
+                })?;
                 ui::answer(setup.json, &as_json(tool), || describe(tool))?;
             }
         }

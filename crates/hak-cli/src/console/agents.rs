@@ -5,7 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use hedera_agent_kit::config::Config;
 use hedera_agent_kit::policies::PolicyConfig;
-use hedera_agent_kit::{Result, ToolInfo, Toolkit, ToolkitBuilder};
+use hedera_agent_kit::text::quote;
+use hedera_agent_kit::{Error, Result, RuleInfo, ToolInfo, Toolkit, ToolkitBuilder, plugins};
 use tokio::sync::Mutex;
 
 use crate::setup::{Live, Setup};
@@ -16,6 +17,7 @@ pub(super) struct Agents {
     main: Live,
     /// An agent that is removed stays, so that its approvals are refused and its payments waited for.
     named: Mutex<BTreeMap<String, Live>>,
+    is_widened: bool,
 }
 
 /// The agents at one moment.
@@ -29,14 +31,17 @@ pub(super) struct Roster {
 pub(super) struct Agent {
     pub(super) kit: Toolkit,
     config: Config,
+    /// Whether its toolkit has plugins that the agent itself lacks.
+    is_widened: bool,
 }
 
 impl Agents {
-    pub(super) async fn open(setup: &Setup, config: &Config) -> Result<Self> {
+    pub(super) async fn open(setup: &Setup, config: &Config, is_widened: bool) -> Result<Self> {
         let agents = Self {
             setup: setup.clone(),
             main: follow(setup, &config.for_no_agent()).await?,
             named: Mutex::default(),
+            is_widened,
         };
         for name in config.agents() {
             agents.named(config, name).await?;
@@ -44,17 +49,12 @@ impl Agents {
         Ok(agents)
     }
 
-    /// The toolkit through which the store is read.
-    pub(super) fn records(&self) -> &Toolkit {
-        &self.main.kit
-    }
-
     pub(super) async fn roster(&self) -> Roster {
-        let main = Agent::of(&self.main);
+        let main = Agent::of(&self.main, self.is_widened);
         let (mut named, mut problem) = (Vec::new(), main.kit.suspension());
         for name in main.config.agents() {
             match self.named(&main.config, name).await {
-                Ok(live) => named.push(Agent::of(&live)),
+                Ok(live) => named.push(Agent::of(&live, self.is_widened)),
                 Err(error) => problem = problem.or(Some(format!("Agent {name}: {error}"))),
             }
         }
@@ -122,20 +122,66 @@ impl Roster {
         [&self.main].into_iter().chain(&self.named)
     }
 
-    /// Changes when any agent's policies do, which tells the page to read them again.
+    pub(super) fn agent(&self, name: &str) -> Result<&Agent> {
+        let found = self.all().find(|agent| agent.name() == name);
+        found.ok_or_else(|| {
+            Error::invalid(format!(
+                "the agent {} is not in the configuration",
+                quote(name)
+            ))
+        })
+    }
+
+    /// Changes when any agent's policies or tools do, which tells the page to read them again.
     pub(super) fn revision(&self) -> String {
         let mut hasher = DefaultHasher::new();
         for agent in self.all() {
             format!("{} {:?}", agent.name(), agent.kit.policies()).hash(&mut hasher);
+            agent
+                .tools()
+                .for_each(|it| it.spec.method.hash(&mut hasher));
         }
         format!("{:x}", hasher.finish())
     }
 }
 
 impl Agent {
-    fn of(live: &Live) -> Self {
+    fn of(live: &Live, is_widened: bool) -> Self {
         let (kit, config) = live.current();
-        Self { kit, config }
+        Self {
+            kit,
+            config,
+            is_widened,
+        }
+    }
+
+    pub(super) fn of_guard((kit, config): (Toolkit, Config)) -> Self {
+        Self {
+            kit: kit.current(),
+            config,
+            is_widened: false,
+        }
+    }
+
+    /// The tools that the agent is offered.
+    pub(super) fn tools(&self) -> impl Iterator<Item = &ToolInfo> {
+        let (listed, built_in) = (
+            self.config.plugins_without_override(),
+            plugins::all_plugins(),
+        );
+        let has_all = !self.is_widened || self.config.lists_tools();
+        (self.kit.tools()).filter(move |it| {
+            has_all
+                || listed.contains(&it.plugin)
+                || built_in.iter().all(|plugin| plugin.name() != it.plugin)
+        })
+    }
+
+    /// The budgets that count assets which they do not name, and so have no figure for them.
+    pub(super) fn budgets_of_any_token(&self) -> Vec<Option<RuleInfo>> {
+        let info =
+            |it: &PolicyConfig| Some(it.build().ok()?.info()).filter(|_| it.budgets_any_token());
+        self.config.policies().iter().map(info).collect()
     }
 
     pub(super) fn name(&self) -> String {

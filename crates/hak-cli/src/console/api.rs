@@ -1,19 +1,19 @@
-//! Approvals, budgets, policies and dry runs, as the page reads them.
+//! The pause, budgets, policies and dry runs, as the page reads them.
 
 use std::sync::Arc;
 
-use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use hedera_agent_kit::{Budget, Call, Decision, Error, ToolKind, Toolkit, codes};
+use axum::{Extension, Json};
+use hedera_agent_kit::text::quote;
+use hedera_agent_kit::{Budget, Call, Error, ToolKind, ToolResult, Toolkit, codes};
 use serde_json::{Value, json};
 
-use super::Console;
-use super::agents::Roster;
+use super::agents::{Agent, Roster};
+use super::{Console, Person};
 
 const CHART_STEPS: i32 = 48;
-const DECIDER: &str = "the console";
 
 pub(super) type Reply = Result<Json<Value>, Failure>;
 
@@ -29,7 +29,8 @@ impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         let status = match self.0.code() {
             codes::NOT_FOUND => StatusCode::NOT_FOUND,
-            codes::APPROVAL_CLOSED => StatusCode::CONFLICT,
+            codes::WRONG_PASSPHRASE | codes::NOT_AN_APPROVER => StatusCode::FORBIDDEN,
+            codes::APPROVAL_CLOSED | codes::PAUSED => StatusCode::CONFLICT,
             codes::INVALID_PARAMS | codes::INVALID_CONFIG => StatusCode::BAD_REQUEST,
             _ => StatusCode::SERVICE_UNAVAILABLE,
         };
@@ -37,8 +38,11 @@ impl IntoResponse for Failure {
     }
 }
 
-pub(super) async fn overview(State(console): State<Arc<Console>>) -> Reply {
-    let roster = console.agents.roster().await;
+pub(super) async fn overview(
+    State(console): State<Arc<Console>>,
+    Extension(person): Extension<Person>,
+) -> Reply {
+    let roster = console.roster().await;
     let (kit, cx) = (&roster.main.kit, roster.main.kit.context());
     Ok(Json(json!({
         "network": cx.network().name(),
@@ -47,34 +51,37 @@ pub(super) async fn overview(State(console): State<Arc<Console>>) -> Reply {
         "agents": roster.all().map(|agent| agent.name()).collect::<Vec<_>>(),
         "revision": roster.revision(),
         "problem": roster.problem,
+        "instance": console.instance,
+        "person": person.proof.is_some().then_some(&person.name),
+        "pause": kit.paused().await?,
         "approvals": kit.approvals().await?,
         "entries": kit.store().audit_head().await?.sequence,
     })))
 }
 
-pub(super) async fn approval(State(console): State<Arc<Console>>, Path(id): Path<String>) -> Reply {
-    Ok(Json(json!(console.agents.records().approval(&id).await?)))
+pub(super) async fn pause(
+    State(console): State<Arc<Console>>,
+    Extension(person): Extension<Person>,
+) -> Reply {
+    Ok(Json(json!(
+        console.records().await.pause(&person.name, "").await?
+    )))
 }
 
-pub(super) async fn decide(
+pub(super) async fn resume(
     State(console): State<Arc<Console>>,
-    Path((id, decision)): Path<(String, Decision)>,
+    Extension(person): Extension<Person>,
 ) -> Reply {
-    let records = console.agents.records();
-    let result = match decision {
-        Decision::Approve => {
-            let agent = records.approval(&id).await?.agent;
-            let kit = console.agents.kit_of(&agent).await?;
-            kit.approve(&id, DECIDER).await?
-        }
-        _ => records.decide(&id, decision, DECIDER).await.map(|_| None)?,
-    };
-    Ok(Json(json!({ "result": result })))
+    match console.keeper() {
+        Some(keeper) => keeper.resume(&person).await?,
+        None => drop(console.records().await.lift_pause(&person.name).await?),
+    }
+    Ok(Json(json!({})))
 }
 
 pub(super) async fn budgets(State(console): State<Arc<Console>>) -> Reply {
     let (mut shown, mut shared) = (Vec::new(), 0);
-    let roster = console.agents.roster().await;
+    let roster = console.roster().await;
     for (index, agent) in roster.all().enumerate() {
         // Each agent's list begins with the owner's budgets, which are shown once.
         let own = agent
@@ -87,10 +94,27 @@ pub(super) async fn budgets(State(console): State<Arc<Console>>) -> Reply {
         if index == 0 {
             shared = own.len();
         }
+        let name = (index > 0).then(|| agent.name());
         for budget in own {
             let history = history(&agent.kit, &budget).await?;
-            shown.push(json!({ "agent": (index > 0).then(|| agent.name()), "budget": budget, "history": history }));
+            let policy = agent
+                .kit
+                .policies()
+                .into_iter()
+                .find(|it| it.name == budget.policy);
+            shown.push(json!({ "agent": name, "description": policy.map(|it| it.description), "budget": budget, "history": history }));
         }
+        let of_all = if index > 0 {
+            roster.main.budgets_of_any_token().len()
+        } else {
+            0
+        };
+        let unlisted = agent
+            .budgets_of_any_token()
+            .into_iter()
+            .skip(of_all)
+            .flatten();
+        shown.extend(unlisted.map(|policy| json!({ "agent": name, "anyToken": policy })));
     }
     Ok(Json(shown.into()))
 }
@@ -106,20 +130,28 @@ async fn history(kit: &Toolkit, budget: &Budget) -> Result<Vec<Value>, Error> {
 }
 
 pub(super) async fn policies(State(console): State<Arc<Console>>) -> Reply {
-    let Roster { main, named, .. } = console.agents.roster().await;
+    let Roster { main, named, .. } = console.roster().await;
     let (shared, shared_gaps) = (main.kit.policies(), main.gaps());
     let of_agents = named.iter().map(|agent| {
         let mut gaps = agent.gaps();
         gaps.retain(|gap| !shared_gaps.contains(gap));
-        json!({ "agent": agent.name(), "policies": agent.kit.policies().get(shared.len()..), "gaps": gaps })
+        json!({ "agent": agent.name(), "policies": agent.kit.policies().get(shared.len()..), "gaps": gaps, "canSend": senders(agent) })
     });
-    let of_all = json!({ "policies": shared, "gaps": shared_gaps });
+    let of_all = json!({ "policies": shared, "gaps": shared_gaps, "canSend": senders(&main) });
     Ok(Json([of_all].into_iter().chain(of_agents).collect()))
 }
 
+/// Its tools that can change the ledger.
+fn senders(agent: &Agent) -> Vec<&str> {
+    let tools = agent
+        .tools()
+        .filter(|tool| tool.spec.kind != ToolKind::Query);
+    tools.map(|tool| tool.spec.method.as_str()).collect()
+}
+
 pub(super) async fn tools(State(console): State<Arc<Console>>, Path(agent): Path<String>) -> Reply {
-    let kit = console.agents.kit_of(&agent).await?.current();
-    let tools = kit.tools().map(|tool| {
+    let roster = console.roster().await;
+    let tools = roster.agent(&agent)?.tools().map(|tool| {
         let (spec, is_query) = (&tool.spec, tool.spec.kind == ToolKind::Query);
         json!({ "method": spec.method, "description": spec.description, "plugin": tool.plugin, "isQuery": is_query, "schema": tool.schema })
     });
@@ -131,7 +163,16 @@ pub(super) async fn dry_run(
     Path((agent, tool)): Path<(String, String)>,
     params: String,
 ) -> Reply {
-    let kit = console.agents.kit_of(&agent).await?;
+    let roster = console.roster().await;
+    let agent = roster.agent(&agent)?;
+    let method = agent.kit.tool(&tool).ok().map(|it| &it.spec.method);
+    if !agent.tools().any(|it| Some(&it.spec.method) == method) {
+        let refusal = Error::new(
+            codes::UNKNOWN_TOOL,
+            format!("The agent is not offered {}.", quote(&tool)),
+        );
+        return Ok(Json(json!(ToolResult::from(refusal))));
+    }
     let call = Call::new(tool, params).dry_run(true);
-    Ok(Json(json!(kit.run(call).await)))
+    Ok(Json(json!(agent.kit.run(call).await)))
 }

@@ -86,7 +86,8 @@ pub(crate) fn report(error: &Error) {
     tell(&text);
 }
 
-fn tell(text: &str) {
+/// Writes text that has been through [`clean`] or [`paint`] to standard error.
+pub(crate) fn tell(text: &str) {
     // There is nowhere left to report a failure of standard error.
     let _ = writeln!(anstream::stderr(), "{text}");
 }

@@ -9,16 +9,18 @@ use crate::wire::{Body, Data, pb, schedule};
 use crate::{Context, Plan, Result};
 
 impl Plan {
+    /// Its own transactions.
+    #[doc(hidden)]
+    pub fn transactions(&self) -> impl Iterator<Item = &Data> {
+        self.bodies.iter().filter_map(|it| it.data.as_ref())
+    }
+
     /// What the schedules that it creates or signs, and its batches, hold at any depth. `None`
     /// stands for a transaction that cannot be read.
     #[doc(hidden)]
     pub async fn held_transactions(&self, cx: &Context) -> Result<Vec<Option<Data>>> {
         let mut held = Vec::new();
-        let mut outer: Vec<_> = self
-            .bodies
-            .iter()
-            .filter_map(|it| it.data.clone())
-            .collect();
+        let mut outer: Vec<_> = self.transactions().cloned().collect();
         // This ends: what is inside a body is smaller, and a schedule cannot hold a signature.
         while let Some(data) = outer.pop() {
             let inner = inside(&data, cx).await?;

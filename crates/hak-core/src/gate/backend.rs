@@ -11,7 +11,7 @@ use tokio_util::task::TaskTracker;
 use crate::journal::sealed::SealedStore;
 use crate::journal::{Journal, transaction};
 use crate::store::{CallQuery, MemoryStore, Scope, Store};
-use crate::{EntityId, Network, Result, Signer, TransactionId};
+use crate::{EntityId, Error, Network, Result, Signer, TransactionId};
 
 /// The least time for which a toolkit with no store remembers a finished call.
 const REMEMBERED: SignedDuration = SignedDuration::from_mins(10);
@@ -91,6 +91,20 @@ impl Backend {
             self.journal.refuse_if_paused().await?;
         }
         Ok(())
+    }
+
+    /// Whether the signer answers, and its key is still the account's.
+    pub(crate) async fn check_key(&self) -> Result<()> {
+        let Some((account, signer)) = &self.operator else {
+            return Ok(());
+        };
+        signer.probe().await?;
+        let keys = self.network.mirror().account_keys(*account).await?;
+        // An account that was made by a payment to its address has no key until it first signs.
+        match keys.is_empty() || keys.contains(&signer.public_key()) {
+            true => Ok(()),
+            false => Err(Error::config(format!("the key is not that of {account}"))),
+        }
     }
 
     pub(crate) fn has_signer(&self) -> bool {

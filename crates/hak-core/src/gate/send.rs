@@ -334,7 +334,7 @@ impl Sending<'_> {
         }
         let signature = self.backend.signature(payer, &bytes).await?;
         let key = self.backend.signer_of(payer)?.public_key();
-        Ok((method, envelope::signed(bytes, key, signature)))
+        Ok((method, envelope::signed(bytes, [(key, signature)])))
     }
 }
 

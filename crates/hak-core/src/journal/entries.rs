@@ -9,9 +9,13 @@ use serde_json::{Value, json};
 use super::document::StoredPayment;
 use crate::store::{AuditRecord, Meter, Scope, Spend, Window};
 
+/// The tool of every spend that a program makes through a guard.
+pub(crate) const PROGRAM: &str = "program";
+
 /// The write to the store that `change` stands for.
 pub(crate) fn spend(stored: &StoredPayment, change: &SpendChange) -> Spend {
     let (call, SpendChange { hold, measure, .. }) = (&stored.id, change);
+    let tool = &stored.payment.request.tool;
     Spend {
         id: match &change.recipient {
             Some(recipient) => format!("{call}/{hold}/{measure}/{recipient}"),
@@ -21,7 +25,7 @@ pub(crate) fn spend(stored: &StoredPayment, change: &SpendChange) -> Spend {
             WAITING_APPROVALS => Arc::new(any_payer(&stored.scope)),
             _ => stored.scope.clone(),
         },
-        tool: stored.payment.request.tool.as_str().into(),
+        tool: tool.split_once(':').map_or(&**tool, |_| PROGRAM).into(),
         measure: measure.as_str().into(),
         recipient: change.recipient.clone(),
         amount: change.amount,

@@ -28,4 +28,10 @@ pub trait Signer: Send + Sync + 'static {
     fn is_revealed_by(&self, _data: &[u8]) -> bool {
         false
     }
+
+    /// Whether it could sign now, for a readiness check. It signs nothing.
+    #[doc(hidden)]
+    async fn probe(&self) -> Result<()> {
+        Ok(())
+    }
 }

@@ -16,7 +16,7 @@ use crate::{Error, Result};
 /// Half of the base64 characters that the secret alone decides.
 const BASE64_HALF: usize = 20;
 
-/// An ED25519 or ECDSA private key. It cannot be printed or read back.
+/// An ED25519 or ECDSA private key. It cannot be printed.
 #[derive(Clone)]
 pub struct PrivateKey {
     secret: Secret,
@@ -57,6 +57,26 @@ impl PrivateKey {
             .into_iter()
             .find(|key| !key.public.is_ecdsa());
         key.ok_or_else(|| Error::config("the private key is not an ED25519 key"))
+    }
+
+    /// A new key, from the system's randomness.
+    #[doc(hidden)]
+    pub fn generate(ecdsa: bool) -> Self {
+        loop {
+            if let Some(key) = Self::new(rand::random(), ecdsa) {
+                return key;
+            }
+        }
+    }
+
+    /// The key as DER hex, in the SDKs' spelling, for its owner to keep.
+    #[doc(hidden)]
+    pub fn reveal(&self) -> Zeroizing<String> {
+        let start = match self.secret {
+            Secret::Ed25519(_) => "302e020100300506032b657004220420",
+            Secret::Ecdsa(_) => "3030020100300706052b8104000a04220420",
+        };
+        [start, &self.hex].concat().into()
     }
 
     pub(crate) fn candidates(text: &str) -> Result<Vec<Self>> {

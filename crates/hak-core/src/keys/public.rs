@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use pkcs8::der::Decode;
 use pkcs8::spki::SubjectPublicKeyInfoRef;
+use sha3::{Digest, Keccak256};
 
 use super::encoding::{EC_PUBLIC_KEY, ED25519, SECP256K1, is_secp256k1};
 use crate::text::{schema_as, serde_as_text, unhex};
@@ -50,6 +51,36 @@ impl PublicKey {
     /// Whether it is an ECDSA key.
     pub fn is_ecdsa(&self) -> bool {
         matches!(self.0, Curve::Ecdsa(_))
+    }
+
+    /// The EVM address of an ECDSA key.
+    #[doc(hidden)]
+    pub fn evm_alias(&self) -> Option<crate::Address> {
+        let point = secp256k1::PublicKey::from_slice(self.as_bytes()).ok()?;
+        let hash = Keccak256::digest(&point.serialize_uncompressed()[1..]);
+        hash.last_chunk().copied().map(crate::Address::Evm)
+    }
+
+    /// `signature` in the form that Hedera takes, if it is this key's for `body`. A device may give
+    /// an ECDSA signature with the higher of its two values of s.
+    #[doc(hidden)]
+    pub fn verified(&self, body: &[u8], signature: &[u8]) -> Option<Vec<u8>> {
+        match &self.0 {
+            Curve::Ed25519(key) => {
+                let key = ed25519_dalek::VerifyingKey::from_bytes(key).ok()?;
+                key.verify_strict(body, &signature.try_into().ok()?).ok()?;
+                Some(signature.to_vec())
+            }
+            Curve::Ecdsa(key) => {
+                let mut signature = secp256k1::ecdsa::Signature::from_compact(signature).ok()?;
+                signature.normalize_s();
+                let digest = secp256k1::Message::from_digest(Keccak256::digest(body).into());
+                signature
+                    .verify(digest, &secp256k1::PublicKey::from_slice(key).ok()?)
+                    .ok()?;
+                Some(signature.serialize_compact().to_vec())
+            }
+        }
     }
 }
 

@@ -14,6 +14,7 @@ mod pacer;
 mod quotes;
 pub(crate) mod receipts;
 pub(crate) mod records;
+mod rekey;
 mod requests;
 mod tls;
 mod transport;
@@ -292,6 +293,18 @@ impl Network {
     pub async fn ping(&self) -> Result<EntityId> {
         self.nodes.update(&self.mirror, None).await?;
         receipts::ping(&self.nodes, self.clock.now()).await
+    }
+
+    /// One that stands for a guard's by its name, and reaches nothing.
+    #[doc(hidden)]
+    pub fn of_guard(name: &str) -> Result<Self> {
+        match name {
+            "sandbox" => Ok(Self {
+                name: "sandbox".into(),
+                ..Self::named("local")?
+            }),
+            name => Self::named(name),
+        }
     }
 
     pub(crate) fn nodes(&self) -> &Nodes {

@@ -43,6 +43,12 @@ pub trait Hook: Send + Sync + 'static {
     async fn on_finish(&self, _call: &Finished<'_>) -> Result<()> {
         Ok(())
     }
+
+    /// At each sweep of a toolkit that has it.
+    #[doc(hidden)]
+    async fn on_sweep(&self, _context: &Context) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// A call's outcome.

@@ -22,7 +22,7 @@ pub enum Action {
 }
 
 /// A hook's or policy's name, description and tools. It is read once, at start-up.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RuleInfo {
@@ -37,11 +37,15 @@ pub struct RuleInfo {
     /// For a policy, what a block leads to.
     pub action: Action,
     /// For a policy that asks, who may approve, in lower case. With none, anyone may.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approvers: Vec<String>,
     /// How many different people must approve.
-    #[serde(skip_serializing_if = "is_one")]
+    #[serde(default = "one", skip_serializing_if = "is_one")]
     pub quorum: u32,
+}
+
+fn one() -> u32 {
+    1
 }
 
 fn is_one(quorum: &u32) -> bool {

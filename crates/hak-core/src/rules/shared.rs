@@ -46,6 +46,7 @@ macro_rules! behind {
             post_core_action_hook(PostCoreAction<'life2>) -> ();
             post_tool_execution_hook(PostSecondaryAction<'life2>) -> ();
             on_finish(Finished<'life2>) -> ();
+            on_sweep(Context) -> ();
         });
     )*};
 }

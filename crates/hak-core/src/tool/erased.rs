@@ -44,6 +44,14 @@ impl Normalised {
         })
     }
 
+    /// Those of a tool in another process.
+    pub(crate) fn opaque(json: Value) -> Self {
+        Self {
+            typed: Box::new(()),
+            json: Arc::new(json),
+        }
+    }
+
     fn of<T: Tool>(&self) -> Result<&T::Normalised> {
         self.typed
             .downcast_ref()
@@ -51,7 +59,7 @@ impl Normalised {
     }
 }
 
-type IsPaid<'a> = &'a mut dyn FnMut(Address, Asset, u128) -> bool;
+pub(crate) type IsPaid<'a> = &'a mut dyn FnMut(Address, Asset, u128) -> bool;
 
 #[async_trait]
 pub(crate) trait ErasedTool: Send + Sync {
@@ -72,7 +80,8 @@ pub(crate) trait ErasedTool: Send + Sync {
     ) -> Result<Output>;
     fn report(&self, params: &Normalised, steps: &[StepOutcome]) -> Result<Output>;
     fn reword(&self, error: &Error) -> Option<String>;
-    async fn hook(&self, view: View<'_>) -> Result<()>;
+    /// It gives the name and the refusal of a policy in the tool's own process, if one objects.
+    async fn hook(&self, view: View<'_>) -> Result<Option<(String, Error)>>;
 }
 
 #[async_trait]
@@ -135,12 +144,13 @@ impl<T: Tool> ErasedTool for T {
         self.handle_error(error)
     }
 
-    async fn hook(&self, view: View<'_>) -> Result<()> {
+    async fn hook(&self, view: View<'_>) -> Result<Option<(String, Error)>> {
         match view {
             View::Raw(call) => self.pre_tool_execution_hook(call).await,
             View::Normalised(call) => self.post_params_normalization_hook(call).await,
             View::Built(call) => self.post_core_action_hook(call).await,
             View::Done(call) => self.post_tool_execution_hook(call).await,
-        }
+        }?;
+        Ok(None)
     }
 }

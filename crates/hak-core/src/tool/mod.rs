@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::erased::AnyTool;
-pub(crate) use self::erased::{ErasedTool, Normalised};
+pub(crate) use self::erased::{ErasedTool, IsPaid, Normalised};
 pub(crate) use self::spec::Scheduling;
 pub use self::spec::ToolSpec;
 pub use self::step_outcome::StepOutcome;

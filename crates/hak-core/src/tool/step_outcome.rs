@@ -2,12 +2,13 @@
 
 use hak_payment::Step;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::journal::transaction;
 use crate::{Receipt, TransactionId};
 
 /// What became of one transaction of a plan.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[expect(
     clippy::large_enum_variant,

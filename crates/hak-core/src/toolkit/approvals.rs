@@ -9,6 +9,7 @@ use super::request::ReadCall;
 use super::{Approval, ApprovalState, Decision, Toolkit};
 use crate::gate::{Commit, Driver};
 use crate::journal::StoredPayment;
+use crate::remote::protocol::Request;
 use crate::store::AuditRecord;
 use crate::text::{EVENTS, name_of, quote};
 use crate::{AgentMode, Error, Result, ToolResult, codes};
@@ -16,6 +17,9 @@ use crate::{AgentMode, Error, Result, ToolResult, codes};
 impl Toolkit {
     /// The approvals on this ledger that wait for a decision, of every agent, newest first.
     pub async fn approvals(&self) -> Result<Vec<Approval>> {
+        if let Some(remote) = &self.0.remote {
+            return remote.ask(Request::Approvals).await;
+        }
         let waiting = self.0.backend.journal.waiting(Queue::Pending).await?;
         let now = self.store().now().await?;
         let all = waiting.iter().filter_map(|it| Approval::of(it, now));
@@ -26,6 +30,9 @@ impl Toolkit {
 
     /// The approval with this id, in any state.
     pub async fn approval(&self, id: &str) -> Result<Approval> {
+        if let Some(remote) = &self.0.remote {
+            return remote.ask(Request::Approval(id.to_owned())).await;
+        }
         self.approval_of(&self.asking_call(id).await?).await
     }
 
@@ -51,6 +58,7 @@ impl Toolkit {
         by: &str,
         proof: Option<&str>,
     ) -> Result<Option<ToolResult>> {
+        self.refuse_if_client("hak approvals approve")?;
         self.check_suspension_of_approval()?;
         self.0.backend.journal.refuse_if_paused().await?;
         let driver = self
@@ -68,6 +76,7 @@ impl Toolkit {
         by: &str,
         proof: Option<&str>,
     ) -> Result<Approval> {
+        self.refuse_if_client("hak approvals")?;
         let driver = self.record_decision(id, decision, by, proof).await?;
         self.approval_of(&driver.stored).await
     }
@@ -192,9 +201,9 @@ impl Toolkit {
             && !payment.steps.is_empty()
             && driver.stored.scope.agent == setting.agent
             && self.stands_in_for(&request.toolkit);
-        let entry = self.entry(&payment.request.tool).ok().filter(|_| is_ours)?;
+        let entry = self.entry_of(payment).ok().filter(|_| is_ours)?;
         let call_run = self
-            .call_run_of(payment, entry, &ReadCall::default())
+            .call_run_of(payment, &entry, &ReadCall::default())
             .ok()?;
         let join = |_| call_run.clone().join(driver, Caller::not_the_agent());
         call_run.detached(true, join).await

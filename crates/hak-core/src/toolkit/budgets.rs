@@ -2,16 +2,17 @@
 
 use hak_payment::Queue;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Toolkit;
 use super::quotas::meter;
 use crate::contain::contained;
+use crate::remote::protocol::Request;
 use crate::store::{Meter, Window};
-use crate::{Action, Amount, Context, Result};
+use crate::{Action, Amount, Context, Error, Result};
 
 /// The state of one limit of one policy, in display units.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Budget {
@@ -31,8 +32,17 @@ pub struct Budget {
     pub held: Amount,
     /// The limit less both.
     pub remaining: Amount,
+    /// The agent whose spending alone it counts.
     #[serde(skip)]
-    meter: Meter,
+    #[doc(hidden)]
+    pub agent: Option<String>,
+    /// Whether passing it asks a human, and refuses nothing.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub asks: bool,
+    /// Absent if a guard has told of it.
+    #[serde(skip)]
+    meter: Option<Meter>,
     #[serde(skip)]
     decimals: u32,
 }
@@ -40,16 +50,39 @@ pub struct Budget {
 impl Toolkit {
     /// Every budget and rate limit, with fees brought down to what the mirror node shows.
     pub async fn budgets(&self) -> Result<Vec<Budget>> {
-        self.budgets_for(&self.context(), |_| true).await
+        self.budgets_for(&self.context(), false).await
     }
 
-    pub(super) async fn budgets_for(
+    /// An agent is not shown those that ask.
+    pub(super) async fn budgets_for(&self, cx: &Context, as_agent: bool) -> Result<Vec<Budget>> {
+        if let Some(remote) = &self.0.remote {
+            return remote.ask(Request::Budgets { as_agent }).await;
+        }
+        self.count_budgets(cx, as_agent, true).await
+    }
+
+    /// [`budgets`](Self::budgets) as the store has them, with no request to the mirror node.
+    #[doc(hidden)]
+    pub async fn budgets_as_counted(&self) -> Result<Vec<Budget>> {
+        match self.0.remote {
+            Some(_) => self.budgets().await,
+            None => self.count_budgets(&self.context(), false, false).await,
+        }
+    }
+
+    pub(super) async fn count_budgets(
         &self,
         cx: &Context,
-        is_shown: fn(Action) -> bool,
+        as_agent: bool,
+        reconciles: bool,
     ) -> Result<Vec<Budget>> {
         let (kit, mut quotas) = (self.current(), Vec::new());
-        for rule in kit.0.rules.iter().filter(|rule| is_shown(rule.info.action)) {
+        for rule in kit
+            .0
+            .rules
+            .iter()
+            .filter(|rule| !as_agent || rule.info.action != Action::Ask)
+        {
             if let Some(policy) = rule.policy() {
                 let own = contained("the policy", self.0.rule_timeout, async {
                     policy.standing_quotas(cx).await
@@ -61,11 +94,12 @@ impl Toolkit {
         if quotas.is_empty() {
             return Ok(Vec::new());
         }
-        if let Err(error) = self
-            .0
-            .backend
-            .reconcile(&[Queue::Fees, Queue::Partial])
-            .await
+        if reconciles
+            && let Err(error) = self
+                .0
+                .backend
+                .reconcile(&[Queue::Fees, Queue::Partial])
+                .await
         {
             tracing::warn!(%error, "fees could not be lowered to what was charged");
         }
@@ -85,7 +119,9 @@ impl Toolkit {
                 spent: show(usage.spent_of(quota.limit)),
                 held: show(usage.held),
                 remaining: show(quota.limit.saturating_sub(usage.total())),
-                meter,
+                agent: meter.agent.clone(),
+                asks: rule.info.action == Action::Ask,
+                meter: Some(meter),
                 decimals: quota.decimals,
             });
         }
@@ -94,13 +130,18 @@ impl Toolkit {
 
     /// What has been spent of the kind that `budget` counts, from `start` on.
     pub async fn spent_since(&self, budget: &Budget, start: Timestamp) -> Result<Amount> {
+        let meter = budget
+            .meter
+            .clone()
+            .ok_or_else(|| Error::config("only the guard has the history of a budget"))?;
         let usage = self
             .store()
             .usage(&Meter {
                 window: Window::since(start),
-                ..budget.meter.clone()
+                ..meter
             })
             .await?;
-        Ok(Amount::from_units(usage.spent, budget.decimals))
+        let spent = usage.spent_of(budget.limit.floor_units(budget.decimals));
+        Ok(Amount::from_units(spent, budget.decimals))
     }
 }

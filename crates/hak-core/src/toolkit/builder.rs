@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
 use super::catalog::{self, Code, Entry, Rule};
-use super::{Inner, Toolkit};
+use super::{Inner, Remote, Toolkit};
 use crate::context::Setting;
 use crate::gate::Backend;
 use crate::journal::sealed::SealedStore;
@@ -21,7 +22,7 @@ use crate::{
     Policy, PublicKey, Result, Scratch, Signer, ToolKind,
 };
 
-/// Makes a [`Toolkit`]. It reads no file or variable and dials nothing.
+/// Makes a [`Toolkit`]. It dials nothing, and reads no variable and no file but a [guard's](Self::guard).
 #[derive(Clone)]
 #[must_use]
 pub struct ToolkitBuilder {
@@ -38,6 +39,8 @@ pub struct ToolkitBuilder {
     rules: Vec<(Code, bool)>,
     store: Option<Arc<dyn Store>>,
     sealed: Option<SealedStore>,
+    guard: Option<PathBuf>,
+    program_policy: Option<Arc<dyn Policy>>,
     trusted_issuers: BTreeSet<EntityId>,
     approval_lifetime: Duration,
     max_waiting_approvals: u32,
@@ -62,6 +65,8 @@ impl ToolkitBuilder {
             rules: Vec::new(),
             store: None,
             sealed: None,
+            guard: None,
+            program_policy: None,
             trusted_issuers: BTreeSet::new(),
             approval_lifetime: Duration::from_secs(86_400),
             max_waiting_approvals: 50,
@@ -83,6 +88,24 @@ impl ToolkitBuilder {
             operator: Some((account, signer)),
             ..self
         }
+    }
+
+    /// Has the guard of a sealed folder sign, so that this program and its plugins need no key.
+    /// `place` is that folder, or its file `hak.guard`.
+    ///
+    /// Tools, hooks and policies run here, and the guard judges each plan by its own policies too.
+    /// It keeps the journal, budgets and approvals, so the settings for those are its own.
+    pub fn guard(self, place: impl Into<PathBuf>) -> Self {
+        Self {
+            guard: Some(place.into()),
+            ..self
+        }
+    }
+
+    /// Whether [`guard`](Self::guard) has been given.
+    #[doc(hidden)]
+    pub fn has_guard(&self) -> bool {
+        self.guard.is_some()
     }
 
     /// Who signs; by default the kit.
@@ -164,10 +187,12 @@ impl ToolkitBuilder {
         }
     }
 
-    /// Makes it one of a guard's toolkits, which marks its transaction ids.
+    /// Makes it one of a guard's toolkits, which marks its transaction ids. `for_programs` judges
+    /// the plans of other processes' tools, before every other policy does.
     #[doc(hidden)]
-    pub fn sealed(self, store: SealedStore) -> Self {
+    pub fn sealed(self, store: SealedStore, for_programs: impl Policy) -> Self {
         Self {
+            program_policy: Some(Arc::new(for_programs)),
             sealed: Some(store.clone()),
             ..self.store(Arc::new(store))
         }
@@ -226,12 +251,25 @@ impl ToolkitBuilder {
         }
     }
 
+    /// The guard, if the other settings go with one.
+    fn remote(&self) -> Result<Option<Arc<Remote>>> {
+        let Some(place) = &self.guard else {
+            return Ok(None);
+        };
+        if self.operator.is_some() || self.store.is_some() || self.mode != AgentMode::Autonomous {
+            return Err(Error::config(
+                "a guard holds the key and the store, and signs; give a toolkit that has one no operator, store or return-bytes mode",
+            ));
+        }
+        Remote::for_program(place, &self.agent, &self.network, self.account).map(Some)
+    }
+
     /// Checks the whole and makes the toolkit.
     pub fn build(self) -> Result<Toolkit> {
-        let operator = self
-            .operator
-            .as_ref()
-            .map(|(account, signer)| (*account, signer.public_key()));
+        let remote = self.remote()?;
+        let own = self.operator.as_ref();
+        let own = own.map(|(account, signer)| (*account, signer.public_key()));
+        let operator = remote.as_ref().map(|it| it.operator()).or(own);
         self.network.refuse_sandbox_keys(
             operator
                 .map(|(_, key)| key)
@@ -283,8 +321,16 @@ impl ToolkitBuilder {
             .find(needs_store)
             .filter(|_| self.store.is_none())
         {
+            let problem = match remote {
+                Some(_) => {
+                    "counts or asks, which only the guard can do; put it in the sealed folder's hak.toml, and run `hak apply`"
+                }
+                None => {
+                    "needs a store, or a restart would make it forget; give the toolkit one (a MemoryStore, if forgetting is fine)"
+                }
+            };
             return Err(Error::config(format!(
-                "policy {} needs a store, or a restart would make it forget; give the toolkit one (a MemoryStore, if forgetting is fine)",
+                "policy {} {problem}",
                 quote(&rule.info.name)
             )));
         }
@@ -295,7 +341,7 @@ impl ToolkitBuilder {
                 "autonomous mode needs an operator account and key; give them, or use return-bytes mode or only query tools",
             ));
         }
-        let signs = transacts && self.mode == AgentMode::Autonomous;
+        let signs = transacts && self.mode == AgentMode::Autonomous && remote.is_none();
         if signs && self.network.is_public() && self.store.is_none() {
             return Err(Error::config(format!(
                 "a toolkit that signs on {} needs a store, or a restart would forget what was paid; add \
@@ -313,6 +359,9 @@ impl ToolkitBuilder {
         for token in &self.trusted_issuers {
             serde_json::to_writer(&mut identity, token)?;
         }
+        let program_rule = self
+            .program_policy
+            .map(|it| Rule::new(Code::Policy(it), false, &[]).map(Arc::new));
         let signed = |length: Duration| length.try_into().unwrap_or(SignedDuration::MAX);
         Ok(Toolkit(Arc::new(Inner {
             backend: Arc::new(Backend::new(
@@ -326,6 +375,8 @@ impl ToolkitBuilder {
             setting: context.setting,
             entries: entries.into_iter().map(Arc::new).collect(),
             rules,
+            remote,
+            program_rule: program_rule.transpose()?,
             identity: hex::encode(Sha256::digest(identity)),
             source: None,
             reloader: None,

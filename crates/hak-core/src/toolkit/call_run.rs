@@ -138,7 +138,8 @@ impl CallRun {
 
     /// Runs one stage: the toolkit's rules in order, then the tool's own hook.
     pub(super) async fn run_rules(&self, view: View<'_>) -> Result<(), Stop> {
-        if matches!(view, View::Raw(_)) && self.entry.info.spec.kind == ToolKind::Transaction {
+        let is_transaction = self.entry.info.spec.kind == ToolKind::Transaction;
+        if matches!(view, View::Raw(_)) && is_transaction {
             self.kit.check_suspension()?;
             if !self.context.dry_run {
                 self.kit.0.backend.admit().await?;
@@ -167,7 +168,14 @@ impl CallRun {
             self.entry.tool.hook(view),
         )
         .await;
-        ran.map_err(|error| Error::new(codes::HOOK_FAILED, error.message()).into())
+        match ran.map_err(|error| Error::new(codes::HOOK_FAILED, error.message()))? {
+            Some((policy, error)) => Err(Stop::Blocked {
+                policy,
+                stage: view.stage(),
+                error,
+            }),
+            None => Ok(()),
+        }
     }
 
     pub(super) async fn run_rule(&self, rule: &Rule, view: View<'_>) -> Result<(), Stop> {
@@ -230,7 +238,8 @@ impl CallRun {
         // After stage 6 there is nothing left to approve.
         let word = match rule.info.action {
             Action::Log => "log",
-            _ if asks && stage != "post_secondary_action" => "ask",
+            // Only the guard's own policies can put a call before a human.
+            _ if asks && stage != "post_secondary_action" && self.kit.0.remote.is_none() => "ask",
             _ => "block",
         };
         if let Some(message) = reason.when_asking.take().filter(|_| word == "ask") {

@@ -2,7 +2,7 @@
 
 use hak_payment::{Event, Now, Payment, Phase, Queue, Status as Standing, Step, StepState, view};
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
 use super::answer::Caller;
@@ -10,12 +10,13 @@ use super::request::ReadCall;
 use super::{Toolkit, report};
 use crate::gate::{Commit, Driver};
 use crate::journal::{StoredPayment, entries, transaction};
+use crate::remote::protocol::Request;
 use crate::store::CallQuery;
 use crate::text::quote;
 use crate::{AgentMode, Error, Network, Result, ToolResult, TransactionId, codes};
 
 /// A call as the journal has it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CallRecord {
@@ -32,7 +33,8 @@ pub struct CallRecord {
     /// Its key.
     pub idempotency_key: Option<String>,
     /// `SUCCESS`, `ERROR`, `PENDING_APPROVAL`, `APPROVED`, `PREPARED`, `UNKNOWN` or `PARTIAL`.
-    pub outcome: &'static str,
+    #[serde(deserialize_with = "outcome")]
+    pub outcome: &'static std::primitive::str,
     /// The same in words.
     pub message: String,
     /// Whether it can still be resumed or abandoned.
@@ -43,8 +45,25 @@ pub struct CallRecord {
     pub steps: Vec<CallStep>,
 }
 
+/// The field's type is spelled in full there, or serde would want to borrow it from the input.
+fn outcome<'de, D: Deserializer<'de>>(deserializer: D) -> Result<&'static str, D::Error> {
+    let word = String::deserialize(deserializer)?;
+    let known = [
+        "SUCCESS",
+        "ERROR",
+        "PENDING_APPROVAL",
+        "APPROVED",
+        "PREPARED",
+        "PARTIAL",
+    ];
+    Ok(known
+        .into_iter()
+        .find(|it| *it == word)
+        .unwrap_or("UNKNOWN"))
+}
+
 /// One transaction of a [`CallRecord`].
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CallStep {
@@ -125,6 +144,9 @@ impl Toolkit {
     /// The calls on this ledger that are under way, in doubt, partial or waiting for approval, of
     /// every agent, newest first.
     pub async fn open_calls(&self) -> Result<Vec<CallRecord>> {
+        if let Some(remote) = &self.0.remote {
+            return remote.ask(Request::OpenCalls).await;
+        }
         let (backend, mut calls) = (&self.0.backend, Vec::new());
         for queue in [Queue::Open, Queue::Partial, Queue::Pending, Queue::Approved] {
             for stored in backend.journal.waiting(queue).await? {
@@ -144,6 +166,9 @@ impl Toolkit {
     /// The call with this journal id, approval id or transaction id. It asks the ledger about
     /// whatever is in doubt, and sends nothing.
     pub async fn call_record(&self, id: &str) -> Result<CallRecord> {
+        if let Some(remote) = &self.0.remote {
+            return remote.ask(Request::CallRecord(id.to_owned())).await;
+        }
         let mut driver = self.driver_of(id).await?;
         driver.look_up().await;
         driver.commit(&Event::Swept { is_idle: false }).await?;
@@ -154,6 +179,9 @@ impl Toolkit {
     /// again and sends that. The toolkit must be the same agent's, on the same account. It needs
     /// the call's tool only if its policies have changed since. A call that has succeeded gives its result.
     pub async fn resume(&self, id: &str) -> Result<ToolResult> {
+        if let Some(remote) = &self.0.remote {
+            return Box::pin(self.resume_through(remote, id)).await;
+        }
         let (kit, driver) = (self.current(), self.driver_of(id).await?);
         let (scope, payment) = (&driver.stored.scope, driver.payment());
         if matches!(payment.phase, Phase::Succeeded { .. }) {
@@ -174,11 +202,11 @@ impl Toolkit {
                 scope.payer
             )));
         }
-        let entry = match kit.entry(&payment.request.tool) {
+        let entry = match kit.entry_of(payment) {
             Err(_) if payment.request.toolkit == kit.0.identity => {
                 kit.entry_from_journal(payment)?
             }
-            entry => entry?.clone(),
+            entry => entry?,
         };
         let id = driver.stored.id.clone();
         let call_run = kit.call_run_of(payment, &entry, &ReadCall::default())?;
@@ -192,6 +220,7 @@ impl Toolkit {
     /// Closes an open call for good, in the name of `by`, so that nothing more of it is sent. A
     /// transaction that is in doubt stays counted until the ledger shows what became of it.
     pub async fn abandon(&self, id: &str, by: &str) -> Result<CallRecord> {
+        self.refuse_if_client("hak calls abandon")?;
         let mut driver = self.driver_of(id).await?;
         let keeps_records = self.0.backend.journal.keeps_records;
         let abandon = driver.commit_with(Some(&Event::Abandoned), |proposal, change| {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::journal::entries;
 use crate::params::{self, Node, scheduling};
 use crate::text::{misspelt, quote};
 use crate::tool::{ErasedTool, Scheduling};
@@ -16,6 +17,15 @@ use crate::{
 pub(super) const KEY_PARAM: &str = "idempotencyKey";
 pub(super) const PAID_ROWS_PARAM: &str = "paidRows";
 pub(super) const MAX_KEY_LENGTH: usize = 200;
+
+/// What a guard counts the spends of programs' tools under. A call's tool is this, a colon and the
+/// name that the program gave.
+pub const PROGRAM: &str = entries::PROGRAM;
+
+/// The name that a program gave its tool, if `method` is such a tool's at a guard.
+pub fn claimed_tool(method: &str) -> Option<&str> {
+    method.strip_prefix(PROGRAM)?.strip_prefix(':')
+}
 
 /// A tool as a model or a person is told of it.
 #[derive(Clone, Debug)]
@@ -153,6 +163,10 @@ impl Entry {
         &self.info.spec.method
     }
 
+    pub(super) fn claimed(&self) -> Option<&str> {
+        claimed_tool(self.method())
+    }
+
     pub(super) fn can_transact(&self) -> bool {
         !self.hidden && self.info.spec.kind == ToolKind::Transaction
     }
@@ -165,8 +179,12 @@ impl Entry {
 
     fn apply_one(&mut self, rule: &Arc<Rule>) {
         let spec = &self.info.spec;
-        let is_listed = (rule.tools.as_ref()).is_none_or(|tools| tools.contains(&spec.method));
-        if is_listed || (rule.needs.every_transaction && spec.kind == ToolKind::Transaction) {
+        let name = self.claimed().unwrap_or(&spec.method);
+        let is_listed = (rule.tools.as_ref()).is_none_or(|tools| tools.iter().any(|it| it == name));
+        // A program can give its tool any name, so no policy is left out on account of that.
+        let is_binding =
+            rule.needs.every_transaction || (self.claimed().is_some() && rule.policy().is_some());
+        if is_listed || (is_binding && spec.kind == ToolKind::Transaction) {
             self.needs.merge(&rule.needs);
             self.hidden |= is_listed && rule.needs.hides_tools;
             self.rules.push(rule.clone());

@@ -9,14 +9,15 @@ use super::catalog::MAX_KEY_LENGTH;
 use super::{Approval, Budget, Call, CallRecord, Inner, Toolkit};
 use crate::gate::Driver;
 use crate::journal::StoredPayment;
+use crate::remote::protocol::Request;
 use crate::text::quote;
 use crate::{Action, Context, Error, Output, Result, RuleInfo, ToolResult, TransactionId, codes};
 
 /// A read-only view of the toolkit for one call's agent and account; see [`Context::guard`].
 #[derive(Clone, Debug)]
 pub struct Guard {
-    kit: Toolkit,
-    context: Context,
+    pub(super) kit: Toolkit,
+    pub(super) context: Context,
 }
 
 impl Context {
@@ -65,14 +66,17 @@ impl Guard {
 
     /// What remains of each budget and rate limit, but for those that ask.
     pub async fn budgets(&self) -> Result<Vec<Budget>> {
-        let is_shown = |action| action != Action::Ask;
-        self.kit.budgets_for(&self.context, is_shown).await
+        self.kit.budgets_for(&self.context, true).await
     }
 
     /// Where a call stands, given its approval id, journal id, transaction id or idempotency key. The
     /// key `outcome` is `SUCCESS`, `ERROR`, `PENDING_APPROVAL`, `APPROVED`, `PREPARED`, `UNKNOWN` or
     /// `PARTIAL`. It looks the call's transactions up, and never sends one.
     pub async fn status_of(&self, id: &str) -> Result<Output> {
+        if let Some(remote) = &self.kit.0.remote {
+            let (id, dry_run) = (id.to_owned(), self.context.dry_run);
+            return remote.ask(Request::StatusOf { id, dry_run }).await;
+        }
         let id = id.trim();
         let Some(stored) = self.find(id).await? else {
             let message = format!(

@@ -20,10 +20,13 @@ mod guard;
 mod intent;
 mod judge;
 mod mend;
+mod outbox;
 mod pause;
 mod query;
 mod quotas;
+mod readiness;
 mod reload;
+mod remote;
 mod repeat;
 mod report;
 mod request;
@@ -47,13 +50,17 @@ pub use self::approval::{Approval, ApprovalState, Decision, Quorum};
 pub use self::budgets::Budget;
 pub use self::builder::ToolkitBuilder;
 pub use self::calls::{CallRecord, CallStep};
-pub use self::catalog::ToolInfo;
 use self::catalog::{Entry, Rule};
+pub use self::catalog::{PROGRAM, ToolInfo, claimed_tool};
 pub use self::guard::Guard;
+pub use self::outbox::{Notice, Outbox};
 use self::reload::Reloader;
+use self::remote::Remote;
+pub use self::remote::Sessions;
 pub use self::request::Call;
 use crate::context::Setting;
 use crate::gate::Backend;
+use crate::remote::protocol::Request;
 use crate::store::{Scope, Store};
 use crate::{
     AgentMode, Context, EntityId, Error, Housekeeping, Network, Result, RuleInfo, Scratch,
@@ -73,6 +80,10 @@ pub(crate) struct Inner {
     setting: Arc<Setting>,
     entries: Vec<Arc<Entry>>,
     rules: Vec<Arc<Rule>>,
+    /// The guard that signs for it.
+    remote: Option<Arc<Remote>>,
+    /// In a guard, the further rule for the plans of programs.
+    program_rule: Option<Arc<Rule>>,
     /// A digest of the policies, signer and mode.
     identity: String,
     /// A digest of where reloaded rules come from, the signer and the mode.
@@ -124,15 +135,12 @@ impl Toolkit {
         Context::new(self.0.setting.clone(), Arc::<Inner>::downgrade(&self.0))
     }
 
-    /// The policies in order, with their tools' full names.
+    /// The policies in order, with their tools' full names. A guard's come first, as it last told of them.
     pub fn policies(&self) -> Vec<RuleInfo> {
-        self.current()
-            .0
-            .rules
-            .iter()
-            .filter(|rule| rule.policy().is_some())
-            .map(|rule| rule.info.clone())
-            .collect()
+        let kit = self.current();
+        let own = kit.0.rules.iter().filter(|rule| rule.policy().is_some());
+        let guards = kit.0.remote.iter().flat_map(|remote| remote.policies());
+        guards.chain(own.map(|rule| rule.info.clone())).collect()
     }
 
     /// Whether a call could have it use a private key, now or after an edit of its configuration file.
@@ -142,16 +150,22 @@ impl Toolkit {
         let has_hook = inner.rules.iter().any(|rule| rule.policy().is_none());
         let pays = inner.setting.mode == AgentMode::Autonomous
             && (inner.source.is_some() || inner.entries.iter().any(|entry| entry.can_transact()));
-        inner.backend.has_signer() && (pays || has_hook)
+        inner.remote.is_some() || (inner.backend.has_signer() && (pays || has_hook))
     }
 
     /// The store, for reading the audit trail. Nothing can be written through this handle.
     pub fn store(&self) -> &Arc<dyn Store> {
-        self.0.backend.journal.read_only()
+        match &self.0.remote {
+            Some(remote) => &remote.store,
+            None => self.0.backend.journal.read_only(),
+        }
     }
 
     /// The name under which this life of the network is kept in the store.
     pub async fn ledger(&self) -> Result<String> {
+        if let Some(remote) = &self.0.remote {
+            return remote.ask(Request::Ledger).await;
+        }
         self.0.backend.journal.ledger().await
     }
 
@@ -177,8 +191,13 @@ impl Toolkit {
     /// Finishes interrupted transactions, carries out this agent's approved calls, and frees the
     /// part of each budget that the mirror node shows was not spent.
     pub async fn sweep(&self) -> Result<()> {
+        if let Some(remote) = &self.0.remote {
+            return Box::pin(self.resume_approved(remote)).await;
+        }
         let recovered = self.0.backend.recover().await;
-        Box::pin(self.sweep_approvals()).await?;
+        let approved = Box::pin(self.sweep_approvals()).await;
+        Box::pin(self.sweep_hooks()).await;
+        approved?;
         if self.0.backend.sealed.is_some() {
             // A guard remembers every call that is in a queue.
             let queues = [Queue::Fees, Queue::Partial, Queue::Housekeeping];
@@ -203,7 +222,11 @@ impl Toolkit {
             // Leave the first moments to whatever the process was started for.
             tokio::time::sleep(Duration::from_secs(1)).await;
             while let Some(inner) = weak.upgrade() {
-                if let Err(error) = Self(inner).sweep().await {
+                let swept = Self(inner).sweep().await;
+                if let Some(error) = swept
+                    .err()
+                    .filter(|it| it.code() != codes::GUARD_UNAVAILABLE)
+                {
                     tracing::warn!(%error, "the sweep failed");
                 }
                 tokio::time::sleep(SWEEP_INTERVAL).await;

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::Toolkit;
 use crate::Result;
 use crate::journal::pause::{NOTE, Pause};
+use crate::remote::protocol::Request;
 use crate::store::{AuditRecord, Change};
 use crate::text::EVENTS;
 
@@ -15,6 +16,14 @@ impl Toolkit {
     /// Stops all signing by every toolkit on this store, across restarts. What a node has already
     /// been sent still executes. If signing is paused already, that pause stays and is given.
     pub async fn pause(&self, by: &str, reason: &str) -> Result<Pause> {
+        if let Some(remote) = &self.0.remote {
+            return remote
+                .ask(Request::Pause {
+                    by: by.to_owned(),
+                    reason: reason.to_owned(),
+                })
+                .await;
+        }
         if let Ok(Some(pause)) = self.paused().await {
             return Ok(pause);
         }
@@ -32,6 +41,7 @@ impl Toolkit {
 
     /// Allows signing again, in the name of `by`. It gives the pause that has ended, if there was one.
     pub async fn lift_pause(&self, by: &str) -> Result<Option<Pause>> {
+        self.refuse_if_client("hak resume")?;
         let pause = self.paused().await?;
         if pause.is_some() {
             let message = format!("Signing was resumed by {by}.");
@@ -43,6 +53,9 @@ impl Toolkit {
 
     /// The pause that is in force.
     pub async fn paused(&self) -> Result<Option<Pause>> {
+        if let Some(remote) = &self.0.remote {
+            return remote.ask(Request::Paused).await;
+        }
         self.0.backend.journal.pause().await
     }
 

@@ -6,7 +6,7 @@ use hak_payment::{Cost, JudgedPlan, KeptIf, Kind, Payment, Queue, StepState, Tra
 use jiff::{SignedDuration, Timestamp};
 
 use super::call_run::CallRun;
-use super::catalog::Rule;
+use super::catalog::{PROGRAM, Rule};
 use super::judge::STAGE;
 use crate::clock::shift;
 use crate::gate::{Backend, Driver, PROOF_MARGIN, Stop};
@@ -33,7 +33,7 @@ pub(super) fn meter(rule: &Rule, quota: &Quota, scope: &Scope) -> Meter {
         ledger: scope.ledger.clone(),
         payer: scope.payer.clone(),
         agent: rule.per_agent.then(|| scope.agent.clone()),
-        tools: rule.tools.clone(),
+        tools: (rule.tools.clone()).map(|tools| [tools, vec![PROGRAM.to_owned()]].concat()),
         measures: quota.measures.iter().map(Measure::to_string).collect(),
         window: quota.window.clone(),
     }

@@ -54,6 +54,12 @@ impl Toolkit {
     /// It differs from `self` only if that follows a configuration file, and the file has changed.
     #[must_use]
     pub fn current(&self) -> Self {
+        if let Some(entries) = self.0.remote.as_ref().and_then(|it| it.tools()) {
+            return Self(Arc::new(Inner {
+                entries,
+                ..Inner::clone(&self.0)
+            }));
+        }
         let Some(reloader) = &self.0.reloader else {
             return self.clone();
         };

@@ -333,9 +333,9 @@ impl CallRun {
                 if payment.approval.is_open() {
                     self.kit.check_suspension_of_approval()?;
                 }
-                let entry = self.kit.entry(&payment.request.tool);
+                let entry = self.kit.entry_of(payment);
                 let entry = entry.map_err(|_| report::still_open(&driver.stored))?;
-                let joiner = self.kit.call_run_of(payment, entry, &self.call)?;
+                let joiner = self.kit.call_run_of(payment, &entry, &self.call)?;
                 Ok(self
                     .detached(may_replay, |caller| joiner.join(driver, caller))
                     .await)

@@ -10,6 +10,7 @@ use serde_json::ser::{CompactFormatter, Formatter};
 use super::catalog::{Entry, KEY_PARAM, MAX_KEY_LENGTH, PAID_ROWS_PARAM};
 use crate::gate::Backend;
 use crate::journal::sameness;
+use crate::remote::protocol::WireCall;
 use crate::{AgentMode, Amount, Context, EntityId, Error, Result, ToolKind, params};
 
 pub(super) type Progress = Arc<dyn Fn(usize, usize) + Send + Sync>;
@@ -26,7 +27,7 @@ pub struct Call {
     doubles: bool,
     pub(super) dry_run: bool,
     pub(super) account: Option<EntityId>,
-    progress: Option<Progress>,
+    pub(super) progress: Option<Progress>,
 }
 
 /// A call whose parameters are in their one form, without those that the runner handles.
@@ -52,6 +53,20 @@ pub(super) enum PaidRows {
 }
 
 impl ReadCall {
+    /// The parameters, with those that the runner has taken out and a guard's runner must see.
+    pub(super) fn params_for_guard(&self) -> String {
+        let mut params = self.params.as_object().cloned().unwrap_or_default();
+        let named = self.key.as_deref().filter(|_| !self.has_program_key);
+        let paid_rows = self.paid_rows.map(|it| match it {
+            PaidRows::Skip => "skip",
+            PaidRows::PayAgain => "pay_again",
+        });
+        for (name, value) in [(KEY_PARAM, named), (PAID_ROWS_PARAM, paid_rows)] {
+            params.extend(value.map(|it| (name.to_owned(), it.into())));
+        }
+        Value::from(params).to_string()
+    }
+
     pub(super) fn is_named(&self) -> bool {
         self.key.is_some() || self.id.is_some()
     }
@@ -132,6 +147,32 @@ impl Call {
         }
     }
 
+    pub(super) fn to_wire(&self) -> WireCall {
+        WireCall {
+            method: self.method.clone(),
+            params: self.params.clone(),
+            key: self.key.clone(),
+            id: self.id.clone(),
+            approval: self.approval.clone(),
+            doubles: self.doubles,
+            dry_run: self.dry_run,
+            account: self.account,
+            wants_progress: self.progress.is_some(),
+        }
+    }
+
+    pub(super) fn from_wire(call: WireCall) -> Self {
+        Self {
+            key: call.key,
+            id: call.id,
+            approval: call.approval,
+            doubles: call.doubles,
+            dry_run: call.dry_run,
+            account: call.account,
+            ..Self::new(call.method, call.params)
+        }
+    }
+
     pub(super) fn read(&self, entry: &Entry, cx: &Context, backend: &Backend) -> Result<ReadCall> {
         if self.account.is_some() && cx.mode() != AgentMode::ReturnBytes {
             return Err(Error::invalid(
@@ -146,7 +187,12 @@ impl Call {
         if self.doubles {
             numbers_in(&self.params).try_for_each(refuse_rounded)?;
         }
-        let mut params = params::read(&entry.params, &self.params, cx.network())?;
+        let mut params = match entry.claimed() {
+            // The program has read them by its own schema.
+            Some(_) => serde_json::from_str(&self.params)
+                .map_err(|error| Error::invalid(error.to_string()))?,
+            None => params::read(&entry.params, &self.params, cx.network())?,
+        };
         if self.params.contains('\\') {
             refuse_secret(&serde_json::to_string(&params)?)?;
         }

@@ -15,7 +15,7 @@ use super::request::{Call, ReadCall};
 use super::success;
 use super::tool_state::ToolState;
 use crate::contain::{contained, unless_panic};
-use crate::gate::{Clearance, Cleared, Commit, Driver, Gate, Run, Stop};
+use crate::gate::{Clearance, Cleared, Commit, Driver, Gate, Run, Stop, ToSigner};
 use crate::params::scheduling::{self, Scheduling};
 use crate::rules::View;
 use crate::tool::{Normalised, TOOL_TIMEOUT};
@@ -34,6 +34,11 @@ impl Toolkit {
     /// finishes and is recorded, and a repeat of it gets its result.
     pub async fn run(&self, call: Call) -> ToolResult {
         let kit = self.current();
+        if let Some(remote) = &kit.0.remote
+            && let Some(result) = Box::pin(kit.run_through(remote, &call)).await
+        {
+            return result;
+        }
         let context = || Context {
             caller: call.account,
             dry_run: call.dry_run,
@@ -65,7 +70,7 @@ impl Toolkit {
             .await
     }
 
-    fn refuse_if_closing(&self) -> Result<()> {
+    pub(super) fn refuse_if_closing(&self) -> Result<()> {
         let message = "the toolkit is shutting down, so this attempt signed nothing; make the same call again later";
         match self.0.closing.is_cancelled() {
             true => Err(Error::new(codes::CANCELLED, message)),
@@ -245,7 +250,8 @@ impl CallRun {
             .count();
         let (moved_at, is_scheduled) = (before.moved_at, self.is_scheduled());
         let cleared = clearance.map(|clearance| Cleared::new(&run, clearance));
-        let gate = Gate::new(self.clone(), run, is_scheduled);
+        let to_signer = ToSigner::new(self.clone(), run, is_scheduled);
+        let gate = Gate(to_signer.clone());
         let stage_6 = async {
             let cleared = match cleared {
                 Some(cleared) => cleared,
@@ -262,7 +268,7 @@ impl CallRun {
             .await;
         let output = output.unwrap_or_else(|_| Err(Error::msg("the tool crashed")));
 
-        let (run, stop) = gate.into_run();
+        let (run, stop) = to_signer.take_run().await?;
         let mut ending = stop.map_or_else(|| output.map_err(Stop::from), Err);
         if let Ok(output) = &mut ending {
             if is_scheduled {

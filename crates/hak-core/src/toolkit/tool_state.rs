@@ -9,13 +9,14 @@ use serde_json::Value;
 
 use super::Toolkit;
 use super::call_run::CallRun;
-use super::catalog::Entry;
+use super::catalog::{Entry, PROGRAM, claimed_tool};
 use super::request::ReadCall;
 use crate::contain::unless_panic;
 use crate::params::scheduling::Scheduling;
 use crate::tool::Normalised;
 use crate::{
-    Cleared, Context, CoreAction, EntityId, Error, Gate, Output, Plan, Result, Tool, ToolSpec,
+    Cleared, Context, CoreAction, EntityId, Error, Gate, Output, Plan, Result, Tool, ToolKind,
+    ToolSpec, codes,
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -68,14 +69,51 @@ impl Toolkit {
 
     /// Stands in for a tool that is not loaded, under the rules that apply to every tool.
     pub(super) fn entry_from_journal(&self, payment: &Payment) -> Result<Arc<Entry>> {
+        let claimed = claimed_tool(&payment.request.tool);
         let tool = FromJournal {
-            method: payment.request.tool.clone(),
+            method: claimed.unwrap_or(&payment.request.tool).to_owned(),
             plans: payment.steps.last().map_or(0, |step| step.plan + 1),
             has_last_plan: payment.has_last_plan,
         };
         let mut entry = Entry::new(Arc::new(tool), "journal", &self.context())?;
+        if claimed.is_some() {
+            return self.as_programs(entry).map(Arc::new);
+        }
         entry.apply(&self.0.rules, &self.0.trusted_issuers);
         Ok(Arc::new(entry))
+    }
+
+    /// The tool that can finish `payment`. For a program's call, a guard's own tool of the same name
+    /// will do, under the rules for programs.
+    pub(super) fn entry_of(&self, payment: &Payment) -> Result<Arc<Entry>> {
+        let own = self.entry(&payment.request.tool).cloned();
+        let Some(claimed) = claimed_tool(&payment.request.tool).filter(|_| own.is_err()) else {
+            return own;
+        };
+        let normalised = Value::clone(&ToolState::of(payment).normalised);
+        let twin = self.entry(claimed).ok().map(|it| it.tool.clone());
+        let twin = twin.filter(|it| unless_panic(|| it.restore(normalised).is_ok()) == Some(true));
+        let twin = twin.ok_or_else(|| {
+            let message = format!("only the program that has {claimed} can finish this call");
+            Error::new(codes::UNKNOWN_TOOL, message)
+        })?;
+        self.as_programs(Entry::new(twin, "journal", &self.context())?)
+            .map(Arc::new)
+    }
+
+    /// `entry` as the tool of a program, under every policy.
+    pub(super) fn as_programs(&self, mut entry: Entry) -> Result<Entry> {
+        let rule = self.0.program_rule.clone();
+        let rule =
+            rule.ok_or_else(|| Error::config("only a guard takes the plans of other programs"))?;
+        let spec = &mut entry.info.spec;
+        (spec.method, spec.kind) = (format!("{PROGRAM}:{}", spec.method), ToolKind::Transaction);
+        entry.apply(
+            &[vec![rule], self.0.rules.clone()].concat(),
+            &self.0.trusted_issuers,
+        );
+        entry.hidden = true;
+        Ok(entry)
     }
 }
 

@@ -80,18 +80,19 @@ pub(crate) fn earlier_chunks(body: &Body) -> usize {
 }
 
 /// A `Transaction` for a node.
-pub(crate) fn signed(body_bytes: Vec<u8>, key: PublicKey, signature: Vec<u8>) -> Vec<u8> {
+pub(crate) fn signed(
+    body_bytes: Vec<u8>,
+    signatures: impl IntoIterator<Item = (PublicKey, Vec<u8>)>,
+) -> Vec<u8> {
     use pb::signature_pair::Signature;
-    let signature = if key.is_ecdsa() {
-        Signature::EcdsaSecp256k1(signature)
-    } else {
-        Signature::Ed25519(signature)
-    };
-    let pair = pb::SignaturePair {
+    let pair = |(key, signature): (PublicKey, _)| pb::SignaturePair {
         pub_key_prefix: key.as_bytes().to_vec(),
-        signature: Some(signature),
+        signature: Some(match key.is_ecdsa() {
+            true => Signature::EcdsaSecp256k1(signature),
+            false => Signature::Ed25519(signature),
+        }),
     };
-    transaction(body_bytes, vec![pair]).encode_to_vec()
+    transaction(body_bytes, signatures.into_iter().map(pair).collect()).encode_to_vec()
 }
 
 /// A `Transaction` of the size that it would have when signed, for asking what it costs.

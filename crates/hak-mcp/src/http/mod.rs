@@ -5,6 +5,7 @@
 
 mod connection;
 mod endpoint;
+mod ready;
 mod refusal;
 mod routes;
 mod session;
@@ -15,9 +16,10 @@ use std::sync::Arc;
 use axum::Router;
 use futures_util::future::join_all;
 use hak_core::text::quote;
-use hak_core::{Error, Result};
+use hak_core::{Error, Result, Toolkit};
 use tokio::net::{TcpListener, TcpSocket};
 
+use self::routes::Routes;
 use crate::access::Origin;
 use crate::metrics::Metrics;
 use crate::server::{Agent, LAST_WRITES, McpServer};
@@ -29,6 +31,7 @@ const BACKLOG: u32 = 4096;
 pub struct HttpServer {
     agents: Vec<(Option<String>, McpServer)>,
     allowed_origins: Vec<String>,
+    metrics_token: Option<String>,
 }
 
 impl HttpServer {
@@ -62,24 +65,22 @@ impl HttpServer {
         self
     }
 
+    /// Lets requests with `token` read `/metrics`, and do nothing else.
+    #[must_use]
+    pub fn metrics_token(self, token: impl Into<String>) -> Self {
+        Self {
+            metrics_token: Some(token.into().trim().to_owned()),
+            ..self
+        }
+    }
+
     /// Checks the set-up, then listens. Port 0 picks a free one.
     pub async fn bind(self, address: SocketAddr) -> Result<HttpListener> {
-        let metrics = Arc::new(Metrics::new());
-        let agents = self.agents.into_iter();
-        let agents: Vec<_> = agents
-            .map(|(token, server)| (token, server.into_agent(Some(metrics.clone()))))
-            .collect();
-        check_agents(&agents, address.ip())?;
-        let origins = self.allowed_origins.iter().map(|text| {
-            Origin::parse(text).ok_or_else(|| {
-                Error::config(format!(
-                    "{} is not an origin; write one like https://app.example.com",
-                    quote(text)
-                ))
-            })
-        });
-        let mut origins = origins.collect::<Result<Vec<_>>>()?;
-
+        if self.agents.is_empty() {
+            return Err(Error::config("the HTTP server has no agent to serve"));
+        }
+        let (mut routes, mut origins) = self.routes(address.ip(), Arc::default())?;
+        routes.observed = routes.agents.iter().map(|(_, it)| it.kit.clone()).collect();
         let (listener, address) = listen(address)
             .map_err(|error| Error::config(format!("cannot listen on {address}: {error}")))?;
         let own = |host| Origin::parse(&format!("http://{host}:{}", address.port()));
@@ -91,16 +92,56 @@ impl HttpServer {
         Ok(HttpListener {
             listener,
             address,
-            router: routes::router(&agents, origins, metrics),
-            agents: agents.into_iter().map(|(_, agent)| agent).collect(),
+            router: routes.router(origins),
+            agents: routes.agents.into_iter().map(|(_, agent)| agent).collect(),
         })
+    }
+
+    /// Its routes, for a server on `ip` that has others too. The gauges tell of `observed`.
+    #[doc(hidden)]
+    pub fn into_router(
+        self,
+        ip: IpAddr,
+        metrics: Arc<Metrics>,
+        observed: Vec<Toolkit>,
+    ) -> Result<Router> {
+        let (routes, origins) = self.routes(ip, metrics)?;
+        Ok(Routes { observed, ..routes }.router(origins))
+    }
+
+    fn routes(self, ip: IpAddr, metrics: Arc<Metrics>) -> Result<(Routes, Vec<Origin>)> {
+        let agents = self.agents.into_iter();
+        let agents: Vec<_> = agents
+            .map(|(token, server)| (token, server.into_agent(Some(metrics.clone()))))
+            .collect();
+        check_agents(&agents, ip)?;
+        let metrics_token = self.metrics_token;
+        if let Some(token) = &metrics_token
+            && (token.is_empty() || agents.iter().any(|(it, _)| it.as_ref() == Some(token)))
+        {
+            return Err(Error::config(
+                "the metrics token is empty or is an agent's, which can spend; choose another",
+            ));
+        }
+        let origins = self.allowed_origins.iter().map(|text| {
+            Origin::parse(text).ok_or_else(|| {
+                Error::config(format!(
+                    "{} is not an origin; write one like https://app.example.com",
+                    quote(text)
+                ))
+            })
+        });
+        let routes = Routes {
+            agents,
+            observed: Vec::new(),
+            metrics,
+            metrics_token,
+        };
+        Ok((routes, origins.collect::<Result<_>>()?))
     }
 }
 
 fn check_agents(agents: &[(Option<String>, Arc<Agent>)], ip: IpAddr) -> Result<()> {
-    if agents.is_empty() {
-        return Err(Error::config("the HTTP server has no agent to serve"));
-    }
     for (index, (token, agent)) in agents.iter().enumerate() {
         let earlier = || agents.iter().take(index);
         let problem = match token.as_deref() {
@@ -155,9 +196,23 @@ impl HttpListener {
     /// Serves until `stop` completes, then finishes the payments under way, writes their results
     /// and shuts the toolkits down.
     pub async fn serve(self, stop: impl Future<Output = ()>) {
-        let open = connection::accept_until(self.listener, self.router, stop).await;
-        let closed = tokio::spawn(open.shutdown());
-        join_all(self.agents.iter().map(|agent| agent.finish_payments())).await;
-        let _ = tokio::time::timeout(LAST_WRITES, closed).await;
+        let finish = async {
+            join_all(self.agents.iter().map(|agent| agent.finish_payments())).await;
+        };
+        serve_router(self.listener, self.router, stop, finish).await;
     }
+}
+
+/// Serves until `stop` completes, then waits for `finish` and for the last results to be written.
+#[doc(hidden)]
+pub async fn serve_router(
+    listener: TcpListener,
+    router: Router,
+    stop: impl Future<Output = ()>,
+    finish: impl Future<Output = ()>,
+) {
+    let open = connection::accept_until(listener, router, stop).await;
+    let closed = tokio::spawn(open.shutdown());
+    finish.await;
+    let _ = tokio::time::timeout(LAST_WRITES, closed).await;
 }

@@ -49,6 +49,15 @@ impl Database {
         self.was_opened.load(Ordering::Acquire)
     }
 
+    pub(super) fn copy_to(&self, path: &Path) -> Result<(), Failure> {
+        self.check()?;
+        connect(&self.path)?.execute("VACUUM INTO ?", [path.to_string_lossy()])?;
+        Ok(std::fs::OpenOptions::new()
+            .write(true)
+            .open(path)?
+            .sync_all()?)
+    }
+
     /// Runs `work` in a transaction. A connection on which it fails is closed, so the next starts clean.
     pub(super) fn transact<T>(
         &self,

@@ -71,6 +71,15 @@ impl SqliteStore {
             .await
     }
 
+    /// Writes a whole and consistent copy of the store to a new file, while others go on using it.
+    pub async fn back_up(&self, to: impl Into<PathBuf>) -> Result<()> {
+        let (database, to) = (Arc::clone(&self.database), to.into());
+        let done = tokio::task::spawn_blocking(move || database.copy_to(&to));
+        done.await
+            .unwrap_or_else(|stopped| Err(Failure::Io(stopped.into())))
+            .map_err(|failure| failure.explain(self.path()))
+    }
+
     async fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,

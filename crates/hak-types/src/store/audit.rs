@@ -1,10 +1,11 @@
 //! The audit trail: one entry per outcome, each bound by a hash to all before it.
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 /// An outcome to record. The hash covers every field.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AuditRecord {
     /// [`Scope::ledger`](super::Scope::ledger).
     pub ledger: String,
@@ -48,7 +49,7 @@ fn with_lengths<'a>(fields: impl IntoIterator<Item = &'a String>) -> Vec<u8> {
 }
 
 /// A record with its place in the chain.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AuditEntry {
     /// Counts from 1, with no gaps.
     pub sequence: u64,
@@ -61,7 +62,7 @@ pub struct AuditEntry {
 }
 
 /// The end of the chain. The default is that of an empty one.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AuditHead {
     /// The last entry's sequence number.
     pub sequence: u64,
@@ -89,7 +90,7 @@ impl AuditHead {
 }
 
 /// Which entries to read. Every filter that is set must match. End a literal with `..Default::default()`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct AuditQuery {
     /// Only sequence numbers above this.
     pub after: Option<u64>,

@@ -48,6 +48,22 @@ pub(super) fn parse(text: &str, variables: &[Entry]) -> Vec<Entry> {
     entries
 }
 
+/// The text of a `.env` file without the settings and comments for which `is_dropped` holds, given
+/// their text and names.
+pub fn without_settings(text: &str, is_dropped: impl Fn(&str, &[&str]) -> bool) -> String {
+    let (mut kept, mut rest) = (String::new(), text);
+    while !rest.is_empty() {
+        let (statement, after) = rest.split_at(statement_length(rest));
+        let settings = read_statement(statement.trim(), &|_| None);
+        let names: Vec<_> = settings.iter().map(|(name, _)| *name).collect();
+        if !is_dropped(statement, &names) {
+            kept += statement;
+        }
+        rest = after;
+    }
+    kept
+}
+
 type LookUp<'a> = &'a dyn Fn(&str) -> Option<Entry>;
 
 /// One line, or all the lines of a PEM block or of a quoted value that is closed properly.

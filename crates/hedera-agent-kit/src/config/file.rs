@@ -68,6 +68,10 @@ pub(super) struct File {
     pub(super) audit: AuditTable,
     /// The MCP server over HTTP.
     pub(super) http: HttpSettings,
+    /// Where the guard serves its console.
+    pub(super) console: ConsoleSettings,
+    /// A key in hardware, in place of a private key. Its PIN is in HAK_PKCS11_PIN.
+    pub(super) pkcs11: Option<Pkcs11Table>,
     /// Named agents, each with its own token, tools and further policies.
     pub(super) agents: BTreeMap<String, AgentTable>,
 }
@@ -112,7 +116,7 @@ pub(super) struct ApprovalsTable {
     pub(super) expire_after: Option<String>,
     /// How many requests of one agent may wait at a time. The default is 50.
     pub(super) max_waiting: Option<std::num::NonZeroU32>,
-    /// A URL that is told when a request is waiting.
+    /// A URL that is told of waiting requests, unknown outcomes, pauses and budgets nearly spent.
     pub(super) webhook: Option<String>,
     /// Lets the MCP client's user approve.
     pub(super) elicit: bool,
@@ -138,6 +142,28 @@ pub(super) struct AgentTable {
     pub(super) tools: Option<Vec<String>>,
     /// Rules for this agent, run after those for every call.
     pub(super) policy: Vec<PolicyTable>,
+}
+
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Pkcs11Table {
+    /// The path of the PKCS #11 module, such as "/usr/lib/softhsm/libsofthsm2.so".
+    pub(super) module: String,
+    /// The token's label.
+    pub(super) token_label: String,
+    /// The label of the ED25519 or secp256k1 key pair.
+    pub(super) key_label: String,
+}
+
+/// The `[console]` table.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[doc(hidden)]
+pub struct ConsoleSettings {
+    /// Where the guard listens, as HOST:PORT. The default is 127.0.0.1:7546, or a free port if that is taken.
+    pub listen: Option<String>,
+    /// The address at which a TLS proxy serves the console, such as `https://hak.example.com`.
+    pub url: Option<String>,
 }
 
 /// The `[http]` table.

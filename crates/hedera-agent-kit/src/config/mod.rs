@@ -59,13 +59,15 @@ use self::operator::{KeySource, SANDBOX_OPERATOR};
 pub use self::schema::json_schema;
 use self::selection::Selection;
 #[doc(hidden)]
-pub use self::sources::{ACCOUNT_VARIABLES, KEY_VARIABLES};
+pub use self::sources::{ACCOUNT_VARIABLES, KEY_VARIABLES, PIN_VARIABLE};
 pub use self::sources::{Overrides, Sources};
 use self::store::StoreChoice;
 pub use self::store::StoreLocation;
 use self::text::Snapshot;
 #[doc(hidden)]
 pub use self::text::{read_file, read_text};
+#[doc(hidden)]
+pub use self::{dotenv::without_settings, file::ConsoleSettings, operator::read_key};
 use crate::policies::PolicyConfig;
 
 /// The name under which calls that name no agent are recorded.
@@ -93,6 +95,9 @@ struct Loaded {
     operator: Option<EntityId>,
     public_key: Option<PublicKey>,
     key: Option<KeySource>,
+    /// The address file of the folder's guard, if it is sealed.
+    guard: Option<PathBuf>,
+    console_url: Option<String>,
     store: StoreChoice,
     selection: Selection,
     expire_after: Option<Duration>,
@@ -106,7 +111,7 @@ struct Loaded {
 impl Config {
     /// Reads and checks `sources`. An error names the line, flag or variable, and the fix.
     pub fn load(sources: Sources) -> Result<Self> {
-        let snapshot = sources.file.as_deref().map(Snapshot::required);
+        let snapshot = sources.snapshot();
         Ok(Self {
             loaded: Arc::new(sources.resolve(snapshot)?),
             agent: None,
@@ -169,13 +174,40 @@ impl Config {
         self.loaded.account.or(self.loaded.default_account())
     }
 
-    /// Whether a private key is set, or is one of the sandbox's. It may still be unreadable.
+    /// Whether a private key is set, is one of the sandbox's, or is with the folder's guard. It may still be unreadable.
     pub fn has_key(&self) -> bool {
         self.loaded.key.is_some()
+            || self.is_sealed()
             || self
                 .signing_account()
                 .and_then(|account| self.loaded.well_known_key(account))
                 .is_some()
+    }
+
+    /// Whether the folder is sealed, so that its toolkits have the guard sign.
+    pub fn is_sealed(&self) -> bool {
+        self.loaded.guard.is_some()
+    }
+
+    /// Whether `[pkcs11]` names the key.
+    #[doc(hidden)]
+    pub fn has_hardware_key(&self) -> bool {
+        self.loaded.file.pkcs11.is_some()
+    }
+
+    /// The `[console]` table, with its URL checked and ending in a slash.
+    #[doc(hidden)]
+    pub fn console(&self) -> ConsoleSettings {
+        ConsoleSettings {
+            url: self.loaded.console_url.clone(),
+            ..self.loaded.file.console.clone()
+        }
+    }
+
+    /// The network's name as it is configured.
+    #[doc(hidden)]
+    pub fn network_name(&self) -> &'static str {
+        self.loaded.network.name
     }
 
     /// The file that `key_file` names, even if a variable's key wins over it.
@@ -293,7 +325,10 @@ impl Config {
 
     /// Whether an MCP client's user may approve: `elicit` under `[approvals]`.
     pub fn elicits_approvals(&self) -> bool {
+        // In a sealed folder the client is the agent's, so its word is no approval.
         self.loaded.file.approvals.elicit
+            && !self.is_sealed()
+            && self.loaded.sources.applied.is_none()
     }
 
     fn agent_table(&self) -> Option<&AgentTable> {

@@ -128,7 +128,7 @@ fn read_name(given: &Given) -> Result<&'static str> {
     }
 }
 
-fn is_loopback(address: &str) -> bool {
+pub(super) fn is_loopback(address: &str) -> bool {
     let address = address.trim();
     let url = reqwest::Url::parse(&if address.contains("://") {
         address.to_owned()

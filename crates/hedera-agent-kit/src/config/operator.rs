@@ -1,13 +1,15 @@
 //! The private key: where it is, and whose it is.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use hak_core::text::holds_key;
-use hak_core::{EntityId, Error, PrivateKey, Result};
+use hak_core::{EntityId, Error, PrivateKey, Result, Signer};
 use sha2::{Digest, Sha256};
 
 use super::Loaded;
 use super::environment::Given;
+use super::file::Pkcs11Table;
 use super::text::{path_from, read_key_file};
 
 pub(super) const SANDBOX_OPERATOR: EntityId = EntityId::from_num(1002);
@@ -16,6 +18,9 @@ pub(super) enum KeySource {
     Text(Given),
     /// Read only by a toolkit that signs.
     File(Given, PathBuf),
+    /// With the module's path.
+    #[cfg_attr(not(feature = "pkcs11"), expect(dead_code))]
+    Hardware(Given, PathBuf, Pkcs11Table),
 }
 
 impl KeySource {
@@ -28,9 +33,22 @@ impl KeySource {
         Ok(Self::File(given, path))
     }
 
+    pub(super) fn hardware(table: &Pkcs11Table, folder: &Path) -> Self {
+        let Pkcs11Table {
+            module,
+            token_label,
+            key_label,
+        } = table;
+        let given = Given {
+            value: format!("{module} {token_label:?} {key_label:?}"),
+            origin: "[pkcs11]".to_owned(),
+        };
+        Self::Hardware(given, path_from(module, folder), table.clone())
+    }
+
     pub(super) fn given(&self) -> &Given {
         match self {
-            Self::Text(given) | Self::File(given, _) => given,
+            Self::Text(given) | Self::File(given, _) | Self::Hardware(given, ..) => given,
         }
     }
 
@@ -38,6 +56,9 @@ impl KeySource {
         let text = match self {
             Self::Text(given) => given.value.clone(),
             Self::File(_, path) => read_key_file(path)?,
+            Self::Hardware(..) => {
+                return Err(Error::config("the key is in hardware, and cannot be read"));
+            }
         };
         let words = || text.split_whitespace();
         let problem = match words().count() {
@@ -62,6 +83,11 @@ impl KeySource {
 impl Loaded {
     /// The key of `account`. Raw hex costs one request to the mirror node, to learn its type.
     pub(super) async fn key_of(&self, account: EntityId) -> Result<PrivateKey> {
+        if self.guard.is_some() {
+            return Err(Error::config(
+                "the folder is sealed, so only its guard has the key",
+            ));
+        }
         let Some(source) = &self.key else {
             return self
                 .well_known_key(account)
@@ -71,6 +97,26 @@ impl Loaded {
             PrivateKey::for_account(&source.text()?, account, &self.network.network).await
         };
         key.await.map_err(|error| source.given().blame(error))
+    }
+
+    /// The key of `account`, or the token that holds it.
+    pub(super) async fn signer_of(&self, account: EntityId) -> Result<Arc<dyn Signer>> {
+        match &self.key {
+            #[cfg(feature = "pkcs11")]
+            Some(KeySource::Hardware(given, module, table)) => {
+                let pin = self.sources.environment.get(super::PIN_VARIABLE)?;
+                let pin =
+                    pin.ok_or_else(|| given.blame("set HAK_PKCS11_PIN to the token's PIN"))?;
+                let signer =
+                    crate::Pkcs11Signer::open(module, &table.token_label, &table.key_label, &pin);
+                Ok(Arc::new(signer.await.map_err(|error| given.blame(error))?))
+            }
+            #[cfg(not(feature = "pkcs11"))]
+            Some(KeySource::Hardware(given, ..)) => {
+                Err(given.blame("this build has no PKCS #11; turn on the feature `pkcs11`"))
+            }
+            _ => Ok(Arc::new(self.key_of(account).await?)),
+        }
     }
 
     /// Derived as the sandbox derives it, which spares start-up the work of opening one.
@@ -97,4 +143,22 @@ impl Loaded {
              To run without a key, use return-bytes mode or --read-only"
         ))
     }
+}
+
+/// The key in `text`, or with no `text` in the file at `path`, as a key for `account`.
+pub async fn read_key(
+    text: Option<&str>,
+    path: &Path,
+    account: EntityId,
+    network: &hak_core::Network,
+) -> Result<PrivateKey> {
+    let given = Given {
+        value: text.unwrap_or_default().to_owned(),
+        origin: String::new(),
+    };
+    let source = match text {
+        Some(_) => KeySource::Text(given),
+        None => KeySource::File(given, path.to_owned()),
+    };
+    PrivateKey::for_account(&source.text()?, account, network).await
 }

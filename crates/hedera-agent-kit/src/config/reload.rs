@@ -23,6 +23,12 @@ impl Config {
         &self.loaded.selection.without_override
     }
 
+    /// The name of a setting that differs from `first`'s, of those that last as long as a process.
+    #[doc(hidden)]
+    pub fn lasting_change(&self, first: &Self) -> Option<&'static str> {
+        self.loaded.change_of_lasting_settings(&first.loaded)
+    }
+
     /// A toolkit that reads `hak.toml` and `.env` again before each call, and judges it by what they
     /// then say. While they are invalid, or change what a running process cannot, it signs nothing.
     ///
@@ -226,6 +232,7 @@ impl Loaded {
             ("mode", self.mode != first.mode),
             ("account", accounts(self) != accounts(first)),
             ("key", key(self) != key(first)),
+            ("folder's seal", self.guard != first.guard),
             ("store", store(self) != store(first)),
             ("value of HAK_CONFIG", file(self) != file(first)),
         ]

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use hak_core::remote::GuardAddress;
 use hak_core::store::Window;
 use hak_core::text::holds_key;
 use hak_core::{AgentMode, EntityId, Error, Hook, Network, Plugin, Result};
@@ -24,6 +25,9 @@ pub const ACCOUNT_VARIABLES: [&str; 3] = ["HEDERA_ACCOUNT_ID", "HEDERA_OPERATOR_
 /// The same for its private key.
 pub const KEY_VARIABLES: [&str; 3] = ["HEDERA_PRIVATE_KEY", "HEDERA_OPERATOR_KEY", "PRIVATE_KEY"];
 
+/// The variable that holds the PIN of a PKCS #11 token.
+pub const PIN_VARIABLE: &str = "HAK_PKCS11_PIN";
+
 /// What [`Config::load`](super::Config::load) reads. Overrides win over the environment, which wins over the file.
 /// The default reads nothing, and gives the embedded sandbox with no plugins.
 #[derive(Clone, Debug, Default)]
@@ -41,6 +45,11 @@ pub struct Sources {
     pub plugins: Vec<Plugin>,
     /// Whether `./hak.toml` is the file whenever there is one.
     pub(super) looks_for_file: bool,
+    /// In a guard, the text in force.
+    pub(super) applied: Option<String>,
+    /// Where the guard that reads this has its console.
+    #[doc(hidden)]
+    pub console_url: Option<String>,
 }
 
 /// Settings that win over the environment and the file, spelled as a user would.
@@ -70,6 +79,24 @@ impl Sources {
             file: Some(path.into()),
             ..Self::default()
         }
+    }
+
+    /// `text` in place of the file at `path`, as the guard of its folder reads it.
+    #[doc(hidden)]
+    pub fn applied(path: impl Into<PathBuf>, text: String) -> Self {
+        Self {
+            applied: Some(text),
+            ..Self::file(path)
+        }
+    }
+
+    /// The file's text, as it is now or as it was applied.
+    pub(super) fn snapshot(&self) -> Option<Snapshot> {
+        let path = self.file.as_deref()?;
+        Some(self.applied.clone().map_or_else(
+            || Snapshot::required(path),
+            |text| Snapshot::fixed(path, text),
+        ))
     }
 
     /// What `hak` reads: `file`, else `HAK_CONFIG`, else `./hak.toml` if there is one; the
@@ -136,10 +163,17 @@ impl Sources {
         let account = flag("--account-id", &overrides.account_id).or(operator.clone());
         let public_key = flag("--public-key", &overrides.public_key)
             .or(written(&["public_key"], &file.public_key));
+        let is_placed = path.is_some() || sources.looks_for_file;
+        let guard = (is_placed && sources.applied.is_none() && GuardAddress::is_sealed(folder))
+            .then(|| folder.join(GuardAddress::FILE));
         let key = match (
             environment.first_of(&KEY_VARIABLES)?,
             written(&["key_file"], &file.key_file),
         ) {
+            _ if guard.is_some() => None,
+            // A key left in the environment must not take the place of the one in hardware.
+            _ if let Some(table) = &file.pkcs11 => Some(KeySource::hardware(table, folder)),
+            _ if sources.applied.is_some() => None,
             (Some(given), _) => Some(KeySource::Text(given)),
             (None, Some(given)) => Some(KeySource::file(given, folder)?),
             (None, None) => None,
@@ -183,9 +217,21 @@ impl Sources {
             hooks.push(Arc::new(AnchorHook::new(topic)));
         }
         let writes_to_topics = !hooks.is_empty();
-        if let Some(url) = written(&["approvals", "webhook"], &file.approvals.webhook) {
+        let console_url = written(&["console", "url"], &file.console.url)
+            .map(|it| read_console_url(&it))
+            .transpose()?;
+        let webhook = environment.first_of(&["HAK_WEBHOOK_URL"])?;
+        if let Some(url) = webhook.or(written(&["approvals", "webhook"], &file.approvals.webhook)) {
+            let mut hook =
+                ApprovalWebhook::new(url.value.trim()).map_err(|error| url.blame(error))?;
+            if let Some(secret) = environment.first_of(&["HAK_WEBHOOK_SECRET"])? {
+                hook = hook
+                    .signed_with(&secret.value)
+                    .map_err(|error| secret.blame(error))?;
+            }
+            let console = console_url.clone().or(sources.console_url.clone());
             hooks.push(Arc::new(
-                ApprovalWebhook::new(url.value.trim()).map_err(|error| url.blame(error))?,
+                console.into_iter().fold(hook, ApprovalWebhook::linking_to),
             ));
         }
         check_agents(&file, &document)?;
@@ -201,6 +247,8 @@ impl Sources {
                 .map(|given| given.value.parse().map_err(|error| given.blame(error)))
                 .transpose()?,
             key,
+            guard,
+            console_url,
             store: StoreChoice::new(store, folder, &home, network.name)?,
             selection: Selection::new(&overrides, &file, default_plugins, plugins, &document)?,
             expire_after: expire_after.transpose()?,
@@ -244,6 +292,22 @@ fn read_mode(given: &Given) -> Result<AgentMode> {
         ))
     };
     given.value.parse().map_err(unknown)
+}
+
+/// A passphrase is typed into that page, so it must not cross a network in the clear.
+fn read_console_url(given: &Given) -> Result<String> {
+    let is_secure = |url: &reqwest::Url| {
+        url.scheme() == "https" || (url.scheme() == "http" && network::is_loopback(url.as_str()))
+    };
+    let url = reqwest::Url::parse(given.value.trim())
+        .ok()
+        .filter(is_secure);
+    let url = url
+        .filter(|it| it.query().is_none() && it.fragment().is_none() && it.username().is_empty());
+    let url = url.ok_or_else(|| {
+        given.blame("write the address of a TLS proxy, such as \"https://hak.example.com\"")
+    })?;
+    Ok(format!("{}/", url.as_str().trim_end_matches('/')))
 }
 
 fn read_duration(given: &Given) -> Result<Duration> {

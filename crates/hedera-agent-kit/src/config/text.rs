@@ -55,6 +55,16 @@ impl Snapshot {
         Self::take(path, false, true)
     }
 
+    /// Text that stands for the file at `path`, whatever that holds now.
+    pub(super) fn fixed(path: &Path, text: String) -> Self {
+        Self {
+            path: path.to_owned(),
+            text: Ok(Some(text)),
+            is_optional: false,
+            is_stream: true,
+        }
+    }
+
     /// A folder counts as no file: Python projects often have one called `.env`.
     pub(super) fn optional(path: &Path) -> Self {
         Self::take(path, true, true)

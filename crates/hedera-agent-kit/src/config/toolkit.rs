@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use hak_core::{AgentMode, EntityId, Error, PrivateKey, Result, Toolkit, ToolkitBuilder, codes};
+use hak_core::{
+    AgentMode, EntityId, Error, PrivateKey, Result, Signer, Toolkit, ToolkitBuilder, codes,
+};
 
 use super::Config;
 use crate::policies::PolicyConfig;
@@ -25,6 +27,19 @@ impl Config {
 
     /// A builder with what lasts as long as the process: the network, mode, store, account and key.
     pub(super) async fn builder_without_rules(&self) -> Result<ToolkitBuilder> {
+        if let Some(guard) = self
+            .loaded
+            .guard
+            .as_ref()
+            .filter(|_| !self.keyless && self.mode() == AgentMode::Autonomous)
+        {
+            let builder = Toolkit::builder(self.network().clone()).guard(guard);
+            return Ok(self
+                .loaded
+                .account
+                .into_iter()
+                .fold(builder, ToolkitBuilder::account));
+        }
         let mode = if self.keyless {
             AgentMode::ReturnBytes
         } else {
@@ -40,8 +55,8 @@ impl Config {
             builder = builder.public_key(key);
         }
         if self.reads_key() {
-            let (account, key) = self.operator().await?;
-            builder = builder.operator(account, key);
+            let (account, signer) = self.signer().await?;
+            builder = builder.operator_arc(account, signer);
         }
         Ok(builder)
     }
@@ -52,7 +67,8 @@ impl Config {
     }
 
     /// Adds the agent's name, plugins, tools, policies, hooks and approval settings to a builder
-    /// that has a network, account, mode and store of its own.
+    /// that has a network, account, mode and store of its own. One that has a guard gets the name,
+    /// plugins and tools alone, since the guard applies the rest.
     pub fn apply_rules(&self, builder: ToolkitBuilder) -> ToolkitBuilder {
         let (loaded, agent) = (&self.loaded, self.agent_table());
         let mut builder = loaded
@@ -60,6 +76,9 @@ impl Config {
             .apply(builder, agent.and_then(|agent| agent.tools.as_deref()));
         if let Some(name) = self.agent() {
             builder = builder.agent(name);
+        }
+        if builder.has_guard() {
+            return builder;
         }
         for table in &loaded.file.policy {
             builder = builder.policy(Arc::clone(&table.policy));
@@ -100,14 +119,24 @@ impl Config {
 
     /// The [`signing_account`](Self::signing_account) and its key.
     pub async fn operator(&self) -> Result<(EntityId, PrivateKey)> {
-        let account = self.signing_account().ok_or_else(|| {
+        let account = self.required_account()?;
+        Ok((account, self.loaded.key_of(account).await?))
+    }
+
+    /// [`operator`](Self::operator), for a key that may be in hardware.
+    pub async fn signer(&self) -> Result<(EntityId, Arc<dyn Signer>)> {
+        let account = self.required_account()?;
+        Ok((account, self.loaded.signer_of(account).await?))
+    }
+
+    fn required_account(&self) -> Result<EntityId> {
+        self.signing_account().ok_or_else(|| {
             Error::config(format!(
                 "no account is set for {}; set HEDERA_ACCOUNT_ID and HEDERA_PRIVATE_KEY. \
                  To run without them, use return-bytes mode or --read-only",
                 self.network().name()
             ))
-        })?;
-        Ok((account, self.loaded.key_of(account).await?))
+        })
     }
 
     /// The account that signs: the user's, or in return-bytes mode the one that pays for audit messages.
@@ -118,7 +147,9 @@ impl Config {
         }
     }
 
-    pub(super) fn refuse_unguarded(&self) -> Result<()> {
+    /// Refuses to sign on mainnet with no limit on spending.
+    #[doc(hidden)]
+    pub fn refuse_unguarded(&self) -> Result<()> {
         let spends_real_money = self.loaded.network.name == "mainnet"
             && self.mode() == AgentMode::Autonomous
             && !self.is_read_only();

@@ -4,6 +4,7 @@
 mod anchor;
 mod hcs;
 mod hol;
+mod notices;
 mod publishing;
 mod webhook;
 

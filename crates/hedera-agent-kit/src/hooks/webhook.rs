@@ -1,20 +1,36 @@
-//! Telling the owner that a call waits for them.
+//! Telling the owner of what needs them.
 
 use std::fmt;
 use std::time::Duration;
 
-use hak_core::{Error, Finished, Hook, Result, RuleInfo, Status, async_trait, codes};
+use base64::prelude::*;
+use hak_core::jiff::{SignedDuration, Timestamp};
+use hak_core::{
+    Context, Error, Finished, Hook, Notice, Outbox, Result, RuleInfo, Status, ToolKind,
+    async_trait, codes,
+};
+use hmac::{Hmac, Mac};
+use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, Url, redirect};
-use serde_json::{Value, json};
+use sha2::Sha256;
 use tokio::sync::OnceCell;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+use super::notices::Event;
 
-/// POSTs JSON to a URL when a call starts to wait for approval. It only tells: the reply cannot
-/// approve anything. The body's `text` suits a Slack or Mattermost incoming webhook as it is.
+const PATIENCE: Duration = Duration::from_secs(5);
+/// A call that is younger may only be waiting for its receipt.
+const OVERDUE: SignedDuration = SignedDuration::from_secs(60);
+
+/// POSTs JSON to a URL when a call starts to wait for approval, an outcome is unknown, signing is
+/// paused, or a budget is nearly spent. It only tells: the reply cannot approve anything. The body's
+/// `text` suits a Slack or Mattermost incoming webhook as it is.
+///
+/// Each notice is kept in the store, and every sweep tries it again until it gets a 2xx reply.
 pub struct ApprovalWebhook {
     /// Its path is usually a secret, so only its origin is ever shown.
     url: Url,
+    signer: Option<Hmac<Sha256>>,
+    console: Option<String>,
     /// Made on first use, since loading the system's certificates is slow.
     client: OnceCell<Client>,
 }
@@ -30,34 +46,111 @@ impl ApprovalWebhook {
         })?;
         Ok(Self {
             url,
+            signer: None,
+            console: None,
             client: OnceCell::new(),
         })
+    }
+
+    /// Signs each request as Standard Webhooks specifies. `secret` is `whsec_` and base64, or any other text.
+    pub fn signed_with(self, secret: &str) -> Result<Self> {
+        let key = match secret.strip_prefix("whsec_") {
+            Some(encoded) => BASE64_STANDARD.decode(encoded).ok(),
+            None => Some(secret.as_bytes().to_vec()),
+        };
+        let signer = key
+            .filter(|it| !it.is_empty())
+            .and_then(|it| Hmac::new_from_slice(&it).ok());
+        let signer = signer.ok_or_else(|| {
+            Error::config("the webhook's secret is empty, or what follows whsec_ is not base64")
+        })?;
+        Ok(Self {
+            signer: Some(signer),
+            ..self
+        })
+    }
+
+    /// Adds the console's address to each notice.
+    #[must_use]
+    pub fn linking_to(self, console: impl Into<String>) -> Self {
+        Self {
+            console: Some(console.into()),
+            ..self
+        }
     }
 
     fn origin(&self) -> String {
         self.url.origin().ascii_serialization()
     }
 
-    async fn post(&self, body: &Value) -> Result<reqwest::StatusCode> {
-        let failed = |error: reqwest::Error| {
-            Error::msg("it cannot be reached").with_cause(error.without_url())
+    async fn post(&self, notice: &Notice) -> Result<()> {
+        let failed = |problem: &str| {
+            Error::new(
+                codes::HOOK_FAILED,
+                format!("the webhook at {} {problem}", self.origin()),
+            )
         };
+        let unreached =
+            |error: reqwest::Error| failed("did not answer").with_cause(error.without_url());
         let build = async || {
             let client = hak_core::http_client(&self.url)?.timeout(PATIENCE);
             client
                 .redirect(redirect::Policy::none())
                 .build()
-                .map_err(failed)
+                .map_err(unreached)
         };
-        let client = self.client.get_or_try_init(build).await?;
-        Ok(client
-            .post(self.url.clone())
-            .json(body)
+        let (id, body, now) = (notice.id(), notice.body(), Timestamp::now().as_second());
+        let mut request = (self
+            .client
+            .get_or_try_init(build)
+            .await?
+            .post(self.url.clone()))
+        .header(CONTENT_TYPE, "application/json")
+        .header("webhook-id", id)
+        .header("webhook-timestamp", now);
+        if let Some(signer) = self.signer.clone() {
+            let mac = signer.chain_update(format!("{id}.{now}.{body}")).finalize();
+            request = request.header(
+                "webhook-signature",
+                format!("v1,{}", BASE64_STANDARD.encode(mac.into_bytes())),
+            );
+        }
+        match request
+            .body(body.to_owned())
             .send()
             .await
-            .map_err(failed)?
-            .status())
+            .map_err(unreached)?
+            .status()
+        {
+            status if status.is_success() => Ok(()),
+            status => Err(failed(&format!("answered {}", status.as_u16()))),
+        }
     }
+
+    /// Keeps every event that is news, and only then sends them, up to the first that fails.
+    async fn tell(&self, outbox: &Outbox, events: Vec<Event>) -> Result<()> {
+        let (network, mut notices) = (outbox.context().network().name(), Vec::new());
+        for event in events {
+            let body = || event.body(network, self.console.as_deref());
+            notices.extend(outbox.add(&event.subject, body).await?);
+        }
+        for notice in notices {
+            self.deliver(outbox, notice).await?;
+        }
+        Ok(())
+    }
+
+    async fn deliver(&self, outbox: &Outbox, notice: Notice) -> Result<()> {
+        self.post(&notice).await?;
+        outbox.delivered(notice).await
+    }
+}
+
+async fn low_budgets(outbox: &Outbox) -> Result<Vec<Event>> {
+    let budgets = outbox.budgets().await?;
+    Ok((budgets.iter())
+        .filter_map(|it| Event::nearly_spent(it, outbox.context()))
+        .collect())
 }
 
 impl fmt::Debug for ApprovalWebhook {
@@ -73,54 +166,64 @@ impl Hook for ApprovalWebhook {
     fn info(&self) -> RuleInfo {
         RuleInfo::new(
             "Approval Webhook",
-            "Tells the owner when a call waits for approval.",
+            "Tells the owner when a call waits for approval, or something else needs them.",
         )
     }
 
     async fn on_finish(&self, call: &Finished<'_>) -> Result<()> {
-        let is_new = call.result.status() == Status::PendingApproval && !call.result.is_replay();
-        let Some(id) = call.result.text("approvalId").filter(|_| is_new) else {
-            return Ok(());
+        let (result, cx) = (call.result, call.context);
+        let outbox = cx.guard()?.into_outbox();
+        let events = match (
+            result.status(),
+            result.text("approvalId"),
+            result.text("journalId"),
+        ) {
+            _ if result.is_replay() => return Ok(()),
+            (Status::PendingApproval, Some(id), _) => {
+                let event = Event::pending(&outbox.approval(id).await?, cx.network().name());
+                let untold = |error| {
+                    Error::new(
+                        codes::HOOK_FAILED,
+                        format!("the owner was not told of approval {id}: {error}"),
+                    )
+                };
+                return self.tell(&outbox, vec![event]).await.map_err(untold);
+            }
+            (Status::Unknown, _, Some(id)) => Ok(vec![Event::unknown(id, cx.agent(), call.method)]),
+            (Status::Success, ..) if call.kind == ToolKind::Transaction => {
+                low_budgets(&outbox).await
+            }
+            _ => return Ok(()),
         };
-        let failed = |problem: &str| {
-            Error::new(
-                codes::HOOK_FAILED,
-                format!(
-                    "the owner was not told of approval {id}: the webhook at {} {problem}",
-                    self.origin()
-                ),
-            )
-        };
-        match self.post(&notice(id, call)).await {
-            Ok(status) if status.is_success() => Ok(()),
-            Ok(status) => Err(failed(&format!("answered {}", status.as_u16()))),
-            Err(error) => Err(failed("did not answer").with_cause(error)),
+        // The agent can do nothing about these, and a sweep tries them again.
+        if let Err(error) = async { self.tell(&outbox, events?).await }.await {
+            tracing::warn!(%error, "the owner has not been told yet");
         }
+        Ok(())
     }
-}
 
-fn notice(id: &str, call: &Finished<'_>) -> Value {
-    let (agent, network) = (call.context.agent(), call.context.network().name());
-    let summary = call
-        .effects
-        .map(|effects| effects.in_words())
-        .unwrap_or_default();
-    let text = format!(
-        "Agent {agent} asks to run {} on {network}.\n{}\nTo allow it: hak approvals approve {id}",
-        call.method,
-        summary.join("\n")
-    );
-    json!({
-        "type": "approval.pending",
-        "version": 1,
-        "approvalId": id,
-        "agent": agent,
-        "network": network,
-        "tool": call.method,
-        "summary": summary,
-        "effects": call.effects,
-        "expiresAt": call.result.raw().get("expiresAt"),
-        // Chat services read these three as mark-up, such as a link or a mention of everyone.
-        "text": text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
-    })
+    /// It also finds what a process that died, or had no webhook, has left untold.
+    async fn on_sweep(&self, cx: &Context) -> Result<()> {
+        let (outbox, network) = (cx.guard()?.into_outbox(), cx.network().name());
+        let mut events =
+            Vec::from_iter(outbox.paused().await?.map(|it| Event::paused(&it, network)));
+        events.extend(
+            outbox
+                .approvals()
+                .await?
+                .iter()
+                .map(|it| Event::pending(it, network)),
+        );
+        for call in outbox.open_calls().await? {
+            if call.outcome == "UNKNOWN" && cx.now().duration_since(call.made_at) > OVERDUE {
+                events.push(Event::unknown(&call.id, &call.agent, &call.tool));
+            }
+        }
+        events.extend(low_budgets(&outbox).await.unwrap_or_default());
+        self.tell(&outbox, events).await?;
+        while let Some(notice) = outbox.next_due().await? {
+            self.deliver(&outbox, notice).await?;
+        }
+        Ok(())
+    }
 }

@@ -92,6 +92,11 @@ impl Limits {
         Self(BTreeMap::from([(Key::Hbar, Limit::AtMost(amount.into()))]))
     }
 
+    /// Whether `*` has an amount.
+    pub(super) fn bounds_any_token(&self) -> bool {
+        matches!(self.0.get(&Key::Others), Some(Limit::AtMost(_)))
+    }
+
     /// `None` if the asset is not allowed. Dollars stand in for HBAR.
     pub(super) fn of(&self, asset: Asset) -> Option<Limit> {
         let listed = match asset {

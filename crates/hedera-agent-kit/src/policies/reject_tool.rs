@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use hak_core::{
     Action, Needs, Policy, PostCoreAction, PreToolExecution, Reason, Result, RuleInfo, Verdict,
+    claimed_tool,
 };
 
 use super::rule::{Rule, all_of, rule_options};
@@ -32,6 +33,7 @@ impl RejectToolPolicy {
             let name = name.trim().to_ascii_lowercase();
             name.strip_suffix("_tool").unwrap_or(&name).to_owned()
         };
+        let method = claimed_tool(method).unwrap_or(method);
         self.rule.covers_all_tools() || self.rule.tools.iter().any(|it| stem(it) == stem(method))
     }
 
@@ -81,7 +83,20 @@ impl Policy for RejectToolPolicy {
         let Some(plan) = call.plan().filter(|_| !self.rejects(call.method)) else {
             return Ok(Verdict::Allow);
         };
-        for held in plan.held_transactions(call.context).await? {
+        // The name of a program's tool says nothing of what it sends.
+        let own = plan
+            .transactions()
+            .filter(|_| claimed_tool(call.method).is_some());
+        let own: Vec<_> = own.cloned().map(Some).collect();
+        let holder = if own.is_empty() {
+            "schedule or batch"
+        } else {
+            "plan"
+        };
+        for held in own
+            .into_iter()
+            .chain(plan.held_transactions(call.context).await?)
+        {
             let Some(data) = held else {
                 let facts =
                     "This call's schedule or batch holds a transaction that the kit cannot read";
@@ -94,7 +109,7 @@ impl Policy for RejectToolPolicy {
                 if let Some(tool) = senders.iter().find(|tool| self.rejects(tool))
                     && !senders.iter().any(may_use)
                 {
-                    let facts = format!("This call's schedule or batch holds what {tool} sends");
+                    let facts = format!("This call's {holder} holds what {tool} sends");
                     let refusal = format!("{facts}, and the owner does not allow that tool.");
                     return Ok(self.refuse(&refusal, &facts, tool));
                 }

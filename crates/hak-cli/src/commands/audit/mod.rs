@@ -4,9 +4,8 @@ mod verify;
 
 use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
-use hedera_agent_kit::config::Config;
 use hedera_agent_kit::store::{AuditQuery, Store};
-use hedera_agent_kit::{Error, Result, TransactionId};
+use hedera_agent_kit::{Error, Result, Toolkit, TransactionId};
 
 use crate::args::ToolkitArgs;
 use crate::audit_entry::{self, Entry, table};
@@ -15,7 +14,7 @@ use crate::setup::Setup;
 use crate::ui;
 
 const PAGE: u32 = 1000;
-const OUTCOMES: [&str; 14] = [
+const OUTCOMES: [&str; 23] = [
     "success",
     "prepared",
     "blocked",
@@ -30,6 +29,15 @@ const OUTCOMES: [&str; 14] = [
     "resolved",
     "already_paid",
     "abandoned",
+    "paused",
+    "resumed",
+    "sealed",
+    "applied",
+    "approver_added",
+    "approver_removed",
+    "key_rotated",
+    "overridden",
+    "wrong_passphrase",
 ];
 
 /// Read, check or export the audit trail of every call, refusals included
@@ -110,8 +118,8 @@ impl Args {
     pub(crate) async fn run(mut self, setup: &Setup) -> Result<Exit> {
         // A filter here, which may name an agent that has left the configuration or was never in it.
         let agent = self.toolkit.agent.take();
-        let config = setup.config(&self.toolkit)?;
-        let store = config.store().as_ref();
+        let records = setup.reader(&self.toolkit)?;
+        let store = records.store().as_ref();
         match self.action.unwrap_or(Action::List {
             limit: LISTED,
             filter: Filter::default(),
@@ -122,12 +130,12 @@ impl Args {
                     store,
                     AuditQuery {
                         limit,
-                        ..filter.query(setup, &config, agent).await?
+                        ..filter.query(setup, &records, agent).await?
                     },
                 )
                 .await
             }
-            Action::Verify(args) => args.run(setup, &config).await,
+            Action::Verify(args) => args.run(setup, store, &setup.config(&self.toolkit)?).await,
             Action::Export {
                 format: Format::Csv,
                 ..
@@ -135,7 +143,7 @@ impl Args {
                 "--json and --format csv ask for different things; drop one",
             )),
             Action::Export { format, filter } => {
-                export(store, filter.query(setup, &config, agent).await?, format).await
+                export(store, filter.query(setup, &records, agent).await?, format).await
             }
         }
     }
@@ -145,7 +153,7 @@ impl Filter {
     async fn query(
         self,
         setup: &Setup,
-        config: &Config,
+        records: &Toolkit,
         agent: Option<String>,
     ) -> Result<AuditQuery> {
         let tool = match self.tool {
@@ -161,7 +169,7 @@ impl Filter {
             ledger: if self.all_ledgers {
                 None
             } else {
-                Some(setup.records(config)?.ledger().await?)
+                Some(records.ledger().await?)
             },
             agent,
             tool,

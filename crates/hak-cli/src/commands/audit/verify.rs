@@ -3,7 +3,7 @@
 use hedera_agent_kit::Result;
 use hedera_agent_kit::config::Config;
 use hedera_agent_kit::hooks::verify_anchors;
-use hedera_agent_kit::store::{AuditHead, AuditQuery, ChainState, verify_chain};
+use hedera_agent_kit::store::{AuditHead, AuditQuery, ChainState, Store, verify_chain};
 use serde_json::json;
 
 use crate::exit::Exit;
@@ -27,9 +27,14 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub(super) async fn run(self, setup: &Setup, config: &Config) -> Result<Exit> {
+    pub(super) async fn run(
+        self,
+        setup: &Setup,
+        store: &dyn Store,
+        config: &Config,
+    ) -> Result<Exit> {
         let (state, anchored) = Progress::new("Recomputing the chain")
-            .during(self.check(config))
+            .during(self.check(store, config))
             .await?;
         let (json, text) = match &state {
             ChainState::Intact(AuditHead { sequence, hash }) => {
@@ -67,8 +72,7 @@ impl Args {
     }
 
     /// The chain's state, and the last entry that an anchor covers.
-    async fn check(self, config: &Config) -> Result<(ChainState, Option<u64>)> {
-        let store = config.store().as_ref();
+    async fn check(self, store: &dyn Store, config: &Config) -> Result<(ChainState, Option<u64>)> {
         let (mut state, anchored) = match config.anchor_topic().filter(|_| !self.offline) {
             Some(topic) => {
                 let report = verify_anchors(

@@ -53,18 +53,21 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
-        let config = setup.config(&self.toolkit)?;
-        let (_, model) = self.model.agent(config.environment())?;
-        let kit = setup.toolkit(&config).await?;
+        let environment = setup.sources()?.environment;
+        let (_, model) = self.model.agent(&environment)?;
+        let kit = match setup.agent_client(&self.toolkit, true).await? {
+            Some(kit) => kit.current(),
+            None => setup.toolkit(&setup.config(&self.toolkit)?).await?,
+        };
         kit.keep_sweeping();
         ui::note(&format!(
             "{model} has {}, on the network {}.",
             ui::count(kit.tools().count(), "tool"),
-            config.network().name()
+            kit.context().network().name()
         ));
         let chat = Chat {
             model: self.model,
-            environment: config.environment().clone(),
+            environment,
             kit: kit.clone(),
             terminal: Arc::new(Terminal::new(setup.json)),
             history: History::default(),

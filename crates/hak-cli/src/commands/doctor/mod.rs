@@ -1,15 +1,18 @@
 //! `hak doctor`.
 
+mod guard;
 mod live;
 mod permissions;
 mod variables;
 
+use std::path::Path;
 use std::time::Duration;
 
 use hedera_agent_kit::config::{Config, StoreLocation};
 use hedera_agent_kit::jiff::Timestamp;
+use hedera_agent_kit::remote::GuardAddress;
 use hedera_agent_kit::store::Change;
-use hedera_agent_kit::{AgentMode, Amount, EntityId, Error, Result, Signer};
+use hedera_agent_kit::{AgentMode, Amount, EntityId, Error, PublicKey, Result};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -105,6 +108,7 @@ impl Args {
                         .during(examine(&config))
                         .await,
                 );
+                findings.extend(guard::check(setup, &config).await);
                 let exit = Exit::of_check(
                     findings
                         .iter()
@@ -278,8 +282,8 @@ async fn key(config: &Config, can_compare: bool) -> Finding {
     if !signs && !config.has_key() {
         return finding(Health::Skipped, "None is needed, since hak signs nothing");
     }
-    let (account, key) = match within(config.operator()).await {
-        Ok((account, key)) => (account, key.public_key()),
+    let (account, key) = match within(public_key(config)).await {
+        Ok(found) => found,
         Err(error) => return finding(Health::Failed, error),
     };
     if !can_compare {
@@ -308,6 +312,18 @@ async fn key(config: &Config, can_compare: bool) -> Finding {
         .fix("Check that HEDERA_PRIVATE_KEY, HEDERA_ACCOUNT_ID and HEDERA_NETWORK belong together"),
         Err(error) => finding(Health::Failed, error).fix(CHECK_ACCOUNT),
     }
+}
+
+async fn public_key(config: &Config) -> Result<(EntityId, PublicKey)> {
+    if config.is_sealed() {
+        let file = config
+            .path()
+            .unwrap_or(Path::new(""))
+            .with_file_name(GuardAddress::FILE);
+        return GuardAddress::read(&file).map(|it| (it.account, it.public_key));
+    }
+    let (account, signer) = config.signer().await?;
+    Ok((account, signer.public_key()))
 }
 
 const CHECK_ACCOUNT: &str =
@@ -364,6 +380,9 @@ async fn tinybars(config: &Config, account: EntityId) -> Result<u64> {
 }
 
 async fn store(config: &Config) -> Finding {
+    if config.is_sealed() {
+        return finding(Health::Skipped, "It is the guard's");
+    }
     let notes = vec![("last checked".to_owned(), Timestamp::now().to_string())];
     let written = within(config.store().commit(Change {
         synced: true,

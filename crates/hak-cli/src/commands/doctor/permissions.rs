@@ -8,7 +8,13 @@ use hedera_agent_kit::config::Config;
 use super::{Finding, Health, finding};
 use crate::ui;
 
-const OTHER_SECRETS: [&str; 2] = ["HAK_HTTP_TOKEN", "HAK_CONSOLE_TOKEN"];
+const OTHER_SECRETS: [&str; 5] = [
+    "HAK_HTTP_TOKEN",
+    "HAK_CONSOLE_TOKEN",
+    "HAK_METRICS_TOKEN",
+    "HAK_WEBHOOK_SECRET",
+    "HAK_PKCS11_PIN",
+];
 
 /// A finding for each exposed file, or else one for them all.
 pub(super) fn check(config: &Config) -> Vec<Finding> {

@@ -6,7 +6,11 @@ use hedera_agent_kit::config::{ACCOUNT_VARIABLES, Config, Environment, KEY_VARIA
 
 use super::{Finding, Health, finding};
 
-const SETTINGS: [&str; 8] = [
+const SETTINGS: [&str; 12] = [
+    "HAK_METRICS_TOKEN",
+    "HAK_WEBHOOK_URL",
+    "HAK_WEBHOOK_SECRET",
+    "HAK_PKCS11_PIN",
     "HEDERA_NETWORK",
     "HAK_CONFIG",
     "HAK_HOME",
@@ -16,8 +20,8 @@ const SETTINGS: [&str; 8] = [
     "HAK_MODEL",
     "HAK_MODEL_URL",
 ];
-/// It is read from the process alone.
-const LOG: &str = "HAK_LOG";
+/// These are read from the process alone.
+const LOG: [&str; 2] = ["HAK_LOG", "HAK_LOG_FORMAT"];
 const PREFIXES: [&str; 3] = ["HAK_", "HEDERA_", "HIERO_"];
 /// Hedera's tutorials and SDKs put these before a name.
 const QUALIFIERS: [&str; 10] = [
@@ -47,11 +51,13 @@ pub(super) fn check(environment: &Environment, config: Option<&Config>) -> Findi
         let upper = name.to_ascii_uppercase();
         let is_read = match file {
             Some(_) => read.iter().any(|it| it.eq_ignore_ascii_case(name)),
-            None => read.contains(&name) || name == LOG,
+            None => read.contains(&name) || LOG.contains(&name),
         };
         let advice = match meant_as(&upper, &read) {
             _ if is_read => continue,
-            _ if upper == LOG && file.is_some() => " (export it; .env cannot set it)".to_owned(),
+            _ if LOG.contains(&&*upper) && file.is_some() => {
+                " (export it; .env cannot set it)".to_owned()
+            }
             Some(meant) => format!(" (did you mean {meant}?)"),
             None if PREFIXES.iter().any(|it| upper.starts_with(it)) => String::new(),
             None => continue,

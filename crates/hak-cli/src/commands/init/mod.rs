@@ -1,7 +1,9 @@
 //! `hak init`.
 
+mod account;
 mod clients;
 mod gitignore;
+mod service;
 mod variables;
 
 use std::fs::{self, OpenOptions};
@@ -9,57 +11,131 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use hedera_agent_kit::config::{Config, Environment, Sources, StoreLocation};
+use hedera_agent_kit::remote::GuardAddress;
 use hedera_agent_kit::{Error, Result};
 use serde_json::json;
 
 use self::clients::Server;
 use crate::exit::Exit;
+use crate::seal::folder::{Folder, LOCK_FILE, unwritable};
+use crate::seal::prompt::Prompt;
 use crate::setup::Setup;
 use crate::ui;
 use crate::ui::style::{GOOD, WARN, paint};
 
 const CONFIG: &str = include_str!("../../../templates/hak.toml");
 const DOTENV: &str = include_str!("../../../templates/env");
+const SEALED_DOTENV: &str = include_str!("../../../templates/env-sealed");
 
 /// Write a hak.toml with safe limits, a .env and a .gitignore, and show how to connect an MCP client
 ///
-/// It overwrites nothing, so it can be run again to see the clients' settings.
+/// With --network it asks for the account, its key and a passphrase, and leaves the folder sealed. It
+/// overwrites nothing, so it can be run again to see the clients' settings.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
-    ("hak init", "In this folder"),
+    ("hak init", "In this folder, for the sandbox"),
+    ("hak init --network testnet", "For a real network; then run `hak serve`"),
+    ("hak init --service", "Also write a systemd unit that runs the guard as a user of its own"),
     ("hak init --config ~/agent/hak.toml", "In another, which is created if need be"),
 ]))]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    /// sandbox, local, testnet, previewnet or mainnet. For any but the sandbox, the folder is sealed
+    #[arg(long, value_name = "NETWORK", alias = "ledger-id")]
+    network: Option<String>,
+
+    /// The account that pays, which is otherwise asked for
+    #[arg(long, value_name = "ID", requires = "network")]
+    account_id: Option<String>,
+
+    /// Write hak.service, a hardened systemd unit for `hak serve`
+    #[arg(long)]
+    service: bool,
+
+    #[command(flatten)]
+    prompt: Prompt,
+}
 
 impl Args {
-    pub(crate) fn run(self, setup: &Setup) -> Result<Exit> {
+    pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
         let environment = Environment::load()?;
         let config = match setup.file() {
             Some(file) => file.to_owned(),
             None => (environment.get("HAK_CONFIG")?).map_or("hak.toml".into(), PathBuf::from),
         };
         let [dotenv, gitignore] = [".env", ".gitignore"].map(|name| config.with_file_name(name));
-        let secrets = DOTENV.to_owned() + &variables::store_line(&environment)?;
+        let folder = Folder::find(Some(&config))?;
+        let network = self.network.as_deref().map(str::trim);
+        let to_seal =
+            network.filter(|it| !it.eq_ignore_ascii_case("sandbox") && !folder.is_sealed());
+        if let Some(name) = network {
+            let mut sources = Sources::default();
+            sources.overrides.network = Some(name.to_owned());
+            let wanted = Config::load(sources)?.network_name();
+            let address = GuardAddress::read(&folder.address_file());
+            if let Some(address) = address.ok().filter(|it| it.network != wanted) {
+                return Err(Error::config(format!(
+                    "this folder is sealed for {}; use another for {wanted}",
+                    address.network
+                )));
+            }
+        }
+        let template = if to_seal.is_some() || folder.is_sealed() {
+            SEALED_DOTENV
+        } else {
+            DOTENV
+        };
+        let secrets = template.to_owned() + &variables::store_line(&environment)?;
         let (mut created, mut kept) = (Vec::new(), Vec::new());
         for (path, text, is_secret) in [(&config, CONFIG, false), (&dotenv, &secrets, true)] {
             let is_new = create(path, text, is_secret).map_err(|error| unwritable(path, &error))?;
             if is_new { &mut created } else { &mut kept }.push(path.display().to_string());
         }
 
-        let sources = Sources::discover(Some(config.clone()))?;
         let had_gitignore = gitignore.exists();
+        let mut sealed = None;
+        if let Some(network) = to_seal {
+            sealed = Some(
+                account::seal_for(setup, &folder, network, self.account_id, self.prompt).await?,
+            );
+        }
+        let sources = Sources::discover(Some(config.clone()))?;
+        let mut steps = Vec::new();
+        if self.service {
+            let store = GuardAddress::read(&folder.address_file())
+                .ok()
+                .and_then(|it| it.store);
+            let home = match store.as_deref().and_then(Path::parent) {
+                Some(home) => home.to_owned(),
+                None => absolute(&sources.environment.home()?)?.into(),
+            };
+            let path = config.with_file_name(service::FILE);
+            let is_new = create(&path, &service::unit(&folder, &home)?, false)
+                .map_err(|error| unwritable(&path, &error))?;
+            if is_new { &mut created } else { &mut kept }.push(path.display().to_string());
+            steps = service::steps(&folder, &home);
+        }
         let ignored = gitignore::add(&gitignore, &private_paths(&dotenv, &sources))
             .map_err(|error| unwritable(&gitignore, &error))?;
         if !had_gitignore {
             created.push(gitignore.display().to_string());
         }
-        let (variables, warnings) = variables::for_clients(&sources.environment, &dotenv)?;
+        let (variables, warnings) = match folder.is_sealed() {
+            // The clients of a guard need only to find its folder.
+            true => (
+                Vec::new(),
+                sealed
+                    .as_ref()
+                    .map(|it| it.warnings.clone())
+                    .unwrap_or_default(),
+            ),
+            false => variables::for_clients(&sources.environment, &dotenv)?,
+        };
         let server = Server::new(&config, variables)?;
 
         if setup.json {
             let clients = server.to_json();
             ui::print_json(
-                &json!({ "created": created, "kept": kept, "ignored": ignored, "clients": clients, "warnings": warnings }),
+                &json!({ "created": created, "kept": kept, "ignored": ignored, "sealed": folder.is_sealed(), "clients": clients, "serviceSteps": steps, "warnings": warnings }),
             )?;
             return Ok(Exit::Success);
         }
@@ -75,13 +151,40 @@ impl Args {
             let name = ui::clean(name);
             format!("{note} {name} exists already, and was left as it is\n")
         }));
+        lines.extend(sealed.map(|it| it.in_words() + "\n"));
         ui::print(&format!("{}\n{server}", lines.concat()))?;
+        if self.service {
+            ui::print(&format!(
+                "\nTo install the service once the folder is sealed, as root:\n  {}",
+                ui::clean(&steps.join("\n  "))
+            ))?;
+        }
         warnings.iter().for_each(|warning| ui::warn(warning));
-        ui::note(
-            "\nNext: `hak policy check` explains the limits. For a real network, fill in .env and run `hak doctor`.",
-        );
+        ui::note(match folder.is_sealed() {
+            true => {
+                "\nNext: `hak serve` starts the guard, and shows the limits. After an edit of hak.toml, run `hak apply`."
+            }
+            false => {
+                "\nNext: `hak policy check` explains the limits. For a real network, run `hak init --network testnet`."
+            }
+        });
         Ok(Exit::Success)
     }
+}
+
+/// Keeps a sealed folder's own files out of version control.
+pub(super) fn ignore_sealed_files(folder: &Folder) -> Result<()> {
+    let (file, key) = (folder.path.join(".gitignore"), folder.key_file());
+    let paths = [
+        folder.dotenv(),
+        key.with_added_extension("old"),
+        key,
+        folder.address_file(),
+        folder.path.join(LOCK_FILE),
+    ];
+    gitignore::add(&file, &paths)
+        .map(drop)
+        .map_err(|error| unwritable(&file, &error))
 }
 
 /// What must stay out of version control, if it is in the project's folder: secrets and state.
@@ -110,10 +213,6 @@ fn create(path: &Path, text: &str, is_secret: bool) -> io::Result<bool> {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
         Err(error) => Err(error),
     }
-}
-
-fn unwritable(path: &Path, error: &io::Error) -> Error {
-    Error::msg(format!("cannot write {}: {error}", path.display()))
 }
 
 /// Clients start a server in a folder and with a PATH of their own.

@@ -24,7 +24,7 @@ use crate::ui;
 /// Over HTTP, HAK_HTTP_TOKEN is the default agent's bearer token, and each [agents.NAME] with a
 /// token_env is served under its own. A token is required off loopback, and wherever the server
 /// can sign except on the embedded sandbox. Edits of hak.toml apply to the next call. Ctrl-C or
-/// SIGTERM lets payments under way finish first.
+/// SIGTERM lets payments under way finish first. In a sealed folder it passes each call on to `hak serve`.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak mcp", "On stdio, as an MCP client starts it"),
@@ -46,11 +46,20 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
-        let config = setup.config(&self.toolkit)?;
         match self.http {
-            Some(address) => self.serve_http(setup, &config, address).await,
+            Some(address) => {
+                self.serve_http(setup, &setup.config(&self.toolkit)?, address)
+                    .await
+            }
             None => {
-                let server = self.server(setup.live(&config, Config::build).await?);
+                let server = match setup.agent_client(&self.toolkit, true).await? {
+                    Some(kit) => self.limited(McpServer::new(kit)),
+                    None => self.server(
+                        setup
+                            .live(&setup.config(&self.toolkit)?, Config::build)
+                            .await?,
+                    ),
+                };
                 if std::io::stdin().is_terminal() {
                     ui::note(
                         "Waiting for an MCP client on standard input. `hak init` sets one up; Ctrl-C stops.",
@@ -65,6 +74,10 @@ impl Args {
         live.kit.keep_sweeping();
         let server = McpServer::new(live.kit.clone())
             .elicit_while(move || live.current().1.elicits_approvals());
+        self.limited(server)
+    }
+
+    fn limited(&self, server: McpServer) -> McpServer {
         match self.max_calls {
             Some(calls) => server.max_calls_in_flight(calls.get()),
             None => server,
@@ -78,6 +91,8 @@ impl Args {
         address: SocketAddr,
     ) -> Result<Exit> {
         let mut http = HttpServer::new().allow_origins(&config.http().allowed_origins);
+        http = (config.environment().get("HAK_METRICS_TOKEN")?.into_iter())
+            .fold(http, HttpServer::metrics_token);
         let access = Access::of(config)?;
         for name in config.agents().filter(|_| config.agent().is_none()) {
             if !access.serves(name) {
@@ -93,12 +108,22 @@ impl Args {
             };
             let (access, own) = (access.clone(), caller.clone());
             let build = move |config: &Config, builder| access.build(&own, config, builder);
-            let live = setup.live(&agent, build).await?;
+            let args = ToolkitArgs {
+                agent: caller.agent.clone(),
+                ..self.toolkit.clone()
+            };
+            let (kit, server) = match setup.agent_client(&args, true).await? {
+                Some(kit) => (kit.clone(), self.limited(McpServer::new(kit))),
+                None => setup
+                    .live(&agent, build)
+                    .await
+                    .map(|it| (it.kit.clone(), self.server(it)))?,
+            };
             http = match &caller.token {
-                Some(token) => http.agent(token, self.server(live)),
+                Some(token) => http.agent(token, server),
                 None => {
-                    check_open_access(&live.kit, address)?;
-                    http.without_token(self.server(live))
+                    check_open_access(&kit, address)?;
+                    http.without_token(server)
                 }
             };
         }
@@ -139,14 +164,17 @@ fn check_open_access(kit: &Toolkit, address: SocketAddr) -> Result<()> {
 
 /// The server hears the first request to stop by itself. A second leaves at once, and the journal
 /// lets a later process finish any payment.
-async fn until_stopped(mut stop: Stop, serving: impl Future<Output = Result<()>>) -> Result<Exit> {
+pub(super) async fn until_stopped(
+    mut stop: Stop,
+    serving: impl Future<Output = Result<()>>,
+) -> Result<Exit> {
     tokio::select! {
         served = serving => served.map(|()| Exit::Success),
         () = async { stop.requested().await; stop.requested().await } => Ok(Exit::Unsettled),
     }
 }
 
-fn address(text: &str) -> std::result::Result<SocketAddr, &'static str> {
+pub(super) fn address(text: &str) -> std::result::Result<SocketAddr, &'static str> {
     let text = text.trim();
     if let Ok(port) = text.trim_start_matches(':').parse::<u16>() {
         return Ok((Ipv4Addr::LOCALHOST, port).into());

@@ -4,74 +4,127 @@
 // moves, leaves or changes its size by itself, and a new one goes at the end.
 
 import { get, post } from './api.js';
-import { empty, facts, fill, h, heading, json, linked, problem, time, tone } from './dom.js';
+import { empty, facts, fill, h, heading, json, linked, problem, time } from './dom.js';
 
-const ELSEWHERE = {
-  approved: 'Approved elsewhere. The agent carries it out on its next sweep, or when it repeats the call.',
-  used: 'Approved elsewhere. Activity shows what came of it.',
-  denied: 'Denied elsewhere. Nothing was signed.',
-  expired: 'Expired. Nothing was signed.',
-};
+const FOLLOW_MS = 1500;
 
-function outcome(decision, result) {
-  if (decision === 'deny') return h('p.note', 'Denied. Nothing was signed.');
-  if (!result) return h('p.note.good', 'Approved. The agent carries it out on its next sweep, or when it repeats the call.');
-  const { status } = result.raw;
-  return h(`p.note.${tone(status)}`, status === 'ERROR' ? 'Approved, but it did not go through. ' : 'Approved. ', linked(result.humanMessage));
+const quorum = ({ missing, approvers }) =>
+  approvers.length === 0 ? `${missing} more ${missing === 1 ? 'approver' : 'approvers'}` : missing === approvers.length ? approvers.join(' and ') : `${missing} of ${approvers.join(', ')}`;
+
+const needsNames = ({ approvedBy, waitsFor }) => approvedBy.length > 0 || waitsFor.some(({ missing, approvers }) => missing > 1 || approvers.length > 0);
+
+function waitingNote(approval) {
+  const { approvedBy, waitsFor } = approval;
+  if (!needsNames(approval)) return h('p.note.faint', 'Nothing is signed until you approve.');
+  return h('p.note.faint', approvedBy.length > 0 && `Approved by ${approvedBy.join(', ')}. `, `Nothing is signed yet: it waits for ${waitsFor.map(quorum).join('; and ')}.`);
+}
+
+/** What has come of a call that no longer waits, and whether that is the end of it. */
+function outcome({ state, total, effects, call }) {
+  const ids = call.steps.map(({ transactionId }) => transactionId).filter(Boolean);
+  const more = ids.length > 1 ? ` and ${ids.length - 1} more` : '';
+  const note = (toneOf, verdict, rest) => h(`p.note.${toneOf}`, h('strong', verdict), ' ', linked([rest, total, ids.length > 0 && `Transaction ${ids[0]}${more}.`].filter(Boolean).join(' ')));
+  if (call.outcome === 'SUCCESS') return [note('good', Object.keys(effects.outflows).length > 0 ? 'Paid.' : 'Done.'), true];
+  if (call.outcome === 'UNKNOWN') return [note('warn', 'In doubt.', 'It was sent, and the network has not answered yet. Do not pay it another way.'), false];
+  if (call.outcome === 'PARTIAL') return [note('warn', 'Partly paid.', call.message), false];
+  if (call.outcome === 'PREPARED') return [note('warn', 'Not paid yet.', 'Its bytes have gone to the wallet.'), false];
+  if (state === 'denied') return [note('', 'Not paid.', 'Denied. Nothing was signed.'), true];
+  if (state === 'expired') return [note('', 'Not paid.', 'It expired.'), true];
+  if (state === 'approved') return [note('warn', 'Not paid yet.', 'Approved. It is carried out on the next sweep, or when the agent repeats the call.'), false];
+  return [effects.transactions === 0 ? note('good', 'Approved.') : note('bad', 'Not paid.', call.message), true];
 }
 
 class Card {
-  /** `waiting`, `deciding`, or `closed` for good. */
+  /** `waiting`, `deciding`, or `closed`. */
   state = 'waiting';
-  #id;
+  #approval;
+  #person;
+  #name = h('input', { autocomplete: 'name', spellcheck: 'false' });
   #buttons = [h('button.primary', { onclick: () => this.#decide('approve') }, 'Approve'), h('button', { onclick: () => this.#decide('deny') }, 'Deny')];
   #status = h('div.outcome', { role: 'status', tabindex: -1 });
+  #isFollowed = false;
+  /** Why the call did not go through at the first try. */
+  #setback = '';
 
-  constructor(approval) {
-    const [first = `Runs ${approval.tool}.`, ...rest] = approval.summary;
-    const memo = approval.params.transactionMemo;
-    this.#id = approval.id;
+  constructor(approval, person) {
+    [this.#approval, this.#person] = [approval, person];
     this.node = h(
       'article.card.stack',
-      h('div.stack.tight', h('h2.lead', linked(first)), rest.map((line) => h('p', linked(line)))),
+      h('div.stack.tight', h('h2.lead', linked(approval.total)), approval.memos.map((memo) => h('p', h('span.faint', 'Memo '), h('q', h('bdi', memo))))),
+      h('div.stack.tight.lines', approval.summary.map((line) => h('p', linked(line)))),
       approval.asks.map((ask) => h('p.note.warn', linked(ask))),
-      facts({
-        Agent: [approval.agent, ', paying from ', linked(approval.payer)],
-        Tool: h('code', approval.tool),
-        'Its memo': typeof memo === 'string' && memo && h('q', h('bdi', memo)),
-        Expires: time(approval.expiresAt),
-      }),
+      facts({ Agent: [approval.agent, ', paying from ', linked(approval.payer)], Tool: h('code', approval.tool), Expires: time(approval.expiresAt) }),
       h('details', h('summary.faint', 'The agent’s parameters'), json(approval.params)),
+      !person && needsNames(approval) && h('label', 'Your name', this.#name),
       h('div.row.actions', this.#buttons),
       this.#status,
     );
-    this.#show('waiting', h('p.note.faint', 'Nothing is signed until you approve.'));
+    this.#show('waiting', waitingNote(approval));
   }
 
   #show(state, note) {
     this.state = this.node.dataset.state = state;
-    this.#buttons.forEach((button) => (button.disabled = state !== 'waiting'));
+    const [approve, deny] = this.#buttons;
+    [approve.disabled, deny.disabled] = [state !== 'waiting' || this.#approval.approvedBy.includes(this.#person), state !== 'waiting'];
     fill(this.#status, note);
   }
 
+  /** Takes the news that it still waits. */
+  update(approval) {
+    const hasChanged = String(approval.approvedBy) !== String(this.#approval.approvedBy);
+    this.#approval = approval;
+    if (hasChanged && this.state === 'waiting') this.#show('waiting', waitingNote(approval));
+  }
+
   async #decide(decision) {
-    this.#show('deciding', h('p.note', decision === 'deny' ? 'Denying…' : 'Judging it again and carrying it out…'));
+    this.#show('deciding', h('p.note', decision === 'deny' ? 'Denying…' : ['Sending… ', linked(this.#approval.total)]));
     this.#status.focus({ preventScroll: true });
+    const slow = setTimeout(() => this.follow(), FOLLOW_MS);
+    let failure = null;
     try {
-      const { result } = await post(['approvals', this.#id, decision]);
-      this.#show('closed', outcome(decision, result));
+      const { result } = await post(['approvals', this.#approval.id, decision], undefined, { by: this.#name.value });
+      if (result?.raw.status === 'ERROR') this.#setback = result.humanMessage;
     } catch (error) {
-      // It may still be waiting. If it is not, the next overview closes it.
-      this.#show('waiting', problem(error));
+      failure = error;
     }
+    clearTimeout(slow);
+    await this.#look(true, failure);
+    this.follow();
+  }
+
+  /** Shows where it stands, and says whether there is no more to hear. */
+  async #look(hasAnswer, failure) {
+    let latest;
+    try {
+      latest = await get(`approvals/${encodeURIComponent(this.#approval.id)}`);
+    } catch (error) {
+      if (hasAnswer) this.#show('closed', h('p.note.warn', h('strong', 'In doubt.'), ` ${error.message}`));
+      return false;
+    }
+    this.#approval = latest;
+    if (latest.state === 'pending') {
+      if (hasAnswer || this.state === 'closed') this.#show('waiting', failure ? problem(failure) : waitingNote(latest));
+      return true;
+    }
+    const [note, isOver] = outcome(latest);
+    if (latest.state === 'approved') note.append(` ${this.#setback}`);
+    this.#show(hasAnswer || this.state !== 'deciding' ? 'closed' : 'deciding', note);
+    return isOver;
+  }
+
+  /** Keeps the card true until its call has ended. */
+  async follow() {
+    if (this.#isFollowed) return;
+    this.#isFollowed = true;
+    while (this.node.isConnected && !(await this.#look(false))) await new Promise((resolve) => setTimeout(resolve, FOLLOW_MS));
+    this.#isFollowed = false;
   }
 
   /** Says what became of a call that has stopped waiting. */
-  async closeUnseen() {
+  closeUnseen() {
     if (this.state !== 'waiting') return;
     this.#show('closed', h('p.note', 'It is no longer waiting.'));
-    const { state } = await get(`approvals/${encodeURIComponent(this.#id)}`).catch(() => ({}));
-    if (state in ELSEWHERE) this.#show('closed', h('p.note', ELSEWHERE[state]));
+    this.follow();
   }
 }
 
@@ -87,11 +140,12 @@ export function approvals(overview) {
   };
   const clear = h('button', { onclick }, 'Clear finished');
 
-  const refresh = ({ approvals: waiting }) => {
+  const refresh = ({ approvals: waiting, person }) => {
+    waiting.forEach((approval) => cards.get(approval.id)?.update(approval));
     const ids = new Set(waiting.map(({ id }) => id));
     for (const [id, card] of cards) if (!ids.has(id)) card.closeUnseen();
     for (const approval of waiting.toReversed().filter(({ id }) => !cards.has(id))) {
-      cards.set(approval.id, new Card(approval));
+      cards.set(approval.id, new Card(approval, person));
       list.append(cards.get(approval.id).node);
     }
     none.hidden = waiting.length > 0;

@@ -28,7 +28,7 @@ function chart({ limit, spent, unit }, history) {
   const line = `M0,100${steps.join('')}`;
   return h(
     'div.stack.tight',
-    h('div.axis', h('span', `Limit: ${grouped(limit)}`)),
+    h('div.axis', h('span', top > limit ? `${grouped(spent)} ${unit}; the dashes are the limit of ${grouped(limit)}` : `Limit: ${grouped(limit)} ${unit}`)),
     svg(
       'svg.chart',
       { viewBox: '0 0 100 100', preserveAspectRatio: 'none', role: 'img', 'aria-label': `Spending over time, rising to ${spent} ${unit}` },
@@ -36,11 +36,16 @@ function chart({ limit, spent, unit }, history) {
       svg('path.limit', { d: `M0,${y(limit)}H100` }),
       svg('path', { d: line }),
     ),
-    h('div.axis', time(first.at), time(last.at)),
+    h('div.axis', h('span', '0 · ', time(first.at)), time(last.at)),
   );
 }
 
-function card({ agent, budget, history }) {
+/** A limit on every token that is not listed has no one figure. */
+const ofAnyToken = (agent, { name, description }) =>
+  h('article.card.stack', h('div.row', h('h2.grow', 'Any other token'), h('span.faint', name, agent && ` · agent ${agent}`)), h('p', linked(description)), h('p.faint', 'Each token is counted by itself. List one in hak.toml to see its figures here.'));
+
+function card({ agent, budget, history, description, anyToken }) {
+  if (anyToken) return ofAnyToken(agent, anyToken);
   const figure = (name, amount) => h('div', h('dt', name), h('dd', grouped(amount)));
   const unit = /^\d+\.\d+\.\d+$/.test(budget.unit) ? linked(`token ${budget.unit}`) : budget.unit;
   return h(
@@ -48,6 +53,7 @@ function card({ agent, budget, history }) {
     h('div.row', h('h2.grow', unit, ` per ${budget.per}`), h('span.faint', budget.policy, agent && ` · agent ${agent}`)),
     h('dl.figures', figure('Remaining', budget.remaining), figure('Spent', budget.spent), figure('Held', budget.held)),
     meter(budget),
+    budget.unit === 'HBAR' && description?.includes(' USD') && h('p.faint', description, ' Dollars are shown as HBAR, at the network’s present rate.'),
     chart(budget, history),
   );
 }

@@ -43,32 +43,42 @@ function report({ raw, humanMessage }) {
 export function dryRun({ agents, revision }) {
   const [inputs, result] = [h('div.stack'), h('div.stack', { role: 'status' })];
   let tools = [];
+  // A verdict is for the form as it was sent, so any change takes it away, even before it has come.
+  let tried = null;
+  const clear = () => (tried = void fill(result));
   const choose = () => {
     fill(inputs, tools.filter(({ method }) => method === tool.value).map(fields));
-    fill(result);
+    clear();
   };
   const load = async () => {
     tools = await get(`tools/${encodeURIComponent(agent.value)}`).catch((error) => (fill(result, problem(error)), []));
     const options = (plugin) => tools.filter((one) => one.plugin === plugin).map(({ method }) => h('option', method));
+    const chosen = tool.value;
     fill(tool, [...new Set(tools.map(({ plugin }) => plugin))].map((label) => h('optgroup', { label }, options(label))));
-    if (tools.length > 0) choose();
+    if (tools.some(({ method }) => method === chosen)) tool.value = chosen;
+    else choose();
   };
   const tool = h('select', { onchange: choose });
-  const agent = h('select', { onchange: load }, agents.map((name) => h('option', name)));
+  const agent = h('select', { onchange: () => (clear(), load()) }, agents.map((name) => h('option', name)));
   const onsubmit = async (event) => {
     event.preventDefault();
     const params = Object.fromEntries([...new FormData(event.target)].filter(([, value]) => value !== ''));
-    fill(result, await post(['dry-run', agent.value, tool.value], JSON.stringify(params)).then(report, problem));
+    tried = params;
+    const verdict = await post(['dry-run', agent.value, tool.value], JSON.stringify(params)).then(report, problem);
+    if (tried !== params) return;
+    fill(result, verdict);
     result.scrollIntoView({ block: 'nearest' });
   };
 
   load();
   const choice = h('div.row', agents.length > 1 && h('label.grow', h('strong', 'Agent'), agent), h('label.grow', h('strong', 'Tool'), tool));
-  const form = h('form.card.stack', { onsubmit }, choice, inputs, h('div.row.actions', h('button.primary', 'Try it')));
+  const form = h('form.card.stack', { onsubmit, oninput: clear }, choice, inputs, h('div.row.actions', h('button.primary', 'Try it')));
   // A verdict of the earlier policies no longer holds.
   const refresh = (overview) => {
-    if (overview.revision !== revision) fill(result);
+    if (overview.revision === revision) return;
     ({ revision } = overview);
+    clear();
+    load();
   };
   return { refresh, nodes: [heading('Dry run', 'See what a call would give away and what each policy says. Nothing is signed or counted.'), form, result] };
 }

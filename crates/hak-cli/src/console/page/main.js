@@ -1,23 +1,30 @@
-// The frame of the page: the token, the network, and which view is shown.
+// The frame of the page: who is signed in, the network, and which view is shown.
 
-import { Unauthorized, get, useToken } from './api.js';
+import { Unauthorized, forgetToken, get, hasToken, post, useToken } from './api.js';
 import { approvals } from './approvals.js';
 import { budgets } from './budgets.js';
-import { fill, h, heading, linkTo, linked } from './dom.js';
+import { fill, h, linkTo, linked } from './dom.js';
 import { dryRun } from './dry-run.js';
+import { showPause } from './pause.js';
 import { policies } from './policies.js';
+import { signInForm } from './sign-in.js';
 import { activity, audit } from './trail.js';
 
 const POLL_MS = 1000;
 // A view gives its `nodes`, and may give a `refresh` to call with each new overview.
 const VIEWS = new Map(Object.entries({ approvals, budgets, activity, audit, policies, 'dry-run': dryRun }));
-const [main, nav, offline] = ['main', 'nav', '#offline'].map((selector) => document.querySelector(selector));
+const [main, nav, offline, footer] = ['main', 'nav', '#offline', '#person'].map((selector) => document.querySelector(selector));
 
 let overview = null;
 let view = null;
+// Of the console that this tab last had an answer from. It outlasts a reload.
+const INSTANCE = 'hak console instance';
 
 function showFrame() {
-  const { network, isPublic, account, approvals: waiting } = overview;
+  const { network, isPublic, account, approvals: waiting, person, instance } = overview;
+  sessionStorage.setItem(INSTANCE, instance);
+  showPause(overview);
+  if (footer.hidden && person) fill(footer, h('span.grow', `Signed in as ${person}.`), h('button', { onclick: signOut }, 'Sign out')).hidden = false;
   if (isPublic) linkTo(network);
   const badge = fill(document.querySelector('#network'), network);
   Object.assign(badge, { hidden: false, className: `network ${network === 'mainnet' ? 'bad' : isPublic ? 'warn' : ''}` });
@@ -35,34 +42,44 @@ function showView() {
   fill(main, view.nodes);
 }
 
-function askForToken() {
-  [overview, view, nav.hidden] = [null, null, true];
-  if (main.querySelector('#token')) return;
-  const input = h('input', { id: 'token', type: 'password', required: true, autocomplete: 'current-password' });
-  const refusal = h('p.note.bad', { role: 'alert', hidden: true }, 'That is not the console’s token.');
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    useToken(input.value);
-    await poll();
-    refusal.hidden = false;
-  };
-  const form = h('form.card.stack', { onsubmit }, h('label', 'Token', input), refusal, h('div.row', h('button.primary', 'Open')));
-  fill(main, heading('Sign in', 'Open the link that hak console printed, or enter HAK_CONSOLE_TOKEN.'), form);
-  input.focus();
+async function askToSignIn() {
+  const hadVisit = Boolean(overview);
+  forgetToken();
+  [overview, view, nav.hidden, footer.hidden] = [null, null, true, true];
+  showPause(null);
+  if (main.querySelector('input[type=password]')) return;
+  const { asksName, instance } = await get('door');
+  const hasRestarted = ![null, instance].includes(sessionStorage.getItem(INSTANCE));
+  const again = asksName ? 'Sign in again. Approvals that were not yet used must be given again.' : 'It has a new token, so open the link that it printed this time.';
+  const why = hasRestarted ? `The console restarted. ${again}` : hadVisit && 'You have been signed out.';
+  fill(main, signInForm(asksName, why, () => poll().then(() => Boolean(overview))));
+  main.querySelector('input').focus();
 }
 
-async function poll() {
+async function signOut() {
+  await post(['sign-out']).catch(() => undefined);
+  await askToSignIn();
+}
+
+async function refresh() {
+  if (!hasToken()) return askToSignIn();
   try {
     overview = await get('overview');
     showFrame();
     if (!view) showView();
     await view.refresh?.(overview);
-    fill(offline, overview.problem).hidden = !overview.problem;
   } catch (error) {
-    offline.hidden = error instanceof Unauthorized;
-    if (offline.hidden) askForToken();
-    else fill(offline, error.message);
+    if (!(error instanceof Unauthorized)) throw error;
+    await askToSignIn();
   }
+}
+
+async function poll() {
+  const problem = await refresh().then(
+    () => overview?.problem,
+    (error) => error.message,
+  );
+  fill(offline, problem).hidden = !problem;
 }
 
 function takeTokenFromLink() {
@@ -78,6 +95,8 @@ addEventListener('hashchange', () => {
   main.querySelector('h1')?.focus({ preventScroll: true });
   poll();
 });
+
+addEventListener('changed', poll);
 
 takeTokenFromLink();
 for (;;) {

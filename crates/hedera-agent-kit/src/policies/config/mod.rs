@@ -122,6 +122,17 @@ impl PolicyConfig {
         matches!(self.kind, Type::MaxAmount | Type::Budget) && self.keys.action != Action::Log
     }
 
+    /// Whether it is a `budget` with an amount under `"*"`.
+    #[doc(hidden)]
+    pub fn budgets_any_token(&self) -> bool {
+        self.kind == Type::Budget
+            && self
+                .keys
+                .limits
+                .as_ref()
+                .is_some_and(Limits::bounds_any_token)
+    }
+
     /// What these policies together leave open, a sentence each.
     pub fn gaps(policies: &[Self]) -> Vec<String> {
         gaps::find(policies)

@@ -1,0 +1,56 @@
+//! Whether the folder is sealed, its guard is running, and signing is paused.
+
+use hedera_agent_kit::Pause;
+use hedera_agent_kit::config::Config;
+
+use super::{Finding, Health, finding, within};
+use crate::commands::{pause, policy};
+use crate::guard::client;
+use crate::setup::Setup;
+use crate::ui;
+
+pub(super) async fn check(setup: &Setup, config: &Config) -> Vec<(&'static str, Finding)> {
+    let paused = |it: Pause| {
+        (
+            "pause",
+            finding(Health::Warning, pause::describe(&it)).fix("hak resume"),
+        )
+    };
+    if !config.is_sealed() {
+        let open = policy::exposure(config)
+            .map(|it| ("seal", finding(Health::Warning, it).fix("hak key seal")));
+        let pause = within(async { setup.records(config)?.paused().await }).await;
+        return open
+            .into_iter()
+            .chain(pause.ok().flatten().map(paused))
+            .collect();
+    }
+    let status = match within(async { client::status(&setup.folder()?).await }).await {
+        Ok(status) => status,
+        Err(error) => return vec![("guard", finding(Health::Failed, error).fix("hak serve"))],
+    };
+    let running = format!(
+        "It is running at {}, with what was applied at {}",
+        status.url,
+        ui::time(status.applied_at)
+    );
+    let mut findings = vec![("guard", finding(Health::Ok, running))];
+    let differs =
+        || finding(Health::Warning, "hak.toml differs from what is in force").fix("hak apply");
+    findings.extend(status.differs.then(|| ("applied", differs())));
+    let waits = || {
+        finding(
+            Health::Warning,
+            "Signing waits until the mirror node is current",
+        )
+    };
+    findings.extend(status.waits_for_mirror.then(|| ("witness", waits())));
+    findings.extend(
+        status
+            .warnings
+            .iter()
+            .map(|it| ("approvers", finding(Health::Warning, it))),
+    );
+    findings.extend(status.paused.map(paused));
+    findings
+}

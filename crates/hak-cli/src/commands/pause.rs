@@ -1,0 +1,235 @@
+//! `hak pause` and `hak resume`.
+
+use std::sync::Arc;
+
+use hedera_agent_kit::remote::GuardAddress;
+use hedera_agent_kit::store::SqliteStore;
+use hedera_agent_kit::{Network, Pause, Result, Toolkit, codes};
+use serde_json::json;
+
+use super::approvals::Decider;
+use crate::args::ToolkitArgs;
+use crate::exit::Exit;
+use crate::guard::client::Caller;
+use crate::guard::protocol::{Order, Resumed};
+use crate::seal::folder::Folder;
+use crate::seal::prompt::Prompt;
+use crate::seal::state::OWNER;
+use crate::seal::vault::Vault;
+use crate::setup::Setup;
+use crate::ui;
+use crate::ui::style::{GOOD, paint};
+
+/// How many missing payments are listed.
+const LISTED: usize = 20;
+
+/// Stop all signing at once, in every process on the store, until `hak resume`
+///
+/// It needs no passphrase. What a node has already been sent still executes.
+#[derive(clap::Args)]
+#[command(after_help = ui::examples(&[
+    ("hak pause", "Stop now"),
+    ("hak pause --reason 'odd payments to 0.0.666'", "And say why, for the audit trail"),
+]))]
+pub(crate) struct PauseArgs {
+    /// Why, for the audit trail
+    #[arg(
+        long,
+        value_name = "TEXT",
+        default_value = "",
+        hide_default_value = true
+    )]
+    reason: String,
+
+    #[command(flatten)]
+    by: Decider,
+
+    #[command(flatten)]
+    toolkit: ToolkitArgs,
+}
+
+/// Allow signing again after a pause; in a sealed folder it needs the owner's passphrase
+#[derive(clap::Args)]
+#[command(after_help = ui::examples(&[
+    ("hak resume", "After `hak pause`, or after the guard has found payments that its store lacks"),
+]))]
+pub(crate) struct ResumeArgs {
+    /// Count a missing allowance, schedule, airdrop or contract call only for what the ledger shows
+    #[arg(long)]
+    as_shown: bool,
+
+    /// Have the guard sign without waiting for the mirror node
+    #[arg(long)]
+    without_mirror: bool,
+
+    #[command(flatten)]
+    by: Decider,
+
+    #[command(flatten)]
+    prompt: Prompt,
+
+    #[command(flatten)]
+    toolkit: ToolkitArgs,
+}
+
+impl PauseArgs {
+    pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
+        let (by, reason) = (self.by.name(), &self.reason);
+        let pause = match setup.sealed()? {
+            Some(folder) => match self.through_guard(setup, &by).await {
+                Some(pause) => pause,
+                None => {
+                    store_of(setup, &folder, &self.toolkit)?
+                        .pause(&by, reason)
+                        .await?
+                }
+            },
+            None => {
+                let config = setup.config(&self.toolkit)?;
+                let pause = setup.records(&config)?.pause(&by, reason).await?;
+                let hooks = config.apply_rules(setup.records_builder(&config)).build();
+                if let Ok(kit) = hooks {
+                    kit.sweep_hooks().await;
+                }
+                pause
+            }
+        };
+        ui::answer(
+            setup.json,
+            &json!({ "paused": true, "pause": pause }),
+            || {
+                format!(
+                    "{} Nothing more is signed until `hak resume`. {}",
+                    paint(GOOD, "✓"),
+                    describe(&pause)
+                )
+            },
+        )?;
+        Ok(Exit::Success)
+    }
+
+    /// `None` if the guard is not there to say that it has paused.
+    async fn through_guard(&self, setup: &Setup, by: &str) -> Option<Pause> {
+        let kit = setup.client(&ToolkitArgs::default()).ok()??;
+        let pausing = tokio::time::timeout(
+            std::time::Duration::from_secs(5),
+            kit.pause(by, &self.reason),
+        );
+        pausing.await.ok()?.ok()
+    }
+}
+
+/// A toolkit on the store of a sealed folder, without its guard.
+fn store_of(setup: &Setup, folder: &Folder, args: &ToolkitArgs) -> Result<Toolkit> {
+    let address = GuardAddress::read(&folder.address_file()).ok();
+    let Some((store, name)) = address.and_then(|it| Some((it.store?, it.network))) else {
+        return setup.records(&setup.config(args)?);
+    };
+    Toolkit::builder(Network::of_guard(&name)?)
+        .store(Arc::new(SqliteStore::open(store)))
+        .build()
+}
+
+impl ResumeArgs {
+    pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
+        let resumed = match setup.sealed()? {
+            Some(folder) => self.in_sealed(setup, &folder).await?,
+            None => {
+                let records = setup.records(&setup.config(&self.toolkit)?)?;
+                Resumed {
+                    lifted: records.lift_pause(&self.by.name()).await?,
+                    ..Resumed::default()
+                }
+            }
+        };
+        let mut answer = json!(resumed);
+        answer["paused"] = false.into();
+        ui::answer(setup.json, &answer, || report(&resumed))?;
+        Ok(Exit::Success)
+    }
+
+    async fn in_sealed(&self, setup: &Setup, folder: &Folder) -> Result<Resumed> {
+        let Self {
+            as_shown,
+            without_mirror,
+            ..
+        } = *self;
+        if let Some(caller) = Caller::if_running(folder, self.prompt).await? {
+            return caller
+                .order(Order::Resume {
+                    as_shown,
+                    without_mirror,
+                })
+                .await;
+        }
+        if as_shown || without_mirror {
+            let message = "that flag is for a running guard; start it with `hak serve`";
+            return Err(hedera_agent_kit::Error::new(
+                codes::GUARD_UNAVAILABLE,
+                message,
+            ));
+        }
+        let mut vault = Vault::open(setup, folder, self.prompt).await?;
+        let mut state = vault.state()?.clone();
+        let config = state.applied.config(setup, folder)?;
+        let kept = serde_json::from_str(&std::mem::take(&mut state.pause)).ok();
+        let lifted = setup.records(&config)?.lift_pause(OWNER).await?.or(kept);
+        vault.commit(state, &config).await?;
+        Ok(Resumed {
+            lifted,
+            ..Resumed::default()
+        })
+    }
+}
+
+pub(super) fn describe(pause: &Pause) -> String {
+    let text = format!(
+        "Paused at {} by {}. {}",
+        ui::time(pause.since),
+        pause.by,
+        pause.reason
+    );
+    ui::one_line(text.trim())
+}
+
+fn report(
+    Resumed {
+        lifted,
+        missing,
+        waits_for_mirror,
+    }: &Resumed,
+) -> String {
+    let mut lines = vec![match lifted {
+        Some(pause) => format!(
+            "{} Signing is allowed again. {}",
+            paint(GOOD, "✓"),
+            describe(pause)
+        ),
+        None => "Signing was not paused.".to_owned(),
+    }];
+    if !missing.is_empty() {
+        lines.push("\nThe store lacks these, and they count against the budgets. Their idempotency keys are lost, so a repeat of one pays again:".to_owned());
+        let listed = missing.iter().rev().take(LISTED).rev();
+        lines.extend(listed.map(|it| {
+            ui::one_line(&format!(
+                "  {}  {}  {}",
+                ui::time(it.at),
+                it.transaction_id,
+                it.summary
+            ))
+        }));
+        lines.extend((missing.len() > LISTED).then(|| {
+            format!(
+                "  and {} earlier; --json lists them all",
+                missing.len() - LISTED
+            )
+        }));
+    }
+    if missing.iter().any(|it| it.is_open_ended) {
+        lines.push("\nAn allowance, schedule, airdrop or contract call among them may give away more than the ledger shows, so it fills every budget whose window it is in. Once you have checked it, run `hak resume --as-shown`.".to_owned());
+    }
+    if *waits_for_mirror {
+        lines.push("Signing still waits until the mirror node is current. `hak resume --without-mirror` overrides that.".to_owned());
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,104 @@
+//! What the guard does by itself: checking the ledger, sweeping, and keeping its files in place.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hedera_agent_kit::jiff::Timestamp;
+use hedera_agent_kit::remote::GuardAddress;
+use hedera_agent_kit::{Result, Toolkit};
+use tokio::time::sleep;
+
+use super::Guard;
+
+const TICK: Duration = Duration::from_secs(1);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(15);
+
+impl Guard {
+    /// Begins its background work. It gives how many approvals must be given again: the whole folder
+    /// may have been put back to a day on which they were not yet used.
+    pub(crate) async fn keep_up(self: &Arc<Self>) -> Result<usize> {
+        let (roster, kit) = (self.roster(), self.records());
+        let reopened = kit.reopen_approvals(None).await?;
+        self.watch_ledger(kit, roster.counts_since().await?);
+
+        let guard = self.clone();
+        tokio::spawn(async move {
+            sleep(TICK).await;
+            loop {
+                guard.sweep().await;
+                sleep(SWEEP_INTERVAL).await;
+            }
+        });
+        let (guard, mut pauses) = (self.clone(), self.store.pauses());
+        tokio::spawn(async move {
+            while pauses.changed().await.is_ok() {
+                guard.keep_pause().await;
+                let kit = guard.records();
+                tokio::spawn(async move { kit.sweep_hooks().await });
+            }
+        });
+        Ok(reopened)
+    }
+
+    pub(super) fn watch_ledger(&self, kit: Toolkit, since: Timestamp) {
+        let store = self.store.clone();
+        tokio::spawn(async move { kit.witness(&store, since).await });
+    }
+
+    /// Puts back its files if they are removed or changed, and hears of a pause that another process writes.
+    pub(crate) async fn stand_watch(&self) {
+        let as_json = |address: GuardAddress| serde_json::to_string(&address).ok();
+        loop {
+            sleep(TICK).await;
+            let written = GuardAddress::read(&self.folder.address_file()).ok();
+            let mut kept = Ok(());
+            if written.and_then(as_json) != as_json(self.address(true)) {
+                kept = self.publish(true);
+            }
+            if !self.folder.key_file().exists() {
+                kept = kept.and(self.vault.lock().await.save());
+            }
+            if let Err(error) = kept.and(self.records().paused().await) {
+                tracing::debug!(%error, "the guard cannot keep its files");
+            }
+        }
+    }
+
+    async fn sweep(&self) {
+        self.sessions.tidy();
+        for kit in self.roster().kits() {
+            if let Err(error) = kit.sweep().await {
+                tracing::warn!(%error, "the sweep failed");
+            }
+        }
+        self.tidy().await;
+    }
+
+    pub(super) async fn tidy(&self) {
+        let tidy = async {
+            match self.store.tidy().await? {
+                Some(problem) => self
+                    .records()
+                    .pause("the guard", &format!("The store was edited: {problem}."))
+                    .await
+                    .map(drop),
+                None => Ok(()),
+            }
+        };
+        if let Err(error) = tidy.await {
+            tracing::warn!(%error, "the store could not be checked");
+        }
+    }
+
+    /// Writes the pause in force, or that there is none, to `hak.key`.
+    pub(super) async fn keep_pause(&self) {
+        let mut vault = self.vault.lock().await;
+        let pause = self.store.pauses().borrow().clone();
+        if let Some(mut state) = vault.state.clone().filter(|it| it.pause != pause) {
+            state.pause = pause;
+            if let Err(error) = vault.commit(state, &self.first).await {
+                tracing::warn!(%error, "hak.key has not been told of the pause");
+            }
+        }
+    }
+}
