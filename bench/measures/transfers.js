@@ -15,7 +15,7 @@ const POLICIES = [
 ];
 export const guarded = { signs: true, policies: POLICIES.map((policy) => `[[policy]]\n${policy}`).join('\n') };
 
-async function received({ mirrorUrl }) {
+export async function received({ mirrorUrl }) {
   const response = await fetch(`${mirrorUrl}/api/v1/accounts/${TRANSFER.params.transfers[0].accountId}?transactions=false`);
   return BigInt(/"balance":\s*(\d+)/.exec(await response.text())[1]);
 }

@@ -1,12 +1,9 @@
-// The console in headless Chromium. With SCREENSHOTS set to a folder, it keeps a picture of each view.
+// The console in headless Chromium.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { request } from 'node:http';
-import path from 'node:path';
 import { test } from 'node:test';
 
-import { chromium } from 'playwright-core';
-
+import { go, look, open, pay } from './browser.js';
 import { Hak } from './hak.js';
 
 const VIEWS = ['Approvals', 'Budgets', 'Activity', 'Audit', 'Policies', 'Dry run'];
@@ -32,38 +29,6 @@ token_env = "PAYROLL_TOKEN"
 policy = [{ type = "rate_limit", max = 10, per = "day" }]
 `;
 const ENV = { PAYROLL_TOKEN: 'the-payroll-agents-token' };
-
-async function pay(hak, amount, more = {}, args = []) {
-  const params = JSON.stringify({ transfers: [{ accountId: '0.0.1003', amount }], ...more });
-  return JSON.parse((await hak.talk(['call', 'transfer_hbar_tool', params, '--json', ...args], [])).stdout).raw;
-}
-
-async function open(t, hak) {
-  const { url, link } = await hak.serve('console', '--port', '0');
-  const browser = await chromium.launch({
-    executablePath: process.env.CHROMIUM ?? execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim(),
-    args: ['--disable-gpu', '--disable-quic', '--disable-component-update'],
-  });
-  t.after(() => browser.close());
-  const page = await browser.newPage({ viewport: { width: 1000, height: 720 } });
-  const faults = [];
-  page.on('pageerror', (error) => faults.push(error.message));
-  await page.route((address) => !address.href.startsWith(url), (route) => (faults.push(route.request().url()), route.abort()));
-  await page.goto(link);
-  return { page, faults, url };
-}
-
-const go = (page, view) => page.getByRole('link', { name: view }).click();
-
-/** Checks that the view fits a phone, and keeps its pictures. */
-async function look(page, name) {
-  for (const [device, width, colorScheme] of [['phone', 375, 'dark'], ['desk', 1000, 'light']]) {
-    await page.emulateMedia({ colorScheme });
-    await page.setViewportSize({ width, height: 720 });
-    assert.equal(await page.evaluate('document.documentElement.scrollWidth'), width, `${name} is too wide`);
-    if (process.env.SCREENSHOTS) await page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}-${device}.png`), fullPage: true });
-  }
-}
 
 test('the owner approves one payment and denies another', async (t) => {
   const hak = new Hak(t, CONFIG, ENV);
@@ -156,7 +121,7 @@ for (const width of [375, 1000]) {
     }
 
     await page.getByRole('button', { name: 'Clear finished' }).click();
-    assert.deepEqual(await page.getByRole('article').getByRole('heading').allTextContents(), ['Sends 70 HBAR from 0.0.1002 to 0.0.1003.']);
+    assert.deepEqual(await page.getByRole('article').getByRole('heading').allTextContents(), ['70 HBAR in all, to 0.0.1003.']);
     assert.deepEqual(faults, []);
   });
 }

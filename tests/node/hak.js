@@ -10,6 +10,8 @@ import { fileURLToPath } from 'node:url';
 
 export const command = process.env.HAK_BIN ?? fileURLToPath(new URL('../../target/debug/hak', import.meta.url));
 
+export const PASSPHRASE = 'correct horse battery staple';
+
 export const pay = (amount, more = {}) => ({
   name: 'transfer_hbar_tool',
   arguments: { transfers: [{ accountId: '0.0.1003', amount }], ...more },
@@ -52,11 +54,26 @@ export class Hak {
 
   /** Starts a server, and resolves to the line that says it is ready, with its `process`. */
   async serve(...args) {
-    const child = spawn(command, [...args, '--json'], { ...this.options, stdio: ['ignore', 'pipe', 'inherit'] });
+    // A server logs each call.
+    const env = { HAK_LOG: 'warn', ...this.options.env };
+    const child = spawn(command, [...args, '--json'], { ...this.options, env, stdio: ['pipe', 'pipe', 'inherit'] });
+    child.stdin.end(args.includes('--passphrase-stdin') ? `${PASSPHRASE}\n` : '');
     const closed = once(child, 'close');
     this.#cleanUps.push(() => (child.kill(), closed));
     for await (const line of createInterface({ input: child.stdout })) return { ...JSON.parse(line), process: child, closed };
     throw new Error(`hak ${args.join(' ')} ended before it was ready`);
+  }
+
+  /** Runs a command that asks for the owner's passphrase, and then for `more`. */
+  async owner(args, ...more) {
+    const { code, stdout, stderr } = await this.talk([...args, '--passphrase-stdin', '--json'], [PASSPHRASE, ...more]);
+    if (code !== 0) throw new Error(stderr);
+    return JSON.parse(stdout);
+  }
+
+  /** Starts the guard of this folder. */
+  guard(port = 0) {
+    return this.serve('serve', '--listen', String(port), '--passphrase-stdin');
   }
 
   /** Connects `client` with one SDK's transports: over HTTP if there is a `url`, else on stdio. */

@@ -9,6 +9,8 @@ mod call;
 mod calls;
 mod config;
 mod files;
+#[cfg(unix)]
+mod guard;
 mod key_forms;
 mod keys;
 mod new;

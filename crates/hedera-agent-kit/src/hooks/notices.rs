@@ -40,7 +40,7 @@ impl Event {
                 "summary": summary,
                 "effects": approval.effects,
                 "waitsFor": approval.waits_for,
-                "expiresAt": approval.expires_at,
+                "expiresAt": format!("{:.0}", approval.expires_at),
             }),
             text: format!(
                 "Agent {agent} asks to run {tool} on {network}.\n{total}\n{}\nTo allow it: hak approvals approve {id}",

@@ -20,18 +20,19 @@ function waitingNote(approval) {
 }
 
 /** What has come of a call that no longer waits, and whether that is the end of it. */
-function outcome({ state, total, effects, call }) {
+function outcome({ state, total, effects, call }, isOwn) {
   const ids = call.steps.map(({ transactionId }) => transactionId).filter(Boolean);
-  const more = ids.length > 1 ? ` and ${ids.length - 1} more` : '';
-  const note = (toneOf, verdict, rest) => h(`p.note.${toneOf}`, h('strong', verdict), ' ', linked([rest, total, ids.length > 0 && `Transaction ${ids[0]}${more}.`].filter(Boolean).join(' ')));
-  if (call.outcome === 'SUCCESS') return [note('good', Object.keys(effects.outflows).length > 0 ? 'Paid.' : 'Done.'), true];
-  if (call.outcome === 'UNKNOWN') return [note('warn', 'In doubt.', 'It was sent, and the network has not answered yet. Do not pay it another way.'), false];
-  if (call.outcome === 'PARTIAL') return [note('warn', 'Partly paid.', call.message), false];
-  if (call.outcome === 'PREPARED') return [note('warn', 'Not paid yet.', 'Its bytes have gone to the wallet.'), false];
-  if (state === 'denied') return [note('', 'Not paid.', 'Denied. Nothing was signed.'), true];
-  if (state === 'expired') return [note('', 'Not paid.', 'It expired.'), true];
-  if (state === 'approved') return [note('warn', 'Not paid yet.', 'Approved. It is carried out on the next sweep, or when the agent repeats the call.'), false];
-  return [effects.transactions === 0 ? note('good', 'Approved.') : note('bad', 'Not paid.', call.message), true];
+  const sent = ids.length > 0 && `Transaction ID: ${ids[0]}${ids.length > 1 ? ` and ${ids.length - 1} more` : ''}`;
+  const note = (tone, verdict, rest) => h(`p.note.${tone}`, h('strong', verdict), ' ', linked([total, sent, rest].filter(Boolean).join('\n')));
+  const [approved, denied] = ['Approved', 'Denied'].map((word) => (isOwn ? word : `${word} elsewhere`));
+  if (call.outcome === 'SUCCESS') return [note('good', `${approved} and ${Object.keys(effects.outflows).length > 0 ? 'paid' : 'done'}.`), true];
+  if (call.outcome === 'UNKNOWN') return [note('warn', `${approved}, and in doubt.`, 'The network has not answered yet. Do not pay it another way.'), false];
+  if (call.outcome === 'PARTIAL') return [note('warn', `${approved}, and partly paid.`, call.message), false];
+  if (call.outcome === 'PREPARED') return [note('warn', `${approved}, and not paid yet.`, 'Its bytes have gone to the wallet.'), false];
+  if (state === 'denied') return [note('', `${denied}. Not paid.`), true];
+  if (state === 'expired') return [note('', 'Expired. Not paid.'), true];
+  if (state === 'approved') return [note('warn', `${approved}, and not paid yet.`, 'It is carried out on the next sweep, or when the agent repeats the call.'), false];
+  return [effects.transactions === 0 ? note('good', `${approved}.`) : note('bad', `${approved}, but not paid.`, call.message), true];
 }
 
 class Card {
@@ -43,6 +44,8 @@ class Card {
   #buttons = [h('button.primary', { onclick: () => this.#decide('approve') }, 'Approve'), h('button', { onclick: () => this.#decide('deny') }, 'Deny')];
   #status = h('div.outcome', { role: 'status', tabindex: -1 });
   #isFollowed = false;
+  /** Whether it was decided on this page. */
+  #isOwn = false;
   /** Why the call did not go through at the first try. */
   #setback = '';
 
@@ -81,11 +84,12 @@ class Card {
     this.#status.focus({ preventScroll: true });
     const slow = setTimeout(() => this.follow(), FOLLOW_MS);
     let failure = null;
+    this.#isOwn = true;
     try {
       const { result } = await post(['approvals', this.#approval.id, decision], undefined, { by: this.#name.value });
       if (result?.raw.status === 'ERROR') this.#setback = result.humanMessage;
     } catch (error) {
-      failure = error;
+      [failure, this.#isOwn] = [error, false];
     }
     clearTimeout(slow);
     await this.#look(true, failure);
@@ -106,7 +110,7 @@ class Card {
       if (hasAnswer || this.state === 'closed') this.#show('waiting', failure ? problem(failure) : waitingNote(latest));
       return true;
     }
-    const [note, isOver] = outcome(latest);
+    const [note, isOver] = outcome(latest, this.#isOwn);
     if (latest.state === 'approved') note.append(` ${this.#setback}`);
     this.#show(hasAnswer || this.state !== 'deciding' ? 'closed' : 'deciding', note);
     return isOver;

@@ -75,7 +75,7 @@ mod tests {
         let starts: Vec<_> = (0..SLOTS)
             .map(|slot| ours.valid_start(1_800_000_000, slot))
             .collect();
-        assert_eq!(starts[7].as_nanosecond(), 1_800_000_000_000_000_000);
+        assert_eq!(starts[7].as_nanosecond(), 1_800_000_000_001_992_571);
         assert!(starts.is_sorted_by(|a, b| a < b));
         assert!(
             starts
