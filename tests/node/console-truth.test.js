@@ -1,7 +1,6 @@
 // That each view of the console says what is so.
 import assert from 'node:assert/strict';
-import path from 'node:path';
-import { DatabaseSync } from 'node:sqlite';
+import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
 
 import { go, look, open, pay, visit } from './browser.js';
@@ -70,9 +69,8 @@ test('the trail is searched by its fields, filtered, and checked anew', async (t
     await page.locator('summary q', { hasText: memo }).waitFor();
     await page.locator('.entries > li').nth(1).waitFor({ state: 'detached' });
   }
-  const store = new DatabaseSync(path.join(hak.options.cwd, 'local/hak.sqlite'));
-  store.exec("UPDATE audit SET agent = 'another' WHERE sequence = 2");
-  store.close();
+  const edit = `import sqlite3; sqlite3.connect('local/hak.sqlite').executescript("UPDATE audit SET agent = 'another' WHERE sequence = 2")`;
+  execFileSync('python3', ['-c', edit], { cwd: hak.options.cwd });
   await page.reload();
   await page.getByText('The chain is broken. Entry 2 was changed.').waitFor();
   assert.deepEqual(faults, []);
