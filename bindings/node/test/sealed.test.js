@@ -10,9 +10,9 @@ import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 
 import { AccountId, AccountUpdateTransaction, Client, PrivateKey, TransactionId } from '@hiero-ledger/sdk';
+import { AbstractHook, HederaAgentAPI, handleTransaction } from 'hak-agent-kit';
+import { coreAccountPlugin } from 'hak-agent-kit/plugins';
 
-import { AbstractHook, HederaAgentAPI, handleTransaction } from '../dist/index.js';
-import { coreAccountPlugin } from '../dist/plugins.js';
 import { ok, paid, pay, plain, refused, rule, transfer } from './support.js';
 
 const HAK = process.env.HAK_BIN ?? fileURLToPath(new URL('../../../target/debug/hak', import.meta.url));

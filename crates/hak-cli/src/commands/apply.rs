@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hedera_agent_kit::config::Config;
-use hedera_agent_kit::{EntityId, Error, Result, SealedStore, Signer};
+use hedera_agent_kit::{EntityId, Error, Result, Signer};
 use serde_json::json;
 
 use crate::exit::Exit;
@@ -12,7 +12,7 @@ use crate::guard::client::Caller;
 use crate::guard::protocol::Order;
 use crate::seal::applied::{Applied, paint_changes};
 use crate::seal::prompt::Prompt;
-use crate::seal::state::{OWNER, State, rehearse};
+use crate::seal::state::{State, rehearse};
 use crate::seal::vault::Vault;
 use crate::setup::Setup;
 use crate::ui;
@@ -85,31 +85,23 @@ impl Args {
     }
 }
 
-/// Puts `applied` in force while no guard runs, and gives warnings. The first time, it also takes
-/// over what the account has done in the store so far.
-pub(super) async fn apply(
-    setup: &Setup,
-    vault: &mut Vault,
-    applied: Applied,
-) -> Result<Vec<String>> {
+/// Puts `applied` in force while no guard runs, and gives warnings.
+async fn apply(setup: &Setup, vault: &mut Vault, applied: Applied) -> Result<Vec<String>> {
     let folder = vault.folder.clone();
     let signer = vault.keys.current.signer(setup, &folder, &applied).await?;
-    let (mut warnings, is_first) = (Vec::new(), vault.state.is_none());
-    let (mut state, config) = match vault.state.clone() {
+    let mut warnings = Vec::new();
+    let (state, config) = match vault.state.clone() {
         Some(mut state) => state
             .apply(setup, &folder, applied)
             .map(|config| (state, config))?,
         None => {
             let config = applied.config(setup, &folder)?;
-            let unset = || {
-                Error::config("no account is set; set HEDERA_NETWORK and HEDERA_ACCOUNT_ID in .env")
-            };
-            let account = config.account().ok_or_else(unset)?;
+            let account = account_of(&config)?;
             warnings.extend(check_key(&config, account, &signer).await?);
-            (
-                State::new(&config, account, signer.public_key(), applied),
-                config,
-            )
+            let mut state = State::new(&config, account, signer.public_key(), applied);
+            // The key was made in `hak.key`, so no call in the store is from before it was sealed.
+            state.adoption.calls = Some(0);
+            (state, config)
         }
     };
     if signer.public_key() != state.public_key {
@@ -118,26 +110,15 @@ pub(super) async fn apply(
         ));
     }
     warnings.extend(state.absent_approvers(&rehearse(setup, &config, state.account, &signer)?));
-    if is_first {
-        let (store, secret) = (&**config.store(), vault.keys.current.secret());
-        // What an earlier seal of this key left must not outrank this one.
-        state.revision =
-            (vault.keys.current.state_in(store, state.account).await?).map_or(0, |it| it.revision);
-        state.adoption =
-            Some(SealedStore::adopt(store, config.network(), state.account, &secret).await?);
-    }
-    let address = state.address(&config);
-    vault.commit(state, &config).await?;
-    folder.write_address(&address, false)?;
-    let (outcome, message) = match is_first {
-        true => ("sealed", "The folder was sealed."),
-        false => ("applied", "A configuration was put in force."),
-    };
-    setup
-        .records(&config)?
-        .audit_act(outcome, OWNER, message)
-        .await?;
+    let act = ("applied", "A configuration was put in force.");
+    vault.put_in_force(setup, state, &config, act).await?;
     Ok(warnings)
+}
+
+pub(super) fn account_of(config: &Config) -> Result<EntityId> {
+    config.account().ok_or_else(|| {
+        Error::config("no account is set; set HEDERA_NETWORK and HEDERA_ACCOUNT_ID in .env")
+    })
 }
 
 /// Refuses a key that the mirror node shows is not the account's. If it cannot tell, that is a warning.

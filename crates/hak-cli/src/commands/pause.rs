@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use hedera_agent_kit::remote::GuardAddress;
 use hedera_agent_kit::store::SqliteStore;
-use hedera_agent_kit::{Network, Pause, Result, Toolkit, codes};
+use hedera_agent_kit::{Error, Network, Pause, Result, Toolkit, codes};
 use serde_json::json;
 
 use super::approvals::Decider;
 use crate::args::ToolkitArgs;
 use crate::exit::Exit;
-use crate::guard::client::Caller;
+use crate::guard::client::{Caller, promptly};
 use crate::guard::protocol::{Order, Resumed};
 use crate::seal::folder::Folder;
 use crate::seal::prompt::Prompt;
@@ -78,11 +78,7 @@ impl PauseArgs {
         let pause = match setup.sealed()? {
             Some(folder) => match self.through_guard(setup, &by).await {
                 Some(pause) => pause,
-                None => {
-                    store_of(setup, &folder, &self.toolkit)?
-                        .pause(&by, reason)
-                        .await?
-                }
+                None => self.without_guard(setup, &folder, &by).await?,
             },
             None => {
                 let config = setup.config(&self.toolkit)?;
@@ -111,11 +107,25 @@ impl PauseArgs {
     /// `None` if the guard is not there to say that it has paused.
     async fn through_guard(&self, setup: &Setup, by: &str) -> Option<Pause> {
         let kit = setup.client(&ToolkitArgs::default()).ok()??;
-        let pausing = tokio::time::timeout(
-            std::time::Duration::from_secs(5),
-            kit.pause(by, &self.reason),
-        );
-        pausing.await.ok()?.ok()
+        promptly(kit.pause(by, &self.reason)).await.ok()
+    }
+
+    /// An agent can edit where the guard and its store are said to be, so a running guard may not hear of this.
+    async fn without_guard(&self, setup: &Setup, folder: &Folder, by: &str) -> Result<Pause> {
+        let pause = async {
+            store_of(setup, folder, &self.toolkit)?
+                .pause(by, &self.reason)
+                .await
+        };
+        let pause = pause.await;
+        if folder.is_locked() {
+            return Err(Error::msg(
+                "a guard is running here and has not confirmed the pause, so it may still sign. Stop it now, with Ctrl-C, `systemctl stop` or `kill`",
+            ));
+        }
+        pause.inspect(|_| {
+            ui::warn("no guard answered, so the pause is only in the store, from which an agent could remove it. Stop any guard that is running, and check that the next start shows the pause");
+        })
     }
 }
 
@@ -164,10 +174,7 @@ impl ResumeArgs {
         }
         if as_shown || without_mirror {
             let message = "that flag is for a running guard; start it with `hak serve`";
-            return Err(hedera_agent_kit::Error::new(
-                codes::GUARD_UNAVAILABLE,
-                message,
-            ));
+            return Err(Error::new(codes::GUARD_UNAVAILABLE, message));
         }
         let mut vault = Vault::open(setup, folder, self.prompt).await?;
         let mut state = vault.state()?.clone();

@@ -195,7 +195,8 @@ fn describe(status: &Status) -> String {
         .chain(status.approvers.iter().map(String::as_str));
     let approvers = ui::clean(&approvers.collect::<Vec<_>>().join(", "));
     format!(
-        "{text}\nApprovers: {approvers}\nThe console is at {}",
+        "{text}\nApprovers: {approvers}\nSigning is {}.\nThe console is at {}",
+        status.paused.as_ref().map_or("not paused", |_| "paused"),
         ui::clean(console)
     )
 }

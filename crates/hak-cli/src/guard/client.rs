@@ -1,5 +1,7 @@
 //! Giving a running guard orders, as a person with a passphrase.
 
+use std::time::Duration;
+
 use hedera_agent_kit::remote::{Failure, GuardClient};
 use hedera_agent_kit::{Error, Result, codes};
 use serde::de::DeserializeOwned;
@@ -14,10 +16,22 @@ use crate::seal::folder::Folder;
 use crate::seal::prompt::{Prompt, Secret};
 use crate::seal::state::OWNER;
 
+const PATIENCE: Duration = Duration::from_secs(5);
+
 pub(crate) async fn status(folder: &Folder) -> Result<Status> {
-    GuardClient::new(&folder.address_file())?
-        .post(STATUS_PATH, &())
+    promptly(GuardClient::new(&folder.address_file())?.post(STATUS_PATH, &())).await
+}
+
+/// Waits for an answer that a guard gives at once.
+pub(crate) async fn promptly<T>(answer: impl Future<Output = Result<T>>) -> Result<T> {
+    let silent = |_| {
+        Error::msg(
+            "the guard does not answer. If it was suspended with Ctrl-Z, run `fg` there; or else stop it, and start it again with `hak serve`",
+        )
+    };
+    tokio::time::timeout(PATIENCE, answer)
         .await
+        .map_err(silent)?
 }
 
 /// Someone at the command line, and the guard that they speak to.
@@ -36,7 +50,7 @@ impl Caller {
             GuardClient::new(&folder.address_file())?,
             by.unwrap_or(OWNER).trim(),
         );
-        let Challenge { salts, .. } = client.post(CHALLENGE_PATH, &by).await?;
+        let Challenge { salts, .. } = promptly(client.post(CHALLENGE_PATH, &by)).await?;
         let passphrase = match salts.len() {
             1 => prompt.passphrase()?,
             _ => prompt.secret(&format!("the passphrase of {by}"))?,
@@ -66,7 +80,7 @@ impl Caller {
     }
 
     pub(crate) async fn order<T: DeserializeOwned>(&self, order: Order) -> Result<T> {
-        let Challenge { nonce, .. } = self.client.post(CHALLENGE_PATH, &self.by).await?;
+        let Challenge { nonce, .. } = promptly(self.client.post(CHALLENGE_PATH, &self.by)).await?;
         let keys = || self.credentials.iter().map(|it| &it.key);
         let (purpose, of_reply) = (order_purpose(&nonce, &self.by), reply_purpose(&nonce));
         let copies = keys()

@@ -15,16 +15,15 @@ use hak_mcp::Metrics;
 use hedera_agent_kit::config::{Config, StoreLocation};
 use hedera_agent_kit::policies::OfferedToolsPolicy;
 use hedera_agent_kit::remote::GuardAddress;
-use hedera_agent_kit::{
-    Clock, Error, Result, SealedStore, Secret, Sessions, Toolkit, ToolkitBuilder,
-};
+use hedera_agent_kit::{Clock, Error, Result, SealedStore, Sessions, Toolkit, ToolkitBuilder};
 use parking_lot::{Mutex, RwLock};
 
 use self::door::Door;
 use self::roster::Roster;
 use crate::seal::folder::{Folder, Lock};
+use crate::seal::plaintext;
 use crate::seal::state::State;
-use crate::seal::vault::Vault;
+use crate::seal::vault::{Held, Vault};
 use crate::setup::Setup;
 
 pub(crate) struct Guard {
@@ -44,6 +43,8 @@ pub(crate) struct Guard {
     door: Door,
     listening: Listening,
     metrics: Arc<Metrics>,
+    /// Where the key lay in the clear at the start, in words.
+    copies_of_key: Vec<String>,
     _store_lock: Option<Lock>,
 }
 
@@ -71,9 +72,10 @@ impl Guard {
                 "the token now has another key under that label than the one that the folder was sealed with",
             ));
         }
+        let copies_of_key = plaintext::copies(&folder, None, &*signer);
         first.store().audit_head().await?;
         let store_lock = lock_store(&first, state)?;
-        let retired = state.earlier_secrets.iter().map(Secret::new);
+        let retired = (state.earlier_keys.iter()).map(|it| Held::Key(it.clone()).secret());
         let clock = if first.network().is_in_process() {
             first.network().clock().clone()
         } else {
@@ -114,6 +116,7 @@ impl Guard {
             }),
             listening,
             metrics,
+            copies_of_key,
             _store_lock: store_lock,
         }))
     }

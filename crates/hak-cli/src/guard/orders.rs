@@ -103,7 +103,7 @@ impl Guard {
     ) -> Result<Value> {
         self.change(change).await?;
         let (kit, name) = (self.records(), name_of(name));
-        kit.reopen_approvals(Some(&name)).await?;
+        kit.reopen_approvals(&self.store, Some(&name)).await;
         kit.audit_act(outcome, OWNER, &format!("Approver {name}."))
             .await?;
         Ok(Value::Null)
@@ -188,7 +188,11 @@ impl Guard {
             approvers: state.approvers.keys().cloned().collect(),
             paused: roster.main().paused().await?,
             waits_for_mirror: !self.store.is_witnessed(),
-            warnings: state.absent_approvers(roster.kits()),
+            warnings: [
+                state.absent_approvers(roster.kits()),
+                self.copies_of_key.clone(),
+            ]
+            .concat(),
         })
     }
 }

@@ -18,7 +18,7 @@ impl Guard {
     /// may have been put back to a day on which they were not yet used.
     pub(crate) async fn keep_up(self: &Arc<Self>) -> Result<usize> {
         let (roster, kit) = (self.roster(), self.records());
-        let reopened = kit.reopen_approvals(None).await?;
+        let reopened = kit.reopen_approvals(&self.store, None).await;
         self.watch_ledger(kit, roster.counts_since().await?);
 
         let guard = self.clone();

@@ -8,6 +8,7 @@ use hedera_agent_kit::config::{
 use hedera_agent_kit::{AgentMode, Error, Result};
 use serde::{Deserialize, Serialize};
 use similar::{ChangeTag, TextDiff};
+use url::Url;
 
 use super::folder::Folder;
 use crate::setup::Setup;
@@ -147,11 +148,7 @@ impl Applied {
         let mut lines: Vec<_> = self.text.lines().map(str::to_owned).collect();
         for (name, value) in &self.variables {
             let is_new = before.is_some_and(|it| it.variables.get(name) != Some(value));
-            // Of a URL, where it leads is shown: the rest may hold a password.
-            let host = value
-                .split_once("://")
-                .and_then(|(_, rest)| rest.split(['/', '?']).next()?.rsplit('@').next());
-            let value = match (host, if is_new { "new" } else { "set" }) {
+            let value = match (place_of(value), if is_new { "new" } else { "set" }) {
                 _ if [NETWORK, ACCOUNT, HOME].contains(&name.as_str())
                     || (name == STORE && value.starts_with("sqlite:")) =>
                 {
@@ -166,6 +163,25 @@ impl Applied {
     }
 }
 
+/// Where a URL leads. The rest of it may hold a password.
+fn place_of(value: &str) -> Option<String> {
+    let Ok(url) = Url::parse(value.trim()) else {
+        return value
+            .contains("://")
+            .then(|| "a place that is not clear".to_owned());
+    };
+    let mut places = Vec::from_iter(url.host_str().map(|host| match url.port() {
+        Some(port) => format!("{host}:{port}"),
+        None => host.to_owned(),
+    }));
+    // PostgreSQL takes these too.
+    let named = url
+        .query_pairs()
+        .filter(|(name, _)| name.starts_with("host"));
+    places.extend(named.map(|(_, host)| host.into_owned()));
+    (!places.is_empty()).then(|| places.join(" and "))
+}
+
 /// The lines of [`Applied::changes`] for a terminal, with nothing in them hidden.
 pub(crate) fn paint_changes(lines: &[String]) -> String {
     let paint = |line: &String| {
@@ -177,4 +193,25 @@ pub(crate) fn paint_changes(lines: &[String]) -> String {
         paint(style, &ui::one_line(line))
     };
     lines.iter().map(paint).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_url_is_shown_by_where_it_really_leads() {
+        for (url, place) in [
+            (
+                "http://10.0.0.1:81#@hooks.example.com/x",
+                Some("10.0.0.1:81"),
+            ),
+            ("https://a.example\\@b.example/", Some("a.example")),
+            (
+                "postgres://ana:secret@db/hak?host=other",
+                Some("db and other"),
+            ),
+            ("a token", None),
+        ] {
+            assert_eq!(super::place_of(url).as_deref(), place);
+        }
+    }
 }

@@ -55,6 +55,18 @@ impl Folder {
         self.path.join(".env")
     }
 
+    /// Whether `file`, or where it leads, is in the folder or in `HAK_HOME`. It need not exist.
+    pub(crate) fn shares_with_agent(&self, file: &Path, environment: &Environment) -> bool {
+        let file = std::path::absolute(file).unwrap_or(file.to_owned());
+        let places = [self.path.clone()].into_iter().chain(environment.home());
+        let places: Vec<_> = places.filter_map(|it| it.canonicalize().ok()).collect();
+        let mut real = file
+            .ancestors()
+            .take(2)
+            .filter_map(|it| it.canonicalize().ok());
+        real.any(|it| places.iter().any(|place| it.starts_with(place)))
+    }
+
     pub(crate) fn lock(&self) -> Result<Lock> {
         Lock::take(&self.path.join(LOCK_FILE))?.ok_or_else(|| {
             Error::config(format!(
@@ -62,6 +74,10 @@ impl Folder {
                 self.path.display()
             ))
         })
+    }
+
+    pub(crate) fn is_locked(&self) -> bool {
+        matches!(Lock::take(&self.path.join(LOCK_FILE)), Ok(None))
     }
 
     pub(crate) fn write_address(&self, address: &GuardAddress, for_group: bool) -> Result<()> {

@@ -41,14 +41,14 @@ pub(crate) async fn finish(setup: &Setup, vault: &mut Vault) -> Result<bool> {
             let is_settled = asked.is_none_or(|at| Timestamp::now().duration_since(at) > SETTLED);
             let has_failed = is_refusal && is_settled && keys == [old.public_key()];
             match (has_failed, is_refusal) {
-                (true, _) => vault
-                    .keys
-                    .retired
-                    .extend(vault.keys.next.take().map(|(key, _)| key)),
+                (true, _) => {
+                    vault.keys.next = None;
+                    state.earlier_keys.push(next);
+                }
                 (_, true) => vault.keys.next = Some((next, asked)),
                 _ => {}
             }
-            vault.save()?;
+            vault.commit(state, &config).await?;
             let next_step = match has_failed {
                 true => "The account keeps its old key",
                 false => {
@@ -71,22 +71,15 @@ pub(crate) async fn finish(setup: &Setup, vault: &mut Vault) -> Result<bool> {
         &after.secret(),
     )
     .await?;
-    state
-        .earlier_secrets
-        .push(vault.keys.current.secret_bytes());
-    vault.keys.retired.push(current);
+    state.earlier_keys.push(current);
     (vault.keys.current, vault.keys.next) = (after, None);
     state.public_key = new.public_key();
-    let address = state.address(&config);
-    vault.commit(state, &config).await?;
-    vault.folder.write_address(&address, false)?;
     let message = format!(
         "The key of {account} was replaced with {}.",
         new.public_key()
     );
-    setup
-        .records(&config)?
-        .audit_act("key_rotated", super::state::OWNER, &message)
+    vault
+        .put_in_force(setup, state, &config, ("key_rotated", &message))
         .await?;
     Ok(true)
 }

@@ -10,10 +10,12 @@ use hedera_agent_kit::text::{name_of, quote};
 use hedera_agent_kit::{Adoption, EntityId, Error, PublicKey, Result, Signer, Toolkit, codes};
 use serde::{Deserialize, Serialize};
 
-use super::applied::Applied;
+use super::applied::{Applied, paint_changes};
 use super::cipher::Credential;
 use super::folder::Folder;
+use super::prompt::{Prompt, Secret};
 use crate::setup::Setup;
+use crate::ui;
 
 /// The name of whoever has the passphrase of `hak.key`.
 pub(crate) const OWNER: &str = "owner";
@@ -32,10 +34,9 @@ pub(crate) struct State {
     pub(crate) approvers: BTreeMap<String, Credential>,
     /// The note of the pause in force, so that removing it from the store lifts nothing.
     pub(crate) pause: String,
-    /// The secrets of the account's earlier keys, whose marks are still on the ledger.
-    pub(crate) earlier_secrets: Vec<[u8; 32]>,
-    /// `None` if what the store held before it was sealed is not known.
-    pub(crate) adoption: Option<Adoption>,
+    /// Tokens and topics may still have these, and their marks are on the ledger.
+    pub(crate) earlier_keys: Vec<Secret>,
+    pub(crate) adoption: Adoption,
 }
 
 impl State {
@@ -54,8 +55,11 @@ impl State {
             applied_at: Timestamp::now(),
             approvers: BTreeMap::new(),
             pause: String::new(),
-            earlier_secrets: Vec::new(),
-            adoption: None,
+            earlier_keys: Vec::new(),
+            adoption: Adoption {
+                calls: None,
+                at: config.network().clock().now(),
+            },
         }
     }
 
@@ -83,6 +87,18 @@ impl State {
         }
         (self.applied, self.applied_at) = (applied, Timestamp::now());
         Ok(config)
+    }
+
+    /// Has the owner look at all that is in force, and agree to it.
+    pub(crate) fn confirm(&self, prompt: Prompt, question: &str) -> Result<()> {
+        let names: Vec<_> = self.approvers.keys().map(String::as_str).collect();
+        ui::tell(&paint_changes(&Applied::default().changes(&self.applied)));
+        ui::note(&ui::one_line(&format!(
+            "Applied {}. Approvers: {}",
+            ui::time(self.applied_at),
+            [&["the owner"], &names[..]].concat().join(", ")
+        )));
+        prompt.confirm(question)
     }
 
     pub(crate) fn add_approver(&mut self, name: &str, credential: Credential) -> Result<()> {

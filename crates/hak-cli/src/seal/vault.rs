@@ -2,7 +2,8 @@
 //!
 //! Format 1 is three lines: a title, a JSON object with the salt and the two encrypted parts, and a
 //! SHA-256 of that line, by which damage is told from a wrong passphrase. The store has a copy of
-//! the state, so that the key alone brings it back.
+//! the state, so that the key alone brings it back. Both copies carry a MAC under a secret that only
+//! the passphrase gives: another folder may have the same key, and an agent may have read it.
 
 use std::sync::Arc;
 
@@ -13,12 +14,13 @@ use hedera_agent_kit::store::{Change, Store};
 use hedera_agent_kit::{EntityId, Error, PrivateKey, Result, Signer, codes};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
 
 use super::applied::Applied;
 use super::cipher::{Credential, Key, Salt};
 use super::folder::{Folder, Lock, replace};
 use super::prompt::{Prompt, Secret};
-use super::state::State;
+use super::state::{OWNER, State};
 use crate::setup::Setup;
 
 const FORMAT: &str = ", format 1";
@@ -37,12 +39,15 @@ pub(crate) struct Vault {
 }
 
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Keys {
     pub(crate) current: Held,
     /// The key that is replacing it, and when the network was last asked to do so.
     pub(crate) next: Option<(Secret, Option<Timestamp>)>,
-    /// Earlier keys, which tokens and topics may still have.
-    pub(crate) retired: Vec<Secret>,
+    /// Random, for the MAC of the state.
+    folder_secret: [u8; 32],
+    /// Whether the file has a state, so that none can be taken out of it.
+    has_state: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -71,11 +76,7 @@ impl Held {
 
     /// What authenticates the store and marks the transaction ids.
     pub(crate) fn secret(&self) -> hedera_agent_kit::Secret {
-        hedera_agent_kit::Secret::new(&self.secret_bytes())
-    }
-
-    pub(crate) fn secret_bytes(&self) -> [u8; 32] {
-        self.derive("store")
+        hedera_agent_kit::Secret::new(&self.derive("store"))
     }
 
     fn derive(&self, purpose: &str) -> [u8; 32] {
@@ -103,27 +104,53 @@ impl Held {
         let config = applied.config(setup, folder)?;
         match (self, config.has_hardware_key()) {
             (Self::Key(key), false) => Ok(Arc::new(PrivateKey::from_der(key)?)),
-            (Self::Hardware { .. }, true) => Ok(config.signer().await?.1),
+            (Self::Hardware { .. }, true) => match config.pkcs11_module() {
+                Some(module) if folder.shares_with_agent(&module, config.environment()) => {
+                    Err(Error::config(format!(
+                        "the [pkcs11] module {} is in the folder or in HAK_HOME, where the agent can replace it; install it elsewhere",
+                        module.display()
+                    )))
+                }
+                _ => Ok(config.signer().await?.1),
+            },
             _ => Err(Error::config(
                 "[pkcs11] cannot be added to a sealed folder or taken from one; seal another folder for the other key",
             )),
         }
     }
 
-    /// The copy of the state in `store`.
-    pub(crate) async fn state_in(
+    /// Every state that this key opens, in `hak.key` and in `stores`, with no need of a passphrase.
+    /// Whoever knows the key could have written any.
+    pub(crate) async fn states(
         &self,
-        store: &dyn Store,
+        folder: &Folder,
+        stores: &[Arc<dyn Store>],
         account: EntityId,
-    ) -> Result<Option<State>> {
-        let note = store.note(&note_name(account)).await?;
-        Ok(note.and_then(|it| self.state_key().decrypt(STATE, &it)))
+    ) -> Vec<State> {
+        let mut found = Vec::from_iter(Stored::read(folder).ok().and_then(|it| it.state));
+        for store in stores {
+            found.extend(store.note(&note_name(account)).await.ok().flatten());
+        }
+        let open = |it: &String| self.state_key().decrypt(STATE, it.split_once(' ')?.1);
+        found.iter().filter_map(open).collect()
+    }
+}
+
+impl Keys {
+    fn mac(&self, encrypted: &str) -> String {
+        let secret = hedera_agent_kit::Secret::new(&self.folder_secret);
+        hex::encode(secret.mac(&[STATE.as_bytes(), encrypted.as_bytes()]))
     }
 
-    /// The state in the folder's `hak.key`, with no need of its passphrase.
-    pub(crate) fn state_in_file(&self, folder: &Folder) -> Option<State> {
-        self.state_key()
-            .decrypt(STATE, &Stored::read(folder).ok()?.state?)
+    fn close(&self, state: &State) -> Result<String> {
+        let encrypted = self.current.state_key().encrypt(STATE, state)?;
+        Ok(format!("{} {encrypted}", self.mac(&encrypted)))
+    }
+
+    fn open(&self, closed: &str) -> Option<State> {
+        let (mac, encrypted) = closed.split_once(' ')?;
+        let is_ours = bool::from(mac.as_bytes().ct_eq(self.mac(encrypted).as_bytes()));
+        is_ours.then(|| self.current.state_key().decrypt(STATE, encrypted))?
     }
 }
 
@@ -141,7 +168,8 @@ impl Vault {
             keys: Keys {
                 current,
                 next: None,
-                retired: Vec::new(),
+                folder_secret: rand::random(),
+                has_state: false,
             },
             state: None,
             _lock: lock,
@@ -163,20 +191,14 @@ impl Vault {
             .key
             .decrypt(KEYS, &stored.keys)
             .ok_or_else(wrong_passphrase)?;
-        let open = |it: String| {
-            keys.current
-                .state_key()
-                .decrypt::<State>(STATE, &it)
-                .ok_or_else(|| damaged(folder))
-        };
-        let mut state = stored.state.map(open).transpose()?;
+        let mut state = stored.state.and_then(|it| keys.open(&it));
+        if state.is_some() != keys.has_state {
+            return Err(damaged(folder));
+        }
         if let Some(state) = &mut state
             && let Ok(config) = state.applied.config(setup, folder)
-            && let Ok(Some(copy)) = keys
-                .current
-                .state_in(&**config.store(), state.account)
-                .await
-            && copy.revision > state.revision
+            && let Ok(Some(copy)) = config.store().note(&note_name(state.account)).await
+            && let Some(copy) = keys.open(&copy).filter(|it| it.revision > state.revision)
         {
             *state = copy;
         }
@@ -198,10 +220,7 @@ impl Vault {
     /// Puts `state` in force, on disk. A store that fails keeps its older copy.
     pub(crate) async fn commit(&mut self, mut state: State, config: &Config) -> Result<()> {
         state.revision = self.state.as_ref().map_or(state.revision, |it| it.revision) + 1;
-        let (name, copy) = (
-            note_name(state.account),
-            self.keys.current.state_key().encrypt(STATE, &state)?,
-        );
+        let (name, copy) = (note_name(state.account), self.keys.close(&state)?);
         let before = self.state.replace(state);
         self.save().inspect_err(|_| self.state = before)?;
         let change = Change {
@@ -215,11 +234,26 @@ impl Vault {
         Ok(())
     }
 
-    pub(crate) fn save(&self) -> Result<()> {
-        let state = self
-            .state
-            .as_ref()
-            .map(|it| self.keys.current.state_key().encrypt(STATE, it));
+    /// Commits `state` while no guard runs, and audits that with an outcome and a message.
+    pub(crate) async fn put_in_force(
+        &mut self,
+        setup: &Setup,
+        state: State,
+        config: &Config,
+        (outcome, message): (&str, &str),
+    ) -> Result<()> {
+        let address = state.address(config);
+        self.commit(state, config).await?;
+        self.folder.write_address(&address, false)?;
+        setup
+            .records(config)?
+            .audit_act(outcome, OWNER, message)
+            .await
+    }
+
+    pub(crate) fn save(&mut self) -> Result<()> {
+        let state = self.state.as_ref().map(|it| self.keys.close(it));
+        self.keys.has_state = state.is_some();
         let stored = Stored {
             salt: self.owner.salt,
             keys: self.owner.key.encrypt(KEYS, &self.keys)?,

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::guard::{Guard, PASSPHRASE, answered};
 use crate::support::*;
 
 fn copy(from: &Path, to: &Path) {
@@ -30,9 +31,14 @@ fn release(format: &str) -> Hak {
     hak
 }
 
-fn opens_whole(hak: &Hak) {
+fn opens_whole(hak: &Hak, is_sealed: bool) {
     let ask = |args: &[&str]| hak.run(&[args, &["--json"]].concat()).exits(0).json();
+    let owner = |args: &[&str]| Run::of(answered(hak, args, &[PASSPHRASE])).exits(0);
     assert_eq!(ask(&["audit", "verify"])["entries"], 5);
+    let _guard = is_sealed.then(|| {
+        owner(&["key", "seal"]);
+        Guard::start(hak, PASSPHRASE, &[])
+    });
     let budget = &ask(&["budget"])[0];
     assert_eq!(
         (&budget["spent"], &budget["held"]),
@@ -53,7 +59,7 @@ fn opens_whole(hak: &Hak) {
         "APPROVAL_DENIED"
     );
     let waiting: Value = ask(&["approvals", "list"])[0].take();
-    ask(&["approvals", "approve", waiting["id"].as_str().unwrap()]);
+    owner(&["approvals", "approve", waiting["id"].as_str().unwrap()]);
     assert_eq!(hak.received() - before, hbar(60));
     ask(&["audit", "verify"]);
 }
@@ -82,12 +88,20 @@ fn the_sandbox_of_format_1() {
 
 #[test]
 fn the_sqlite_store_of_format_1() {
-    opens_whole(&release("1"));
+    for is_sealed in [false, true] {
+        opens_whole(&release("1"), is_sealed);
+    }
 }
 
 #[test]
 #[ignore = "needs PostgreSQL and psql"]
 fn the_postgres_store_of_format_1() {
+    for is_sealed in [false, true] {
+        opens_whole(&restored_to_postgres(), is_sealed);
+    }
+}
+
+fn restored_to_postgres() -> Hak {
     let (hak, url) = (release("1"), std::env::var("HAK_TEST_POSTGRES").unwrap());
     let mut restore = Command::new("psql");
     restore.args([
@@ -106,10 +120,10 @@ fn the_postgres_store_of_format_1() {
             .unwrap()
             .success()
     );
-    opens_whole(&hak.env(
+    hak.env(
         "HAK_STORE_URL",
         &format!("{url}?options=-csearch_path%3Dreleased"),
-    ));
+    )
 }
 
 #[test]

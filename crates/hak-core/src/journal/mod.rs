@@ -14,3 +14,6 @@ pub(crate) mod transaction;
 
 pub(crate) use self::document::StoredPayment;
 pub(crate) use self::search::{Journal, tag_queries};
+
+/// How the id begins of a row that is a notice for the owner, and no call.
+pub(crate) const NOTICE_ID_START: &str = "notice_";

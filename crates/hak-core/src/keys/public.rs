@@ -53,14 +53,6 @@ impl PublicKey {
         matches!(self.0, Curve::Ecdsa(_))
     }
 
-    /// The EVM address of an ECDSA key.
-    #[doc(hidden)]
-    pub fn evm_alias(&self) -> Option<crate::Address> {
-        let point = secp256k1::PublicKey::from_slice(self.as_bytes()).ok()?;
-        let hash = Keccak256::digest(&point.serialize_uncompressed()[1..]);
-        hash.last_chunk().copied().map(crate::Address::Evm)
-    }
-
     /// `signature` in the form that Hedera takes, if it is this key's for `body`. A device may give
     /// an ECDSA signature with the higher of its two values of s.
     #[doc(hidden)]

@@ -81,26 +81,6 @@ impl Toolkit {
         self.approval_of(&driver.stored).await
     }
 
-    /// Has the approvals that are not used up be given again: all of them, or those that `voter`
-    /// had a part in. It says how many there were.
-    #[doc(hidden)]
-    pub async fn reopen_approvals(&self, voter: Option<&str>) -> Result<usize> {
-        let (backend, mut count) = (&self.0.backend, 0);
-        for queue in [Queue::Pending, Queue::Approved, Queue::Open, Queue::Partial] {
-            for stored in backend.journal.waiting(queue).await? {
-                let Some(request) = stored.payment.approval.request() else {
-                    continue;
-                };
-                if voter.is_none_or(|voter| request.votes.iter().any(|it| it == voter)) {
-                    let mut driver = Driver::open(backend, stored).await?;
-                    let commit = driver.commit(&Event::Reopened).await?;
-                    count += usize::from(matches!(commit, Commit::Done(_)));
-                }
-            }
-        }
-        Ok(count)
-    }
-
     async fn approval_of(&self, stored: &StoredPayment) -> Result<Approval> {
         Approval::of(stored, self.store().now().await?).ok_or_else(|| no_such_approval(&stored.id))
     }

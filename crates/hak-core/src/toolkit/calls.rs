@@ -115,7 +115,7 @@ fn result_of(driver: &Driver) -> ToolResult {
     report::of(id, driver.payment(), driver.now(), None, network)
 }
 
-fn is_open(payment: &Payment) -> bool {
+pub(super) fn is_open(payment: &Payment) -> bool {
     matches!(payment.phase, Phase::Active | Phase::Stopped(_))
         && !(payment.had_no_effect()
             && matches!(payment.approval, hak_payment::Approval::Denied(_)))

@@ -30,6 +30,7 @@ mod remote;
 mod repeat;
 mod report;
 mod request;
+mod revoke;
 mod runner;
 mod success;
 mod tool_state;

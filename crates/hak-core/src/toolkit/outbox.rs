@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Approval, Budget, CallRecord, Guard, Toolkit};
 use crate::clock::shift;
+use crate::journal::NOTICE_ID_START;
 use crate::store::{CallQuery, CallRow, Change, Committed, Scope};
 use crate::{Context, Pause, Result};
 
@@ -107,7 +108,7 @@ impl Outbox {
     ) -> Result<Option<Notice>> {
         let scope = self.kit.scope(&self.context).await?;
         let digest = Sha256::digest(format!("{} {subject}", scope.ledger));
-        let id = format!("notice_{}", hex::encode(&digest[..16]));
+        let id = format!("{NOTICE_ID_START}{}", hex::encode(&digest[..16]));
         let store = &self.kit.0.backend.journal.store;
         if store
             .calls(CallQuery::Id(id.clone()))

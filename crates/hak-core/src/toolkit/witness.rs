@@ -6,11 +6,11 @@ use jiff::{SignedDuration, Timestamp};
 use tokio::time::{Instant, sleep};
 
 use super::Toolkit;
+use crate::Result;
 use crate::clock::shift;
 use crate::contain::contained;
 use crate::gate::{LONGEST_VALIDITY, PROOF_MARGIN};
 use crate::journal::sealed::SealedStore;
-use crate::{Error, Result};
 
 /// How far back the ledger is read at the least, since a lost payment could also be made again.
 const LEAST_HISTORY: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -94,20 +94,11 @@ impl Toolkit {
                 "The ledger shows {unseen} of the guard's transactions that the journal lacks, so the store was restored or edited. They now count against the budgets."
             );
             // The pause holds even if the store fails, and the count would not come again.
-            let paused = self.pause("the guard", &reason).await;
-            let closed = self.abandon_open_calls().await;
-            if let Err(error) = paused.and(closed) {
+            if let Err(error) = self.pause("the guard", &reason).await {
                 tracing::warn!(%error, "the store did not take the pause");
             }
+            self.abandon_open_calls(sealed).await;
         }
         Ok(Some(horizon))
-    }
-
-    /// A call that the store shows as unfinished may have been finished since.
-    async fn abandon_open_calls(&self) -> Result<(), Error> {
-        for call in self.open_calls().await?.iter().filter(|it| it.is_open) {
-            self.abandon(&call.id, "the guard").await?;
-        }
-        Ok(())
     }
 }

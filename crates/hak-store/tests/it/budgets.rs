@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use hak_types::store::{Change, Committed, Meter, Scope, Spend, Usage, Window};
+use hak_types::store::{CallQuery, Change, Committed, Meter, Scope, Spend, Usage, Window};
 use jiff::Timestamp;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
-use crate::site::{HOUR, Site, done, meter, scope, spend};
+use crate::site::{HOUR, Site, call, done, ids, meter, scope, spend, writing};
 
 fn spending(spends: impl Into<Vec<Spend>>) -> Change {
     Change {
@@ -259,5 +259,34 @@ async fn a_spend_keeps_the_recipient_of_its_first_write() {
             .await;
         site.rebuild_totals().await;
         assert_eq!(store.usage(&meter()).await.unwrap().spent, 1);
+    }
+}
+
+#[tokio::test]
+async fn every_call_is_listed_in_pages_and_gives_its_own_spends() {
+    for site in Site::all().await {
+        let store = site.open();
+        for id in ["b", "ab", "a"] {
+            let spends = vec![spend(&format!("{id}/1"), 7, id == "a")];
+            done(
+                &*store,
+                Change {
+                    spends,
+                    ..writing(call(id))
+                },
+            )
+            .await;
+        }
+        let page = |after: &str| CallQuery::All {
+            after: after.into(),
+            limit: 2,
+        };
+        assert_eq!(ids(&*store, page("")).await, ["a", "ab"]);
+        assert_eq!(ids(&*store, page("ab")).await, ["b"]);
+        let [(found, at)] = store.spends("a").await.unwrap().try_into().unwrap();
+        assert_eq!(
+            (&*found.id, found.amount, found.held, at.as_microsecond()),
+            ("a/1", 7, true, site.advance(0))
+        );
     }
 }

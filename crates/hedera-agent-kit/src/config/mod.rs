@@ -195,6 +195,13 @@ impl Config {
         self.loaded.file.pkcs11.is_some()
     }
 
+    /// The library that `[pkcs11]` names.
+    #[doc(hidden)]
+    pub fn pkcs11_module(&self) -> Option<PathBuf> {
+        let module = &self.loaded.file.pkcs11.as_ref()?.module;
+        Some(text::path_from(module, self.path()?.parent()?))
+    }
+
     /// The `[console]` table, with its URL checked and ending in a slash.
     #[doc(hidden)]
     pub fn console(&self) -> ConsoleSettings {

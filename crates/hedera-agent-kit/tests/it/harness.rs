@@ -75,6 +75,24 @@ impl Harness {
             .store(self.store.clone())
     }
 
+    /// The store as a guard has it once the folder is sealed.
+    pub(crate) async fn sealed(&self) -> SealedStore {
+        let (network, secret) = (self.network(), Secret::new(&[7; 32]));
+        let adoption = SealedStore::adopt(&*self.store, &network, OPERATOR, &secret);
+        let (adoption, clock) = (adoption.await.unwrap(), network.clock().clone());
+        let store = SealedStore::open(
+            self.store.clone(),
+            OPERATOR,
+            secret,
+            vec![],
+            adoption,
+            clock,
+        );
+        let store = store.await.unwrap();
+        store.set_witnessed(true);
+        store
+    }
+
     pub(crate) fn kit(&self, policy: impl Policy) -> Toolkit {
         self.builder().policy(policy).build().unwrap()
     }

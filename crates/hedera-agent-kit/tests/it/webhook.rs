@@ -1,19 +1,22 @@
 //! The approval webhook, against a server on loopback.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::http::{StatusCode, header};
 use axum::{Json, Router, routing};
 use hedera_agent_kit::hooks::ApprovalWebhook;
+use hedera_agent_kit::policies::OfferedToolsPolicy;
 use hedera_agent_kit::store::MemoryStore;
 use hedera_agent_kit::{Status, ToolResult};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::agent::{Agent, pay, policy};
+use crate::harness::{Harness, payout};
 
-/// An agent that asks above 50 HBAR, and the bodies that its webhook has received.
-async fn notifying(status: StatusCode) -> (Agent, Arc<Mutex<Vec<Value>>>) {
+/// A webhook that answers with `status`, and the bodies that it has received.
+async fn webhook(status: StatusCode) -> (ApprovalWebhook, Arc<Mutex<Vec<Value>>>) {
     let received = Arc::new(Mutex::new(Vec::new()));
     let keep = received.clone();
     let answer = async move |Json(body): Json<Value>| {
@@ -35,7 +38,12 @@ async fn notifying(status: StatusCode) -> (Agent, Arc<Mutex<Vec<Value>>>) {
         )
         .into_future(),
     );
+    (hook, received)
+}
 
+/// An agent that asks above 50 HBAR, and the bodies that its webhook has received.
+async fn notifying(status: StatusCode) -> (Agent, Arc<Mutex<Vec<Value>>>) {
+    let (hook, received) = webhook(status).await;
     let ask = policy(json!({ "type": "max_amount", "limits": { "HBAR": "50" }, "action": "ask" }));
     let agent = Agent::new().with(|builder| {
         builder
@@ -89,6 +97,28 @@ async fn a_failure_or_redirect_is_a_warning_that_keeps_the_url_secret() {
                 && !pending.to_json().contains("s3cret")
         );
     }
+}
+
+#[tokio::test]
+async fn an_unknown_outcome_is_told_until_it_is_delivered_even_across_a_seal() {
+    let (net, (down, tries)) = (Harness::new(), webhook(StatusCode::BAD_GATEWAY).await);
+    let builder = net.builder().patience(Duration::from_millis(100));
+    let kit = builder.clone().hook(down).build().unwrap();
+    net.blind();
+    assert_eq!(kit.run(payout(5)).await.status(), Status::Unknown);
+    kit.sweep_hooks().await;
+    let [tried] = tries.lock().clone().try_into().unwrap();
+    assert_eq!(tried["type"], "call.unknown");
+
+    net.heal();
+    let (up, received) = webhook(StatusCode::OK).await;
+    let kit = builder.sealed(net.sealed().await, OfferedToolsPolicy);
+    let kit = kit.hook(up).build().unwrap();
+    for _ in 0..2 {
+        net.wait(30);
+        kit.sweep_hooks().await;
+    }
+    assert_eq!(*received.lock(), [tried]);
 }
 
 #[test]

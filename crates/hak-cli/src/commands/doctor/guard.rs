@@ -49,7 +49,7 @@ pub(super) async fn check(setup: &Setup, config: &Config) -> Vec<(&'static str, 
         status
             .warnings
             .iter()
-            .map(|it| ("approvers", finding(Health::Warning, it))),
+            .map(|it| ("seal", finding(Health::Warning, it))),
     );
     findings.extend(status.paused.map(paused));
     findings

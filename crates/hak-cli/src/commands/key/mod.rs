@@ -106,7 +106,7 @@ impl NewKey {
         self.recovery.hand_over(folder, &key, true, prompt)?;
         Vault::new(folder, lock, Held::Key(key.reveal()), &passphrase)?.save()?;
         super::init::ignore_sealed_files(folder)?;
-        let (public, address) = (key.public_key(), key.public_key().evm_alias());
+        let (public, address) = (key.public_key(), key.public_key().to_evm_address());
         ui::answer(
             setup.json,
             &json!({ "publicKey": public, "evmAddress": address }),
@@ -130,7 +130,9 @@ impl NewKey {
                 "the key is in hardware, and hak cannot make another there",
             ));
         }
-        if vault.keys.next.is_none() {
+        if let Some((next, _)) = &vault.keys.next {
+            self.recovery.write(folder, next)?;
+        } else {
             let config = state.applied.config(setup, folder)?;
             let keys = config
                 .network()

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use hedera_agent_kit::config::Environment;
 use hedera_agent_kit::{Error, PrivateKey, Result};
 use serde_json::json;
 
@@ -73,7 +74,7 @@ impl Recovery {
         };
         let (next, earlier) = (
             vault.keys.next.as_ref().map(|it| &it.0),
-            &vault.keys.retired,
+            vault.state.as_ref().map_or(&[][..], |it| &it.earlier_keys),
         );
         if self.write(&vault.folder, key)? {
             if next.is_some() || !earlier.is_empty() {
@@ -99,19 +100,16 @@ impl Recovery {
     }
 
     /// Whether a file was asked for.
-    fn write(&self, folder: &Folder, key: &str) -> Result<bool> {
+    pub(super) fn write(&self, folder: &Folder, key: &str) -> Result<bool> {
         let Some(file) = &self.recovery_file else {
             return Ok(false);
         };
-        let parent = std::path::absolute(file)
-            .ok()
-            .and_then(|it| it.parent()?.canonicalize().ok());
-        let is_inside = parent
-            .zip(folder.path.canonicalize().ok())
-            .is_some_and(|(it, folder)| it.starts_with(folder));
-        if is_inside || file.symlink_metadata().is_ok() {
+        let environment = Environment::load().and_then(|it| it.with_dotenv(folder.dotenv()));
+        if folder.shares_with_agent(file, &environment.unwrap_or_default())
+            || file.symlink_metadata().is_ok()
+        {
             return Err(Error::config(format!(
-                "{} exists already, or is in the folder that the agent works in; name a new file elsewhere",
+                "{} exists already, or is in the folder or in HAK_HOME, where the agent can read it; name a new file elsewhere",
                 file.display()
             )));
         }

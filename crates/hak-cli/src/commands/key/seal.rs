@@ -3,21 +3,21 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hedera_agent_kit::config::{Config, PIN_VARIABLE, read_key};
+use hedera_agent_kit::config::{PIN_VARIABLE, read_key};
 use hedera_agent_kit::remote::GuardAddress;
 use hedera_agent_kit::store::SqliteStore;
-use hedera_agent_kit::{EntityId, Error, PrivateKey, PublicKey, Result};
+use hedera_agent_kit::{EntityId, Error, PrivateKey, PublicKey, Result, SealedStore};
 use serde::Serialize;
 
 pub(crate) use super::recovery::Recovery;
 use crate::args::ToolkitArgs;
-use crate::commands::apply::{apply, check_key};
+use crate::commands::apply::{account_of, check_key};
 use crate::commands::init::ignore_sealed_files;
 use crate::seal::applied::{ACCOUNT, Applied, NETWORK, paint_changes};
 use crate::seal::folder::{Folder, unwritable};
 use crate::seal::plaintext;
 use crate::seal::prompt::{Prompt, SHORTEST_FOR_OWNER};
-use crate::seal::state::{OWNER, State, rehearse};
+use crate::seal::state::{State, rehearse};
 use crate::seal::vault::{Held, Vault};
 use crate::setup::Setup;
 use crate::ui;
@@ -106,14 +106,19 @@ pub(crate) async fn seal(
         held.signer(setup, folder, &applied).await?,
     );
     let account = account_of(&config)?;
-    rehearse(setup, &config, account, &signer)?;
+    let mut warnings = Vec::from_iter(check_key(&config, account, &signer).await?);
+    let mut state = State::new(&config, account, signer.public_key(), applied);
+    warnings.extend(state.absent_approvers(&rehearse(setup, &config, account, &signer)?));
     let passphrase = prompt.new_passphrase("the key", SHORTEST_FOR_OWNER)?;
     if let Some(key) = &key {
         recovery.hand_over(folder, key, false, prompt)?;
     }
 
+    let (store, secret) = (&**config.store(), held.secret());
+    state.adoption = SealedStore::adopt(store, config.network(), account, &secret).await?;
     let mut vault = Vault::new(folder, lock, held, &passphrase)?;
-    let mut warnings = apply(setup, &mut vault, applied).await?;
+    let act = ("sealed", "The folder was sealed.");
+    vault.put_in_force(setup, state, &config, act).await?;
     warnings.extend(plaintext::remove(folder, key_file, &*signer)?);
     ignore_sealed_files(folder)?;
     Ok(Sealed::of(vault.state()?, warnings))
@@ -142,7 +147,12 @@ pub(super) async fn restore(
     let config = on_disk.config(setup, folder)?;
     let account = account_of(&config)?;
     let key = match (config.has_hardware_key(), &file) {
-        (true, _) => None,
+        (true, None) => None,
+        (true, Some(_)) => {
+            return Err(Error::config(
+                "hak.toml has [pkcs11], and a key in hardware has no recovery file; if you did not write that table, remove it",
+            ));
+        }
         (_, Some(file)) => Some(read_key(None, file, account, config.network()).await?),
         (_, None) => Some(
             read_key(
@@ -154,62 +164,69 @@ pub(super) async fn restore(
             .await?,
         ),
     };
-    let held = hold(key.as_ref(), None, prompt)?;
-
-    let mut found = Vec::from_iter(held.state_in_file(folder));
     let at_address = address.and_then(|it| it.store).filter(|it| it.exists());
-    for store in at_address
-        .map(|it| Arc::new(SqliteStore::open(it)) as _)
-        .into_iter()
-        .chain([config.store().clone()])
-    {
-        found.extend(held.state_in(&*store, account).await.ok().flatten());
-    }
+    let mut stores = vec![config.store().clone()];
+    stores.extend(at_address.map(|it| Arc::new(SqliteStore::open(it)) as _));
+    let found = match &key {
+        Some(key) => {
+            Held::Key(key.reveal())
+                .states(folder, &stores, account)
+                .await
+        }
+        None => Vec::new(),
+    };
     let kept = found.into_iter().max_by_key(|it| it.revision);
+
+    // The owner sees the configuration before a library that it names is loaded.
+    let mut warnings = Vec::new();
+    if let Some(state) = &kept {
+        ui::note("This is what was in force:");
+        state.confirm(prompt, "put it in force again?")?;
+    } else {
+        ui::note("No record of what was in force is left. This is what the folder has now:");
+        ui::tell(&paint_changes(&Applied::default().changes(&on_disk)));
+        prompt.confirm("put this in force?")?;
+        warnings.push("approvers must be added again, and the guard counts all that the account has lately paid for and its store lacks".to_owned());
+    }
     let applied = kept.as_ref().map_or(on_disk, |it| it.applied.clone());
-    let (config, signer) = (
+    let (config, held) = (
         applied.config(setup, folder)?,
+        hold(key.as_ref(), None, prompt)?,
+    );
+    let (account, signer) = (
+        account_of(&config)?,
         held.signer(setup, folder, &applied).await?,
     );
-    let mut warnings = Vec::from_iter(check_key(&config, account_of(&config)?, &signer).await?);
-    let state = match kept {
-        Some(state) => state,
-        None => {
-            ui::note("No record of what was in force is left. This is what the folder has now:");
-            ui::tell(&paint_changes(&Applied::default().changes(&applied)));
-            prompt.confirm("put this in force?")?;
-            warnings.push("approvers must be added again, and the guard counts all that the account has lately paid for and its store lacks".to_owned());
-            State::new(&config, account, signer.public_key(), applied)
-        }
-    };
-    rehearse(setup, &config, state.account, &signer)?;
+    warnings.extend(check_key(&config, account, &signer).await?);
+    rehearse(setup, &config, account, &signer)?;
+    let state = kept.unwrap_or_else(|| State::new(&config, account, signer.public_key(), applied));
 
-    let mut vault = Vault::new(
-        folder,
-        lock,
-        held,
-        &prompt.new_passphrase("the key", SHORTEST_FOR_OWNER)?,
-    )?;
-    let (old, aside) = (
-        folder.key_file(),
-        folder.key_file().with_added_extension("old"),
+    let passphrase = prompt.new_passphrase("the key", SHORTEST_FOR_OWNER)?;
+    let mut vault = Vault::new(folder, lock, held, &passphrase)?;
+    put_aside(folder)?;
+    let act = (
+        "sealed",
+        "The folder was sealed again from a recovery copy.",
     );
-    if old.is_file() {
-        std::fs::copy(&old, &aside).map_err(|error| unwritable(&aside, &error))?;
-    }
-    let address = state.address(&config);
-    vault.commit(state, &config).await?;
-    folder.write_address(&address, false)?;
+    vault.put_in_force(setup, state, &config, act).await?;
+    warnings.extend(plaintext::remove(folder, None, &*signer)?);
     ignore_sealed_files(folder)?;
-    setup
-        .records(&config)?
-        .audit_act(
-            "sealed",
-            OWNER,
-            "The folder was sealed again from a recovery copy.",
-        )
-        .await?;
     Ok(Sealed::of(vault.state()?, warnings))
+}
+
+/// The `hak.key` that is replaced may hold keys of which there is no other copy.
+fn put_aside(folder: &Folder) -> Result<()> {
+    let file = folder.key_file();
+    let old = file.with_added_extension("old");
+    let mut names = (1..u32::MAX).map(|number| old.join(number.to_string()));
+    if let Some(aside) = names.find(|it| it.symlink_metadata().is_err())
+        && file.is_file()
+    {
+        let copied = std::fs::create_dir_all(&old).and_then(|()| std::fs::copy(&file, &aside));
+        copied.map_err(|error| unwritable(&aside, &error))?;
+        ui::note(&format!("The earlier hak.key is now {}.", aside.display()));
+    }
+    Ok(())
 }
 
 fn hold(key: Option<&PrivateKey>, pin: Option<String>, prompt: Prompt) -> Result<Held> {
@@ -217,11 +234,5 @@ fn hold(key: Option<&PrivateKey>, pin: Option<String>, prompt: Prompt) -> Result
         (Some(key), _) => Held::Key(key.reveal()),
         (None, Some(pin)) => Held::hardware(pin.into()),
         (None, None) => Held::hardware(prompt.secret("the token's PIN")?),
-    })
-}
-
-fn account_of(config: &Config) -> Result<EntityId> {
-    config.account().ok_or_else(|| {
-        Error::config("no account is set; set HEDERA_NETWORK and HEDERA_ACCOUNT_ID in .env")
     })
 }

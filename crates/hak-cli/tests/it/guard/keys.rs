@@ -140,8 +140,7 @@ fn a_rotation_that_is_killed_at_any_point_leaves_the_account_usable() {
     let mut keys = vec![key_on_ledger(&site)];
     for point in ["start", "saved", "sent", "executed", "resealed", "finished"] {
         let before = (file(), sent(), key_on_ledger(&site), versions());
-        let mut child = site.spawn(&["key", "rotate"]);
-        writeln!(child.stdin.take().unwrap(), "{PASSPHRASE}").unwrap();
+        let mut child = answered(&site.hak, &["key", "rotate"], &[PASSPHRASE]);
         eventually(|| match point {
             "saved" => file() != before.0,
             "sent" => sent() != before.1,
@@ -169,6 +168,8 @@ fn a_rotation_that_is_killed_at_any_point_leaves_the_account_usable() {
         .to_owned();
     site.answering(&["key", "restore"], &[&key, PASSPHRASE])
         .exits(0);
+    let exported = site.owner(&["key", "export"]).json();
+    assert_eq!(exported["earlier"].as_array().unwrap().len(), 5);
     site.database()
         .execute_batch(
             "DELETE FROM calls; DELETE FROM spends; DELETE FROM totals; DELETE FROM series",

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Hak, PAYEE, Run, Served, TRANSFER, hbar, pay_again};
 
-const PASSPHRASE: &str = "correct horse battery staple";
+pub(crate) const PASSPHRASE: &str = "correct horse battery staple";
 const ACCOUNT: &str = "0.0.1002";
 /// At most 100 HBAR a call and 150 a day, and the owner is asked about a call of over 50.
 const LIMITS: &str = r#"
@@ -75,18 +75,7 @@ impl Site {
     }
 
     fn answering(&self, args: &[&str], lines: &[&str]) -> Run {
-        let input: String = lines.iter().map(|it| format!("{it}\n")).collect();
-        let mut child = self.spawn(args);
-        // A command that refuses at once reads nothing.
-        child.stdin.take().unwrap().write_all(input.as_bytes()).ok();
-        Run::of(child)
-    }
-
-    fn spawn(&self, args: &[&str]) -> Child {
-        let mut command = self
-            .hak
-            .command(&[args, &["--passphrase-stdin", "--json"]].concat());
-        command.stdin(Stdio::piped()).spawn().unwrap()
+        Run::of(answered(&self.hak, args, lines))
     }
 
     fn owner(&self, args: &[&str]) -> Run {
@@ -98,19 +87,7 @@ impl Site {
     }
 
     fn start_with(&self, passphrase: &str, flags: &[&str]) -> Guard {
-        let mut child = self.spawn(&[&["serve", "--listen", "0"], flags].concat());
-        writeln!(child.stdin.take().unwrap(), "{passphrase}").unwrap();
-        let mut line = String::new();
-        BufReader::new(child.stdout.as_mut().unwrap())
-            .read_line(&mut line)
-            .unwrap();
-        match serde_json::from_str(&line) {
-            Ok(ready) => Guard {
-                ready,
-                child: Some(child),
-            },
-            Err(_) => panic!("{:#?}", Run::of(child)),
-        }
+        Guard::start(&self.hak, passphrase, flags)
     }
 
     fn pay(&self, amount: u32) -> Run {
@@ -161,12 +138,37 @@ impl Site {
     }
 }
 
-struct Guard {
+/// A command that has been given these lines.
+pub(crate) fn answered(hak: &Hak, args: &[&str], lines: &[&str]) -> Child {
+    let mut command = hak.command(&[args, &["--passphrase-stdin", "--json"]].concat());
+    let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+    let input: String = lines.iter().map(|it| format!("{it}\n")).collect();
+    // A command that refuses at once reads nothing.
+    child.stdin.take().unwrap().write_all(input.as_bytes()).ok();
+    child
+}
+
+pub(crate) struct Guard {
     ready: Value,
     child: Option<Child>,
 }
 
 impl Guard {
+    pub(crate) fn start(hak: &Hak, passphrase: &str, flags: &[&str]) -> Self {
+        let args = [&["serve", "--listen", "0"], flags].concat();
+        let (mut child, mut line) = (answered(hak, &args, &[passphrase]), String::new());
+        BufReader::new(child.stdout.as_mut().unwrap())
+            .read_line(&mut line)
+            .unwrap();
+        match serde_json::from_str(&line) {
+            Ok(ready) => Self {
+                ready,
+                child: Some(child),
+            },
+            Err(_) => panic!("{:#?}", Run::of(child)),
+        }
+    }
+
     fn get(&self, path: &str, token: Option<&str>) -> (u16, String) {
         http(
             self.ready["url"].as_str().unwrap(),

@@ -85,3 +85,16 @@ fn a_pause_stops_a_payroll_half_way_and_outlasts_the_guard() {
     site.hak.run(&call).exits(0);
     assert_eq!(site.received(), 9);
 }
+
+#[test]
+fn a_pause_that_a_running_guard_has_not_confirmed_is_a_failure() {
+    let site = Site::sealed(LIMITS);
+    let guard = site.start();
+    let pid = rustix::process::Pid::from_child(guard.child.as_ref().unwrap());
+    rustix::process::kill_process(pid, rustix::process::Signal::STOP).unwrap();
+    let pausing = site.hak.command(&["pause"]).spawn().unwrap();
+    let applying = site.owner(&["apply"]).exits(1);
+    assert!(applying.json().to_string().contains("does not answer"));
+    let run = Run::of(pausing).exits(1);
+    assert!(run.err.contains("may still sign"), "{run:?}");
+}

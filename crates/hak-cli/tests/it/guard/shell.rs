@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use sha2::{Digest, Sha256};
+
 use super::*;
 use crate::support::{pay, raw};
 
@@ -260,4 +262,142 @@ fn the_guard_puts_back_its_files_and_notices_a_rewritten_audit_trail() {
         (code_of(site.pay(5)), site.received()),
         ("PAUSED".to_owned(), 5)
     );
+}
+
+/// Lets `calls` hold several rows with one id.
+const WITHOUT_KEY: &str =
+    "CREATE TABLE copy AS SELECT * FROM calls; DROP TABLE calls; ALTER TABLE copy RENAME TO calls";
+
+#[test]
+fn a_store_that_ignores_writes_does_not_have_an_approval_used_twice() {
+    let site = Site::sealed(LIMITS);
+    let (guard, db) = (site.start(), site.database());
+    let id = site.ask(60);
+    db.execute_batch(
+        "CREATE TABLE granted AS SELECT * FROM calls WHERE 0;
+         CREATE TRIGGER keep AFTER UPDATE ON calls WHEN new.queue = 'approved'
+         BEGIN INSERT INTO granted SELECT * FROM calls WHERE id = new.id; END",
+    )
+    .unwrap();
+    site.owner(&["approvals", "approve", &id]).exits(0);
+    guard.stop();
+
+    db.execute_batch(
+        "DROP TRIGGER keep; DELETE FROM calls WHERE id IN (SELECT id FROM granted);
+         INSERT INTO calls SELECT * FROM granted;
+         CREATE TRIGGER deaf BEFORE UPDATE ON calls BEGIN SELECT raise(IGNORE); END",
+    )
+    .unwrap();
+    let _guard = site.start();
+    db.execute_batch("DROP TRIGGER deaf").unwrap();
+    site.owner(&["resume"]).exits(0);
+    let resumed = site.hak.run(&["calls", "resume", &id, "--json"]);
+    assert_eq!(
+        (code_of(resumed), site.received()),
+        ("STORE_UNAVAILABLE".to_owned(), 60)
+    );
+}
+
+#[test]
+fn copies_of_one_call_do_not_stand_for_those_from_before_the_seal() {
+    let site = Site::unsealed(LIMITS);
+    for amount in [1, 50, 49] {
+        site.pay(amount).exits(0);
+    }
+    site.owner(&["key", "seal"]).exits(0);
+    let edit = "DELETE FROM calls WHERE id > (SELECT min(id) FROM calls);
+        INSERT INTO calls SELECT * FROM calls; INSERT INTO calls SELECT * FROM calls;
+        DELETE FROM spends; DELETE FROM series; DELETE FROM totals";
+    (site
+        .database()
+        .execute_batch(&format!("{WITHOUT_KEY}; {edit}")))
+    .unwrap();
+    let _guard = site.start();
+    site.owner(&["resume"]).exits(0);
+    site.pay(50).exits(0);
+    assert_eq!(
+        (code_of(site.pay(1)), site.received()),
+        ("POLICY_BLOCKED".to_owned(), 150)
+    );
+}
+
+#[test]
+fn a_vote_that_is_hidden_while_its_approver_is_removed_does_not_count() {
+    let site = Site::sealed(&format!("{LIMITS}quorum = 2"));
+    let (_guard, db) = (site.start(), site.database());
+    let approve = |id, name| {
+        let args = ["approvals", "approve", id, "--by", name];
+        site.answering(&args, &[&format!("the words of {name}")])
+    };
+    for name in ["ana", "ben"] {
+        let answers = [PASSPHRASE, &format!("the words of {name}")];
+        site.answering(&["approvers", "add", name], &answers)
+            .exits(0);
+    }
+    let id = site.ask(60);
+    approve(&id, "ana");
+    db.execute_batch("CREATE TABLE hidden AS SELECT * FROM calls; DELETE FROM calls")
+        .unwrap();
+    site.owner(&["approvers", "remove", "ana"]).exits(0);
+    db.execute_batch("INSERT INTO calls SELECT * FROM hidden")
+        .unwrap();
+    assert_eq!(
+        (code_of(approve(&id, "ben")), site.received()),
+        ("STORE_UNAVAILABLE".to_owned(), 0)
+    );
+}
+
+#[test]
+fn what_is_in_force_is_not_taken_out_of_the_key_file_or_from_another_folder() {
+    let site = Site::sealed(LIMITS);
+    let other = Hak::with(&site.sandbox.as_network("local"));
+    let home = site.hak.path("home");
+    let dotenv = format!(
+        "HEDERA_ACCOUNT_ID={ACCOUNT}\nHEDERA_PRIVATE_KEY={}",
+        site.key
+    );
+    other.write(".env", dotenv);
+    for command in [&["key", "seal"][..], &["resume"], &["resume"]] {
+        let mut command = other.command(&[command, &["--passphrase-stdin"]].concat());
+        let command = command.env("HAK_HOME", &home).stdin(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        writeln!(child.stdin.take().unwrap(), "another passphrase").unwrap();
+        Run::of(child).exits(0);
+    }
+    let guard = site.start();
+    assert_eq!(
+        (code_of(site.pay(4000)), site.received()),
+        ("POLICY_BLOCKED".to_owned(), 0)
+    );
+    drop(guard);
+
+    let text = std::fs::read_to_string(site.hak.path("hak.key")).unwrap();
+    let lines: Vec<_> = text.lines().collect();
+    let mut stored: Value = serde_json::from_str(lines[1]).unwrap();
+    stored["state"] = Value::Null;
+    let sum = hex::encode(Sha256::digest(stored.to_string()));
+    site.hak
+        .write("hak.key", format!("{}\n{stored}\n{sum}", lines[0]));
+    site.owner(&["apply"]).refuses(&["hak.key is damaged"]);
+}
+
+#[test]
+fn a_restore_loads_no_library_of_the_agents_and_leaves_it_no_key() {
+    let site = Site::sealed(LIMITS);
+    site.configure("[pkcs11]\nmodule = \"m.so\"\ntoken_label = \"a\"\nkey_label = \"b\"");
+    site.hak.write("m.so", "");
+    site.answering(&["key", "restore"], &[&site.key, PASSPHRASE])
+        .refuses(&["the agent can replace it"]);
+
+    site.configure(LIMITS);
+    let in_home = site.hak.path("home/copy").display().to_string();
+    site.owner(&["key", "export", "--recovery-file", &in_home])
+        .refuses(&["elsewhere"]);
+    let dotenv = format!("HEDERA_PRIVATE_KEY={}\n", site.key);
+    site.hak.write(".env", &dotenv);
+    let warnings = site.start().ready["warnings"].to_string();
+    assert!(warnings.contains(".env still holds the key"), "{warnings}");
+    site.answering(&["key", "restore"], &[&site.key, PASSPHRASE])
+        .exits(0);
+    assert_eq!(std::fs::read(site.hak.path(".env")).unwrap(), b"");
 }

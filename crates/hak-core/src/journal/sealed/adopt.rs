@@ -1,14 +1,16 @@
 //! Putting a store's calls under a secret: when a folder is sealed, and when its key is replaced.
 
+use std::collections::HashSet;
+
 use futures_util::future::try_join_all;
-use hak_payment::Approval;
+use hak_payment::{Approval, Queue};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::seal::{self, Opened, Seal};
 use super::secret::Secret;
 use super::{SealedStore, missing, notes};
-use crate::journal::{StoredPayment, entries, ledger};
+use crate::journal::{NOTICE_ID_START, StoredPayment, entries, ledger};
 use crate::store::{CallQuery, CallRow, Change, Committed, Store};
 use crate::{EntityId, Network, Result};
 
@@ -19,17 +21,18 @@ const PAGE: u32 = 500;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[doc(hidden)]
 pub struct Adoption {
-    /// How many calls.
-    pub calls: u64,
+    /// How many calls, if that is known.
+    pub calls: Option<u64>,
     /// When.
     pub at: Timestamp,
 }
 
-/// The calls of one payer, a page at a time.
+/// The calls of one payer, a page at a time. Each comes once, even from a table that has lost its key.
 pub(super) struct Pages<'a> {
     store: &'a dyn Store,
     payer: String,
     after: String,
+    seen: HashSet<String>,
 }
 
 impl<'a> Pages<'a> {
@@ -38,6 +41,7 @@ impl<'a> Pages<'a> {
             store,
             payer: payer.to_string(),
             after: String::new(),
+            seen: HashSet::new(),
         }
     }
 
@@ -51,7 +55,7 @@ impl<'a> Pages<'a> {
             return Ok(None);
         };
         self.after.clone_from(&last.id);
-        rows.retain(|row| row.scope.payer == self.payer);
+        rows.retain(|row| row.scope.payer == self.payer && self.seen.insert(row.id.clone()));
         Ok(Some(rows))
     }
 }
@@ -83,7 +87,7 @@ impl SealedStore {
         }
         store.commit(change).await?;
         Ok(Adoption {
-            calls,
+            calls: Some(calls),
             at: network.clock().now(),
         })
     }
@@ -101,7 +105,10 @@ impl SealedStore {
         while let Some(rows) = pages.next().await? {
             let reseal = |opened: Opened| async move {
                 let seal = opened.seal()?;
-                store.commit(next_version(opened.row, &seal, new)?).await
+                if !is_planted(&opened.row, &seal.ids, new) {
+                    store.commit(next_version(opened.row, &seal, new)?).await?;
+                }
+                Result::<()>::Ok(())
             };
             try_join_all(
                 rows.iter()
@@ -133,11 +140,18 @@ async fn adopt(store: &dyn Store, mut row: CallRow, secret: &Secret) -> Result<b
         if let Some(opened) = Opened::of(&row, secret) {
             return Ok(opened.seal()?.adopted);
         }
+        if row.id.starts_with(NOTICE_ID_START) {
+            let change = next_version(seal::unsealed(&row), &Seal::default(), secret)?;
+            return store.commit(change).await.map(|_| false);
+        }
         let Ok(stored) = StoredPayment::from_row(seal::unsealed(&row)) else {
             return Ok(false);
         };
         let payment = &stored.payment;
         let ids: Vec<_> = payment.transaction_ids().map(str::to_owned).collect();
+        if is_planted(&stored.next_row(payment)?, &ids, secret) {
+            return Ok(false);
+        }
         let mut seal = Seal {
             adopted_ids: ids.len(),
             ids,
@@ -165,6 +179,13 @@ async fn adopt(store: &dyn Store, mut row: CallRow, secret: &Secret) -> Result<b
             None => return Ok(false),
         }
     }
+}
+
+/// A guard sends again, without judging it again, what is in flight under an id of its own. Among many
+/// forged calls, one would have such an id by chance.
+fn is_planted(row: &CallRow, ids: &[String], secret: &Secret) -> bool {
+    row.queue.as_deref() == Some(Queue::Open.name())
+        && missing::valid_starts(ids).any(|it| secret.has_marked(it))
 }
 
 fn next_version(mut row: CallRow, seal: &Seal, secret: &Secret) -> Result<Change> {

@@ -38,6 +38,8 @@ impl Turns {
 pub(super) struct Pin {
     /// That of the row as it was last written, if it is in a queue.
     mac: Option<Mac>,
+    /// Whether more of the call could be sent, or is still in doubt.
+    is_unfinished: bool,
     /// Its version and seal, while another commit is soon to come.
     seal: Option<(u64, Arc<Seal>)>,
     /// A commit that failed, and may have been applied.
@@ -45,9 +47,11 @@ pub(super) struct Pin {
 }
 
 impl Pin {
-    pub(super) fn at(mac: Mac) -> Self {
+    pub(super) fn at(mac: Mac, queue: &str) -> Self {
+        let unfinished = [Queue::Open, Queue::Pending, Queue::Approved, Queue::Partial];
         Self {
             mac: Some(mac),
+            is_unfinished: unfinished.iter().any(|it| it.name() == queue),
             ..Self::default()
         }
     }
@@ -98,7 +102,7 @@ impl State {
             write.id,
             Pin {
                 seal,
-                ..Pin::at(write.mac)
+                ..Pin::at(write.mac, &queue)
             },
         );
     }
@@ -197,6 +201,25 @@ impl SealedStore {
             }
         }
         Ok(opened.filter(|it| self.is_latest(it)))
+    }
+
+    /// The ids of the calls that are not finished, whatever the store now lists.
+    pub(crate) fn unfinished(&self) -> Vec<String> {
+        let state = self.0.state.lock();
+        let pins = state.pins.iter();
+        pins.filter(|(_, pin)| pin.is_unfinished || pin.doubt.is_some())
+            .map(|(id, _)| id.clone())
+            .collect()
+    }
+
+    /// Vouches for no version of a call until the next start. Its spends stay counted.
+    pub(crate) async fn disown(&self, id: &str) {
+        let _turn = self.0.turns.of(id).await;
+        self.0
+            .state
+            .lock()
+            .pins
+            .insert(id.to_owned(), Pin::default());
     }
 
     pub(super) async fn settle_doubts(&self) -> Result<()> {

@@ -70,12 +70,11 @@ impl Loaded {
         }
     }
 
-    pub(super) fn close(&mut self, adoption: Option<Adoption>, now: Timestamp) {
+    pub(super) fn close(&mut self, adoption: Adoption, now: Timestamp) {
         self.at = now;
-        self.unmarked_until = match adoption {
-            Some(it) if self.adopted_calls >= it.calls => Timestamp::MIN,
-            Some(it) => it.at,
-            None => now,
+        self.unmarked_until = match adoption.calls {
+            Some(calls) if self.adopted_calls >= calls => Timestamp::MIN,
+            _ => adoption.at,
         };
     }
 
@@ -87,7 +86,7 @@ impl Loaded {
     }
 }
 
-fn valid_starts(ids: &[String]) -> impl Iterator<Item = Timestamp> {
+pub(super) fn valid_starts(ids: &[String]) -> impl Iterator<Item = Timestamp> {
     let ids = ids.iter().filter_map(|id| id.parse::<TransactionId>().ok());
     ids.map(|id| id.valid_start)
 }
@@ -100,7 +99,9 @@ impl SealedStore {
 
     /// Whether the journal should have a transaction that is on `ledger`, and does not.
     pub(crate) fn lacks(&self, ledger: &str, id: TransactionId) -> bool {
-        let (is_marked, state) = (self.has_marked(id), self.0.state.lock());
+        let mut secrets = [&self.0.secret].into_iter().chain(&self.0.retired);
+        let is_marked = secrets.any(|it| it.has_marked(id.valid_start));
+        let state = self.0.state.lock();
         let (loaded, start) = (&state.loaded, id.valid_start);
         let is_in = |known: &HashMap<String, HashSet<_>>| {
             known.get(ledger).is_some_and(|it| it.contains(&start))

@@ -72,13 +72,13 @@ struct State {
 }
 
 impl SealedStore {
-    /// Reads every call of `payer`'s in `store`. `adoption` is what sealing found there, if that is known.
+    /// Reads every call of `payer`'s in `store`. `adoption` is what sealing found there.
     pub async fn open(
         store: Arc<dyn Store>,
         payer: EntityId,
         secret: Secret,
         retired: Vec<Secret>,
-        adoption: Option<Adoption>,
+        adoption: Adoption,
         clock: Clock,
     ) -> Result<Self> {
         let (mut state, now) = (State::default(), clock.now());
@@ -88,8 +88,10 @@ impl SealedStore {
                 let (row, seal) = (&opened.row, opened.seal()?);
                 (seal.spends.values()).for_each(|fact| state.counts.add(&row.scope, fact));
                 state.loaded.add(&row.scope.ledger, &seal);
-                if row.queue.is_some() {
-                    state.pins.insert(row.id.clone(), Pin::at(opened.mac));
+                if let Some(queue) = &row.queue {
+                    state
+                        .pins
+                        .insert(row.id.clone(), Pin::at(opened.mac, queue));
                 }
             }
             state.counts.thin(now);
@@ -135,10 +137,9 @@ impl SealedStore {
         self.0.secret.valid_start(time.as_second(), slot)
     }
 
-    /// Whether a guard with one of the account's keys made this id.
+    /// Whether a guard with the account's present key made this id.
     pub(crate) fn has_marked(&self, id: TransactionId) -> bool {
-        let mut secrets = [&self.0.secret].into_iter().chain(&self.0.retired);
-        id.payer == self.0.payer && secrets.any(|it| it.has_marked(id.valid_start))
+        id.payer == self.0.payer && self.0.secret.has_marked(id.valid_start)
     }
 
     /// The row as the guard last wrote it, unless the store no longer has that.

@@ -12,6 +12,7 @@ mod mends;
 mod open_calls;
 mod repeats;
 mod rows;
+mod sealed;
 mod spellings;
 mod steps;
 
