@@ -67,7 +67,7 @@ async fn a_spend_leaves_its_window_at_most_a_minute_late() {
     }
     net.wait(86_400 - 45);
     store.tidy().await.unwrap();
-    has_status(kit.run(another(1)).await, Status::Blocked);
+    failed(kit.run(another(1)).await, "POLICY_BLOCKED");
     net.wait(45 + 60);
     succeeded(kit.run(another(20)).await);
     assert_eq!(net.paid(), 40);
