@@ -17,7 +17,8 @@ test('a card leads with the total, and ends as paid, not paid or in doubt', asyn
   hak.write('hak.toml', `${ASK}[[policy]]\ntype = "budget"\nlimits = { HBAR = "100" }\nper = "24h"\n${network}`);
   hak.write('.env', `HEDERA_ACCOUNT_ID=0.0.1002\nHEDERA_PRIVATE_KEY=${accounts[0].privateKey}`);
   await pay(hak, 1, { transfers: [{ accountId: '0.0.1004', amount: 1 }, { accountId: '0.0.1003', amount: 40 }] });
-  for (const amount of [20, 12, 90]) await pay(hak, amount);
+  for (const amount of [20, 90]) await pay(hak, amount);
+  await pay(hak, 12, {}, ['--mode', 'returnBytes']);
   const { page, faults, server } = await open(t, hak);
   await page.getByRole('heading', { name: '41 HBAR in all, to 2 recipients.' }).waitFor();
   const approve = (tab, hbar) => card(tab, `${hbar} HBAR in all`).getByRole('button', { name: 'Approve' });
@@ -38,7 +39,6 @@ test('a card leads with the total, and ends as paid, not paid or in doubt', asyn
   await approve(page, 20).click();
   await says(page, 20, /^Approved, and in doubt\..*Transaction ID/s);
   await says(page, 20, /^Approved and paid/);
-  await control('faults', 'POST', { type: 'nodeDown', count: 100_000 });
   await approve(page, 12).click();
   await says(page, 12, /^Approved, and not paid yet\. 12 HBAR/);
   await look(page, 'outcomes');
