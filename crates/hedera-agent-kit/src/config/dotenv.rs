@@ -51,7 +51,9 @@ pub(super) fn parse(text: &str, variables: &[Entry]) -> Vec<Entry> {
 /// The text of a `.env` file without the settings and comments for which `is_dropped` holds, given
 /// their text and names.
 pub fn without_settings(text: &str, is_dropped: impl Fn(&str, &[&str]) -> bool) -> String {
-    let (mut kept, mut rest) = (String::new(), text);
+    let parts = text.split("\r\n").map(|it| it.replace('\r', "\n"));
+    let text = parts.collect::<Vec<_>>().join("\r\n");
+    let (mut kept, mut rest) = (String::new(), text.as_str());
     while !rest.is_empty() {
         let (statement, after) = rest.split_at(statement_length(rest));
         let settings = read_statement(statement.trim(), &|_| None);
@@ -260,6 +262,15 @@ mod tests {
             ("A=${UNSET}", ""),
         ] {
             assert_eq!(value_of_a(text), Some(Some(value.to_owned())), "{text}");
+        }
+    }
+
+    #[test]
+    fn dropping_a_setting_keeps_the_others_whatever_ends_a_line() {
+        for (end, kept) in [("\n", "\n"), ("\r\n", "\r\n"), ("\r", "\n")] {
+            let text = ["A=1", "KEY=2", "B=3"].join(end);
+            let left = without_settings(&text, |_, names| names == ["KEY"]);
+            assert_eq!(left, format!("A=1{kept}B=3"));
         }
     }
 
