@@ -6,12 +6,14 @@ use std::time::Duration;
 use hedera_agent_kit::jiff::Timestamp;
 use hedera_agent_kit::remote::GuardAddress;
 use hedera_agent_kit::{Result, Toolkit};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::Guard;
 
 const TICK: Duration = Duration::from_secs(1);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(15);
+/// One sweep takes only so many calls, so with more than these waiting the next comes at once.
+const BACKLOG: usize = 5_000;
 
 impl Guard {
     /// Begins its background work. It gives how many approvals must be given again: the whole folder
@@ -26,7 +28,11 @@ impl Guard {
             sleep(TICK).await;
             loop {
                 guard.sweep().await;
-                sleep(SWEEP_INTERVAL).await;
+                let due = Instant::now() + SWEEP_INTERVAL;
+                sleep(TICK).await;
+                while Instant::now() < due && guard.store.queued() < BACKLOG {
+                    sleep(TICK).await;
+                }
             }
         });
         let (guard, mut pauses) = (self.clone(), self.store.pauses());

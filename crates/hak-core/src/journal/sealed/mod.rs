@@ -131,6 +131,11 @@ impl SealedStore {
         self.check_audit_trail().await
     }
 
+    /// How many calls wait for anything, and so take up memory.
+    pub fn queued(&self) -> usize {
+        self.0.state.lock().pins.len()
+    }
+
     /// A marked valid start within a second of `time`.
     pub(crate) fn valid_start(&self, time: Timestamp) -> Timestamp {
         let slot = self.0.next_slot.fetch_add(1, Ordering::Relaxed) % secret::SLOTS;
