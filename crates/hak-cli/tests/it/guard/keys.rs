@@ -238,3 +238,31 @@ fn a_key_file_is_deleted_and_a_stray_copy_is_named() {
     site.pay(1).exits(0);
     assert_eq!(site.received(), 2);
 }
+
+#[test]
+fn a_rotation_that_is_taken_up_again_writes_its_recovery_file() {
+    let (site, elsewhere) = (Site::sealed(LIMITS), Hak::new());
+    let delay = |millis| {
+        site.mirror(
+            "PUT",
+            "/sandbox/v1/consensus-delay",
+            &json!({ "millis": millis }),
+        )
+    };
+    delay(1000);
+    let mut child = answered(&site.hak, &["key", "rotate"], &[PASSPHRASE]);
+    eventually(|| site.sent() > 0);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    delay(0);
+
+    let copy = elsewhere.path("copy").display().to_string();
+    site.owner(&["key", "rotate", "--recovery-file", &copy])
+        .exits(0);
+    let keys = site.owner(&["key", "export"]).json();
+    assert_eq!(keys["earlier"], json!([site.key]));
+    assert_eq!(
+        std::fs::read_to_string(copy).unwrap().trim(),
+        keys["privateKey"]
+    );
+}

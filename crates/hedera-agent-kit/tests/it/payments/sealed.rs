@@ -72,3 +72,19 @@ async fn a_spend_leaves_its_window_at_most_a_minute_late() {
     succeeded(kit.run(another(20)).await);
     assert_eq!(net.paid(), 40);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_new_secret_does_not_take_over_a_call_in_flight_that_bears_its_mark() {
+    let net = Harness::new();
+    net.script(lost());
+    has_status(guard(&net).await.0.run(payout(5)).await, Status::Unknown);
+    net.heal();
+    // It is now as whoever knew the earlier key could have forged it, with a lucky id.
+    let (network, [present, earlier]) = (net.network(), [7, 8].map(|it| Secret::new(&[it; 32])));
+    for (old, new) in [(&present, &earlier), (&earlier, &present)] {
+        let resealed = SealedStore::reseal(&*net.store, &network, OPERATOR, old, new);
+        resealed.await.unwrap();
+    }
+    guard(&net).await.0.sweep().await.unwrap();
+    assert_eq!(net.paid(), 0);
+}
