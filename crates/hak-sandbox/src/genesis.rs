@@ -3,12 +3,14 @@
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-use crate::key_pair::{GenesisAccount, KeyPair, SYSTEM_KEY};
+use crate::key_pair::{GenesisAccount, KeyPair, SYSTEM_KEY, X402_FEE_PAYER_KEY};
 use crate::ledger::account::{Account, UNLIMITED_ASSOCIATIONS};
 use crate::ledger::ids::Num;
 use crate::ledger::keys::{self, Scheme};
 use crate::ledger::time::Nanos;
-use crate::ledger::{COUNTERS, Counters, TINYBARS_PER_HBAR, TOTAL_TINYBARS, TREASURY};
+use crate::ledger::{
+    COUNTERS, Counters, TINYBARS_PER_HBAR, TOTAL_TINYBARS, TREASURY, X402_FEE_PAYER,
+};
 use crate::services::contract::install_factories;
 use crate::store::State;
 
@@ -20,6 +22,7 @@ const ED25519_ACCOUNTS: RangeInclusive<Num> = 1014..=1023;
 /// The staking and node reward accounts, which have no key.
 const REWARD_ACCOUNTS: [Num; 2] = [800, 801];
 const BALANCE: i64 = 100_000_000 * TINYBARS_PER_HBAR;
+pub(crate) const X402_FEE_PAYER_BALANCE: i64 = 1_000_000 * TINYBARS_PER_HBAR;
 
 static FUNDED: LazyLock<Vec<(Num, KeyPair)>> = LazyLock::new(|| {
     let ecdsa = ECDSA_ACCOUNTS.map(|num| (num, KeyPair::well_known(Scheme::Ecdsa, num)));
@@ -35,6 +38,15 @@ pub(crate) fn accounts() -> Vec<GenesisAccount> {
         .collect()
 }
 
+/// The x402 facilitator's account, before it is funded.
+pub(crate) fn x402_fee_payer(now: Nanos) -> Account {
+    let key = Scheme::Ed25519.key(X402_FEE_PAYER_KEY.verifying_key().as_bytes());
+    Account {
+        memo: "x402 facilitator".into(),
+        ..Account::new(X402_FEE_PAYER, Some(key), now)
+    }
+}
+
 pub(crate) fn create(state: &mut State, now: Nanos) {
     state.put(
         COUNTERS,
@@ -47,7 +59,7 @@ pub(crate) fn create(state: &mut State, now: Nanos) {
     );
     let system = |num| Account::new(num, Some(SYSTEM_KEY.clone()), now);
     state.add_account(&Account {
-        balance: TOTAL_TINYBARS - BALANCE * FUNDED.len() as i64,
+        balance: TOTAL_TINYBARS - BALANCE * FUNDED.len() as i64 - X402_FEE_PAYER_BALANCE,
         ..system(TREASURY)
     });
     for num in SYSTEM_ACCOUNTS.filter(|num| *num != TREASURY) {
@@ -56,6 +68,10 @@ pub(crate) fn create(state: &mut State, now: Nanos) {
     for num in REWARD_ACCOUNTS {
         state.add_account(&Account::new(num, Some(keys::all_of(Vec::new())), now));
     }
+    state.add_account(&Account {
+        balance: X402_FEE_PAYER_BALANCE,
+        ..x402_fee_payer(now)
+    });
     install_factories(state, now);
     for (num, pair) in FUNDED.iter() {
         state.add_account(&Account {

@@ -2,12 +2,13 @@
 
 use std::sync::LazyLock;
 
+use ed25519_dalek::SigningKey;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::ledger::TREASURY;
 use crate::ledger::ids::{Num, long_zero_address};
 use crate::ledger::keys::{self, Scheme};
+use crate::ledger::{TREASURY, X402_FEE_PAYER};
 use crate::pb;
 
 const ED25519_DER_PREFIX: &str = "302e020100300506032b657004220420";
@@ -40,11 +41,9 @@ impl KeyPair {
     pub(crate) fn derive(scheme: Scheme, seed: &[u8]) -> Self {
         let secret: [u8; 32] = Sha256::digest(seed).into();
         let public = match scheme {
-            Scheme::Ed25519 => scheme.key(
-                ed25519_dalek::SigningKey::from_bytes(&secret)
-                    .verifying_key()
-                    .as_bytes(),
-            ),
+            Scheme::Ed25519 => {
+                scheme.key(SigningKey::from_bytes(&secret).verifying_key().as_bytes())
+            }
             Scheme::Ecdsa => match secp256k1::SecretKey::from_byte_array(secret) {
                 Ok(secret) => scheme.key(&secret.public_key(secp256k1::SECP256K1).serialize()),
                 // One hash in 2^128 is beyond the curve's order.
@@ -86,3 +85,8 @@ impl KeyPair {
 /// The key of the system accounts.
 pub(crate) static SYSTEM_KEY: LazyLock<pb::Key> =
     LazyLock::new(|| KeyPair::well_known(Scheme::Ed25519, TREASURY).public);
+
+/// The key of the x402 facilitator's account, and of no other.
+pub(crate) static X402_FEE_PAYER_KEY: LazyLock<SigningKey> = LazyLock::new(|| {
+    SigningKey::from_bytes(&KeyPair::well_known(Scheme::Ed25519, X402_FEE_PAYER).secret)
+});

@@ -12,6 +12,7 @@ mod admin;
 mod controls;
 mod error;
 mod evm;
+mod facilitator;
 mod genesis;
 mod handling;
 mod key_pair;

@@ -7,11 +7,11 @@ use parking_lot::Mutex;
 
 use crate::controls::{Session, Sessions, Stats};
 use crate::ledger::address_book::{Endpoint, Roster};
-use crate::ledger::time;
+use crate::ledger::{X402_FEE_PAYER, time};
 use crate::mirror::{self, Answer, Refusal};
 use crate::node::{self, Door, Failure};
 use crate::store::{self, State};
-use crate::{CallError, Error, Fault, GenesisAccount, SnapshotId, admin, genesis};
+use crate::{CallError, Error, Fault, GenesisAccount, SnapshotId, admin, facilitator, genesis};
 
 /// A Hedera network. Clones share it.
 #[derive(Clone)]
@@ -90,6 +90,11 @@ impl Sandbox {
         genesis::accounts()
     }
 
+    /// The account, as `0.0.N`, with which the x402 facilitator pays the network's fees.
+    pub fn x402_fee_payer(&self) -> String {
+        format!("0.0.{X402_FEE_PAYER}")
+    }
+
     /// The nodes' account numbers, with those that have retired.
     pub fn nodes(&self) -> Vec<u64> {
         self.roster
@@ -113,7 +118,8 @@ impl Sandbox {
         })
     }
 
-    /// Makes a request to the mirror node (`/api/v1`) or to the admin routes (`/sandbox/v1`).
+    /// Makes a request to the mirror node (`/api/v1`), the admin routes (`/sandbox/v1`) or the x402
+    /// facilitator (`/x402`). With a consensus delay, `/x402/settle` blocks for up to 20 seconds.
     pub fn rest(&self, method: &str, path_and_query: &str, body: &[u8]) -> RestReply {
         self.rest_with(&[], method, path_and_query, body)
     }
@@ -126,6 +132,15 @@ impl Sandbox {
         body: &[u8],
     ) -> RestReply {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        if let Some(path) = path.strip_prefix("/x402/") {
+            return match facilitator::answer(self, method, path, body) {
+                Ok((status, body)) => RestReply {
+                    status,
+                    ..rest_reply(Ok(body))
+                },
+                Err(refusal) => rest_reply(Err(refusal)),
+            };
+        }
         let admin_path = path.strip_prefix("/sandbox/v1/");
         let answer = self.session(|session| {
             if body.len() > mirror::MAX_BODY_BYTES {

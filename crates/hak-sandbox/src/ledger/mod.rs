@@ -37,6 +37,8 @@ pub(crate) fn ensure(holds: bool, otherwise: Status) -> Outcome {
 pub(crate) const LEDGER_ID: [u8; 1] = [3];
 pub(crate) const TREASURY: Num = 2;
 pub(crate) const FEE_ACCOUNT: Num = 98;
+/// Below the numbers that new entities get, and above those that throttles exempt.
+pub(crate) const X402_FEE_PAYER: Num = 402;
 pub(crate) const LAST_SYSTEM_ENTITY: Num = 1000;
 pub(crate) const TINYBARS_PER_HBAR: i64 = 100_000_000;
 pub(crate) const TOTAL_TINYBARS: i64 = 50_000_000_000 * TINYBARS_PER_HBAR;

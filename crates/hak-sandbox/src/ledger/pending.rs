@@ -43,6 +43,11 @@ impl State {
     pub(crate) fn is_pending_at(&self, node: Num, (valid_start, payer): (Nanos, Num)) -> bool {
         self.get(BY_ID, (valid_start, payer, node)).is_some()
     }
+
+    /// Whether any node has a transaction with this valid start and payer.
+    pub(crate) fn is_pending(&self, family: (Nanos, Num)) -> bool {
+        self.under(BY_ID, family).next().is_some()
+    }
 }
 
 impl Pending {

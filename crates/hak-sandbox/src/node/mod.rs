@@ -12,11 +12,15 @@ mod throttles;
 use prost::Message;
 
 pub(crate) use door::{Door, Link};
+pub(crate) use precheck::parse;
 pub(crate) use queue::catch_up;
 
 use crate::controls::{Fault, Session, Sessions};
-use crate::ledger::{Outcome, Status};
+use crate::ledger::ids::Num;
+use crate::ledger::time::Nanos;
+use crate::ledger::{Outcome, Status, ensure};
 use crate::services::consensus::{self, Submission};
+use crate::store::State;
 use crate::{CallError, pb};
 use methods::Method;
 use query::Inquiry;
@@ -43,6 +47,14 @@ pub(crate) fn call(sandbox: &impl Sessions, door: Door, path: &str, request: &[u
         Method::Transaction => transact(sandbox, door, request),
         Method::Query => query(sandbox, door, request),
     }
+}
+
+/// How a transaction would end if `node` took it now, throttles and faults aside. Nothing changes.
+pub(crate) fn rehearse(state: &mut State, node: Num, transaction: &[u8], now: Nanos) -> Outcome {
+    let submission = precheck::parse(transaction)?;
+    precheck::admit(state, &submission, Door { node, link: None }, now)?;
+    let (handled, _) = state.rehearse(|state| consensus::execute(state, submission, now, None));
+    ensure(handled.status() == Status::Success, handled.status())
 }
 
 fn transact(sandbox: &impl Sessions, door: Door, request: &[u8]) -> Reply {

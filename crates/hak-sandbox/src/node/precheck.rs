@@ -23,7 +23,7 @@ const MIN_VALIDITY_LEFT: Nanos = 10 * SECOND;
 const HEADER_TAGS: [u32; 9] = [1, 2, 3, 4, 5, 6, 73, 1002, 1001];
 
 /// The checks that need no ledger, signatures included.
-pub(super) fn parse(bytes: &[u8]) -> Outcome<Submission> {
+pub(crate) fn parse(bytes: &[u8]) -> Outcome<Submission> {
     ensure(
         bytes.len() <= MAX_TRANSACTION_BYTES,
         Status::TransactionOversize,

@@ -48,11 +48,13 @@ async fn respond(
 
 async fn answer(site: Site, request: Request<Incoming>) -> Result<RestReply, Refusal> {
     let (head, body) = request.into_parts();
-    // Any web page may read the mirror, as on Hedera, but none may steer the sandbox.
-    if head.headers.contains_key(ORIGIN) && head.uri.path().starts_with("/sandbox/") {
+    // Any web page may read the mirror, as on Hedera, but none may change the ledger.
+    let path = head.uri.path();
+    let is_private = path.starts_with("/sandbox/") || path.starts_with("/x402/");
+    if is_private && head.headers.contains_key(ORIGIN) {
         return Err(Refusal::new(
             403,
-            "The admin routes cannot be called from a web page",
+            "The admin routes and the facilitator cannot be called from a web page",
         ));
     }
     if head.method == Method::OPTIONS {

@@ -13,6 +13,7 @@ mod connections;
 mod contracts;
 mod controls;
 mod custom_fees;
+mod facilitator;
 mod fees;
 mod files;
 mod like_mainnet;

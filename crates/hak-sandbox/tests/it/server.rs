@@ -37,6 +37,12 @@ async fn bad_requests_are_answered_and_the_server_goes_on() {
             "POST /sandbox/v1/snapshots HTTP/1.1\r\nOrigin: https://example.com\r\n\r\n",
             "403 Forbidden",
         ),
+        (
+            "POST /x402/settle HTTP/1.1\r\nOrigin: https://example.com\r\n\r\n",
+            "403 Forbidden",
+        ),
+        ("GET /x402/supported HTTP/1.1\r\n\r\n", "200 OK"),
+        ("POST /x402/verify HTTP/1.1\r\n\r\n", "400 Bad Request"),
     ];
     for (request, status) in cases {
         let reply = exchange(url.trim_start_matches("http://"), request.as_bytes()).await;
