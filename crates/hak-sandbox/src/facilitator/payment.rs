@@ -47,7 +47,7 @@ impl Payment {
                 "the list has over {MAX_COPIES} transactions"
             )));
         }
-        let mut transactions = list.iter().map(Message::encode_to_vec);
+        let mut transactions = list.into_iter().map(as_sent);
         let (first, copy) = NodeCopy::read(&transactions.next().unwrap_or(bytes))?;
         let mut copies = vec![copy];
         for transaction in transactions {
@@ -117,6 +117,19 @@ impl NodeCopy {
         };
         Ok((body, copy))
     }
+}
+
+/// The Rust SDK saves a transaction in both the current and the older envelope. A node refuses
+/// that, so SDKs send only the current one.
+fn as_sent(saved: pb::Transaction) -> Vec<u8> {
+    if saved.signed_transaction_bytes.is_empty() {
+        return saved.encode_to_vec();
+    }
+    pb::Transaction {
+        signed_transaction_bytes: saved.signed_transaction_bytes,
+        ..Default::default()
+    }
+    .encode_to_vec()
 }
 
 fn undecodable(message: impl Into<String>) -> Rejection {

@@ -115,6 +115,21 @@ fn it_takes_a_lone_transaction_and_passes_over_nodes_that_it_lacks() {
 }
 
 #[test]
+#[expect(deprecated, reason = "the Rust SDK still fills in the older envelope")]
+fn of_two_envelopes_only_the_current_one_counts() {
+    let network = Network::new();
+    let before = network.parties();
+    let body = |amount| network.body(FEE_PAYER, pay(ALICE, BOB, amount));
+    let saved = pb::Transaction {
+        body_bytes: body(1).encode_to_vec(),
+        sig_map: Some(pb::SignatureMap::default()),
+        ..copy(&body(PRICE), 3, &[ALICE])
+    };
+    network.settles(&request_of(&offer(COIN, BOB), [saved]));
+    assert_eq!(network.parties(), after_one_purchase(before));
+}
+
+#[test]
 fn the_mirrors_troubles_do_not_reach_it() {
     let network = Network::new();
     let (sandbox, before) = (&network.sandbox, network.parties());
