@@ -103,8 +103,9 @@ export async function routes(t) {
   const lines = [];
   for (const [page, server, prefix] of [['mcp', origin, ''], ['sandbox', mirrorUrl, '/sandbox/v1/']]) {
     for (const [, method, route] of readFileSync(`docs/${page}.md`, 'utf8').matchAll(/^\| `(GET|POST|PUT|DELETE) (\S+)`/gm)) {
-      const reply = await fetch(server + prefix + route.replace('ID', '1'), { method, headers: { 'content-type': 'application/json' }, body: method === 'GET' ? undefined : '{}' });
-      if (![404, 405].includes(reply.status)) lines.push(`${page} ${method} ${prefix}${route}`);
+      const whole = route.startsWith('/') ? route : prefix + route;
+      const reply = await fetch(server + whole.replace('ID', '1'), { method, headers: { 'content-type': 'application/json' }, body: method === 'GET' ? undefined : '{}' });
+      if (![404, 405].includes(reply.status)) lines.push(`${page} ${method} ${whole}`);
     }
   }
   return lines;

@@ -4,12 +4,13 @@ import { parseArgs } from 'node:util';
 import { guard } from './measures/guard.js';
 import { mainnet } from './measures/mainnet.js';
 import { launch, mcp } from './measures/mcp.js';
+import { purchases } from './measures/purchases.js';
 import { roundTrips } from './measures/round-trips.js';
 import { distant, signed, unsigned } from './measures/transfers.js';
 import { figures, trips } from './report.js';
 import { Harness } from './harness.js';
 
-const MEASURES = { launch, unsigned, mcp, signed, distant, mainnet, guard, trips: roundTrips };
+const MEASURES = { launch, unsigned, mcp, signed, distant, mainnet, guard, purchases, trips: roundTrips };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -29,19 +30,19 @@ if (!names.every((name) => Object.hasOwn(MEASURES, name)) || !(settings.rounds >
 }
 
 const machine = `${os.availableParallelism()} cores of ${os.cpus()[0]?.model}, ${os.type()}, Node ${process.version}`;
-const results = { machine, rows: [], sealed: [], calls: [] };
+const results = { machine, rows: [], sealed: [], bought: [], calls: [] };
 for (const name of names) {
   console.error(`measuring: ${name}`);
   const harness = new Harness(settings);
   try {
     const taken = await MEASURES[name](harness, await harness.sandbox(name === 'mainnet' ? { like: name } : {}));
-    results[{ trips: 'calls', guard: 'sealed' }[name] ?? 'rows'].push(...taken);
+    results[{ trips: 'calls', guard: 'sealed', purchases: 'bought' }[name] ?? 'rows'].push(...taken);
   } finally {
     await harness.close();
   }
 }
 
-const { rows, sealed, calls } = results;
-const parts = [machine, rows.length && figures(rows), sealed.length && figures(sealed, ['Sealed', 'Unsealed']), calls.length && trips(calls)];
+const { rows, sealed, bought, calls } = results;
+const parts = [machine, rows.length && figures(rows), sealed.length && figures(sealed, ['Sealed', 'Unsealed']), bought.length && figures(bought, ['A purchase', "A transfer and the seller's two requests"]), calls.length && trips(calls)];
 console.log(values.json ? JSON.stringify(results) : parts.filter(Boolean).join('\n\n'));
-if (values.check && ![...rows, ...sealed].every(({ met }) => met)) process.exitCode = 1;
+if (values.check && ![...rows, ...sealed, ...bought].every(({ met }) => met)) process.exitCode = 1;

@@ -10,7 +10,7 @@ export const BUYER = '0.0.1002';
 export const PAYEE = '0.0.1003';
 const HBAR = '0.0.0';
 
-export const EXPRESS_SELLER = [process.execPath, fileURLToPath(new URL('express-seller.js', import.meta.url))];
+export const EXPRESS_SELLER = [process.execPath, fileURLToPath(new URL('../../examples/x402-seller/seller.js', import.meta.url))];
 
 /** Each gives the price as a seller sets it, and as `hak` shows it. */
 export const PRICES = {

@@ -13,7 +13,7 @@ use hedera_agent_kit::remote::GuardAddress;
 use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::store::{MemoryStore, PostgresStore, SqliteStore, Store};
 use hedera_agent_kit::{
-    AgentMode, EntityId, Network, Plugin, PublicKey, Result, Toolkit, ToolkitBuilder, plugins,
+    AgentMode, EntityId, Network, Plugin, PublicKey, Result, Toolkit, ToolkitBuilder, plugins, x402,
 };
 use serde::Deserialize;
 
@@ -42,12 +42,30 @@ pub(crate) struct Settings {
     trusted_issuers: Vec<String>,
     max_waiting_approvals: Option<NonZeroU32>,
     repeat_window_ms: Option<u64>,
+    x402: Option<X402>,
     store: Option<StoreChoice>,
     config_file: Option<PathBuf>,
     guard: Option<PathBuf>,
     /// The variables that say where state is kept.
     environment: BTreeMap<String, String>,
     timeout_ms: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct X402 {
+    hosts: Vec<String>,
+    network: Option<String>,
+    timeout_ms: Option<u64>,
+}
+
+impl X402 {
+    fn settings(&self) -> Result<x402::Settings> {
+        let settings = x402::Settings::for_hosts(&self.hosts)?;
+        let timeout = self.timeout_ms.map(Duration::from_millis);
+        let settings = timeout.into_iter().fold(settings, x402::Settings::timeout);
+        (self.network.as_deref().into_iter()).try_fold(settings, x402::Settings::network)
+    }
 }
 
 #[derive(Deserialize)]
@@ -114,6 +132,9 @@ impl Settings {
         }
         if let Some(window) = self.repeat_window_ms {
             builder = builder.repeat_window(Duration::from_millis(window));
+        }
+        if let Some(x402) = &self.x402 {
+            builder = builder.x402(x402.settings()?);
         }
         builder = self.agent.into_iter().fold(builder, ToolkitBuilder::agent);
         builder = self.only.into_iter().fold(builder, ToolkitBuilder::tools);

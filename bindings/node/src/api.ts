@@ -6,6 +6,7 @@ import native from '../native.cjs';
 import { Host } from './bridge/host.js';
 import { settingsOf } from './bridge/settings.js';
 import { messageOf, natively, rethrow } from './errors.js';
+import { type PaidFetch, paidFetch } from './fetch.js';
 import { lift, transactionToolOutputParser, withBytes } from './parsers.js';
 import { sandboxOf } from './sandbox.js';
 import { shared } from './tool.js';
@@ -97,6 +98,9 @@ export class HederaAgentAPI {
   async call(method: string, params?: unknown, options?: CallOptions): Promise<ParsedOutput> {
     return lift(JSON.parse(await this.run(method, params, options)));
   }
+
+  /** `fetch`, which pays if the seller asks by x402 and the policies allow. It needs `x402Plugin` and `x402.hosts`, and can be passed on by itself. */
+  readonly fetch: PaidFetch = paidFetch((method, params, options) => this.call(method, params, options));
 
   /** What remains of each budget and rate limit. */
   budgets(): Promise<Budget[]> {

@@ -1,5 +1,6 @@
 export { type Dialect, HederaAgentAPI } from './api.js';
 export { HakError } from './errors.js';
+export { type PaidFetch, type PaidRequestInit, type PaidResponse, type Purchase, PurchaseError } from './fetch.js';
 export { toUint8Array, transactionToolOutputParser, untypedQueryOutputParser } from './parsers.js';
 export { AbstractHook, AbstractPolicy } from './rules.js';
 export type { FinishedParams, PostCoreActionParams, PostParamsNormalizationParams, PostSecondaryActionParams, PreToolExecutionParams } from './rules.js';

@@ -47,6 +47,7 @@ export const accountAdminPlugin = builtIn('account-admin-plugin');
 export const paymentsPlugin = builtIn('payments-plugin');
 export const contractsPlugin = builtIn('contracts-plugin');
 export const explorerPlugin = builtIn('explorer-plugin');
+export const x402Plugin = builtIn('x402-plugin');
 export const guardPlugin = builtIn('guard-plugin');
 
 /** The official kit's ten plugins. */
@@ -64,7 +65,7 @@ export const allCorePlugins: Plugin[] = [
 ];
 
 /** Every built-in plugin. */
-export const allPlugins: Plugin[] = [...allCorePlugins, tokenAdminPlugin, accountAdminPlugin, paymentsPlugin, contractsPlugin, explorerPlugin, guardPlugin];
+export const allPlugins: Plugin[] = [...allCorePlugins, tokenAdminPlugin, accountAdminPlugin, paymentsPlugin, contractsPlugin, explorerPlugin, x402Plugin, guardPlugin];
 
 export const coreAccountPluginToolNames = namesOf(coreAccountPlugin);
 export const coreTokenPluginToolNames = namesOf(coreTokenPlugin);
@@ -81,4 +82,5 @@ export const accountAdminPluginToolNames = namesOf(accountAdminPlugin);
 export const paymentsPluginToolNames = namesOf(paymentsPlugin);
 export const contractsPluginToolNames = namesOf(contractsPlugin);
 export const explorerPluginToolNames = namesOf(explorerPlugin);
+export const x402PluginToolNames = namesOf(x402Plugin);
 export const guardPluginToolNames = namesOf(guardPlugin);

@@ -73,6 +73,8 @@ export interface Options {
   maxWaitingApprovals?: number;
   /** For how long a call with no key is taken to repeat one that did the same thing; by default an hour. 0 turns that off. */
   repeatWindowMs?: number;
+  /** Where `x402Plugin` may buy, in place of the `configFile`'s `[x402]`. By default nowhere; with a `guard`, where that allows. */
+  x402?: { hosts: string[]; network?: string; timeoutMs?: number };
   /** The mirror node, if it is not the client's. */
   mirrorUrl?: string;
   /** How many requests a second the mirror node allows; by default the public one's 50. */
@@ -162,6 +164,8 @@ export interface Approval extends Record<'id' | 'state' | 'agent' | 'payer' | 't
   total: string;
   /** The memos that would be signed. They are the agent's words. */
   memos: string[];
+  /** For a purchase, the URL that would be paid for. */
+  url?: string;
   /** Who has approved it so far. */
   approvedBy: string[];
   /** How many more approvals each ask needs, and from whom. With no names, anyone's count. */

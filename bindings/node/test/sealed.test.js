@@ -10,9 +10,10 @@ import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 
 import { AccountId, AccountUpdateTransaction, Client, PrivateKey, TransactionId } from '@hiero-ledger/sdk';
-import { AbstractHook, HederaAgentAPI, handleTransaction } from 'hak-agent-kit';
-import { coreAccountPlugin } from 'hak-agent-kit/plugins';
+import { AbstractHook, AbstractPolicy, HederaAgentAPI, handleTransaction } from 'hak-agent-kit';
+import { coreAccountPlugin, x402Plugin } from 'hak-agent-kit/plugins';
 
+import { Seller } from '../../../tests/node/seller.js';
 import { ok, paid, pay, plain, refused, rule, transfer } from './support.js';
 
 const HAK = process.env.HAK_BIN ?? fileURLToPath(new URL('../../../target/debug/hak', import.meta.url));
@@ -100,4 +101,28 @@ test('a plugin that tries to sign for itself gets no further', async (t) => {
     turn = (await ask({ Continue: { session, answer } })).Ok;
   }
   assert.deepEqual([turn.Finished.result[1].raw.errorCode, afterSubmit, await paid(sandbox)], ['POLICY_BLOCKED', [], 0]);
+});
+
+test("a purchase is under the guard's hosts and policies, and the program's own", async (t) => {
+  const { sandbox, cwd, from, owner } = await sealed(t);
+  const seller = await Seller.start(sandbox);
+  t.after(() => seller.close());
+  const hooks = [rule(AbstractPolicy, { shouldBlockPostCoreAction: ({ effects }) => effects.outflows.HBAR.amount === '3' })];
+  const { fetch } = from({ plugins: [x402Plugin], x402: { hosts: [seller.host] }, context: { hooks } });
+  await assert.rejects(fetch(seller.url('/a')), { code: 'UNKNOWN_TOOL' });
+  const file = path.join(cwd, 'hak.toml');
+  writeFileSync(file, `${readFileSync(file, 'utf8')}\n[x402]\nhosts = ["${seller.host}"]`);
+  owner('apply');
+
+  const headers = { authorization: 'Bearer s3cret' };
+  assert.equal(await (await fetch(seller.url('/a'), { headers })).text(), '/a');
+  assert.equal(seller.visits.at(-1).headers.authorization, 'Bearer s3cret');
+  seller.offer.amount = '300000000';
+  await assert.rejects(fetch(seller.url('/b')), { code: 'POLICY_BLOCKED' });
+  seller.offer.amount = '6000000000';
+  const { code, idempotencyKey, result } = await fetch(seller.url('/c'), { headers }).catch((error) => error);
+  assert.equal(code, 'PENDING_APPROVAL');
+  owner('approvals', 'approve', result.raw.approvalId);
+  assert.equal(await (await fetch(seller.url('/c'), { headers, idempotencyKey })).text(), '/c');
+  assert.equal(await paid(sandbox), 62);
 });

@@ -2,6 +2,7 @@
 
 use hedera_agent_kit::jiff::Timestamp;
 use hedera_agent_kit::store::AuditEntry;
+use hedera_agent_kit::tool_names::X402_FETCH_TOOL;
 use hedera_agent_kit::{Error, Result};
 use serde::Serialize;
 use serde_json::Value;
@@ -136,7 +137,7 @@ pub(crate) fn table(entries: &[AuditEntry], with_messages: bool) -> Table {
         let record = &entry.record;
         let style = match record.outcome.as_str() {
             "success" | "prepared" | "approved" => GOOD,
-            "blocked" | "denied" | "failed" | "invalid" => BAD,
+            "blocked" | "denied" | "failed" | "invalid" | "undelivered" => BAD,
             _ => WARN,
         };
         let cells = [
@@ -173,7 +174,15 @@ fn gist(entry: &AuditEntry) -> String {
     {
         gist = format!("{gist} {id}");
     }
+    if let Some(url) = url_bought(&entry.record.tool, &detail["params"]) {
+        gist = format!("{url} {gist}");
+    }
     gist.trim().to_owned()
+}
+
+/// The URL of a call with these parameters, if it is a purchase.
+pub(crate) fn url_bought<'a>(tool: &str, params: &'a Value) -> Option<&'a str> {
+    params["url"].as_str().filter(|_| tool == X402_FETCH_TOOL)
 }
 
 fn detail(entry: &AuditEntry) -> Value {

@@ -28,6 +28,7 @@ mod tool;
 pub mod tool_names;
 mod toolkit;
 mod wire;
+pub mod x402;
 
 pub use async_trait::async_trait;
 /// Hedera's protobuf messages. A `TransactionBody` and its `Data` are [`IntoPlan`].
@@ -66,7 +67,7 @@ pub use crate::toolkit::{
     Toolkit, ToolkitBuilder,
 };
 #[doc(hidden)]
-pub use crate::toolkit::{Notice, Outbox, PROGRAM, Sessions, claimed_tool};
+pub use crate::toolkit::{Notice, Outbox, PROGRAM, Sessions, claimed_tool, x402_fetch_tool};
 #[cfg(feature = "hiero-sdk")]
 pub use crate::wire::sdk;
 pub use crate::wire::{AnyKey, IntoPlan, Plan, Receipt};

@@ -221,9 +221,10 @@ async fn wait_for(
 /// The form has a required field, since some clients accept an empty form unseen.
 fn question(approval: &Approval) -> ElicitRequest {
     let message = format!(
-        "Approve this call of {}, paid by {}?\n{}\nWhy you are asked: {}",
+        "Approve this call of {}, paid by {}?\n{}{}\nWhy you are asked: {}",
         approval.tool,
         approval.payer,
+        String::from_iter(approval.url.iter().map(|url| format!("Buys {url}\n"))),
         approval.summary.join("\n"),
         approval.asks.join(" "),
     );

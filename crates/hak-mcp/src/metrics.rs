@@ -103,6 +103,7 @@ fn outcome(result: &ToolResult) -> &'static str {
         (Status::Success, _) => "success",
         (Status::PendingApproval, _) => "pending",
         (Status::Unknown, _) => "unknown",
+        (Status::Partial, Some(codes::PAID_NOT_DELIVERED)) => "undelivered",
         (Status::Partial, _) => "partial",
         (_, Some("ALREADY_PAID")) => "already_paid",
         (_, Some(codes::POLICY_BLOCKED | codes::APPROVAL_DENIED | codes::PAUSED)) => "blocked",

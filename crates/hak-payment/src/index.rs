@@ -31,6 +31,10 @@ pub enum Tag {
     /// A row that a run has in flight. Its time runs backwards, so that a query finds the runs that
     /// have stood still for long: their callers have died, or were told `UNKNOWN` when the store was down.
     Overdue(Row),
+    /// The resource that a purchase may have paid for, while a caller is in doubt about that.
+    UnknownPurchase(String),
+    /// The resource for which a run has a transfer in flight. Its time is as that of [`Overdue`](Self::Overdue).
+    OverduePurchase(String),
     /// A row that it may have paid, while it has more to do.
     Unfinished(Row),
     /// A row that it may have paid, since when it was sent.
@@ -62,6 +66,8 @@ impl fmt::Display for Tag {
             Self::RefusedCallId(id) => return write!(f, "refused:{id}"),
             Self::Same(digest) => return write!(f, "same:{digest}"),
             Self::Halted(digest) => return write!(f, "halted:{digest}"),
+            Self::UnknownPurchase(digest) => return write!(f, "unknown-purchase:{digest}"),
+            Self::OverduePurchase(digest) => return write!(f, "overdue-purchase:{digest}"),
             Self::Allowance(name) => return write!(f, "allowance:{name}"),
             Self::ToAlias(asset, amount) => return write!(f, "alias:{asset} {amount}"),
             Self::Unknown(row) => ("unknown", row),
@@ -127,6 +133,26 @@ pub fn row_guards<'a>(
     guards
 }
 
+/// The tags of earlier purchases that a model may be trying again under a new key or with other
+/// headers, because it does not know what became of them.
+pub fn purchase_guards(
+    request: &Request,
+    Periods { window, patience }: Periods,
+    now: Timestamp,
+) -> Vec<TagQuery> {
+    if window.is_zero() || request.kind != Kind::Purchase || request.has_program_key {
+        return Vec::new();
+    }
+    let overdue = backwards(start_of(patience, now));
+    vec![
+        (
+            Tag::UnknownPurchase(request.resource.clone()),
+            start_of(window, now),
+        ),
+        (Tag::OverduePurchase(request.resource.clone()), overdue),
+    ]
+}
+
 fn backwards(time: Timestamp) -> Timestamp {
     Timestamp::from_microsecond(-time.as_microsecond()).unwrap_or(ALWAYS)
 }
@@ -162,7 +188,7 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
 
     let is_open = matches!(phase, Phase::Active | Phase::Stopped(_));
     let is_halted = match request.kind {
-        Kind::Signed => is_open && (payment.run > 0 || payment.approval.is_open()),
+        Kind::Signed | Kind::Purchase => is_open && (payment.run > 0 || payment.approval.is_open()),
         Kind::Unsigned => is_open && payment.approval.is_open(),
         Kind::Housekeeping | Kind::QueryPayment => return tags,
     };
@@ -185,6 +211,12 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
         tags.extend(request.digests().map(same));
         let aliases = payment.listed_rows().filter(|row| row.is_alias);
         tags.extend(aliases.map(|row| (Tag::ToAlias(row.asset, row.amount), matches_since)));
+    }
+
+    // Two resources may have one price, so a purchase is known by its request and not by its row.
+    if payment.is_purchase() {
+        tags.extend(doubt_of_purchase(payment).map(|(tag, time)| (tag, Some(time))));
+        return tags;
     }
 
     // An abandoned list guards its rows for the rest of the window.
@@ -211,6 +243,17 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
         }
     }
     tags
+}
+
+fn doubt_of_purchase(payment: &Payment) -> Option<TagQuery> {
+    let resource = payment.request.resource.clone();
+    Some(match payment.phase {
+        Phase::Succeeded { .. } => return None,
+        Phase::Undelivered => (Tag::UnknownPurchase(resource), payment.unknown_since?),
+        _ if !payment.is_in_flight() => return None,
+        Phase::Active => (Tag::OverduePurchase(resource), backwards(payment.moved_at)),
+        _ => (Tag::UnknownPurchase(resource), ALWAYS),
+    })
 }
 
 impl Request {

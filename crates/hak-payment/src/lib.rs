@@ -23,11 +23,13 @@ pub use crate::costs::{Cost, KeptIf, SpendChange, WAITING_APPROVALS, waiting};
 pub use crate::event::{
     AuditKind, Event, JudgedPlan, Now, Rejected, Stamp, TransactionOutcome, Transition,
 };
-pub use crate::index::{Periods, Queue, Tag, TagQuery, lookups, row_guards, start_of, tag_changes};
+pub use crate::index::{
+    Periods, Queue, Tag, TagQuery, lookups, purchase_guards, row_guards, start_of, tag_changes,
+};
 pub use crate::json::Json;
 pub use crate::repeat::{MatchedBy, Repeat, on_repeat};
 pub use crate::state::{
-    Custody, Failure, Kind, Payment, Phase, Request, Row, Step, StepState, Transaction,
+    Custody, Failure, Kind, Offer, Payment, Phase, Request, Row, Step, StepState, Transaction,
     UnconfirmedFee,
 };
 pub use crate::view::{Next, Status, View, next, view};

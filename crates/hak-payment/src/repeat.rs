@@ -45,10 +45,12 @@ pub fn on_repeat(earlier: &Payment, by: MatchedBy, window: SignedDuration, now: 
         _ if !is_named && earlier.request.kind == Kind::Unsigned => Repeat::RunsAfresh,
 
         Phase::Succeeded { .. } if !is_named && !is_recent => Repeat::RunsAfresh,
-        Phase::Succeeded { answered: true, .. } if !is_named => match earlier.gives_away() {
-            true => Repeat::AlreadyPaid,
-            false => Repeat::RunsAfresh,
-        },
+        Phase::Succeeded { answered: true, .. } if !is_named => {
+            match earlier.gives_away() && !earlier.had_no_effect() {
+                true => Repeat::AlreadyPaid,
+                false => Repeat::RunsAfresh,
+            }
+        }
         // Its tool has yet to word the result.
         Phase::Succeeded { output: None, .. } => Repeat::Joins,
         Phase::Succeeded { .. } => Repeat::Answered,
@@ -56,6 +58,13 @@ pub fn on_repeat(earlier: &Payment, by: MatchedBy, window: SignedDuration, now: 
 
         Phase::Abandoned if is_named || is_recent || earlier.is_in_flight() => Repeat::Answered,
         Phase::Abandoned => Repeat::RunsAfresh,
+
+        // To join a purchase is to offer the seller the same transfer again, which is never too late.
+        Phase::Undelivered if !is_named && !is_recent => Repeat::RunsAfresh,
+        Phase::Active if earlier.is_purchase() && !is_named && window.is_zero() => {
+            Repeat::RunsAfresh
+        }
+        _ if earlier.is_purchase() => Repeat::Joins,
 
         _ if is_named || is_recent || earlier.had_no_effect() => Repeat::Joins,
         Phase::Active if window.is_zero() => Repeat::RunsAfresh,

@@ -68,7 +68,7 @@ pub struct Request {
     pub kind: Kind,
     /// The account whose money and limits these are.
     pub owner: String,
-    /// The account that pays the network's fee, and so begins each transaction id.
+    /// The account that pays the network's fee, and so begins each transaction id. A purchase's is in its [`Offer`].
     pub fee_payer: String,
     /// The parameters as the caller gave them.
     pub params: Json,
@@ -97,6 +97,9 @@ pub struct Request {
     /// Digests of what it does, however it is spelled.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub intents: Vec<String>,
+    /// For a purchase: a digest of what it buys, whatever the headers of the request.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub resource: String,
     /// When it was first made.
     pub made_at: Timestamp,
 }
@@ -117,6 +120,8 @@ pub enum Kind {
     Signed,
     /// An agent's call whose unsigned bytes go to a wallet.
     Unsigned,
+    /// An agent's call whose one transfer the kit signs, and gives to a seller to send.
+    Purchase,
     /// An audit message or anchor, which the kit signs and sends.
     Housekeeping,
     /// A payment for a query, which the kit signs and an SDK sends.
@@ -126,13 +131,18 @@ pub enum Kind {
 impl Kind {
     /// Whether an agent asked for it, so that it is audited and matched against repeats.
     pub fn is_call(self) -> bool {
-        matches!(self, Self::Signed | Self::Unsigned)
+        matches!(self, Self::Signed | Self::Unsigned | Self::Purchase)
+    }
+
+    /// Whether the kit itself gives its transactions to the network's nodes.
+    pub fn goes_to_nodes(self) -> bool {
+        matches!(self, Self::Signed | Self::Housekeeping)
     }
 
     /// Who holds its transactions once they have ids.
     pub fn custody(self) -> Custody {
         match self {
-            Self::Signed | Self::Housekeeping => Custody::Sole,
+            Self::Signed | Self::Purchase | Self::Housekeeping => Custody::Sole,
             Self::Unsigned | Self::QueryPayment => Custody::External,
         }
     }
@@ -187,6 +197,21 @@ pub struct Transaction {
     /// The part of its fee, in tinybars, that a schedule charges only when it runs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub deferred_fee: u128,
+    /// The seller's offer that it pays, if it is a purchase's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub offer: Option<Offer>,
+}
+
+/// What a seller asked for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Offer {
+    /// The seller's facilitator, which pays the network's fee and so begins the transaction id.
+    pub fee_payer: String,
+    /// The nodes for which the transfer is signed.
+    pub nodes: Vec<String>,
+    /// What goes back to the seller with the transfer.
+    pub terms: Json,
 }
 
 impl Transaction {
@@ -248,7 +273,7 @@ pub enum StepState {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Custody {
-    /// Only whoever gave it its id, who alone may therefore say that it was never sent.
+    /// Only whoever gave it its id, who alone may therefore say that it never left, for a node or a seller.
     Sole,
     /// Anyone who finishes the payment, under the same id. Only evidence from the ledger ends it.
     Shared,
@@ -279,13 +304,15 @@ pub enum Phase {
     Stopped(Option<Failure>),
     /// Its bytes went to a wallet, in this output.
     ReturnedUnsigned(Json),
-    /// Every transaction executed.
+    /// Every transaction executed. For a purchase: the seller has answered, whatever becomes of the transfer.
     Succeeded {
         /// The result, once the tool has worded it.
         output: Option<Json>,
         /// Whether a reply has told of the success. Whether that reply arrived is never known.
         answered: bool,
     },
+    /// A purchase's transfer executed, and the seller has given nothing for it.
+    Undelivered,
     /// The owner closed it unfinished.
     Abandoned,
     /// Nothing executed, and nothing can.
@@ -357,6 +384,17 @@ impl Payment {
     /// Whether nothing of it has reached the ledger or can.
     pub fn had_no_effect(&self) -> bool {
         !self.has_executed() && !self.is_in_flight()
+    }
+
+    /// Whether it buys from a seller.
+    pub fn is_purchase(&self) -> bool {
+        self.request.kind == Kind::Purchase
+    }
+
+    /// Whether a run that has its tool's output may end in success.
+    pub fn may_finish(&self, now: Timestamp) -> bool {
+        let is_done = |step: &Step| step.is_executed() || step.is_still_signable(now);
+        self.is_purchase() || self.steps.iter().all(is_done)
     }
 
     /// Whether it pays nothing more unless it is resumed. Only then may another call pay the rest of its list.

@@ -22,8 +22,10 @@ pub struct View<'a> {
 /// Where a payment stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Status {
-    /// Every transaction executed.
+    /// Every transaction executed, or a seller has served a purchase.
     Succeeded,
+    /// A purchase is paid for, and its seller has given nothing.
+    Undelivered,
     /// A wallet has its bytes, and can still send them.
     ReturnedUnsigned,
     /// Some transactions executed, and the rest have not, or may not have.
@@ -51,6 +53,7 @@ pub fn view(payment: &Payment, now: Now) -> View<'_> {
     let has_lapsed = (payment.approval.request()).is_some_and(|it| it.expires_at <= now.store);
     let status = match (&payment.phase, &payment.approval) {
         (Phase::Succeeded { .. }, _) => Status::Succeeded,
+        (Phase::Undelivered, _) => Status::Undelivered,
         (Phase::ReturnedUnsigned(_), _) if payment.is_still_signable(now.ledger) => {
             Status::ReturnedUnsigned
         }

@@ -58,6 +58,18 @@ pub mod codes {
     pub const WRONG_PASSPHRASE: &str = "WRONG_PASSPHRASE";
     /// The person is none of those whose approval the call waits for.
     pub const NOT_AN_APPROVER: &str = "NOT_AN_APPROVER";
+    /// A seller asks for payment in no way that the kit can safely take. Nothing was signed.
+    pub const BAD_OFFER: &str = "BAD_OFFER";
+    /// A seller's price is over the call's `maxAmount`. Nothing was signed.
+    pub const PRICE_TOO_HIGH: &str = "PRICE_TOO_HIGH";
+    /// A seller could not be reached, or did not answer in time. Nothing was paid.
+    pub const SELLER_UNAVAILABLE: &str = "SELLER_UNAVAILABLE";
+    /// A seller answered with a redirect or an error, and asked for no payment.
+    pub const HTTP_ERROR: &str = "HTTP_ERROR";
+    /// A seller's response is over the limit of its size.
+    pub const RESPONSE_TOO_LARGE: &str = "RESPONSE_TOO_LARGE";
+    /// The ledger shows that a seller was paid, and the seller has given nothing for it.
+    pub const PAID_NOT_DELIVERED: &str = "PAID_NOT_DELIVERED";
     /// The caller went away, or the toolkit was shutting down, before anything was signed.
     pub const CANCELLED: &str = "CANCELLED";
 }

@@ -85,6 +85,7 @@ export function settingsOf(client: Client, context: Context, tools: Tool[], rule
     trustedIssuers: options.trustedIssuers ?? [],
     maxWaitingApprovals: options.maxWaitingApprovals,
     repeatWindowMs: options.repeatWindowMs,
+    x402: options.x402,
     store: options.store,
     configFile: options.configFile,
     guard: options.guard === true ? '.' : options.guard || undefined,

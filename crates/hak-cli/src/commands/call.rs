@@ -35,6 +35,14 @@ pub(crate) struct Args {
     #[arg(value_name = "JSON|@FILE|-", default_value = "{}")]
     params: String,
 
+    #[command(flatten)]
+    options: Options,
+}
+
+/// The flags of a command that makes one call.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub(super) struct Options {
     /// Judge the call and show its effects, but sign and count nothing
     #[arg(long)]
     dry_run: bool,
@@ -44,56 +52,15 @@ pub(crate) struct Args {
     idempotency_key: Option<String>,
 
     #[command(flatten)]
-    toolkit: ToolkitArgs,
+    pub(super) toolkit: ToolkitArgs,
 }
 
 impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
-        let (kit, config) = match setup.agent_client(&self.toolkit, false).await? {
-            Some(kit) => (kit, None),
-            None => {
-                let config = setup.config(&self.toolkit)?;
-                let building = self.toolkit_for(setup, &config);
-                (
-                    waiting_for(config.network()).during(building).await?,
-                    Some(config),
-                )
-            }
-        };
-        let (params, progress) = (self.read_params()?, waiting_for(kit.context().network()));
-
-        let counter = progress.clone();
-        let mut call = Call::new(&self.tool, params).dry_run(self.dry_run);
-        call = call.on_progress(move |done: usize, total: usize| {
-            counter.say(&format!("{done} of {total} transactions done"))
-        });
-        if let Some(key) = &self.idempotency_key {
-            call = call.idempotency_key(key);
-        }
-        let Some(result) = progress.during(see_through(&kit, kit.run(call))).await? else {
-            return Ok(Exit::Unsettled);
-        };
-
-        if result.error_code() == Some(codes::UNKNOWN_TOOL)
-            && let Some(error) = config.and_then(|it| setup.not_offered(&it, &kit, &self.tool))
-        {
-            return Err(error);
-        }
-        if result.status() == Status::Error && result.error_code() == Some(codes::GUARD_UNAVAILABLE)
-        {
-            return Err(Error::new(codes::GUARD_UNAVAILABLE, result.human_message()));
-        }
-        let exit = Exit::of_result(&result);
-        match ui::answer(setup.json, &result, || describe(&result)) {
-            Ok(()) => advise(&result),
-            Err(error) => ui::warn(&format!(
-                "{error}. The call itself ended as {}: {}",
-                result.status(),
-                result.human_message()
-            )),
-        }
-        progress.during(kit.shutdown()).await;
-        Ok(exit)
+        let print = |result: &ToolResult| ui::answer(setup.json, result, || describe(result));
+        (self.options)
+            .run(setup, &self.tool, || self.read_params(), print)
+            .await
     }
 
     fn read_params(&self) -> Result<String> {
@@ -109,14 +76,71 @@ impl Args {
         };
         text.map_err(|error| Error::new(codes::INVALID_PARAMS, error.message()))
     }
+}
+
+impl Options {
+    /// Calls `tool`, and has `print` show the result.
+    pub(super) async fn run(
+        &self,
+        setup: &Setup,
+        tool: &str,
+        params: impl FnOnce() -> Result<String>,
+        print: impl FnOnce(&ToolResult) -> Result<()>,
+    ) -> Result<Exit> {
+        let (kit, config) = match setup.agent_client(&self.toolkit, false).await? {
+            Some(kit) => (kit, None),
+            None => {
+                let config = setup.config(&self.toolkit)?;
+                let building = self.toolkit_for(setup, &config, tool);
+                (
+                    waiting_for(config.network()).during(building).await?,
+                    Some(config),
+                )
+            }
+        };
+        let (params, progress) = (params()?, waiting_for(kit.context().network()));
+
+        let counter = progress.clone();
+        let mut call = Call::new(tool, params).dry_run(self.dry_run);
+        call = call.on_progress(move |done: usize, total: usize| {
+            counter.say(&format!("{done} of {total} transactions done"))
+        });
+        if let Some(key) = &self.idempotency_key {
+            call = call.idempotency_key(key);
+        }
+        let Some(result) = progress.during(see_through(&kit, kit.run(call))).await? else {
+            return Ok(Exit::Unsettled);
+        };
+
+        if result.error_code() == Some(codes::UNKNOWN_TOOL)
+            && let Some(error) = config.and_then(|it| setup.not_offered(&it, &kit, tool))
+        {
+            return Err(error);
+        }
+        if result.status() == Status::Error && result.error_code() == Some(codes::GUARD_UNAVAILABLE)
+        {
+            return Err(Error::new(codes::GUARD_UNAVAILABLE, result.human_message()));
+        }
+        let exit = Exit::of_result(&result);
+        match print(&result) {
+            Ok(()) => advise(&result),
+            Err(error) => ui::warn(&format!(
+                "{error}. The call itself ended as {}: {}",
+                result.status(),
+                result.human_message()
+            )),
+        }
+        progress.during(kit.shutdown()).await;
+        Ok(exit)
+    }
 
     /// A query or a preview signs nothing, and so runs where no key is set.
-    async fn toolkit_for(&self, setup: &Setup, config: &Config) -> Result<Toolkit> {
+    async fn toolkit_for(&self, setup: &Setup, config: &Config, tool: &str) -> Result<Toolkit> {
         if !config.has_key() {
             let kit = setup.toolkit(&config.without_key()).await?;
             if self.dry_run
                 || kit
-                    .tool(&self.tool)
+                    .tool(tool)
                     .is_ok_and(|tool| tool.spec.kind == ToolKind::Query)
             {
                 return Ok(kit);

@@ -5,6 +5,7 @@ use hedera_agent_kit::{CallRecord, Result, Toolkit};
 use super::approvals::Decider;
 use super::call::{describe, see_through, waiting_for};
 use crate::args::ToolkitArgs;
+use crate::audit_entry;
 use crate::exit::Exit;
 use crate::guard::client::Caller;
 use crate::guard::protocol::Order;
@@ -159,6 +160,9 @@ fn card(call: &CallRecord) -> String {
         "Agent",
         format!("{}, paying from {}", call.agent, call.payer),
     );
+    if let Some(url) = audit_entry::url_bought(&call.tool, &call.params) {
+        fact("Buys", url.to_owned());
+    }
     if let Some(key) = &call.idempotency_key {
         fact("Key", key.clone());
     }

@@ -20,7 +20,7 @@ const STYLES: Styles = Styles::styled()
 /// With no configuration, hak runs on a sandbox of its own, where no real money can move.
 #[derive(Parser)]
 #[command(name = "hak", version, styles = STYLES, max_term_width = 100, after_help = ui::examples(&[
-    ("hak demo", "See a payment pass and two refused"),
+    ("hak demo", "See payments pass and others refused"),
     ("hak init", "Write safe limits, and connect an MCP client"),
     ("hak tools transfer_hbar", "Read a tool's parameters"),
     ("hak call get_hbar_balance_query", "Run a tool"),

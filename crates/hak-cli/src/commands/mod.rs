@@ -14,6 +14,7 @@ mod completions;
 mod console;
 mod demo;
 mod doctor;
+mod fetch;
 mod init;
 mod key;
 mod mcp;
@@ -39,6 +40,7 @@ pub(crate) enum Command {
     Serve(serve::Args),
     Tools(tools::Args),
     Call(call::Args),
+    Fetch(fetch::Args),
     Mcp(mcp::Args),
     Chat(chat::Args),
     Policy(policy::Args),
@@ -77,6 +79,7 @@ impl Command {
             Self::Backup(args) => args.run(setup).await,
             Self::Tools(args) => args.run(setup).await,
             Self::Call(args) => args.run(setup).await,
+            Self::Fetch(args) => args.run(setup).await,
             Self::Mcp(args) => args.run(setup).await,
             Self::Chat(args) => args.run(setup).await,
             Self::Policy(args) => args.run(setup).await,
@@ -122,6 +125,7 @@ impl Command {
             | Self::Backup(_)
             | Self::Tools(_)
             | Self::Call(_)
+            | Self::Fetch(_)
             | Self::Policy(_)
             | Self::Budget(_)
             | Self::Calls(_)

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 #[test]
-fn the_demo_pays_once_refuses_twice_and_leaves_nothing() {
+fn the_demo_pays_refuses_twice_buys_and_leaves_nothing() {
     let hak = Hak::with("this is not read");
     let demo = hak.run(&["demo", "--json"]).exits(0).json();
     let outcomes: Value = demo["audit"]
@@ -14,10 +14,13 @@ fn the_demo_pays_once_refuses_twice_and_leaves_nothing() {
         .iter()
         .map(|entry| entry["outcome"].clone())
         .collect();
-    assert_eq!(outcomes, json!(["success", "blocked", "blocked"]));
+    assert_eq!(
+        outcomes,
+        json!(["success", "blocked", "blocked", "success"])
+    );
     hak.run(&["demo"])
         .exits(0)
-        .prints(&["Paid", "Refused", "allowance", "intact"]);
+        .prints(&["Paid", "Refused", "allowance", "Sunny", "intact"]);
     assert!(!hak.path("home").exists());
 }
 

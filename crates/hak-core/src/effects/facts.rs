@@ -78,6 +78,8 @@ pub(crate) struct Facts {
     /// The configured account, if it is not the payer. One that a caller names is not ours.
     pub(super) account: Option<EntityId>,
     pub(super) key: Option<PublicKey>,
+    /// Whether someone else pays the network's fees, as a seller's facilitator does.
+    pub(crate) is_sponsored: bool,
     pub(super) trusted: Vec<Address>,
     pub(super) trusted_issuers: BTreeSet<EntityId>,
     pub(super) rate: Option<ExchangeRate>,
@@ -102,6 +104,7 @@ impl Facts {
             payer,
             account: None,
             key: None,
+            is_sponsored: false,
             trusted: Vec::new(),
             trusted_issuers: BTreeSet::new(),
             rate: None,

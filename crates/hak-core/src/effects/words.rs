@@ -34,6 +34,7 @@ impl Effects {
         if self.transactions > 0 {
             let most = Amount::from_tinybars(self.max_fee());
             words.push(match self.estimated_fee().map(Amount::from_tinybars) {
+                _ if most.is_zero() => "Costs nothing in network fees.".to_owned(),
                 Some(likely) => {
                     format!("Costs about {likely} HBAR in network fees, and at most {most}.")
                 }

@@ -48,9 +48,19 @@ pub(super) async fn confirm(
         return Ok(Some(vec![cost(Measure::HOUSEKEEPING, fees)]));
     }
 
-    let mut costs = vec![cost(Measure::FEES, fees), cost(Measure::CONTINGENT_FEES, 0)];
     let owner = payment.request.owner.parse()?;
-    let own_fees = if id.payer == owner { charged } else { 0 };
+    let (mut costs, own_fees) = match id.payer == owner {
+        true => (
+            vec![cost(Measure::FEES, fees), cost(Measure::CONTINGENT_FEES, 0)],
+            charged,
+        ),
+        false => (Vec::new(), 0),
+    };
+    // A node's receipt was for another transaction, which the facilitator put under the same id.
+    if payment.is_purchase() && !rows.iter().any(|row| row.takes_from(owner)) {
+        let reserved = executed.iter().flat_map(|it| &it.costs).cloned();
+        return Ok(Some(reserved.map(|it| Cost { amount: 0, ..it }).collect()));
+    }
     for (asset, lost) in losses(&rows, owner, own_fees) {
         costs.extend(outflow(
             executed.unwrap_or(&Transaction::default()),

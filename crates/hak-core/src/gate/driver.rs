@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use hak_payment::{AuditKind, Event, Now, Payment, Rejected, StepState, Transition, apply};
+use hak_payment::{AuditKind, Event, Now, Payment, Phase, Rejected, StepState, Transition, apply};
 use jiff::SignedDuration;
 
 use super::backend::Backend;
@@ -113,7 +113,7 @@ impl Driver {
         }
         // Unsigned bytes may leave only once they are on disk.
         let is_fact = |event: &&Event| match event {
-            Event::Finished { .. } => !self.payment().is_in_flight(),
+            Event::Finished { .. } => !matches!(self.payment().phase, Phase::ReturnedUnsigned(_)),
             _ => matches!(event, Event::Observed { .. }),
         };
         let facts = self.staged.iter().filter(is_fact);
@@ -293,6 +293,9 @@ impl Driver {
     /// Learns what became of the transactions in flight. It sends those that are the kit's own
     /// again, under the same ids, if no node has them.
     pub(crate) async fn take_over(&mut self, patience: Duration) {
+        if self.payment().is_purchase() {
+            return self.look_up().await;
+        }
         match Box::pin(self.commit_with(Some(&Event::TakenOver), |_, _| {})).await {
             Ok(Commit::Done(ids)) => self.observe(&ids, patience).await,
             _ => self.look_up().await,

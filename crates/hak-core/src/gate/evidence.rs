@@ -18,7 +18,7 @@ use crate::store::Scope;
 use crate::wire::convert::Numbered;
 use crate::wire::envelope::BACKDATE;
 use crate::wire::{Body, Data, pb};
-use crate::{Error, MirrorClient, Receipt, Result, TransactionId, codes};
+use crate::{EntityId, Error, MirrorClient, Receipt, Result, TransactionId, codes};
 
 /// Allows for mirror replicas that are a little apart.
 pub(crate) const MARGIN: SignedDuration = SignedDuration::from_secs(30);
@@ -100,8 +100,13 @@ impl<'a> Evidence<'a> {
             return None;
         };
         let (id, nodes) = (transaction::id(step)?, self.backend.network.nodes());
-        let outcome = match self.outcome(&scope.ledger, id, expires).await {
-            None if custody != Custody::External => {
+        let is_purchase = step.transaction.offer.is_some();
+        let shown = match is_purchase {
+            true => self.purchase_outcome(scope, id, expires).await,
+            false => self.outcome(&scope.ledger, id, expires).await,
+        };
+        let outcome = match shown {
+            None if custody != Custody::External && !is_purchase => {
                 self.backend.update_nodes().await.ok()?;
                 match poll(nodes, nodes.first(), id).await {
                     Polled::Final(receipt) => self.backend.reached(&receipt),
@@ -139,19 +144,51 @@ impl<'a> Evidence<'a> {
         if let Some(receipt) = own_receipt(&rows, id) {
             return self.backend.outcome(&receipt);
         }
-        // A duplicate means that another copy executed, wherever its row may be.
-        let has_duplicate = rows.iter().any(|row| row.result == "DUPLICATE_TRANSACTION");
-        if has_duplicate || !has_expired || !self.would_show(ledger, id).await? {
+        let is_absent =
+            has_expired && !has_duplicate(&rows) && self.would_show(ledger, id.payer, id).await?;
+        is_absent.then(|| absent(id, "expired without executing"))
+    }
+
+    /// What the mirror node proves of a purchase's transfer. Its id is the facilitator's, who can
+    /// put any transaction under it, and can have one fail in a way that leaves the id free.
+    async fn purchase_outcome(
+        &self,
+        scope: &Scope,
+        id: TransactionId,
+        expiry: Timestamp,
+    ) -> Option<TransactionOutcome> {
+        let (has_expired, owner) = (
+            self.horizon().await.is_past(expiry),
+            scope.payer.parse().ok()?,
+        );
+        if !has_expired && self.history.listed(id, None).is_some_and(<[_]>::is_empty) {
             return None;
         }
-        let message = format!("transaction {id} expired without executing");
-        let error = Error::new(codes::NOT_EXECUTED, message);
-        Some(TransactionOutcome::Absent(transaction::failure(&error)))
+        let rows = rows(self.backend.network.mirror(), id).await.ok()?;
+        let own = rows.iter().filter(|row| is_own(row));
+        let mut judged = own.filter(|row| receipt(row, id).is_final());
+        // The network takes an id for used once it has charged that id's payer.
+        let has_used_id = |row: &&Transaction| {
+            let mut entries = row.transfers.iter().flatten();
+            entries.any(|it| it.account == Some(id.payer) && it.amount < 0)
+        };
+        match judged.clone().find(|row| row.result == "SUCCESS") {
+            Some(row) if row.takes_from(owner) => return outcome(&receipt(row, id)),
+            Some(_) => return Some(absent(id, "cannot execute, since another took its id")),
+            None => {}
+        }
+        if let Some(row) = judged.clone().find(has_used_id) {
+            return outcome(&receipt(row, id));
+        }
+        let is_whole = judged.next().is_some() || !has_duplicate(&rows);
+        let is_absent =
+            has_expired && is_whole && self.would_show(&scope.ledger, owner, id).await?;
+        is_absent.then(|| absent(id, "expired without executing"))
     }
 
     /// Whether the mirror node would have `id` had it executed: its history reaches back that far,
-    /// and it is this ledger's.
-    async fn would_show(&self, ledger: &str, id: TransactionId) -> Option<bool> {
+    /// and it is this ledger's, where `owner` has the key that signed.
+    async fn would_show(&self, ledger: &str, owner: EntityId, id: TransactionId) -> Option<bool> {
         let (backend, mirror) = (self.backend, self.backend.network.mirror());
         let oldest = self
             .oldest
@@ -171,11 +208,11 @@ impl<'a> Evidence<'a> {
         }
 
         let keys = async || {
-            let path = format!("/api/v1/accounts/{}?transactions=false", id.payer);
+            let path = format!("/api/v1/accounts/{owner}?transactions=false");
             let payer = mirror.get_first::<Account>(&path).await.ok()??;
             Some(payer.key.map(|key| key.members()).unwrap_or_default())
         };
-        let knows_payer = match backend.operator.as_ref().filter(|(it, _)| *it == id.payer) {
+        let knows_payer = match backend.operator.as_ref().filter(|(it, _)| *it == owner) {
             Some((_, signer)) => {
                 let has_our_key = async || Some(keys().await?.contains(&signer.public_key()));
                 (*self.knows_operator.get_or_init(has_our_key).await)?
@@ -254,6 +291,16 @@ impl Backend {
             |row: &&Transaction| is_own(row) && !row.is_anothers(id) && receipt(row, id).is_final();
         (rows.iter().flatten().find(is_final)).is_some_and(|row| differs(row, body))
     }
+}
+
+/// A duplicate means that another copy executed, wherever its row may be.
+fn has_duplicate(rows: &[Transaction]) -> bool {
+    rows.iter().any(|row| row.result == "DUPLICATE_TRANSACTION")
+}
+
+fn absent(id: TransactionId, why: &str) -> TransactionOutcome {
+    let error = Error::new(codes::NOT_EXECUTED, format!("transaction {id} {why}"));
+    TransactionOutcome::Absent(transaction::failure(&error))
 }
 
 fn differs(row: &Transaction, body: &Body) -> bool {

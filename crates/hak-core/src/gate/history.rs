@@ -33,6 +33,7 @@ impl History {
             history.rows.insert(id.to_mirror_form(), Vec::new());
         }
         for (payer, starts) in by_payer {
+            let own = format!("{payer}-");
             let since = starts.iter().min().map_or(0, |start| start.as_second());
             let mut next = Some(format!(
                 "/api/v1/transactions?account.id={payer}&timestamp=gte:{since}&order=asc&limit=100"
@@ -47,7 +48,8 @@ impl History {
                 let until = next.as_ref().map_or(Some(Timestamp::MAX), |_| last);
                 history.read_until.extend(until.map(|until| (payer, until)));
                 for row in page.transactions {
-                    let id = row.transaction_id.as_ref();
+                    // A transaction is also listed for each other account that it touches.
+                    let id = (row.transaction_id.as_ref()).filter(|id| id.starts_with(&own));
                     if let Some(rows) = id.and_then(|id| history.rows.get_mut(id)) {
                         rows.push(row);
                     }

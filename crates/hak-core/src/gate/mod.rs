@@ -12,6 +12,7 @@ mod housekeeping;
 mod judge;
 pub(crate) mod overlap;
 mod passage;
+mod purchase;
 mod query_payment;
 mod run;
 mod send;

@@ -15,7 +15,7 @@ use crate::wire::envelope::{self, BACKDATE};
 use crate::{EntityId, Error, Result, TransactionId, codes};
 
 /// How often other calls may get in the way of one commit.
-const MAX_RACES: usize = 200;
+pub(super) const MAX_RACES: usize = 200;
 
 pub(crate) struct Run {
     pub(crate) driver: Driver,
@@ -79,10 +79,7 @@ impl Run {
                 Next::Fail(failure) => return Err(transaction::error(failure).into()),
                 // Someone else has sent them, and may be gone.
                 Next::Wait => self.driver.take_over(self.driver.backend.patience).await,
-                Next::Send if races == MAX_RACES => {
-                    let message = "other calls keep getting in this one's way; try again later";
-                    return Err(Error::new(codes::CANCELLED, message).into());
-                }
+                Next::Send if races == MAX_RACES => return Err(crowded_out()),
                 Next::Send => {
                     let Some(ids) = self.start(judge, &mut clearance).await? else {
                         races += 1;
@@ -103,7 +100,7 @@ impl Run {
 
     /// Reserves what the plan has left, and gives ids to the transactions that go next. `None` if
     /// another call got in the way, and it is worth another try.
-    async fn start(
+    pub(super) async fn start(
         &mut self,
         judge: &dyn Judge,
         clearance: &mut Clearance,
@@ -177,7 +174,9 @@ impl Run {
     }
 
     fn stamps(&self, clearance: &Clearance) -> Result<Vec<Stamp>> {
-        let payer: EntityId = self.driver.payment().request.fee_payer.parse()?;
+        let mut offers = clearance.plan.transactions.iter().flat_map(|it| &it.offer);
+        let own = &self.driver.payment().request.fee_payer;
+        let payer: EntityId = offers.next().map_or(own, |it| &it.fee_payer).parse()?;
         let further = SignedDuration::from_nanos(rand::random_range(0..1_000_000_000));
         let now = self.driver.backend.now();
         let first = shift(now, -(BACKDATE + further));
@@ -219,4 +218,9 @@ impl Run {
             },
         });
     }
+}
+
+pub(super) fn crowded_out() -> Stop {
+    let message = "other calls keep getting in this one's way; try again later";
+    Error::new(codes::CANCELLED, message).into()
 }

@@ -14,7 +14,7 @@ use crate::contain::contained;
 use crate::journal::{StoredPayment, transaction};
 use crate::network::REPLY_TIMEOUT;
 use crate::network::receipts::{Polled, poll, unreachable};
-use crate::wire::envelope::{self, Stamp};
+use crate::wire::envelope::{self, Signed, Stamp};
 use crate::wire::{Body, kinds, pb, status_name};
 use crate::{EntityId, Error, Result, SendError, Signer, codes};
 
@@ -113,6 +113,26 @@ impl Backend {
                 && !is_shared
                 && !sending.was_duplicate,
         })
+    }
+
+    /// The signature of `owner` on `bytes`, which must be the body that was `judged` under `stamp`.
+    pub(super) async fn sign_judged(
+        &self,
+        owner: EntityId,
+        bytes: &[u8],
+        stamp: Stamp,
+        judged: &str,
+    ) -> Result<Signed> {
+        if !stamp.is_all_that_differs(bytes, judged) {
+            return Err(unsigned(
+                "the transaction differs from the one that was judged",
+            ));
+        }
+        if (self.sealed.as_ref()).is_some_and(|it| !it.has_marked(owner, stamp.id)) {
+            return Err(unsigned("the guard did not make this transaction's id"));
+        }
+        let signature = self.signature(owner, bytes).await?;
+        Ok((self.signer_of(owner)?.public_key(), signature))
     }
 
     pub(super) async fn signature(&self, payer: EntityId, body: &[u8]) -> Result<Vec<u8>> {
@@ -324,17 +344,9 @@ impl Sending<'_> {
         let method =
             method.ok_or_else(|| Error::msg("no service takes this kind of transaction"))?;
         let (bytes, payer) = (self.stamp.apply(&self.body, self.node), self.stamp.id.payer);
-        if !self.stamp.is_all_that_differs(&bytes, self.judged) {
-            return Err(unsigned(
-                "the transaction differs from the one that was judged",
-            ));
-        }
-        if (self.backend.sealed.as_ref()).is_some_and(|it| !it.has_marked(self.stamp.id)) {
-            return Err(unsigned("the guard did not make this transaction's id"));
-        }
-        let signature = self.backend.signature(payer, &bytes).await?;
-        let key = self.backend.signer_of(payer)?.public_key();
-        Ok((method, envelope::signed(bytes, [(key, signature)])))
+        let signature = (self.backend).sign_judged(payer, &bytes, self.stamp, self.judged);
+        let signature = signature.await?;
+        Ok((method, envelope::signed(bytes, [signature])))
     }
 }
 

@@ -64,7 +64,7 @@ impl Backend {
             let open = batch.iter().flatten().map(|it| &it.payment);
             // Those that the kit may send again are asked of a node.
             let looked_at =
-                open.filter(|it| patience.is_none() || it.request.kind.custody() != Custody::Sole);
+                open.filter(|it| patience.is_none() || !it.request.kind.goes_to_nodes());
             let ids: Vec<_> = looked_at.flat_map(transaction::in_flight).collect();
             let evidence = &Evidence::about(self, &ids).await;
             let sweep =
@@ -99,7 +99,7 @@ impl Backend {
         if is_idle {
             driver.commit(&Event::Swept { is_idle }).await?;
         }
-        match patience.filter(|_| driver.payment().request.kind.custody() == Custody::Sole) {
+        match patience.filter(|_| driver.payment().request.kind.goes_to_nodes()) {
             Some(patience) => driver.take_over(patience).await,
             None => driver.observe_with(evidence, &[], Duration::ZERO).await,
         }

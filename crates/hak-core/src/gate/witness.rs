@@ -61,7 +61,8 @@ impl Backend {
                 let id = row.transaction_id.as_ref().and_then(|it| it.parse().ok());
                 if let Some(id) = id.filter(|id| sealed.lacks(&ledger, *id)) {
                     let missing = found.entry(id.valid_start);
-                    add(missing.or_insert_with(|| first(id, row, &ledger)), row);
+                    let missing = missing.or_insert_with(|| first(id, row, &ledger));
+                    add(missing, row, id.payer == payer);
                 }
             }
             next = page.links.next();
@@ -83,12 +84,12 @@ fn first(id: TransactionId, row: &Transaction, ledger: &str) -> Missing {
 
 /// Adds one row of the transaction. Whatever anyone lost in it counts, since a budget also counts
 /// what is spent under an allowance.
-fn add(missing: &mut Missing, row: &Transaction) {
+fn add(missing: &mut Missing, row: &Transaction, is_our_fee: bool) {
     let at = row.consensus_timestamp.as_deref().and_then(ledger_time);
     missing.at = missing.at.max(at.unwrap_or_default());
     missing.is_open_ended |= row.result == "SUCCESS" && OPEN_ENDED.contains(&row.name.as_str());
     let (fee, is_mint) = (u128::from(row.charged_tx_fee), row.name == "TOKENMINT");
-    missing.amounts.push((Measure::Fees, fee));
+    (missing.amounts).extend(is_our_fee.then_some((Measure::Fees, fee)));
 
     let mut moved = BTreeMap::<_, u128>::new();
     for entry in [&row.transfers, &row.token_transfers]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hak_payment::{Payment, SpendChange, StepState, WAITING_APPROVALS};
+use hak_payment::{Payment, Phase, SpendChange, StepState, WAITING_APPROVALS};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -11,6 +11,9 @@ use crate::store::{AuditRecord, Meter, Scope, Spend, Window};
 
 /// The tool of every spend that a program makes through a guard.
 pub(crate) const PROGRAM: &str = "program";
+
+/// How every telling of that outcome begins.
+pub(crate) const UNDELIVERED: &str = "Paid, but the seller gave nothing.";
 
 /// The write to the store that `change` stands for.
 pub(crate) fn spend(stored: &StoredPayment, change: &SpendChange) -> Spend {
@@ -65,7 +68,11 @@ pub(crate) fn resolution(scope: &Scope, payment: &Payment) -> AuditRecord {
         Some(format!("{}: {status}", step.id()?))
     });
     let message = outcomes.collect::<Vec<_>>().join("; ");
-    about(scope, payment, "resolved", json!({ "message": message }))
+    let (outcome, message) = match payment.phase {
+        Phase::Undelivered => ("undelivered", format!("{UNDELIVERED} {message}")),
+        _ => ("resolved", message),
+    };
+    about(scope, payment, outcome, json!({ "message": message }))
 }
 
 /// An entry about a stored payment, with the keys of `more` in its detail.

@@ -13,7 +13,8 @@ use crate::wire::envelope::{self, Stamp};
 use crate::{Error, Receipt, Result, TransactionId, codes};
 
 /// The codes that say nothing against a call itself, so that it may pass when it is tried again.
-const PASSING: [&str; 15] = [
+const PASSING: [&str; 16] = [
+    codes::SELLER_UNAVAILABLE,
     codes::PAUSED,
     codes::MIRROR_UNAVAILABLE,
     codes::NETWORK_UNREACHABLE,
@@ -46,6 +47,7 @@ pub(crate) fn judged(body: &Body, effects: &Effects, independent: bool) -> Trans
         allowances: allowances::settings(body, effects),
         costs: Vec::new(),
         deferred_fee: effects.deferred_fee(),
+        offer: None,
     }
 }
 

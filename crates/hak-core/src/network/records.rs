@@ -252,6 +252,21 @@ pub(crate) struct Transaction {
 }
 
 impl Transaction {
+    /// Whether `account` loses anything in it, or the row does not say. A staking reward may have
+    /// come with it, and hidden the loss.
+    pub(crate) fn takes_from(&self, account: EntityId) -> bool {
+        let lists = [
+            (&self.transfers, 1),
+            (&self.token_transfers, 1),
+            (&self.staking_reward_transfers, -1),
+        ];
+        let loses = |(list, sign): (&Option<Vec<Transfer>>, i64)| {
+            let mut entries = list.iter().flatten();
+            entries.any(|it| it.account == Some(account) && it.amount.signum() == -sign)
+        };
+        self.transfers.is_none() || lists.into_iter().any(loses)
+    }
+
     /// Whether it plainly has another id than `id`.
     pub(crate) fn is_anothers(&self, id: TransactionId) -> bool {
         let own = self.transaction_id.as_ref().and_then(|it| it.parse().ok());

@@ -141,6 +141,13 @@ impl Node {
         }
     }
 
+    pub(crate) fn flag() -> Self {
+        Self {
+            shape: Shape::Boolean,
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn text(description: &str, max_length: u64) -> Self {
         let description = Some(description.to_owned());
         Self {

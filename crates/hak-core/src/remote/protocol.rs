@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// It changes whenever a message does.
-pub(crate) const PROTOCOL: u32 = 1;
+pub(crate) const PROTOCOL: u32 = 2;
 pub(crate) const DEFAULT_AGENT: &str = "default";
 /// The route that takes an [`Envelope`].
 pub const AGENT_PATH: &str = "/v1/agent";
@@ -89,6 +89,8 @@ pub(crate) struct WireCall {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct ProgramTool {
     pub(crate) method: String,
+    /// Whether it is `x402_fetch_tool`. The guard then runs its own, and asks only for the program's verdicts.
+    pub(crate) buys: bool,
     pub(crate) takes_key: bool,
     pub(crate) takes_paid_rows: bool,
     pub(crate) takes_scheduling: bool,

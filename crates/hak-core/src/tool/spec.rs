@@ -22,6 +22,8 @@ pub struct ToolSpec {
     pub output_parser: OutputParser,
     pub(crate) scheduling: Scheduling,
     pub(crate) has_rows: bool,
+    /// Whether it is the tool whose stages 4 and 6 are requests to a seller, which the runner makes.
+    pub(crate) buys: bool,
     pub(crate) schema: Option<Value>,
 }
 
@@ -48,6 +50,7 @@ impl ToolSpec {
             output_parser: transaction_tool_output_parser,
             scheduling: Scheduling::Refused,
             has_rows: false,
+            buys: false,
             schema: None,
         }
     }

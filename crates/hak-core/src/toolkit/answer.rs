@@ -20,6 +20,7 @@ use crate::store::Change;
 use crate::tool::{Normalised, StepOutcome};
 use crate::{
     CoreAction, Effects, Error, Finished, Output, Plan, PostSecondaryAction, ToolResult, codes,
+    x402,
 };
 
 const STORE_RETRY_INTERVAL: Duration = Duration::from_millis(250);
@@ -62,8 +63,9 @@ impl CallRun {
         if self.context.dry_run {
             return self.end_dry_run(Some(stop), None);
         }
-        self.announce(None, report::refused(&stop, self.reword(&stop)))
-            .await
+        let mut result = report::refused(&stop, self.reword(&stop));
+        result.output = joined(result.output, self.unserved.lock().clone());
+        self.announce(None, result).await
     }
 
     /// Answers a repeated call from the earlier one's entry.
@@ -80,12 +82,10 @@ impl CallRun {
         caller: &Caller,
     ) -> Option<ToolResult> {
         let (payment, now) = (run.driver.payment(), run.driver.now());
-        let is_done =
-            (payment.steps.iter()).all(|it| it.is_executed() || it.is_still_signable(now.ledger));
         let stop = match ending {
             Err(Stop::Overtaken) => return None,
             Err(stop) => Some(stop),
-            Ok(_) if !is_done => Some(Stop::AsRecorded),
+            Ok(_) if !payment.may_finish(now.ledger) => Some(Stop::AsRecorded),
             Ok(_) if has_output(payment) => None,
             Ok(output) => {
                 let output = joined(output, self.steps_report(payment, params, now));
@@ -227,6 +227,7 @@ impl CallRun {
         let mut result = report::of(id, payment, now, cause, self.context.network());
         if !result.is_success() {
             result.output = joined(result.output, self.steps_report(payment, params, now));
+            result.output = joined(result.output, self.unserved.lock().clone());
         }
         result
     }
@@ -321,6 +322,9 @@ impl CallRun {
         outcome: &str,
     ) -> ToolResult {
         self.log(&result, outcome);
+        if self.entry.buys() && !(self.call.order.as_ref()).is_some_and(|it| it.is_whole) {
+            x402::abridge(&mut result.output);
+        }
         let mut warnings = Vec::new();
         for rule in &self.entry.rules {
             let Code::Hook(hook) = &rule.code else {

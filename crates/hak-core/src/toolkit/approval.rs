@@ -63,6 +63,9 @@ pub struct Approval {
     pub total: String,
     /// The memos that would be signed, once each. They are the agent's words.
     pub memos: Vec<String>,
+    /// For a purchase, the URL that would be paid for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
     /// Who has approved it so far.
     pub approved_by: Vec<String>,
     /// Whose approval each ask still needs.
@@ -87,13 +90,18 @@ impl Approval {
             _ => ApprovalState::Expired,
         };
         let effects = transaction::effects(&request.effects);
+        let params: Value = payment.request.params.parse().unwrap_or_default();
         Some(Self {
             id: request.id.clone(),
             state,
             agent: stored.scope.agent.clone(),
             payer: stored.scope.payer.clone(),
             tool: payment.request.tool.clone(),
-            params: payment.request.params.parse().unwrap_or_default(),
+            url: params["url"]
+                .as_str()
+                .filter(|_| payment.is_purchase())
+                .map(str::to_owned),
+            params,
             total: effects.total_in_words(),
             memos: memos(payment),
             approved_by: request.votes.clone(),

@@ -185,6 +185,10 @@ impl Toolkit {
         let call_run = self
             .call_run_of(payment, &entry, &ReadCall::default())
             .ok()?;
+        // No secret header is stored, so only the agent's repeat can make a request that has one.
+        if entry.buys() && call_run.call.order.is_none() {
+            return None;
+        }
         let join = |_| call_run.clone().join(driver, Caller::not_the_agent());
         call_run.detached(true, join).await
     }

@@ -70,7 +70,7 @@ impl CallRun {
     pub(super) async fn complete_effects(&self, bodies: &[Body]) -> Result<Arc<Effects>> {
         let needs = self.entry.needs.clone().complete_effects().fee_estimate();
         let known = self.facts.lock().take();
-        let mut facts = known.map_or_else(|| effects::Facts::new(&needs, &self.context), Ok)?;
+        let mut facts = known.map_or_else(|| self.new_facts(&needs), Ok)?;
         let each = effects::assess(bodies, &mut facts, &needs, &self.context).await?;
         *self.facts.lock() = Some(facts);
         Ok(Arc::new(Effects::combine(&each)))

@@ -12,7 +12,7 @@ use super::call_run::{CallRun, RecordedVerdict};
 use crate::gate::Proposal;
 use crate::store::{AuditRecord, Change};
 use crate::text::{EVENTS, json_text};
-use crate::{Context, Effects, EntityId, Error, Result, Status, ToolKind, ToolResult, codes};
+use crate::{Context, Effects, EntityId, Error, Result, Status, ToolKind, ToolResult, codes, x402};
 
 /// [`AuditRecord::detail`].
 #[derive(Serialize)]
@@ -76,6 +76,12 @@ impl CallRun {
         has_sent: bool,
     ) -> AuditRecord {
         let is_answer = self.entry.info.spec.kind == ToolKind::Query && result.is_success();
+        let bare = self.entry.buys().then(|| {
+            let mut bare = result.clone();
+            x402::without_response(&mut bare.output.raw);
+            bare
+        });
+        let result = bare.as_ref().unwrap_or(result);
         let detail = Detail {
             payer: self.context.payer().ok(),
             params: &self.call.params,
@@ -174,6 +180,7 @@ pub(super) fn outcome(result: &ToolResult) -> &'static str {
         (Status::Success, _) => "success",
         (Status::PendingApproval, _) => "pending",
         (Status::Unknown, _) => "unknown",
+        (Status::Partial, Some(codes::PAID_NOT_DELIVERED)) => "undelivered",
         (Status::Partial, _) => "partial",
         (_, Some(codes::ALREADY_PAID)) => "already_paid",
         (

@@ -19,7 +19,7 @@ use crate::store::Store;
 use crate::text::quote;
 use crate::{
     Action, AgentMode, Amount, Context, EntityId, Error, HBAR_DECIMALS, Hook, Network, Plugin,
-    Policy, PublicKey, Result, Scratch, Signer, ToolKind,
+    Policy, PublicKey, Result, Scratch, Signer, ToolKind, x402,
 };
 
 /// Makes a [`Toolkit`]. It dials nothing, and reads no variable and no file but a [guard's](Self::guard).
@@ -42,6 +42,7 @@ pub struct ToolkitBuilder {
     guard: Option<PathBuf>,
     program_policy: Option<Arc<dyn Policy>>,
     trusted_issuers: BTreeSet<EntityId>,
+    x402: x402::Settings,
     approval_lifetime: Duration,
     max_waiting_approvals: u32,
     housekeeping_fees: Amount,
@@ -68,6 +69,7 @@ impl ToolkitBuilder {
             guard: None,
             program_policy: None,
             trusted_issuers: BTreeSet::new(),
+            x402: x402::Settings::default(),
             approval_lifetime: Duration::from_secs(86_400),
             max_waiting_approvals: 50,
             housekeeping_fees: Amount::from(5),
@@ -203,6 +205,12 @@ impl ToolkitBuilder {
     pub fn trusted_issuers(mut self, tokens: impl IntoIterator<Item = EntityId>) -> Self {
         self.trusted_issuers.extend(tokens);
         self
+    }
+
+    /// Where the plugin `x402` may buy; by default nowhere. With a [guard](Self::guard), the guard's own
+    /// settings apply.
+    pub fn x402(self, x402: x402::Settings) -> Self {
+        Self { x402, ..self }
     }
 
     /// How many of the agent's calls may wait for approval at a time; by default 50.
@@ -359,6 +367,10 @@ impl ToolkitBuilder {
         for token in &self.trusted_issuers {
             serde_json::to_writer(&mut identity, token)?;
         }
+        if self.x402 != x402::Settings::default() {
+            serde_json::to_writer(&mut identity, &self.x402)?;
+        }
+        let sellers = Arc::new(x402::Client::new(self.x402, &self.network)?);
         let program_rule = self
             .program_policy
             .map(|it| Rule::new(Code::Policy(it), false, &[]).map(Arc::new));
@@ -382,6 +394,7 @@ impl ToolkitBuilder {
             reloader: None,
             suspension: None,
             trusted_issuers: self.trusted_issuers,
+            sellers,
             repeat_window: signed(self.repeat_window),
             approval_lifetime: signed(self.approval_lifetime),
             max_waiting_approvals: self.max_waiting_approvals,

@@ -21,7 +21,7 @@ use crate::params::scheduling::{self, Scheduling};
 use crate::rules::View;
 use crate::tool::Normalised;
 use crate::{
-    Action, Context, CoreAction, Effects, Error, Hook, Policy, PostCoreAction,
+    Action, Context, CoreAction, Effects, Error, Hook, Output, Policy, PostCoreAction,
     PostParamsNormalization, PreToolExecution, Reason, Result, ToolKind, Verdict, codes,
 };
 
@@ -52,6 +52,8 @@ pub(super) struct CallRun {
     pub(super) facts: Mutex<Option<Facts>>,
     /// The quotas that the plan last judged draws on, and that have not been waived.
     pub(super) quotas: Mutex<Vec<QuotaCheck>>,
+    /// What a seller did with a payment, if it did not serve it.
+    pub(super) unserved: Mutex<Output>,
     /// A call that is only being finished may never need stages 1 and 3.
     has_run_stage_1: AtomicBool,
     objections: Mutex<Vec<RecordedVerdict>>,
@@ -68,6 +70,7 @@ impl CallRun {
             built: Mutex::default(),
             facts: Mutex::default(),
             quotas: Mutex::default(),
+            unserved: Mutex::default(),
             has_run_stage_1: AtomicBool::new(false),
             objections: Mutex::default(),
         }

@@ -134,7 +134,7 @@ fn standing(id: &str, payment: &Payment, now: Now, network: &Network) -> (&'stat
             "The owner approved it. Make the same call again for its result.".to_owned(),
         ),
         Standing::AwaitingApproval => ("PENDING_APPROVAL", in_full()),
-        Standing::Partial => ("PARTIAL", in_full()),
+        Standing::Partial | Standing::Undelivered => ("PARTIAL", in_full()),
         Standing::Unknown => ("UNKNOWN", in_full()),
         Standing::Denied | Standing::Failed => ("ERROR", in_full()),
     }
@@ -152,8 +152,9 @@ impl Toolkit {
             for stored in backend.journal.waiting(queue).await? {
                 let driver = Driver::open(backend, stored).await?;
                 let payment = driver.payment();
+                let has_succeeded = matches!(payment.phase, Phase::Succeeded { .. });
                 if payment.request.kind.is_call()
-                    && (is_open(payment) || payment.is_in_doubt(backend.now()))
+                    && (is_open(payment) || (payment.is_in_doubt(backend.now()) && !has_succeeded))
                 {
                     calls.push(CallRecord::of(&driver));
                 }
@@ -187,7 +188,8 @@ impl Toolkit {
         if matches!(payment.phase, Phase::Succeeded { .. }) {
             return Ok(result_of(&driver));
         }
-        if !is_open(payment) || payment.steps.is_empty() {
+        let has_rest = is_open(payment) || payment.phase == Phase::Undelivered;
+        if !has_rest || payment.steps.is_empty() {
             let (id, message) = (&driver.stored.id, CallRecord::of(&driver).message);
             return Err(Error::invalid(format!(
                 "call {id} has nothing to resume. {message}"

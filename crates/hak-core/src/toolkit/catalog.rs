@@ -11,7 +11,7 @@ use crate::text::{misspelt, quote};
 use crate::tool::{ErasedTool, Scheduling};
 use crate::{
     Action, Context, EntityId, Error, Hook, Needs, Plugin, Policy, Result, RuleInfo, ToolKind,
-    ToolSpec, tool_names,
+    ToolSpec, tool_names, x402,
 };
 
 pub(super) const KEY_PARAM: &str = "idempotencyKey";
@@ -39,6 +39,7 @@ pub struct ToolInfo {
     pub schema: Value,
 }
 
+#[derive(Clone)]
 pub(crate) struct Entry {
     pub(super) info: ToolInfo,
     pub(super) tool: Arc<dyn ErasedTool>,
@@ -139,7 +140,12 @@ impl Entry {
             "Only if told that an unfinished call paid some rows: leave them out, or pay them twice.",
             &["skip", "pay_again"],
         );
+        if spec.buys {
+            params.add_field(x402::BINARY_BODY, Node::text("", u64::MAX), true);
+            params.add_field(x402::WHOLE, Node::flag(), true);
+        }
         let takes_paid_rows = spec.kind == ToolKind::Transaction
+            && !spec.buys
             && params.add_field(PAID_ROWS_PARAM, paid_rows, !spec.has_rows);
         let info = ToolInfo {
             spec,
@@ -165,6 +171,10 @@ impl Entry {
 
     pub(super) fn claimed(&self) -> Option<&str> {
         claimed_tool(self.method())
+    }
+
+    pub(super) fn buys(&self) -> bool {
+        self.info.spec.buys
     }
 
     pub(super) fn can_transact(&self) -> bool {

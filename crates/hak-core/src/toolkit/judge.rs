@@ -16,8 +16,8 @@ use crate::journal::transaction;
 use crate::network::is_throttle;
 use crate::rules::View;
 use crate::{
-    Action, AgentMode, CoreAction, Effects, Error, Measure, Plan, PostCoreAction, Result, effects,
-    tool_names,
+    Action, AgentMode, CoreAction, Effects, Error, Measure, Needs, Plan, PostCoreAction, Result,
+    effects, tool_names,
 };
 
 pub(super) const STAGE: &str = "post_core_action";
@@ -26,7 +26,7 @@ pub(super) const STAGE: &str = "post_core_action";
 pub(super) struct Assessed {
     number: u32,
     pub(super) plan: Plan,
-    transactions: Vec<Transaction>,
+    pub(super) transactions: Vec<Transaction>,
     /// Of the whole call, up to and with this plan.
     pub(super) effects: Arc<Effects>,
 }
@@ -83,7 +83,9 @@ impl CallRun {
         }
 
         let before = transaction::bodies(payment.steps.iter().filter(|it| it.plan < number))?;
-        let stored: Vec<_> = payment.plan(number).collect();
+        // A seller's present offer takes the place of the one in the journal.
+        let stored = payment.plan(number).filter(|_| !payment.is_purchase());
+        let stored: Vec<_> = stored.collect();
         let is_fixed: Vec<_> = match stored.is_empty() {
             true => plan.bodies.iter().map(effects::has_a_fee).collect(),
             false => stored
@@ -91,7 +93,7 @@ impl CallRun {
                 .map(|it| it.transaction.has_fixed_fee)
                 .collect(),
         };
-        let mut facts = Facts::new(needs, cx)?;
+        let mut facts = self.new_facts(needs)?;
         let read = async {
             let earlier = Effects::combine(&effects::assess(&before, &mut facts, needs, cx).await?);
             let bodies = &mut plan.bodies;
@@ -141,6 +143,12 @@ impl CallRun {
             plan,
             effects: Arc::new(all),
         })
+    }
+
+    pub(super) fn new_facts(&self, needs: &Needs) -> Result<Facts> {
+        let mut facts = Facts::new(needs, &self.context)?;
+        facts.is_sponsored = self.entry.buys();
+        Ok(facts)
     }
 
     /// Refuses a transfer that would create more accounts than the network ever has room for.

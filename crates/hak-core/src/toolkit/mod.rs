@@ -22,6 +22,7 @@ mod judge;
 mod mend;
 mod outbox;
 mod pause;
+mod purchase;
 mod query;
 mod quotas;
 mod readiness;
@@ -55,6 +56,7 @@ use self::catalog::{Entry, Rule};
 pub use self::catalog::{PROGRAM, ToolInfo, claimed_tool};
 pub use self::guard::Guard;
 pub use self::outbox::{Notice, Outbox};
+pub use self::purchase::x402_fetch_tool;
 use self::reload::Reloader;
 use self::remote::Remote;
 pub use self::remote::Sessions;
@@ -65,7 +67,7 @@ use crate::remote::protocol::Request;
 use crate::store::{Scope, Store};
 use crate::{
     AgentMode, Context, EntityId, Error, Housekeeping, Network, Result, RuleInfo, Scratch,
-    ToolResult, codes,
+    ToolResult, codes, x402,
 };
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(15);
@@ -93,6 +95,8 @@ pub(crate) struct Inner {
     /// Why nothing new may be signed.
     suspension: Option<String>,
     trusted_issuers: BTreeSet<EntityId>,
+    /// The way to the sellers that the owner allows.
+    sellers: Arc<x402::Client>,
     repeat_window: SignedDuration,
     approval_lifetime: SignedDuration,
     max_waiting_approvals: u32,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hak_payment::{
     Event, Json, Kind, MatchedBy, Periods, Repeat, Request, Tag, TagQuery, lookups, on_repeat,
-    row_guards,
+    purchase_guards, row_guards,
 };
 use jiff::{SignedDuration, Timestamp};
 
@@ -50,8 +50,9 @@ impl<'a> Search<'a> {
     pub(super) async fn new(call_run: &'a CallRun) -> Result<Self> {
         let (kit, call, method) = (&call_run.kit, &call_run.call, call_run.entry.method());
         // Bytes that no name can ask for again and no rule can count need only an audit entry.
-        let is_kept =
-            call_run.kind() == Kind::Signed || call.is_named() || !call_run.entry.rules.is_empty();
+        let is_kept = call_run.kind() != Kind::Unsigned
+            || call.is_named()
+            || !call_run.entry.rules.is_empty();
         let scope = match is_kept {
             true => kit.scope(&call_run.context).await?,
             false => scope_on(
@@ -69,7 +70,11 @@ impl<'a> Search<'a> {
             has_program_key: call.has_program_key,
             pays_again: call.paid_rows == Some(PaidRows::PayAgain),
             toolkit: kit.0.identity.clone(),
-            fingerprint: sameness::fingerprint(method, &call.params),
+            fingerprint: match &call.order {
+                Some(order) => order.fingerprint(),
+                None => sameness::fingerprint(method, &call.params),
+            },
+            resource: call.order.iter().map(|it| it.resource()).collect(),
             made_at: call_run.context.now(),
             ..Request::default()
         };
@@ -102,7 +107,9 @@ impl<'a> Search<'a> {
             call.id.clone().map(Tag::CallId),
         ];
         let names = names.into_iter().flatten().map(|tag| (tag, Timestamp::MIN));
-        self.guard.tags = names.chain(self.same_thing()).collect();
+        let (periods, now) = (self.call_run.periods(), self.call_run.context.now());
+        let in_doubt = purchase_guards(&self.new.payment.request, periods, now);
+        self.guard.tags = names.chain(self.same_thing()).chain(in_doubt).collect();
         let holders = self.holders(&self.guard.tags).await?;
         let earlier = self.first_match(holders).await?;
         // A call that was asked about before it built anything has nothing to finish.
@@ -254,8 +261,8 @@ impl<'a> Search<'a> {
                 continue;
             }
             let by = match tag {
-                Tag::Same(_) | Tag::Halted(_) => MatchedBy::Sameness,
-                _ => MatchedBy::Name,
+                Tag::Key(_) | Tag::CallId(_) | Tag::RefusedCallId(_) => MatchedBy::Name,
+                _ => MatchedBy::Sameness,
             };
             let stored = self.call_run.kit.0.backend.journal.by_id(&call).await?;
             let mut earlier = Box::pin(self.earlier(stored, by)).await?;
@@ -276,8 +283,22 @@ impl<'a> Search<'a> {
                     self.key_holder = Some(earlier.driver.stored);
                     return Ok(None);
                 }
+                (Tag::UnknownPurchase(_) | Tag::OverduePurchase(_), _)
+                    if payment.request.fingerprint != new.fingerprint =>
+                {
+                    let driver = &mut earlier.driver;
+                    Box::pin(driver.look_up()).await;
+                    Box::pin(driver.commit(&Event::Swept { is_idle: false })).await?;
+                    if !driver.payment().had_no_effect() {
+                        return Err(super::purchase::still_in_doubt(&driver.stored));
+                    }
+                    self.guard.except.push(call);
+                    continue;
+                }
                 // From now on the key names the call whose answer it was given.
-                (Tag::CallId(_), _) if new.key.is_some() && new.key != payment.request.key => {
+                (Tag::CallId(_) | Tag::UnknownPurchase(_) | Tag::OverduePurchase(_), _)
+                    if new.key.is_some() && new.key != payment.request.key =>
+                {
                     let key = new.key.iter().map(|it| Tag::Key(it.clone()).to_string());
                     let adopt = earlier.driver.commit_with(None, |_, change| {
                         (change.tags).extend(key.clone().map(|it| (it, Some(Timestamp::MAX))));
@@ -345,7 +366,7 @@ impl CallRun {
 
     /// Renews the repeat window, so that endless retries never pay.
     async fn already_paid(&self, mut driver: Driver) -> crate::ToolResult {
-        let mut result = report::already_paid(&driver.stored, self.context.network());
+        let mut result = report::already_paid(&driver.stored, &self.context);
         let refused = self.call.id.clone().map(Tag::RefusedCallId);
         let renewed = driver.commit_with(Some(&Event::Repeated), |proposal, change| {
             (change.tags).extend(
@@ -377,6 +398,7 @@ impl CallRun {
 
     fn kind(&self) -> Kind {
         match self.context.mode() {
+            _ if self.entry.buys() => Kind::Purchase,
             crate::AgentMode::Autonomous => Kind::Signed,
             crate::AgentMode::ReturnBytes => Kind::Unsigned,
         }

@@ -4,11 +4,11 @@ use hak_payment::{Approval, ApprovalRequest, Now, Payment, Phase, Status as Stan
 use serde_json::{Value, json};
 
 use super::catalog::KEY_PARAM;
-use super::success;
+use super::{purchase, success};
 use crate::gate::Stop;
 use crate::journal::{StoredPayment, transaction};
 use crate::result::{hints, joined};
-use crate::{Error, Network, Output, Status, ToolResult, codes};
+use crate::{Context, Error, Network, Output, Status, ToolResult, codes};
 
 /// The result of a call that stopped before it reached the journal.
 pub(super) fn refused(stop: &Stop, reworded: Option<String>) -> ToolResult {
@@ -58,6 +58,9 @@ pub(super) fn of(
         ) =>
         {
             return success::stored(payment, network);
+        }
+        _ if payment.is_purchase() && !payment.had_no_effect() => {
+            return purchase::unserved(id, payment, now);
         }
         (Approval::Waiting(request), _) if now.store < request.expires_at => pending(request),
         (Approval::Denied(request), _)
@@ -209,14 +212,18 @@ fn approved(payment: &Payment, why: Output) -> Output {
 }
 
 /// The answer to a call with no key that repeats a success which was answered.
-pub(super) fn already_paid(earlier: &StoredPayment, network: &Network) -> ToolResult {
-    let result = success::stored(&earlier.payment, network);
+pub(super) fn already_paid(earlier: &StoredPayment, cx: &Context) -> ToolResult {
+    let result = success::stored(&earlier.payment, cx.network());
     let id = result.text("transactionId").unwrap_or_default();
     let message = format!(
         "A call that does the same succeeded at {:.0}, in transaction {id}, so nothing was signed now; details.result is its result. To pay again on purpose, repeat the call with a new {KEY_PARAM}.",
         earlier.payment.moved_at
     );
-    let error = Error::new(codes::ALREADY_PAID, message)
+    let error = match earlier.payment.is_purchase() {
+        true => purchase::already_bought(&earlier.payment, &result, cx.now()),
+        false => Error::new(codes::ALREADY_PAID, message),
+    };
+    let error = error
         .with_detail("journalId", earlier.id.as_str())
         .with_detail("transactionId", id);
     error.with_detail("result", json!(result)).into()

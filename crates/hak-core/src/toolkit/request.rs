@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use serde::Serialize;
-use serde_json::Value;
 use serde_json::ser::{CompactFormatter, Formatter};
+use serde_json::{Value, json};
 
 use super::catalog::{Entry, KEY_PARAM, MAX_KEY_LENGTH, PAID_ROWS_PARAM};
 use crate::gate::Backend;
 use crate::journal::sameness;
 use crate::remote::protocol::WireCall;
+use crate::tool_names::PREVIEW_CALL_TOOL;
+use crate::x402::{self, Order};
 use crate::{AgentMode, Amount, Context, EntityId, Error, Result, ToolKind, params};
 
 pub(super) type Progress = Arc<dyn Fn(usize, usize) + Send + Sync>;
@@ -33,7 +35,12 @@ pub struct Call {
 /// A call whose parameters are in their one form, without those that the runner handles.
 #[derive(Clone, Default)]
 pub(super) struct ReadCall {
+    /// As hooks, policies and the store have them, with the values of secret headers hidden.
     pub(super) params: Arc<Value>,
+    /// As they were given, if that differs.
+    pub(super) given: Option<Arc<Value>>,
+    /// For a purchase, the request to make.
+    pub(super) order: Option<Arc<Order>>,
     pub(super) key: Option<String>,
     /// Whether the key came as an option of the call, and so not from a model.
     pub(super) has_program_key: bool,
@@ -55,7 +62,7 @@ pub(super) enum PaidRows {
 impl ReadCall {
     /// The parameters, with those that the runner has taken out and a guard's runner must see.
     pub(super) fn params_for_guard(&self) -> String {
-        let mut params = self.params.as_object().cloned().unwrap_or_default();
+        let mut params = self.given().as_object().cloned().unwrap_or_default();
         let named = self.key.as_deref().filter(|_| !self.has_program_key);
         let paid_rows = self.paid_rows.map(|it| match it {
             PaidRows::Skip => "skip",
@@ -65,6 +72,11 @@ impl ReadCall {
             params.extend(value.map(|it| (name.to_owned(), it.into())));
         }
         Value::from(params).to_string()
+    }
+
+    /// The parameters with their secrets, which only the tool may have.
+    pub(super) fn given(&self) -> &Arc<Value> {
+        self.given.as_ref().unwrap_or(&self.params)
     }
 
     pub(super) fn is_named(&self) -> bool {
@@ -239,10 +251,22 @@ impl Call {
             .id
             .as_ref()
             .filter(|id| is_transaction && !params::is_placeholder(id));
+        let id = id.map(|id| sameness::fingerprint(&format!("{} {id:?}", entry.method()), &params));
+        let order = entry.buys().then(|| Order::read(&params)).transpose()?;
+        if (order.as_ref()).is_some_and(|it| backend.is_secret_in(&it.body)) {
+            return Err(secret_refusal());
+        }
+        let shown = (order.as_ref().map(Order::shown)).or_else(|| previewed(entry, &params));
+        let (params, with_secrets) = match shown {
+            Some(shown) => (shown, Some(Arc::new(params))),
+            None => (params, None),
+        };
         Ok(ReadCall {
-            id: id.map(|id| sameness::fingerprint(&format!("{} {id:?}", entry.method()), &params)),
+            id,
             approval: self.approval.clone(),
             params: Arc::new(params),
+            given: with_secrets,
+            order: order.map(Arc::new),
             key: key.filter(|_| is_transaction).map(str::to_owned),
             has_program_key: given.is_some(),
             paid_rows,
@@ -257,6 +281,16 @@ impl fmt::Debug for Call {
             .field("method", &self.method)
             .finish_non_exhaustive()
     }
+}
+
+/// What may be shown of `params`, if they ask for the preview of a purchase.
+fn previewed(entry: &Entry, params: &Value) -> Option<Value> {
+    if entry.method() != PREVIEW_CALL_TOOL {
+        return None;
+    }
+    let (tool, inner) = (params["tool"].as_str()?, params["params"].as_str()?);
+    let is_purchase = tool.to_ascii_lowercase().contains("x402");
+    is_purchase.then(|| json!({ "tool": tool, "params": x402::without_secrets(inner) }))
 }
 
 fn refuse_rounded(number: &str) -> Result<()> {

@@ -91,6 +91,10 @@ impl CallRun {
             }
         }
 
+        if let Some(search) = search.take_if(|_| self.entry.buys()) {
+            return self.purchase(search).boxed().await;
+        }
+
         self.run_stage_1().await?;
         let (mut params, scheduling) = self.normalise().await?;
         self.run_rules(View::Normalised(&self.stage_3())).await?;
@@ -151,7 +155,7 @@ impl CallRun {
 
     /// Stage 2.
     async fn normalise(&self) -> Result<(Normalised, Option<Scheduling>)> {
-        let (mut own, mut scheduling) = (self.call.params.clone(), None);
+        let (mut own, mut scheduling) = (self.call.given().clone(), None);
         if self.entry.takes_scheduling
             && let Some(asked) = self.call.params.get(scheduling::NAME)
         {
@@ -225,6 +229,7 @@ impl CallRun {
 
         let run = self.take_part(driver);
         match (resumed, params) {
+            (resumed, _) if self.entry.buys() => self.rejoin(run, resumed, caller).boxed().await,
             (Ok(()), Ok(params)) => self.submit(run, params, None, caller).await,
             (Err(stop), params) => {
                 self.finish(run, Err(stop), params.ok().as_ref(), &caller)

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::catalog::KEY_PARAM;
+use super::purchase;
 use crate::gate::Stop;
 use crate::journal::transaction;
 use crate::result::{Unsigned, joined, without_runner_keys};
@@ -27,6 +28,9 @@ pub(super) fn stored(payment: &Payment, network: &Network) -> ToolResult {
         return of(payment, Output::default(), network);
     };
     let mut result = ToolResult::new(Status::Success, output);
+    if payment.is_purchase() && result.raw().contains_key("settled") {
+        result.set("settled", payment.has_executed());
+    }
     if matches!(payment.phase, Phase::ReturnedUnsigned(_)) {
         let bytes = result.text("bytesBase64");
         result.bytes = bytes.and_then(|bytes| BASE64_STANDARD.decode(bytes).ok());
@@ -36,6 +40,9 @@ pub(super) fn stored(payment: &Payment, network: &Network) -> ToolResult {
 
 /// The result of a call whose every step has succeeded or been handed out.
 pub(super) fn of(payment: &Payment, output: Output, network: &Network) -> ToolResult {
+    if payment.is_purchase() {
+        return purchase::served(payment, output);
+    }
     let (mut output, effects) = (
         without_runner_keys(output),
         transaction::effects(&payment.effects),

@@ -14,9 +14,10 @@ use super::request::ReadCall;
 use crate::contain::unless_panic;
 use crate::params::scheduling::Scheduling;
 use crate::tool::Normalised;
+use crate::x402::Order;
 use crate::{
-    Cleared, Context, CoreAction, EntityId, Error, Gate, Output, Plan, Result, Tool, ToolKind,
-    ToolSpec, codes,
+    AnyTool, Cleared, Context, CoreAction, EntityId, Error, Gate, Output, Plan, Result, Tool,
+    ToolKind, ToolSpec, codes,
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -59,8 +60,11 @@ impl Toolkit {
             caller: ToolState::of(payment).caller,
             ..self.context()
         };
+        let params = payment.request.params.parse()?;
+        let stored_order = || Order::read(&params).ok().filter(|_| payment.is_purchase());
         let call = ReadCall {
-            params: Arc::new(payment.request.params.parse()?),
+            order: by.order.clone().or_else(|| stored_order().map(Arc::new)),
+            params: Arc::new(params),
             key: payment.request.key.clone(),
             ..by.clone()
         };
@@ -70,12 +74,15 @@ impl Toolkit {
     /// Stands in for a tool that is not loaded, under the rules that apply to every tool.
     pub(super) fn entry_from_journal(&self, payment: &Payment) -> Result<Arc<Entry>> {
         let claimed = claimed_tool(&payment.request.tool);
-        let tool = FromJournal {
-            method: claimed.unwrap_or(&payment.request.tool).to_owned(),
-            plans: payment.steps.last().map_or(0, |step| step.plan + 1),
-            has_last_plan: payment.has_last_plan,
+        let tool = match payment.is_purchase() {
+            true => super::x402_fetch_tool(),
+            false => AnyTool::from(FromJournal {
+                method: claimed.unwrap_or(&payment.request.tool).to_owned(),
+                plans: payment.steps.last().map_or(0, |step| step.plan + 1),
+                has_last_plan: payment.has_last_plan,
+            }),
         };
-        let mut entry = Entry::new(Arc::new(tool), "journal", &self.context())?;
+        let mut entry = Entry::new(tool.0, "journal", &self.context())?;
         if claimed.is_some() {
             return self.as_programs(entry).map(Arc::new);
         }
@@ -120,6 +127,9 @@ impl Toolkit {
 impl CallRun {
     /// The normalised parameters, as stage 2 once gave them.
     pub(super) fn restore(&self, payment: &Payment) -> Result<Normalised> {
+        if payment.is_purchase() {
+            return self.show_order();
+        }
         let state = ToolState::of(payment);
         let restored = unless_panic(|| self.entry.tool.restore(Value::clone(&state.normalised)));
         let params = restored.unwrap_or_else(|| Err(Error::msg("the tool crashed")))?;

@@ -79,20 +79,30 @@ pub(crate) fn earlier_chunks(body: &Body) -> usize {
     usize::try_from(number).unwrap_or(1).saturating_sub(1)
 }
 
+/// A key, and its signature of some body.
+pub(crate) type Signed = (PublicKey, Vec<u8>);
+
 /// A `Transaction` for a node.
-pub(crate) fn signed(
-    body_bytes: Vec<u8>,
-    signatures: impl IntoIterator<Item = (PublicKey, Vec<u8>)>,
-) -> Vec<u8> {
+pub(crate) fn signed(body_bytes: Vec<u8>, signatures: impl IntoIterator<Item = Signed>) -> Vec<u8> {
+    transaction(body_bytes, signatures.into_iter().map(pair).collect()).encode_to_vec()
+}
+
+/// A `TransactionList` for a seller, of one body for each node with its signature.
+pub(crate) fn signed_list(copies: Vec<(Vec<u8>, Signed)>) -> Vec<u8> {
+    let signed = |(body, signature)| transaction(body, vec![pair(signature)]);
+    let transaction_list = copies.into_iter().map(signed).collect();
+    TransactionList { transaction_list }.encode_to_vec()
+}
+
+fn pair((key, signature): Signed) -> pb::SignaturePair {
     use pb::signature_pair::Signature;
-    let pair = |(key, signature): (PublicKey, _)| pb::SignaturePair {
+    pb::SignaturePair {
         pub_key_prefix: key.as_bytes().to_vec(),
         signature: Some(match key.is_ecdsa() {
             true => Signature::EcdsaSecp256k1(signature),
             false => Signature::Ed25519(signature),
         }),
-    };
-    transaction(body_bytes, signatures.into_iter().map(pair).collect()).encode_to_vec()
+    }
 }
 
 /// A `Transaction` of the size that it would have when signed, for asking what it costs.

@@ -1,6 +1,7 @@
 //! The transition function.
 
 mod approval;
+mod purchase;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -51,6 +52,9 @@ pub fn apply(payment: &Payment, event: &Event, now: Now) -> Result<Transition, R
         Event::TakenOver => to.taken_over(),
         Event::Resumed => to.resumed(now),
         Event::Stopped { run, failure } => to.stopped(*run, failure.as_ref()),
+        Event::Finished { output } if payment.is_purchase() && !payment.steps.is_empty() => {
+            to.served(output)
+        }
         Event::Finished { output } => to.finished(output, now),
         Event::Answered { may_replay } => to.answered(*may_replay, now),
         Event::Reported => to.reported(now),
@@ -136,6 +140,9 @@ impl Transition {
 
     /// Adds a plan, or brings the fees and costs of its unreserved steps up to date.
     fn add(&mut self, plan: &JudgedPlan) -> Applied {
+        if self.payment.is_purchase() {
+            return self.offered(plan);
+        }
         let payment = &mut self.payment;
         if payment.plan(plan.number).next().is_none() {
             let due = payment.steps.last().map_or(0, |step| step.plan + 1);
@@ -200,8 +207,10 @@ impl Transition {
             && reached >= KeptIf::Charged
             && !step.transaction.costs.is_empty()
         {
-            // An SDK moves a query to another node only if the first did not answer it.
-            let is_alone = kind == Kind::QueryPayment || (custody == Custody::Sole && is_only_copy);
+            // An SDK moves a query to another node only if the first did not answer it, and
+            // copies of a purchase are at the facilitator's cost.
+            let is_alone = matches!(kind, Kind::QueryPayment | Kind::Purchase)
+                || (custody == Custody::Sole && is_only_copy);
             self.payment.fees_to_confirm.push(UnconfirmedFee {
                 id: id.to_owned(),
                 hold: step.hold,
@@ -267,7 +276,7 @@ impl Transition {
             _ if payment.is_mended => return Err(Rejected::Fenced),
             Phase::Active => true,
             Phase::Stopped(_) | Phase::ReturnedUnsigned(_) => false,
-            Phase::Succeeded { .. } | Phase::Abandoned | Phase::Void(_) => {
+            Phase::Succeeded { .. } | Phase::Undelivered | Phase::Abandoned | Phase::Void(_) => {
                 return Err(Rejected::Fenced);
             }
         };
@@ -308,8 +317,7 @@ impl Transition {
 
     fn finished(&mut self, output: &Json, now: Now) -> Applied {
         let payment = &mut self.payment;
-        let is_done = |step: &Step| step.is_executed() || step.is_still_signable(now.ledger);
-        if !payment.steps.iter().all(is_done) {
+        if !payment.may_finish(now.ledger) {
             return Err(Rejected::Stale);
         }
         payment.phase = match (&payment.phase, &payment.approval) {
@@ -485,7 +493,8 @@ impl Transition {
     fn conclude(&mut self, now: Now) {
         let payment = &mut self.payment;
         let stopped_by = match &payment.phase {
-            Phase::Succeeded { .. } | Phase::Void(_) => return,
+            Phase::Succeeded { .. } | Phase::Undelivered | Phase::Void(_) => return,
+            _ if payment.is_purchase() && payment.has_executed() => return self.paid(now),
             _ if payment.has_last_plan && payment.steps.iter().all(Step::is_executed) => {
                 payment.phase = Phase::Succeeded {
                     output: None,

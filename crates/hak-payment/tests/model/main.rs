@@ -7,6 +7,7 @@
 
 mod actors;
 mod lists;
+mod purchases;
 mod store;
 mod world;
 

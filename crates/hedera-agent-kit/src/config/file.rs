@@ -64,6 +64,8 @@ pub(super) struct File {
     pub(super) example: Vec<Example>,
     /// How a human is asked.
     pub(super) approvals: ApprovalsTable,
+    /// Where agents may buy from paid web services.
+    pub(super) x402: X402Table,
     /// Public copies of the audit trail.
     pub(super) audit: AuditTable,
     /// The MCP server over HTTP.
@@ -120,6 +122,17 @@ pub(super) struct ApprovalsTable {
     pub(super) webhook: Option<String>,
     /// Lets the MCP client's user approve.
     pub(super) elicit: bool,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct X402Table {
+    /// The sellers, such as ["api.example.com", "127.0.0.1:4021"]. "*" is any public host over HTTPS. The default is none.
+    pub(super) hosts: Vec<String>,
+    /// The name by which sellers know the sandbox or a local network. The default is "hedera:devnet".
+    pub(super) network: Option<String>,
+    /// How long a seller has to answer a payment. The default is "30s".
+    pub(super) timeout: Option<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

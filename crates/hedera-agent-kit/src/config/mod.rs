@@ -103,6 +103,7 @@ struct Loaded {
     expire_after: Option<Duration>,
     repeat_window: Option<Duration>,
     trusted_issuers: Vec<EntityId>,
+    x402: hak_core::x402::Settings,
     hooks: Vec<Arc<dyn Hook>>,
     writes_to_topics: bool,
     anchor_topic: Option<EntityId>,

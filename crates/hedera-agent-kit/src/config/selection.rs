@@ -40,7 +40,11 @@ impl Selection {
         let in_file = in_file.map_err(|error| document.error(&["plugins"], error))?;
         let (listed, listed_by) = match in_file {
             Some(listed) => (listed, ListedBy::File),
-            None => (find(&default, &own)?, ListedBy::Default),
+            None => {
+                let buys = (!file.x402.hosts.is_empty()).then(|| "x402".to_owned());
+                let default = Vec::from_iter(default.into_iter().chain(buys));
+                (find(&default, &own)?, ListedBy::Default)
+            }
         };
         let without_override = listed.iter().map(|it| it.name().to_owned()).collect();
         let (listed, listed_by) = match &overrides.plugins {

@@ -7,11 +7,12 @@ use std::time::Duration;
 use hak_core::remote::GuardAddress;
 use hak_core::store::Window;
 use hak_core::text::holds_key;
+use hak_core::x402;
 use hak_core::{AgentMode, EntityId, Error, Hook, Network, Plugin, Result};
 
 use super::document::Document;
 use super::environment::{Environment, Given};
-use super::file::File;
+use super::file::{File, X402Table};
 use super::operator::KeySource;
 use super::selection::Selection;
 use super::store::StoreChoice;
@@ -254,6 +255,7 @@ impl Sources {
             expire_after: expire_after.transpose()?,
             repeat_window: repeat_window.transpose()?,
             trusted_issuers,
+            x402: read_x402(&file.x402, &network.network, &document)?,
             hooks,
             writes_to_topics,
             anchor_topic,
@@ -308,6 +310,23 @@ fn read_console_url(given: &Given) -> Result<String> {
         given.blame("write the address of a TLS proxy, such as \"https://hak.example.com\"")
     })?;
     Ok(format!("{}/", url.as_str().trim_end_matches('/')))
+}
+
+fn read_x402(table: &X402Table, network: &Network, document: &Document) -> Result<x402::Settings> {
+    for (index, host) in table.hosts.iter().enumerate() {
+        let blame = |error| document.error(&["x402", "hosts", &index.to_string()], error);
+        x402::Settings::for_hosts([host]).map(drop).map_err(blame)?;
+    }
+    let mut settings = x402::Settings::for_hosts(&table.hosts)?;
+    if let Some(name) = &table.network {
+        let named = settings.network(name);
+        let checked = named.and_then(|it| it.name_of(network).map(|_| it));
+        settings = checked.map_err(|error| document.error(&["x402", "network"], error))?;
+    }
+    match document.given(&["x402", "timeout"], table.timeout.clone()) {
+        Some(given) => Ok(settings.timeout(read_duration(&given)?)),
+        None => Ok(settings),
+    }
 }
 
 fn read_duration(given: &Given) -> Result<Duration> {

@@ -94,6 +94,7 @@ impl Config {
             builder = builder.hook(Arc::clone(hook));
         }
         builder = builder.trusted_issuers(loaded.trusted_issuers.iter().copied());
+        builder = builder.x402(loaded.x402.clone());
         if let Some(most) = loaded.file.approvals.max_waiting {
             builder = builder.max_waiting_approvals(most.get());
         }

@@ -61,6 +61,17 @@ impl Event {
         }
     }
 
+    pub(super) fn undelivered(id: &str, agent: &str) -> Self {
+        Self {
+            subject: format!("undelivered {id}"),
+            kind: "purchase.undelivered",
+            fields: json!({ "journalId": id, "agent": agent }),
+            text: format!(
+                "Agent {agent} has paid a seller, which gave nothing.\nTo see the purchase: hak calls show {id}"
+            ),
+        }
+    }
+
     pub(super) fn paused(pause: &Pause, network: &str) -> Self {
         Self {
             subject: format!("pause {}", pause.since),

@@ -190,6 +190,9 @@ impl Hook for ApprovalWebhook {
                 return self.tell(&outbox, vec![event]).await.map_err(untold);
             }
             (Status::Unknown, _, Some(id)) => Ok(vec![Event::unknown(id, cx.agent(), call.method)]),
+            (Status::Partial, _, Some(id)) if call.outcome == "undelivered" => {
+                Ok(vec![Event::undelivered(id, cx.agent())])
+            }
             (Status::Success, ..) if call.kind == ToolKind::Transaction => {
                 low_budgets(&outbox).await
             }

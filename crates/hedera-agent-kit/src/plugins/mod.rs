@@ -73,9 +73,18 @@ pub fn all_plugins() -> Vec<Plugin> {
         payments_plugin(),
         contracts_plugin(),
         explorer_plugin(),
+        x402_plugin(),
         guard_plugin(),
     ]);
     all
+}
+
+/// Buying from paid web services. It reaches only the [hosts](hak_core::ToolkitBuilder::x402) that the owner allows.
+pub fn x402_plugin() -> Plugin {
+    let description = "Buying from web services that ask for payment by x402";
+    built_in("x402-plugin", description, |_| {
+        vec![hak_core::x402_fetch_tool()]
+    })
 }
 
 /// The plugins that a name stands for: `core`, `all`, or one plugin's name, with or without its

@@ -18,6 +18,7 @@ mod mainnet;
 mod outside;
 mod payments;
 mod policies;
+mod purchases;
 mod queries;
 mod support;
 mod testing;

@@ -14,7 +14,7 @@ use crate::setup::Setup;
 use crate::ui;
 
 const PAGE: u32 = 1000;
-const OUTCOMES: [&str; 23] = [
+const OUTCOMES: [&str; 24] = [
     "success",
     "prepared",
     "blocked",
@@ -23,6 +23,7 @@ const OUTCOMES: [&str; 23] = [
     "pending",
     "unknown",
     "partial",
+    "undelivered",
     "replayed",
     "approved",
     "denied",

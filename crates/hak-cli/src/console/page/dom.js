@@ -5,7 +5,7 @@ const UNSEEN = /[^\P{Cc}\n]|[\u061c\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]
 const ID = /(?:\b(token|topic|contract|schedule|file) )?(\d+\.\d+\.\d+(@\d+\.\d+)?)/g;
 const TONES = {
   good: ['success', 'allow', 'approved', 'prepared'],
-  warn: ['pending', 'pending_approval', 'ask', 'unknown', 'partial'],
+  warn: ['pending', 'pending_approval', 'ask', 'unknown', 'partial', 'undelivered'],
   bad: ['blocked', 'block', 'failed', 'denied', 'error', 'paused', 'wrong_passphrase'],
 };
 

@@ -3,13 +3,13 @@
 import { get } from './api.js';
 import { empty, facts, fill, h, heading, json, linked, problem, sync, tag, time, verdictList } from './dom.js';
 
-const OUTCOMES = ['success', 'prepared', 'blocked', 'pending', 'approved', 'denied', 'failed', 'invalid', 'unknown', 'partial', 'replayed', 'resolved', 'already_paid', 'abandoned', 'paused', 'resumed', 'applied', 'wrong_passphrase'];
+const OUTCOMES = ['success', 'prepared', 'blocked', 'pending', 'approved', 'denied', 'failed', 'invalid', 'unknown', 'partial', 'undelivered', 'replayed', 'resolved', 'already_paid', 'abandoned', 'paused', 'resumed', 'applied', 'wrong_passphrase'];
 
 /** A request's entry shows what the request has come to. */
 const stateOf = ({ entry, approvalState }) => (approvalState === 'used' ? 'approved' : (approvalState ?? entry.outcome));
 
 function row(item) {
-  const { entry, total, summary, memos } = item;
+  const { entry, total, summary, memos, url } = item;
   const { verdicts = [], message, params, payer, idempotencyKey, by, proof } = entry.detail;
   const headline = total ?? summary[0] ?? (message?.split('\n')[0] || 'Answered a query.');
   return h(
@@ -22,6 +22,7 @@ function row(item) {
         h(
           'div.stack.tight',
           h('span', headline),
+          url && h('code', url),
           memos.length > 0 && h('span', h('span.faint', 'Memo '), h('q', h('bdi', memos[0]))),
           h('span.row', h('span.faint', `${entry.agent} · ${entry.tool}`), verdicts.map(({ policy, verdict }) => tag(verdict, `${policy}: ${verdict}`))),
         ),
@@ -57,6 +58,7 @@ const FILTERS = {
   Asked: { outcome: 'pending' },
   Failed: { outcome: 'failed' },
   'In doubt': { outcome: 'unknown' },
+  'Paid, not delivered': { outcome: 'undelivered' },
 };
 
 export function activity() {
@@ -95,7 +97,7 @@ function chainState() {
 }
 
 export function audit() {
-  const text = h('input.grow', { type: 'search', 'aria-label': 'Search', placeholder: 'Payee, memo, id, key or tool' });
+  const text = h('input.grow', { type: 'search', 'aria-label': 'Search', placeholder: 'Payee, memo, URL, id, key or tool' });
   const outcome = h('select', { 'aria-label': 'Outcome', onchange: () => search() }, h('option', { value: '' }, 'Any outcome'), OUTCOMES.map((name) => h('option', name)));
   const [list, end] = [h('ul.card.entries', { hidden: true }), h('div.stack')];
   let latest = null;

@@ -127,7 +127,7 @@ impl<'a> Reader<'a> {
             }
             _ => self.unread("a kind of transaction that the kit does not know"),
         }
-        if self.is_under_our_key(self.frame.payer) {
+        if !self.facts.is_sponsored && self.is_under_our_key(self.frame.payer) {
             self.count_fees(body);
         }
     }

@@ -77,6 +77,7 @@ impl Reader<'_> {
         if kind == EffectKind::Airdrop {
             self.frame.surcharges.airdrops += 1;
         } else if self.facts.rate.is_none()
+            || self.facts.is_sponsored
             || account.is_none_or(|account| {
                 matches!(self.fact(Want::Holding(account, token)), Some(Fact::Absent))
             })

@@ -106,8 +106,8 @@ impl SealedStore {
         let is_in = |known: &HashMap<String, HashSet<_>>| {
             known.get(ledger).is_some_and(|it| it.contains(&start))
         };
-        id.payer == self.0.payer
-            && start < loaded.at
+        // A purchase's id begins with its facilitator's account, so the payer says nothing.
+        start < loaded.at
             && !is_in(&loaded.own)
             && (is_marked || (start < loaded.unmarked_until && !is_in(&loaded.adopted)))
     }

@@ -142,9 +142,9 @@ impl SealedStore {
         self.0.secret.valid_start(time.as_second(), slot)
     }
 
-    /// Whether a guard with the account's present key made this id.
-    pub(crate) fn has_marked(&self, id: TransactionId) -> bool {
-        id.payer == self.0.payer && self.0.secret.has_marked(id.valid_start)
+    /// Whether a guard with the present key of `owner` made this id. A purchase's begins with another account.
+    pub(crate) fn has_marked(&self, owner: EntityId, id: TransactionId) -> bool {
+        owner == self.0.payer && self.0.secret.has_marked(id.valid_start)
     }
 
     /// The row as the guard last wrote it, unless the store no longer has that.

@@ -78,7 +78,13 @@ impl Toolkit {
             ..call.to_wire()
         });
         let conversation = Conversation::new(self, remote, entry, read, call.dry_run);
-        let ended = conversation.hold(task).await;
+        let held = conversation.clone();
+        let holding = async move { held.hold(task).await };
+        // The guard pays without a word, and then needs the program's stage 7 to keep the response.
+        let ended = match entry.buys() {
+            true => (self.0.backend.tasks.spawn(holding).await).unwrap_or_else(|_| Err(crashed())),
+            false => holding.await,
+        };
         conversation.conclude(ended).await
     }
 
@@ -134,6 +140,7 @@ impl Conversation {
         let (entry, needs) = (&self.entry, &self.entry.needs);
         let program = Some(ProgramTool {
             method: entry.method().to_owned(),
+            buys: entry.buys(),
             takes_key: entry.takes_key,
             takes_paid_rows: entry.takes_paid_rows,
             takes_scheduling: entry.takes_scheduling,
@@ -217,7 +224,10 @@ impl Conversation {
                     }
                     Ok(Answer::Done)
                 }
-                Step::Stage(stage) => run_stage(&call_run, *stage).await,
+                Step::Stage(stage) => {
+                    (self.may_have_paid).fetch_or(stage.result.is_some(), Ordering::Relaxed);
+                    run_stage(&call_run, *stage).await
+                }
                 Step::Normalise(params) => self.normalise(&call_run, &params).await,
                 Step::Build(normalised) => self.build(&call_run, normalised).await,
                 step => {

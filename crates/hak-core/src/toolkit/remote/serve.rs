@@ -18,6 +18,7 @@ use crate::remote::protocol::{
     Answer, Description, PROTOCOL, ProgramTool, Request, Step, Task, ToolDescription, Turn,
 };
 use crate::tool::TOOL_TIMEOUT;
+use crate::tool_names::X402_FETCH_TOOL;
 use crate::toolkit::catalog::Entry;
 use crate::toolkit::{Call, Inner, Toolkit};
 use crate::{Context, Error, Result, ToolInfo, ToolKind, ToolResult, codes};
@@ -219,9 +220,19 @@ fn with_proxy(
 ) -> Result<(Toolkit, Arc<Proxy>, String)> {
     let twin = kit.entry(&tool.method).ok().map(|it| it.tool.clone());
     let proxy = Arc::new(Proxy::new(tool.method, twin, ask));
-    let mut entry = kit.as_programs(Entry::new(proxy.clone(), "program", &kit.context())?)?;
-    (entry.takes_key, entry.takes_paid_rows) = (tool.takes_key, tool.takes_paid_rows);
-    entry.takes_scheduling = tool.takes_scheduling;
+    let mut entry = if tool.buys {
+        let mut entry = Entry::clone(kit.entry(X402_FETCH_TOOL).map_err(|_| {
+            let message = "the guard does not offer x402_fetch_tool; its owner can add the plugin x402 to hak.toml";
+            Error::new(codes::UNKNOWN_TOOL, message)
+        })?);
+        entry.tool = proxy.clone();
+        entry
+    } else {
+        let mut entry = kit.as_programs(Entry::new(proxy.clone(), "program", &kit.context())?)?;
+        (entry.takes_key, entry.takes_paid_rows) = (tool.takes_key, tool.takes_paid_rows);
+        entry.takes_scheduling = tool.takes_scheduling;
+        entry
+    };
     entry.needs.merge(&crate::Needs {
         complete_effects: tool.complete_effects,
         fee_estimate: tool.fee_estimate || tool.fee_ceiling.is_some(),
@@ -229,6 +240,7 @@ fn with_proxy(
         ..crate::Needs::default()
     });
     let (method, mut inner) = (entry.method().to_owned(), Inner::clone(&kit.0));
+    inner.entries.retain(|it| it.method() != method);
     inner.entries.push(Arc::new(entry));
     Ok((Toolkit(Arc::new(inner)), proxy, method))
 }

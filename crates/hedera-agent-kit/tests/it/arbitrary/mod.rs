@@ -102,7 +102,9 @@ async fn no_tool_crashes_or_builds_what_was_not_asked() {
     let seed: u64 = std::env::var("HAK_SEED").map_or(1, |seed| seed.parse().unwrap());
     let world = World::new().await;
     let (newest, mut faults) = (world.newest_transaction(), Vec::new());
-    for tool in world.agent.kit.tools() {
+    // A purchase takes its transaction from a seller, and not from its parameters.
+    let tools = world.agent.kit.tools();
+    for tool in tools.filter(|it| it.plugin != "x402-plugin") {
         let method = &tool.spec.method;
         // Seeded by its name, so that a new tool changes no other's calls.
         let seed = method.bytes().fold(seed, |seed, byte| {

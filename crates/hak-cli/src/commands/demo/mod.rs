@@ -1,12 +1,16 @@
 //! `hak demo`.
 
+mod seller;
+
 use std::sync::Arc;
 
 use hedera_agent_kit::policies::PolicyConfig;
 use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::store::{AuditHead, AuditQuery, ChainState, MemoryStore, verify_chain};
-use hedera_agent_kit::tool_names::{APPROVE_HBAR_ALLOWANCE_TOOL, TRANSFER_HBAR_TOOL};
-use hedera_agent_kit::{Result, plugins};
+use hedera_agent_kit::tool_names::{
+    APPROVE_HBAR_ALLOWANCE_TOOL, TRANSFER_HBAR_TOOL, X402_FETCH_TOOL,
+};
+use hedera_agent_kit::{Result, plugins, x402};
 use serde_json::json;
 
 use crate::audit_entry::{self, Entry};
@@ -17,7 +21,7 @@ use crate::ui::{self, Table};
 
 const LIMIT: &str = "100";
 
-/// Watch a payment pass and two refused, on a throwaway sandbox
+/// Watch a payment and a purchase pass and two calls refused, on a throwaway sandbox
 ///
 /// The calls are real: signed, sent and settled, on a ledger in memory. It reads no configuration
 /// and leaves nothing behind.
@@ -28,8 +32,16 @@ impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
         let policy: PolicyConfig =
             serde_json::from_value(json!({ "type": "max_amount", "limits": { "HBAR": LIMIT } }))?;
-        let kit = sandbox::toolkit(&Sandbox::ephemeral())
+        let sandbox = Sandbox::ephemeral();
+        let host = seller::start(&sandbox).await.inspect_err(|error| {
+            ui::warn(&format!(
+                "the purchase is left out, since its seller cannot listen on this machine: {error}"
+            ));
+        });
+        let kit = sandbox::toolkit(&sandbox)
             .plugins(plugins::all_core_plugins())
+            .plugin(plugins::x402_plugin())
+            .x402(x402::Settings::for_hosts(&host)?)
             .policy(policy.build()?)
             .store(Arc::new(MemoryStore::new()))
             .build()?;
@@ -56,6 +68,14 @@ impl Args {
                 Exit::Blocked,
             ),
         ];
+        let purchase = host.ok().map(|host| {
+            (
+                "It buys a forecast from a paid web service that the owner allows",
+                X402_FETCH_TOOL,
+                json!({ "url": format!("http://{host}/forecast") }),
+                Exit::Success,
+            )
+        });
 
         let toml =
             format!("  [[policy]]\n  type = \"max_amount\"\n  limits = {{ HBAR = \"{LIMIT}\" }}");
@@ -68,7 +88,9 @@ impl Args {
             paint(NAME, &toml)
         )];
         let (mut steps, mut as_told) = (Vec::new(), true);
-        for (number, (title, tool, params, expected)) in (1..).zip(script) {
+        for (number, (title, tool, params, expected)) in
+            (1..).zip(script.into_iter().chain(purchase))
+        {
             let result = kit.call(tool, &params).await;
             as_told &= Exit::of_result(&result) == expected;
             let (heading, call) = (
@@ -80,9 +102,14 @@ impl Args {
             } else {
                 paint(BAD, "✗ Refused, and nothing was signed")
             };
+            let bought = x402::Response::in_result(&result);
+            let said = match bought.as_ref().and_then(|it| it.text().ok()) {
+                Some(text) => format!("{}\n“{text}”", result.human_message()),
+                None => result.human_message().to_owned(),
+            };
             sections.push(format!(
                 "{heading}\n   {call}\n   {verdict}\n{}",
-                Table::paragraphs(result.human_message()).indented(5)
+                Table::paragraphs(&said).indented(5)
             ));
             steps.push(json!({ "title": title, "tool": tool, "params": params, "result": result }));
         }

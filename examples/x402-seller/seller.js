@@ -1,5 +1,5 @@
 // Sells GET /weather over x402, and prints its URL. With `hak sandbox` running:
-//   PAY_TO=0.0.1003 node express-seller.js
+//   npm ci && PORT=4021 node seller.js
 import { HTTPFacilitatorClient } from '@x402/core/server';
 import { paymentMiddleware, x402ResourceServer } from '@x402/express';
 import express from 'express';

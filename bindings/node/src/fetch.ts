@@ -1,0 +1,75 @@
+// A `fetch` that pays sellers who ask by x402, through a toolkit and so within its policies.
+
+import { randomUUID } from 'node:crypto';
+
+import { HakError } from './errors.js';
+import type { CallOptions, Loose, ParsedOutput } from './types.js';
+
+/** What `fetch` takes, and what bounds or names the purchase. */
+export interface PaidRequestInit extends RequestInit {
+  /** Refuses a higher price, in display units of the asset that is asked for. */
+  maxAmount?: string | number;
+  /** Requests with the same key are one purchase. With none, each is a purchase of its own. */
+  idempotencyKey?: string;
+}
+
+/** The payment for a response. */
+export interface Purchase {
+  /** The price, in display units. */
+  amount: string;
+  /** `HBAR` or a token's id. */
+  asset: string;
+  payTo: string;
+  transactionId: string;
+  /** Whether the ledger has shown the transfer. Until it does or cannot, the price is held from the budgets. */
+  settled: boolean;
+}
+
+/** A response, with what it cost unless it was free. */
+export type PaidResponse = Response & { purchase?: Purchase };
+
+export type PaidFetch = (input: string | URL | Request, init?: PaidRequestInit) => Promise<PaidResponse>;
+
+/** Why `fetch` has no response. After `UNKNOWN`, `PAID_NOT_DELIVERED` or `PENDING_APPROVAL`, the same request with `idempotencyKey` goes on with the purchase. */
+export class PurchaseError extends HakError {
+  override name = 'PurchaseError';
+
+  constructor(
+    code: string,
+    readonly result: ParsedOutput,
+    readonly idempotencyKey: string,
+  ) {
+    super(code, result.humanMessage);
+  }
+}
+
+const WITHOUT_BODY = [204, 205, 304];
+
+function codeOf({ status, errorCode, response }: Loose): string {
+  if (status === 'SUCCESS') return response ? 'RESPONSE_TOO_LARGE' : 'POLICY_BLOCKED';
+  return status === 'PENDING_APPROVAL' ? status : (errorCode ?? status);
+}
+
+function responseOf({ response, price, payTo, transactionId, settled }: Loose, url: string): PaidResponse {
+  const { status, headers, body, bodyBase64 } = response;
+  const bytes = body === undefined ? Buffer.from(bodyBase64, 'base64') : Buffer.from(body);
+  const made = new Response(WITHOUT_BODY.includes(status) ? null : bytes, { status, headers });
+  const purchase = price && { amount: price.amount, asset: price.asset, payTo, transactionId, settled };
+  return Object.assign(Object.defineProperty(made, 'url', { value: url }), { purchase });
+}
+
+export function paidFetch(call: (method: string, params: unknown, options: CallOptions) => Promise<ParsedOutput>): PaidFetch {
+  return async (input, { maxAmount, idempotencyKey, ...init } = {}) => {
+    const request = new Request(input, init);
+    const { url, method, signal } = request;
+    const bodyBase64 = request.body ? Buffer.from(await request.arrayBuffer()).toString('base64') : undefined;
+    const headers: Record<string, string> = {};
+    request.headers.forEach((value, name) => (headers[name] = value));
+    const key = idempotencyKey?.trim() || `fetch-${randomUUID()}`;
+    const result = await call('x402_fetch_tool', { url, method, headers, bodyBase64, maxAmount, wholeResponse: true }, { idempotencyKey: key, signal });
+    const { raw } = result;
+    const isAnswer = raw.status === 'SUCCESS' || raw.errorCode === 'HTTP_ERROR';
+    if (isAnswer && raw.response && !raw.response.truncated) return responseOf(raw, url);
+    throw new PurchaseError(codeOf(raw), result, key);
+  };
+}

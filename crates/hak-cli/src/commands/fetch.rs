@@ -1,0 +1,149 @@
+//! `hak fetch`.
+
+use std::io::{IsTerminal, Read};
+
+use hedera_agent_kit::tool_names::X402_FETCH_TOOL;
+use hedera_agent_kit::x402::{Request, Response};
+use hedera_agent_kit::{Amount, Error, Result, Status, ToolResult, codes};
+
+use super::call::{Options, describe};
+use crate::exit::Exit;
+use crate::setup::Setup;
+use crate::ui;
+
+/// What fits in a call's parameters once it is in base64.
+const MAX_BODY_BYTES: usize = 750_000;
+
+/// Make a web request, and pay for it if the seller asks by x402
+///
+/// The host must be in `hosts` under [x402] in hak.toml. The body goes to standard output, and what
+/// was paid to standard error. It exits as `hak call` does, and the same request again within the
+/// hour prints what was bought and pays nothing.
+#[derive(clap::Args)]
+#[command(after_help = ui::examples(&[
+    ("hak fetch https://api.example.com/report --dry-run", "See the price, and what the policies say"),
+    ("hak fetch https://api.example.com/report --max-amount 0.5 > report.json", "Buy it, for at most 0.5"),
+    (r#"hak fetch https://api.example.com/ask -d '{"q":"rain"}' --idempotency-key rain-1"#, "Post, and pay once however often this is run"),
+]))]
+pub(crate) struct Args {
+    /// What to fetch
+    url: String,
+
+    /// The HTTP method [default: GET, or POST with --data]
+    #[arg(short = 'X', long, alias = "request")]
+    method: Option<String>,
+
+    /// A header, such as 'Accept: text/csv'; it may be given several times
+    #[arg(short = 'H', long, value_name = "NAME: VALUE")]
+    header: Vec<String>,
+
+    /// The request's body: text, @FILE, or - for standard input
+    #[arg(short, long, value_name = "TEXT|@FILE|-", alias = "body")]
+    data: Option<String>,
+
+    /// Refuse a higher price, in display units of the asset that is asked for
+    #[arg(long, value_name = "AMOUNT")]
+    max_amount: Option<Amount>,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Args {
+    pub(crate) async fn run(mut self, setup: &Setup) -> Result<Exit> {
+        // The list of hosts is what allows it. A guard goes by its own list of plugins.
+        if setup.sealed()?.is_none() {
+            let plugins = &mut self.options.toolkit.plugins;
+            plugins.get_or_insert_with(|| vec!["all".to_owned()]);
+        }
+        let print = |result: &ToolResult| match setup.json {
+            true => ui::print_json(result),
+            false => print(result),
+        };
+        let params = || Ok(self.request()?.into_parts().0);
+        (self.options)
+            .run(setup, X402_FETCH_TOOL, params, print)
+            .await
+    }
+
+    fn request(&self) -> Result<Request> {
+        let mut request = Request::new(&self.url);
+        for header in &self.header {
+            let (name, value) = (header.split_once(':'))
+                .ok_or_else(|| Error::invalid_param("--header", "write it like 'Name: value'"))?;
+            request = request.header(name, value);
+        }
+        if let Some(data) = &self.data {
+            request = request.body(read_body(data)?);
+        }
+        request = self.method.iter().fold(request, Request::method);
+        Ok(self
+            .max_amount
+            .into_iter()
+            .fold(request, Request::max_amount))
+    }
+}
+
+fn read_body(data: &str) -> Result<Vec<u8>> {
+    let failed = |error| Error::invalid_param("--data", format!("cannot read {data}: {error}"));
+    let source: Box<dyn Read> = match (data, data.strip_prefix('@')) {
+        ("-" | "@-", _) => Box::new(std::io::stdin().lock()),
+        (_, Some(path)) => Box::new(std::fs::File::open(path).map_err(failed)?),
+        (text, None) => Box::new(text.as_bytes()),
+    };
+    let mut body = Vec::new();
+    let read = source
+        .take(MAX_BODY_BYTES as u64 + 1)
+        .read_to_end(&mut body);
+    match read.map_err(failed)? {
+        ..=MAX_BODY_BYTES => Ok(body),
+        _ => Err(Error::invalid_param(
+            "--data",
+            format!("has over {MAX_BODY_BYTES} bytes"),
+        )),
+    }
+}
+
+/// Only what was asked for reaches standard output, so that a refusal never ends up in a file.
+fn print(result: &ToolResult) -> Result<()> {
+    let response = Response::in_result(result);
+    let is_goods =
+        result.status() == Status::Success || result.error_code() == Some(codes::ALREADY_PAID);
+    let Some(response) = response else {
+        return match result.raw().contains_key("dryRun") {
+            true => ui::print(&describe(result)),
+            false => {
+                ui::tell(&describe(result));
+                Ok(())
+            }
+        };
+    };
+    ui::tell(&describe(result));
+    let reason = result
+        .raw()
+        .get("response")
+        .and_then(|it| it["error"].as_str());
+    for (label, text) in [
+        ("Location", response.headers.get("location").map(|it| &**it)),
+        ("The seller says", reason),
+        ("Its body", response.text().ok().filter(|_| !is_goods)),
+    ] {
+        if let Some(text) = text.filter(|it| !matches!(it.trim(), "" | "{}")) {
+            let start: String = text.chars().take(500).collect();
+            ui::note(&format!("  {label}: {}", ui::one_line(&start)));
+        }
+    }
+    match (is_goods, std::io::stdout().is_terminal(), response.text()) {
+        (false, ..) => Ok(()),
+        (_, false, _) => ui::print_bytes(&response.body),
+        (.., Ok(text)) => ui::print(&ui::clean(
+            &text.replace("\r\n", "\n").replace('\t', "    "),
+        )),
+        (.., Err(_)) => {
+            ui::warn(
+                "the body is not text. Run the same command with `> FILE`, which pays nothing more.",
+            );
+            Ok(())
+        }
+    }
+}

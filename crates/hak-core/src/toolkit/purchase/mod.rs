@@ -1,0 +1,146 @@
+//! The stages of a purchase. Stage 4 asks the seller for its offers, and stage 6 pays one. It is
+//! matched by its request before the seller hears of it, so a repeat never needs a second offer.
+
+mod choice;
+mod tool;
+mod words;
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use hak_payment::Phase;
+use serde_json::Value;
+
+use self::choice::Shopped;
+pub use self::tool::x402_fetch_tool;
+pub(super) use self::words::{already_bought, served, still_in_doubt, unserved};
+use super::answer::Caller;
+use super::call_run::CallRun;
+use super::repeat::Search;
+use super::runner::Attempt;
+use crate::gate::{Clearance, Driver, Run, Stop};
+use crate::result::joined;
+use crate::tool::Normalised;
+use crate::x402::{Delivery, Order};
+use crate::{AgentMode, Error, Output, Result, ToolResult, codes};
+
+impl CallRun {
+    /// Takes a call that repeats no other through all of its stages.
+    pub(super) async fn purchase(self: &Arc<Self>, search: Search<'_>) -> Attempt {
+        let run = search.into_run()?;
+        if self.context.mode() != AgentMode::Autonomous && !self.context.dry_run {
+            return Err(Error::config(
+                "a seller must be sent a signed payment, so nothing can be bought in return-bytes mode",
+            )
+            .into());
+        }
+        self.show_order()?;
+        self.run_early_stages().await?;
+        let offer = match self.shop(&run.driver).await? {
+            Shopped::Free(output) => return self.answer_query(output).await,
+            Shopped::Offer(offer) => offer,
+        };
+        if self.context.dry_run {
+            let mut result = self
+                .preview(&run.driver, offer.plan(self.context.payer()?)?)
+                .await;
+            result.output = joined(result.output, self.price_of(&offer).await?);
+            return Ok(Some(result));
+        }
+
+        let judged = self.judge_offer(&run.driver, &offer).await;
+        let may_replay = self.call.is_named() || self.kit.0.repeat_window.is_zero();
+        let this = self.clone();
+        let buy = |caller| async move {
+            let mut run = run;
+            let ending = this.pay(&mut run, judged).await;
+            this.finish(run, ending, None, &caller).await
+        };
+        Ok(self.detached(may_replay, buy).await)
+    }
+
+    /// Goes on with an earlier purchase: with its own transfer if it has one, or else with what the
+    /// seller asks now.
+    pub(super) async fn rejoin(
+        &self,
+        mut run: Run,
+        resumed: Result<(), Stop>,
+        caller: Caller,
+    ) -> Option<ToolResult> {
+        let payment = run.driver.payment();
+        let has_left = payment.is_in_flight() || payment.phase == Phase::Undelivered;
+        let ending = async {
+            if has_left {
+                let order = self.order()?;
+                let delivery = run.offer_again(&self.kit.0.sellers, order).await?;
+                return self.receive(delivery);
+            }
+            resumed?;
+            self.run_early_stages().await?;
+            match self.shop(&run.driver).await? {
+                Shopped::Free(output) => Ok(output),
+                Shopped::Offer(offer) => {
+                    let judged = self.judge_offer(&run.driver, &offer).await;
+                    self.pay(&mut run, judged).await
+                }
+            }
+        };
+        let ending = ending.boxed().await;
+        self.finish(run, ending, None, &caller).await
+    }
+
+    async fn pay(&self, run: &mut Run, judged: Result<Clearance, Stop>) -> Result<Output, Stop> {
+        let delivery = run.buy(self, judged?, &self.kit.0.sellers, self.order()?);
+        self.receive(delivery.await?)
+    }
+
+    /// The response, if the seller has served it. If not, the journal says whether it was paid.
+    fn receive(&self, delivery: Delivery) -> Result<Output, Stop> {
+        *self.unserved.lock() = match delivery {
+            Delivery::Served(reply) => return Ok(words::response(&reply)),
+            Delivery::Unserved(did, reply) => joined(
+                Output::new(format!("When it was shown the payment, the seller {did}.")),
+                reply.map(|it| it.output()).unwrap_or_default(),
+            ),
+            Delivery::NotSent(error) => Output::new(format!(
+                "This attempt could not show the seller the payment ({}).",
+                error.code()
+            )),
+        };
+        Err(Stop::AsRecorded)
+    }
+
+    async fn judge_offer(
+        &self,
+        driver: &Driver,
+        offer: &crate::x402::Offer,
+    ) -> Result<Clearance, Stop> {
+        let (backend, plan) = (&driver.backend, offer.plan(self.context.payer()?)?);
+        let mut assessed = self.assess(driver.payment(), 0, plan).await?;
+        backend.update_nodes().await?;
+        let nodes = backend.network.nodes_for_wallets();
+        let offer = hak_payment::Offer {
+            fee_payer: offer.fee_payer.to_string(),
+            nodes: nodes.iter().map(ToString::to_string).collect(),
+            terms: hak_payment::Json::of(&offer.terms).map_err(Error::from)?,
+        };
+        if let Some(transfer) = assessed.transactions.first_mut() {
+            transfer.offer = Some(offer);
+        }
+        self.judge_assessed(driver, assessed).await
+    }
+
+    /// Stage 2, which was done as the call was read.
+    pub(super) fn show_order(&self) -> Result<Normalised> {
+        let params = Normalised::opaque(Value::clone(&self.call.params));
+        self.show(&params, None)?;
+        Ok(params)
+    }
+
+    fn order(&self) -> Result<&Order> {
+        self.call.order.as_deref().ok_or_else(|| {
+            let message = "its request has secret headers, which are not stored, so only a repeat of the agent's call can finish it";
+            Error::new(codes::CANCELLED, message)
+        })
+    }
+}
