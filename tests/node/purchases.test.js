@@ -55,6 +55,7 @@ test('hak fetch prints what it bought, and only that, however often it is run', 
   const state = path.join(hak.options.cwd, 'local');
   for (const file of readdirSync(state)) assert.ok(!readFileSync(path.join(state, file), 'latin1').includes('s3cret'), file);
 
+  hak.write('.env', '');
   hak.write('hak.toml', '');
   assert.match((await fetchIt(3, '/c')).stderr, /not among the hosts.*\[x402\]/s);
   hak.write('hak.toml', '[x402]\nhosts = [\n"*",\n"example.com/paid"]');
@@ -80,7 +81,7 @@ test('a guard buys within its own rules, and deleting its store frees nothing', 
   assert.equal((await fetchIt(0, '/a')).stdout, '/a');
   seller.offer.amount = '300000000';
   const { approvalId } = JSON.parse((await fetchIt(4, '/b', '--json')).stdout).raw;
-  assert.ok((await hak.talk(['approvals', 'show', approvalId], [])).stdout.includes(seller.url('/b')));
+  assert.ok((await hak.talk(['approvals', 'list'], [])).stdout.includes(seller.url('/b')));
   await hak.owner(['approvals', 'approve', approvalId]);
   assert.deepEqual([hak.received(), (await fetchIt(0, '/b')).stdout], [5, '/b']);
   await fetchIt(3, '/c');

@@ -87,11 +87,11 @@ test('a plugin that tries to sign for itself gets no further', async (t) => {
 
   // With the guard's own protocol it can claim what it likes, and is judged on what it sends.
   const [url, token] = JSON.parse(readFileSync(path.join(cwd, 'hak.guard'), 'utf8')).listening;
-  const ask = async (request) => (await fetch(`${url}/v1/agent`, { method: 'POST', headers: { authorization: `Bearer ${token}` }, body: JSON.stringify({ protocol: 1, agent: 'default', request }) })).json();
+  const ask = async (request) => (await fetch(`${url}/v1/agent`, { method: 'POST', headers: { authorization: `Bearer ${token}` }, body: JSON.stringify({ protocol: 2, agent: 'default', request }) })).json();
   const frozen = (hbar) => transfer(hbar).setTransactionId(TransactionId.generate('0.0.1002')).setNodeAccountIds([new AccountId(3)]).freeze();
   const body = (hbar) => Buffer.from(frozen(hbar).signableNodeBodyBytesList[0].signableTransactionBodyBytes).toString('base64');
   const plan = (hbar) => ({ bodies: [body(hbar)], independent: false, named_payers: [] });
-  const program = { method: 'get_hbar_balance_query_tool', takes_key: false, takes_paid_rows: false, takes_scheduling: false, complete_effects: false, fee_estimate: false };
+  const program = { method: 'get_hbar_balance_query_tool', buys: false, takes_key: false, takes_paid_rows: false, takes_scheduling: false, complete_effects: false, fee_estimate: false };
   const call = { method: '', params: '{}', doubles: false, dry_run: false, wants_progress: false };
   const afterSubmit = [{ Clear: plan(5000) }, { Handle: { is_last: true } }];
   let turn = (await ask({ Start: { task: { Call: call }, program } })).Ok;
