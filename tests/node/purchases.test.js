@@ -115,7 +115,7 @@ test('the console shows each purchase with its URL, and no secret header', async
   seller.offer.amount = '300000000';
   await fetchIt(4, '/dear');
   const { page, faults } = await open(t, hak);
-  await page.getByRole('article').getByText(`Buys ${seller.url('/dear')}`).waitFor();
+  await page.getByRole('article').getByText(`Request GET ${seller.url('/dear')}`).waitFor();
   await look(page, 'purchase-approval');
   await page.getByRole('button', { name: 'Approve' }).click();
   await page.getByText('Approved and paid.').waitFor();

@@ -1,6 +1,6 @@
 // A `fetch` that pays sellers who ask by x402, through a toolkit and so within its policies.
 
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 
 import { HakError } from './errors.js';
 import type { CallOptions, Loose, ParsedOutput } from './types.js';
@@ -44,16 +44,29 @@ export class PurchaseError extends HakError {
 }
 
 const WITHOUT_BODY = [204, 205, 304];
+/** What fits in a call's parameters once it is in base64. */
+const MAX_BODY_BYTES = 750_000;
+/** The toolkit takes these for no key. */
+const NO_KEY = /^\s*(|null|none|nil|undefined|n\/a)\s*$/i;
+
+/** A form gets a new boundary each time, which would make its repeat another request. */
+function withSteadyBoundary(body: Buffer, headers: Record<string, string>, key: string): Buffer {
+  const [, random] = /^multipart\/form-data; ?boundary=(.+)$/.exec(headers['content-type'] ?? '') ?? [];
+  if (!random) return body;
+  const steady = createHash('sha256').update(key).digest('base64url');
+  headers['content-type'] = `multipart/form-data; boundary=${steady}`;
+  return Buffer.from(body.toString('latin1').replaceAll(random, steady), 'latin1');
+}
 
 function codeOf({ status, errorCode, response }: Loose): string {
-  if (status === 'SUCCESS') return response ? 'RESPONSE_TOO_LARGE' : 'POLICY_BLOCKED';
+  if (status === 'SUCCESS') return response ? 'RESPONSE_CUT' : 'POLICY_BLOCKED';
   return status === 'PENDING_APPROVAL' ? status : (errorCode ?? status);
 }
 
 function responseOf({ response, price, payTo, transactionId, settled }: Loose, url: string): PaidResponse {
   const { status, headers, body, bodyBase64 } = response;
   const bytes = body === undefined ? Buffer.from(bodyBase64, 'base64') : Buffer.from(body);
-  const made = new Response(WITHOUT_BODY.includes(status) ? null : bytes, { status, headers });
+  const made = new Response(WITHOUT_BODY.includes(status) ? null : bytes, { status, headers: Object.entries<string>(headers).map(([name, value]): [string, string] => [name, Buffer.from(value).toString('latin1')]) });
   const purchase = price && { amount: price.amount, asset: price.asset, payTo, transactionId, settled };
   return Object.assign(Object.defineProperty(made, 'url', { value: url }), { purchase });
 }
@@ -62,14 +75,17 @@ export function paidFetch(call: (method: string, params: unknown, options: CallO
   return async (input, { maxAmount, idempotencyKey, ...init } = {}) => {
     const request = new Request(input, init);
     const { url, method, signal } = request;
-    const bodyBase64 = request.body ? Buffer.from(await request.arrayBuffer()).toString('base64') : undefined;
     const headers: Record<string, string> = {};
     request.headers.forEach((value, name) => (headers[name] = value));
-    const key = idempotencyKey?.trim() || `fetch-${randomUUID()}`;
+    const key = idempotencyKey && !NO_KEY.test(idempotencyKey) ? idempotencyKey : `fetch-${randomUUID()}`;
+    let body: Buffer = Buffer.from(await request.arrayBuffer());
+    if (body.length > MAX_BODY_BYTES) throw new HakError('INVALID_PARAMS', `the body has ${body.length} bytes; the limit is ${MAX_BODY_BYTES}`);
+    if (init.body instanceof FormData) body = withSteadyBoundary(body, headers, key);
+    const bodyBase64 = body.toString('base64');
     const result = await call('x402_fetch_tool', { url, method, headers, bodyBase64, maxAmount, wholeResponse: true }, { idempotencyKey: key, signal });
     const { raw } = result;
     const isAnswer = raw.status === 'SUCCESS' || raw.errorCode === 'HTTP_ERROR';
-    if (isAnswer && raw.response && !raw.response.truncated) return responseOf(raw, url);
+    if (isAnswer && raw.response?.status < 600 && !raw.response.truncated) return responseOf(raw, url);
     throw new PurchaseError(codeOf(raw), result, key);
   };
 }

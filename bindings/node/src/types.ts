@@ -164,8 +164,8 @@ export interface Approval extends Record<'id' | 'state' | 'agent' | 'payer' | 't
   total: string;
   /** The memos that would be signed. They are the agent's words. */
   memos: string[];
-  /** For a purchase, the URL that would be paid for. */
-  url?: string;
+  /** For a purchase, its method, its URL and the start of its body. They are the agent's words. */
+  request?: string;
   /** Who has approved it so far. */
   approvedBy: string[];
   /** How many more approvals each ask needs, and from whom. With no names, anyone's count. */

@@ -37,10 +37,15 @@ test('a failure has the key that goes on with the same purchase', async (t) => {
   assert.equal(code, 'UNKNOWN');
   await assert.rejects(fetch(seller.url('/a'), { idempotencyKey }), (error) => error instanceof PurchaseError && error.code === 'PAID_NOT_DELIVERED');
   for (let time = 0; time < 2; time++) assert.equal(await (await fetch(seller.url('/a'), { idempotencyKey })).text(), '/a');
+  const body = new FormData();
+  body.set('question', 'rain');
+  for (let time = 0; time < 2; time++) await fetch(seller.url('/form'), { method: 'POST', body, idempotencyKey: 'form' });
+  const sent = seller.visits.at(-1);
+  assert.equal((await new Response(sent.body, { headers: { 'content-type': sent.headers['content-type'] } }).formData()).get('question'), 'rain');
   await assert.rejects(fetch(seller.url('/b'), { maxAmount: 1 }), { code: 'PRICE_TOO_HIGH' });
   await assert.rejects(fetch(seller.url('/b'), { signal: AbortSignal.abort() }), { name: 'AbortError' });
   await assert.rejects(fetch('http://127.0.0.1:1/'), { code: 'POLICY_BLOCKED' });
-  assert.equal(await paid(sandbox), 2);
+  assert.equal(await paid(sandbox), 4);
 });
 
 test("the program's own policy judges the price", async (t) => {

@@ -3,7 +3,7 @@
 use hedera_agent_kit::jiff::Timestamp;
 use hedera_agent_kit::store::AuditEntry;
 use hedera_agent_kit::tool_names::X402_FETCH_TOOL;
-use hedera_agent_kit::{Error, Result};
+use hedera_agent_kit::{Error, Result, x402};
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -174,15 +174,15 @@ fn gist(entry: &AuditEntry) -> String {
     {
         gist = format!("{gist} {id}");
     }
-    if let Some(url) = url_bought(&entry.record.tool, &detail["params"]) {
-        gist = format!("{url} {gist}");
+    if let Some(request) = web_request(&entry.record.tool, &detail["params"]) {
+        gist = format!("{request} {gist}");
     }
     gist.trim().to_owned()
 }
 
-/// The URL of a call with these parameters, if it is a purchase.
-pub(crate) fn url_bought<'a>(tool: &str, params: &'a Value) -> Option<&'a str> {
-    params["url"].as_str().filter(|_| tool == X402_FETCH_TOOL)
+/// The method, URL and start of the body of a call with these parameters, if it is a purchase.
+pub(crate) fn web_request(tool: &str, params: &Value) -> Option<String> {
+    x402::request_in_words(params).filter(|_| tool == X402_FETCH_TOOL)
 }
 
 fn detail(entry: &AuditEntry) -> Value {

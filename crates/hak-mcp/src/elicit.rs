@@ -224,7 +224,7 @@ fn question(approval: &Approval) -> ElicitRequest {
         "Approve this call of {}, paid by {}?\n{}{}\nWhy you are asked: {}",
         approval.tool,
         approval.payer,
-        String::from_iter(approval.url.iter().map(|url| format!("Buys {url}\n"))),
+        String::from_iter(approval.request.iter().map(|it| format!("Request: {it}\n"))),
         approval.summary.join("\n"),
         approval.asks.join(" "),
     );

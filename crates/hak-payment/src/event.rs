@@ -89,6 +89,18 @@ pub enum Event {
         /// The result.
         output: Json,
     },
+    /// A purchase's seller has given its response, and the result is worded.
+    Served {
+        /// The transaction id of the payment that the seller was shown, unless it was free.
+        id: Option<String>,
+        /// The result.
+        output: Json,
+    },
+    /// A purchase's response, which stage 7 had withheld, may now be given.
+    Released {
+        /// The whole result.
+        output: Json,
+    },
     /// A caller is about to be told where the payment stands.
     Answered {
         /// Whether the caller may have a success that another has had.

@@ -31,10 +31,8 @@ pub enum Tag {
     /// A row that a run has in flight. Its time runs backwards, so that a query finds the runs that
     /// have stood still for long: their callers have died, or were told `UNKNOWN` when the store was down.
     Overdue(Row),
-    /// The resource that a purchase may have paid for, while a caller is in doubt about that.
-    UnknownPurchase(String),
-    /// The resource for which a run has a transfer in flight. Its time is as that of [`Overdue`](Self::Overdue).
-    OverduePurchase(String),
+    /// The resource that a purchase may have paid for, until the agent has it.
+    Buying(String),
     /// A row that it may have paid, while it has more to do.
     Unfinished(Row),
     /// A row that it may have paid, since when it was sent.
@@ -66,8 +64,7 @@ impl fmt::Display for Tag {
             Self::RefusedCallId(id) => return write!(f, "refused:{id}"),
             Self::Same(digest) => return write!(f, "same:{digest}"),
             Self::Halted(digest) => return write!(f, "halted:{digest}"),
-            Self::UnknownPurchase(digest) => return write!(f, "unknown-purchase:{digest}"),
-            Self::OverduePurchase(digest) => return write!(f, "overdue-purchase:{digest}"),
+            Self::Buying(digest) => return write!(f, "buying:{digest}"),
             Self::Allowance(name) => return write!(f, "allowance:{name}"),
             Self::ToAlias(asset, amount) => return write!(f, "alias:{asset} {amount}"),
             Self::Unknown(row) => ("unknown", row),
@@ -133,24 +130,15 @@ pub fn row_guards<'a>(
     guards
 }
 
-/// The tags of earlier purchases that a model may be trying again under a new key or with other
-/// headers, because it does not know what became of them.
-pub fn purchase_guards(
+/// The tag of earlier purchases that a model may be trying again under a new key or with other
+/// headers. It is only looked up: calls that begin together under different keys are different purchases.
+pub fn purchase_lookup(
     request: &Request,
-    Periods { window, patience }: Periods,
+    window: SignedDuration,
     now: Timestamp,
-) -> Vec<TagQuery> {
-    if window.is_zero() || request.kind != Kind::Purchase || request.has_program_key {
-        return Vec::new();
-    }
-    let overdue = backwards(start_of(patience, now));
-    vec![
-        (
-            Tag::UnknownPurchase(request.resource.clone()),
-            start_of(window, now),
-        ),
-        (Tag::OverduePurchase(request.resource.clone()), overdue),
-    ]
+) -> Option<TagQuery> {
+    let applies = !window.is_zero() && request.kind == Kind::Purchase && !request.has_program_key;
+    applies.then(|| (Tag::Buying(request.resource.clone()), start_of(window, now)))
 }
 
 fn backwards(time: Timestamp) -> Timestamp {
@@ -186,9 +174,12 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
     let kept_since = (!matches!(phase, Phase::Void(_))).then_some(ALWAYS);
     tags.extend(request.key.clone().map(|it| (key(it), kept_since)));
 
-    let is_open = matches!(phase, Phase::Active | Phase::Stopped(_));
+    let is_open = phase.is_open();
     let is_halted = match request.kind {
-        Kind::Signed | Kind::Purchase => is_open && (payment.run > 0 || payment.approval.is_open()),
+        Kind::Signed | Kind::Purchase => {
+            is_open
+                && (payment.run > 0 || payment.approval.is_open() || *phase == Phase::Undelivered)
+        }
         Kind::Unsigned => is_open && payment.approval.is_open(),
         Kind::Housekeeping | Kind::QueryPayment => return tags,
     };
@@ -215,7 +206,9 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
 
     // Two resources may have one price, so a purchase is known by its request and not by its row.
     if payment.is_purchase() {
-        tags.extend(doubt_of_purchase(payment).map(|(tag, time)| (tag, Some(time))));
+        if payment.is_unreceived(false) {
+            tags.insert(Tag::Buying(request.resource.clone()), matches_since);
+        }
         return tags;
     }
 
@@ -243,17 +236,6 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
         }
     }
     tags
-}
-
-fn doubt_of_purchase(payment: &Payment) -> Option<TagQuery> {
-    let resource = payment.request.resource.clone();
-    Some(match payment.phase {
-        Phase::Succeeded { .. } => return None,
-        Phase::Undelivered => (Tag::UnknownPurchase(resource), payment.unknown_since?),
-        _ if !payment.is_in_flight() => return None,
-        Phase::Active => (Tag::OverduePurchase(resource), backwards(payment.moved_at)),
-        _ => (Tag::UnknownPurchase(resource), ALWAYS),
-    })
 }
 
 impl Request {
@@ -301,6 +283,7 @@ impl Queue {
             _ if is_unsettled => Self::Open,
             (_, Approval::Waiting(_)) => Self::Pending,
             (_, Approval::Granted(_)) => Self::Approved,
+            (Phase::Undelivered, _) => Self::Partial,
             (Phase::Stopped(_), _) if is_call && payment.has_executed() => Self::Partial,
             _ if payment.fees_to_confirm.is_empty() => return None,
             _ if is_call => Self::Fees,

@@ -24,7 +24,7 @@ pub use crate::event::{
     AuditKind, Event, JudgedPlan, Now, Rejected, Stamp, TransactionOutcome, Transition,
 };
 pub use crate::index::{
-    Periods, Queue, Tag, TagQuery, lookups, purchase_guards, row_guards, start_of, tag_changes,
+    Periods, Queue, Tag, TagQuery, lookups, purchase_lookup, row_guards, start_of, tag_changes,
 };
 pub use crate::json::Json;
 pub use crate::repeat::{MatchedBy, Repeat, on_repeat};

@@ -60,7 +60,6 @@ pub fn on_repeat(earlier: &Payment, by: MatchedBy, window: SignedDuration, now: 
         Phase::Abandoned => Repeat::RunsAfresh,
 
         // To join a purchase is to offer the seller the same transfer again, which is never too late.
-        Phase::Undelivered if !is_named && !is_recent => Repeat::RunsAfresh,
         Phase::Active if earlier.is_purchase() && !is_named && window.is_zero() => {
             Repeat::RunsAfresh
         }

@@ -319,6 +319,13 @@ pub enum Phase {
     Void(Option<Failure>),
 }
 
+impl Phase {
+    /// Whether a repeat may yet finish the call, and the owner may close it.
+    pub fn is_open(&self) -> bool {
+        matches!(self, Self::Active | Self::Stopped(_) | Self::Undelivered)
+    }
+}
+
 /// A transaction that reached consensus, whose charges the mirror node has yet to show.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -389,6 +396,16 @@ impl Payment {
     /// Whether it buys from a seller.
     pub fn is_purchase(&self) -> bool {
         self.request.kind == Kind::Purchase
+    }
+
+    /// Whether a purchase may be paid while the agent lacks what it buys, so that another for the same
+    /// resource would pay twice. A new key is meant, once the agent knows that the seller gave nothing.
+    pub fn is_unreceived(&self, has_new_key: bool) -> bool {
+        match self.phase {
+            Phase::Succeeded { answered, .. } => !answered && !self.had_no_effect(),
+            _ if self.has_executed() => !has_new_key || self.unknown_since.is_some(),
+            _ => self.is_in_flight(),
+        }
     }
 
     /// Whether a run that has its tool's output may end in success.

@@ -66,8 +66,10 @@ pub mod codes {
     pub const SELLER_UNAVAILABLE: &str = "SELLER_UNAVAILABLE";
     /// A seller answered with a redirect or an error, and asked for no payment.
     pub const HTTP_ERROR: &str = "HTTP_ERROR";
-    /// A seller's response is over the limit of its size.
+    /// A seller's response is over the limit of its size. Nothing was signed.
     pub const RESPONSE_TOO_LARGE: &str = "RESPONSE_TOO_LARGE";
+    /// A response was paid for, and only its start is within the limit of its size.
+    pub const RESPONSE_CUT: &str = "RESPONSE_CUT";
     /// The ledger shows that a seller was paid, and the seller has given nothing for it.
     pub const PAID_NOT_DELIVERED: &str = "PAID_NOT_DELIVERED";
     /// The caller went away, or the toolkit was shutting down, before anything was signed.

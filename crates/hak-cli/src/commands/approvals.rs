@@ -259,7 +259,7 @@ fn card(approval: &Approval) -> String {
         .map(|memo| format!("“{}”", ui::one_line(memo)));
     for (label, style, lines) in [
         ("Total", STRONG, &vec![approval.total.clone()]),
-        ("Buys", PLAIN, &Vec::from_iter(approval.url.clone())),
+        ("Request", PLAIN, &Vec::from_iter(approval.request.clone())),
         ("Memo", PLAIN, &memos.collect()),
         ("Does", PLAIN, &approval.summary),
         ("Because", WARN, &approval.asks),

@@ -160,8 +160,8 @@ fn card(call: &CallRecord) -> String {
         "Agent",
         format!("{}, paying from {}", call.agent, call.payer),
     );
-    if let Some(url) = audit_entry::url_bought(&call.tool, &call.params) {
-        fact("Buys", url.to_owned());
+    if let Some(request) = audit_entry::web_request(&call.tool, &call.params) {
+        fact("Request", request);
     }
     if let Some(key) = &call.idempotency_key {
         fact("Key", key.clone());

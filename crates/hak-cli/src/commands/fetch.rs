@@ -56,14 +56,20 @@ impl Args {
             let plugins = &mut self.options.toolkit.plugins;
             plugins.get_or_insert_with(|| vec!["all".to_owned()]);
         }
-        let print = |result: &ToolResult| match setup.json {
-            true => ui::print_json(result),
-            false => print(result),
+        let mut is_cut = false;
+        let print = |result: &ToolResult| {
+            is_cut = (result.raw().get("response")).is_some_and(|it| it["truncated"] == true);
+            match setup.json {
+                true => ui::print_json(result),
+                false => print(result),
+            }
         };
         let params = || Ok(self.request()?.into_parts().0);
-        (self.options)
-            .run(setup, X402_FETCH_TOOL, params, print)
-            .await
+        let exit = self.options.run(setup, X402_FETCH_TOOL, params, print);
+        Ok(match exit.await? {
+            Exit::Success if is_cut => Exit::Unsettled,
+            exit => exit,
+        })
     }
 
     fn request(&self) -> Result<Request> {
@@ -74,7 +80,13 @@ impl Args {
             request = request.header(name, value);
         }
         if let Some(data) = &self.data {
-            request = request.body(read_body(data)?);
+            let body = read_body(data)?;
+            let is_form = !data.starts_with(['{', '[', '@']) && data.contains('=');
+            let has_type = |it: &String| it.to_ascii_lowercase().starts_with("content-type");
+            if is_form && !self.header.iter().any(has_type) {
+                request = request.header("content-type", "application/x-www-form-urlencoded");
+            }
+            request = request.body(body);
         }
         request = self.method.iter().fold(request, Request::method);
         Ok(self
@@ -104,7 +116,7 @@ fn read_body(data: &str) -> Result<Vec<u8>> {
     }
 }
 
-/// Only what was asked for reaches standard output, so that a refusal never ends up in a file.
+/// Standard output has only the body or a dry run's findings, so that a refusal never ends up in a file.
 fn print(result: &ToolResult) -> Result<()> {
     let response = Response::in_result(result);
     let is_goods =
@@ -141,7 +153,7 @@ fn print(result: &ToolResult) -> Result<()> {
         )),
         (.., Err(_)) => {
             ui::warn(
-                "the body is not text. Run the same command with `> FILE`, which pays nothing more.",
+                "the body is not text. Run the same command with `> FILE`. With a key, or within repeat_window, that pays nothing more.",
             );
             Ok(())
         }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::Console;
 use super::api::Reply;
-use crate::audit_entry::{Entry, url_bought};
+use crate::audit_entry::{Entry, web_request};
 
 const PAGE: usize = 50;
 /// How many entries one request reads in a search for words, which no index covers.
@@ -89,7 +89,7 @@ pub(super) async fn search(
             "total": effects.as_ref().filter(|it| it.items().len() > 1).map(Effects::total_in_words),
             "summary": effects.map(|it| it.in_words()).unwrap_or_default(),
             "memos": memos(&detail["params"]),
-            "url": url_bought(&entry.record.tool, &detail["params"]),
+            "request": web_request(&entry.record.tool, &detail["params"]),
             "approvalState": state,
         }));
     }
@@ -125,7 +125,7 @@ fn mentions(entry: &AuditEntry, words: &[String]) -> bool {
     let fields: Vec<_> = texts
         .chain(columns.map(String::as_str))
         .chain(memos(&detail["params"]))
-        .chain(url_bought(&record.tool, &detail["params"]))
+        .chain(detail["params"]["url"].as_str())
         .map(str::to_lowercase)
         .collect();
     // An id must match whole, or 0.0.100 would find 0.0.1003, and 42 every other transaction id.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use hak_payment::{AuditKind, Event, Now, Payment, Phase, Rejected, StepState, Transition, apply};
+use hak_payment::{AuditKind, Event, Now, Payment, Rejected, StepState, Transition, apply};
 use jiff::SignedDuration;
 
 use super::backend::Backend;
@@ -113,8 +113,8 @@ impl Driver {
         }
         // Unsigned bytes may leave only once they are on disk.
         let is_fact = |event: &&Event| match event {
-            Event::Finished { .. } => !matches!(self.payment().phase, Phase::ReturnedUnsigned(_)),
-            _ => matches!(event, Event::Observed { .. }),
+            Event::Finished { .. } => !self.payment().is_in_flight(),
+            _ => matches!(event, Event::Observed { .. } | Event::Served { .. }),
         };
         let facts = self.staged.iter().filter(is_fact);
         facts.fold(self.stored.payment.clone(), |payment, event| {

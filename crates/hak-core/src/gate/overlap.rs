@@ -146,10 +146,19 @@ pub(crate) async fn payers_since(
 
 /// Waits while a run moves, and gives its payment as it then is. This only saves work: a run that
 /// is taken for dead and is not, goes on beside whoever joins it.
-pub(crate) async fn watch(backend: &Backend, mut stored: StoredPayment) -> Result<StoredPayment> {
+pub(crate) async fn watch(backend: &Backend, stored: StoredPayment) -> Result<StoredPayment> {
+    watch_for(backend, stored, GRACE).await
+}
+
+/// [`watch`], for a run that may stand still for as long as `grace`.
+pub(crate) async fn watch_for(
+    backend: &Backend,
+    mut stored: StoredPayment,
+    grace: Duration,
+) -> Result<StoredPayment> {
     let (began, mut pause) = (Instant::now(), Duration::from_millis(5));
     let still_for = backend.now().duration_since(stored.payment.moved_at);
-    let mut deadline = began + GRACE.saturating_sub(still_for.try_into().unwrap_or_default());
+    let mut deadline = began + grace.saturating_sub(still_for.try_into().unwrap_or_default());
     while stored.payment.phase == Phase::Active
         && Instant::now() < deadline
         && began.elapsed() < backend.patience
@@ -160,7 +169,7 @@ pub(crate) async fn watch(backend: &Backend, mut stored: StoredPayment) -> Resul
         if newest.payment.holds != stored.payment.holds
             || newest.payment.moved_at != stored.payment.moved_at
         {
-            deadline = Instant::now() + GRACE;
+            deadline = Instant::now() + grace;
         }
         stored = newest;
     }

@@ -69,7 +69,11 @@ pub(crate) fn resolution(scope: &Scope, payment: &Payment) -> AuditRecord {
     });
     let message = outcomes.collect::<Vec<_>>().join("; ");
     let (outcome, message) = match payment.phase {
-        Phase::Undelivered => ("undelivered", format!("{UNDELIVERED} {message}")),
+        Phase::Undelivered | Phase::Abandoned
+            if payment.is_purchase() && payment.has_executed() =>
+        {
+            ("undelivered", format!("{UNDELIVERED} {message}"))
+        }
         _ => ("resolved", message),
     };
     about(scope, payment, outcome, json!({ "message": message }))

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 use super::audit::outcome;
 use super::call_run::CallRun;
 use super::catalog::Code;
-use super::{report, success};
+use super::{purchase, report, success};
 use crate::contain::{contained, unless_panic};
 use crate::gate::{Commit, Driver, Proposal, Run, Stop};
 use crate::journal::entries::waiting_meter;
@@ -91,13 +91,18 @@ impl CallRun {
                 let output = joined(output, self.steps_report(payment, params, now));
                 self.recall_built(payment);
                 let result = success::of(payment, output, self.context.network());
+                let whole = payment.is_purchase().then(|| result.output.clone());
                 match self.stage_7(result).await {
                     Ok(result) if payment.steps.is_empty() => {
                         return Some(self.announce(None, result).await);
                     }
                     Ok(result) => {
-                        let output = Json::of(&result.output).unwrap_or_default();
-                        run.driver.stage(Event::Finished { output });
+                        run.driver.stage(match whole {
+                            Some(whole) => purchase::served_event(result, &whole),
+                            None => Event::Finished {
+                                output: Json::of(&result.output).unwrap_or_default(),
+                            },
+                        });
                         None
                     }
                     Err(stop) => Some(stop),
@@ -267,7 +272,7 @@ impl CallRun {
     }
 
     /// Gives stage 7 its view of a call that was finished without being judged again.
-    fn recall_built(&self, payment: &Payment) {
+    pub(super) fn recall_built(&self, payment: &Payment) {
         self.built.lock().get_or_insert_with(|| {
             let plan = Plan {
                 bodies: transaction::bodies(&payment.steps).unwrap_or_default(),

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Effects;
 use crate::journal::{StoredPayment, transaction};
 use crate::wire::Data;
+use crate::{Effects, x402};
 
 /// A human's answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,9 +63,9 @@ pub struct Approval {
     pub total: String,
     /// The memos that would be signed, once each. They are the agent's words.
     pub memos: Vec<String>,
-    /// For a purchase, the URL that would be paid for.
+    /// For a purchase, its method, its URL and the start of its body. They are the agent's words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub url: Option<String>,
+    pub request: Option<String>,
     /// Who has approved it so far.
     pub approved_by: Vec<String>,
     /// Whose approval each ask still needs.
@@ -97,10 +97,7 @@ impl Approval {
             agent: stored.scope.agent.clone(),
             payer: stored.scope.payer.clone(),
             tool: payment.request.tool.clone(),
-            url: params["url"]
-                .as_str()
-                .filter(|_| payment.is_purchase())
-                .map(str::to_owned),
+            request: x402::request_in_words(&params).filter(|_| payment.is_purchase()),
             params,
             total: effects.total_in_words(),
             memos: memos(payment),

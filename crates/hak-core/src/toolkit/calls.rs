@@ -116,7 +116,7 @@ fn result_of(driver: &Driver) -> ToolResult {
 }
 
 pub(super) fn is_open(payment: &Payment) -> bool {
-    matches!(payment.phase, Phase::Active | Phase::Stopped(_))
+    payment.phase.is_open()
         && !(payment.had_no_effect()
             && matches!(payment.approval, hak_payment::Approval::Denied(_)))
 }
@@ -188,8 +188,7 @@ impl Toolkit {
         if matches!(payment.phase, Phase::Succeeded { .. }) {
             return Ok(result_of(&driver));
         }
-        let has_rest = is_open(payment) || payment.phase == Phase::Undelivered;
-        if !has_rest || payment.steps.is_empty() {
+        if !is_open(payment) || payment.steps.is_empty() {
             let (id, message) = (&driver.stored.id, CallRecord::of(&driver).message);
             return Err(Error::invalid(format!(
                 "call {id} has nothing to resume. {message}"

@@ -15,7 +15,13 @@ use crate::rules::View;
 use crate::{CoreAction, Effects, Error, Output, Plan, Status, ToolResult, codes};
 
 impl CallRun {
-    pub(super) async fn answer_query(self: &Arc<Self>, output: Output) -> Attempt {
+    /// `is_approved` says that the call has already used the approval that its early stages asked for.
+    pub(super) async fn answer_query(
+        self: &Arc<Self>,
+        output: Output,
+        is_approved: bool,
+    ) -> Attempt {
+        let approved_asks = if is_approved { self.asks().len() } else { 0 };
         let action = Arc::new(CoreAction::Output(output.clone()));
         let effects = Arc::<Effects>::default();
         *self.built.lock() = Some((action.clone(), effects.clone()));
@@ -24,7 +30,7 @@ impl CallRun {
         if self.context.dry_run {
             return Ok(Some(self.end_dry_run(None, None)));
         }
-        if !self.asks().is_empty()
+        if self.asks().len() > approved_asks
             && let Some(unapproved) = Box::pin(self.use_approval()).await?
         {
             return Ok(unapproved);
@@ -38,7 +44,7 @@ impl CallRun {
     }
 
     /// Uses up the approval of the same query. If there is none, it gives how the attempt ends.
-    async fn use_approval(self: &Arc<Self>) -> Result<Option<Option<ToolResult>>, Stop> {
+    pub(super) async fn use_approval(self: &Arc<Self>) -> Result<Option<Option<ToolResult>>, Stop> {
         let mut search = Search::new(self).await?;
         let mut run = match search.by_open_approval().await? {
             Some(earlier) if earlier.repeat == Repeat::Joins => self.take_part(earlier.driver),

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hak_payment::{
-    Event, Json, Kind, MatchedBy, Periods, Repeat, Request, Tag, TagQuery, lookups, on_repeat,
-    purchase_guards, row_guards,
+    Event, Json, Kind, MatchedBy, Periods, Phase, Repeat, Request, Tag, TagQuery, lookups,
+    on_repeat, purchase_lookup, row_guards,
 };
 use jiff::{SignedDuration, Timestamp};
 
@@ -107,11 +107,12 @@ impl<'a> Search<'a> {
             call.id.clone().map(Tag::CallId),
         ];
         let names = names.into_iter().flatten().map(|tag| (tag, Timestamp::MIN));
-        let (periods, now) = (self.call_run.periods(), self.call_run.context.now());
-        let in_doubt = purchase_guards(&self.new.payment.request, periods, now);
-        self.guard.tags = names.chain(self.same_thing()).chain(in_doubt).collect();
+        self.guard.tags = names.chain(self.same_thing()).collect();
         let holders = self.holders(&self.guard.tags).await?;
-        let earlier = self.first_match(holders).await?;
+        let mut earlier = self.first_match(holders).await?;
+        if earlier.is_none() && self.key_holder.is_none() && self.new.payment.is_purchase() {
+            earlier = Box::pin(self.by_resource()).await?;
+        }
         // A call that was asked about before it built anything has nothing to finish.
         Ok(
             earlier
@@ -261,8 +262,8 @@ impl<'a> Search<'a> {
                 continue;
             }
             let by = match tag {
-                Tag::Key(_) | Tag::CallId(_) | Tag::RefusedCallId(_) => MatchedBy::Name,
-                _ => MatchedBy::Sameness,
+                Tag::Same(_) | Tag::Halted(_) => MatchedBy::Sameness,
+                _ => MatchedBy::Name,
             };
             let stored = self.call_run.kit.0.backend.journal.by_id(&call).await?;
             let mut earlier = Box::pin(self.earlier(stored, by)).await?;
@@ -283,28 +284,7 @@ impl<'a> Search<'a> {
                     self.key_holder = Some(earlier.driver.stored);
                     return Ok(None);
                 }
-                (Tag::UnknownPurchase(_) | Tag::OverduePurchase(_), _)
-                    if payment.request.fingerprint != new.fingerprint =>
-                {
-                    let driver = &mut earlier.driver;
-                    Box::pin(driver.look_up()).await;
-                    Box::pin(driver.commit(&Event::Swept { is_idle: false })).await?;
-                    if !driver.payment().had_no_effect() {
-                        return Err(super::purchase::still_in_doubt(&driver.stored));
-                    }
-                    self.guard.except.push(call);
-                    continue;
-                }
-                // From now on the key names the call whose answer it was given.
-                (Tag::CallId(_) | Tag::UnknownPurchase(_) | Tag::OverduePurchase(_), _)
-                    if new.key.is_some() && new.key != payment.request.key =>
-                {
-                    let key = new.key.iter().map(|it| Tag::Key(it.clone()).to_string());
-                    let adopt = earlier.driver.commit_with(None, |_, change| {
-                        (change.tags).extend(key.clone().map(|it| (it, Some(Timestamp::MAX))));
-                    });
-                    Box::pin(adopt).await?;
-                }
+                (Tag::CallId(_), _) => self.lend_key(&mut earlier.driver).await?,
                 _ => {}
             }
             if earlier.driver.payment().steps.is_empty() {
@@ -315,10 +295,55 @@ impl<'a> Search<'a> {
         Ok(None)
     }
 
+    /// From now on this call's key names the call whose answer it is given.
+    async fn lend_key(&self, earlier: &mut Driver) -> Result<()> {
+        let key = &self.new.payment.request.key;
+        if let Some(key) = key
+            .clone()
+            .filter(|_| *key != earlier.payment().request.key)
+        {
+            let tag = (Tag::Key(key).to_string(), Some(Timestamp::MAX));
+            Box::pin(earlier.commit_with(None, |_, change| change.tags.push(tag.clone()))).await?;
+        }
+        Ok(())
+    }
+
+    /// Looks for a purchase of the same resource that may be paid, and that the agent has not received.
+    async fn by_resource(&self) -> Result<Option<Earlier>> {
+        let (kit, new) = (&self.call_run.kit.0, &self.new.payment.request);
+        let lookup = purchase_lookup(new, kit.repeat_window, kit.backend.now());
+        for Holder { call, .. } in self.holders(lookup.as_slice()).await? {
+            // If one that is under way ends well, this is another purchase.
+            let stored = kit.backend.journal.by_id(&call).await?;
+            let stored = overlap::watch_for(&kit.backend, stored, kit.backend.patience).await?;
+            let mut earlier = self.earlier(stored, MatchedBy::Sameness).await?;
+            let is_same = earlier.driver.payment().request.fingerprint == new.fingerprint;
+            if !is_same {
+                earlier.driver.look_up().await;
+                earlier.driver.save().await?;
+            }
+            let payment = earlier.driver.payment();
+            if !payment.is_unreceived(new.key.is_some()) || earlier.repeat == Repeat::RunsAfresh {
+                continue;
+            }
+            if !is_same || payment.phase == Phase::Abandoned {
+                return Err(super::purchase::still_in_doubt(&earlier.driver.stored));
+            }
+            self.lend_key(&mut earlier.driver).await?;
+            return Ok(Some(earlier));
+        }
+        Ok(None)
+    }
+
     async fn earlier(&self, stored: StoredPayment, by: MatchedBy) -> Result<Earlier> {
         let kit = &self.call_run.kit.0;
         let stored = overlap::watch(&kit.backend, stored).await?;
         let mut driver = Driver::open(&kit.backend, stored).await?;
+        // Nobody joins these, so nothing else would ask what the seller has done since.
+        let payment = driver.payment();
+        if payment.is_purchase() && payment.is_in_flight() && !payment.phase.is_open() {
+            Box::pin(driver.look_up()).await;
+        }
         driver.save().await?;
         let mut repeat = on_repeat(driver.payment(), by, kit.repeat_window, driver.now());
         // Signing the schedule that a call made goes on with that call's payment.
@@ -339,7 +364,14 @@ impl<'a> Search<'a> {
 impl CallRun {
     /// Gives this call what the repeat rule says that it gets.
     pub(super) async fn repeat(self: &Arc<Self>, earlier: Earlier) -> Attempt {
-        let Earlier { driver, repeat, by } = earlier;
+        let Earlier {
+            mut driver,
+            repeat,
+            by,
+        } = earlier;
+        if self.entry.buys() && Box::pin(self.release(&mut driver)).await? {
+            return Ok(None);
+        }
         let (payment, may_replay) = (driver.payment(), by == MatchedBy::Name);
         match repeat {
             Repeat::RunsAfresh => Ok(None),

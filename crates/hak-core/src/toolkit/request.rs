@@ -253,7 +253,7 @@ impl Call {
             .filter(|id| is_transaction && !params::is_placeholder(id));
         let id = id.map(|id| sameness::fingerprint(&format!("{} {id:?}", entry.method()), &params));
         let order = entry.buys().then(|| Order::read(&params)).transpose()?;
-        if (order.as_ref()).is_some_and(|it| backend.is_secret_in(&it.body)) {
+        if (order.as_ref()).is_some_and(|it| it.parts().any(|it| backend.is_secret_in(it))) {
             return Err(secret_refusal());
         }
         let shown = (order.as_ref().map(Order::shown)).or_else(|| previewed(entry, &params));
@@ -289,7 +289,11 @@ fn previewed(entry: &Entry, params: &Value) -> Option<Value> {
         return None;
     }
     let (tool, inner) = (params["tool"].as_str()?, params["params"].as_str()?);
-    let is_purchase = tool.to_ascii_lowercase().contains("x402");
+    // A model may have guessed at the tool's name.
+    let text = format!("{tool} {inner}").to_ascii_lowercase();
+    let is_purchase = ["x402", "fetch", "\"url\"", "\"header"]
+        .iter()
+        .any(|it| text.contains(it));
     is_purchase.then(|| json!({ "tool": tool, "params": x402::without_secrets(inner) }))
 }
 

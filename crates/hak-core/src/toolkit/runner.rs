@@ -104,7 +104,7 @@ impl CallRun {
                 CoreAction::Plan(plan) => plan,
                 CoreAction::Output(output) => {
                     search.iter().try_for_each(Search::refuse_taken_key)?;
-                    return self.answer_query(output).boxed().await;
+                    return self.answer_query(output, false).boxed().await;
                 }
             };
             let Some(mut found) = search.take() else {

@@ -28,8 +28,8 @@ pub(super) fn stored(payment: &Payment, network: &Network) -> ToolResult {
         return of(payment, Output::default(), network);
     };
     let mut result = ToolResult::new(Status::Success, output);
-    if payment.is_purchase() && result.raw().contains_key("settled") {
-        result.set("settled", payment.has_executed());
+    if payment.is_purchase() {
+        purchase::bring_up_to_date(&mut result, payment);
     }
     if matches!(payment.phase, Phase::ReturnedUnsigned(_)) {
         let bytes = result.text("bytesBase64");

@@ -1,9 +1,11 @@
 //! The two requests of a purchase. Neither follows a redirect, and both are bounded in time and size.
 
 use std::error::Error as _;
+use std::io;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use moka::future::Cache;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
@@ -27,6 +29,8 @@ const MAX_OFFER_BODY_BYTES: usize = 256 << 10;
 const OFFER_BODY_TIME: Duration = Duration::from_secs(3);
 /// Shorter than servers commonly keep a connection, so that a payment seldom meets one as it closes.
 const IDLE_TIME: Duration = Duration::from_secs(4);
+
+const UNREADABLE: &str = "gave no HTTP response that can be read";
 
 pub(crate) struct Client {
     settings: Settings,
@@ -72,7 +76,12 @@ impl Client {
         let time = self.settings.timeout / 3;
         let deadline = after(time);
         let sent = timeout_at(deadline, self.request(order, None).await?.send()).await;
-        let sent = sent.map_err(|_| unavailable(order, &format!("did not answer in {time:?}")))?;
+        let sent = sent.map_err(|_| {
+            unanswered(
+                order,
+                &format!("did not answer in {time:?}, which is a third of `timeout` under [x402]"),
+            )
+        })?;
         let mut response = sent.map_err(|error| unreached(order, error))?;
 
         let is_offer = response.status() == StatusCode::PAYMENT_REQUIRED;
@@ -88,7 +97,7 @@ impl Client {
                 );
                 return Err(Error::new(codes::RESPONSE_TOO_LARGE, message));
             }
-            (_, End::Broken) => return Err(unavailable(order, "did not finish its response")),
+            (_, End::Broken) => return Err(unanswered(order, "did not finish its response")),
         };
         let (status, headers) = (response.status().as_u16(), response.headers());
         if !is_offer {
@@ -163,7 +172,7 @@ impl Client {
             Ok(Err(error)) if error.is_connect() => {
                 return Delivery::NotSent(unreached(order, error));
             }
-            Ok(Err(_)) => return Delivery::Unserved("closed the connection".to_owned(), None),
+            Ok(Err(_)) => return Delivery::Unserved(UNREADABLE.to_owned(), None),
             Err(_) => return Delivery::Unserved(format!("did not answer in {time:?}"), None),
         };
         let status = response.status();
@@ -190,6 +199,10 @@ impl Client {
     ) -> Result<reqwest::RequestBuilder> {
         let route = hosts::route(&self.settings.hosts, &order.url).map_err(not_allowed)?;
         let mut headers = HeaderMap::clone(&order.headers);
+        headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        if !order.method.is_safe() {
+            headers.insert(CONTENT_LENGTH, order.body.len().into());
+        }
         if let Some(payment) = payment {
             headers.insert(PAYMENT_SIGNATURE, payment);
         }
@@ -278,21 +291,43 @@ fn not_allowed(reason: String) -> Error {
 }
 
 fn unreached(order: &Order, error: reqwest::Error) -> Error {
-    let mut causes = std::iter::successors(error.source(), |it| (*it).source());
-    if causes.any(|it| it.is::<NotPublic>()) {
+    let causes = || std::iter::successors(error.source(), |it| (*it).source());
+    if causes().any(|it| it.is::<NotPublic>()) {
         let host = order.url.host_str().unwrap_or_default();
         return not_allowed(format!("{host} leads to an address that is not public"));
     }
-    let did = match error.is_connect() {
-        true => "cannot be reached",
-        false => "gave no HTTP response",
+    if !error.is_connect() {
+        return unanswered(order, UNREADABLE).with_cause(error.without_url());
+    }
+    // The TLS library's errors come wrapped in those of I/O, and the resolver's have no type of their own.
+    let kinds = causes().filter_map(|it| it.downcast_ref::<io::Error>());
+    let is_tls = |it: &io::Error| {
+        it.get_ref()
+            .is_some_and(|it| it.is::<io::Error>() || it.is::<rustls::Error>())
     };
-    unavailable(order, did).with_cause(error.without_url())
+    let why = match kinds.last() {
+        _ if causes().any(|it| it.to_string().starts_with("dns error")) => "its name was not found",
+        _ if error.is_timeout() => "no connection was made in time",
+        Some(cause) if is_tls(cause) => "it does not speak TLS with a certificate that is trusted",
+        _ => "it takes no connection",
+    };
+    unavailable(order, &format!("cannot be reached: {why}")).with_cause(error.without_url())
+}
+
+/// The failure of a request with no payment that may have arrived.
+fn unanswered(order: &Order, did: &str) -> Error {
+    match order.method.is_safe() {
+        true => unavailable(order, did),
+        false => unavailable(
+            order,
+            &format!("{did}, and may have carried the request out"),
+        ),
+    }
 }
 
 fn unavailable(order: &Order, did: &str) -> Error {
     let origin = order.url.origin().ascii_serialization();
-    let message = format!("The seller at {origin} {did}. Nothing was paid; try again later.");
+    let message = format!("The seller at {origin} {did}. Nothing was paid.");
     Error::new(codes::SELLER_UNAVAILABLE, message)
 }
 

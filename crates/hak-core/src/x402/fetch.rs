@@ -42,14 +42,18 @@ impl Request {
         self.with("method", method.into())
     }
 
-    /// Sets a header.
+    /// Adds a header. The values of one that is given twice are joined with a comma.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.headers.insert(name.into(), value.into().into());
+        let (name, value) = (name.into().trim().to_ascii_lowercase(), value.into());
+        let earlier = self.headers.get(&name).and_then(Value::as_str);
+        let all = Vec::from_iter(earlier.into_iter().chain([value.trim()])).join(", ");
+        self.headers.insert(name, all.into());
         self
     }
 
     /// Sets the body.
-    pub fn body(self, body: impl AsRef<[u8]>) -> Self {
+    pub fn body(mut self, body: impl AsRef<[u8]>) -> Self {
+        self.params.entry("method").or_insert("POST".into());
         self.with(BINARY_BODY, BASE64_STANDARD.encode(body))
     }
 
@@ -167,7 +171,7 @@ impl Response {
         let is_cut = (result.raw().get(RESPONSE)).is_some_and(|it| it["truncated"] == true);
         let code = match (Self::in_result(result), result.error_code()) {
             (Some(response), _) if is_answer && !is_cut => return Ok(response),
-            (Some(_), _) if is_answer => codes::RESPONSE_TOO_LARGE.to_owned(),
+            (Some(_), _) if is_answer => codes::RESPONSE_CUT.to_owned(),
             (None, _) if result.is_success() => codes::POLICY_BLOCKED.to_owned(),
             (_, Some(code)) if !result.raw().contains_key("approvalId") => code.to_owned(),
             (_, Some(code @ codes::APPROVAL_DENIED)) => code.to_owned(),

@@ -5,7 +5,6 @@ use base64::prelude::*;
 use http::HeaderValue;
 use serde_json::{Value, json};
 
-use crate::text::quote;
 use crate::wire::{Body, Data, pb};
 use crate::{Asset, EntityId, Error, Plan, Result, codes};
 
@@ -16,6 +15,8 @@ pub(super) const PAYMENT_RESPONSE: &str = "payment-response";
 const MAX_HEADER_BYTES: usize = 32 << 10;
 /// How many offers for our network are looked at. Each costs questions to the mirror node.
 const MAX_OFFERS: usize = 8;
+/// With the transfer and in base64, this is within the 8 KiB that servers allow a header.
+const MAX_TERMS_BYTES: usize = 4 << 10;
 const REASONS_SHOWN: usize = 3;
 /// The facilitator's maximum fee, which is that of the reference buyer: 1 HBAR.
 const MAX_FEE: u64 = 100_000_000;
@@ -93,10 +94,16 @@ pub(super) fn read(header: Option<&HeaderValue>, network: &str) -> Result<Vec<Of
     }
 }
 
+/// A seller's value for a message of ours, which must not become a way to speak to the model.
 fn shown(value: &Value) -> String {
-    value
+    let text = value
         .as_str()
-        .map_or_else(|| quote(&value.to_string()), quote)
+        .map_or_else(|| value.to_string(), str::to_owned);
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b":.+-".contains(&byte);
+    match text.len() <= 42 && text.bytes().all(is_plain) {
+        true => format!("\"{text}\""),
+        false => format!("a value of {} characters", text.chars().count()),
+    }
 }
 
 impl Offer {
@@ -126,6 +133,11 @@ impl Offer {
             if required[echoed].is_object() {
                 terms[echoed] = required[echoed].clone();
             }
+        }
+        // They are optional, and a header that is too long for the seller would fail after signing.
+        let is_long = terms.to_string().len() > MAX_TERMS_BYTES;
+        if let Some(Value::Object(extensions)) = terms.get_mut("extensions").filter(|_| is_long) {
+            extensions.retain(|name, _| name == "payment-identifier");
         }
         // With this, a seller can tell that it is shown one payment again, and answer as it did.
         let identifier = terms.pointer_mut("/extensions/payment-identifier/info");

@@ -76,7 +76,7 @@ impl Order {
     /// Reads the tool's parameters, or what [`shown`](Self::shown) gave if that hid nothing.
     pub(crate) fn read(params: &Value) -> Result<Self> {
         let params = Params::deserialize(params)?;
-        let body = match (params.body, params.body_base64) {
+        let mut body = match (params.body, params.body_base64) {
             (Some(_), Some(_)) => {
                 return Err(Error::invalid_param(BINARY_BODY, "give this or body"));
             }
@@ -87,7 +87,11 @@ impl Order {
         let usual = if body.is_empty() { "GET" } else { "POST" };
         let method = params.method.as_deref().unwrap_or(usual);
         let method: Method = (method.parse()).map_err(|it| Error::invalid_param("method", it))?;
-        if !body.is_empty() && matches!(method, Method::GET | Method::HEAD) {
+        // A model fills in every parameter.
+        if method.is_safe() && body == b"{}" {
+            body.clear();
+        }
+        if method.is_safe() && !body.is_empty() {
             let problem = format!("a {method} request has none; use POST");
             return Err(Error::invalid_param("body", problem));
         }
@@ -105,6 +109,13 @@ impl Order {
             max_amount: params.max_amount,
             is_whole: params.whole_response,
         })
+    }
+
+    /// Each thing in it, as that is sent.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &[u8]> {
+        let headers = self.headers.iter();
+        let headers = headers.flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
+        headers.chain([self.url.as_str().as_bytes(), &self.body])
     }
 
     /// The parameters as hooks, policies, people and the store have them.
@@ -150,11 +161,24 @@ impl Order {
     }
 }
 
+/// The request in a purchase's shown parameters, on one line with the start of its body.
+#[doc(hidden)]
+pub fn request_in_words(params: &Value) -> Option<String> {
+    let body = match (params["body"].as_str(), params[BINARY_BODY].is_string()) {
+        (Some(text), _) => format!(" with {}", quote(text)),
+        (None, true) => " with a body that is not text".to_owned(),
+        (None, false) => String::new(),
+    };
+    let (method, url) = (params["method"].as_str()?, params["url"].as_str()?);
+    Some(format!("{method} {url}{body}"))
+}
+
 /// What may be shown of parameters for this tool that are still text, and may be wrong in any way.
 pub(crate) fn without_secrets(params: &str) -> String {
     let mut all: Map<String, Value> = serde_json::from_str(params).unwrap_or_default();
     for (name, value) in &mut all {
-        if !["url", "method", "body", "maxAmount"].contains(&name.as_str()) {
+        let is_url = name == "url" && value.as_str().is_some_and(|it| url(it).is_ok());
+        if !is_url && !["method", "body", "maxAmount"].contains(&name.as_str()) {
             *value = HIDDEN.into();
         }
     }

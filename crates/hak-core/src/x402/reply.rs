@@ -3,20 +3,27 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::*;
-use http::HeaderMap;
+use encoding_rs::{Encoding, UTF_8};
+use http::{HeaderMap, HeaderName};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::offer::{self, PAYMENT_REQUIRED, PAYMENT_RESPONSE};
-use super::order::WHOLE;
 use crate::{Output, Result};
 
 /// The key of a result that holds a [`Reply`].
 pub(crate) const RESPONSE: &str = "response";
 /// The most of a body that a model is shown.
 const SHOWN_BYTES: usize = 32_000;
-const SHOWN_HEADERS: [&str; 4] = ["content-type", "link", "location", "retry-after"];
-const MAX_HEADER_BYTES: usize = 2_000;
+const SHOWN_HEADERS: [&str; 5] = [
+    "content-encoding",
+    "content-type",
+    "link",
+    "location",
+    "retry-after",
+];
+/// Of all the headers together. Those that a model is shown come first.
+const MAX_HEADER_BYTES: usize = 32_000;
 const MAX_REASON_BYTES: usize = 300;
 /// A cookie may be a secret, and the rest are for the kit.
 const DROPPED_HEADERS: [&str; 5] = [
@@ -35,7 +42,7 @@ pub(crate) struct Reply {
     pub(super) headers: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     body: Option<String>,
-    /// In place of a body that is not UTF-8.
+    /// In place of a body that is not plain UTF-8 text.
     #[serde(skip_serializing_if = "Option::is_none")]
     body_base64: Option<String>,
     /// Whether the body went on beyond this.
@@ -64,16 +71,24 @@ impl Reply {
             claims_settled: settled["success"] == true,
             ..Self::default()
         };
-        for name in headers.keys() {
+        let mut names = Vec::from_iter(headers.keys().map(HeaderName::as_str));
+        names.retain(|name| !DROPPED_HEADERS.contains(name));
+        names.sort_by_key(|name| !SHOWN_HEADERS.contains(name));
+        let mut room = MAX_HEADER_BYTES;
+        for name in names {
             let values = headers.get_all(name).iter();
-            let value = Vec::from_iter(values.filter_map(|it| it.to_str().ok())).join(", ");
-            if !DROPPED_HEADERS.contains(&name.as_str()) && value.len() <= MAX_HEADER_BYTES {
-                reply.headers.insert(name.to_string(), value);
+            let value = Vec::from_iter(values.map(|it| String::from_utf8_lossy(it.as_bytes())));
+            let value = value.join(", ");
+            if let Some(left) = room.checked_sub(name.len() + value.len()) {
+                room = left;
+                reply.headers.insert(name.to_owned(), value);
             }
         }
-        match String::from_utf8(body) {
-            Ok(text) => reply.body = Some(text),
-            Err(other) => reply.body_base64 = Some(BASE64_STANDARD.encode(other.into_bytes())),
+        // In JSON a control character takes six bytes.
+        let is_control = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
+        match str::from_utf8(&body) {
+            Ok(text) if !body.iter().any(is_control) => reply.body = Some(text.to_owned()),
+            _ => reply.body_base64 = Some(BASE64_STANDARD.encode(body)),
         }
         reply
     }
@@ -94,9 +109,8 @@ impl Reply {
     /// Leaves what a model can use, and says whether that has cut the body.
     fn abridge(&mut self) -> bool {
         (self.headers).retain(|name, _| SHOWN_HEADERS.contains(&name.as_str()));
-        if self.body.is_none()
-            && let Some(encoding) = self.charset()
-        {
+        let is_read = |it: &&Encoding| self.body.is_none() || *it != UTF_8;
+        if let Some(encoding) = self.charset().filter(is_read) {
             let bytes = self.clone().into_bytes();
             (self.body, self.body_base64) = (Some(encoding.decode(&bytes).0.into_owned()), None);
         }
@@ -107,11 +121,14 @@ impl Reply {
         is_cut.is_some()
     }
 
-    fn charset(&self) -> Option<&'static encoding_rs::Encoding> {
+    /// That of a body which is said to be text, and is not compressed.
+    fn charset(&self) -> Option<&'static Encoding> {
         let kind: mime::Mime = self.headers.get("content-type")?.parse().ok()?;
-        let usual = (kind.type_() == mime::TEXT).then_some(mime::UTF_8);
-        let label = kind.get_param(mime::CHARSET).or(usual)?;
-        encoding_rs::Encoding::for_label(label.as_str().as_bytes())
+        let is_text = kind.type_() == mime::TEXT || kind.subtype() == mime::JSON;
+        let label = (kind.get_param(mime::CHARSET)).or(is_text.then_some(mime::UTF_8))?;
+        let coding = self.headers.get("content-encoding");
+        Encoding::for_label(label.as_str().as_bytes())
+            .filter(|_| coding.is_none_or(|it| it == "identity"))
     }
 }
 
@@ -132,7 +149,7 @@ pub(crate) fn abridge(output: &mut Output) {
     let mut reply: Reply = serde_json::from_value(response.take()).unwrap_or_default();
     if reply.abridge() {
         output.message.push_str(&format!(
-            "\nOnly the first {SHOWN_BYTES} bytes of the body are shown. For all of it, repeat this call now with {WHOLE} set to true, which pays nothing more."
+            "\nOnly the first {SHOWN_BYTES} bytes of the body are shown. Fetching it again would show no more."
         ));
     }
     *response = serde_json::to_value(reply).unwrap_or_default();

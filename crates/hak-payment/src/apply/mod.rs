@@ -52,9 +52,8 @@ pub fn apply(payment: &Payment, event: &Event, now: Now) -> Result<Transition, R
         Event::TakenOver => to.taken_over(),
         Event::Resumed => to.resumed(now),
         Event::Stopped { run, failure } => to.stopped(*run, failure.as_ref()),
-        Event::Finished { output } if payment.is_purchase() && !payment.steps.is_empty() => {
-            to.served(output)
-        }
+        Event::Served { id, output } => to.served(id.as_deref(), output),
+        Event::Released { output } => to.released(output),
         Event::Finished { output } => to.finished(output, now),
         Event::Answered { may_replay } => to.answered(*may_replay, now),
         Event::Reported => to.reported(now),
@@ -317,7 +316,7 @@ impl Transition {
 
     fn finished(&mut self, output: &Json, now: Now) -> Applied {
         let payment = &mut self.payment;
-        if !payment.may_finish(now.ledger) {
+        if !payment.may_finish(now.ledger) || (payment.is_purchase() && !payment.steps.is_empty()) {
             return Err(Rejected::Stale);
         }
         payment.phase = match (&payment.phase, &payment.approval) {
@@ -412,7 +411,7 @@ impl Transition {
     }
 
     fn abandoned(&mut self, now: Now) -> Applied {
-        if !matches!(self.payment.phase, Phase::Active | Phase::Stopped(_)) {
+        if !self.payment.phase.is_open() {
             return Err(Rejected::Fenced);
         }
         self.stop(None);
@@ -494,6 +493,7 @@ impl Transition {
         let payment = &mut self.payment;
         let stopped_by = match &payment.phase {
             Phase::Succeeded { .. } | Phase::Undelivered | Phase::Void(_) => return,
+            Phase::Abandoned if payment.is_purchase() && payment.has_executed() => return,
             _ if payment.is_purchase() && payment.has_executed() => return self.paid(now),
             _ if payment.has_last_plan && payment.steps.iter().all(Step::is_executed) => {
                 payment.phase = Phase::Succeeded {
@@ -515,7 +515,10 @@ impl Transition {
         let failures = payment.steps.iter().filter_map(Step::failure);
         let mut failures = stopped_by.into_iter().chain(failures);
         let failure = failures.clone().next().cloned();
+        // The agent has been told of a transfer that a seller kept, and may have bought elsewhere since.
+        let has_left = payment.is_purchase() && payment.transaction_ids().next().is_some();
         let may_retry = matches!(payment.phase, Phase::Stopped(_))
+            && !has_left
             && failures.all(|failure| failure.is_passing);
         payment.unknown_since = None;
         // A passing failure leaves a granted approval granted.

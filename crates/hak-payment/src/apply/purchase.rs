@@ -28,13 +28,14 @@ impl Transition {
     }
 
     /// The seller has answered. A transfer that it still holds goes on counting.
-    pub(super) fn served(&mut self, output: &Json) -> Applied {
+    pub(super) fn served(&mut self, id: Option<&str>, output: &Json) -> Applied {
         let payment = &mut self.payment;
-        if matches!(payment.phase, Phase::Succeeded { .. } | Phase::Void(_)) {
+        let is_over = matches!(payment.phase, Phase::Succeeded { .. } | Phase::Void(_));
+        if is_over || !payment.is_purchase() || payment.transaction_ids().next() != id {
             return Err(Rejected::Stale);
         }
         // It has become free since it was approved.
-        if (payment.steps.iter()).all(|step| step.state == StepState::Planned) {
+        if id.is_none() {
             (payment.steps, payment.effects) = (Vec::new(), Json::default());
         }
         if let Approval::Waiting(request) | Approval::Granted(request) = &payment.approval {
@@ -45,6 +46,16 @@ impl Transition {
             answered: false,
         };
         Ok(())
+    }
+
+    pub(super) fn released(&mut self, whole: &Json) -> Applied {
+        match &mut self.payment.phase {
+            Phase::Succeeded { output, answered } if output.as_ref() != Some(whole) => {
+                (*output, *answered) = (Some(whole.clone()), false);
+                Ok(())
+            }
+            _ => Err(Rejected::Stale),
+        }
     }
 
     /// The ledger shows the transfer, and the seller has not answered. No caller knows that yet.

@@ -9,9 +9,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use hak_payment::{
-    ApprovalRequest, Cost, Event, Failure, Json, JudgedPlan, Kind, MatchedBy, Payment, Periods,
-    Phase, Queue, Repeat, Request, Stamp, Status, Tag, TagQuery, Transaction, TransactionOutcome,
-    Transition, apply, lookups, on_repeat, purchase_guards, view,
+    ApprovalRequest, Cost, Event, Failure, Json, JudgedPlan, Kind, MatchedBy, Payment, Phase,
+    Queue, Repeat, Request, Stamp, Status, Tag, Transaction, TransactionOutcome, Transition, apply,
+    lookups, on_repeat, purchase_lookup, view,
 };
 use jiff::{SignedDuration, Timestamp};
 use stateright::{Checker, Model, Property};
@@ -166,15 +166,12 @@ impl Market {
     /// The earlier call that a new one is taken for.
     fn earlier(&self, world: &World) -> Option<(usize, MatchedBy)> {
         let request = self.request(world);
-        // Any run may have stood still for long.
-        let periods = Periods {
-            window: WINDOW,
-            patience: SignedDuration::ZERO,
-        };
-        let mut same: Vec<TagQuery> = match self.put_back {
-            Some(Fault::DoubtIsUnguarded) => Vec::new(),
-            _ => purchase_guards(&request, periods, NOW.ledger),
-        };
+        let buying = purchase_lookup(&request, WINDOW, NOW.ledger);
+        let buying = buying.filter(|_| self.put_back != Some(Fault::DoubtIsUnguarded));
+        let is_unreceived =
+            |call: &usize| world.store.payments[*call].is_unreceived(request.key.is_some());
+        let buying = world.store.holders(buying.as_slice()).filter(is_unreceived);
+        let mut same = Vec::new();
         let named = match request.key.clone() {
             Some(key) => world.store.find(&[(Tag::Key(key), Timestamp::MIN)]),
             None => {
@@ -185,6 +182,7 @@ impl Market {
         let same = world
             .store
             .holders(&same)
+            .chain(buying)
             .map(|it| (it, MatchedBy::Sameness));
         let mut found = named
             .map(|it| (it, MatchedBy::Name))
@@ -285,8 +283,8 @@ impl Market {
             _ => {}
         }
         if is_served {
-            let output = Json::default();
-            world.commit(id.call, &Event::Finished { output });
+            let (text, output) = (Some(id.to_string()), Json::default());
+            world.commit(id.call, &Event::Served { id: text, output });
         }
         world.stop(id.call, run)
     }

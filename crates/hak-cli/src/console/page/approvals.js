@@ -20,14 +20,14 @@ function waitingNote(approval) {
 }
 
 /** What has come of a call that no longer waits, and whether that is the end of it. */
-function outcome({ state, total, effects, call, url }, isOwn) {
+function outcome({ state, total, effects, call, request }, isOwn) {
   const ids = call.steps.map(({ transactionId }) => transactionId).filter(Boolean);
   const sent = ids.length > 0 && `Transaction ID: ${ids[0]}${ids.length > 1 ? ` and ${ids.length - 1} more` : ''}`;
   const note = (tone, verdict, rest) => h(`p.note.${tone}`, h('strong', verdict), ' ', linked([total, sent, rest].filter(Boolean).join('\n')));
   const [approved, denied] = ['Approved', 'Denied'].map((word) => (isOwn ? word : `${word} elsewhere`));
   if (call.outcome === 'SUCCESS') return [note('good', `${approved} and ${Object.keys(effects.outflows).length > 0 ? 'paid' : 'done'}.`), true];
   if (call.outcome === 'UNKNOWN') return [note('warn', `${approved}, and in doubt.`, 'The network has not answered yet. Do not pay it another way.'), false];
-  if (call.outcome === 'PARTIAL') return [note('warn', `${approved}, and ${url ? 'paid for nothing' : 'partly paid'}.`, call.message), false];
+  if (call.outcome === 'PARTIAL') return [note('warn', `${approved}, and ${request ? 'paid for nothing' : 'partly paid'}.`, call.message), false];
   if (call.outcome === 'PREPARED') return [note('warn', `${approved}, and not paid yet.`, 'Its bytes have gone to the wallet.'), false];
   if (state === 'denied') return [note('', `${denied}. Not paid.`), true];
   if (state === 'expired') return [note('', 'Expired. Not paid.'), true];
@@ -53,7 +53,7 @@ class Card {
     [this.#approval, this.#person] = [approval, person];
     this.node = h(
       'article.card.stack',
-      h('div.stack.tight', h('h2.lead', linked(approval.total)), approval.url && h('p', h('span.faint', 'Buys '), h('code', approval.url)), approval.memos.map((memo) => h('p', h('span.faint', 'Memo '), h('q', h('bdi', memo))))),
+      h('div.stack.tight', h('h2.lead', linked(approval.total)), approval.request && h('p', h('span.faint', 'Request '), h('code', approval.request)), approval.memos.map((memo) => h('p', h('span.faint', 'Memo '), h('q', h('bdi', memo))))),
       h('div.stack.tight.lines', approval.summary.map((line) => h('p', linked(line)))),
       approval.asks.map((ask) => h('p.note.warn', linked(ask))),
       facts({ Agent: [approval.agent, ', paying from ', linked(approval.payer)], Tool: h('code', approval.tool), Expires: time(approval.expiresAt) }),

@@ -9,7 +9,7 @@ const OUTCOMES = ['success', 'prepared', 'blocked', 'pending', 'approved', 'deni
 const stateOf = ({ entry, approvalState }) => (approvalState === 'used' ? 'approved' : (approvalState ?? entry.outcome));
 
 function row(item) {
-  const { entry, total, summary, memos, url } = item;
+  const { entry, total, summary, memos, request } = item;
   const { verdicts = [], message, params, payer, idempotencyKey, by, proof } = entry.detail;
   const headline = total ?? summary[0] ?? (message?.split('\n')[0] || 'Answered a query.');
   return h(
@@ -22,7 +22,7 @@ function row(item) {
         h(
           'div.stack.tight',
           h('span', headline),
-          url && h('code', url),
+          request && h('code', request),
           memos.length > 0 && h('span', h('span.faint', 'Memo '), h('q', h('bdi', memos[0]))),
           h('span.row', h('span.faint', `${entry.agent} · ${entry.tool}`), verdicts.map(({ policy, verdict }) => tag(verdict, `${policy}: ${verdict}`))),
         ),

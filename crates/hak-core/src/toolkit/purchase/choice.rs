@@ -3,12 +3,12 @@
 use super::words;
 use crate::gate::{Driver, Stop};
 use crate::toolkit::call_run::CallRun;
-use crate::x402::{Offer, Quote};
+use crate::x402::{Offer, Quote, Reply};
 use crate::{Amount, Asset, Context, Error, HBAR_DECIMALS, Output, Result, codes, forecast};
 
 pub(super) enum Shopped {
     /// The response, which needed no payment.
-    Free(Output),
+    Free(Reply),
     Offer(Offer),
 }
 
@@ -37,7 +37,7 @@ impl CallRun {
         let offers = match quote? {
             Quote::Offers(offers) => offers,
             Quote::Free(reply) if (200..300).contains(&reply.status) => {
-                return Ok(Shopped::Free(words::free(order, &reply)));
+                return Ok(Shopped::Free(reply));
             }
             Quote::Free(reply) => {
                 *self.unserved.lock() = reply.output();

@@ -2,6 +2,7 @@
 //! matched by its request before the seller hears of it, so a repeat never needs a second offer.
 
 mod choice;
+mod stored;
 mod tool;
 mod words;
 
@@ -12,6 +13,7 @@ use hak_payment::Phase;
 use serde_json::Value;
 
 use self::choice::Shopped;
+pub(super) use self::stored::{bring_up_to_date, served_event};
 pub use self::tool::x402_fetch_tool;
 pub(super) use self::words::{already_bought, served, still_in_doubt, unserved};
 use super::answer::Caller;
@@ -36,8 +38,28 @@ impl CallRun {
         }
         self.show_order()?;
         self.run_early_stages().await?;
+        // A service that is free carries out the first request, so that too must be allowed.
+        let changes_things = !self.order()?.method.is_safe();
+        let needs_approval = changes_things && !self.asks().is_empty();
+        if self.context.dry_run {
+            if needs_approval {
+                return Ok(Some(self.end_dry_run(None, None)));
+            }
+            if changes_things {
+                self.kit.0.backend.journal.refuse_if_paused().await?;
+            }
+        } else if needs_approval && let Some(unapproved) = self.use_approval().await? {
+            return Ok(unapproved);
+        }
         let offer = match self.shop(&run.driver).await? {
-            Shopped::Free(output) => return self.answer_query(output).await,
+            Shopped::Free(reply) => {
+                let output = words::free(self.order()?, &reply);
+                let mut result = self.answer_query(output, needs_approval).await?;
+                if let Some(result) = result.as_mut().filter(|_| self.context.dry_run) {
+                    result.output = joined(result.output.clone(), words::carried_out(&reply));
+                }
+                return Ok(result);
+            }
             Shopped::Offer(offer) => offer,
         };
         if self.context.dry_run {
@@ -78,7 +100,10 @@ impl CallRun {
             resumed?;
             self.run_early_stages().await?;
             match self.shop(&run.driver).await? {
-                Shopped::Free(output) => Ok(output),
+                Shopped::Free(reply) => {
+                    run.has_started = true;
+                    Ok(words::free(self.order()?, &reply))
+                }
                 Shopped::Offer(offer) => {
                     let judged = self.judge_offer(&run.driver, &offer).await;
                     self.pay(&mut run, judged).await

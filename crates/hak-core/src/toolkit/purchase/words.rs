@@ -67,6 +67,15 @@ pub(super) fn free(order: &Order, reply: &Reply) -> Output {
     joined(lead, response(reply))
 }
 
+/// What a dry run says of a request that needed no payment.
+pub(super) fn carried_out(reply: &Reply) -> Output {
+    let message = format!(
+        "It is free, so the seller has carried the request out, and answered with HTTP {}.",
+        reply.status
+    );
+    Output::new(message).with("carriedOut", true)
+}
+
 pub(super) fn http_error(reply: &Reply) -> Error {
     let next = match reply.status {
         300..400 => " The kit follows no redirect; ask for the URL in its location header.",
@@ -153,11 +162,11 @@ pub(in crate::toolkit) fn already_bought(
     Error::new(codes::ALREADY_PAID, message).with_detail("ageSeconds", age)
 }
 
-/// The refusal of a request that differs only in its headers from one that is in doubt.
+/// The refusal of a request for a resource that may be paid for, by a purchase that it cannot join.
 pub(in crate::toolkit) fn still_in_doubt(earlier: &StoredPayment) -> Error {
     let id = &earlier.id;
     let message = format!(
-        "Nothing was signed, because call {id} may already have paid for this URL, with other headers. Repeat exactly that call, or ask for its status, to learn what became of it."
+        "Nothing was signed, because call {id} may already have paid for this URL. Repeat exactly that call, with the same headers, or ask for its status, to learn what became of it."
     );
     let ids: Value = earlier.payment.transaction_ids().collect();
     Error::new(codes::EARLIER_CALL_OPEN, message)

@@ -22,7 +22,10 @@ async fn a_higher_price_or_another_payee_asks_again_and_a_lower_price_is_paid() 
     let mut id = pending(&kit, market.get("/a")).await;
     assert_eq!(pending(&kit, market.get("/a")).await, id);
     let waiting = kit.approval(&id).await.unwrap();
-    assert_eq!(waiting.url, Some(market.seller.url("/a")));
+    assert_eq!(
+        waiting.request,
+        Some(format!("GET {}", market.seller.url("/a")))
+    );
     market.net.wait(3000);
     let elsewhere = json!({ "payTo": "0.0.1004" });
     for (changes, shown) in [
@@ -117,4 +120,67 @@ async fn a_secret_header_is_stored_nowhere_so_its_approval_waits_for_the_repeat(
         assert!(kept.contains(&market.seller.url("/a")) && kept.contains("text/csv"));
         assert!(!kept.contains("s3cret"), "{kept}");
     }
+}
+
+#[tokio::test]
+async fn an_approval_is_used_up_by_a_payment_that_the_seller_let_expire() {
+    let market = Market::new().await;
+    let kit = kit(&market);
+    let id = pending(&kit, market.get("/a")).await;
+    market.seller.script([Deal::Keeps(402)]);
+    has_status(approve(&kit, &id).await, Status::Unknown);
+    market.net.wait(200);
+    for _ in 0..2 {
+        kit.sweep().await.unwrap();
+    }
+    assert_ne!(pending(&kit, market.get("/a")).await, id);
+    assert_eq!((market.paid(), market.seller.payments().len()), (0, 1));
+}
+
+#[tokio::test]
+async fn an_ask_about_the_tool_comes_before_a_request_that_may_change_things() {
+    let market = Market::new().await;
+    let asks = policies::RejectToolPolicy::new(["x402_fetch"]).with_action(Action::Ask);
+    let kit = market.builder().policy(asks).build().unwrap();
+    let delete = |path: &str| market.with(path, json!({ "method": "DELETE" }));
+    let (free, priced) = (
+        pending(&kit, delete("/free")).await,
+        pending(&kit, delete("/priced")).await,
+    );
+    has_status(
+        kit.run(delete("/free").dry_run(true)).await,
+        Status::PendingApproval,
+    );
+    kit.pause("owner", "").await.unwrap();
+    failed(
+        market.kit().run(delete("/free").dry_run(true)).await,
+        "PAUSED",
+    );
+    kit.lift_pause("owner").await.unwrap();
+    assert!(market.seller.visits().is_empty());
+
+    let gone = || seller::response(200, ("a", "b"), "gone");
+    market
+        .seller
+        .answers(move |visit| (visit.path == "/free").then(gone));
+    for id in [free, priced] {
+        assert!(kit.approve(&id, "owner").await.unwrap().is_none());
+    }
+    assert_eq!(
+        (
+            body(kit.run(delete("/free")).await),
+            market.seller.visits().len()
+        ),
+        (json!("gone"), 1)
+    );
+    // The owner has yet to see a price.
+    succeeded(approve(&kit, &pending(&kit, delete("/priced")).await).await);
+    assert_eq!(market.paid(), 2);
+
+    let preview = succeeded(market.kit().run(delete("/free").dry_run(true)).await);
+    assert!(
+        preview
+            .human_message()
+            .contains("has carried the request out")
+    );
 }

@@ -1,5 +1,8 @@
 //! A payment that has left counts until the ledger says otherwise, and no repeat signs another.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use futures_util::future::join_all;
 use hedera_agent_kit::sandbox::Fault;
 use prost::Message;
@@ -134,7 +137,6 @@ async fn a_response_that_comes_before_its_settlement_is_a_success_that_stays_hel
 
     assert!(market.seller.settle(&market.seller.payments()[0]));
     market.net.wait(200);
-    kit.sweep().await.unwrap();
     assert!(settled("/late").await && !settled("/never").await);
     assert_eq!((market.paid(), used(&kit).await), (2, json!(["2", "0"])));
     assert_eq!(market.seller.payments().len(), 2);
@@ -307,5 +309,133 @@ async fn an_abandoned_purchase_is_not_offered_again_and_stays_counted() {
     assert_eq!(
         (market.seller.payments().len(), used(&kit).await),
         (1, json!(["0", "2"]))
+    );
+}
+
+#[tokio::test]
+async fn what_was_paid_and_not_delivered_stays_open_until_the_owner_closes_it() {
+    for window in [0, 3600].map(Duration::from_secs) {
+        let market = Market::new().await;
+        let kit = market.builder().repeat_window(window).build().unwrap();
+        market.seller.script([Deal::Takes(500); 2]);
+        for _ in 0..2 {
+            failed(kit.run(market.get("/a")).await, "PAID_NOT_DELIVERED");
+            market.net.wait(7200);
+        }
+        if !window.is_zero() {
+            let other_headers = market.with("/a", json!({ "headers": { "accept": "text/plain" } }));
+            failed(kit.run(other_headers).await, "EARLIER_CALL_OPEN");
+        }
+        assert_eq!(market.paid(), 2);
+
+        let open = kit.open_calls().await.unwrap();
+        kit.abandon(&open[0].id, "owner").await.unwrap();
+        market.net.wait(7200);
+        succeeded(kit.run(market.get("/a")).await);
+        assert_eq!((open.len(), market.paid()), (1, 4));
+    }
+}
+
+#[tokio::test]
+async fn a_new_key_joins_a_purchase_whose_caller_was_never_answered() {
+    let market = Market::new().await;
+    let with_key = |path: &str, key: &str| market.with(path, json!({ "idempotencyKey": key }));
+    let kit = market
+        .builder()
+        .patience(Duration::from_secs(2))
+        .build()
+        .unwrap();
+
+    // The first stands still once the seller has its payment, as if its process had died.
+    market.seller.script([Deal::TakesAndStalls]);
+    let (dying, first) = (market.kit(), with_key("/a", "1"));
+    tokio::spawn(async move { dying.run(first).await });
+    while market.seller.payments().is_empty() {
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+    assert_eq!(body(kit.run(with_key("/a", "2")).await), "/a");
+
+    // The owner finishes the second.
+    market.seller.script([Deal::Keeps(402)]);
+    let open = has_status(kit.run(with_key("/b", "3")).await, Status::Unknown);
+    succeeded(kit.resume(open.text("journalId").unwrap()).await.unwrap());
+    assert_eq!(body(kit.run(with_key("/b", "4")).await), "/b");
+    assert_eq!(market.paid(), 4);
+
+    // Calls that are all answered are as many purchases as they have keys.
+    let keys = ["5", "6", "7"].map(|key| kit.run(with_key("/b", key)));
+    assert!(join_all(keys).await.iter().all(ToolResult::is_success));
+    assert_eq!(market.paid(), 10);
+}
+
+#[tokio::test]
+async fn a_response_that_stage_7_withholds_is_kept_for_when_it_passes() {
+    struct Gatekeeper(Arc<AtomicBool>);
+
+    #[async_trait]
+    impl Hook for Gatekeeper {
+        fn info(&self) -> RuleInfo {
+            RuleInfo::new("gatekeeper", "")
+        }
+
+        async fn post_tool_execution_hook(&self, _: &PostSecondaryAction<'_>) -> Result<()> {
+            let is_up = self.0.load(Ordering::Relaxed);
+            is_up.then_some(()).ok_or_else(|| Error::msg("it is down"))
+        }
+    }
+
+    let (market, is_up) = (Market::new().await, Arc::<AtomicBool>::default());
+    let kit = market
+        .builder()
+        .hook(Gatekeeper(is_up.clone()))
+        .build()
+        .unwrap();
+    let call = || market.get("/a").idempotency_key("k");
+    for call in [call(), call(), market.get("/a")] {
+        let shown = kit.run(call).await.to_json();
+        assert!(
+            shown.contains("withheld") && !shown.contains("\"/a\""),
+            "{shown}"
+        );
+    }
+    is_up.store(true, Ordering::Relaxed);
+    assert_eq!(body(kit.run(call()).await), "/a");
+    assert_eq!((market.paid(), market.seller.payments().len()), (2, 1));
+}
+
+#[tokio::test]
+async fn a_free_answer_does_not_take_the_place_of_one_that_another_run_has_paid_for() {
+    let market = Market::new().await;
+    let kit = market.builder().policy(asks_over(1)).build().unwrap();
+    let call = || market.get("/a").idempotency_key("k");
+    let asked = kit.run(call()).await;
+    let id = asked.text("approvalId").unwrap();
+    kit.decide(id, Decision::Approve, "owner").await.unwrap();
+
+    // The first repeat is answered, for nothing, only once the second has paid.
+    let (paid, seller) = (Arc::new(tokio::sync::Notify::new()), market.seller.clone());
+    let signal = paid.clone();
+    market.seller.answers(move |_| {
+        let signal = signal.clone();
+        let late = futures_util::stream::once(async move {
+            signal.notified().await;
+            Ok::<_, std::io::Error>("free")
+        });
+        let late = axum::body::Body::from_stream(late);
+        (seller.visits().len() == 2).then(|| seller::response(200, ("a", "b"), late))
+    });
+    market.seller.script([Deal::Takes(500)]);
+    let second = async {
+        while market.seller.visits().len() < 2 {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        failed(kit.run(call()).await, "PAID_NOT_DELIVERED");
+        paid.notify_one();
+    };
+    let (first, ()) = tokio::join!(kit.run(call()), second);
+    failed(first, "PAID_NOT_DELIVERED");
+    assert_eq!(
+        (body(kit.run(call()).await), market.paid()),
+        (json!("/a"), 2)
     );
 }

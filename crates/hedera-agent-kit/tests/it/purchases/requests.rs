@@ -31,6 +31,7 @@ async fn a_request_that_is_not_sound_is_refused_without_its_secrets() {
         json!({ "headers": { "Host": "elsewhere" } }),
         json!({ "headers": { "PAYMENT-SIGNATURE": "s3cret" } }),
         json!({ "headers": { "a": key } }),
+        json!({ "headers": format!(r#"{{"a":"{}\u00{:x}{}"}}"#, &key[..60], key.as_bytes()[60], &key[61..]) }),
         json!({ "method": "CONNECT" }),
         json!({ "method": "GET", "body": "a" }),
         json!({ "schedulingParams": { "isScheduled": true } }),
@@ -39,7 +40,17 @@ async fn a_request_that_is_not_sound_is_refused_without_its_secrets() {
         assert!(!refusal.to_json().contains("s3cret"));
     }
     let with_password = format!("http://me:s3cret@{}/", market.seller.host());
-    for url in [&with_password, "file:///a", "example.com", ""] {
+    let wrapped_key = market
+        .seller
+        .url(&format!("/{}\n{}", &key[..60], &key[60..]));
+    let preview = json!({ "url": with_password, "headers": { "a": "s3cret" } });
+    for tool in ["x402_fetch", "http_get"] {
+        succeeded(
+            kit.call("preview_call", json!({ "tool": tool, "params": preview }))
+                .await,
+        );
+    }
+    for url in [&with_password, &wrapped_key, "file:///a", "example.com", ""] {
         failed(
             kit.call("x402_fetch", json!({ "url": url })).await,
             "INVALID_PARAMS",
@@ -88,7 +99,7 @@ async fn a_model_is_shown_the_start_of_a_long_response_and_the_trail_none_of_it(
     assert_eq!(body(kit.run(market.get("/latin")).await), "café");
     sells(&market, "text/plain", endless);
     let cut = kit.fetch(market.seller.url("/endless")).await.unwrap_err();
-    assert_eq!((cut.code(), market.paid()), ("RESPONSE_TOO_LARGE", 6));
+    assert_eq!((cut.code(), market.paid()), ("RESPONSE_CUT", 6));
 }
 
 #[tokio::test]
@@ -150,4 +161,47 @@ async fn a_seller_that_asks_for_a_payment_identifier_gets_the_same_one_each_time
     };
     assert!(id(0) == id(1) && id(1) != id(2));
     assert_eq!(payments[0]["extensions"]["other"], json!({ "info": 1 }));
+}
+
+#[tokio::test]
+async fn the_address_of_a_download_that_was_paid_for_is_kept_whole() {
+    let market = Market::new().await;
+    let (seller, address) = (
+        market.seller.clone(),
+        format!("/résumé?{}", "a".repeat(5000)),
+    );
+    let location = address.clone();
+    market.seller.answers(move |visit| {
+        let claim = json!({ "success": seller.settle(visit.payment.as_ref()?) });
+        let mut moved = response(303, ("payment-response", &encoded(&claim)), "");
+        let location = location.as_bytes().try_into().unwrap();
+        moved.headers_mut().insert("location", location);
+        Some(moved)
+    });
+    let bought = succeeded(market.kit().run(market.get("/a")).await);
+    assert_eq!(bought.raw()["response"]["headers"]["location"], address);
+    assert_eq!(market.paid(), 2);
+}
+
+#[tokio::test]
+async fn a_seller_that_cannot_be_reached_is_named_with_the_cause() {
+    let market = Market::new().await;
+    let closed = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
+    let hosts = x402::Settings::for_hosts([market.seller.host(), &closed.to_string()]);
+    let kit = market.builder().x402(hosts.unwrap()).build().unwrap();
+    for (url, cause) in [
+        (format!("https://{}/", market.seller.host()), "TLS"),
+        (format!("http://{closed}/"), "takes no connection"),
+    ] {
+        let result = kit.call("x402_fetch", json!({ "url": url })).await;
+        let result = failed(result, "SELLER_UNAVAILABLE");
+        assert!(
+            result.human_message().contains(cause),
+            "{}",
+            result.to_json()
+        );
+    }
 }
