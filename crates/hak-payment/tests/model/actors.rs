@@ -394,7 +394,7 @@ fn plan(setup: &Setup) -> JudgedPlan {
     }
 }
 
-fn failure(is_passing: bool) -> Failure {
+pub(crate) fn failure(is_passing: bool) -> Failure {
     Failure {
         code: String::new(),
         message: String::new(),

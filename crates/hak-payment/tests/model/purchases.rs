@@ -9,13 +9,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use hak_payment::{
-    ApprovalRequest, Cost, Event, Failure, Json, JudgedPlan, Kind, MatchedBy, Payment, Phase,
-    Queue, Repeat, Request, Stamp, Status, Tag, Transaction, TransactionOutcome, Transition, apply,
-    lookups, on_repeat, purchase_lookup, view,
+    ApprovalRequest, Cost, Event, Json, JudgedPlan, Kind, MatchedBy, Payment, Phase, Queue, Repeat,
+    Request, Stamp, Status, Tag, Transaction, TransactionOutcome, Transition, apply, lookups,
+    on_repeat, purchase_lookup, view,
 };
 use jiff::{SignedDuration, Timestamp};
 use stateright::{Checker, Model, Property};
 
+use crate::actors::failure;
 use crate::store::{LIMIT, MEASURE, NOW, Store};
 use crate::world::{End, Id};
 
@@ -473,14 +474,6 @@ fn plan(run: u32) -> JudgedPlan {
         is_last: true,
         transactions: vec![Arc::new(transaction)],
         effects: Json::default(),
-    }
-}
-
-fn failure(is_passing: bool) -> Failure {
-    Failure {
-        code: String::new(),
-        message: String::new(),
-        is_passing,
     }
 }
 
