@@ -82,6 +82,7 @@ impl Toolkit {
 impl CallRun {
     /// Takes a call through matching and stages 1 to 5, and on to stage 6 if it is a new payment.
     async fn attempt(self: &Arc<Self>) -> Attempt {
+        self.refuse_purchase_for_wallet()?;
         self.kit.recall_last_write(&self.context).await;
         let mut search = None;
         if self.entry.info.spec.kind == ToolKind::Transaction {

@@ -221,6 +221,9 @@ impl Hook for ApprovalWebhook {
             if call.outcome == "UNKNOWN" && cx.now().duration_since(call.made_at) > OVERDUE {
                 events.push(Event::unknown(&call.id, &call.agent, &call.tool));
             }
+            if call.outcome == "PARTIAL" && call.tool == hak_core::tool_names::X402_FETCH_TOOL {
+                events.push(Event::undelivered(&call.id, &call.agent));
+            }
         }
         events.extend(low_budgets(&outbox).await.unwrap_or_default());
         self.tell(&outbox, events).await?;

@@ -16,7 +16,7 @@ use crate::agent::{Agent, pay, policy};
 use crate::harness::{Harness, payout};
 
 /// A webhook that answers with `status`, and the bodies that it has received.
-async fn webhook(status: StatusCode) -> (ApprovalWebhook, Arc<Mutex<Vec<Value>>>) {
+pub(crate) async fn webhook(status: StatusCode) -> (ApprovalWebhook, Arc<Mutex<Vec<Value>>>) {
     let received = Arc::new(Mutex::new(Vec::new()));
     let keep = received.clone();
     let answer = async move |Json(body): Json<Value>| {

@@ -27,15 +27,20 @@ use crate::x402::{Delivery, Order};
 use crate::{AgentMode, Error, Output, Result, ToolResult, codes};
 
 impl CallRun {
+    /// It comes before matching, since a repeat of another toolkit's purchase would sign too.
+    pub(super) fn refuse_purchase_for_wallet(&self) -> Result<()> {
+        let signs = self.context.mode() == AgentMode::Autonomous;
+        match self.entry.buys() && !signs && !self.context.dry_run {
+            true => Err(Error::config(
+                "a seller must be sent a signed payment, so nothing can be bought in return-bytes mode",
+            )),
+            false => Ok(()),
+        }
+    }
+
     /// Takes a call that repeats no other through all of its stages.
     pub(super) async fn purchase(self: &Arc<Self>, search: Search<'_>) -> Attempt {
         let run = search.into_run()?;
-        if self.context.mode() != AgentMode::Autonomous && !self.context.dry_run {
-            return Err(Error::config(
-                "a seller must be sent a signed payment, so nothing can be bought in return-bytes mode",
-            )
-            .into());
-        }
         self.show_order()?;
         self.run_early_stages().await?;
         // A service that is free carries out the first request, so that too must be allowed.

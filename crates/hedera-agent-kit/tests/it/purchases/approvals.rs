@@ -184,3 +184,17 @@ async fn an_ask_about_the_tool_comes_before_a_request_that_may_change_things() {
             .contains("has carried the request out")
     );
 }
+
+#[tokio::test]
+async fn a_toolkit_that_returns_bytes_finishes_no_purchase_although_it_has_the_key() {
+    let market = Market::new().await;
+    let kit = kit(&market);
+    let id = pending(&kit, market.get("/a")).await;
+    kit.decide(&id, Decision::Approve, "owner").await.unwrap();
+    let for_wallets = market.builder().mode(AgentMode::ReturnBytes);
+    let for_wallets = for_wallets.policy(asks_over(1)).build().unwrap();
+    failed(for_wallets.run(market.get("/a")).await, "INVALID_CONFIG");
+    assert_eq!(market.paid(), 0);
+    succeeded(kit.run(market.get("/a")).await);
+    assert_eq!(market.paid(), 2);
+}

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use axum::http::StatusCode;
 use futures_util::future::join_all;
 use hedera_agent_kit::sandbox::Fault;
 use prost::Message;
 
 use super::*;
+use crate::webhook::webhook;
 
 #[tokio::test]
 async fn only_a_key_or_call_id_replays_the_response() {
@@ -438,4 +440,25 @@ async fn a_free_answer_does_not_take_the_place_of_one_that_another_run_has_paid_
         (body(kit.run(call()).await), market.paid()),
         (json!("/a"), 2)
     );
+}
+
+#[tokio::test]
+async fn the_webhook_hears_once_of_each_undelivered_purchase_whoever_finds_it() {
+    let (market, (hook, heard)) = (Market::new().await, webhook(StatusCode::OK).await);
+    let kit = market.builder().hook(hook).build().unwrap();
+    let undelivered = || {
+        let mut notices = heard.lock().clone();
+        notices.retain(|it| it["type"] == "purchase.undelivered");
+        Vec::from_iter(notices.iter().map(|it| it["journalId"].clone()))
+    };
+    market.seller.script([Deal::Takes(500), Deal::Keeps(402)]);
+    let at_once = kit.run(market.get("/a")).await.raw()["journalId"].clone();
+    let late = kit.run(market.get("/b")).await.raw()["journalId"].clone();
+    assert_eq!(undelivered(), std::slice::from_ref(&at_once));
+
+    assert!(market.seller.settle(&market.seller.payments()[1]));
+    for _ in 0..2 {
+        kit.sweep().await.unwrap();
+    }
+    assert_eq!((undelivered(), market.paid()), (vec![at_once, late], 4));
 }
