@@ -90,7 +90,10 @@ impl CallRun {
             Ok(output) => {
                 let output = joined(output, self.steps_report(payment, params, now));
                 self.recall_built(payment);
-                let result = success::of(payment, output, self.context.network());
+                let mut result = success::of(payment, output, self.context.network());
+                if result.bytes.is_some() {
+                    result.set("summary", Box::pin(self.summary(payment)).await);
+                }
                 let whole = payment.is_purchase().then(|| result.output.clone());
                 match self.stage_7(result).await {
                     Ok(result) if payment.steps.is_empty() => {

@@ -38,6 +38,7 @@ impl Serialize for Kept<'_> {
         let is_kept = |key: &str| match key {
             "status" => true,
             "bytesBase64" | "transactions" | "effects" => false,
+            "summary" if self.result.bytes().is_some() => false,
             _ => !self.is_answer,
         };
         serializer.collect_map(self.result.raw().iter().filter(|(key, _)| is_kept(key)))

@@ -34,6 +34,7 @@ mod request;
 mod revoke;
 mod runner;
 mod success;
+mod summary;
 mod tool_state;
 mod witness;
 

@@ -34,6 +34,9 @@ pub(super) fn stored(payment: &Payment, network: &Network) -> ToolResult {
     if matches!(payment.phase, Phase::ReturnedUnsigned(_)) {
         let bytes = result.text("bytesBase64");
         result.bytes = bytes.and_then(|bytes| BASE64_STANDARD.decode(bytes).ok());
+        if !result.raw().contains_key("summary") {
+            result.set("summary", transaction::effects(&payment.effects).in_words());
+        }
     }
     result
 }

@@ -488,3 +488,38 @@ async fn the_output_parsers_read_both_modes() {
         prepared.bytes()
     );
 }
+
+#[tokio::test]
+async fn returned_bytes_say_in_an_approvals_words_what_they_do() {
+    let net = Harness::new();
+    let builder = net.builder().plugins(plugins::all_plugins());
+    let token = json!({ "tokenName": "T", "tokenSymbol": "T", "initialSupply": 99, "decimals": 2 });
+    let signing = builder.clone().build().unwrap();
+    let made = succeeded(signing.call("create_fungible_token", token).await);
+
+    let builder = builder.mode(AgentMode::ReturnBytes);
+    let asks = policies::RejectToolPolicy::new(["bulk_transfer"]).with_action(Action::Ask);
+    let asking = builder.clone().agent("asking").policy(asks);
+    let (asking, kit) = (asking.build().unwrap(), builder.build().unwrap());
+    let row = |number| json!({ "accountId": format!("0.0.{number}"), "amount": 2.5 });
+    let rows: Vec<_> = (1003..=1011).chain([1014]).map(row).collect();
+    let list = json!({ "transfers": rows, "tokenId": made.text("tokenId") });
+    let call = Call::new("bulk_transfer", list.to_string());
+    let words = asking.run(call.clone()).await.raw()["summary"].clone();
+    assert!(words[9].as_str().unwrap().contains(" 2.5 "), "{words}");
+
+    let named = call.clone().idempotency_key("list");
+    for (call, is_replay) in [(call, false), (named.clone(), false), (named, true)] {
+        let result = kit.run(call).await;
+        let flat: serde_json::Value = serde_json::from_str(&result.to_json()).unwrap();
+        assert_eq!(flat["bytes"]["type"], "Buffer", "{flat}");
+        assert_eq!((&flat["summary"], result.is_replay()), (&words, is_replay));
+    }
+    assert_eq!(
+        kit.run(payout(2)).await.raw()["summary"],
+        json!([
+            "Sends 2 HBAR from 0.0.1002 to 0.0.1003.",
+            "Costs at most 1 HBAR in network fees."
+        ])
+    );
+}
