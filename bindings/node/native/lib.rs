@@ -1,12 +1,9 @@
-//! The native half of the npm package. JSON text crosses the boundary in both directions; the
+//! The native half of the npm package. It gives `hak-bridge` to JavaScript; the
 //! API that users see is in `src/`.
 
 mod host;
-mod rule;
 mod running;
 mod sandbox;
-mod settings;
-mod tool;
 mod toolkit;
 
 use hedera_agent_kit::Error;
@@ -15,7 +12,7 @@ pub use crate::running::Running;
 pub use crate::sandbox::NativeSandbox;
 pub use crate::toolkit::{NativeToolkit, catalogue};
 
-/// An exception that `src/native.ts` splits into its code and message.
+/// An exception that `src/errors.ts` splits into its code and message.
 fn thrown(error: impl Into<Error>) -> napi::Error {
     let error = error.into();
     napi::Error::from_reason(format!("{}: {error}", error.code()))

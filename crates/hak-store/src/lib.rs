@@ -26,4 +26,6 @@ mod sqlite;
 
 #[cfg(feature = "postgres")]
 pub use crate::postgres::PostgresStore;
+#[doc(hidden)]
+pub use crate::sqlite::ForkGuard;
 pub use crate::sqlite::SqliteStore;

@@ -16,7 +16,8 @@ pub(super) const PUBLIC_RATE: NonZeroU32 = NonZeroU32::MIN.saturating_add(49);
 /// Of each [`Priority`].
 pub(crate) const AT_ONCE: usize = 16;
 
-type Key = (String, NonZeroU32, bool);
+/// It begins with the process, since a forked one must not wait behind its parent's requests.
+type Key = (u32, String, NonZeroU32, bool);
 
 /// The limit is on the machine, so the toolkits of a process share it.
 static PACERS: Mutex<BTreeMap<Key, Weak<Pacer>>> = Mutex::new(BTreeMap::new());
@@ -45,7 +46,7 @@ impl Pacer {
         let mut pacers = PACERS.lock();
         pacers.retain(|_, pacer| pacer.strong_count() > 0);
         let shared = pacers
-            .entry((origin.to_owned(), rate, is_limited))
+            .entry((std::process::id(), origin.to_owned(), rate, is_limited))
             .or_default();
         shared.upgrade().unwrap_or_else(|| {
             let part = |percent: u32| {

@@ -149,7 +149,7 @@ impl<'a> Compiler<'a> {
                 name: name.clone(),
                 node,
                 required: is_required(name),
-                hidden: false,
+                hidden: property["x-unlisted"] == true,
             });
         }
         // Unknown keys are refused unless the schema invites them: none may be dropped in silence.

@@ -1,6 +1,7 @@
 //! The connections of one store.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
@@ -8,25 +9,33 @@ use rusqlite::{Connection, TransactionBehavior};
 
 use super::connection::connect;
 use super::failure::Failure;
+use super::fork::{self, Closable};
 use super::migrate;
 use super::watch::Watch;
 
 pub(super) struct Database {
     path: PathBuf,
     idle: Mutex<Vec<Connection>>,
-    was_opened: AtomicBool,
-    /// Made at the first use. It comes last so that its connection is the last to close.
+    writing: Mutex<Option<Connection>>,
+    is_open: AtomicBool,
+    /// Made at the first use. Its connection is the last to close.
     watch: Mutex<Option<Watch>>,
+    /// The id of the store, once it has been closed for a fork.
+    closed_as: Mutex<Option<Vec<u8>>>,
 }
 
 impl Database {
-    pub(super) fn new(path: PathBuf) -> Self {
-        Self {
+    pub(super) fn new(path: PathBuf) -> Arc<Self> {
+        let database = Arc::new(Self {
             path,
             idle: Mutex::default(),
-            was_opened: AtomicBool::new(false),
+            writing: Mutex::default(),
+            is_open: AtomicBool::new(false),
             watch: Mutex::default(),
-        }
+            closed_as: Mutex::default(),
+        });
+        fork::register(Arc::<Self>::downgrade(&database));
+        database
     }
 
     pub(super) fn path(&self) -> &Path {
@@ -34,22 +43,25 @@ impl Database {
     }
 
     /// Opens the store at its first use, and after that makes sure that it is the same store.
-    pub(super) fn check(&self) -> Result<(), Failure> {
+    fn check(&self) -> Result<(), Failure> {
         match &mut *self.watch.lock() {
             Some(watch) => watch.check(),
-            unopened => Watch::open(&self.path).map(|watch| {
-                *unopened = Some(watch);
-                self.was_opened.store(true, Ordering::Release);
-            }),
+            unopened => {
+                let earlier = self.closed_as.lock();
+                *unopened = Some(Watch::open(&self.path, earlier.as_deref())?);
+                self.is_open.store(true, Ordering::Release);
+                Ok(())
+            }
         }
     }
 
     /// False also while another thread is opening it.
     pub(super) fn is_open(&self) -> bool {
-        self.was_opened.load(Ordering::Acquire)
+        self.is_open.load(Ordering::Acquire)
     }
 
     pub(super) fn copy_to(&self, path: &Path) -> Result<(), Failure> {
+        let _using = fork::using();
         self.check()?;
         connect(&self.path)?.execute("VACUUM INTO ?", [path.to_string_lossy()])?;
         Ok(std::fs::OpenOptions::new()
@@ -58,12 +70,27 @@ impl Database {
             .sync_all()?)
     }
 
+    /// Runs `work` on the writer's connection. One that fails is not kept, so the next starts clean.
+    pub(super) fn write<T>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let _using = fork::using();
+        self.check()?;
+        let kept = self.writing.lock().take();
+        let mut db = kept.map_or_else(|| connect(&self.path), Ok)?;
+        let value = work(&mut db)?;
+        *self.writing.lock() = Some(db);
+        Ok(value)
+    }
+
     /// Runs `work` in a transaction. A connection on which it fails is closed, so the next starts clean.
     pub(super) fn transact<T>(
         &self,
         behavior: TransactionBehavior,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, Failure> {
+        let _using = fork::using();
         self.check()?;
         let idle = self.idle.lock().pop();
         let mut db = idle.map_or_else(|| connect(&self.path), Ok)?;
@@ -73,5 +100,27 @@ impl Database {
         transaction.commit()?;
         self.idle.lock().push(db);
         Ok(value)
+    }
+}
+
+impl Closable for Database {
+    fn close(&self) {
+        let mut watch = self.watch.lock();
+        // A store whose files have gone stays open, and so goes on failing.
+        if let Some(watch) = watch.take_if(|it| it.check().is_ok()) {
+            self.is_open.store(false, Ordering::Release);
+            *self.closed_as.lock() = Some(watch.store_id().to_vec());
+            self.idle.lock().clear();
+            *self.writing.lock() = None;
+        }
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        let _using = fork::using();
+        self.idle.get_mut().clear();
+        *self.writing.get_mut() = None;
+        *self.watch.get_mut() = None;
     }
 }

@@ -5,6 +5,7 @@ mod connection;
 mod database;
 mod failure;
 mod file;
+mod fork;
 mod journal;
 mod migrate;
 mod store;
@@ -12,4 +13,5 @@ mod totals;
 mod watch;
 mod writer;
 
+pub use self::fork::ForkGuard;
 pub use self::store::SqliteStore;

@@ -17,6 +17,7 @@ use tokio::sync::Semaphore;
 
 use super::database::Database;
 use super::failure::Failure;
+use super::fork::{self, ForkGuard};
 use super::writer::Writer;
 use super::{audit, journal, totals};
 use crate::queue::Job;
@@ -44,7 +45,7 @@ impl SqliteStore {
         // The working directory may have changed by the first use.
         let path = std::path::absolute(&path).unwrap_or(path);
         Self {
-            database: Arc::new(Database::new(path)),
+            database: Database::new(path),
             clock: Clock::system(),
             readers: Arc::new(Semaphore::new(READERS)),
             writer: Mutex::default(),
@@ -57,6 +58,13 @@ impl SqliteStore {
         self.stop_writer();
         self.clock = clock;
         self
+    }
+
+    /// Closes the connections of every SQLite store in this process, which must be done before it
+    /// forks. It waits for the reads and commits under way. The child must open stores of its own.
+    #[doc(hidden)]
+    pub fn close_for_fork() -> ForkGuard {
+        fork::close_all()
     }
 
     /// Where the file is.

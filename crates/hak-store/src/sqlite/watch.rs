@@ -28,9 +28,16 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    pub(super) fn open(path: &Path) -> Result<Self, Failure> {
+    /// With the id that the store had `earlier`, it must still be that store.
+    pub(super) fn open(path: &Path, earlier: Option<&[u8]>) -> Result<Self, Failure> {
+        if earlier.is_some() && metadata(path)?.is_none() {
+            return Err(Failure::Replaced);
+        }
         let db = file::open(path)?;
         let store_id = store_id(&db)?;
+        if earlier.is_some_and(|id| id != store_id) {
+            return Err(Failure::Replaced);
+        }
         let log_path = file::beside(path, "-wal");
         Ok(Self {
             file_id: file_id(&fs::metadata(path)?),
@@ -41,6 +48,10 @@ impl Watch {
             store_id,
             checked: None,
         })
+    }
+
+    pub(super) fn store_id(&self) -> &[u8] {
+        &self.store_id
     }
 
     /// Fails unless the files at the store's path are the ones that were opened.

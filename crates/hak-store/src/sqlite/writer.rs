@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::mpsc;
 
-use super::connection::{connect, run};
+use super::connection::run;
 use super::database::Database;
 use super::failure::Failure;
 use super::{audit, journal, migrate, totals};
@@ -49,16 +49,10 @@ impl Writer {
 
 fn serve(database: &Database, clock: &Clock, mut jobs: mpsc::UnboundedReceiver<Job>) {
     let explain = |failure: Failure| failure.explain(database.path());
-    let mut kept = None;
     let mut batch = Vec::new();
     while jobs.blocking_recv_many(&mut batch, MAX_BATCH) > 0 {
-        let written = database.check().and_then(|()| {
-            let mut db = kept.take().map_or_else(|| connect(database.path()), Ok)?;
-            let results = write(&mut db, clock, &batch)?;
-            // A connection that failed is not kept, so the next batch starts clean.
-            kept = Some(db);
-            Ok(results.into_iter().map(|it| it.map_err(explain)).collect())
-        });
+        let written = database.write(|db| write(db, clock, &batch));
+        let written = written.map(|all| all.into_iter().map(|it| it.map_err(explain)).collect());
         answer_all(std::mem::take(&mut batch), written.map_err(explain));
     }
 }

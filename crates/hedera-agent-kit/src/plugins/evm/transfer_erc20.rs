@@ -21,6 +21,10 @@ pub(super) struct Params {
     recipient_address: Address,
     /// In display units, not base units.
     amount: Amount,
+    /// The amount is in base units, as in the official Python kit.
+    #[serde(default)]
+    #[schemars(extend("x-unlisted" = true))]
+    in_base_units: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,6 +55,7 @@ impl ContractTool for TransferErc20 {
             contract_id,
             recipient_address,
             amount,
+            in_base_units,
         } = params;
         if amount.is_zero() {
             return Err(Error::invalid_param("amount", "must be more than 0"));
@@ -59,6 +64,14 @@ impl ContractTool for TransferErc20 {
         contract
             .check_other("recipientAddress", recipient_address, cx)
             .await?;
+        let amount = match in_base_units {
+            Some(true) => {
+                let units = amount.to_wide_units(0);
+                let units = units.map_err(|error| error.for_param("amount"))?;
+                Amount::from_units(units, contract.decimals(cx).await?)
+            }
+            _ => amount,
+        };
         Ok(Normalised {
             contract,
             recipient_address,

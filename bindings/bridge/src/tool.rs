@@ -1,4 +1,4 @@
-//! A tool that is written in JavaScript. Its code runs until it hands over a transaction, and
+//! A tool that is written in the host language. Its code runs until it hands over a transaction, and
 //! goes on when the Gate has dealt with that.
 
 use std::sync::Arc;
@@ -25,7 +25,7 @@ pub(crate) struct ToolSettings {
 }
 
 #[derive(Clone)]
-pub(crate) struct JsTool(pub(crate) Arc<Host>, pub(crate) ToolSettings);
+pub(crate) struct HostTool(pub(crate) Arc<Host>, pub(crate) ToolSettings);
 
 /// Where the tool's code has stopped.
 #[derive(Deserialize)]
@@ -40,7 +40,7 @@ enum Pause {
     },
 }
 
-impl JsTool {
+impl HostTool {
     fn request(&self, op: &str, params: &Value, cx: &Context) -> Value {
         json!({ "op": op, "call": self.0.call_of(cx), "method": self.1.method, "params": params, "account": cx.account().ok() })
     }
@@ -62,9 +62,9 @@ fn output(raw: Map<String, Value>, message: String, beside: Map<String, Value>) 
 }
 
 #[async_trait]
-impl Tool for JsTool {
+impl Tool for HostTool {
     type Params = Value;
-    /// The parameters as they came. What JavaScript makes of them holds live objects, so it stays
+    /// The parameters as they came. What the host makes of them holds live objects, so it stays
     /// there, and is made again if another process finishes the call.
     type Normalised = Value;
 

@@ -1,4 +1,4 @@
-//! From what JavaScript describes to a toolkit.
+//! From what the host language describes to a toolkit.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -13,13 +13,15 @@ use hedera_agent_kit::remote::GuardAddress;
 use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::store::{MemoryStore, PostgresStore, SqliteStore, Store};
 use hedera_agent_kit::{
-    AgentMode, EntityId, Network, Plugin, PublicKey, Result, Toolkit, ToolkitBuilder, plugins, x402,
+    AgentMode, EntityId, Network, Plugin, PrivateKey, PublicKey, Result, Toolkit, ToolkitBuilder,
+    plugins, x402,
 };
 use serde::Deserialize;
+use zeroize::Zeroizing;
 
 use crate::host::{ClientSigner, Dispatch, Host};
-use crate::rule::{JsRule, RuleSettings};
-use crate::tool::{JsTool, ToolSettings};
+use crate::rule::{HostRule, RuleSettings};
+use crate::tool::{HostTool, ToolSettings};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -31,6 +33,8 @@ pub(crate) struct Settings {
     mirror_rate: Option<NonZeroU32>,
     mirror_url: Option<String>,
     operator: Option<(EntityId, PublicKey)>,
+    /// The operator's private key in DER, if the host has it. Otherwise the host signs.
+    operator_key: Option<String>,
     mode: String,
     account: Option<String>,
     public_key: Option<PublicKey>,
@@ -89,7 +93,12 @@ enum StoreChoice {
 }
 
 impl Settings {
-    pub(crate) fn build(self, sandbox: Option<&Sandbox>, dispatch: Dispatch) -> Result<Toolkit> {
+    pub(crate) fn build(
+        mut self,
+        sandbox: Option<&Sandbox>,
+        dispatch: Box<dyn Dispatch>,
+    ) -> Result<Toolkit> {
+        let operator_key = self.operator_key.take().map(Zeroizing::new);
         let host = Arc::new(Host {
             dispatch,
             timeout: Duration::from_millis(self.timeout_ms),
@@ -112,9 +121,10 @@ impl Settings {
             builder = builder.store(config.store().clone());
         }
         if let Some((account, key)) = self.operator {
-            builder = match guard {
-                Some(_) => builder.account(account),
-                None => builder.operator(account, ClientSigner(host.clone(), key)),
+            builder = match (&guard, operator_key) {
+                (Some(_), _) => builder.account(account),
+                (None, Some(der)) => builder.operator(account, PrivateKey::from_der(&der)?),
+                (None, None) => builder.operator(account, ClientSigner(host.clone(), key)),
             };
         }
         if let Some(account) = &self.account {
@@ -155,15 +165,16 @@ impl Settings {
         let tools: Vec<_> = self
             .tools
             .into_iter()
-            .map(|tool| JsTool(host.clone(), tool))
+            .map(|tool| HostTool(host.clone(), tool))
             .collect();
-        builder = builder.plugin(Plugin::new("javascript", move |_| {
-            tools.iter().cloned().map(Into::into).collect()
-        }));
+        builder = builder.plugin(Plugin::new(
+            host.dispatch.language().to_lowercase(),
+            move |_| tools.iter().cloned().map(Into::into).collect(),
+        ));
         for rule in self.rules {
             builder = match rule {
-                Rule::Hook(hook) => builder.hook(JsRule(host.clone(), hook)),
-                Rule::Policy(policy) => builder.policy(JsRule(host.clone(), policy)),
+                Rule::Hook(hook) => builder.hook(HostRule(host.clone(), hook)),
+                Rule::Policy(policy) => builder.policy(HostRule(host.clone(), policy)),
                 Rule::BuiltIn(policy) => builder.policy(policy.build()?),
                 Rule::Hcs { topic, tools } => {
                     builder.hook(HcsAuditTrailHook::new(topic).for_tools(tools))
@@ -228,9 +239,10 @@ impl Settings {
 
 /// The store that `hak` has for `network`. Toolkits share it, since a program may make one for each call.
 fn default_store(network: &str, variables: &BTreeMap<String, String>) -> Result<Arc<dyn Store>> {
-    type Place = (String, BTreeMap<String, String>);
+    // A forked process cannot use its parent's.
+    type Place = (u32, String, BTreeMap<String, String>);
     static OPEN: Mutex<BTreeMap<Place, Arc<dyn Store>>> = Mutex::new(BTreeMap::new());
-    let place = (network.to_owned(), variables.clone());
+    let place = (std::process::id(), network.to_owned(), variables.clone());
     let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(store) = open.get(&place) {
         return Ok(store.clone());

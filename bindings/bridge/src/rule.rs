@@ -1,4 +1,4 @@
-//! A hook or policy that is written in JavaScript.
+//! A hook or policy that is written in the host language.
 
 use std::sync::Arc;
 
@@ -23,9 +23,9 @@ pub(crate) struct RuleSettings {
     complete_effects: bool,
 }
 
-pub(crate) struct JsRule(pub(crate) Arc<Host>, pub(crate) RuleSettings);
+pub(crate) struct HostRule(pub(crate) Arc<Host>, pub(crate) RuleSettings);
 
-/// What each stage shows, as a request to JavaScript.
+/// What each stage shows, as a request to the host.
 pub(crate) trait Shown {
     fn request(&self, host: &Arc<Host>) -> Value;
 }
@@ -91,14 +91,14 @@ fn with<const N: usize>(mut request: Value, fields: [(&str, Value); N]) -> Value
     request
 }
 
-impl JsRule {
+impl HostRule {
     fn describe(&self) -> RuleInfo {
         RuleInfo::new(&self.1.name, &self.1.description)
             .for_tools(&self.1.tools)
             .with_action(self.1.action)
     }
 
-    /// JavaScript answers a policy's objection with its message.
+    /// The host answers a policy's objection with its message.
     async fn hear(&self, stage: &(impl Shown + Sync)) -> Result<Verdict> {
         let objection: Option<String> = self
             .0
@@ -112,7 +112,7 @@ impl JsRule {
 }
 
 #[async_trait]
-impl Policy for JsRule {
+impl Policy for HostRule {
     fn info(&self) -> RuleInfo {
         self.describe()
     }
@@ -152,7 +152,7 @@ impl Policy for JsRule {
 }
 
 #[async_trait]
-impl Hook for JsRule {
+impl Hook for HostRule {
     fn info(&self) -> RuleInfo {
         self.describe()
     }
@@ -180,6 +180,7 @@ impl Hook for JsRule {
         let request = json!({
             "op": "finish",
             "rule": self.1.index,
+            "call": self.0.call_of(call.context),
             "method": call.method,
             "params": call.raw_params,
             "effects": call.effects,
