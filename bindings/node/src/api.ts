@@ -13,17 +13,24 @@ import { shared } from './tool.js';
 import type { Approval, Budget, CallOptions, Configuration, Context, Loose, Options, ParsedOutput, Tool, ToolInfo } from './types.js';
 
 /** A model provider's form of tool definitions. */
-export type Dialect = 'openai' | 'openai-strict' | 'anthropic' | 'gemini';
+export type Dialect = 'openai' | 'openai-strict' | 'openai-responses' | 'openai-responses-strict' | 'anthropic' | 'gemini';
 
 const exactly = (_key: string, value: unknown): unknown => {
   if (typeof value === 'number' && !Number.isFinite(value)) throw new RangeError(`${value} is not a number that can be sent`);
   return typeof value === 'bigint' ? String(value) : value;
 };
 
+/** Sends the native library a request that only this package's toolkits make. */
+export let manage: (api: HederaAgentAPI, request: object) => Promise<Loose>;
+
 /** One agent's tools, hooks and policies on a client's network. */
 export class HederaAgentAPI {
   readonly #native: native.NativeToolkit;
   readonly #host: Host;
+
+  static {
+    manage = (api, request) => api.#manage(request);
+  }
 
   constructor(
     readonly client: Client,

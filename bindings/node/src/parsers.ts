@@ -7,10 +7,17 @@ export function toUint8Array(bytes: Loose): Uint8Array {
   return Uint8Array.from(Object.values<number>(bytes.data ?? bytes));
 }
 
+/** A result's bytes. What a model is sent, and a framework then stores, has them only in base64. */
+function bytesOf({ bytes, bytesBase64 }: Loose): Uint8Array | undefined {
+  if (bytes) return toUint8Array(bytes);
+  return bytesBase64 ? Uint8Array.from(atob(bytesBase64), (byte) => byte.charCodeAt(0)) : undefined;
+}
+
 /** A result of either mode, in one shape. Keys beside `raw` are moved into it. */
 export function lift({ raw, humanMessage, ...beside }: Loose): ParsedOutput {
-  if (!beside.bytes) return { raw: { ...raw, ...beside }, humanMessage };
-  return { raw: { ...beside, bytes: toUint8Array(beside.bytes) }, humanMessage: 'The transaction is ready to sign. Nothing has been sent.' };
+  const bytes = bytesOf(beside);
+  if (!bytes) return { raw: { ...raw, ...beside }, humanMessage };
+  return { raw: { ...beside, bytes }, humanMessage: 'The transaction is ready to sign. Nothing has been sent.' };
 }
 
 /** Reads a transaction tool's result. `raw.status` is `PARSE_ERROR` if the text is not one. */

@@ -4,14 +4,12 @@ import { randomUUID } from 'node:crypto';
 import { test } from 'node:test';
 
 import { AgentRuntime } from '@elizaos/core';
-import { AIMessage } from '@langchain/core/messages';
-import { Command, MemorySaver, MessagesAnnotation, START, StateGraph, interrupt } from '@langchain/langgraph';
-import { ToolNode } from '@langchain/langgraph/prebuilt';
+import { Command, MemorySaver, interrupt } from '@langchain/langgraph';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
 import { generateText, stepCountIs } from 'ai';
-import { MockLanguageModelV3 } from 'ai/test';
 import { Sandbox } from 'hak-agent-kit';
+import { HederaADKToolkit } from 'hak-agent-kit/adk';
 import { HederaAIToolkit } from 'hak-agent-kit/ai-sdk';
 import { HederaElizaOSToolkit } from 'hak-agent-kit/elizaos';
 import { HederaLangchainToolkit } from 'hak-agent-kit/langchain';
@@ -20,6 +18,7 @@ import { coreAccountPlugin } from 'hak-agent-kit/plugins';
 import { FakeToolCallingModel, createAgent, tool } from 'langchain';
 import { z } from 'zod';
 
+import { adkChat, aiModel, graphOf } from './models.js';
 import { paid, pay } from './support.js';
 
 const TOOL = 'transfer_hbar_tool';
@@ -47,15 +46,6 @@ function watched(t, Toolkit) {
 const THREAD = { configurable: { thread_id: 'thread' } };
 const payment = (id) => ({ name: TOOL, args: pay(5), id });
 const agentOf = (toolkit, checkpointer) => createAgent({ model: new FakeToolCallingModel({ toolCalls: [[payment(randomUUID())], [], []] }), tools: toolkit.getTools(), checkpointer });
-
-function graphOf(tools, calls) {
-  return new StateGraph(MessagesAnnotation)
-    .addNode('model', () => ({ messages: [new AIMessage({ content: '', tool_calls: calls })] }))
-    .addNode('tools', new ToolNode(tools))
-    .addEdge(START, 'model')
-    .addEdge('model', 'tools')
-    .compile({ checkpointer: new MemorySaver() });
-}
 
 test('LangGraph resumes a node in which another tool interrupted', async (t) => {
   const { toolkit, assertReplayed } = watched(t, HederaLangchainToolkit);
@@ -107,16 +97,7 @@ test('a LangChain call id that the provider reuses is never taken for a replay',
 });
 
 /** A model that gives these answers in turn: a call with this id, an error, or with none left, text. */
-function scripted(...turns) {
-  const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } };
-  const doGenerate = async () => {
-    const turn = turns.shift();
-    if (turn instanceof Error) throw turn;
-    const part = turn ? { type: 'tool-call', toolCallId: turn, toolName: TOOL, input: JSON.stringify(pay(5)) } : { type: 'text', text: 'Done.' };
-    return { content: [part], finishReason: { unified: turn ? 'tool-calls' : 'stop' }, usage, warnings: [] };
-  };
-  return new MockLanguageModelV3({ doGenerate });
-}
+const scripted = (...turns) => aiModel(...turns.map((turn) => (turn instanceof Error ? turn : [payment(turn)])));
 
 for (const [kind, id, options] of [['a random call id', 'call_9fKq2LmZx7TbW4nRv8HsYd3c'], ['a reused call id and a scope', REUSED_ID, { scope: 'chat 7' }]]) {
   test(`the AI SDK is sent an approval's messages again, with ${kind}`, async (t) => {
@@ -179,4 +160,25 @@ test('an MCP client sends a call that it has named again', async (t) => {
   for (let round = 0; round < 2; round += 1) await call({ 'hak/callId': 'one' });
   await assertReplayed();
   assert.deepEqual([(await call()).structuredContent.raw.errorCode, await paid(sandbox)], ['ALREADY_PAID', 5]);
+});
+
+for (const [kind, id] of [["ADK's own call id", undefined], ['a reused call id', REUSED_ID]]) {
+  test(`ADK is sent a confirmation again after its session was not saved, with ${kind}`, async (t) => {
+    const { toolkit, ids, assertReplayed } = watched(t, HederaADKToolkit);
+    const { say, runner } = await adkChat([Object.assign(toolkit.tools[TOOL], { requireConfirmation: true })], [[payment(id)]]);
+    const { functionCall } = (await say('Pay 5.')).find((part) => part.functionCall?.name === 'adk_request_confirmation');
+    const yes = { functionResponse: { id: functionCall.id, name: functionCall.name, response: { confirmed: true } } };
+    const save = runner.sessionService.appendEvent.bind(runner.sessionService);
+    const { mock } = t.mock.method(runner.sessionService, 'appendEvent', async (request) => (ids().length === 1 ? Promise.reject(new Error('the database is down')) : save(request)));
+    await assert.rejects(say(yes), /is down/);
+    mock.restore();
+    await say(yes);
+    await assertReplayed();
+  });
+}
+
+test('an ADK call id that the provider reuses is never taken for a replay', async (t) => {
+  const { toolkit, ids } = watched(t, HederaADKToolkit);
+  for (let session = 0; session < 2; session += 1) await (await adkChat(toolkit.getTools(), [[payment(REUSED_ID)], [payment(REUSED_ID)]])).say('Pay 5.');
+  assert.equal(new Set(ids().filter(Boolean)).size, 4);
 });

@@ -1,6 +1,6 @@
 import type { Action, ActionResult, IAgentRuntime, Memory, State } from '@elizaos/core';
 
-import type { ToolInfo, ToolType } from '../types.js';
+import type { Loose, ToolInfo, ToolType } from '../types.js';
 import { callIdOf } from './call-id.js';
 import { Toolkit } from './shared.js';
 
@@ -15,8 +15,30 @@ function question({ description, schema }: ToolInfo, message: Memory, state?: St
   ].join('\n\n');
 }
 
+/** The actions that are under way in each runtime, with the ids of their messages. */
+const underWay = new WeakMap<IAgentRuntime, Map<AbortController, unknown>>();
+
+/** ElizaOS hands an action no signal. It announces that a message's run has timed out, and lets the action go on. */
+async function untilTimeout<T>(runtime: IAgentRuntime, message: Memory, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const actions = underWay.get(runtime) ?? new Map<AbortController, unknown>();
+  if (!underWay.has(runtime)) {
+    underWay.set(runtime, actions);
+    runtime.registerEvent?.('RUN_TIMEOUT', async ({ messageId }: Loose) => {
+      for (const [action, id] of actions) if (id === messageId) action.abort(new DOMException('The run timed out.', 'TimeoutError'));
+    });
+  }
+  const action = new AbortController();
+  actions.set(action, message.id);
+  try {
+    return await work(action.signal);
+  } finally {
+    actions.delete(action);
+  }
+}
+
 export class HederaElizaOSToolkit extends Toolkit {
-  readonly #actions = this.offered().map((tool) => this.#adapt(tool));
+  // ElizaOS takes the first action whose name contains what the model said, before it looks at similes. So shorter names go first.
+  readonly #actions = this.offered().map((tool) => this.#adapt(tool)).sort((one, other) => one.name.length - other.name.length);
 
   getTools(): (Action & { toolType: ToolType })[] {
     return this.#actions;
@@ -24,11 +46,13 @@ export class HederaElizaOSToolkit extends Toolkit {
 
   #adapt(tool: ToolInfo): Action & { toolType: ToolType } {
     const handler: Action['handler'] = async (runtime: IAgentRuntime, message, state, _options, callback): Promise<ActionResult> => {
-      const answer = await runtime.useModel('TEXT_LARGE', { prompt: question(tool, message, state) });
       // Some clients derive a message's id from one that is unique only within its room.
       const callId = message.id && tool.toolType !== 'query' ? callIdOf('elizaos', runtime.agentId, message.roomId, message.id) : undefined;
-      // The model's own text goes to the kit, without any words or fence round it.
-      const { raw, humanMessage: text } = await this.api.call(tool.method, /\{.*\}/s.exec(answer)?.[0] ?? answer, { callId });
+      const { raw, humanMessage: text } = await untilTimeout(runtime, message, async (signal) => {
+        const answer = await runtime.useModel('TEXT_LARGE', { prompt: question(tool, message, state) });
+        // The model's own text goes to the kit, without any words or fence round it.
+        return this.api.call(tool.method, /\{.*\}/s.exec(answer)?.[0] ?? answer, { callId, signal });
+      });
       await callback?.({ text, content: { raw, humanMessage: text } });
       return { success: raw.status === 'SUCCESS', text, data: { raw } };
     };

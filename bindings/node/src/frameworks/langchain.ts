@@ -1,10 +1,14 @@
-import { type BaseMessage, ToolMessage } from '@langchain/core/messages';
+import { ToolMessage } from '@langchain/core/messages';
 import { StructuredTool } from '@langchain/core/tools';
 
 import type { HederaAgentAPI } from '../api.js';
 import type { Loose, ParsedOutput, ToolInfo, ToolType } from '../types.js';
 import { callIdOf, looksRandom } from './call-id.js';
-import { Toolkit } from './shared.js';
+import { runInterrupting } from './langgraph.js';
+import { CAN_ASK, Toolkit, isFailure } from './shared.js';
+
+export { type ParsedToolMessage, ResponseParserService } from '../response-parser.js';
+export type { ApprovalQuestion } from './questions.js';
 
 /** What LangChain and LangGraph tell a tool. */
 interface Invocation {
@@ -35,6 +39,7 @@ export class HederaAgentKitTool extends StructuredTool {
   constructor(
     private readonly api: HederaAgentAPI,
     { method, description, schema, toolType }: ToolInfo,
+    private readonly asksUser = false,
   ) {
     super();
     [this.name, this.method, this.description, this.schema, this.toolType] = [method, method, description, schema, toolType];
@@ -46,38 +51,22 @@ export class HederaAgentKitTool extends StructuredTool {
     return Reflect.apply(super.call, Object.create(this, { schema: { value: { type: 'object' } } }), args);
   }
 
-  protected _call(params: unknown, _manager?: unknown, config: Invocation = {}): Promise<string> {
-    return this.api.run(this.method, params, { signal: config.signal, callId: this.toolType === 'query' ? undefined : callId(this.method, config) });
+  protected async _call(params: unknown, _manager?: unknown, config: Invocation = {}): Promise<string | ToolMessage> {
+    const { api, method, name, metadata } = this;
+    const [id, toolCallId] = [this.toolType === 'query' ? undefined : callId(method, config), config.toolCall?.id];
+    const attempt = { run: () => api.run(method, params, { signal: config.signal, callId: id }), hasCallId: id !== undefined };
+    const call = this.asksUser && (id ?? callIdOf(method, toolCallId, params));
+    const content = await (call ? runInterrupting(api, attempt, call, config.configurable) : attempt.run());
+    if (!toolCallId) return content;
+    return new ToolMessage({ content, name, metadata, tool_call_id: toolCallId, status: isFailure(JSON.parse(content)) ? 'error' : 'success' });
   }
 }
 
 export class HederaLangchainToolkit extends Toolkit {
-  readonly tools: HederaAgentKitTool[] = this.offered().map((tool) => new HederaAgentKitTool(this.api, tool));
+  private static readonly [CAN_ASK] = true;
+  readonly tools: HederaAgentKitTool[] = this.offered().map((tool) => new HederaAgentKitTool(this.api, tool, this.asksUser));
 
   getTools(): HederaAgentKitTool[] {
     return this.tools;
-  }
-}
-
-export interface ParsedToolMessage {
-  toolName: string;
-  toolCallId: string;
-  parsedData: ParsedOutput;
-}
-
-/** Reads the results of the kit's tools out of an agent's messages. */
-export class ResponseParserService {
-  readonly #seen = new Set<string>();
-
-  constructor(private readonly tools: HederaAgentKitTool[]) {}
-
-  /** The results that this service has not given before. In return-bytes mode `parsedData.raw.bytes` is a plain `Uint8Array`. */
-  parseNewToolMessages({ messages = [] }: { messages?: BaseMessage[] }): ParsedToolMessage[] {
-    return messages.filter((message) => ToolMessage.isInstance(message)).flatMap(({ id, name, text, tool_call_id: toolCallId }) => {
-      const tool = this.tools.find((one) => one.name === name);
-      if (!tool || this.#seen.has(id ?? toolCallId)) return [];
-      this.#seen.add(id ?? toolCallId);
-      return [{ toolName: tool.name, toolCallId, parsedData: tool.responseParsingFunction(text) }];
-    });
   }
 }

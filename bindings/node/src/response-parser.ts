@@ -1,0 +1,52 @@
+// `hak-agent-kit/parser`. It loads in a browser, so it may import no native code, Node module or framework.
+
+import { transactionToolOutputParser } from './parsers.js';
+import type { Loose, ParsedOutput } from './types.js';
+
+export { toUint8Array, transactionToolOutputParser, untypedQueryOutputParser } from './parsers.js';
+export type { ParsedOutput } from './types.js';
+
+/** A toolkit's tool, or in a page just its name. */
+export interface ParsedTool {
+  name: string;
+  responseParsingFunction?: (output: string) => ParsedOutput;
+}
+
+export interface ParsedToolMessage {
+  toolName: string;
+  toolCallId: string;
+  parsedData: ParsedOutput;
+}
+
+/** The fields of a LangChain tool message: the object itself, its JSON, or its stored form. */
+function toolFields(message: Loose): Loose {
+  const fields = message?.kwargs ?? message?.data ?? message;
+  return typeof fields?.tool_call_id === 'string' && typeof fields.name === 'string' ? fields : undefined;
+}
+
+function textOf(content: unknown): string {
+  if (Array.isArray(content)) return content.map((block) => (block?.type === 'text' ? textOf(block.text) : textOf(block))).join('');
+  return typeof content === 'string' ? content : '';
+}
+
+/** Reads the results of the kit's tools out of a LangChain agent's messages, also after they have been sent as JSON. */
+export class ResponseParserService {
+  readonly #seen = new Set<string>();
+
+  /** With no `tools`, it reads every tool message that has the form of the kit's results. */
+  constructor(private readonly tools?: readonly ParsedTool[]) {}
+
+  /** The results that this service has not given before. In return-bytes mode `parsedData.raw.bytes` is a plain `Uint8Array`. */
+  parseNewToolMessages(response?: { messages?: readonly unknown[] }): ParsedToolMessage[] {
+    const messages = (response?.messages ?? []).map(toolFields).filter(Boolean);
+    return messages.flatMap(({ id, name: toolName, content, tool_call_id: toolCallId }) => {
+      const [tool, text] = [this.tools?.find(({ name }) => name === toolName), textOf(content)];
+      // Some providers give the same call id in every turn.
+      const key = id ?? `${toolCallId} ${text}`;
+      if ((this.tools && !tool) || this.#seen.has(key)) return [];
+      this.#seen.add(key);
+      const parsedData = (tool?.responseParsingFunction ?? transactionToolOutputParser)(text);
+      return tool || (parsedData.raw.status && parsedData.raw.status !== 'PARSE_ERROR') ? [{ toolName, toolCallId, parsedData }] : [];
+    });
+  }
+}
