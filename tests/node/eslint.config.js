@@ -3,6 +3,6 @@ import globals from 'globals';
 
 export default [
   js.configs.recommended,
-  { ignores: ['**/console/page/*'], languageOptions: { globals: globals.node } },
-  { files: ['**/console/page/*.js'], languageOptions: { globals: globals.browser } },
+  { ignores: ['**/page/*'], languageOptions: { globals: globals.node } },
+  { files: ['**/page/*.js'], languageOptions: { globals: globals.browser } },
 ];
