@@ -20,7 +20,8 @@ pub(crate) struct Args {
     /// The tool to describe, with or without `_tool`
     tool: Option<String>,
 
-    /// Print definitions for a model provider: openai, openai-strict, anthropic or gemini
+    /// Print definitions for a model provider: openai, openai-strict, openai-responses,
+    /// openai-responses-strict, anthropic or gemini
     #[arg(long, value_name = "PROVIDER")]
     format: Option<Dialect>,
 

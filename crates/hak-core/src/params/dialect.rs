@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use serde_json::{Map, Value, json};
 
+use super::portable::describe;
 use crate::Error;
 use crate::text::quote;
 
@@ -19,6 +20,11 @@ pub enum Dialect {
     Anthropic,
     /// An item of Gemini's `functionDeclarations`.
     Gemini,
+    /// An item of `tools` for OpenAI's Responses. It says `strict: false`, as that API would
+    /// otherwise make the schema strict by itself.
+    OpenAiResponses,
+    /// The same with `strict: true`, and the schema of [`OpenAiStrict`](Self::OpenAiStrict).
+    OpenAiResponsesStrict,
 }
 
 impl FromStr for Dialect {
@@ -28,10 +34,12 @@ impl FromStr for Dialect {
         match name.trim().to_ascii_lowercase().replace('_', "-").as_str() {
             "openai" => Ok(Self::OpenAi),
             "openai-strict" => Ok(Self::OpenAiStrict),
+            "openai-responses" => Ok(Self::OpenAiResponses),
+            "openai-responses-strict" => Ok(Self::OpenAiResponsesStrict),
             "anthropic" => Ok(Self::Anthropic),
             "gemini" => Ok(Self::Gemini),
             _ => Err(Error::config(format!(
-                "{} is not openai, openai-strict, anthropic or gemini",
+                "{} is not openai, openai-strict, openai-responses, openai-responses-strict, anthropic or gemini",
                 quote(name)
             ))),
         }
@@ -49,6 +57,13 @@ impl Dialect {
                 rewrite(&mut schema, strict);
                 let function = json!({ "name": name, "description": description, "parameters": schema, "strict": true });
                 json!({ "type": "function", "function": function })
+            }
+            Self::OpenAiResponses | Self::OpenAiResponsesStrict => {
+                let is_strict = self == Self::OpenAiResponsesStrict;
+                if is_strict {
+                    rewrite(&mut schema, strict);
+                }
+                json!({ "type": "function", "name": name, "description": description, "parameters": schema, "strict": is_strict })
             }
             Self::Anthropic => {
                 json!({ "name": name, "description": description, "input_schema": schema })
@@ -108,20 +123,17 @@ fn close(schema: &mut Value) {
         json!({ "type": "string", "description": format!("{description} {note}").trim_start() });
 }
 
-fn describe(node: &mut Node, note: &str) {
-    let description = node
-        .get("description")
-        .and_then(Value::as_str)
-        .unwrap_or_default();
-    node.insert(
-        "description".to_owned(),
-        format!("{description} {note}").trim_start().into(),
-    );
+/// Whether it may have more digits than a double holds. The parameter reader takes those as a string.
+fn is_decimal(node: &Node) -> bool {
+    node.get("type").is_some_and(|kind| kind == "number") && !node.contains_key("enum")
 }
 
 fn strict(node: &mut Node) {
     if let Some(default) = node.shift_remove("default") {
         describe(node, &format!("Default: {default}."));
+    }
+    if is_decimal(node) {
+        node.insert("type".to_owned(), json!(["number", "string"]));
     }
     node.retain(|key, _| !matches!(key.as_str(), "minLength" | "maxLength"));
     let required = node.shift_remove("required").unwrap_or_default();
@@ -133,8 +145,10 @@ fn strict(node: &mut Node) {
             .as_array()
             .is_some_and(|required| required.iter().any(|it| it == name))
         {
-            if let Some(kind) = property.get_mut("type") {
-                *kind = json!([kind.take(), "null"]);
+            match property.get_mut("type") {
+                Some(Value::Array(kinds)) => kinds.push("null".into()),
+                Some(kind) => *kind = json!([kind.take(), "null"]),
+                None => {}
             }
             if let Some(Value::Array(choices)) = property.get_mut("enum") {
                 choices.push(Value::Null);
@@ -146,8 +160,22 @@ fn strict(node: &mut Node) {
     node.insert("additionalProperties".to_owned(), false.into());
 }
 
-/// Gemini has no `additionalProperties`, and an `enum` only of strings.
+/// Gemini has no `additionalProperties`, and an `enum` only of strings. Its numbers are doubles,
+/// and a node has one type, so a decimal is a string.
 fn gemini(node: &mut Node) {
+    if is_decimal(node) {
+        node.insert("type".to_owned(), "string".into());
+        describe(node, "A decimal number.");
+        for (key, words) in [
+            ("minimum", "At least"),
+            ("maximum", "At most"),
+            ("default", "Default:"),
+        ] {
+            if let Some(value) = node.shift_remove(key) {
+                describe(node, &format!("{words} {value}."));
+            }
+        }
+    }
     node.shift_remove("additionalProperties");
     if node.get("type").is_some_and(|kind| kind != "string")
         && let Some(choices) = node.shift_remove("enum")

@@ -6,6 +6,20 @@ use serde_json::{Map, Value, json};
 use super::names::advertised;
 use super::{Bound, Node, Shape};
 
+/// A larger `maxItems` is said in words. Gemini is reported to refuse a whole list of tools whose
+/// bounds add up to about a thousand.
+const MAX_STATED_ITEMS: u64 = 50;
+
+/// Adds a sentence to a schema's description.
+pub(super) fn describe(schema: &mut Map<String, Value>, note: &str) {
+    let description = schema
+        .get("description")
+        .and_then(Value::as_str)
+        .unwrap_or_default();
+    let description = format!("{description} {note}");
+    schema.insert("description".to_owned(), description.trim_start().into());
+}
+
 impl Node {
     pub(crate) fn portable(&self) -> Value {
         let mut schema = Map::new();
@@ -40,7 +54,12 @@ impl Node {
             Shape::Array(items) => {
                 set("items", Some(items.portable()));
                 set("minItems", min);
-                set("maxItems", max);
+                match self.max_length {
+                    Some(most) if most > MAX_STATED_ITEMS => {
+                        describe(&mut schema, &format!("At most {most} items."));
+                    }
+                    _ => set("maxItems", max),
+                }
             }
             Shape::Object { fields, rest } => {
                 let shown = || fields.iter().filter(|field| !field.hidden);

@@ -70,6 +70,53 @@ fn the_strict_form_requires_every_key_and_closes_every_object() {
 }
 
 #[test]
+fn the_responses_forms_are_flat_and_say_whether_they_are_strict() {
+    for tool in kit().tools() {
+        for (name, nested, is_strict) in [
+            ("openai-responses", Dialect::OpenAi, false),
+            ("openai-responses-strict", Dialect::OpenAiStrict, true),
+        ] {
+            let mut expected = tool.definition(nested)["function"].take();
+            (expected["type"], expected["strict"]) = ("function".into(), is_strict.into());
+            assert_eq!(tool.definition(name.parse().unwrap()), expected);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_large_bound_on_a_list_is_said_in_words_and_still_enforced() {
+    let kit = kit();
+    let bounds = (kit.tools().flat_map(|tool| nodes(&tool.schema)))
+        .filter_map(|node| node["maxItems"].as_u64());
+    assert!((1..500).contains(&bounds.sum::<u64>()));
+
+    let list = &kit.tool("bulk_transfer_tool").unwrap().schema["properties"]["transfers"];
+    assert!(list["description"].as_str().unwrap().contains("1000 items"));
+    let rows = vec![json!({ "accountId": "0.0.1003", "amount": 1 }); 1001];
+    let refused = (kit.call("bulk_transfer_tool", json!({ "transfers": rows }))).await;
+    assert!(refused.human_message().contains("the limit is 1000"));
+}
+
+#[tokio::test]
+async fn a_form_that_binds_the_model_lets_it_write_a_long_amount_as_a_string() {
+    let kit = kit();
+    let tool = kit.tool("transfer_hbar_tool").unwrap();
+    for (dialect, expected) in [
+        (Dialect::OpenAiResponsesStrict, json!(["number", "string"])),
+        (Dialect::Gemini, json!("string")),
+    ] {
+        let row = &tool.definition(dialect)["parameters"]["properties"]["transfers"]["items"];
+        assert_eq!(row["properties"]["amount"]["type"], expected);
+    }
+    let params =
+        json!({ "transfers": [{ "accountId": "0.0.1003", "amount": "90000000.00000002" }] });
+    assert!(kit.call("transfer_hbar_tool", params).await.is_success());
+    let payee = json!({ "accountId": "0.0.1003" });
+    let balance = kit.call("get_hbar_balance_query_tool", payee).await;
+    assert_eq!(balance.text("hbarBalance"), Some("190000000.00000002"));
+}
+
+#[test]
 fn the_gemini_form_has_one_type_to_a_node_and_no_empty_object() {
     for definition in kit().definitions(Dialect::Gemini) {
         for node in definition.get("parameters").into_iter().flat_map(nodes) {
@@ -97,7 +144,7 @@ async fn what_a_model_writes_for_the_strict_form_is_read() {
             .unwrap()
         {
             if params.get(name).is_none() {
-                assert_eq!(property["type"][1], "null");
+                assert_eq!(property["type"].as_array().unwrap().last().unwrap(), "null");
                 params[name] = Value::Null;
             }
         }
