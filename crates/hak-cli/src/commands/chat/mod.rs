@@ -2,6 +2,7 @@
 
 mod model;
 mod terminal;
+mod transport;
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use rig_agent::agent::{
 use rig_agent::completion::PromptError;
 use rig_agent::streaming::{Item, StreamEvent};
 use rig_agent::{Agent, AgentHook, HookContext};
+use rig_core::completion::FinishReason;
 use rig_core::message::Message;
 
 use self::model::ModelArgs;
@@ -139,8 +141,14 @@ impl Chat {
             .max_turns(MAX_TURNS)
             .tool_concurrency(1);
         let mut events = run.add_hook(self.history.clone()).stream();
+        let mut cut_off = None;
         while let Some(event) = events.next().await {
             match event {
+                Ok(MultiTurnStreamItem::CompletionCall(reply)) => {
+                    cut_off = reply.finish_reason.filter(FinishReason::truncated_output);
+                }
+                // Its parameters may lack their end, such as a payee or the last digits of an amount.
+                Ok(MultiTurnStreamItem::ToolCall { .. }) if cut_off.is_some() => break,
                 Ok(MultiTurnStreamItem::StreamAssistantItem(Item::Event(StreamEvent::Text {
                     text,
                     ..
@@ -150,6 +158,7 @@ impl Chat {
                     self.history.0.lock().clone_from(&history);
                 }
                 Ok(_) => {}
+                Err(_) if cut_off.is_some() => break,
                 Err(error) => {
                     self.terminal.end_line();
                     if let PromptError::MaxTurns { chat_history, .. } = &error {
@@ -162,7 +171,14 @@ impl Chat {
             }
         }
         self.terminal.end_line();
-        Ok(())
+        let cause = match cut_off {
+            None => return Ok(()),
+            Some(FinishReason::Length) => "at its length limit",
+            Some(_) => "by its provider's filter",
+        };
+        let message =
+            format!("the model's reply was cut off {cause}; no call in that reply was made");
+        Err(Error::new(MODEL_FAILED, message))
     }
 }
 
