@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { describe, test } from 'node:test';
@@ -101,6 +102,25 @@ for (const sdk of [classic, stateless]) {
         assert.match(questions[0], /61 HBAR.*0\.0\.1003/s);
         assert.equal(await balance(client), 61);
       });
+
+      if (sdk === classic) {
+        test('has its form withdrawn when it gives up on the call', async (t) => {
+          const client = sdk.client({ elicitation: { form: {} } });
+          const call = new AbortController();
+          const withdrawn = new Promise((resolve) => {
+            client.setRequestHandler(sdk.elicitation, async (_, { signal }) => {
+              call.abort();
+              await once(signal, 'abort');
+              resolve();
+              return { action: 'accept', content: { approve: true } };
+            });
+          });
+          await connect(t, `${CONFIG}[approvals]\nelicit = true`, client);
+          await assert.rejects(sdk.call(client, pay(61), { signal: call.signal }));
+          await withdrawn;
+          assert.equal(await balance(client), 0);
+        });
+      }
 
       test('sees the progress of a message sent in chunks', async (t) => {
         const client = await connect(t, '', sdk.client());

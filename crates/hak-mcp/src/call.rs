@@ -14,7 +14,9 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use crate::arguments::Arguments;
-use crate::elicit::{self, Next, Relay, Way};
+use crate::elicit::{self, Next, Way};
+use crate::form::Relay;
+use crate::revision::Revision;
 use crate::server::Agent;
 
 /// The `_meta` key under which a client names a call. A request id cannot serve, even with its
@@ -34,13 +36,13 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
-    pub(crate) fn admit(agent: &Agent) -> Result<Self, ErrorData> {
+    pub(crate) fn admit(agent: &Agent, revision: Revision) -> Result<Self, ErrorData> {
         Ok(Self {
             account: None,
             arguments: None,
             relay: None,
             cancelled: CancellationToken::new(),
-            _slot: agent.slot()?,
+            _slot: agent.slot(revision)?,
         })
     }
 }
@@ -53,8 +55,10 @@ pub(crate) async fn answer(
     caller: &Caller,
 ) -> Result<CallToolResponse, ErrorData> {
     let started = Instant::now();
-    let mut call = read(params, context, caller)?;
-    let answered = elicit::answered(agent.questions.as_ref(), params)?;
+    let arguments = written(params, context, caller)?;
+    let mut call = read(&params.name, arguments, context, caller)?;
+    let subject = || elicit::subject(&params.name, arguments, caller.account);
+    let answered = elicit::answered(agent.questions.as_ref(), params, subject)?;
     if let Err(error) = elicit::heed_refusal(&agent.kit, answered.as_ref()).await {
         return Ok(present(&error.into()));
     }
@@ -67,7 +71,7 @@ pub(crate) async fn answer(
     // A call with several steps can come to need approval after the first.
     let may_wait = matches!(result.status(), Status::PendingApproval | Status::Partial);
     if let Some(questions) = agent.questions.as_ref().filter(|_| may_wait) {
-        let way = Way::of(context, caller.relay.as_ref());
+        let way = Way::of(context, caller.relay.as_ref(), subject);
         let decided = questions.decide(&agent.kit, &result, answered, way, &agent.stopping);
         match Box::pin(decided).await {
             Next::Report => {}
@@ -90,23 +94,30 @@ pub(crate) async fn answer(
     Ok(present(&result))
 }
 
-fn read(
+/// The arguments as the client wrote them.
+fn written<'a>(
     params: &CallToolRequestParams,
+    context: &'a RequestContext<RoleServer>,
+    caller: &'a Caller,
+) -> Result<&'a str, ErrorData> {
+    let written = (caller.arguments.as_ref()).or(context.extensions.get::<Arguments>());
+    match (written, &params.arguments) {
+        (Some(Arguments(text)), _) => Ok(text),
+        (None, None) => Ok("{}"),
+        (None, Some(_)) => Err(ErrorData::invalid_request(
+            "A key of the message is repeated.",
+            None,
+        )),
+    }
+}
+
+fn read(
+    tool: &str,
+    arguments: &str,
     context: &RequestContext<RoleServer>,
     caller: &Caller,
 ) -> Result<Call, ErrorData> {
-    let written = (caller.arguments.as_ref()).or(context.extensions.get::<Arguments>());
-    let arguments = match (written, &params.arguments) {
-        (Some(Arguments(text)), _) => text,
-        (None, None) => "{}",
-        (None, Some(_)) => {
-            return Err(ErrorData::invalid_request(
-                "A key of the message is repeated.",
-                None,
-            ));
-        }
-    };
-    let call = Call::new(params.name.as_ref(), arguments);
+    let call = Call::new(tool, arguments);
     let call = caller.account.into_iter().fold(call, Call::for_account);
     match context.meta.get(CALL_ID) {
         None | Some(Value::Null) => Ok(call),

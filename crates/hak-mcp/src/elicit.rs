@@ -6,29 +6,28 @@
 use std::time::Duration;
 
 use axum::http::request::Parts;
-use hak_core::{Approval, ApprovalState, Decision, ToolResult, Toolkit};
+use hak_core::{Approval, ApprovalState, Decision, EntityId, ToolResult, Toolkit};
 use rmcp::model::{
     CallToolRequestParams, ClientCapabilities, ElicitRequest, ElicitRequestParams, ElicitResult,
-    ElicitationAction, ElicitationSchema, InputRequest, InputRequiredResult, ProtocolVersion,
-    RequestStateCodec,
+    ElicitationAction, ElicitationSchema, InputRequest, InputRequiredResult, RequestStateCodec,
+    SealOptions,
 };
 use rmcp::service::RequestContext;
-use rmcp::{ErrorData, Peer, RoleServer};
+use rmcp::{ErrorData, RoleServer};
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
+
+use crate::form::{Answer, Form, Relay, Route};
+use crate::revision::Revision;
 
 const USER: &str = "the MCP client's user";
 /// The name of the question, and of the form's one field.
 const APPROVE: &str = "approve";
 /// After this the call reports that it is pending, and the owner can still decide it elsewhere.
 const PATIENCE: Duration = Duration::from_secs(600);
-
-/// A question, and where its answer goes.
-pub(crate) type Question = (ElicitRequest, oneshot::Sender<ElicitResult>);
-/// Takes a question to a client whose answer rmcp would not receive.
-pub(crate) type Relay = mpsc::Sender<Question>;
+/// How long after its call has ended an answer is still taken.
+const GRACE: Duration = Duration::from_secs(3600);
 
 /// One agent's means of asking.
 pub(crate) struct Questions {
@@ -40,37 +39,43 @@ pub(crate) struct Questions {
 /// The answer that a repeated call brings.
 pub(crate) struct Answered {
     pub(crate) approval_id: String,
-    decision: Option<Decision>,
+    /// `None` if the client sent the state back with no answer that can be read.
+    result: Option<ElicitResult>,
 }
 
 /// How a call's client can be asked.
-pub(crate) enum Way<'a> {
-    EndOfCall,
-    Request(&'a Peer<RoleServer>),
-    Relay(&'a Relay),
+pub(crate) enum Way {
+    /// With the [`subject`] of the call that must bring the answer.
+    EndOfCall(String),
+    Form(Route),
 }
 
-impl<'a> Way<'a> {
+impl Way {
     /// `None` if the client shows no forms.
     pub(crate) fn of(
-        context: &'a RequestContext<RoleServer>,
-        relay: Option<&'a Relay>,
+        context: &RequestContext<RoleServer>,
+        relay: Option<&Relay>,
+        subject: impl FnOnce() -> String,
     ) -> Option<Self> {
-        let is_stateless = context
-            .protocol_version()
-            .is_some_and(|version| version >= ProtocolVersion::V_2026_07_28);
         let is_http = context.extensions.get::<Parts>().is_some();
         let shows_forms = || {
             context
                 .client_capabilities()
                 .is_some_and(|it| shows_forms(&it))
         };
-        match (is_stateless, is_http) {
-            (true, _) => shows_forms().then_some(Self::EndOfCall),
-            (false, true) => relay.map(Self::Relay),
-            (false, false) => shows_forms().then_some(Self::Request(&context.peer)),
+        match (Revision::of(context), is_http) {
+            (Revision::Stateless, _) => shows_forms().then(|| Self::EndOfCall(subject())),
+            (_, true) => relay.map(|relay| Self::Form(Route::Relay(relay.clone()))),
+            (_, false) => shows_forms().then(|| Self::Form(Route::Peer(context.peer.clone()))),
         }
     }
+}
+
+/// What a `requestState` is good for: one call, however its JSON is laid out.
+pub(crate) fn subject(tool: &str, arguments: &str, payer: Option<EntityId>) -> String {
+    let mut arguments = (arguments.parse::<Value>()).unwrap_or_else(|_| arguments.into());
+    arguments.sort_all_objects();
+    serde_json::json!([tool, arguments, payer]).to_string()
 }
 
 /// What to do with a call that awaits approval.
@@ -93,15 +98,16 @@ pub(crate) fn shows_forms(capabilities: &ClientCapabilities) -> bool {
 pub(crate) fn answered(
     questions: Option<&Questions>,
     request: &CallToolRequestParams,
+    subject: impl FnOnce() -> String,
 ) -> Result<Option<Answered>, ErrorData> {
     let Some(state) = &request.request_state else {
         return Ok(None);
     };
     let approval_id = questions
-        .and_then(|questions| questions.codec.open(state).ok())
+        .and_then(|questions| questions.codec.open_with(state, subject().as_bytes()).ok())
         .ok_or_else(|| {
             ErrorData::invalid_params(
-                "This server did not issue that requestState. Repeat the call without it.",
+                "That requestState has expired, or this server did not issue it for this call. Nothing was done; repeat the call without it.",
                 None,
             )
         })?;
@@ -109,11 +115,9 @@ pub(crate) fn answered(
         .input_responses
         .as_ref()
         .and_then(|responses| responses.get(APPROVE));
-    let decision =
-        response.and_then(|response| decision(&ElicitResult::deserialize(response).ok()?));
     Ok(Some(Answered {
         approval_id: String::from_utf8_lossy(&approval_id).into_owned(),
-        decision,
+        result: response.and_then(|response| ElicitResult::deserialize(response).ok()),
     }))
 }
 
@@ -122,7 +126,7 @@ pub(crate) async fn heed_refusal(
     kit: &Toolkit,
     answered: Option<&Answered>,
 ) -> hak_core::Result<()> {
-    match answered.filter(|answered| answered.decision == Some(Decision::Deny)) {
+    match answered.filter(|answered| answered.result.as_ref().is_some_and(is_refusal)) {
         Some(answered) => {
             let id = &answered.approval_id;
             match kit.decide(id, Decision::Deny, USER).await {
@@ -152,7 +156,7 @@ impl Questions {
         kit: &Toolkit,
         pending: &ToolResult,
         answered: Option<Answered>,
-        way: Option<Way<'_>>,
+        way: Option<Way>,
         stopping: &CancellationToken,
     ) -> Next {
         let Some(id) = pending.text("approvalId").filter(|_| self.are_on()) else {
@@ -163,22 +167,20 @@ impl Questions {
             _ => return Next::Report,
         };
 
-        let decision = match (answered, way) {
-            // An answer counts only for the approval that was shown, and this call has just named it.
-            (Some(answered), _) if answered.approval_id == id => answered.decision,
-            (_, Some(Way::EndOfCall)) => {
+        // An answer counts only for the approval that was shown, and this call has just named it.
+        let answer = (answered.filter(|it| it.approval_id == id)).and_then(|it| it.result);
+        let decision = match (answer, way) {
+            (Some(answer), _) => decision(&answer),
+            (_, Some(Way::EndOfCall(subject))) => {
                 let requests = [(APPROVE.to_owned(), InputRequest::Elicitation(question))];
-                let state = self.codec.seal(id.as_bytes());
+                let terms = SealOptions::new().associated_data(subject.as_bytes());
+                let state = self.codec.seal_with(id.as_bytes(), &terms.ttl(GRACE));
                 return Next::Ask(InputRequiredResult::new(Some(requests.into()), Some(state)));
             }
-            (_, Some(Way::Request(peer))) => {
-                let answer = async { peer.create_elicitation(question.params).await.ok() };
-                wait_for(answer, stopping).await
-            }
-            (_, Some(Way::Relay(relay))) => {
-                let (sender, answer) = oneshot::channel();
-                let _ = relay.try_send((question, sender));
-                wait_for(async { answer.await.ok() }, stopping).await
+            (_, Some(Way::Form(route))) => {
+                let late = heed_late_refusal(kit.clone(), id.to_owned(), stopping.clone());
+                let answer = async { Form::show(route, question, late).await?.answer().await };
+                (wait_for(answer, PATIENCE, stopping).await).and_then(|it| decision(&it))
             }
             (_, None) => None,
         };
@@ -210,12 +212,35 @@ async fn is_used(kit: &Toolkit, id: &str) -> bool {
     (kit.approval(id).await).is_ok_and(|it| it.state == ApprovalState::Used)
 }
 
+/// A no that comes after its form was withdrawn still denies. A yes does not approve: the call has
+/// ended, so nobody would hear of the payment.
+fn heed_late_refusal(
+    kit: Toolkit,
+    id: String,
+    stopping: CancellationToken,
+) -> impl FnOnce(Answer) + Send {
+    move |answer| {
+        tokio::spawn(async move {
+            if (wait_for(answer, GRACE, &stopping).await).is_some_and(|it| is_refusal(&it))
+                && let Err(error) = kit.decide(&id, Decision::Deny, USER).await
+            {
+                tracing::warn!(%error, "the user's decision was not recorded");
+            }
+        });
+    }
+}
+
 async fn wait_for(
     answer: impl Future<Output = Option<ElicitResult>>,
+    patience: Duration,
     stopping: &CancellationToken,
-) -> Option<Decision> {
-    let answer = stopping.run_until_cancelled(tokio::time::timeout(PATIENCE, answer));
-    decision(&answer.await?.ok()??)
+) -> Option<ElicitResult> {
+    let answer = stopping.run_until_cancelled(tokio::time::timeout(patience, answer));
+    answer.await?.ok()?
+}
+
+fn is_refusal(answer: &ElicitResult) -> bool {
+    decision(answer) == Some(Decision::Deny)
 }
 
 /// The form has a required field, since some clients accept an empty form unseen.

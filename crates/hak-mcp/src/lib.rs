@@ -19,10 +19,13 @@ pub mod access;
 mod arguments;
 mod call;
 mod elicit;
+mod first_id;
+mod form;
 mod gauges;
 mod handler;
 mod http;
 mod metrics;
+mod revision;
 mod server;
 mod stdio;
 

@@ -5,17 +5,15 @@ use std::time::Duration;
 
 use hak_core::Toolkit;
 use rmcp::ErrorData;
-use rmcp::model::ErrorCode;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use crate::elicit::Questions;
 use crate::metrics::Metrics;
+use crate::revision::Revision;
 
 /// How long a stopping server waits for clients to take their last results.
 pub(crate) const LAST_WRITES: Duration = Duration::from_secs(10);
-/// From the range that JSON-RPC leaves to servers.
-const OVERLOADED: ErrorCode = ErrorCode(-32005);
 
 /// A toolkit and the terms on which it is served.
 pub struct McpServer {
@@ -105,11 +103,11 @@ pub(crate) struct Agent {
 
 impl Agent {
     /// Room for one more call, until it is dropped.
-    pub(crate) fn slot(&self) -> Result<OwnedSemaphorePermit, ErrorData> {
+    pub(crate) fn slot(&self, revision: Revision) -> Result<OwnedSemaphorePermit, ErrorData> {
         self.slots.clone().try_acquire_owned().map_err(|_| {
             let limit = self.max_calls_in_flight;
             let message = format!("{limit} calls are in flight, which is the limit. Nothing was done; try again shortly.");
-            ErrorData::new(OVERLOADED, message, None)
+            ErrorData::new(revision.overloaded(), message, None)
         })
     }
 

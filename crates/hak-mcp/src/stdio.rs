@@ -18,6 +18,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 
 use crate::arguments::SetAside;
+use crate::first_id;
 use crate::handler::Handler;
 use crate::server::{LAST_WRITES, McpServer};
 
@@ -113,8 +114,9 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for Draining<T> {
 
     fn send(
         &mut self,
-        message: ServerJsonRpcMessage,
+        mut message: ServerJsonRpcMessage,
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+        first_id::disguise(&mut message);
         let answered = match &message {
             JsonRpcMessage::Response(response) => Some(&response.id),
             JsonRpcMessage::Error(error) => error.id.as_ref(),
@@ -134,6 +136,7 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for Draining<T> {
         while let Some(Some(mut message)) =
             stopping.run_until_cancelled(self.transport.receive()).await
         {
+            first_id::restore(&mut message);
             match &message {
                 // rmcp would run both, and answer one.
                 JsonRpcMessage::Request(it) if !self.unanswered.insert(it.id.clone()) => {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use hak_core::{AgentMode, EntityId};
@@ -15,14 +15,15 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
-use tokio::sync::mpsc;
 
 use super::refusal::Refusal;
 use super::session::{self, Sessions};
 use crate::arguments::{self, Arguments};
 use crate::call::Caller;
 use crate::elicit::{self, Questions};
+use crate::form;
 use crate::handler::Handler;
+use crate::revision::Revision;
 use crate::server::Agent;
 
 const ACCOUNT: &str = "x-hedera-account-id";
@@ -62,7 +63,8 @@ impl Endpoint {
     }
 
     pub(super) async fn post(&self, request: Request) -> Result<Response, Refusal> {
-        let (head, body) = request.into_parts();
+        let (mut head, body) = request.into_parts();
+        spell_out_accept(&mut head.headers);
         let body = read(body, self.agent.max_request_bytes).await?;
         let account = self.account(&head.headers)?;
         let message: Envelope = serde_json::from_slice(&body).unwrap_or_default();
@@ -103,10 +105,10 @@ impl Endpoint {
         let session = request.headers().get(session::HEADER).cloned();
         let may_ask = session.as_ref().is_some_and(session::shows_forms)
             && self.agent.questions.as_ref().is_some_and(Questions::are_on);
-        let (relay, asked) = may_ask.then(|| mpsc::channel(1)).unzip();
+        let (relay, asked) = may_ask.then(form::relay).unzip();
 
-        let mut caller =
-            Caller::admit(&self.agent).map_err(|error| Refusal::overloaded(error, id.clone()))?;
+        let mut caller = Caller::admit(&self.agent, Revision::of_headers(request.headers()))
+            .map_err(|error| Refusal::overloaded(error, id.clone()))?;
         (caller.account, caller.arguments, caller.relay) = (account, arguments, relay);
         let caller = Arc::new(caller);
         if let Some(session) = session {
@@ -143,6 +145,28 @@ impl Endpoint {
             .network()
             .parse_id(&String::from_utf8_lossy(value.as_bytes()));
         id.map(Some).map_err(|error| refuse(error.message()))
+    }
+}
+
+/// To HTTP, a wildcard or no `Accept` at all takes our two types. rmcp wants them named.
+fn spell_out_accept(headers: &mut HeaderMap) {
+    if !headers.contains_key(header::ACCEPT) {
+        headers.insert(header::ACCEPT, HeaderValue::from_static("*/*"));
+    }
+    let mut named = Vec::new();
+    let given = headers.get_all(header::ACCEPT).iter();
+    for ranges in given.filter_map(|it| it.to_str().ok().filter(|it| it.contains('*'))) {
+        for (family, kind) in [
+            ("application/*", "application/json"),
+            ("text/*", "text/event-stream"),
+        ] {
+            named.extend(HeaderValue::try_from(
+                ranges.replace("*/*", kind).replace(family, kind),
+            ));
+        }
+    }
+    for value in named {
+        let _ = headers.try_append(header::ACCEPT, value);
     }
 }
 

@@ -14,7 +14,7 @@ use rmcp::model::{ElicitResult, RequestId, ServerJsonRpcMessage};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::call::Caller;
-use crate::elicit::Question;
+use crate::form::Relayed;
 
 /// A client sends this back with every request. It names nothing on the server: it tells one
 /// client's request ids from another's, and its prefix says whether the client shows forms.
@@ -23,15 +23,11 @@ const SHOWS_FORMS: &str = "forms-";
 
 pub(super) fn new_id(shows_forms: bool) -> String {
     let prefix = if shows_forms { SHOWS_FORMS } else { "" };
-    format!("{prefix}{}", unguessable())
+    format!("{prefix}{:032x}", rand::random::<u128>())
 }
 
 pub(super) fn shows_forms(session: &HeaderValue) -> bool {
     session.as_bytes().starts_with(SHOWS_FORMS.as_bytes())
-}
-
-fn unguessable() -> String {
-    format!("{:032x}", rand::random::<u128>())
 }
 
 /// One agent's calls and questions that are open.
@@ -55,20 +51,20 @@ impl Sessions {
         }
     }
 
-    /// Puts the questions of a call among the events of its response.
-    pub(super) fn relay(
-        &self,
-        mut asked: mpsc::Receiver<Question>,
-        response: Response,
-    ) -> Response {
+    /// Puts the question of a call, and its withdrawal, among the events of its response.
+    pub(super) fn relay(&self, mut asked: mpsc::Receiver<Relayed>, response: Response) -> Response {
         let open = self.questions.clone();
-        let event = move |(question, answer): Question| {
-            let id = RequestId::String(unguessable().into());
-            let request = ServerJsonRpcMessage::request(question.into(), id.clone());
-            let mut open = open.lock();
-            open.retain(|_, answer| !answer.is_closed());
-            open.insert(id, answer);
-            let json = serde_json::to_string(&request).map_err(axum::Error::new)?;
+        let event = move |relayed| {
+            let message = match relayed {
+                Relayed::Question(id, question, answer) => {
+                    let mut open = open.lock();
+                    open.retain(|_, answer| !answer.is_closed());
+                    open.insert(id.clone(), answer);
+                    ServerJsonRpcMessage::request(question.into(), id)
+                }
+                Relayed::Withdrawal(notice) => ServerJsonRpcMessage::notification(notice),
+            };
+            let json = serde_json::to_string(&message).map_err(axum::Error::new)?;
             Ok(Bytes::from(format!("data: {json}\n\n")))
         };
         let questions = stream::poll_fn(move |cx| asked.poll_recv(cx).map(|it| it.map(&event)));

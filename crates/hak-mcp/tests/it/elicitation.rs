@@ -18,12 +18,7 @@ fn yes() -> Value {
 
 /// A payment on revision 2026-07-28, which says yes to the question that `state` came with.
 fn stateless(amount: u32, state: Option<&Value>) -> Value {
-    let mut call = pay(1, amount);
-    call["params"]["_meta"] = json!({
-        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-        "io.modelcontextprotocol/clientInfo": { "name": "test", "version": "1" },
-        "io.modelcontextprotocol/clientCapabilities": { "elicitation": { "form": {} } },
-    });
+    let mut call = on_2026(pay(1, amount));
     if let Some(state) = state {
         call["params"]["requestState"] = state.clone();
         call["params"]["inputResponses"] = json!({ "approve": yes() });
@@ -45,8 +40,8 @@ async fn a_request_state_approves_its_own_call_once() {
         -32602
     );
     assert_eq!(
-        pipe.ask(stateless(99, Some(state))).await["result"]["resultType"],
-        "input_required"
+        pipe.ask(stateless(99, Some(state))).await["error"]["code"],
+        -32602
     );
     assert_eq!(received(&sandbox), 0);
 
@@ -56,10 +51,7 @@ async fn a_request_state_approves_its_own_call_once() {
     );
     let mut another = stateless(20, Some(state));
     another["params"]["arguments"]["idempotencyKey"] = json!("another");
-    assert_eq!(
-        pipe.ask(another).await["result"]["resultType"],
-        "input_required"
-    );
+    assert_eq!(pipe.ask(another).await["error"]["code"], -32602);
     assert_eq!(received(&sandbox), 20 * HBAR);
 }
 
@@ -115,13 +107,83 @@ async fn an_open_question_does_not_hold_up_a_stop() {
     assert_eq!(pipe.ask(pay(1, 20)).await["method"], "elicitation/create");
     pipe.stop.send(()).unwrap();
     pipe.server.await.unwrap().unwrap();
+    let mut rest = String::new();
+    while let Some(line) = pipe.output.next_line().await.unwrap() {
+        rest += &line;
+    }
+    assert!(rest.contains("PENDING_APPROVAL"), "{rest}");
+}
+
+#[tokio::test]
+async fn a_state_denies_only_its_own_call_and_with_no_answer_is_asked_again() {
+    let sandbox = Sandbox::ephemeral();
+    let mut pipe = Pipe::open(asking(&sandbox));
+    let asked = pipe.ask(stateless(20, None)).await;
+    let state = Some(&asked["result"]["requestState"]);
+
+    let mut other = stateless(1, state);
+    other["params"]["inputResponses"]["approve"] = json!({ "action": "decline" });
+    assert_eq!(pipe.ask(other).await["error"]["code"], -32602);
+
+    let mut silent = stateless(20, state);
+    silent["params"]["inputResponses"] = json!({});
+    let again = pipe.ask(silent).await;
+    assert_eq!(again["result"]["resultType"], "input_required");
+    assert_eq!(received(&sandbox), 0);
+
+    let mut reordered = stateless(20, Some(&again["result"]["requestState"]));
+    reordered["params"]["arguments"]["transfers"][0] =
+        json!({ "amount": 20, "accountId": "0.0.1003" });
+    assert_eq!(raw(&pipe.ask(reordered).await)["status"], "SUCCESS");
+    assert_eq!(received(&sandbox), 20 * HBAR);
+}
+
+#[tokio::test]
+async fn each_result_of_2026_names_the_server() {
+    let mut pipe = Pipe::open(asking(&Sandbox::ephemeral()));
+    let list = request(1, "tools/list", json!({}));
+    for message in [list, pay(2, 1), pay(3, 20)] {
+        let meta = &pipe.ask(on_2026(message)).await["result"]["_meta"];
+        assert_eq!(meta["io.modelcontextprotocol/serverInfo"]["name"], "hak");
+    }
+}
+
+#[tokio::test]
+async fn the_form_of_a_cancelled_call_is_withdrawn_and_only_a_late_no_counts() {
+    let sandbox = Sandbox::ephemeral();
+    let ask = json!({ "type": "max_amount", "limits": { "HBAR": "10" }, "action": "ask" });
+    let kit = with_policy(kit(&sandbox), ask).build().unwrap();
+    let mut pipe = Pipe::initialized(McpServer::new(kit.clone()).elicit(true)).await;
+    for (id, answer) in [(1, yes()), (2, json!({ "action": "decline" }))] {
+        let form = pipe.ask(pay(id, 20)).await;
+        assert_eq!(form["method"], "elicitation/create");
+        let notice = pipe.ask(cancel(id)).await;
+        assert_eq!(notice["method"], "notifications/cancelled");
+        assert_eq!(notice["params"]["requestId"], form["id"]);
+        (pipe.send(json!({ "jsonrpc": "2.0", "id": form["id"], "result": answer }))).await;
+    }
+    while !kit.approvals().await.unwrap().is_empty() {
+        tokio::task::yield_now().await;
+    }
+    assert_eq!(
+        raw(&pipe.ask(pay(3, 20)).await)["errorCode"],
+        "APPROVAL_DENIED"
+    );
+    assert_eq!(received(&sandbox), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_form_that_nobody_answers_is_withdrawn() {
+    let mut pipe = Pipe::initialized(asking(&Sandbox::ephemeral())).await;
+    let form = pipe.ask(pay(1, 20)).await;
+    let last = [pipe.next().await, pipe.next().await];
     assert!(
-        pipe.output
-            .next_line()
-            .await
-            .unwrap()
-            .unwrap()
-            .contains("PENDING_APPROVAL")
+        last.iter()
+            .any(|it| it["params"]["requestId"] == form["id"])
+    );
+    assert!(
+        last.iter()
+            .any(|it| raw(it)["status"] == "PENDING_APPROVAL")
     );
 }
 

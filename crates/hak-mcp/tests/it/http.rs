@@ -325,3 +325,68 @@ async fn each_of_two_open_questions_gets_its_own_answer() {
     }
     assert_eq!(received(&sandbox), 30 * HBAR);
 }
+
+#[tokio::test]
+async fn an_accept_header_that_takes_both_types_by_a_wildcard_is_served() {
+    let site = Site::open(server(kit(&Sandbox::ephemeral()))).await;
+    for (accept, expected) in [
+        (None, 200),
+        (Some("*/*"), 200),
+        (Some("application/json, */*;q=0.1"), 200),
+        (Some("application/*, text/*"), 200),
+        (Some("*/*;q=0"), 406),
+        (Some("text/*"), 406),
+    ] {
+        let mut post = site
+            .post(request(1, "tools/list", json!({})))
+            .build()
+            .unwrap();
+        post.headers_mut().remove("accept");
+        post.headers_mut()
+            .extend(accept.map(|it| (reqwest::header::ACCEPT, it.parse().unwrap())));
+        let response = site.client.execute(post).await.unwrap();
+        assert_eq!(response.status(), expected, "{accept:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_call_past_the_limit_gets_a_code_that_its_revision_allows() {
+    let full = || server(kit(&Sandbox::ephemeral())).max_calls_in_flight(0);
+    let site = Site::open(full()).await;
+    for (revision, code) in [("2025-11-25", -32005), ("2026-07-28", 429)] {
+        let post = site
+            .post(pay(1, 1))
+            .header("mcp-protocol-version", revision);
+        assert_eq!(json(post).await["error"]["code"], code);
+    }
+    let refused = Pipe::open(full()).ask(on_2026(pay(1, 1))).await;
+    assert_eq!(refused["error"]["code"], 429);
+}
+
+#[tokio::test]
+async fn a_form_is_not_buffered_and_a_no_counts_after_its_connection_has_closed() {
+    let sandbox = Sandbox::ephemeral();
+    let ask = json!({ "type": "max_amount", "limits": { "HBAR": "10" }, "action": "ask" });
+    let kit = with_policy(kit(&sandbox), ask).build().unwrap();
+    let site = Site::open(McpServer::new(kit.clone()).elicit(true)).await;
+    let hello = site.post(initialize("2025-11-25", json!({ "elicitation": {} })));
+    let session = hello.send().await.unwrap().headers()["mcp-session-id"].clone();
+    let post = |message: Value| site.post(message).header("mcp-session-id", &session);
+
+    let mut events = post(pay(1, 20)).send().await.unwrap();
+    assert_eq!(events.headers()["x-accel-buffering"], "no");
+    let form = events.chunk().await.unwrap().unwrap();
+    let form: Value = serde_json::from_slice(form.strip_prefix(b"data: ").unwrap()).unwrap();
+    drop(events);
+    site.metrics_show("hak_tool_calls_in_flight{agent=\"default\"} 0")
+        .await;
+
+    let no = json!({ "jsonrpc": "2.0", "id": form["id"], "result": { "action": "decline" } });
+    assert_eq!(status(post(no)).await, 202);
+    while !kit.approvals().await.unwrap().is_empty() {
+        tokio::task::yield_now().await;
+    }
+    let repeat = json(site.post(pay(2, 20))).await;
+    assert_eq!(raw(&repeat)["errorCode"], "APPROVAL_DENIED");
+    assert_eq!(received(&sandbox), 0);
+}

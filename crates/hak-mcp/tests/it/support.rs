@@ -61,6 +61,16 @@ pub(crate) fn pay(id: u32, amount: u32) -> Value {
     )
 }
 
+/// `message` as a client on revision 2026-07-28 that shows forms sends it.
+pub(crate) fn on_2026(mut message: Value) -> Value {
+    message["params"]["_meta"] = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": { "name": "test", "version": "1" },
+        "io.modelcontextprotocol/clientCapabilities": { "elicitation": { "form": {} } },
+    });
+    message
+}
+
 /// A payment whose amount a double would round, and that amount in tinybars.
 pub(crate) fn pay_exactly(id: u32) -> (String, i64) {
     (
