@@ -10,6 +10,7 @@ mod database;
 mod encode;
 mod failure;
 mod migrate;
+mod password;
 mod read;
 mod store;
 mod target;

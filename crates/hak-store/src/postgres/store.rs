@@ -30,10 +30,10 @@ pub struct PostgresStore {
 impl PostgresStore {
     /// The store at a URL such as `postgres://user:password@host/database?sslmode=verify-full`.
     ///
-    /// This reads the URL and the certificates that it names. The first use connects, and creates
-    /// or migrates the `hak_*` tables. `sslmode`, `sslrootcert`, `sslcert` and `sslkey` mean what
-    /// they do to `psql`, and so do `PGSSLMODE` and the like where the URL leaves one out. Without
-    /// `verify-full` or a root certificate, the server is not verified.
+    /// This reads the URL and the files that it names. The first use connects, and creates
+    /// or migrates the `hak_*` tables. `sslmode`, `sslrootcert`, `sslcert`, `sslkey`, `sslcrl` and
+    /// `passfile` mean what they do to `psql`, and so do `PGSSLMODE`, `PGPASSWORD` and the like where
+    /// the URL leaves one out. Without `verify-full` or a root certificate, the server is not verified.
     pub fn connect(url: &str) -> Result<Self> {
         let target = Target::parse(url, |name| std::env::var(name).ok())?;
         Ok(Self {

@@ -1,6 +1,7 @@
 //! The URL: which database, and how its connections are secured.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hak_types::{Error, Result};
@@ -8,7 +9,25 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{Host, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::password;
 use super::tls::{TLS_PARAMETERS, secure};
+
+/// libpq's parameters that the driver lacks, or would not treat as we need. The store's text is
+/// always UTF-8, so `client_encoding` is only taken out.
+const OUR_PARAMETERS: [&str; 5] = [
+    "options",
+    "passfile",
+    "gssencmode",
+    "keepalives_count",
+    "client_encoding",
+];
+/// The driver's parameters that libpq also takes from a variable. None that chooses the database is
+/// here: a stray variable would then lead to another store, with fresh budgets.
+const DRIVER_VARIABLES: [(&str, &str); 3] = [
+    ("channel_binding", "PGCHANNELBINDING"),
+    ("connect_timeout", "PGCONNECT_TIMEOUT"),
+    ("application_name", "PGAPPNAME"),
+];
 
 pub(super) struct Target {
     /// Host, port and database, for messages.
@@ -27,6 +46,7 @@ fn bad_url(problem: impl std::fmt::Display) -> Error {
 impl Target {
     /// `variable` reads the environment.
     pub(super) fn parse(url: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
         let url = url.trim();
         let (scheme, rest) = url.split_once("://").unwrap_or_default();
         if !["postgres", "postgresql"]
@@ -49,14 +69,31 @@ impl Target {
             .split('&')
             .filter(|pair| !pair.is_empty())
             .partition(|pair| {
-                pair.split_once('=')
-                    .is_some_and(|(name, _)| name == "options" || TLS_PARAMETERS.contains(&name))
+                pair.split_once('=').is_some_and(|(name, _)| {
+                    OUR_PARAMETERS.contains(&name) || TLS_PARAMETERS.contains(&name)
+                })
             });
-        let mut config: Config = format!("postgres://{address}?{}", drivers.join("&"))
+        // Of two values the driver keeps the last, which is the URL's.
+        let defaults = DRIVER_VARIABLES.iter().filter_map(|(name, source)| {
+            let value = String::from_iter(form_urlencoded::byte_serialize(
+                variable(source)?.as_bytes(),
+            ));
+            Some(format!("{name}={}&", value.replace('+', "%20")))
+        });
+        let defaults = String::from_iter(defaults);
+        let mut config: Config = format!("postgres://{address}?{defaults}{}", drivers.join("&"))
             .parse()
             .map_err(|error: tokio_postgres::Error| {
                 let cause = error.into_source().map(|cause| format!(": {cause}"));
-                bad_url(format!("is not valid{}", cause.unwrap_or_default()))
+                let or_variable = if defaults.is_empty() {
+                    ""
+                } else {
+                    "(or a PG variable) "
+                };
+                bad_url(format!(
+                    "{or_variable}is not valid{}",
+                    cause.unwrap_or_default()
+                ))
             })?;
         let host = match config.get_hosts().first() {
             Some(Host::Tcp(name)) => name.clone(),
@@ -72,11 +109,27 @@ impl Target {
         let mut ours: HashMap<_, _> = form_urlencoded::parse(ours.as_bytes())
             .into_owned()
             .collect();
-        for name in TLS_PARAMETERS {
-            let value = variable(&format!("PG{}", name.to_ascii_uppercase()));
-            if let Some(value) = value.filter(|value| !value.is_empty()) {
+        for name in TLS_PARAMETERS.into_iter().chain(["passfile", "gssencmode"]) {
+            if let Some(value) = variable(&format!("PG{}", name.to_ascii_uppercase())) {
                 ours.entry(name.to_owned()).or_insert(value);
             }
+        }
+        if (ours.get("gssencmode")).is_some_and(|it| !matches!(&**it, "disable" | "prefer")) {
+            return Err(bad_url(
+                "(or PGGSSENCMODE) has a gssencmode other than disable or prefer, and the store has no GSSAPI; use sslmode",
+            ));
+        }
+        if let Some(count) = ours.get("keepalives_count") {
+            match count.parse() {
+                Ok(0) => {}
+                Ok(count) => _ = config.keepalives_retries(count),
+                Err(_) => return Err(bad_url("has a keepalives_count that is not a whole number")),
+            }
+        }
+        if config.get_password().is_none_or(<[u8]>::is_empty)
+            && let Some(password) = other_password(&config, ours.get("passfile"), variable)?
+        {
+            config.password(password);
         }
         let (mode, tls) = secure(&ours)?;
         config.ssl_mode(mode);
@@ -102,6 +155,35 @@ impl Target {
     }
 }
 
+/// The password in `PGPASSWORD`, or else in the file that is named, or else in the user's own.
+fn other_password(
+    config: &Config,
+    passfile: Option<&String>,
+    variable: impl Fn(&str) -> Option<String>,
+) -> Result<Option<String>> {
+    if let Some(password) = variable("PGPASSWORD") {
+        return Ok(Some(password));
+    }
+    let user = config.get_user().map(str::to_owned);
+    let user = (user
+        .or_else(|| variable("USER"))
+        .or_else(|| variable("USERNAME")))
+    .unwrap_or_default();
+    if let Some(path) = passfile {
+        return password::find(Path::new(path), config, &user).map_err(|error| {
+            bad_url(format!(
+                "(or PGPASSFILE) names a passfile that cannot be used: {error}"
+            ))
+        });
+    }
+    let own = match cfg!(windows) {
+        true => variable("APPDATA").map(|it| PathBuf::from(it).join("postgresql/pgpass.conf")),
+        false => variable("HOME").map(|it| PathBuf::from(it).join(".pgpass")),
+    };
+    // The server may need no password, so a file that nobody named is no reason to fail.
+    Ok(own.and_then(|path| password::find(&path, config, &user).ok()?))
+}
+
 /// The search path in the server's command-line options, and the other options.
 fn split_options(options: &str) -> (Option<String>, String) {
     // Only the server undoes escapes, so options that have any are left to it.
@@ -124,7 +206,7 @@ fn split_options(options: &str) -> (Option<String>, String) {
 
 #[cfg(test)]
 mod tests {
-    use tokio_postgres::config::SslMode;
+    use tokio_postgres::config::{ChannelBinding, SslMode};
 
     use super::*;
 
@@ -147,6 +229,81 @@ mod tests {
         }
         let error = parse("", "nonsense").err().unwrap();
         assert!(error.message().contains("PGSSL"), "{error}");
+    }
+
+    fn with(url: &str, variables: &[(&str, &str)]) -> Result<Config> {
+        let variables = HashMap::<_, _>::from_iter(variables.iter().copied());
+        let variable = |name: &str| variables.get(name).map(|it| (*it).to_owned());
+        Target::parse(url, variable).map(|target| target.config)
+    }
+
+    #[test]
+    fn libpqs_other_parameters_are_taken_unless_they_cannot_be_honoured() {
+        let url = "postgres://db/hak?gssencmode=disable&client_encoding=utf8&keepalives_count=4";
+        assert_eq!(with(url, &[]).unwrap().get_keepalives_retries(), Some(4));
+        for (query, variable, cause) in [
+            ("gssencmode=require", ("", ""), "no GSSAPI"),
+            ("", ("PGGSSENCMODE", "require"), "no GSSAPI"),
+            ("keepalives_count=few", ("", ""), "keepalives_count"),
+            ("passfile=absent", ("", ""), "passfile"),
+            ("", ("PGCHANNELBINDING", "sure"), "PG variable"),
+        ] {
+            let error = with(&format!("postgres://db/hak?{query}"), &[variable]).unwrap_err();
+            assert!(error.message().contains(cause), "{error}");
+        }
+    }
+
+    #[test]
+    fn variables_fill_in_for_the_url_but_never_choose_the_database() {
+        let variables = [
+            ("PGAPPNAME", "pay roll&dbname=other"),
+            ("PGCONNECT_TIMEOUT", "9"),
+            ("PGCHANNELBINDING", "require"),
+            ("PGDATABASE", "other"),
+            ("PGPORT", "1"),
+        ];
+        let config = with("postgres://db?connect_timeout=2", &variables).unwrap();
+        assert_eq!(config.get_application_name(), Some("pay roll&dbname=other"));
+        assert_eq!(config.get_connect_timeout(), Some(&Duration::from_secs(2)));
+        assert_eq!(config.get_channel_binding(), ChannelBinding::Require);
+        assert_eq!(
+            (config.get_dbname(), config.get_ports()),
+            (None, &[5432][..])
+        );
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_password_comes_from_the_url_then_the_variable_then_a_private_file() {
+        use std::fs::{self, Permissions};
+        use std::os::unix::fs::PermissionsExt;
+
+        let folder = tempfile::tempdir().unwrap();
+        let write = |name: &str, mode| {
+            let path = folder.path().join(name);
+            fs::write(&path, format!("db:5432:hak:me:in {name}\n")).unwrap();
+            fs::set_permissions(&path, Permissions::from_mode(mode)).unwrap();
+            path.display().to_string()
+        };
+        let (named, open) = (write("named", 0o600), write("open", 0o644));
+        write(".pgpass", 0o600);
+        let all = [
+            ("PGPASSWORD", "in a variable"),
+            ("PGPASSFILE", &named),
+            ("HOME", folder.path().to_str().unwrap()),
+        ];
+        for (login, variables, expected) in [
+            ("me:given", &all[..], Some("given")),
+            ("me", &all[..], Some("in a variable")),
+            ("me", &all[1..], Some("in named")),
+            ("me", &all[2..], Some("in .pgpass")),
+            ("you", &all[1..], None),
+        ] {
+            let config = with(&format!("postgres://{login}@db/hak"), variables).unwrap();
+            assert_eq!(config.get_password(), expected.map(str::as_bytes));
+        }
+        let error = with(&format!("postgres://me@db/hak?passfile={open}"), &[]).unwrap_err();
+        assert!(error.message().contains("chmod 600"), "{error}");
     }
 
     #[test]

@@ -78,7 +78,7 @@ fn problem(error: &rusqlite::Error) -> String {
             "cannot be written because the disk is full, over a quota or failing; free some space and try again".to_owned()
         }
         Some((ErrorCode::DatabaseBusy, _)) => {
-            format!("has been locked by another process for {} seconds", LOCK_WAIT.as_secs())
+            format!("is locked by another process, for longer than the {} seconds that each write waits", LOCK_WAIT.as_secs())
         }
         Some((ErrorCode::ReadOnly | ErrorCode::CannotOpen, _)) => {
             "cannot be opened for writing; check that it is a file, and the permissions of it and its folder".to_owned()

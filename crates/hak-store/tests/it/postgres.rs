@@ -70,6 +70,10 @@ fn a_bad_url_is_explained_without_its_password() {
             "postgres://me:hunter2@db/hak?sslcert=Cargo.toml",
             "together",
         ),
+        (
+            "postgres://me:hunter2@db/hak?sslmode=verify-full&sslcrl=Cargo.toml",
+            "needs an sslrootcert",
+        ),
         ("postgres://me:hunter2@/hak", "no host"),
     ] {
         let error = PostgresStore::connect(url).unwrap_err();
