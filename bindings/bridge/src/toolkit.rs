@@ -182,16 +182,16 @@ impl HostedToolkit {
             return Ok(None);
         }
         let approval = self.kit.approval(id).await?;
-        let is_open = approval.state == ApprovalState::Pending
-            && approval.waits_for.iter().all(|it| it.approvers.is_empty())
-            && !approval.approved_by.iter().any(|name| name == USER);
-        Ok(is_open.then_some(approval))
+        Ok(Some(approval).filter(is_open_to_user))
     }
 
-    /// Records the user's decision, unless the question has closed meanwhile.
+    /// Records the user's decision, unless the question has closed meanwhile. A no also withdraws
+    /// an approval that someone else has given and that has not been used.
     async fn answer(&self, id: &str, approves: bool) -> Result<Approval> {
-        if self.question(id).await?.is_none() {
-            return self.kit.approval(id).await;
+        let approval = self.kit.approval(id).await?;
+        let withdraws = !approves && approval.state == ApprovalState::Approved;
+        if self.guard.is_some() || !(withdraws || is_open_to_user(&approval)) {
+            return Ok(approval);
         }
         let decision = match approves {
             true => Decision::Approve,
@@ -209,4 +209,10 @@ impl HostedToolkit {
     pub async fn shutdown(&self) {
         self.kit.shutdown().await;
     }
+}
+
+fn is_open_to_user(approval: &Approval) -> bool {
+    approval.state == ApprovalState::Pending
+        && approval.waits_for.iter().all(|it| it.approvers.is_empty())
+        && !approval.approved_by.iter().any(|name| name == USER)
 }

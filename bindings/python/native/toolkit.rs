@@ -68,10 +68,11 @@ impl Toolkit {
         let kit = kit?;
         let (ending, last) = (shared.exiting.child_token(), kit.clone());
         let _shuts_down = ending.clone().drop_guard();
-        shared.toolkits.spawn(async move {
+        let lifetime = async move {
             ending.cancelled().await;
             last.shutdown().await;
-        });
+        };
+        shared.toolkits.spawn_on(lifetime, &shared.runtime);
         Ok(Self(Local::new(Open {
             kit,
             shared,

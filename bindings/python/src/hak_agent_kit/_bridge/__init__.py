@@ -1,0 +1,1 @@
+"""The Python side of the host bridge. Nothing in it is public."""

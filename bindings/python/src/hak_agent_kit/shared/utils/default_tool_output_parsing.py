@@ -1,0 +1,20 @@
+"""Reading a serialised result back, as a framework hands it over."""
+
+import json
+
+from ..tool import ParserOutput
+
+
+def transaction_tool_output_parser(raw_output: str) -> ParserOutput:
+    """Gives `raw` and `humanMessage`. `raw["status"]` is `PARSE_ERROR` if the text is not a result."""
+    try:
+        fields = dict(json.loads(raw_output))
+        message = fields.pop("human_message")
+        receipt = fields.pop("raw") if isinstance(fields.get("raw"), dict) else {}
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raw = {"status": "PARSE_ERROR", "originalOutput": raw_output}
+        return {"raw": raw, "humanMessage": "The tool's output is not a result that can be read."}
+    return {"raw": receipt | fields, "humanMessage": message}
+
+
+untyped_query_output_parser = transaction_tool_output_parser

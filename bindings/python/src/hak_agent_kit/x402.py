@@ -1,0 +1,115 @@
+"""An `httpx` transport that pays sellers who ask by x402, through a toolkit and so within its policies."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+import uuid
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from .errors import HakError
+from .shared.api import HederaAgentAPI
+from .shared.models import ToolResponse
+
+try:
+    import httpx
+except ImportError as error:
+    raise ImportError("this needs httpx; install hak-agent-kit[x402]") from error
+
+_TOOL = "x402_fetch_tool"
+_MAX_BODY_BYTES = 750_000
+"""What fits in a call's parameters once it is in base64."""
+_NO_KEY = re.compile(r"\s*(|null|none|nil|undefined|n/a)\s*", re.IGNORECASE)
+"""The toolkit takes these for no key."""
+
+
+@dataclass(frozen=True)
+class Purchase:
+    """The payment for a response, in its `extensions["purchase"]`."""
+
+    amount: Decimal
+    """The price, in display units."""
+    asset: str
+    """`HBAR` or a token's id."""
+    pay_to: str
+    transaction_id: str
+    settled: bool
+    """Whether the ledger has shown the transfer. Until it does or cannot, the price is held from the budgets."""
+
+
+class PurchaseError(HakError):
+    """Why there is no response.
+
+    After `UNKNOWN`, `PAID_NOT_DELIVERED` or `PENDING_APPROVAL`, the same request with `idempotency_key` goes on with
+    the purchase. It is no `httpx.TransportError`, so that code which retries those does not buy again.
+    """
+
+    def __init__(self, code: str, result: ToolResponse, idempotency_key: str) -> None:
+        super().__init__(code, result.human_message)
+        self.args = (code, result, idempotency_key)
+        self.result = result
+        self.idempotency_key = idempotency_key
+
+
+class X402Transport(httpx.BaseTransport, httpx.AsyncBaseTransport):
+    """For `httpx.Client` and `httpx.AsyncClient`. The toolkit needs `x402_plugin` and the option `x402`.
+
+    Each request is a purchase of its own, unless its `extensions` have an `idempotency_key`. A `max_amount`, there or
+    here, refuses a higher price.
+    """
+
+    def __init__(self, api: HederaAgentAPI, max_amount: str | Decimal | float | None = None) -> None:
+        self._api, self._max_amount = api, max_amount
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        """Makes the request, and pays if need be."""
+        params, key = self._order(request, request.read())
+        return _response(self._api.run_sync(_TOOL, params, idempotency_key=key), key)
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        """Makes the request, and pays if need be."""
+        params, key = self._order(request, await request.aread())
+        return _response(await self._api.run(_TOOL, params, idempotency_key=key), key)
+
+    def _order(self, request: httpx.Request, body: bytes) -> tuple[dict[str, Any], str]:
+        if len(body) > _MAX_BODY_BYTES:
+            raise HakError("INVALID_PARAMS", f"the body has {len(body)} bytes; the limit is {_MAX_BODY_BYTES}")
+        key = str(request.extensions.get("idempotency_key"))
+        if _NO_KEY.fullmatch(key):
+            key = f"fetch-{uuid.uuid4()}"
+        headers = {name: value for name, value in request.headers.items() if name != "host"}
+        if form := re.fullmatch(r"multipart/form-data; boundary=([0-9a-f]{32})", headers.get("content-type", "")):
+            # A form gets a new boundary each time, which would make its repeat another request.
+            steady = hashlib.sha256(key.encode()).hexdigest()[:32]
+            headers["content-type"] = f"multipart/form-data; boundary={steady}"
+            body = body.replace(form[1].encode(), steady.encode())
+        params = {
+            "url": str(request.url.copy_with(userinfo=b"")),
+            "method": request.method,
+            "headers": headers,
+            "bodyBase64": base64.b64encode(body).decode(),
+            "maxAmount": request.extensions.get("max_amount", self._max_amount),
+            "wholeResponse": True,
+        }
+        return params, key
+
+
+def _response(result: ToolResponse, key: str) -> httpx.Response:
+    extra = result.to_dict()
+    answer = extra.get("response")
+    is_answer = result.status == "SUCCESS" or result.error_code == "HTTP_ERROR"
+    if not is_answer or not answer or answer.get("truncated"):
+        withheld = "RESPONSE_CUT" if answer else "POLICY_BLOCKED"
+        code = {"SUCCESS": withheld, "PENDING_APPROVAL": "PENDING_APPROVAL"}.get(result.status)
+        raise PurchaseError(code or result.error_code or result.status, result, key)
+    body = answer["body"].encode() if "body" in answer else base64.b64decode(answer["body_base64"])
+    extensions = {}
+    if price := extra.get("price"):
+        paid_by = extra.get("transaction_id") or extra["raw"]["transaction_id"]
+        amount = Decimal(price["amount"])
+        extensions["purchase"] = Purchase(amount, price["asset"], extra["pay_to"], paid_by, extra["settled"])
+    headers = [(name.encode(), value.encode()) for name, value in answer["headers"].items()]
+    return httpx.Response(answer["status"], headers=headers, stream=httpx.ByteStream(body), extensions=extensions)
