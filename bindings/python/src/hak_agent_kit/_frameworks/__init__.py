@@ -1,0 +1,1 @@
+"""What the toolkits of all frameworks share. Nothing here imports a framework."""
