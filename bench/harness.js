@@ -46,8 +46,8 @@ export class Child {
 }
 
 export class Harness {
-  constructor({ bin, rounds, milliseconds }) {
-    Object.assign(this, { bin: path.resolve(bin), rounds, milliseconds, children: [] });
+  constructor({ bin, venvs, rounds, milliseconds }) {
+    Object.assign(this, { bin: path.resolve(bin), venvs: venvs && path.resolve(venvs), rounds, milliseconds, children: [] });
     this.root = mkdtempSync(path.join(tmpdir(), 'hak-bench-'));
   }
 

@@ -5,27 +5,30 @@ import { guard } from './measures/guard.js';
 import { mainnet } from './measures/mainnet.js';
 import { launch, mcp } from './measures/mcp.js';
 import { purchases } from './measures/purchases.js';
+import { python } from './measures/python.js';
 import { roundTrips } from './measures/round-trips.js';
 import { distant, signed, unsigned } from './measures/transfers.js';
 import { figures, trips } from './report.js';
 import { Harness } from './harness.js';
 
-const MEASURES = { launch, unsigned, mcp, signed, distant, mainnet, guard, purchases, trips: roundTrips };
-
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
     bin: { type: 'string', default: 'target/release' },
+    venvs: { type: 'string' },
     rounds: { type: 'string', default: '7' },
     milliseconds: { type: 'string', default: '1000' },
     json: { type: 'boolean' },
     check: { type: 'boolean' },
   },
 });
-const settings = { bin: values.bin, rounds: Number(values.rounds), milliseconds: Number(values.milliseconds) };
+// The Python measure runs alone, since it has its own build and network namespace.
+const MEASURES = values.venvs ? { python } : { launch, unsigned, mcp, signed, distant, mainnet, guard, purchases, trips: roundTrips };
+const settings = { bin: values.bin, venvs: values.venvs, rounds: Number(values.rounds), milliseconds: Number(values.milliseconds) };
 const names = positionals.length ? positionals : Object.keys(MEASURES);
 if (!names.every((name) => Object.hasOwn(MEASURES, name)) || !(settings.rounds > 0 && settings.milliseconds > 0)) {
   console.error(`usage: bench/run [--rounds N] [--milliseconds N] [--json] [--check] [${Object.keys(MEASURES).join(' | ')}]...`);
+  console.error('       bench/run python [--wheel FILE] [the same options]');
   process.exit(2);
 }
 
