@@ -8,6 +8,7 @@ use clap::ValueEnum;
 use heck::{ToKebabCase, ToLowerCamelCase, ToSnakeCase, ToUpperCamelCase};
 use hedera_agent_kit::{Error, Result};
 use serde_json::{Value, json};
+use url::Url;
 
 use crate::exit::Exit;
 use crate::setup::Setup;
@@ -21,6 +22,7 @@ const MAX_NAME_LENGTH: usize = 40;
 #[command(after_help = ui::examples(&[
     ("hak new plugin tips", "A Rust plugin in ./tips-plugin"),
     ("hak new policy max-tip --lang ts", "A TypeScript policy in ./max-tip-policy"),
+    ("hak new plugin tips --lang python", "A Python plugin in ./tips-plugin"),
 ]))]
 pub(crate) struct Args {
     /// What to make
@@ -34,7 +36,7 @@ pub(crate) struct Args {
     #[arg(long, value_enum, default_value = "rust", ignore_case = true)]
     lang: Language,
 
-    /// The kit's repository, as a git URL or a folder [default: the one that this hak was built from]
+    /// The kit's repository, as a git URL or a folder; for Python, also its wheel [default: the one that this hak was built from]
     #[arg(long, value_name = "URL|PATH")]
     kit: Option<String>,
 }
@@ -51,11 +53,14 @@ enum Language {
     Rust,
     #[value(alias = "typescript")]
     Ts,
+    #[value(alias = "py")]
+    Python,
 }
 
 enum Kit {
     Git(String),
-    Folder(PathBuf),
+    /// A clone, or for Python a wheel.
+    Local(PathBuf),
 }
 
 /// A file's path in the project, and its template.
@@ -103,11 +108,31 @@ const TS_POLICY: &[File] = files! {
     "serve.ts" from "ts/policy/serve.ts",
     "index.test.ts" from "ts/policy/test.ts",
 };
+const PYTHON: &[File] = files! {
+    "pyproject.toml" from "python/manifest",
+    "README.md" from "python/readme",
+    ".gitignore" from "python/ignore",
+    "src/__snake__/py.typed" from "python/typed",
+};
+const PYTHON_PLUGIN: &[File] = files! {
+    "src/__snake__/__init__.py" from "python/plugin/init.py",
+    "src/__snake__/__main__.py" from "python/plugin/main.py",
+    "src/__snake__/tools/__init__.py" from "python/plugin/tools.py",
+    "src/__snake__/tools/account/__init__.py" from "python/plugin/account.py",
+    "src/__snake__/tools/account/send_tip.py" from "python/plugin/send_tip.py",
+    "src/__snake__/tools/account/get_balance.py" from "python/plugin/get_balance.py",
+    "tests/test_tools.py" from "python/plugin/test.py",
+};
+const PYTHON_POLICY: &[File] = files! {
+    "src/__snake__/__init__.py" from "python/policy/init.py",
+    "src/__snake__/__main__.py" from "python/policy/main.py",
+    "tests/test_limit.py" from "python/policy/test.py",
+};
 
 impl Args {
     pub(crate) fn run(self, setup: &Setup) -> Result<Exit> {
         let folder = folder_name(&self.name, self.kind)?;
-        let kit = Kit::find(self.kit)?;
+        let kit = Kit::find(self.kit, self.lang)?;
         let values = [
             ("__kebab__", folder.clone()),
             ("__snake__", folder.to_snake_case()),
@@ -119,6 +144,10 @@ impl Args {
                 "__kit_package__",
                 Value::from(format!("file:{}", kit.npm_package())).to_string(),
             ),
+            (
+                "__kit_requirement__",
+                Value::from(kit.requirement()).to_string(),
+            ),
             ("__steps__", kit.steps(self.lang).join("\n")),
         ];
         let files = match (self.lang, self.kind) {
@@ -126,9 +155,15 @@ impl Args {
             (Language::Rust, Kind::Policy) => [RUST, RUST_POLICY],
             (Language::Ts, Kind::Plugin) => [TS, TS_PLUGIN],
             (Language::Ts, Kind::Policy) => [TS, TS_POLICY],
+            (Language::Python, Kind::Plugin) => [PYTHON, PYTHON_PLUGIN],
+            (Language::Python, Kind::Policy) => [PYTHON, PYTHON_POLICY],
         }
         .concat();
-        write(Path::new(&folder), &files, &values).map_err(|error| match error.kind() {
+        let files: Vec<_> = files
+            .iter()
+            .map(|(path, template)| (fill(path, &values), fill(template, &values)))
+            .collect();
+        write(Path::new(&folder), &files).map_err(|error| match error.kind() {
             io::ErrorKind::AlreadyExists => {
                 Error::config(format!("{folder} exists already; choose another name"))
             }
@@ -177,21 +212,22 @@ fn folder_name(name: &str, kind: Kind) -> Result<String> {
     ))
 }
 
-fn write(folder: &Path, files: &[File], values: &[(&str, String)]) -> io::Result<()> {
+fn fill(template: &str, values: &[(&str, String)]) -> String {
+    values
+        .iter()
+        .fold(template.to_owned(), |text, (blank, value)| {
+            text.replace(blank, value)
+        })
+}
+
+fn write(folder: &Path, files: &[(String, String)]) -> io::Result<()> {
     fs::create_dir(folder)?;
-    for (path, template) in files {
+    for (path, text) in files {
         let path = folder.join(path);
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        fs::write(
-            &path,
-            values
-                .iter()
-                .fold((*template).to_owned(), |text, (blank, value)| {
-                    text.replace(blank, value)
-                }),
-        )?;
+        fs::write(&path, text)?;
         #[cfg(unix)]
-        if template.starts_with("#!") {
+        if text.starts_with("#!") {
             fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
         }
     }
@@ -199,7 +235,7 @@ fn write(folder: &Path, files: &[File], values: &[(&str, String)]) -> io::Result
 }
 
 impl Kit {
-    fn find(given: Option<String>) -> Result<Self> {
+    fn find(given: Option<String>, language: Language) -> Result<Self> {
         let is_url = |text: &&str| text.contains("://") || text.starts_with("git@");
         if let Some(url) = given.as_deref().map(str::trim).filter(is_url) {
             // Cargo takes no scp-like address.
@@ -215,8 +251,19 @@ impl Kit {
             .map(Path::new)
             .or(built_in)
             .and_then(|folder| std::path::absolute(folder).ok());
-        let folder = folder.filter(|folder| folder.join("crates/hedera-agent-kit").is_dir());
-        folder.map(Self::Folder).ok_or_else(|| match given {
+        let is_python = matches!(language, Language::Python);
+        let is_wheel =
+            |path: &Path| path.is_file() && path.extension().is_some_and(|it| it == "whl");
+        let found = folder.filter(|path| {
+            path.join("crates/hedera-agent-kit").is_dir() || (is_python && is_wheel(path))
+        });
+        found.map(Self::Local).ok_or_else(|| match given {
+            Some(given) if is_python => Error::config(format!(
+                "--kit: {given} is not a git URL, a clone of the kit's repository or its wheel"
+            )),
+            None if is_python => Error::config(
+                "the kit's source is not on this machine; give its wheel, its git URL or a clone with --kit",
+            ),
             Some(given) => Error::config(format!(
                 "--kit: {given} is neither a git URL nor a clone of the kit's repository"
             )),
@@ -230,7 +277,7 @@ impl Kit {
     fn cargo_source(&self, name: &str) -> String {
         match self {
             Self::Git(url) => format!("git = {}", Value::from(url.as_str())),
-            Self::Folder(folder) => format!(
+            Self::Local(folder) => format!(
                 "path = {}",
                 Value::from(folder.join("crates").join(name).display().to_string())
             ),
@@ -241,15 +288,40 @@ impl Kit {
         match self {
             // npm cannot install a folder of a repository, so the project keeps a clone.
             Self::Git(_) => ".kit/bindings/node".to_owned(),
-            Self::Folder(folder) => folder.join("bindings/node").display().to_string(),
+            Self::Local(folder) => folder.join("bindings/node").display().to_string(),
         }
+    }
+
+    /// It says where the kit is, so that pip never takes a stranger's package of that name.
+    fn requirement(&self) -> String {
+        let url = match self {
+            Self::Git(url) => format!("git+{}", url.trim_start_matches("git+").replace(' ', "%20")),
+            Self::Local(path) => {
+                Url::from_file_path(path).map_or_else(|()| path.display().to_string(), String::from)
+            }
+        };
+        format!("hak-agent-kit[mcp] @ {url}")
     }
 
     /// The commands that lead to a passing test.
     fn steps(&self, language: Language) -> Vec<String> {
-        if matches!(language, Language::Rust) {
-            return vec!["cargo test".to_owned()];
+        match language {
+            Language::Rust => vec!["cargo test".to_owned()],
+            Language::Ts => self.npm_steps(),
+            Language::Python => {
+                let (create, activate) = if cfg!(windows) {
+                    ("py -m venv .venv", r".venv\Scripts\activate")
+                } else {
+                    ("python3 -m venv .venv", ". .venv/bin/activate")
+                };
+                [create, activate, r#"pip install -e ".[dev]""#, "pytest"]
+                    .map(str::to_owned)
+                    .to_vec()
+            }
         }
+    }
+
+    fn npm_steps(&self) -> Vec<String> {
         let package = ui::shell_word(&self.npm_package());
         let mut steps = Vec::new();
         if let Self::Git(url) = self {

@@ -1,4 +1,5 @@
-//! `hak new`. That its projects build and pass is checked by `.ci/checks/with-scaffolds`.
+//! `hak new`. That its projects build and pass is checked by `.ci/checks/with-scaffolds`, and for
+//! Python by `bindings/python/tests/test_scaffolds.py`.
 
 use crate::support::*;
 
@@ -60,4 +61,53 @@ fn the_kit_comes_from_a_git_url_or_a_clone() {
     .prints(&["git clone", "npm run build"]);
     hak.run(&["new", "plugin", "c", "--kit", "nowhere"])
         .refuses(&["neither a git URL nor a clone"]);
+}
+
+#[test]
+fn a_python_project_says_where_the_kit_is() {
+    let hak = Hak::new();
+    let wheel = "my wheels/hak_agent_kit-0.1.0-cp310-abi3-linux_x86_64.whl";
+    hak.write(wheel, "");
+    for (name, kit, start, end) in [
+        (
+            "a",
+            "git@example.com:me/hak.git",
+            "git+ssh://",
+            "git@example.com/me/hak.git",
+        ),
+        (
+            "b",
+            "git+https://example.com/hak",
+            "git+https://",
+            "example.com/hak",
+        ),
+        ("c", wheel, "file:///", &wheel.replace(' ', "%20")),
+    ] {
+        hak.run(&["new", "policy", name, "--lang", "py", "--kit", kit])
+            .exits(0)
+            .prints(&["pip install", "pytest"]);
+        let manifest =
+            std::fs::read_to_string(hak.path(&format!("{name}-policy/pyproject.toml"))).unwrap();
+        assert!(
+            manifest.contains(&format!("\"hak-agent-kit[mcp] @ {start}"))
+                && manifest.contains(&format!("{end}\",")),
+            "{manifest}"
+        );
+        assert!(
+            hak.path(&format!("{name}-policy/src/{name}_policy/__init__.py"))
+                .is_file()
+        );
+    }
+    hak.run(&["new", "policy", "d", "--kit", wheel])
+        .refuses(&["neither a git URL nor a clone"]);
+    hak.run(&[
+        "new",
+        "policy",
+        "d",
+        "--lang",
+        "python",
+        "--kit",
+        "missing.whl",
+    ])
+    .refuses(&["or its wheel"]);
 }

@@ -2,12 +2,12 @@ use __snake__::*;
 
 use hedera_agent_kit::Result;
 use hedera_agent_kit::serde_json::json;
-use hedera_agent_kit::testing::{TestKit, check_plugin};
+use hedera_agent_kit::testing::{self, TestKit};
 
 #[test]
 fn it_follows_the_conventions() {
     let plugin = __snake__();
-    assert_eq!(check_plugin(&plugin), [""; 0]);
+    assert_eq!(testing::check_plugin(&plugin), [""; 0]);
 }
 
 #[tokio::test]

@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { checkPlugin, testKit } from 'hak-agent-kit/testing';
+import { checkPlugin as check, testKit } from 'hak-agent-kit/testing';
 
 import { __camel__, __camel__ToolNames } from './index.js';
 
 const { SEND_TIP_TOOL, GET_BALANCE_TOOL } = __camel__ToolNames;
 
 test('it follows the conventions', () => {
-  assert.deepEqual(checkPlugin(__camel__), []);
+  assert.deepEqual(check(__camel__), []);
 });
 
 test('a tip arrives', async (t) => {

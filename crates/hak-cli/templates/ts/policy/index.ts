@@ -1,10 +1,10 @@
 // A limit on what one call gives away. It judges the transaction, so it holds for every tool.
-import { AbstractPolicy, type PostCoreActionParams } from 'hak-agent-kit';
+import { AbstractPolicy as Policy, type PostCoreActionParams } from 'hak-agent-kit';
 
 const TINYBARS_PER_HBAR = 100_000_000n;
 
 /** Lets one call give away some HBAR, and nothing else. */
-export class __Pascal__ extends AbstractPolicy {
+export class __Pascal__ extends Policy {
   name = '__kebab__';
   description: string;
   relevantTools = ['*'];

@@ -1,0 +1,1 @@
+"""The tools, in a package for each category."""
