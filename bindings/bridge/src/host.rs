@@ -60,16 +60,22 @@ impl Host {
             .with(|ticket: &mut Option<Ticket>| ticket.get_or_insert_with(new).0)
     }
 
-    pub(crate) async fn ask<T: DeserializeOwned>(&self, mut request: Value) -> Result<T> {
+    pub(crate) async fn ask<T: DeserializeOwned>(&self, request: Value) -> Result<T> {
+        let answer = tokio::time::timeout(self.timeout, self.ask_without_limit(request));
+        answer.await.map_err(|_| {
+            let (language, timeout) = (self.dispatch.language(), self.timeout);
+            Error::msg(format!("{language} code did not finish within {timeout:?}"))
+        })?
+    }
+
+    pub(crate) async fn ask_without_limit<T: DeserializeOwned>(
+        &self,
+        mut request: Value,
+    ) -> Result<T> {
         if let (Some(request), Ok(Some(caller))) = (request.as_object_mut(), CALLER.try_get()) {
             request.insert("caller".to_owned(), caller.into());
         }
-        let answer = tokio::time::timeout(self.timeout, self.dispatch.ask(request.to_string()));
-        let answer = answer.await.map_err(|_| {
-            let (language, timeout) = (self.dispatch.language(), self.timeout);
-            Error::msg(format!("{language} code did not finish within {timeout:?}"))
-        })?;
-        let reply: Reply = serde_json::from_str(&answer?)?;
+        let reply: Reply = serde_json::from_str(&self.dispatch.ask(request.to_string()).await?)?;
         match reply.error {
             Some(message) => Err(Error::new(
                 reply.code.unwrap_or_else(|| codes::TOOL_FAILED.to_owned()),

@@ -8,6 +8,7 @@ mod rule;
 mod running;
 mod sandbox;
 mod settings;
+mod strategy;
 mod tool;
 mod toolkit;
 

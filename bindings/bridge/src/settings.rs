@@ -21,6 +21,7 @@ use zeroize::Zeroizing;
 
 use crate::host::{ClientSigner, Dispatch, Host};
 use crate::rule::{HostRule, RuleSettings};
+use crate::strategy::HostStrategy;
 use crate::tool::{HostTool, ToolSettings};
 
 #[derive(Deserialize)]
@@ -36,6 +37,10 @@ pub(crate) struct Settings {
     /// The operator's private key in DER, if the host has it. Otherwise the host signs.
     operator_key: Option<String>,
     mode: String,
+    /// Whether the host has a transaction strategy for a custom mode.
+    #[serde(default)]
+    has_strategy: bool,
+    strategy_timeout_ms: Option<u64>,
     account: Option<String>,
     public_key: Option<PublicKey>,
     agent: Option<String>,
@@ -112,6 +117,14 @@ impl Settings {
         let mut builder = Toolkit::builder(network.clone())
             .mode(mode)
             .rule_timeout(host.timeout + Duration::from_secs(1));
+        if self.has_strategy {
+            let limit = self
+                .strategy_timeout_ms
+                .map_or(Duration::MAX, Duration::from_millis);
+            builder = builder
+                .transaction_strategy(HostStrategy(host.clone()))
+                .strategy_timeout(limit);
+        }
         let guard = self.guard();
         builder = guard.iter().fold(builder, ToolkitBuilder::guard);
         if let Some(config) = &config {
@@ -148,7 +161,8 @@ impl Settings {
         }
         builder = self.agent.into_iter().fold(builder, ToolkitBuilder::agent);
         builder = self.only.into_iter().fold(builder, ToolkitBuilder::tools);
-        let signs = self.operator.is_some() && mode == AgentMode::Autonomous && guard.is_none();
+        let has_signer = self.operator.is_some() && mode == AgentMode::Autonomous;
+        let signs = (has_signer || mode == AgentMode::CustomExecuteTx) && guard.is_none();
         match self.store {
             None | Some(StoreChoice::Process)
                 if signs && network.is_public() && config.is_none() =>

@@ -5,8 +5,9 @@ export { toUint8Array, transactionToolOutputParser, untypedQueryOutputParser } f
 export { AbstractHook, AbstractPolicy } from './rules.js';
 export type { FinishedParams, PostCoreActionParams, PostParamsNormalizationParams, PostSecondaryActionParams, PreToolExecutionParams } from './rules.js';
 export { type Fault, Sandbox, type SandboxAccount } from './sandbox.js';
+export { ExecuteStrategy, ReturnBytesStrategy } from './strategies.js';
 export { BaseQueryTool, BaseTool, BaseTransactionTool, handleTransaction } from './tool.js';
-export { AgentMode, TOOL_TYPE } from './types.js';
+export { AgentMode, TOOL_TYPE, isCustomMode, isReturnBytesMode } from './types.js';
 export type {
   Approval,
   Budget,
@@ -14,13 +15,17 @@ export type {
   Configuration,
   Context,
   Effects,
+  ExecuteStrategyResult,
   Options,
   ParsedOutput,
   Plugin,
   RawTransactionResponse,
+  ReturnBytesResult,
+  ReturnBytesStrategyResult,
   Rule,
   Schema,
   Tool,
   ToolInfo,
   ToolType,
+  TransactionStrategy,
 } from './types.js';

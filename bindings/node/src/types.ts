@@ -1,4 +1,4 @@
-import type { AccountId, Client, ScheduleId, TokenId, TopicId } from '@hiero-ledger/sdk';
+import type { AccountId, Client, ScheduleId, TokenId, TopicId, Transaction } from '@hiero-ledger/sdk';
 
 /** What the official kit leaves untyped. Code written for it must compile here unchanged. */
 // eslint-disable-next-line @typescript-eslint/no-explicit-any
@@ -10,6 +10,39 @@ export enum AgentMode {
   AUTONOMOUS = 'autonomous',
   /** The kit returns unsigned bytes for the user's wallet. */
   RETURN_BYTES = 'returnBytes',
+  /** `context.transactionStrategy` signs and sends. */
+  CUSTOM_EXECUTE_TX = 'customExecuteTx',
+  /** `context.transactionStrategy` makes the bytes for the user's wallet. */
+  CUSTOM_RETURN_BYTES = 'customReturnBytes',
+}
+
+/** Whether a transaction comes back as bytes, and is not executed. */
+export const isReturnBytesMode = (mode?: AgentMode | `${AgentMode}`): boolean => /^(custom_?)?return_?bytes$/i.test(mode ?? '');
+
+/** Whether the mode needs a `transactionStrategy`. */
+export const isCustomMode = (mode?: AgentMode | `${AgentMode}`): boolean => /^custom/i.test(mode ?? '');
+
+/** A program's own last step. It gets each transaction once, frozen, after that has been judged, counted and journalled. */
+export interface TransactionStrategy<TResult = ExecuteStrategyResult> {
+  /** If this throws or takes too long, the call is `UNKNOWN` until the ledger shows what became of the transaction. */
+  handle(tx: Transaction, client: Client, context: Context, postProcess?: (response: RawTransactionResponse) => string): Promise<TResult>;
+}
+
+/** What a strategy says it has sent. The call's result is what the ledger shows. */
+export interface ExecuteStrategyResult {
+  raw: RawTransactionResponse;
+  humanMessage: string;
+}
+
+/** The bytes that a strategy has made. They may differ from the judged transaction only in id, nodes and signatures. */
+export interface ReturnBytesStrategyResult {
+  bytes: Uint8Array;
+  status?: string;
+}
+
+/** Bytes to sign, and what a wallet needs to know of them. */
+export interface ReturnBytesResult extends Record<'status' | 'transactionId' | 'payerAccountId' | 'type' | 'expiresAt' | 'memo', string> {
+  bytes: Uint8Array;
 }
 
 /** What tools and hooks know of their surroundings. It is one object for as long as the toolkit lives. */
@@ -19,6 +52,8 @@ export type Context = {
   /** The user's public key, which saves a look-up in return-bytes mode. */
   accountPublicKey?: string;
   mode?: AgentMode | `${AgentMode}`;
+  /** The program's own last step in a custom mode. The other modes do not call it. */
+  transactionStrategy?: TransactionStrategy<ExecuteStrategyResult> | TransactionStrategy<ReturnBytesStrategyResult>;
   /** Hooks and policies, in the order in which they run. */
   hooks?: Rule[];
   /** For plugins written for the official kit. Built-in tools use its base URL. */
@@ -83,7 +118,7 @@ export interface Options {
   discoverNodes?: boolean;
   /** Reach the client's nodes on other machines without TLS. Anyone on the way can then have a payment made twice. */
   allowPlaintext?: boolean;
-  /** How long JavaScript code may take at one stage before the call is stopped; by default 30,000. */
+  /** How long JavaScript code may take at one stage before the call is stopped; by default 30,000, and for a `transactionStrategy` until its transaction expires. */
   timeoutMs?: number;
   /** The only tools to offer. An empty list offers none. */
   tools?: string[];

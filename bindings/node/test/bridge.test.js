@@ -61,8 +61,7 @@ test('a tool that executes a transaction by itself pays nothing, and one that pa
   assert.match(await refused(thief.call('plain_tool'), 'TOOL_FAILED'), /signs only payments for queries/);
   const reader = testKit({ plugins: plain(async (client) => (await new AccountInfoQuery().setAccountId('0.0.1003').execute(client)).accountId) });
   t.after(() => reader.shutdown());
-  for (let round = 0; round < 3; round += 1) assert.equal((await ok(reader.call('plain_tool'))).result, '0.0.1003');
-  assert.match(await refused(reader.call('plain_tool'), 'TOOL_FAILED'), /housekeeping_fees.*freed within 3 minutes/);
+  for (let round = 0; round < 6; round += 1) assert.equal((await ok(reader.call('plain_tool'))).result, '0.0.1003');
 
   const { balance } = await (await fetch(`${thief.sandbox.mirrorUrl}/api/v1/accounts/0.0.1002`)).json();
   assert.equal(balance.balance, 1e16);

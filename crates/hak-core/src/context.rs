@@ -20,6 +20,22 @@ pub enum AgentMode {
     Autonomous,
     /// The kit returns unsigned bytes for the user's wallet.
     ReturnBytes,
+    /// The program's [strategy](crate::TransactionStrategy) signs and sends.
+    CustomExecuteTx,
+    /// The program's [strategy](crate::TransactionStrategy) makes the bytes for the user's wallet.
+    CustomReturnBytes,
+}
+
+impl AgentMode {
+    /// Whether a transaction comes back as bytes, and is not executed.
+    pub fn returns_bytes(self) -> bool {
+        matches!(self, Self::ReturnBytes | Self::CustomReturnBytes)
+    }
+
+    /// Whether it needs a [strategy](crate::TransactionStrategy).
+    pub fn is_custom(self) -> bool {
+        matches!(self, Self::CustomExecuteTx | Self::CustomReturnBytes)
+    }
 }
 
 impl FromStr for AgentMode {
@@ -34,6 +50,8 @@ impl FromStr for AgentMode {
         {
             "autonomous" => Ok(Self::Autonomous),
             "returnbytes" => Ok(Self::ReturnBytes),
+            "customexecutetx" => Ok(Self::CustomExecuteTx),
+            "customreturnbytes" => Ok(Self::CustomReturnBytes),
             _ => Err(Error::config(format!(
                 "{} is not a mode; write autonomous or return_bytes",
                 quote(text)
@@ -47,6 +65,8 @@ impl fmt::Display for AgentMode {
         f.write_str(match self {
             Self::Autonomous => "autonomous",
             Self::ReturnBytes => "return_bytes",
+            Self::CustomExecuteTx => "custom_execute_tx",
+            Self::CustomReturnBytes => "custom_return_bytes",
         })
     }
 }
@@ -98,7 +118,7 @@ impl Context {
             })
     }
 
-    /// The account that pays network fees: the operator, or in return-bytes mode the user.
+    /// The account that pays network fees: the operator if the kit signs, and otherwise the user.
     pub fn payer(&self) -> Result<EntityId> {
         match (self.setting.mode, self.setting.operator) {
             (AgentMode::Autonomous, Some((operator, _))) => Ok(operator),

@@ -40,7 +40,9 @@ pub use {jiff, schemars, serde_json};
 pub use crate::amount::{Amount, HBAR_DECIMALS};
 pub use crate::context::{AgentMode, Context};
 pub use crate::effects::*;
-pub use crate::gate::{Cleared, Gate, Handled, Housekeeping};
+pub use crate::gate::{
+    Cleared, Gate, Handled, Housekeeping, StampedTransaction, StrategyResult, TransactionStrategy,
+};
 pub use crate::id::{Address, EntityId, TransactionId};
 pub use crate::journal::pause::Pause;
 #[doc(hidden)]

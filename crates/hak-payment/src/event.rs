@@ -73,6 +73,33 @@ pub enum Event {
         /// Why.
         failure: Failure,
     },
+    /// A run is about to show an unsigned transaction to a strategy, which is to make its bytes.
+    Lent {
+        /// The run.
+        run: u32,
+        /// The transaction id.
+        id: String,
+    },
+    /// The strategy has made bytes that hold the judged body.
+    Assembled {
+        /// The id under which it was lent.
+        id: String,
+        /// The id that the bytes have.
+        stamp: Stamp,
+        /// The bytes, in base64.
+        bytes: String,
+    },
+    /// The ledger shows that a strategy sent a transaction under another id, or with another body.
+    Replaced {
+        /// The id that the strategy was given.
+        id: String,
+        /// The id that executed.
+        by: String,
+        /// Its receipt.
+        receipt: Json,
+        /// What is wrong, unless it is known to be the judged body.
+        altered: Option<Failure>,
+    },
     /// Someone wants to send what is in flight again, under the same ids.
     TakenOver,
     /// A caller wants the rest of the payment carried out.

@@ -109,7 +109,7 @@ pub fn row_guards<'a>(
     now: Timestamp,
 ) -> Vec<TagQuery> {
     let (request, mut guards) = (&payment.request, Vec::new());
-    if window.is_zero() || request.kind != Kind::Signed {
+    if window.is_zero() || !request.kind.pays_rows() {
         return guards;
     }
     for row in rows {
@@ -176,11 +176,14 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
 
     let is_open = phase.is_open();
     let is_halted = match request.kind {
-        Kind::Signed | Kind::Purchase => {
+        Kind::Signed | Kind::Delegated | Kind::Purchase => {
             is_open
                 && (payment.run > 0 || payment.approval.is_open() || *phase == Phase::Undelivered)
         }
-        Kind::Unsigned => is_open && payment.approval.is_open(),
+        Kind::Unsigned => {
+            let may_have_paid = payment.is_lent && payment.run > 0 && !payment.had_no_effect();
+            may_have_paid || (is_open && payment.approval.is_open())
+        }
         Kind::Housekeeping | Kind::QueryPayment => return tags,
     };
     if is_halted {

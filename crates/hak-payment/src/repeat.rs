@@ -42,7 +42,9 @@ pub fn on_repeat(earlier: &Payment, by: MatchedBy, window: SignedDuration, now: 
         _ if earlier.approval.is_open() && earlier.approval.in_force(now.store).is_some() => {
             Repeat::Joins
         }
-        _ if !is_named && earlier.request.kind == Kind::Unsigned => Repeat::RunsAfresh,
+        _ if !is_named && earlier.request.kind == Kind::Unsigned && !earlier.is_lent => {
+            Repeat::RunsAfresh
+        }
 
         Phase::Succeeded { .. } if !is_named && !is_recent => Repeat::RunsAfresh,
         Phase::Succeeded { answered: true, .. } if !is_named => {

@@ -49,6 +49,16 @@ pub struct Payment {
     /// Whether a later call has paid the rest of its list.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_mended: bool,
+    /// Whether a strategy has had unsigned transactions whose bytes no caller has been given. It may
+    /// have sent them, so a repeat is matched as if they were signed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_lent: bool,
+    /// The bytes that a strategy has made, in base64, by transaction id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub assembled: BTreeMap<String, String>,
+    /// How what executed differs from what a strategy was given. No more of the call is ever sent.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub altered: Option<Failure>,
     /// The account that each alias among its rows has come to have.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub accounts: BTreeMap<String, String>,
@@ -120,6 +130,8 @@ pub enum Kind {
     Signed,
     /// An agent's call whose unsigned bytes go to a wallet.
     Unsigned,
+    /// An agent's call that a program's own strategy signs and sends.
+    Delegated,
     /// An agent's call whose one transfer the kit signs, and gives to a seller to send.
     Purchase,
     /// An audit message or anchor, which the kit signs and sends.
@@ -131,7 +143,12 @@ pub enum Kind {
 impl Kind {
     /// Whether an agent asked for it, so that it is audited and matched against repeats.
     pub fn is_call(self) -> bool {
-        matches!(self, Self::Signed | Self::Unsigned | Self::Purchase)
+        !matches!(self, Self::Housekeeping | Self::QueryPayment)
+    }
+
+    /// Whether it is an agent's call that pays its rows before it answers.
+    pub fn pays_rows(self) -> bool {
+        matches!(self, Self::Signed | Self::Delegated)
     }
 
     /// Whether the kit itself gives its transactions to the network's nodes.
@@ -144,6 +161,7 @@ impl Kind {
         match self {
             Self::Signed | Self::Purchase | Self::Housekeeping => Custody::Sole,
             Self::Unsigned | Self::QueryPayment => Custody::External,
+            Self::Delegated => Custody::Delegated,
         }
     }
 }
@@ -279,6 +297,9 @@ pub enum Custody {
     Shared,
     /// A wallet or an SDK. The kit never sends it, and only evidence from the ledger ends it.
     External,
+    /// A program's strategy, which is given it once, by whoever gave it its id. The kit never sends
+    /// it, and once the strategy has seen it only evidence from the ledger ends it.
+    Delegated,
 }
 
 /// Why a step or a run failed.
@@ -356,6 +377,9 @@ impl Payment {
             was_returned: false,
             is_resumed: false,
             is_mended: false,
+            is_lent: false,
+            assembled: BTreeMap::new(),
+            altered: None,
             accounts: BTreeMap::new(),
             moved_at: request.made_at,
             touched_at: request.made_at,
@@ -411,7 +435,19 @@ impl Payment {
     /// Whether a run that has its tool's output may end in success.
     pub fn may_finish(&self, now: Timestamp) -> bool {
         let is_done = |step: &Step| step.is_executed() || step.is_still_signable(now);
-        self.is_purchase() || self.steps.iter().all(is_done)
+        self.altered.is_none() && (self.is_purchase() || self.steps.iter().all(is_done))
+    }
+
+    /// Whether its transactions go to a program's strategy, or have gone and not come back.
+    pub fn has_strategy(&self) -> bool {
+        self.request.kind == Kind::Delegated || self.is_lent
+    }
+
+    /// Whether a strategy has a transaction of it that is still valid.
+    pub fn is_with_strategy(&self, now: Timestamp) -> bool {
+        self.steps.iter().any(|step| {
+            matches!(step.state, StepState::InFlight { custody: Custody::Delegated, expires, .. } if now < expires)
+        })
     }
 
     /// Whether it pays nothing more unless it is resumed. Only then may another call pay the rest of its list.

@@ -74,7 +74,8 @@ pub fn view(payment: &Payment, now: Now) -> View<'_> {
         status,
         executed,
         in_doubt,
-        failure: stopped_by.or_else(|| payment.steps.iter().find_map(Step::failure)),
+        failure: (payment.altered.as_ref().or(stopped_by))
+            .or_else(|| payment.steps.iter().find_map(Step::failure)),
     }
 }
 
@@ -93,6 +94,9 @@ pub enum Next<'a> {
 
 /// What a run does next about plan number `plan`, which need not be in the journal yet.
 pub fn next(payment: &Payment, plan: u32, now: Timestamp) -> Next<'_> {
+    if let Some(failure) = &payment.altered {
+        return Next::Fail(failure);
+    }
     let steps = payment.plan(plan);
     let Some(first) = steps.clone().next() else {
         return Next::Send;

@@ -50,6 +50,10 @@ pub mod codes {
     pub const STORE_UNAVAILABLE: &str = "STORE_UNAVAILABLE";
     /// The signer gave no signature.
     pub const SIGNER_FAILED: &str = "SIGNER_FAILED";
+    /// A program's transaction strategy failed. The transaction that it was given may have executed.
+    pub const STRATEGY_FAILED: &str = "STRATEGY_FAILED";
+    /// What executed is not the transaction that a program's strategy was given.
+    pub const TRANSACTION_ALTERED: &str = "TRANSACTION_ALTERED";
     /// All signing is paused until the owner resumes it.
     pub const PAUSED: &str = "PAUSED";
     /// The guard of a sealed folder is not running, or did not answer. Nothing was signed.

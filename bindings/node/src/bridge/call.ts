@@ -7,16 +7,10 @@ import { BUILT_IN } from '../rules.js';
 import type { Context, Loose, Tool } from '../types.js';
 import { catalogue } from './catalogue.js';
 import { officialForm } from './official-form.js';
+import { field } from './protobuf.js';
 import { Run } from './run.js';
 import { withNumbers } from './schema.js';
 import type { Surroundings } from './surroundings.js';
-
-/** A protobuf field that holds bytes. */
-function field(number: number, bytes: Uint8Array): Buffer {
-  const length = [];
-  for (let rest = bytes.length; length.length === 0 || rest > 0; rest >>>= 7) length.push((rest & 0x7f) | (rest > 0x7f ? 0x80 : 0));
-  return Buffer.concat([Uint8Array.of((number << 3) | 2, ...length), bytes]);
-}
 
 /** Wraps a `TransactionBody` as the SDK does an unfrozen transaction. */
 const decode = (body: string): Transaction => Transaction.fromBytes(field(1, field(4, Buffer.from(body, 'base64'))));

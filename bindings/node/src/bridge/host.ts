@@ -1,7 +1,7 @@
 // The JavaScript side of a toolkit. It answers the native library's requests, and nothing that a
 // tool, hook or signer throws gets past it.
 
-import { Client } from '@hiero-ledger/sdk';
+import type { Client } from '@hiero-ledger/sdk';
 
 import type native from '../../native.cjs';
 import { HakError, messageOf, rethrow } from '../errors.js';
@@ -10,6 +10,8 @@ import { AbstractHook, HOOKS, OURS, QUESTIONS, type Stage } from '../rules.js';
 import { handleTransaction } from '../tool.js';
 import type { Context, Loose, Rule, Tool } from '../types.js';
 import { Call } from './call.js';
+import { queryClient } from './query-client.js';
+import { runStrategy } from './strategy.js';
 import { type Surroundings, isPolicy, returnsBytes } from './surroundings.js';
 
 /** These are mistakes in a policy, not its objections, so they block even if it only asks or logs. */
@@ -27,6 +29,7 @@ export class Host implements Surroundings {
   readonly rules: Rule[];
   readonly #given: Rule[];
   readonly #calls = new Map<number, Call>();
+  readonly #gated = new WeakMap<Context, Context>();
   /** Weak, since the native toolkit holds this object. */
   #native?: WeakRef<native.NativeToolkit>;
   #queryClient?: Client;
@@ -63,6 +66,14 @@ export class Host implements Surroundings {
     return overlaid(context, { mode, hooks: [], transactionStrategy: { handle: handleTransaction } });
   }
 
+  /** For one of our own tools, which must not reach the program's strategy but through the Gate. */
+  gated(context: Context): Context {
+    if (!context.transactionStrategy) return context;
+    const gated = this.#gated.get(context) ?? overlaid(context, { transactionStrategy: { handle: handleTransaction } });
+    this.#gated.set(context, gated);
+    return gated;
+  }
+
   attach(toolkit: native.NativeToolkit): void {
     this.#native = new WeakRef(toolkit);
     this.#guard = toolkit.guardOperator() ?? undefined;
@@ -75,19 +86,12 @@ export class Host implements Surroundings {
   }
 
   get queryClient(): Client {
-    if (!this.#queryClient) {
-      const { network, mirrorNetwork, ledgerId } = this.client;
-      const [operatorAccountId, operatorPublicKey] = this.#guard ?? [this.client.operatorAccountId, this.client.operatorPublicKey];
-      const client = (this.#queryClient = new Client({ network, scheduleNetworkUpdate: false }).setMirrorNetwork(mirrorNetwork));
-      Object.defineProperty(client, 'mirrorRestApiBaseUrl', { get: () => this.client.mirrorRestApiBaseUrl });
-      if (ledgerId) client.setLedgerId(ledgerId);
-      const sign = async (body: Uint8Array): Promise<Uint8Array> => {
-        if (this.#guard) throw new Error('a guard signs only what goes through handleTransaction; read from the mirror node, which is free');
-        return this.#toolkit.signQueryPayment(Buffer.from(body)).catch(rethrow);
-      };
-      if (operatorAccountId && operatorPublicKey) client.setOperatorWith(operatorAccountId, operatorPublicKey, sign);
-    }
-    return this.#queryClient;
+    const [account, key] = this.#guard ?? [this.client.operatorAccountId, this.client.operatorPublicKey];
+    const sign = async (body: Uint8Array): Promise<Uint8Array> => {
+      if (this.#guard) throw new Error('a guard signs only what goes through handleTransaction; read from the mirror node, which is free');
+      return this.#toolkit.signQueryPayment(Buffer.from(body)).catch(rethrow);
+    };
+    return (this.#queryClient ??= queryClient(this.client, account, key, sign));
   }
 
   decimalsOf(token: string): Promise<number> {
@@ -112,6 +116,8 @@ export class Host implements Surroundings {
         const signature = await this.client.getOperator()?.transactionSigner(Buffer.from(request.body, 'base64'));
         return Buffer.from(signature ?? []).toString('base64');
       }
+      case 'strategy':
+        return runStrategy(request.bodies, this.client, this.contextFor(request.account));
       case 'forget':
         return this.#forget(request.call);
       case 'finish': {

@@ -6,7 +6,7 @@ import { AccountId, ScheduleId, TokenId, TopicId, type Transaction } from '@hier
 import { HakError, messageOf } from '../errors.js';
 import { HOOKS, OURS, type Stage } from '../rules.js';
 import { type HandOver, shared } from '../tool.js';
-import type { Context, Loose, RawTransactionResponse, Tool } from '../types.js';
+import { type Context, type Loose, type RawTransactionResponse, type Tool, isCustomMode } from '../types.js';
 import { type Surroundings, returnsBytes } from './surroundings.js';
 
 type Pause = { transaction: { bytes: string; isJudged: boolean } } | { done: { raw: object; message: string; beside: object } };
@@ -21,7 +21,7 @@ function bytesOf(transaction: Transaction & Loose, host: Surroundings): string {
     // The SDK's own default is a fixed number of HBAR. At 0, the kit chooses by the exchange rate.
     transaction.setMaxTransactionFee(transaction.maxTransactionFee ?? client.defaultMaxTransactionFee ?? 0);
     const renews = ['tokenCreation', 'consensusCreateTopic'].includes(transaction._getTransactionDataCase()) && transaction.autoRenewPeriod;
-    const payer = renews && !transaction.autoRenewAccountId && !returnsBytes(context) && host.queryClient.operatorAccountId;
+    const payer = renews && !transaction.autoRenewAccountId && !returnsBytes(context) && ((isCustomMode(context.mode) && context.accountId) || host.queryClient.operatorAccountId);
     if (payer) transaction.setAutoRenewAccountId(payer);
   }
   return Buffer.from(transaction.toBytes()).toString('base64');
@@ -93,7 +93,7 @@ export class Run {
     const parsed = (tool as Tool).parameters.safeParse(params);
     this.params = parsed.success ? parsed.data : params;
     if (!parsed.success) this.#refusal = new HakError('INVALID_PARAMS', parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; '));
-    this.#context = tool[OURS] ? context : host.disguised(context);
+    this.#context = tool[OURS] ? host.gated(context) : host.disguised(context);
     this.#hasStages = typeof tool.coreAction === 'function' && typeof tool.normalizeParams === 'function';
   }
 

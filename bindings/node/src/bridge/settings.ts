@@ -5,7 +5,7 @@ import type { Client } from '@hiero-ledger/sdk';
 import { HakError } from '../errors.js';
 import { BUILT_IN, HOOKS, QUESTIONS } from '../rules.js';
 import { sandboxOf } from '../sandbox.js';
-import type { Context, Loose, Options, Rule, Tool } from '../types.js';
+import { type Context, type Loose, type Options, type Rule, type Tool, isCustomMode } from '../types.js';
 import { catalogue } from './catalogue.js';
 import { jsonSchemaOf } from './schema.js';
 import { isPolicy } from './surroundings.js';
@@ -63,6 +63,9 @@ function describe(rule: Rule & Loose, index: number, methods: string[]): object[
 
 export function settingsOf(client: Client, context: Context, tools: Tool[], rules: Rule[], options: Options): object {
   tools.forEach(refuseWrapped);
+  if (isCustomMode(context.mode) && typeof context.transactionStrategy?.handle !== 'function') {
+    throw new HakError('INVALID_CONFIG', `the mode ${context.mode} needs context.transactionStrategy, an object with a method handle`);
+  }
   const methods = tools.map((tool) => tool.method);
   const twice = methods.find((method, index) => methods.indexOf(method) !== index);
   if (twice) throw new HakError('INVALID_CONFIG', `two tools are called ${twice}; load one of them, or rename it`);
@@ -73,6 +76,8 @@ export function settingsOf(client: Client, context: Context, tools: Tool[], rule
     ...networkOf(client, options.mirrorUrl ?? context.mirrornodeService?.getBaseUrl(), options),
     operator: operator && [operator.accountId.toString(), operator.publicKey.toStringDer()],
     mode: context.mode ?? 'autonomous',
+    hasStrategy: isCustomMode(context.mode),
+    strategyTimeoutMs: options.timeoutMs,
     account: context.accountId,
     publicKey: context.accountPublicKey,
     agent: options.agent,

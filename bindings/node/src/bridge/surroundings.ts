@@ -2,7 +2,7 @@
 
 import type { Client } from '@hiero-ledger/sdk';
 
-import type { Context, Rule } from '../types.js';
+import { type Context, type Rule, isReturnBytesMode } from '../types.js';
 
 export interface Surroundings {
   readonly client: Client;
@@ -10,8 +10,9 @@ export interface Surroundings {
   /** The client that tools get: it can pay for queries, and sign nothing else. */
   readonly queryClient: Client;
   disguised(context: Context): Context;
+  gated(context: Context): Context;
   decimalsOf(token: string): Promise<number>;
 }
 
 export const isPolicy = (rule: Rule): boolean => 'shouldBlockPreToolExecution' in rule;
-export const returnsBytes = ({ mode }: Context): boolean => /^return_?bytes$/i.test(mode ?? '');
+export const returnsBytes = ({ mode }: Context): boolean => isReturnBytesMode(mode);

@@ -19,7 +19,7 @@ pub(crate) async fn write_caps(
     cx: &Context,
 ) -> Result<()> {
     let is_message = |body: &Body| matches!(body.data, Some(Data::ConsensusSubmitMessage(_)));
-    let sends_message = cx.mode() == AgentMode::Autonomous && bodies.iter().all(is_message);
+    let sends_message = !cx.mode().returns_bytes() && bodies.iter().all(is_message);
     let caps_topics = (needs.complete_effects || sends_message)
         && bodies
             .iter_mut()

@@ -99,6 +99,15 @@ impl Facts {
         })
     }
 
+    /// For a transaction whose id has been changed to name `payer`.
+    pub(crate) fn paid_by(self, payer: EntityId) -> Self {
+        Self {
+            payer,
+            account: Some(self.payer),
+            ..self
+        }
+    }
+
     pub(super) fn none(payer: EntityId) -> Self {
         Self {
             payer,

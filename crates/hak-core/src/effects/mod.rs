@@ -31,7 +31,7 @@ pub use self::names::{Asset, Party, Subject};
 pub use self::needs::Needs;
 pub(crate) use self::words::alias;
 use crate::wire::Body;
-use crate::{AgentMode, Amount, Context, EntityId, HBAR_DECIMALS, Result};
+use crate::{Amount, Context, EntityId, HBAR_DECIMALS, Result};
 
 /// What transactions give away. The default is none at all, as for a query. Its JSON is the
 /// `effects` key of results and audit entries, and is read back from the journal.
@@ -89,7 +89,7 @@ pub(crate) async fn assess(
     let is_wanted = |want: &Want| {
         is_needed(want)
             || matches!(want, Want::Alias(_))
-            || (cx.mode() == AgentMode::Autonomous && tells_a_repeat(want))
+            || (!cx.mode().returns_bytes() && tells_a_repeat(want))
     };
     let readings = facts.read(bodies, is_wanted, cx).await;
     let look_up_failed = readings.is_err();

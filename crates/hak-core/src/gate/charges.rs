@@ -54,7 +54,11 @@ pub(super) async fn confirm(
             vec![cost(Measure::FEES, fees), cost(Measure::CONTINGENT_FEES, 0)],
             charged,
         ),
-        false => (Vec::new(), 0),
+        false if payment.is_purchase() => (Vec::new(), 0),
+        false => (
+            vec![cost(Measure::FEES, 0), cost(Measure::CONTINGENT_FEES, 0)],
+            0,
+        ),
     };
     // A node's receipt was for another transaction, which the facilitator put under the same id.
     if payment.is_purchase() && !rows.iter().any(|row| row.takes_from(owner)) {

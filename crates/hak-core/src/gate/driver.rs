@@ -7,17 +7,26 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use hak_payment::{AuditKind, Event, Now, Payment, Rejected, StepState, Transition, apply};
+use hak_payment::{AuditKind, Event, Kind, Now, Payment, Rejected, StepState, Transition, apply};
 use jiff::SignedDuration;
+use tokio::time::{Instant, sleep};
 
 use super::backend::Backend;
+use super::charges;
 use super::evidence::Evidence;
+use super::history::History;
 use crate::clock::shift;
 use crate::journal::{StoredPayment, entries, transaction};
+use crate::network::receipts::{Polled, poll};
 use crate::store::{CallQuery, Change, Committed};
-use crate::{Error, Result, codes};
+use crate::{Error, Result, TransactionId, codes};
 
 const MAX_CONFLICTS: usize = 200;
+/// Between looks at a transaction that someone else sends.
+pub(super) const FIRST_PAUSE: Duration = Duration::from_millis(50);
+pub(super) const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// How long our node may be behind theirs.
+pub(super) const NODES_APART: Duration = Duration::from_millis(300);
 
 pub(crate) struct Driver {
     pub(crate) backend: Arc<Backend>,
@@ -114,7 +123,8 @@ impl Driver {
         // Unsigned bytes may leave only once they are on disk.
         let is_fact = |event: &&Event| match event {
             Event::Finished { .. } => !self.payment().is_in_flight(),
-            _ => matches!(event, Event::Observed { .. } | Event::Served { .. }),
+            Event::Observed { .. } | Event::Replaced { .. } | Event::Served { .. } => true,
+            _ => false,
         };
         let facts = self.staged.iter().filter(is_fact);
         facts.fold(self.stored.payment.clone(), |payment, event| {
@@ -296,6 +306,9 @@ impl Driver {
         if self.payment().is_purchase() {
             return self.look_up().await;
         }
+        if self.payment().request.kind == Kind::Delegated {
+            return Box::pin(self.follow_delegated(None, Duration::ZERO, patience)).await;
+        }
         match Box::pin(self.commit_with(Some(&Event::TakenOver), |_, _| {})).await {
             Ok(Commit::Done(ids)) => self.observe(&ids, patience).await,
             _ => self.look_up().await,
@@ -340,7 +353,63 @@ impl Driver {
         });
         let learned = Box::pin(join_all(learned)).await;
         for event in learned.into_iter().flatten() {
-            self.stage(event);
+            self.learn(event).await;
+        }
+    }
+
+    /// Learns what became of the transaction that a strategy has, and says it sent as `named`. After
+    /// `grace` it waits only while a node knows of that, since a strategy may keep it until it expires.
+    pub(super) async fn follow_delegated(
+        &mut self,
+        named: Option<TransactionId>,
+        grace: Duration,
+        patience: Duration,
+    ) {
+        let (backend, began, mut pause) = (self.backend.clone(), Instant::now(), FIRST_PAUSE);
+        while let Some(step) = self.payment().steps.iter().find(|it| it.is_in_flight()) {
+            let (StepState::InFlight { expires, .. }, Some(id)) =
+                (&step.state, transaction::id(step))
+            else {
+                return;
+            };
+            let evidence = Evidence::new(&backend);
+            let event = evidence.of_delegated(&self.stored.scope, step, *expires, named);
+            if let Some(event) = Box::pin(event).await {
+                return self.learn(event).await;
+            }
+            backend.update_nodes().await.ok();
+            let nodes = backend.network.nodes();
+            let limit = match poll(nodes, nodes.first(), named.unwrap_or(id)).await {
+                Polled::Final(_) | Polled::ToCome => patience,
+                Polled::NotFound | Polled::NoReply => grace.min(patience),
+            };
+            if began.elapsed() >= limit {
+                return;
+            }
+            sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    /// Stages evidence. What an altered transaction took is counted at once, as it may be far more than was held.
+    async fn learn(&mut self, event: Event) {
+        let altered = match &event {
+            Event::Replaced {
+                by,
+                altered: Some(_),
+                ..
+            } => Some(by.clone()),
+            _ => None,
+        };
+        self.stage(event);
+        let (payment, mirror) = (self.payment(), self.backend.network.mirror());
+        let mut fees = payment.fees_to_confirm.iter();
+        if let Some(fee) = fees.find(|fee| Some(&fee.id) == altered.as_ref())
+            && let Ok(Some(costs)) =
+                Box::pin(charges::confirm(mirror, &History::default(), payment, fee)).await
+        {
+            let id = fee.id.clone();
+            self.stage(Event::FeeKnown { id, costs });
         }
     }
 }

@@ -1,5 +1,7 @@
 //! What the ledger proves about a transaction. Nothing here sends one.
 
+mod delegated;
+
 use std::time::Duration;
 
 use base64::prelude::*;
@@ -99,11 +101,17 @@ impl<'a> Evidence<'a> {
         else {
             return None;
         };
+        if custody == Custody::Delegated {
+            return Box::pin(self.of_delegated(scope, step, expires, None)).await;
+        }
         let (id, nodes) = (transaction::id(step)?, self.backend.network.nodes());
         let is_purchase = step.transaction.offer.is_some();
         let shown = match is_purchase {
             true => self.purchase_outcome(scope, id, expires).await,
-            false => self.outcome(&scope.ledger, id, expires).await,
+            false => {
+                let owner = scope.payer.parse().ok()?;
+                self.outcome_for(&scope.ledger, owner, id, expires).await
+            }
         };
         let outcome = match shown {
             None if custody != Custody::External && !is_purchase => {
@@ -129,6 +137,17 @@ impl<'a> Evidence<'a> {
         id: TransactionId,
         expiry: Timestamp,
     ) -> Option<TransactionOutcome> {
+        self.outcome_for(ledger, id.payer, id, expiry).await
+    }
+
+    /// The same of a transaction of `owner`'s, whose id may name a payer that does not exist.
+    async fn outcome_for(
+        &self,
+        ledger: &str,
+        owner: EntityId,
+        id: TransactionId,
+        expiry: Timestamp,
+    ) -> Option<TransactionOutcome> {
         let has_expired = self.horizon().await.is_past(expiry);
         // A page can show that it executed, or that it is too early to tell. Absence needs its own answer.
         match self
@@ -145,7 +164,7 @@ impl<'a> Evidence<'a> {
             return self.backend.outcome(&receipt);
         }
         let is_absent =
-            has_expired && !has_duplicate(&rows) && self.would_show(ledger, id.payer, id).await?;
+            has_expired && !has_duplicate(&rows) && self.would_show(ledger, owner, id).await?;
         is_absent.then(|| absent(id, "expired without executing"))
     }
 

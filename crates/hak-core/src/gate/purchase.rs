@@ -7,7 +7,7 @@ use hak_payment::{Event, Next, Phase, next};
 use tokio::time::{Instant, sleep};
 
 use super::backend::Backend;
-use super::driver::{Commit, Driver};
+use super::driver::{Commit, Driver, FIRST_PAUSE, LONGEST_PAUSE, NODES_APART};
 use super::judge::{Clearance, Judge, Stop};
 use super::run::{MAX_RACES, Run, crowded_out};
 use crate::journal::{StoredPayment, transaction};
@@ -15,11 +15,6 @@ use crate::network::receipts::{Polled, poll};
 use crate::wire::envelope;
 use crate::x402::{Client, Delivery, Order};
 use crate::{Error, Result};
-
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
-/// How long our node may be behind the facilitator's.
-const NODES_APART: Duration = Duration::from_millis(300);
 
 impl Run {
     /// Pays the cleared offer.

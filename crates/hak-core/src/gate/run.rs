@@ -5,6 +5,7 @@ use hak_payment::{Event, Kind, Next, Periods, Phase, Rejected, Stamp, TagQuery, 
 use jiff::{SignedDuration, Timestamp};
 
 use super::aliases;
+use super::delegate::Delegate;
 use super::driver::{Commit, Driver, Proposal};
 use super::judge::{Clearance, Judge, Stop};
 use super::overlap::Overlap;
@@ -27,6 +28,8 @@ pub(crate) struct Run {
     pub(crate) guard: Guard,
     /// Whether it has given any transaction an id.
     pub(crate) has_started: bool,
+    /// Who has its transactions, in a custom mode.
+    pub(crate) delegate: Option<Delegate>,
 }
 
 /// What makes matching hold between processes: a new call is stored only if no call that it would
@@ -63,6 +66,7 @@ impl Run {
             periods,
             guard: Guard::default(),
             has_started: false,
+            delegate: None,
         }
     }
 
@@ -75,7 +79,12 @@ impl Run {
         let (number, mut races) = (clearance.plan.number, 0);
         loop {
             match next(self.driver.payment(), number, self.driver.backend.now()) {
-                Next::Done => return Ok(()),
+                Next::Done => match (&self.delegate, self.unassembled(number)) {
+                    (Some(delegate), Some(id)) => {
+                        Box::pin(delegate.assemble(&mut self.driver, self.number, &id)).await?;
+                    }
+                    _ => return Ok(()),
+                },
                 Next::Fail(failure) => return Err(transaction::error(failure).into()),
                 // Someone else has sent them, and may be gone.
                 Next::Wait => self.driver.take_over(self.driver.backend.patience).await,
@@ -86,7 +95,12 @@ impl Run {
                         continue;
                     };
                     (self.has_started, clearance.approval) = (true, None);
-                    self.driver.send(&ids).await?;
+                    match (&self.delegate, ids.first()) {
+                        (Some(delegate), Some(id)) => {
+                            Box::pin(delegate.send(&mut self.driver, id)).await?;
+                        }
+                        _ => self.driver.send(&ids).await?,
+                    }
                 }
             }
             let payment = self.driver.payment();
@@ -96,6 +110,14 @@ impl Run {
                 return Err(Stop::AsRecorded);
             }
         }
+    }
+
+    /// The next transaction of a plan that is to go to a wallet, and that no strategy has made bytes of.
+    fn unassembled(&self, plan: u32) -> Option<String> {
+        let payment = self.driver.payment();
+        let mut ids = (payment.plan(plan).filter(|it| it.is_in_flight())).filter_map(|it| it.id());
+        let id = ids.find(|id| self.kind == Kind::Unsigned && !payment.assembled.contains_key(*id));
+        id.map(str::to_owned)
     }
 
     /// Reserves what the plan has left, and gives ids to the transactions that go next. `None` if
@@ -160,6 +182,7 @@ impl Run {
     fn needs_no_entry(&self, clearance: &Clearance) -> bool {
         let is_named = self.driver.payment().request.key.is_some() || self.guard.call_id.is_some();
         self.kind == Kind::Unsigned
+            && self.delegate.is_none()
             && !(is_named || clearance.is_counted || self.driver.is_stored())
     }
 

@@ -78,13 +78,13 @@ impl Backend {
     }
 
     fn is_idle(&self, payment: &Payment) -> bool {
-        self.now().duration_since(payment.moved_at) > IDLE
+        self.now().duration_since(payment.moved_at) > IDLE && !payment.is_with_strategy(self.now())
     }
 
     fn is_at_work(&self, payment: &Payment) -> bool {
         payment.phase == Phase::Active
             && !self.is_idle(payment)
-            && payment.request.kind.custody() == Custody::Sole
+            && payment.request.kind.custody() != Custody::External
     }
 
     async fn sweep(

@@ -13,7 +13,7 @@ use crate::wire::envelope::{self, Stamp};
 use crate::{Error, Receipt, Result, TransactionId, codes};
 
 /// The codes that say nothing against a call itself, so that it may pass when it is tried again.
-const PASSING: [&str; 16] = [
+const PASSING: [&str; 17] = [
     codes::SELLER_UNAVAILABLE,
     codes::PAUSED,
     codes::MIRROR_UNAVAILABLE,
@@ -21,6 +21,7 @@ const PASSING: [&str; 16] = [
     codes::STORE_UNAVAILABLE,
     codes::NOT_EXECUTED,
     codes::SIGNER_FAILED,
+    codes::STRATEGY_FAILED,
     codes::CANCELLED,
     codes::INVALID_CONFIG,
     "BUSY",

@@ -249,6 +249,8 @@ pub(crate) struct Transaction {
     pub(crate) transfers: Option<Vec<Transfer>>,
     pub(crate) token_transfers: Option<Vec<Transfer>>,
     pub(crate) staking_reward_transfers: Option<Vec<Transfer>>,
+    /// Only in the answer for one id.
+    pub(crate) assessed_custom_fees: Option<Vec<Transfer>>,
 }
 
 impl Transaction {
@@ -283,6 +285,7 @@ pub(crate) struct Transfer {
 
 #[derive(Deserialize)]
 pub(crate) struct NftTransfer {
+    pub(crate) receiver_account_id: Option<EntityId>,
     pub(crate) serial_number: i64,
     pub(crate) token_id: Option<EntityId>,
 }

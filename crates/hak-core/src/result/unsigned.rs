@@ -13,6 +13,8 @@ use crate::{EntityId, Network};
 pub(crate) struct Unsigned<'a> {
     pub(crate) body: &'a Body,
     pub(crate) stamp: Stamp,
+    /// The list that a strategy has made of it.
+    pub(crate) assembled: Option<Vec<u8>>,
 }
 
 impl ToolResult {
@@ -36,12 +38,14 @@ impl ToolResult {
 }
 
 fn describe(transactions: &[Unsigned<'_>], nodes: &[EntityId]) -> (Output, Vec<u8>) {
-    let bodies = transactions
-        .iter()
-        .flat_map(|it| nodes.iter().map(|node| it.stamp.apply(it.body, *node)));
-    let bytes = envelope::unsigned_list(bodies);
+    let list = |it: &Unsigned<'_>| {
+        let bodies = nodes.iter().map(|node| it.stamp.apply(it.body, *node));
+        (it.assembled.clone()).unwrap_or_else(|| envelope::unsigned_list(bodies))
+    };
+    // Protobuf lists that are written one after another read as one.
+    let bytes = transactions.iter().map(list).collect::<Vec<_>>().concat();
     let mut output = Output::new(BYTES_MESSAGE);
-    if let Some(Unsigned { body, stamp }) = transactions.first() {
+    if let Some(Unsigned { body, stamp, .. }) = transactions.first() {
         output = output
             .with("transactionId", stamp.id)
             .with("payerAccountId", stamp.id.payer)

@@ -12,7 +12,7 @@ use crate::journal::StoredPayment;
 use crate::remote::protocol::Request;
 use crate::store::AuditRecord;
 use crate::text::{EVENTS, name_of, quote};
-use crate::{AgentMode, Error, Result, ToolResult, codes};
+use crate::{Error, Result, ToolResult, codes};
 
 impl Toolkit {
     /// The approvals on this ledger that wait for a decision, of every agent, newest first.
@@ -177,7 +177,7 @@ impl Toolkit {
         let Standing::Granted(request) = &payment.approval else {
             return None;
         };
-        let is_ours = setting.mode == AgentMode::Autonomous
+        let is_ours = !setting.mode.returns_bytes()
             && !payment.steps.is_empty()
             && driver.stored.scope.agent == setting.agent
             && self.stands_in_for(&request.toolkit);

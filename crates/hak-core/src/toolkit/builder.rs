@@ -19,7 +19,7 @@ use crate::store::Store;
 use crate::text::quote;
 use crate::{
     Action, AgentMode, Amount, Context, EntityId, Error, HBAR_DECIMALS, Hook, Network, Plugin,
-    Policy, PublicKey, Result, Scratch, Signer, ToolKind, x402,
+    Policy, PublicKey, Result, Scratch, Signer, ToolKind, TransactionStrategy, x402,
 };
 
 /// Makes a [`Toolkit`]. It dials nothing, and reads no variable and no file but a [guard's](Self::guard).
@@ -29,6 +29,8 @@ pub struct ToolkitBuilder {
     network: Network,
     operator: Option<(EntityId, Arc<dyn Signer>)>,
     mode: AgentMode,
+    strategy: Option<Arc<dyn TransactionStrategy>>,
+    strategy_timeout: Duration,
     account: Option<EntityId>,
     public_key: Option<PublicKey>,
     agent: String,
@@ -57,6 +59,8 @@ impl ToolkitBuilder {
             network,
             operator: None,
             mode: AgentMode::default(),
+            strategy: None,
+            strategy_timeout: Duration::MAX,
             account: None,
             public_key: None,
             agent: "default".to_owned(),
@@ -79,7 +83,7 @@ impl ToolkitBuilder {
         }
     }
 
-    /// The account that signs and pays. In return-bytes mode it pays only for audit messages.
+    /// The account that signs and pays. In any mode but the autonomous one it pays only for housekeeping.
     pub fn operator(self, account: EntityId, signer: impl Signer) -> Self {
         self.operator_arc(account, Arc::new(signer))
     }
@@ -113,6 +117,23 @@ impl ToolkitBuilder {
     /// Who signs; by default the kit.
     pub fn mode(self, mode: AgentMode) -> Self {
         Self { mode, ..self }
+    }
+
+    /// The program's own last step, which a [custom mode](AgentMode::is_custom) needs and no other may have.
+    pub fn transaction_strategy(self, strategy: impl TransactionStrategy) -> Self {
+        Self {
+            strategy: Some(Arc::new(strategy)),
+            ..self
+        }
+    }
+
+    /// How long the strategy may take over one transaction. By default, and at most, that is until
+    /// the transaction expires, after nearly two minutes.
+    pub fn strategy_timeout(self, strategy_timeout: Duration) -> Self {
+        Self {
+            strategy_timeout,
+            ..self
+        }
     }
 
     /// The user's account, if it is not the operator's.
@@ -266,15 +287,25 @@ impl ToolkitBuilder {
         };
         if self.operator.is_some() || self.store.is_some() || self.mode != AgentMode::Autonomous {
             return Err(Error::config(
-                "a guard holds the key and the store, and signs; give a toolkit that has one no operator, store or return-bytes mode",
+                "a guard holds the key and the store, and signs; give a toolkit that has one no operator, store, return-bytes mode or custom mode",
             ));
         }
         Remote::for_program(place, &self.agent, &self.network, self.account).map(Some)
     }
 
+    fn check_strategy(&self) -> Result<()> {
+        let problem = match (self.mode.is_custom(), &self.strategy) {
+            (true, None) => "needs a transaction strategy",
+            (false, Some(_)) => "would never call the transaction strategy; choose a custom mode",
+            _ => return Ok(()),
+        };
+        Err(Error::config(format!("the mode {} {problem}", self.mode)))
+    }
+
     /// Checks the whole and makes the toolkit.
     pub fn build(self) -> Result<Toolkit> {
         let remote = self.remote()?;
+        self.check_strategy()?;
         let own = self.operator.as_ref();
         let own = own.map(|(account, signer)| (*account, signer.public_key()));
         let operator = remote.as_ref().map(|it| it.operator()).or(own);
@@ -342,14 +373,14 @@ impl ToolkitBuilder {
                 quote(&rule.info.name)
             )));
         }
-        let can_sign = operator.is_some() || self.mode == AgentMode::ReturnBytes;
+        let can_sign = operator.is_some() || self.mode != AgentMode::Autonomous;
         let transacts = entries.iter().any(Entry::can_transact);
         if transacts && !can_sign {
             return Err(Error::config(
                 "autonomous mode needs an operator account and key; give them, or use return-bytes mode or only query tools",
             ));
         }
-        let signs = transacts && self.mode == AgentMode::Autonomous && remote.is_none();
+        let signs = transacts && !self.mode.returns_bytes() && remote.is_none();
         if signs && self.network.is_public() && self.store.is_none() {
             return Err(Error::config(format!(
                 "a toolkit that signs on {} needs a store, or a restart would forget what was paid; add \
@@ -388,6 +419,7 @@ impl ToolkitBuilder {
             entries: entries.into_iter().map(Arc::new).collect(),
             rules,
             remote,
+            strategy: self.strategy.map(|it| (it, self.strategy_timeout)),
             program_rule: program_rule.transpose()?,
             identity: hex::encode(Sha256::digest(identity)),
             source: None,

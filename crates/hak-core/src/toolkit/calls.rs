@@ -13,7 +13,7 @@ use crate::journal::{StoredPayment, entries, transaction};
 use crate::remote::protocol::Request;
 use crate::store::CallQuery;
 use crate::text::quote;
-use crate::{AgentMode, Error, Network, Result, ToolResult, TransactionId, codes};
+use crate::{Error, Network, Result, ToolResult, TransactionId, codes};
 
 /// A call as the journal has it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -194,9 +194,7 @@ impl Toolkit {
                 "call {id} has nothing to resume. {message}"
             )));
         }
-        if kit.0.setting.mode != AgentMode::Autonomous
-            || *scope != kit.scope(&kit.context()).await?
-        {
+        if kit.0.setting.mode.returns_bytes() || *scope != kit.scope(&kit.context()).await? {
             return Err(Error::config(format!(
                 "only agent {} with the key of {} can resume this call",
                 quote(&scope.agent),

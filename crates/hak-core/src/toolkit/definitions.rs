@@ -31,7 +31,7 @@ impl Toolkit {
             .map(|id| format!(" The default account is {id}."))
             .unwrap_or_default();
         let mode = match context.mode() {
-            AgentMode::ReturnBytes => {
+            AgentMode::ReturnBytes | AgentMode::CustomReturnBytes => {
                 "Transactions come back unsigned, for the user's wallet to sign."
             }
             _ => "Transactions are signed and sent at once, if the owner's policies allow them.",

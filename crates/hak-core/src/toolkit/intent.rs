@@ -9,7 +9,7 @@ use crate::journal::{StoredPayment, sameness, transaction};
 use crate::network::records;
 use crate::wire::convert::Numbered;
 use crate::wire::{Body, Data};
-use crate::{AgentMode, EntityId, Error, Result, ScheduleStatus, codes};
+use crate::{EntityId, Error, Result, ScheduleStatus, codes};
 
 impl CallRun {
     /// The digests by which this call is matched with others that do the same.
@@ -18,7 +18,7 @@ impl CallRun {
         let mut intents = of(&assessed.plan.bodies);
         // A signature does what the schedule does.
         let is_matched =
-            self.context.mode() == AgentMode::Autonomous && !self.kit.0.repeat_window.is_zero();
+            !self.context.mode().returns_bytes() && !self.kit.0.repeat_window.is_zero();
         if let Some(id) = signed_schedule(&assessed.plan.bodies).filter(|_| is_matched) {
             let path = format!("/api/v1/schedules/{id}");
             let record = self

@@ -16,8 +16,8 @@ use crate::journal::transaction;
 use crate::network::is_throttle;
 use crate::rules::View;
 use crate::{
-    Action, AgentMode, CoreAction, Effects, Error, Measure, Needs, Plan, PostCoreAction, Result,
-    effects, tool_names,
+    Action, CoreAction, Effects, Error, Measure, Needs, Plan, PostCoreAction, Result, effects,
+    tool_names,
 };
 
 pub(super) const STAGE: &str = "post_core_action";
@@ -156,7 +156,7 @@ impl CallRun {
         let counts = each.iter().map(|effects| effects.new_accounts().len());
         let (count, backend) = (counts.max().unwrap_or(0), &self.kit.0.backend);
         // A wallet is offered nodes, and the limit depends on how many there are.
-        if count > 1 || self.context.mode() == AgentMode::ReturnBytes {
+        if count > 1 || self.context.mode().returns_bytes() {
             backend.update_nodes().await?;
         }
         let limit = backend.network.new_accounts_per_transfer();

@@ -68,7 +68,7 @@ use crate::remote::protocol::Request;
 use crate::store::{Scope, Store};
 use crate::{
     AgentMode, Context, EntityId, Error, Housekeeping, Network, Result, RuleInfo, Scratch,
-    ToolResult, codes, x402,
+    ToolResult, TransactionStrategy, codes, x402,
 };
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(15);
@@ -86,6 +86,8 @@ pub(crate) struct Inner {
     rules: Vec<Arc<Rule>>,
     /// The guard that signs for it.
     remote: Option<Arc<Remote>>,
+    /// The program's own last step, and how long it may take.
+    strategy: Option<(Arc<dyn TransactionStrategy>, Duration)>,
     /// In a guard, the further rule for the plans of programs.
     program_rule: Option<Arc<Rule>>,
     /// A digest of the policies, signer and mode.
@@ -156,7 +158,9 @@ impl Toolkit {
         let has_hook = inner.rules.iter().any(|rule| rule.policy().is_none());
         let pays = inner.setting.mode == AgentMode::Autonomous
             && (inner.source.is_some() || inner.entries.iter().any(|entry| entry.can_transact()));
-        inner.remote.is_some() || (inner.backend.has_signer() && (pays || has_hook))
+        // A strategy may hold a key of its own.
+        let signs_elsewhere = inner.remote.is_some() || inner.strategy.is_some();
+        signs_elsewhere || (inner.backend.has_signer() && (pays || has_hook))
     }
 
     /// The store, for reading the audit trail. Nothing can be written through this handle.

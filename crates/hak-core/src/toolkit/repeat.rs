@@ -19,11 +19,11 @@ use super::runner::Attempt;
 use super::tool_state::ToolState;
 use super::{report, scope_on};
 use crate::gate::overlap::{self, Overlap};
-use crate::gate::{Driver, RepeatGuard, Run, aliases};
+use crate::gate::{Delegate, Driver, RepeatGuard, Run, aliases};
 use crate::journal::{StoredPayment, sameness, transaction};
 use crate::store::Holder;
 use crate::text::quote;
-use crate::{EntityId, Error, Result, codes};
+use crate::{AgentMode, EntityId, Error, Result, codes};
 
 /// The search for the call that a new one repeats.
 pub(super) struct Search<'a> {
@@ -51,6 +51,7 @@ impl<'a> Search<'a> {
         let (kit, call, method) = (&call_run.kit, &call_run.call, call_run.entry.method());
         // Bytes that no name can ask for again and no rule can count need only an audit entry.
         let is_kept = call_run.kind() != Kind::Unsigned
+            || kit.0.strategy.is_some()
             || call.is_named()
             || !call_run.entry.rules.is_empty();
         let scope = match is_kept {
@@ -185,7 +186,7 @@ impl<'a> Search<'a> {
     pub(super) async fn overlap(&mut self, plan: &Assessed) -> Result<Option<Overlap>> {
         let (backend, request) = (&self.call_run.kit.0.backend, &self.new.payment.request);
         let has_window = !self.call_run.kit.0.repeat_window.is_zero();
-        if has_window && request.key.is_none() && request.kind == Kind::Signed {
+        if has_window && request.key.is_none() && request.kind.pays_rows() {
             aliases::refuse_if_stale(backend, plan.rows())?;
         }
         match std::mem::take(&mut self.held_rows) {
@@ -431,8 +432,9 @@ impl CallRun {
     fn kind(&self) -> Kind {
         match self.context.mode() {
             _ if self.entry.buys() => Kind::Purchase,
-            crate::AgentMode::Autonomous => Kind::Signed,
-            crate::AgentMode::ReturnBytes => Kind::Unsigned,
+            AgentMode::Autonomous => Kind::Signed,
+            AgentMode::CustomExecuteTx => Kind::Delegated,
+            AgentMode::ReturnBytes | AgentMode::CustomReturnBytes => Kind::Unsigned,
         }
     }
 
@@ -440,6 +442,11 @@ impl CallRun {
     pub(super) fn take_part(&self, driver: Driver) -> Run {
         let mut run = Run::new(driver, self.kind(), self.periods());
         run.guard.call_id = self.call.id.clone().map(|id| Tag::CallId(id).to_string());
+        run.delegate = (self.kit.0.strategy.clone()).map(|(strategy, limit)| Delegate {
+            strategy,
+            limit,
+            context: self.context.clone(),
+        });
         run
     }
 }

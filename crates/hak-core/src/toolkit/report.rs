@@ -62,6 +62,9 @@ pub(super) fn of(
         _ if payment.is_purchase() && !payment.had_no_effect() => {
             return purchase::unserved(id, payment, now);
         }
+        _ if payment.altered.is_some() => {
+            (view.failure).map_or_else(Output::default, |it| failure(transaction::error(it)))
+        }
         (Approval::Waiting(request), _) if now.store < request.expires_at => pending(request),
         (Approval::Denied(request), _)
             if payment.had_no_effect() || payment.awaits_owner(now.store) =>
@@ -79,6 +82,10 @@ pub(super) fn of(
             codes::ALREADY_PAID,
             "A corrected list has replaced this one, so no more of it will be sent.",
         )),
+        // A tool's wording could make it sound as if nothing was paid.
+        (_, Some((Stop::Failed(error), _))) if error.code() == codes::STRATEGY_FAILED => {
+            failure(error.clone())
+        }
         (_, Some((stop @ (Stop::Blocked { .. } | Stop::Failed(_)), reworded))) => {
             cause(stop, reworded)
         }
@@ -102,6 +109,9 @@ pub(super) fn of(
     let (status, mut output) = match view.status {
         Standing::AwaitingApproval => (Status::PendingApproval, why),
         Standing::Approved => (Status::PendingApproval, approved(payment, why)),
+        Standing::Unknown if payment.is_lent || has_code(&why, codes::STRATEGY_FAILED) => {
+            (Status::Unknown, unfinished(id, payment, &view, why))
+        }
         Standing::Unknown => (
             Status::Unknown,
             unfinished(id, payment, &view, Output::default()),
@@ -132,6 +142,10 @@ fn failure(error: Error) -> Output {
     cause(&error.into(), None)
 }
 
+fn has_code(output: &Output, code: &str) -> bool {
+    output.raw.get("errorCode").is_some_and(|it| it == code)
+}
+
 /// What is known of a call that is in doubt or partial, then `why` it stopped, then what to do.
 fn unfinished(id: &str, payment: &Payment, view: &View<'_>, why: Output) -> Output {
     let (executed, in_doubt) = (view.executed.len(), view.in_doubt.join(", "));
@@ -151,10 +165,8 @@ fn unfinished(id: &str, payment: &Payment, view: &View<'_>, why: Output) -> Outp
         ),
     };
     let is_closed = payment.phase == Phase::Abandoned
-        || why
-            .raw
-            .get("errorCode")
-            .is_some_and(|it| it == codes::ALREADY_PAID);
+        || payment.altered.is_some()
+        || has_code(&why, codes::ALREADY_PAID);
     let advice = match is_closed {
         true => String::new(),
         false => format!(

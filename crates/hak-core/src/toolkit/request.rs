@@ -13,7 +13,7 @@ use crate::journal::sameness;
 use crate::remote::protocol::WireCall;
 use crate::tool_names::PREVIEW_CALL_TOOL;
 use crate::x402::{self, Order};
-use crate::{AgentMode, Amount, Context, EntityId, Error, Result, ToolKind, params};
+use crate::{Amount, Context, EntityId, Error, Result, ToolKind, params};
 
 pub(super) type Progress = Arc<dyn Fn(usize, usize) + Send + Sync>;
 
@@ -186,7 +186,7 @@ impl Call {
     }
 
     pub(super) fn read(&self, entry: &Entry, cx: &Context, backend: &Backend) -> Result<ReadCall> {
-        if self.account.is_some() && cx.mode() != AgentMode::ReturnBytes {
+        if self.account.is_some() && !cx.mode().returns_bytes() {
             return Err(Error::invalid(
                 "a call can name another account only in return-bytes mode",
             ));

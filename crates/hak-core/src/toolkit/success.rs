@@ -63,6 +63,8 @@ pub(super) fn of(payment: &Payment, output: Output, network: &Network) -> ToolRe
         .map(|(body, stamp)| Unsigned {
             body,
             stamp: *stamp,
+            assembled: (payment.assembled.get(&stamp.id.to_string()))
+                .and_then(|bytes| BASE64_STANDARD.decode(bytes).ok()),
         })
         .collect();
     if !unsigned.is_empty() {

@@ -13,9 +13,24 @@ use crate::{Asset, Effect, EffectKind};
 const LOOK_UP_LIMIT: Duration = Duration::from_secs(5);
 
 impl CallRun {
+    /// A strategy may have named another payer, who is then also the one who calls a contract, say.
+    pub(super) async fn summary(&self, payment: &Payment) -> Vec<String> {
+        let mut payers = transaction::in_flight(payment)
+            .into_iter()
+            .map(|id| id.payer);
+        let Some(payer) = payers.find(|it| it.to_string() != payment.request.owner) else {
+            return self.in_words(payment).await;
+        };
+        let facts = self.new_facts(&self.entry.needs).ok();
+        *self.facts.lock() = facts.map(|it| it.paid_by(payer));
+        let mut words = self.in_words(payment).await;
+        words.push(format!("{payer} pays the network fees."));
+        words
+    }
+
     /// As for an approver, decimals, custom fees and schedules are looked up although no policy
     /// needs them. If the mirror node does not answer, the words are those of the judged Effects.
-    pub(super) async fn summary(&self, payment: &Payment) -> Vec<String> {
+    async fn in_words(&self, payment: &Payment) -> Vec<String> {
         let judged = transaction::effects(&payment.effects);
         let pays_hbar =
             |it: &Effect| it.kind == EffectKind::Transfer && it.asset == Some(Asset::Hbar);

@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use prost::Message;
 use sha2::{Digest, Sha256};
 
+use super::convert::{self, Numbered};
 use super::{Body, Data, decode_whole, pb};
 use crate::clock::shift;
 use crate::{EntityId, Error, PublicKey, Result, TransactionId};
@@ -41,6 +42,25 @@ impl Stamp {
             unstamp(&mut body);
             has_our_id && digest(&body.encode_to_vec()) == judged
         })
+    }
+
+    /// The id in a `TransactionList` that holds `judged` under one id, for any nodes and with any
+    /// signatures, and the list without whatever else it had.
+    pub(crate) fn find_in(self, judged: &Body, list: &[u8]) -> Option<(TransactionId, Vec<u8>)> {
+        let (mut found, mut transaction_list) = (None, Vec::new());
+        for copy in TransactionList::decode(list).ok()?.transaction_list {
+            let signed = pb::SignedTransaction::decode(&*copy.signed_transaction_bytes).ok()?;
+            let body = decode_whole::<Body>(&signed.body_bytes)?;
+            let id = convert::transaction_id(body.transaction_id.as_ref()?)?;
+            let id = *found.get_or_insert(id);
+            let expected = Self { id, ..self }.apply(judged, body.node_account_id.entity()?);
+            if body.encode_to_vec() != expected {
+                return None;
+            }
+            let signatures = signed.sig_map.unwrap_or_default().sig_pair;
+            transaction_list.push(transaction(signed.body_bytes, signatures));
+        }
+        Some((found?, TransactionList { transaction_list }.encode_to_vec()))
     }
 }
 

@@ -12,6 +12,14 @@ macro_rules! kinds {
             }
         }
 
+        /// The name of its field in a body, which in capitals is the mirror node's name for it.
+        pub(crate) fn field(data: &Data) -> Option<&'static str> {
+            match data {
+                $(Data::$variant(_) => Some(stringify!($variant)),)*
+                _ => None,
+            }
+        }
+
         /// The gRPC path for `data`; `None` for what only the network's administrators send.
         pub(crate) fn grpc_method(data: &Data) -> Option<&'static str> {
             match data {

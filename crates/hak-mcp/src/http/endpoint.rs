@@ -8,7 +8,7 @@ use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
-use hak_core::{AgentMode, EntityId};
+use hak_core::EntityId;
 use rmcp::model::{CancelledNotificationParam, InitializeRequestParams, RequestId};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
@@ -133,7 +133,7 @@ impl Endpoint {
             return Ok(None);
         };
         let context = self.agent.kit.context();
-        if context.mode() != AgentMode::ReturnBytes {
+        if !context.mode().returns_bytes() {
             return Err(refuse(
                 "this server signs with its own account; the header is for return-bytes mode",
             ));

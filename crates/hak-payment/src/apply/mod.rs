@@ -2,6 +2,7 @@
 
 mod approval;
 mod purchase;
+mod strategy;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -49,6 +50,14 @@ pub fn apply(payment: &Payment, event: &Event, now: Now) -> Result<Transition, R
             is_only_copy,
         } => to.observed(id, outcome, *is_only_copy, now),
         Event::NeverSent { id, failure } => to.never_sent(id, failure),
+        Event::Lent { run, id } => to.lent(*run, id, now),
+        Event::Assembled { id, stamp, bytes } => to.assembled(id, stamp, bytes),
+        Event::Replaced {
+            id,
+            by,
+            receipt,
+            altered,
+        } => to.replaced(id, by, receipt, altered.as_ref(), now),
         Event::TakenOver => to.taken_over(),
         Event::Resumed => to.resumed(now),
         Event::Stopped { run, failure } => to.stopped(*run, failure.as_ref()),
@@ -115,7 +124,7 @@ impl Transition {
             }
             let at_once = match custody {
                 Custody::External => usize::MAX,
-                _ if step.transaction.independent => WAVE,
+                Custody::Sole if step.transaction.independent => WAVE,
                 _ => 1,
             };
             if started < at_once {
@@ -125,7 +134,7 @@ impl Transition {
                     custody,
                 };
                 self.send
-                    .extend((custody == Custody::Sole).then(|| stamp.id.clone()));
+                    .extend((custody != Custody::External).then(|| stamp.id.clone()));
             }
         }
         if let Approval::Granted(request) = &payment.approval {
@@ -227,7 +236,7 @@ impl Transition {
             failure: failure.clone(),
         };
         let StepState::InFlight {
-            custody: Custody::Sole,
+            custody: Custody::Sole | Custody::Delegated,
             ..
         } = self.settle(id, failed, KeptIf::Started)?.state
         else {
@@ -255,7 +264,7 @@ impl Transition {
         }
         for step in &mut self.payment.steps {
             if let StepState::InFlight { id, custody, .. } = &mut step.state
-                && *custody != Custody::External
+                && matches!(custody, Custody::Sole | Custody::Shared)
             {
                 // Once this is on disk, whoever gave it its id can no longer say that it was never sent.
                 self.synced |= *custody == Custody::Sole;
@@ -272,7 +281,7 @@ impl Transition {
     fn resumed(&mut self, now: Now) -> Applied {
         let payment = &self.payment;
         let is_active = match payment.phase {
-            _ if payment.is_mended => return Err(Rejected::Fenced),
+            _ if payment.is_mended || payment.altered.is_some() => return Err(Rejected::Fenced),
             Phase::Active => true,
             Phase::Stopped(_) | Phase::ReturnedUnsigned(_) => false,
             Phase::Succeeded { .. } | Phase::Undelivered | Phase::Abandoned | Phase::Void(_) => {
@@ -337,7 +346,7 @@ impl Transition {
             }
             _ if payment.steps.is_empty() => return Err(Rejected::ApprovalClosed),
             _ if payment.is_in_flight() => {
-                (payment.was_returned, self.synced) = (true, true);
+                (payment.was_returned, payment.is_lent, self.synced) = (true, false, true);
                 Phase::ReturnedUnsigned(output.clone())
             }
             _ => Phase::Succeeded {
@@ -465,7 +474,8 @@ impl Transition {
     /// Ends the present run, and frees what is held for steps that nobody can have sent.
     fn stop(&mut self, failure: Option<Failure>) {
         let payment = &mut self.payment;
-        let is_withheld = payment.request.kind == Kind::Unsigned && !payment.was_returned;
+        let has_left = payment.was_returned || payment.is_lent;
+        let is_withheld = payment.request.kind == Kind::Unsigned && !has_left;
         for step in &mut payment.steps {
             if step.state == StepState::Reserved || (is_withheld && step.is_in_flight()) {
                 self.spends.extend(step.settled_costs(None));
@@ -493,6 +503,7 @@ impl Transition {
         let payment = &mut self.payment;
         let stopped_by = match &payment.phase {
             Phase::Succeeded { .. } | Phase::Undelivered | Phase::Void(_) => return,
+            _ if payment.altered.is_some() => return,
             Phase::Abandoned if payment.is_purchase() && payment.has_executed() => return,
             _ if payment.is_purchase() && payment.has_executed() => return self.paid(now),
             _ if payment.has_last_plan && payment.steps.iter().all(Step::is_executed) => {
@@ -516,7 +527,9 @@ impl Transition {
         let mut failures = stopped_by.into_iter().chain(failures);
         let failure = failures.clone().next().cloned();
         // The agent has been told of a transfer that a seller kept, and may have bought elsewhere since.
-        let has_left = payment.is_purchase() && payment.transaction_ids().next().is_some();
+        // Nor is a strategy asked again and again for what a person behind it may have refused.
+        let has_left = (payment.is_purchase() || payment.has_strategy())
+            && payment.transaction_ids().next().is_some();
         let may_retry = matches!(payment.phase, Phase::Stopped(_))
             && !has_left
             && failures.all(|failure| failure.is_passing);

@@ -293,7 +293,12 @@ fn read_mode(given: &Given) -> Result<AgentMode> {
             &["autonomous", "return_bytes"],
         ))
     };
-    given.value.parse().map_err(unknown)
+    match given.value.parse().map_err(unknown)? {
+        mode if AgentMode::is_custom(mode) => Err(given.blame(format!(
+            "{mode} needs a transaction strategy, which only a program can give; set the mode there, or write autonomous or return_bytes"
+        ))),
+        mode => Ok(mode),
+    }
 }
 
 /// A passphrase is typed into that page, so it must not cross a network in the clear.

@@ -32,7 +32,7 @@ impl CallRun {
         let signs = self.context.mode() == AgentMode::Autonomous;
         match self.entry.buys() && !signs && !self.context.dry_run {
             true => Err(Error::config(
-                "a seller must be sent a signed payment, so nothing can be bought in return-bytes mode",
+                "a seller must be sent a payment that the kit has signed, so nothing can be bought in return-bytes mode or a custom mode",
             )),
             false => Ok(()),
         }

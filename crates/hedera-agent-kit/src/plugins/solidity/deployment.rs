@@ -3,8 +3,7 @@
 use hak_core::proto::contract_create_transaction_body::InitcodeSource;
 use hak_core::proto::{self, transaction_body::Data};
 use hak_core::{
-    AgentMode, Cleared, Context, CoreAction, Error, Gate, Handled, IntoPlan, Output, Plan, Result,
-    Tool,
+    Cleared, Context, CoreAction, Error, Gate, Handled, IntoPlan, Output, Plan, Result, Tool,
 };
 use jiff::SignedDuration;
 
@@ -41,7 +40,7 @@ impl Deployment {
             _ if !self.needs_a_file() => CoreAction::transaction(
                 self.creation(InitcodeSource::Initcode(self.initcode.clone())),
             ),
-            _ if cx.mode() == AgentMode::ReturnBytes => {
+            _ if cx.mode().returns_bytes() => {
                 too_large(MAX_INLINE_BYTES, " for a single transaction to sign")
             }
             ..=MAX_BYTES => CoreAction::transaction(empty_file(cx).await?),

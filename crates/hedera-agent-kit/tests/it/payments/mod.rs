@@ -15,6 +15,7 @@ mod rows;
 mod sealed;
 mod spellings;
 mod steps;
+mod strategies;
 
 use std::sync::Arc;
 use std::time::Duration;
