@@ -43,6 +43,10 @@ function pathItem(line) {
 const ITEMS = {
   rust: rustItem,
   typescript: typescriptItem,
+  python(line) {
+    const [name, owner] = line.split(/[.()]/).filter(Boolean).reverse();
+    return /^[A-Z]/.test(owner) || line.endsWith(')') ? { name, owner, isMember: true } : { name };
+  },
   flags(line) {
     const [name, owner] = line.split(' ').reverse();
     return { name, owner };

@@ -47,6 +47,8 @@ export function typescript() {
   );
 }
 
+export const python = () => output('python3', 'api/python.py').trim().split('\n');
+
 export function flags() {
   const walk = (words) => {
     const help = output(program, ...words, '-h');

@@ -47,7 +47,7 @@ jobs:
           node build.js ../../target/release
           mv "$(npm pack --silent)" "../../dist/hak-agent-kit-${{ matrix.platform }}.tgz"
       - name: Build the wheel
-        run: pipx run maturin build --release --locked --out dist
+        run: pip wheel --no-deps --wheel-dir dist --config-settings "maturin.build-args=--compatibility pypi" .
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from scenario import TRANSFER, Ledger, configuration
+from support import ENVIRONMENT
 
 from hak_agent_kit import HakError
 from hak_agent_kit._frameworks.call_id import call_id_of, looks_random
@@ -46,7 +47,7 @@ for name in ("langchain.toolkit", "adk.toolkit", "mcp", "openai_agents", "pydant
     except ImportError as error:
         print(str(error).rpartition("pip install ")[2])
 """
-    printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
+    printed = subprocess.run([sys.executable, "-c", program], env=ENVIRONMENT, capture_output=True, text=True).stdout
     extras = ["langchain", "adk", "mcp", "openai-agents", "pydantic-ai"]
     assert printed.split() == [f"'hak-agent-kit[{extra}]'" for extra in extras]
 

@@ -18,7 +18,7 @@ from ..shared.tool import ToolInfo
 from .catalogue import BuiltInTool
 from .engine import Caller, Engine, engine
 from .host import Host
-from .names import PYTHON_METHODS, core_params, python_schema, python_text, stem
+from .names import PYTHON_METHODS, core_params, python_schema, python_text, stem, with_python_key
 from .results import refusal
 from .rules import with_finishers
 from .settings import PUBLIC_NETWORKS, settings_of
@@ -92,10 +92,11 @@ class Connection:
         if len(hooks) != len(self._given) or any(a is not b for a, b in zip(hooks, self._given, strict=True)):
             # The rules are read once, so one that was added later would never be asked.
             raise HakError("INVALID_CONFIG", "context.hooks has changed since the toolkit was made; make a new toolkit")
+        account = account_id or self._context.account_id or self._client.operator_account_id
         caller = Caller(loop, contextvars.copy_context())
         try:
             text = params if isinstance(params, str) else to_json(exact({} if params is None else params))
-            text = core_params(built_in, text) if built_in else text
+            text = core_params(built_in, text, account and str(account)) if built_in else text
             text.encode()
         except (ValueError, RecursionError) as error:
             caller.outcome.set_result(refusal("INVALID_PARAMS", f"the parameters cannot be read: {message_of(error)}"))
@@ -138,6 +139,6 @@ class Connection:
         method = tool[name]
         if self.built_in_method(method):
             tool[name], tool["description"] = PYTHON_METHODS.get(method, method), python_text(tool["description"])
-            for key in tool.keys() & {"schema", "parameters", "input_schema"}:
-                tool[key] = python_schema(method, tool[key])
+        for key in tool.keys() & {"schema", "parameters", "input_schema"}:
+            tool[key] = python_schema(method, tool[key]) if self.built_in_method(method) else with_python_key(tool[key])
         return tool

@@ -11,21 +11,22 @@ from functools import cache
 from typing import Any
 
 import hiero_sdk_python as sdk
+from hiero_sdk_python.contract.contract_id import ContractId
 from hiero_sdk_python.transaction.transaction import Transaction
 
 from .transactions import envelope
 
 _RENAMED = {"hbar_allowances": "cryptoallowances", "account_memo": "memo", "topic_memo": "memo"}
 _CLASSES = {
-    "AccountID": "AccountId",
-    "TokenID": "TokenId",
-    "TopicID": "TopicId",
-    "ContractID": "ContractId",
-    "ScheduleID": "ScheduleId",
-    "FileID": "FileId",
-    "CryptoAllowance": "HbarAllowance",
-    "TokenAllowance": "TokenAllowance",
-    "NftAllowance": "TokenNftAllowance",
+    "AccountID": sdk.AccountId,
+    "TokenID": sdk.TokenId,
+    "TopicID": sdk.TopicId,
+    "ContractID": ContractId,
+    "ScheduleID": sdk.ScheduleId,
+    "FileID": sdk.FileId,
+    "CryptoAllowance": sdk.HbarAllowance,
+    "TokenAllowance": sdk.TokenAllowance,
+    "NftAllowance": sdk.TokenNftAllowance,
 }
 
 
@@ -39,7 +40,7 @@ class Unread:
 
 
 @cache
-def _strict(kind: type) -> type:
+def _strict(kind: Any) -> type:
     return type(kind.__name__, (kind, Unread), {})
 
 
@@ -61,6 +62,9 @@ def decoded(bodies: Sequence[Any]) -> Any:
         return Unread()
     if "_from_protobuf" not in vars(type(transaction)):
         _fill(transaction, getattr(body, body.WhichOneof("data")))
+    if body.HasField("consensusSubmitMessage"):
+        # As the tool was given it, so that a policy which looks for a word finds it.
+        transaction.message = body.consensusSubmitMessage.message.decode(errors="replace")
     return transaction
 
 
@@ -74,10 +78,10 @@ def _fill(transaction: Any, data: Any) -> None:
         if field is None or (field.message_type and field.message_type.name not in _CLASSES):
             del attributes[name]
             continue
-        read = getattr(sdk, _CLASSES[field.message_type.name])._from_proto if field.message_type else lambda it: it
+        read = _CLASSES[field.message_type.name]._from_proto if field.message_type else lambda it: it
         value = getattr(data, field.name)
         if hasattr(value, "append"):
             attributes[name] = [read(item) for item in value]
         elif not field.has_presence or data.HasField(field.name):
-            attributes[name] = value.decode(errors="replace") if name == "message" else read(value)
-    transaction.__class__ = _strict(type(transaction))
+            attributes[name] = read(value)
+    transaction.__class__ = _strict(transaction.__class__)

@@ -188,7 +188,12 @@ def _after_fork_in_child() -> None:
     _engine, _starting = None, threading.Lock()
 
 
-atexit.register(lambda: _engine and _engine.exit())
+@atexit.register
+def _exit() -> None:
+    if _engine:
+        _engine.exit()
+
+
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=_native.before_fork, after_in_parent=_native.after_fork, after_in_child=_after_fork_in_child

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-from hiero_sdk_python import AccountId, Client, PrivateKey, PublicKey
+from hiero_sdk_python import AccountId, Client, PrivateKey
 
 from .. import _native
 from ..shared.hook import FinishedParams
@@ -22,7 +22,7 @@ from .catalogue import BuiltInTool
 from .engine import Caller, Engine
 from .results import response_of
 from .run import Run
-from .surroundings import Overlay, operator_of, query_client
+from .surroundings import Overlay, operator_of, public_key, query_client
 from .values import settled, snake_keys
 
 _SIGNING_THREADS = 8
@@ -56,7 +56,7 @@ class Host:
         self._toolkit = weakref.ref(toolkit)
         if guard := toolkit.guard_operator():
             self._has_guard = True
-            self._operator = AccountId.from_string(guard[0]), PublicKey.from_string(guard[1])
+            self._operator = AccountId.from_string(guard[0]), public_key(guard[1])
 
     def ask(self, number: int, request: dict[str, Any]) -> None:
         if request["op"] == "sign":

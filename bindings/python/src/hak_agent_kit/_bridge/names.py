@@ -58,6 +58,16 @@ def python_schema(method: str, schema: dict[str, Any]) -> dict[str, Any]:
     return made
 
 
+def with_python_key(schema: dict[str, Any]) -> dict[str, Any]:
+    """A Python tool's schema, with the parameter that the core adds to it in snake case too."""
+
+    def spelled(name: str) -> str:
+        return snake(name) if name == "idempotencyKey" else name
+
+    made = schema | {"properties": {spelled(name): it for name, it in schema.get("properties", {}).items()}}
+    return made | {"required": list(map(spelled, schema["required"]))} if "required" in schema else made
+
+
 def python_params(method: str, value: Any, schema: dict[str, Any]) -> Any:
     """Parameters that the core has read, as hooks see them. An amount, which it keeps as text, is a number."""
     if isinstance(value, list):
@@ -79,14 +89,14 @@ def number(amount: str | float) -> float:
     return int(value) if value == value.to_integral_value() else float(value)
 
 
-def core_params(method: str, text: str) -> str:
-    """Parameters as the core takes them. It reads snake case itself, and words whatever is wrong."""
+def core_params(method: str, text: str, account: str | None) -> str:
+    """The parameters of a call for `account`, as the core takes them. It reads snake case itself."""
     if stem(method) not in _ADAPTED:
         return text
     params = json.loads(text.lstrip("\ufeff").strip() or "{}", parse_float=Decimal)
     if not isinstance(params, dict):
         raise ValueError("they must be an object")
-    _adapt(stem(method), params)
+    _adapt(stem(method), params, account)
     return to_json(exact(params))
 
 
@@ -95,7 +105,7 @@ def _key(params: dict[str, Any], name: str) -> str:
     return next((key for key in params if key.strip().replace("_", "").lower() == letters), name)
 
 
-def _adapt(tool: str, params: dict[str, Any]) -> None:
+def _adapt(tool: str, params: dict[str, Any], account: str | None) -> None:
     if tool == "transfer_erc20":
         params["inBaseUnits"] = True
     elif tool in _NEW_TOKENS:
@@ -105,6 +115,9 @@ def _adapt(tool: str, params: dict[str, Any]) -> None:
         if tool == "create_fungible_token" and params.get(supply_key) is None:
             params[supply_key] = str(params.get(kind)).strip().lower() != "infinite"
     elif tool in _NFT_TRANSFERS:
+        source = _key(params, "source_account_id")
+        if tool == "transfer_non_fungible_token" and params.get(source) in (None, "", account):
+            params.pop(source, None)
         rows = params.get(_key(params, "recipients"))
         for row in rows if isinstance(rows, list) else []:
             if isinstance(row, dict) and "recipient" in row and _key(row, "recipient_id") not in row:
@@ -114,6 +127,6 @@ def _adapt(tool: str, params: dict[str, Any]) -> None:
         given = params.get(key) or {}
         params["tool"] = f"{stem(inner)}_tool" if inner in PYTHON_METHODS.values() else params.get("tool")
         with contextlib.suppress(ValueError):
-            params[key] = core_params(inner, given if isinstance(given, str) else to_json(exact(given)))
+            params[key] = core_params(inner, given if isinstance(given, str) else to_json(exact(given)), account)
     elif not params.get(_key(params, "all_serials")):
         params.pop(_key(params, "all_serials"), None)

@@ -9,11 +9,12 @@ from types import SimpleNamespace
 from typing import Any
 
 import hiero_sdk_python as sdk
-from hiero_sdk_python import AccountId, Hbar, PublicKey, TokenId
+from hiero_sdk_python import AccountId, Hbar, TokenId
 from hiero_sdk_python.schedule.schedule_create_transaction import ScheduleCreateParams
 from hiero_sdk_python.tokens.token_transfer import TokenTransfer
 
 from .names import number
+from .surroundings import public_key
 from .values import Fields, snake_keys
 
 _IDS = {
@@ -52,7 +53,7 @@ def _units(amount: str, decimals: int) -> int:
 
 def _key(key: Any) -> Any:
     """A list or threshold key, which the official kit never gives, stays a dict."""
-    return PublicKey.from_string(key) if isinstance(key, str) else key
+    return public_key(key) if isinstance(key, str) else key
 
 
 def _revived(name: str, value: Any, is_query: bool) -> Any:
@@ -108,7 +109,7 @@ def _new_token(ours: Fields, fields: dict[str, Any]) -> dict[str, Any]:
         "initial_supply": _units(ours.initial_supply, ours.decimals),
         "max_supply": _units(ours.max_supply, ours.decimals) if ours.max_supply else 0,
         "supply_type": sdk.SupplyType.FINITE if ours.max_supply else sdk.SupplyType.INFINITE,
-        "token_type": sdk.TokenType[ours.token_type],
+        "token_type": sdk.TokenType["NON_FUNGIBLE_UNIQUE" if ours.token_type == "nft" else "FUNGIBLE_COMMON"],
         "memo": ours.token_memo,
     }
     return {"token_params": Normalised(**token), "keys": _keys(fields)}

@@ -33,14 +33,12 @@ def _read(tool: Any, params: Any) -> tuple[Any, HakError | None]:
         issues = error.errors() if hasattr(error, "errors") else [{"loc": (), "msg": message_of(error)}]
         words = "; ".join(f"{'.'.join(map(str, it['loc'])) or 'parameters'}: {it['msg']}" for it in issues)
         return with_attributes(params), HakError("INVALID_PARAMS", words)
-    fields = type(model).model_fields
-    unset = (name for name in fields.keys() - model.model_fields_set if fields[name].validation_alias is None)
-    defaults = {name: fields[name].default for name in unset}
-    simple = {name: it for name, it in defaults.items() if isinstance(it, (str, int, float)) or it is None}
-    with contextlib.suppress(ValueError):
-        # A default need not be a value that the schema accepts.
-        tool.parameters.model_validate(simple | params)
-        params = simple | params
+    for name in type(model).model_fields.keys() - model.model_fields_set:
+        # A default is not validated, so written out it could be refused, or become another value.
+        with contextlib.suppress(ValueError, TypeError):
+            fuller = {name: getattr(model, name)} | params
+            if vars(tool.parameters.model_validate(fuller)) == vars(model):
+                params = fuller
     return with_attributes(params), None
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from hiero_sdk_python import AccountId, Client, PublicKey
 
+_ED25519_DER = bytes.fromhex("302a300506032b6570032100")
+
 
 class Overlay:
     """A context with some attributes of its own. The others are read from it and written to it."""
@@ -26,7 +28,7 @@ class Overlay:
             setattr(self._context, name, value)
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         return self._context.__class__  # type: ignore[no-any-return]
 
 
@@ -38,6 +40,14 @@ class QueryKey:
         self.is_ed25519 = key.is_ed25519
         self.is_ecdsa = key.is_ecdsa
         self.sign = sign
+
+
+def public_key(text: str) -> PublicKey:
+    """A key as the core writes it. The SDK cannot read Hedera's own DER form of an ECDSA key."""
+    data = bytes.fromhex(text)
+    if len(data) in (32, len(_ED25519_DER) + 32):
+        return PublicKey.from_der(_ED25519_DER + data[-32:])
+    return PublicKey.from_bytes_ecdsa(data[-33:])
 
 
 def operator_of(client: Client) -> tuple[AccountId, PublicKey] | None:

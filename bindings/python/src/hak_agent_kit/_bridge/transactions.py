@@ -7,6 +7,7 @@ from typing import Any
 
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
+from google.protobuf.wrappers_pb2 import BytesValue
 from hiero_sdk_python import AccountId, TransactionId
 from hiero_sdk_python.hapi.services.transaction_contents_pb2 import SignedTransaction
 from hiero_sdk_python.hapi.services.transaction_pb2 import Transaction as Envelope
@@ -38,13 +39,17 @@ def bytes_of(transaction: Any, renewer: AccountId | None) -> bytes:
         body = TransactionBody.FromString(next(iter(frozen.values())) if isinstance(frozen, dict) else frozen)
     else:
         body = _unfrozen_body(transaction, renewer)
+    if transaction.transaction_fee is None:
+        # The SDK's own default is a fixed number of HBAR. At 0, the kit chooses by the exchange rate.
+        body.transactionFee = 0
     kind = body.WhichOneof("data")
     content = getattr(transaction, _CHUNKED[kind], None) if kind in _CHUNKED else None
     if content:
         setattr(getattr(body, kind), _CHUNKED[kind], content.encode() if isinstance(content, str) else content)
         if kind == "consensusSubmitMessage":
             body.consensusSubmitMessage.ClearField("chunkInfo")
-    return envelope(body.SerializeToString(deterministic=True))
+    # A `TransactionList` of one, which not every version of the SDK has, is encoded just so.
+    return bytes(BytesValue(value=envelope(body.SerializeToString(deterministic=True))).SerializeToString())
 
 
 def _unfrozen_body(transaction: Any, renewer: AccountId | None) -> Any:
@@ -58,9 +63,6 @@ def _unfrozen_body(transaction: Any, renewer: AccountId | None) -> Any:
     body.ClearField("transactionID")
     if own_id is not None:
         body.transactionID.CopyFrom(own_id._to_proto())
-    if transaction.transaction_fee is None:
-        # The SDK's own default is a fixed number of HBAR. At 0, the kit chooses by the exchange rate.
-        body.transactionFee = 0
     kind = body.WhichOneof("data")
     if kind in _RENEWED and renewer is not None:
         data = getattr(body, kind)

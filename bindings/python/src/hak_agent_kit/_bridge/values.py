@@ -67,6 +67,8 @@ def exact(value: Any) -> Any:
         return exact(value.model_dump(by_alias=True, exclude_unset=True))
     if isinstance(value, (datetime.date, datetime.time)):
         return value.isoformat()
+    if type(value).__name__ == "TransactionId":
+        return f"{value.account_id}@{value.valid_start.seconds}.{value.valid_start.nanos:09}"
     if isinstance(value, (Decimal, os.PathLike)) or type(value).__name__.endswith(("Id", "UUID")):
         return str(value)
     if type(value).__name__ == "PublicKey":

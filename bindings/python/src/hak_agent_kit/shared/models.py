@@ -9,10 +9,18 @@ from hiero_sdk_python import AccountId, TokenId, TopicId, TransactionId
 from hiero_sdk_python.contract.contract_id import ContractId
 from hiero_sdk_python.schedule.schedule_id import ScheduleId
 
+
+class _TransactionId(TransactionId):  # type: ignore[misc]
+    """The SDK's text drops the leading zeros of the nanoseconds, which then name another transaction."""
+
+    def to_string(self) -> str:
+        return f"{self.account_id}@{self.valid_start.seconds}.{self.valid_start.nanos:09}"
+
+
 ID_TYPES: dict[str, Any] = {
     "account_id": AccountId,
     "token_id": TokenId,
-    "transaction_id": TransactionId,
+    "transaction_id": _TransactionId,
     "topic_id": TopicId,
     "schedule_id": ScheduleId,
     "contract_id": ContractId,
@@ -71,20 +79,13 @@ class RawTransactionResponse:
     def to_dict(self) -> dict[str, Any]:
         """Its fields, with the ids as text."""
         ids = {name: getattr(self, name) for name in ID_TYPES}
-        return {"status": self.status, **{name: it and _text(it) for name, it in ids.items()}, "error": self.error}
+        return {"status": self.status, **{name: it and str(it) for name, it in ids.items()}, "error": self.error}
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> RawTransactionResponse:
         """The reverse of `to_dict`."""
         ids = {name: kind.from_string(data[name]) for name, kind in ID_TYPES.items() if data.get(name)}
         return cls(status=data.get("status", ""), error=data.get("error"), **ids)
-
-
-def _text(entity: Any) -> str:
-    if not isinstance(entity, TransactionId):
-        return str(entity)
-    # The SDK may drop the leading zeros of the nanoseconds.
-    return f"{entity.account_id}@{entity.valid_start.seconds}.{entity.valid_start.nanos:09}"
 
 
 @dataclass(kw_only=True)
