@@ -23,7 +23,6 @@ _CLASSES = {
     "TopicID": sdk.TopicId,
     "ContractID": ContractId,
     "ScheduleID": sdk.ScheduleId,
-    "FileID": sdk.FileId,
     "CryptoAllowance": sdk.HbarAllowance,
     "TokenAllowance": sdk.TokenAllowance,
     "NftAllowance": sdk.TokenNftAllowance,
