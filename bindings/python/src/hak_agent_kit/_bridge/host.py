@@ -15,11 +15,13 @@ from typing import Any
 from hiero_sdk_python import AccountId, Client, PrivateKey
 
 from .. import _native
+from ..errors import HakError
 from ..shared.hook import FinishedParams
 from . import rules
 from .call import Call, raw_params
 from .catalogue import BuiltInTool
 from .engine import Caller, Engine
+from .names import python_text
 from .results import response_of
 from .run import Run
 from .surroundings import Overlay, operator_of, public_key, query_client
@@ -141,7 +143,10 @@ class Host:
             raise RuntimeError(
                 "a guard signs only what goes through handle_transaction; read from the mirror node, which is free"
             )
-        return self._native_toolkit().sign_query_payment(body)
+        try:
+            return self._native_toolkit().sign_query_payment(body)
+        except HakError as error:
+            raise HakError(error.code, python_text(error.message)) from None
 
     async def _decimals_of(self, token: str) -> int:
         toolkit, caller = self._native_toolkit(), Caller()
