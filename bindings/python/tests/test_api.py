@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
@@ -214,12 +215,29 @@ def test_a_mistake_in_the_settings_is_an_error(arguments, words):
     assert raised.value.code == "INVALID_CONFIG"
 
 
-def test_a_policy_that_is_added_late_is_not_passed_over():
-    kit = SandboxKit()
-    kit.context.hooks.append(MaxAmountPolicy({"HBAR": 1}))
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda kit: kit.context.hooks.append(MaxAmountPolicy({"HBAR": 1})),
+        lambda kit: kit.context.hooks[0].relevant_tools.append(PAY),
+        lambda kit: setattr(kit.context, "mode", AgentMode.RETURN_BYTES),
+        lambda kit: setattr(kit.context, "account_id", "0.0.1004"),
+        lambda kit: kit.client.set_operator(AccountId(0, 0, 1004), kit.sandbox.key("0.0.1004")),
+    ],
+)
+def test_a_late_change_is_not_passed_over(change):
+    kit = SandboxKit(hooks=[RejectToolPolicy(["create_topic_tool"])])
+    change(kit)
     with pytest.raises(HakError, match="has changed"):
         kit.run_sync(PAY, pay(5))
     assert paid(kit) == 0
+
+
+def test_no_traceback_holds_the_key():
+    with pytest.raises(HakError) as raised:
+        SandboxKit(store="bogus")
+    told = "".join(traceback.TracebackException.from_exception(raised.value, capture_locals=True).format())
+    assert Sandbox().key("0.0.1002").to_string_raw() not in told
 
 
 def test_a_config_file_and_its_store_outlast_the_toolkit(tmp_path, monkeypatch):

@@ -98,7 +98,7 @@ def test_every_core_tool_runs_under_a_hook():
 
     coin = call("create_erc20", **names, initial_supply=5)[0].extra["erc20_address"]
     _, form, built = call("transfer_erc20", contract_id=coin, recipient_address="0.0.1003", amount=100)
-    assert (built.function_parameters[-1], built.gas > 0) == (100, True)
+    assert (built.function_parameters[-1], built.gas > 0, form.amount) == (100, True, 100)
     with pytest.raises(TypeError, match="stage 5"):
         getattr(form, "gas", 0)
     nft = call("create_erc721", **names, base_uri="ipfs://a")[0].extra["erc721_address"]

@@ -143,3 +143,23 @@ def test_a_child_reaches_its_parents_sandbox_but_not_a_store_in_memory(start):
                 print(error.code)
     """)
     assert finish(program) == ["ALREADY_PAID", "SUCCESS", "INVALID_CONFIG", "0", "SUCCESS", "7.0"]
+
+
+def test_a_child_in_another_folder_keeps_the_store_and_refuses_a_changed_file(sandbox, start):
+    program = start("""
+        os.chdir(os.path.dirname(store))
+        store = "relative.db"
+        kit = toolkit()
+        ok(kit.run_sync(PAY, pay(10), idempotency_key="x"))
+        open("hak.toml", "w").write('policy = [{ type = "max_amount", limits = { HBAR = "1" } }]')
+        ruled = Configuration(config_file="hak.toml", store={"sqlite": store}, mirror_url=mirror)
+        ruled = HederaAgentAPI.from_configuration(kit.client, ruled)
+        open("hak.toml", "w").close()
+        if not os.fork():
+            os.mkdir("other")
+            os.chdir("other")
+            print(kit.run_sync(PAY, pay(10), idempotency_key="x").extra["replayed"], flush=True)
+            ruled.run_sync(PAY, pay(5))
+        print(os.wait()[1] > 0)
+    """)
+    assert (finish(program), paid(sandbox)) == (["True", "True"], 10)

@@ -5,15 +5,16 @@ import contextvars
 import gc
 import threading
 import weakref
+from decimal import Decimal
 
 import pytest
 from hiero_sdk_python import AccountId, AccountInfoQuery, TopicCreateTransaction, TopicMessageSubmitTransaction
 from pydantic import BaseModel, Field, field_validator
 from support import PAY, ok, paid, pay, plain, plugin, refused, rule, transfer
 
-from hak_agent_kit import AbstractHook, AbstractPolicy, AgentMode, Context, HakError, Sandbox, handle_transaction
+from hak_agent_kit import AbstractHook, AbstractPolicy, AgentMode, Context, HakError, Sandbox, Tool, handle_transaction
 from hak_agent_kit.plugins import all_core_plugins
-from hak_agent_kit.policies import BudgetPolicy, MaxAmountPolicy, MaxRecipientsPolicy
+from hak_agent_kit.policies import BudgetPolicy, MaxAmountPolicy, MaxRecipientsPolicy, RejectToolPolicy
 from hak_agent_kit.shared.models import ToolResponse
 from hak_agent_kit.testing import SandboxKit, check_plugin
 
@@ -254,9 +255,81 @@ def test_a_replaced_execute_is_an_error():
         SandboxKit(plugin(execute=fail))
 
 
-def test_a_toolkit_that_is_dropped_lets_go_of_its_hooks():
+def test_a_toolkit_is_let_go_even_if_its_hooks_refer_to_it():
     hook, gone = rule(), threading.Event()
     weakref.finalize(hook, gone.set)
-    ok(SandboxKit(plugin(), [hook]).run_sync("tip_tool"))
+    hook.kit = SandboxKit(plugin(), [hook])
+    ok(hook.kit.run_sync("tip_tool"))
     del hook
     assert any(gc.collect() >= 0 and gone.wait(0.1) for _ in range(100))
+
+
+def test_a_tool_reads_its_models_values_by_attribute():
+    class Order(BaseModel):
+        price: Decimal
+        items: list[int]
+
+    async def double(client, context, params):
+        assert Order.model_validate(params).items == params.items == [1]
+        return await handle_transaction(transfer(params.price * 2), client, context)
+
+    kit = SandboxKit(plugin(Tool, parameters=Order, execute=double))
+    ok(kit.run_sync("tip_tool", Order(price=Decimal(3), items=[1])))
+    assert paid(kit) == 6
+
+
+def test_a_stage_takes_client_and_context_in_either_order():
+    kit = SandboxKit(plugin(core_action=lambda tip, client, context: client.network and transfer(tip.amount)))
+    ok(kit.run_sync("tip_tool"))
+    assert paid(kit) == 1
+
+
+def test_a_tool_inside_another_meets_the_rules_of_both():
+    inner = plugin(method="inner_tool")
+    outer = plain(lambda _, context, params: inner[0].tools(context)[0].execute(kit.client, context, params))
+    odd = rule(
+        AbstractPolicy,
+        relevant_tools=["inner"],
+        should_block_post_params_normalization=lambda _, it, __: it.normalized_params.amount == 3,
+    )
+    kit = SandboxKit([*inner, *outer], [odd, MaxAmountPolicy({"HBAR": 5})])
+    assert [kit.run_sync("tip_tool", {"amount": it}).status for it in (2, 3, 20)] == ["SUCCESS", "ERROR", "ERROR"]
+    assert paid(kit) == 2
+    kit = SandboxKit([*inner, *outer], [RejectToolPolicy(["inner_tool"])])
+    assert (kit.run_sync("tip_tool").status, paid(kit)) == ("ERROR", 0)
+
+
+def test_another_kits_error_after_paying_is_a_result():
+    async def pay_then_ask(client, context, _):
+        await handle_transaction(transfer(1), client, context)
+        await SandboxKit().run("no_such_tool")
+
+    kit = SandboxKit(plain(pay_then_ask))
+    assert (kit.run_sync("tip_tool").status, paid(kit)) == ("PARTIAL", 1)
+
+
+def test_an_edit_of_a_transaction_or_a_result_is_not_passed_over():
+    kit = SandboxKit(hooks=[rule(post_core_action_hook=lambda _, it, __: setattr(it.core_action_result, "memo", "a"))])
+    assert ("cannot change" in kit.run_sync(PAY, pay(1)).error, paid(kit)) == (True, 0)
+    redact = rule(post_secondary_action_hook=lambda _, it, __: setattr(it.tool_result, "human_message", "***"))
+    assert "100000000" not in str(SandboxKit(hooks=[redact]).run_sync("get_hbar_balance_query_tool"))
+
+
+def test_a_hook_that_blocks_holds_up_no_other_toolkit():
+    release = threading.Event()
+    stuck = SandboxKit(hooks=[rule(pre_tool_execution_hook=lambda *_: release.wait(60))], timeout=0.1)
+    other = SandboxKit(hooks=[rule()], timeout=5)
+    assert (stuck.run_sync(PAY, pay(1)).status, other.run_sync(PAY, pay(1)).status) == ("ERROR", "SUCCESS")
+    release.set()
+    assert (paid(stuck), paid(other)) == (0, 1)
+    inside = SandboxKit(hooks=[rule(pre_tool_execution_hook=lambda *_: inside.run_sync(PAY, pay(1)))])
+    assert "await run" in inside.run_sync(PAY, pay(1)).error
+
+
+def test_a_rule_with_no_tools_is_not_passed_over():
+    with pytest.raises(HakError, match="lists no tools"):
+        SandboxKit(hooks=[rule(AbstractPolicy, relevant_tools=[])])
+    wider = type("Wider", (RejectToolPolicy,), {"relevant_tools": property(lambda _: [PAY])})(["create_topic_tool"])
+    for guard in (rule(relevant_tools=[], pre_tool_execution_hook=fail), wider):
+        kit = SandboxKit(hooks=[guard])
+        assert (kit.run_sync(PAY, pay(1)).status, paid(kit)) == ("ERROR", 0)

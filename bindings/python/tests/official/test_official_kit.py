@@ -9,7 +9,7 @@ from hak_saucerswap_plugin import saucerswap_plugin
 from hedera_agent_kit.plugins import core_account_plugin, core_consensus_plugin
 from hedera_agent_kit.shared.models import ExecutedTransactionToolResponse
 from hedera_agent_kit.shared.strategies.tx_mode_strategy import handle_transaction
-from support import HBAR, PAY, Tip, ok, paid, pay, refused, rule, transfer
+from support import HBAR, PAY, Tip, ok, paid, pay, plain, refused, rule, transfer
 
 import hak_agent_kit
 from hak_agent_kit import AgentMode, Context, HederaAgentAPI, Sandbox
@@ -52,6 +52,23 @@ def test_a_plugin_meets_our_policies_and_each_hook_once():
     refused(kit.run_sync("tip_tool", {"amount": 2}), "ALREADY_PAID")
     refused(kit.run_sync("tip_tool", {"amount": 6}), "POLICY_BLOCKED")
     assert paid(kit) == 2
+
+
+def test_their_hook_gets_their_classes():
+    seen = []
+    hook = rule(official.AbstractHook, post_secondary_action_hook=lambda _, it, __: seen.append(it.tool_result))
+    ok(SandboxKit(hooks=[hook]).run_sync(PAY, pay(1)))
+    assert isinstance(seen[0], ExecutedTransactionToolResponse)
+
+
+def test_their_tool_inside_another_meets_its_own_policy():
+    outer = plain(lambda client, context, params: TipTool().execute(client, context, params))[0].tools(None)[0]
+    outer.method = "outer_tool"
+    plugins = [TIPS, official.Plugin("outer", lambda _: [outer])]
+    for hooks, amount in (([], 1), ([official.RejectToolPolicy(["tip_tool"])], 0)):
+        kit = SandboxKit(plugins, hooks)
+        kit.run_sync("outer_tool")
+        assert paid(kit) == amount
 
 
 def test_a_plugin_returns_bytes():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import copy
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,14 +11,16 @@ from hiero_sdk_python.hapi.services.transaction_pb2 import TransactionBody
 
 from ..errors import HakError
 from ..shared import hook
+from . import rules
 from .catalogue import BuiltInTool
 from .decoded import decoded
 from .names import python_params
 from .official_form import official_form
+from .official_kit import is_official, theirs
 from .results import response_of
-from .rules import STAGES
 from .run import Run
-from .values import settled, snake_keys, with_attributes
+from .stages import OWN_HOOKS
+from .values import plain, settled, snake_keys, with_attributes
 
 _VIEWS: dict[int, Any] = {
     1: hook.PreToolExecutionParams,
@@ -61,6 +62,8 @@ class Call:
         if stage >= 3:
             form = run.normalised() if run else official_form(tool.entry, request["normalised"], self.decimals_of)
             view["normalized_params"] = await form
+            if built_in == "transfer_erc20_tool":
+                view["normalized_params"].amount = view["raw_params"].amount
         if stage >= 5:
             bodies = [TransactionBody.FromString(base64.b64decode(body)) for body in request["bodies"] or ()]
             core = run.built if run else None
@@ -74,24 +77,28 @@ class Call:
             view["tool_result"] = response_of(request["result"], built_in)
         return _VIEWS[stage](**view)
 
-    def unchanged(self, view: Any) -> Callable[[], None]:
-        """A check for after a hook. A built-in tool never reads its parameters back, so a change would be lost."""
-        if self.run:
-            return lambda: None
-        before = _shown(view)
+    async def hear(self, rule: Any, request: dict[str, Any]) -> str | None:
+        """Shows a stage to a rule, or with None, to the tool's own hook method. It gives a policy's objection."""
+        stage, run, view = request["stage"], self.run, await self.view(request)
+        if is_official(rule or self.tool):
+            for name in vars(view).keys() & {"core_action_result", "tool_result"}:
+                setattr(view, name, theirs(getattr(view, name)))
+        before, objection = self._fixed(view), None
+        if rule is not None:
+            objection = await rules.hear(rule, stage, view)
+        elif run and (method := getattr(self.tool, OWN_HOOKS[stage], None)):
+            view = replace(view, context=run.context, client=run.client)
+            result = await settled(method(view))
+            if stage == 7 and result is not None:
+                view.tool_result = result
+        if changed := [name for name, value in self._fixed(view).items() if value != before[name]]:
+            raise HakError("TOOL_FAILED", f"a hook cannot change the {changed[0]} of {view.method}")
+        return objection
 
-        def check() -> None:
-            if _shown(view) != before:
-                raise HakError("TOOL_FAILED", f"a hook cannot change the parameters of {view.method}, a built-in tool")
-
-        return check
-
-    async def own_hook(self, stage: int, view: Any) -> None:
-        """The tool's own hook method, which follows the toolkit's rules."""
-        method = getattr(self.tool, "post_tool_execution_hook" if stage == 7 else f"{STAGES[stage]}_hook", None)
-        if self.run and method:
-            await settled(method(replace(view, context=self.run.context, client=self.run.client)))
-
-
-def _shown(view: Any) -> tuple[Any, str]:
-    return copy.deepcopy(view.raw_params), repr(getattr(view, "normalized_params", None))
+    def _fixed(self, view: Any) -> dict[str, Any]:
+        """What the kit never reads back. A change to it, such as a cap or a redaction, must not pass unheeded."""
+        names = (
+            ("tool_result",) if self.run else ("raw_params", "normalized_params", "core_action_result", "tool_result")
+        )
+        values = {name: getattr(view, name) for name in names if hasattr(view, name)}
+        return {name: plain(it if isinstance(it, dict) else getattr(it, "__dict__", it)) for name, it in values.items()}

@@ -5,11 +5,12 @@ from __future__ import annotations
 import asyncio
 import contextvars
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any
 
-from hiero_sdk_python import Client
+from hiero_sdk_python import Client, PrivateKey
 
 from .. import _native
 from ..errors import HakError
@@ -17,10 +18,10 @@ from ..shared.configuration import Options
 from ..shared.tool import ToolInfo
 from .catalogue import BuiltInTool
 from .engine import Caller, Engine, engine
-from .host import Host
+from .host import Host, Program
 from .names import PYTHON_METHODS, core_params, python_schema, python_text, stem, with_python_key
 from .results import refusal
-from .rules import with_finishers
+from .rules import has_code, tools_of, with_finishers
 from .settings import PUBLIC_NETWORKS, settings_of
 from .values import exact, message_of, to_json
 
@@ -31,24 +32,48 @@ SANDBOX = "_hak_sandbox"
 class Connection:
     """One toolkit."""
 
-    def __init__(self, client: Client, context: Any, tools: list[Any], options: Options) -> None:
-        self._client, self._context, self._tools = client, context, list(tools)
-        self._given = list(context.hooks or [])
-        self._hooks = with_finishers(self._given)
-        self._settings = settings_of(client, context, self._tools, self._hooks, options)
-        self._built_in = {stem(it.method): it.entry["method"] for it in tools if isinstance(it, BuiltInTool)}
-        self._own = {tool.method for tool in tools if not isinstance(tool, BuiltInTool)}
+    def __init__(self, client: Client, context: Any, tools: Sequence[Any], options: Options) -> None:
+        named = {it.entry["method"] if isinstance(it, BuiltInTool) else it.method: it for it in tools}
+        self.program = Program(client, context, named, with_finishers(list(context.hooks or [])))
+        self.is_shut_down = False
+        self._settings = settings_of(client, context, tools, self.program.hooks, options)
+        self._built_in = {stem(name): name for name, tool in named.items() if isinstance(tool, BuiltInTool)}
+        self._own = {name for name, tool in named.items() if not isinstance(tool, BuiltInTool)}
+        self._has_code = bool(self._own) or any(map(has_code, self.program.hooks))
         self._open = self._connect(engine())
+        self._as_made, self._file_as_made = self._read_once(), self._file()
 
-    def _connect(self, own: Engine) -> tuple[Engine, _native.Toolkit]:
+    def _read_once(self) -> dict[str, object]:
+        """What the core was told. Were a later change to it passed over, a guard could be off unnoticed."""
+        client, context = self.program.client, self.program.context
+        signer = client.operator_private_key or getattr(client, "operator_signer", None)
+        return {
+            "context.hooks": [(id(it), tools_of(it), getattr(it, "action", None)) for it in context.hooks or []],
+            "context.mode": context.mode,
+            "context.account_id": (context.account_id, context.account_public_key),
+            "the client's operator": (str(client.operator_account_id), id(signer)),
+        }
+
+    def _file(self) -> bytes | None:
+        path = self._settings["configFile"]
+        return Path(path).read_bytes() if path and Path(path).is_file() else None
+
+    def _connect(self, own: Engine) -> tuple[Engine, _native.Toolkit, Host]:
         # A forked process reaches its parent's sandbox as any other would, by its ports.
-        maker, sandbox = getattr(self._client, SANDBOX, (None, None))
+        maker, sandbox = getattr(self.program.client, SANDBOX, (None, None))
         settings = self._settings | ({"network": "sandbox"} if maker is own else {})
         number = next(own.numbers)
-        host = own.hosts[number] = Host(own, self._client, self._context, self._tools, self._hooks)
-        toolkit = _native.Toolkit(own.native, number, to_json(settings), sandbox if maker is own else None)
+        host = own.hosts[number] = Host(own, self.program)
+        # The key is in no variable, since error reporters collect those.
+        toolkit = _native.Toolkit(
+            own.native, number, to_json(settings | self._key()), sandbox if maker is own else None
+        )
         host.attach(toolkit)
-        return own, toolkit
+        return own, toolkit, host
+
+    def _key(self) -> dict[str, str]:
+        key = self.program.client.operator_private_key
+        return {"operatorKey": key.to_string_der()} if type(key) is PrivateKey else {}
 
     @property
     def toolkit(self) -> _native.Toolkit:
@@ -61,8 +86,21 @@ class Connection:
                     "this toolkit keeps its budgets and payments in the memory of the process that made it, which a "
                     'forked one cannot share; give it store={"sqlite": PATH}',
                 )
+            if self.is_shut_down or self._file() != self._file_as_made:
+                why = "was shut down" if self.is_shut_down else "has had its config_file changed"
+                raise HakError("INVALID_CONFIG", f"the toolkit of the parent process {why}; make a new one")
+            self._require_no_change()
             self._open = self._connect(own)
         return self._open[1]
+
+    def _require_no_change(self) -> None:
+        for name, value in self._read_once().items():
+            if value != self._as_made[name]:
+                raise HakError("INVALID_CONFIG", f"{name} has changed since the toolkit was made; make a new toolkit")
+
+    def has_tool(self, method: str) -> bool:
+        """Whether it was given a tool of that name, in any spelling."""
+        return stem(method) in map(stem, self.program.tools)
 
     def _remembers_in_memory(self) -> bool:
         settings = self._settings
@@ -88,12 +126,10 @@ class Connection:
         account_id: str | None = None,
     ) -> tuple[Future[Any], Callable[[], None]]:
         """Starts a call for a caller on `loop`. It gives the result, and a function that hangs up."""
-        toolkit, hooks, built_in = self.toolkit, self._context.hooks or [], self.built_in_method(method)
-        if len(hooks) != len(self._given) or any(a is not b for a, b in zip(hooks, self._given, strict=True)):
-            # The rules are read once, so one that was added later would never be asked.
-            raise HakError("INVALID_CONFIG", "context.hooks has changed since the toolkit was made; make a new toolkit")
-        account = account_id or self._context.account_id or self._client.operator_account_id
-        caller = Caller(loop, contextvars.copy_context())
+        toolkit, built_in = self.toolkit, self.built_in_method(method)
+        self._require_no_change()
+        account = account_id or self.program.context.account_id or self.program.client.operator_account_id
+        caller = Caller(loop or (self._open[2].own_loop() if self._has_code else None), contextvars.copy_context())
         try:
             text = params if isinstance(params, str) else to_json(exact({} if params is None else params))
             text = core_params(built_in, text, account and str(account)) if built_in else text

@@ -64,6 +64,9 @@ def decoded(bodies: Sequence[Any]) -> Any:
     if body.HasField("consensusSubmitMessage"):
         # As the tool was given it, so that a policy which looks for a word finds it.
         transaction.message = body.consensusSubmitMessage.message.decode(errors="replace")
+    if body.HasField("consensusCreateTopic") and "topic_memo" not in vars(transaction):
+        # Before 0.3 the SDK has one attribute for both memos.
+        transaction.memo = body.consensusCreateTopic.memo
     return transaction
 
 

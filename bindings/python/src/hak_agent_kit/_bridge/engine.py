@@ -57,23 +57,36 @@ def call_soon(loop: asyncio.AbstractEventLoop, callback: Callable[[], object]) -
         loop.call_soon_threadsafe(callback)
 
 
+def start_loop() -> asyncio.AbstractEventLoop:
+    """An event loop that runs on a thread of its own until it is stopped."""
+    loop, running = asyncio.new_event_loop(), threading.Event()
+
+    def run() -> None:
+        while not loop.is_closed():
+            # A task that raises one of these stops its loop.
+            with contextlib.suppress(KeyboardInterrupt, SystemExit):
+                loop.run_forever()
+                loop.close()
+
+    loop.call_soon(running.set)
+    threading.Thread(target=run, name="hak-loop", daemon=True).start()
+    running.wait()
+    return loop
+
+
 class Engine:
     """Carries answers to callers, and requests to hosts."""
 
     def __init__(self) -> None:
         self.native = _native.Engine()
-        self.loop = asyncio.new_event_loop()
         self.callers: dict[int, Caller] = {}
         self.hosts: dict[int, Listener] = {}
         self.numbers = itertools.count()
         self._jobs: dict[int, _Job] = {}
         self._is_exiting = False
         # Both start now, since no thread can once the interpreter has begun to exit.
-        running = threading.Event()
-        self.loop.call_soon(running.set)
-        threading.Thread(target=self._run_loop, name="hak-loop", daemon=True).start()
+        self.loop = start_loop()
         threading.Thread(target=self._listen, name="hak-engine", daemon=True).start()
-        running.wait()
 
     def expect(self, caller: Caller) -> int:
         """The number under which the native library is to answer `caller`."""
@@ -115,12 +128,6 @@ class Engine:
 
     def _has_gone(self, caller: Caller, loop: asyncio.AbstractEventLoop) -> bool:
         return loop.is_closed() or (not loop.is_running() and (caller.outcome.done() or self._is_exiting))
-
-    def _run_loop(self) -> None:
-        while True:
-            # A task that raises one of these stops its loop.
-            with contextlib.suppress(KeyboardInterrupt, SystemExit):
-                self.loop.run_forever()
 
     def _listen(self) -> None:
         watched = time.monotonic()

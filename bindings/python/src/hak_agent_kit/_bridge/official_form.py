@@ -15,7 +15,7 @@ from hiero_sdk_python.tokens.token_transfer import TokenTransfer
 
 from .names import number
 from .surroundings import public_key
-from .values import Fields, snake_keys
+from .values import Fields, snake_keys, units
 
 _IDS = {
     "token_id": "TokenId",
@@ -46,11 +46,6 @@ class _ContractCall(Normalised):
         raise AttributeError(name)
 
 
-def _units(amount: str, decimals: int) -> int:
-    whole, _, fraction = str(amount).partition(".")
-    return int(whole + fraction.ljust(decimals, "0"))
-
-
 def _key(key: Any) -> Any:
     """A list or threshold key, which the official kit never gives, stays a dict."""
     return public_key(key) if isinstance(key, str) else key
@@ -71,8 +66,8 @@ def _revived(name: str, value: Any, is_query: bool) -> Any:
 
 
 def _rows(ours: Fields) -> list[tuple[AccountId, int]]:
-    credits = [(AccountId.from_string(it.account_id), _units(it.amount, ours.decimals)) for it in ours.transfers]
-    return [*credits, (AccountId.from_string(ours.source_account_id), -_units(ours.amount, ours.decimals))]
+    credits = [(AccountId.from_string(it.account_id), units(it.amount, ours.decimals)) for it in ours.transfers]
+    return [*credits, (AccountId.from_string(ours.source_account_id), -units(ours.amount, ours.decimals))]
 
 
 def _balances(ours: Fields) -> dict[AccountId, int]:
@@ -106,8 +101,8 @@ def _keys(fields: dict[str, Any]) -> Normalised:
 
 def _new_token(ours: Fields, fields: dict[str, Any]) -> dict[str, Any]:
     token = fields | {
-        "initial_supply": _units(ours.initial_supply, ours.decimals),
-        "max_supply": _units(ours.max_supply, ours.decimals) if ours.max_supply else 0,
+        "initial_supply": units(ours.initial_supply, ours.decimals),
+        "max_supply": units(ours.max_supply, ours.decimals) if ours.max_supply else 0,
         "supply_type": sdk.SupplyType.FINITE if ours.max_supply else sdk.SupplyType.INFINITE,
         "token_type": sdk.TokenType["NON_FUNGIBLE_UNIQUE" if ours.token_type == "nft" else "FUNGIBLE_COMMON"],
         "memo": ours.token_memo,
@@ -135,10 +130,10 @@ async def _own_fields(
         case "transfer_non_fungible_token_with_allowance":
             return {"nft_approved_transfer": _nfts(ours)}
         case "approve_hbar_allowance" | "delete_hbar_allowance":
-            return {"hbar_allowances": [sdk.HbarAllowance(**_parties(ours), amount=_units(ours.get("amount", 0), 8))]}
+            return {"hbar_allowances": [sdk.HbarAllowance(**_parties(ours), amount=units(ours.get("amount", 0), 8))]}
         case "approve_token_allowance" | "delete_token_allowance":
             rows = ours.get("token_approvals", [])
-            amounts = [(it.token_id, _units(it.amount, await decimals_of(it.token_id))) for it in rows]
+            amounts = [(it.token_id, units(it.amount, await decimals_of(it.token_id))) for it in rows]
             amounts += [(it, 0) for it in ours.get("token_ids", [])]
             allowances = [sdk.TokenAllowance(TokenId.from_string(it), **_parties(ours), amount=n) for it, n in amounts]
             return {"token_allowances": allowances}
@@ -147,7 +142,7 @@ async def _own_fields(
             name = "nft_allowances" if tool.startswith("approve") else "nft_wipe"
             return {name: [sdk.TokenNftAllowance(token, **_parties(ours), **serials)]}
         case "create_account":
-            balance = Hbar.from_tinybars(_units(ours.initial_balance, 8))
+            balance = Hbar.from_tinybars(units(ours.initial_balance, 8))
             return {"memo": ours.account_memo, "initial_balance": balance, "key": fields["public_key"]}
         case "update_account":
             return {"account_params": Normalised(**fields)}
@@ -156,7 +151,7 @@ async def _own_fields(
         case "update_token":
             return {"token_params": Normalised(**fields), "token_keys": _keys(fields)}
         case "mint_fungible_token":
-            return {"amount": _units(ours.amount, await decimals_of(ours.token_id))}
+            return {"amount": units(ours.amount, await decimals_of(ours.token_id))}
         case "mint_non_fungible_token":
             return {"metadata": [uri.encode() for uri in ours.uris]}
         case "create_topic" | "update_topic":

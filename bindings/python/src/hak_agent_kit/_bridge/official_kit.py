@@ -6,23 +6,31 @@ import importlib
 import sys
 from typing import Any
 
+from ..shared.models import RawTransactionResponse, ToolResponse
 from ..shared.strategies.tx_mode_strategy import GATE, handle_transaction
 
 _PACKAGE = "hedera_agent_kit"
 
 
+def is_official(value: object) -> bool:
+    """Whether its class extends one of that kit's."""
+    return any(kind.__module__.startswith(f"{_PACKAGE}.") for kind in type(value).__mro__)
+
+
+def theirs(value: Any) -> Any:
+    """A result or receipt of ours as that kit's class of the same name, for code that tests for it."""
+    if not isinstance(value, (ToolResponse, RawTransactionResponse)):
+        return value
+    kind = getattr(importlib.import_module(f"{_PACKAGE}.shared.models"), type(value).__name__, None)
+    return kind(**{name: theirs(field) for name, field in vars(value).items()}) if kind else value
+
+
 class _Strategy:
-    """Takes a transaction to the Gate, and answers with that kit's own classes."""
+    """Takes a transaction to the Gate."""
 
     async def handle(self, tx: Any, client: Any, context: Any, post_process: Any = None) -> Any:
-        models = importlib.import_module(f"{_PACKAGE}.shared.models")
-
-        def theirs(receipt: Any) -> Any:
-            return models.RawTransactionResponse(**vars(receipt))
-
-        response = await handle_transaction(tx, client, context, post_process and (lambda it: post_process(theirs(it))))
-        fields = {name: theirs(value) if name == "raw" else value for name, value in vars(response).items()}
-        return getattr(models, type(response).__name__)(**fields)
+        words = post_process and (lambda receipt: post_process(theirs(receipt)))
+        return theirs(await handle_transaction(tx, client, context, words))
 
 
 def route_to_gate() -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-from decimal import Decimal
 from typing import Any
 
 from ..errors import HakError
@@ -15,7 +14,7 @@ from ..shared.models import (
     ToolResponse,
 )
 from .transactions import wallet_bytes
-from .values import plain, snake_keys, to_json
+from .values import plain, snake_keys, to_json, units
 
 _READY = "The transaction is ready to sign. Nothing has been sent."
 
@@ -24,7 +23,7 @@ def _official_keys(method: str | None, extra: dict[str, Any]) -> dict[str, Any]:
     """What the official Python kit's answer has under another name, or in another form."""
     match method:
         case "get_hbar_balance_query_tool":
-            return {"balance": str(int(Decimal(extra["hbar_balance"]).scaleb(8)))}
+            return {"balance": str(units(extra["hbar_balance"], 8))}
         case "get_exchange_rate_tool":
             return {"exchange_rate": {key: extra.pop(key, None) for key in ("current_rate", "next_rate", "timestamp")}}
         case "get_token_info_query_tool":

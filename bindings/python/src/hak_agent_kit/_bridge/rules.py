@@ -7,7 +7,8 @@ from typing import Any
 
 from ..errors import HakError
 from ..shared.hook import AbstractHook
-from ..shared.policy import AbstractPolicy
+from .names import stem
+from .official_kit import is_official
 from .values import message_of, settled
 
 STAGES = {1: "pre_tool_execution", 3: "post_params_normalization", 5: "post_core_action", 7: "post_secondary_action"}
@@ -38,18 +39,44 @@ def has_code(rule: object) -> bool:
     return not isinstance(rule, BuiltInRule) or rule.has_code or any(overrides(rule, it) for it in _METHODS)
 
 
+def declared(rule: object, name: str, default: Any) -> Any:
+    """An attribute that a rule may leave out. The official kit's base classes then raise."""
+    try:
+        return getattr(rule, name, default)
+    except NotImplementedError:
+        return default
+
+
+def name_of(rule: object) -> str:
+    """What messages call it."""
+    return str(declared(rule, "name", type(rule).__name__))
+
+
+def tools_of(rule: object) -> list[str]:
+    """The tools that it applies to. One that names none applies to all, as an official hook does."""
+    names = declared(rule, "relevant_tools", ["*"])
+    if isinstance(names, str) or not hasattr(names, "__iter__"):
+        raise HakError("INVALID_CONFIG", f"the tools of {name_of(rule)} must be a list of names")
+    if not names and is_policy(rule):
+        raise HakError("INVALID_CONFIG", f'{name_of(rule)} lists no tools, so it would never be asked; "*" is all')
+    return list(names) or ["*"]
+
+
+def applies(rule: object, method: str) -> bool:
+    """Whether it is to hear of that tool."""
+    return any(name == "*" or stem(name) == stem(method) for name in tools_of(rule))
+
+
 def with_finishers(given: list[Any]) -> list[Any]:
     """Only hooks hear of a call's end, so a policy that wants to gets one beside it."""
     rules = []
     for rule in given:
         if isinstance(rule, type) or not (is_policy(rule) or hasattr(rule, "pre_tool_execution_hook")):
-            raise HakError(
-                "INVALID_CONFIG", f"context.hooks has {rule!r}, which is not an instance of a hook or policy"
-            )
+            message = f"context.hooks has {rule!r}, which is not an instance of a hook or policy"
+            raise HakError("INVALID_CONFIG", message)
         rules.append(rule)
         if is_policy(rule) and overrides(rule, "on_finish"):
-            name = getattr(rule, "name", type(rule).__name__)
-            rules.append(SimpleNamespace(name=name, relevant_tools=rule.relevant_tools, on_finish=rule.on_finish))
+            rules.append(SimpleNamespace(name=name_of(rule), relevant_tools=tools_of(rule), on_finish=rule.on_finish))
     return rules
 
 
@@ -59,7 +86,7 @@ async def hear(rule: Any, stage: int, view: Any) -> str | None:
     hook = getattr(rule, f"{STAGES[stage]}_hook", None)
     question = getattr(rule, f"should_block_{STAGES[stage]}", None)
     # The official kit's hook asks the question itself, but only for a name that is listed letter for letter.
-    if hook and not isinstance(rule, AbstractPolicy) and _asks(rule) and view.method in rule.relevant_tools:
+    if hook and is_official(rule) and view.method in tools_of(rule):
         question = None
     try:
         if hook:
@@ -69,7 +96,3 @@ async def hear(rule: Any, stage: int, view: Any) -> str | None:
         if not is_policy(rule):
             raise
         return message_of(error)
-
-
-def _asks(rule: object) -> bool:
-    return any(kind.__module__ == "hedera_agent_kit.shared.policy" for kind in type(rule).__mro__)

@@ -13,8 +13,9 @@ from ..shared.strategies.tx_mode_strategy import GATE, PostProcess
 from .engine import call_soon
 from .official_kit import route_to_gate
 from .results import done, receipt_of
+from .stages import stage
 from .transactions import bytes_of, is_transaction
-from .values import message_of, settled, snake_keys, with_attributes
+from .values import Fields, message_of, settled, snake_keys, with_attributes
 
 Pause = dict[str, Any]
 _UNSET: Any = object()
@@ -23,6 +24,14 @@ _UNSET: Any = object()
 def has_stages(tool: object) -> bool:
     """False for a tool that has only `execute`."""
     return hasattr(tool, "core_action") and hasattr(tool, "normalize_params")
+
+
+class _Params(Fields):
+    """As a dict, the parameters as they came. By attribute, those of the validated model."""
+
+    def __init__(self, model: Any, given: dict[str, Any]) -> None:
+        super().__init__(given)
+        self.__dict__.update(vars(model))
 
 
 def _read(tool: Any, params: Any) -> tuple[Any, HakError | None]:
@@ -39,7 +48,7 @@ def _read(tool: Any, params: Any) -> tuple[Any, HakError | None]:
             fuller = {name: getattr(model, name)} | params
             if vars(tool.parameters.model_validate(fuller)) == vars(model):
                 params = fuller
-    return with_attributes(params), None
+    return _Params(model, with_attributes(params)), None
 
 
 class Run:
@@ -52,6 +61,7 @@ class Run:
         self.has_built = False
         """False while an earlier call is being finished from the journal."""
         self.tool, self.context, self.client, self._renewer = tool, context, client, renewer
+        self._has_stages = has_stages(tool)
         self._normalised = self._core = _UNSET
         self._judged: str | None = None
         self._is_over = False
@@ -63,10 +73,11 @@ class Run:
     async def normalised(self) -> Any:
         """Stage 2, which runs once."""
         if self._normalised is _UNSET:
-            arguments = (self.params, self.context, self.client)
-            has = has_stages(self.tool)
-            self._normalised = await settled(self.tool.normalize_params(*arguments)) if has else self.params
+            self._normalised = await self._stage("normalize_params", self.params) if self._has_stages else self.params
         return self._normalised
+
+    async def _stage(self, name: str, given: Any) -> Any:
+        return await stage(getattr(self.tool, name), given, context=self.context, client=self.client)
 
     async def step(self, op: str, receipt: Any) -> Pause | None:
         """Goes on until the tool has a transaction or a result."""
@@ -106,12 +117,12 @@ class Run:
 
     async def _core_action(self) -> Any:
         if self._core is _UNSET:
-            self._core = await settled(self.tool.core_action(await self.normalised(), self.context, self.client))
+            self._core = await self._stage("core_action", await self.normalised())
         return self._core
 
     async def _build(self) -> Pause:
         """Stage 4. A tool that does not return its transaction runs on until it hands one over."""
-        self.built = await self._core_action() if has_stages(self.tool) else None
+        self.built = await self._core_action() if self._has_stages else None
         if not is_transaction(self.built):
             return await self._start()
         if not await settled(self.tool.should_secondary_action(self.built, self.context)):
@@ -129,12 +140,12 @@ class Run:
         GATE.set(self._hand_over)
         route_to_gate()
         tool, context = self.tool, self.context
-        if not has_stages(tool):
+        if not self._has_stages:
             result = await settled(tool.execute(self.client, context, self.params))
         else:
             result = await self._core_action()
             if self._judged is not None or await settled(tool.should_secondary_action(result, context)):
-                result = await settled(tool.secondary_action(result, self.client, context))
+                result = await stage(tool.secondary_action, result, client=self.client, context=context)
         # The code has ended once the Gate has dealt with all that it handed over.
         async with self._turn:
             self._is_over = True

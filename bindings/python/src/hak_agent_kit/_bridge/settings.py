@@ -9,13 +9,13 @@ from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
-from hiero_sdk_python import Client, PrivateKey
+from hiero_sdk_python import Client
 
 from ..errors import HakError
 from ..shared.configuration import Options
 from .catalogue import BuiltInTool
 from .names import PYTHON_METHODS, stem
-from .rules import BuiltInRule, has_code, is_policy, overrides
+from .rules import BuiltInRule, declared, has_code, is_policy, name_of, overrides, tools_of
 from .run import has_stages
 from .surroundings import operator_of
 from .values import exact
@@ -75,27 +75,24 @@ def _tool(tool: Any) -> dict[str, Any]:
     }
 
 
-def _core_names(names: Any, rule: str, own_tools: Sequence[Any]) -> list[str]:
-    if isinstance(names, str) or not hasattr(names, "__iter__"):
-        raise _invalid(f"the tools of {rule} must be a list of names")
+def _core_names(names: list[str], own_tools: Sequence[Any]) -> list[str]:
     own = {stem(tool.method): tool.method for tool in own_tools}
     renamed = {stem(core): own.get(stem(core), core) for core in PYTHON_METHODS}
-    listed = [renamed.get(stem(name), name) for name in names]
-    return ["*"] if "*" in listed else listed
+    return ["*"] if "*" in names else [renamed.get(stem(name), name) for name in names]
 
 
 def _rule(rule: Any, index: int, own_tools: Sequence[Any]) -> list[dict[str, Any]]:
-    name, described = getattr(rule, "name", type(rule).__name__), []
+    tools, described = _core_names(tools_of(rule), own_tools), []
     if isinstance(rule, BuiltInRule):
         for kind, settings in rule.settings.items():
-            tools = {"tools": _core_names(settings["tools"], name, own_tools)} if "tools" in settings else {}
-            described.append({kind: settings | tools})
+            is_narrowed = "tools" in settings or tools != ["*"]
+            described.append({kind: settings | ({"tools": tools} if is_narrowed else {})})
     if has_code(rule):
         own = {
             "index": index,
-            "name": name,
-            "description": getattr(rule, "description", ""),
-            "tools": _core_names(getattr(rule, "relevant_tools", None), name, own_tools),
+            "name": name_of(rule),
+            "description": declared(rule, "description", ""),
+            "tools": tools,
             "action": getattr(rule, "action", "block"),
             "completeEffects": getattr(rule, "complete_effects", False),
         }
@@ -103,8 +100,21 @@ def _rule(rule: Any, index: int, own_tools: Sequence[Any]) -> list[dict[str, Any
     return described
 
 
+def _store(store: Any) -> Any:
+    """A forked process may have another working folder."""
+    return (
+        store | {"sqlite": os.path.abspath(store["sqlite"])} if isinstance(store, dict) and "sqlite" in store else store
+    )
+
+
+def _environment() -> dict[str, str]:
+    variables = {name: os.environ[name] for name in _HOME_VARIABLES if name in os.environ}
+    home = variables.get("HAK_HOME", "").strip()
+    return variables | {"HAK_HOME": os.path.abspath(os.path.expanduser(home))} if home else variables
+
+
 def settings_of(client: Client, context: Any, tools: Sequence[Any], hooks: Sequence[Any], options: Options) -> Any:
-    """The settings, as JSON's values. They hold the operator's key, if the client does."""
+    """The settings, as JSON's values."""
     if unknown := options.keys() - Options.__annotations__.keys():
         raise _invalid(f"{min(unknown)} is not an option; the options are {', '.join(Options.__annotations__)}")
     methods = [tool.method for tool in tools]
@@ -114,7 +124,7 @@ def settings_of(client: Client, context: Any, tools: Sequence[Any], hooks: Seque
     own = [tool for tool in tools if not isinstance(tool, BuiltInTool)]
     if any(overrides(tool, "execute") for tool in tools if isinstance(tool, BuiltInTool)):
         raise _invalid("a built-in tool's execute is replaced, which a toolkit does not call; put that in a policy")
-    operator, key, guard = operator_of(client), client.operator_private_key, options.get("guard")
+    operator, guard = operator_of(client), options.get("guard")
     x402: Any = options.get("x402")
     if x402:
         x402 = {name: it for name, it in x402.items() if name != "timeout"} | {
@@ -122,7 +132,6 @@ def settings_of(client: Client, context: Any, tools: Sequence[Any], hooks: Seque
         }
     settings = _network(client, context, options) | {
         "operator": operator and [operator[0], operator[1].to_string_der()],
-        "operatorKey": key.to_string_der() if type(key) is PrivateKey else None,
         "mode": context.mode or "autonomous",
         "account": context.account_id,
         "publicKey": context.account_public_key,
@@ -134,10 +143,10 @@ def settings_of(client: Client, context: Any, tools: Sequence[Any], hooks: Seque
         "maxWaitingApprovals": options.get("max_waiting_approvals"),
         "repeatWindowMs": _milliseconds(options.get("repeat_window")),
         "x402": x402 or None,
-        "store": options.get("store"),
+        "store": _store(options.get("store")),
         "configFile": options.get("config_file") and os.path.abspath(options["config_file"]),
         "guard": os.path.abspath("." if guard is True else guard) if guard else None,
-        "environment": {name: os.environ[name] for name in _HOME_VARIABLES if name in os.environ},
+        "environment": _environment(),
         "timeoutMs": _milliseconds(options.get("timeout", 30)),
     }
     try:

@@ -32,6 +32,11 @@ class Overlay:
         return self._context.__class__  # type: ignore[no-any-return]
 
 
+def underneath(context: Any) -> Any:
+    """The program's own context, if this is a tool's."""
+    return underneath(context._context) if type(context) is Overlay else context
+
+
 class QueryKey:
     """Stands where the SDK expects the operator's private key. It signs query payments and nothing else."""
 
@@ -52,8 +57,9 @@ def public_key(text: str) -> PublicKey:
 
 def operator_of(client: Client) -> tuple[AccountId, PublicKey] | None:
     """The client's account and public key, if it can sign."""
-    private = client.operator_private_key
-    public = private.public_key() if private is not None else getattr(client, "operator_public_key", None)
+    public = getattr(client, "operator_public_key", None)
+    if client.operator_private_key is not None:
+        public = client.operator_private_key.public_key()
     return (client.operator_account_id, public) if client.operator_account_id and public is not None else None
 
 

@@ -36,6 +36,12 @@ def with_attributes(value: Any) -> Any:
     return [with_attributes(item) for item in value] if isinstance(value, list) else value
 
 
+def units(amount: object, decimals: int) -> int:
+    """An amount that the core has written, in base units."""
+    whole, _, fraction = str(amount).partition(".")
+    return int(whole + fraction.ljust(decimals, "0"))
+
+
 @lru_cache(maxsize=2048)
 def snake(name: str) -> str:
     """`account_id` for `accountId`. What is not in camel case, such as `HBAR`, stays."""

@@ -33,9 +33,7 @@ class MaxRecipientsPolicy(BuiltInPolicy):
             raise HakError(
                 "INVALID_CONFIG", f"MaxRecipientsPolicy has no strategy that counts the recipients of {bare}"
             )
-        if custom_strategies:
-            self.has_code = True
-            vars(self).update(relevant_tools=list(custom_strategies))
+        self.has_code = bool(custom_strategies)
 
     async def should_block_post_params_normalization(
         self, context: Context, params: PostParamsNormalizationParams[Any, Any], method: str

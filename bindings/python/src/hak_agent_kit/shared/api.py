@@ -11,9 +11,12 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from .._bridge.catalogue import BuiltInTool
 from .._bridge.connection import Connection
 from .._bridge.results import response_of
+from .._bridge.stages import run_inside
+from .._bridge.surroundings import underneath
 from .._bridge.values import snake_keys
 from ..errors import HakError
 from .configuration import Configuration, Context, Options
+from .strategies.tx_mode_strategy import GATE
 from .tool import ParserOutput, Tool, ToolInfo
 from .tool_discovery import ToolDiscovery
 from .utils.default_tool_output_parsing import transaction_tool_output_parser
@@ -48,10 +51,23 @@ class HederaAgentAPI:
         tools: Sequence[Tool] | None = None,
         **options: Unpack[Options],
     ) -> None:
-        self.client = client
-        self.context = context or Context()
-        self.tools = list(tools or [])
-        self._connection = Connection(client, self.context, self.tools, options)
+        self._connection = Connection(client, underneath(context or Context()), list(tools or []), options)
+
+    @property
+    def client(self) -> Client:
+        """The client that it was made with."""
+        return self._connection.program.client
+
+    @property
+    def context(self) -> Context:
+        """Its context, whose mode, account and hooks must not change."""
+        context: Context = self._connection.program.context
+        return context
+
+    @property
+    def tools(self) -> Sequence[Tool]:
+        """Its tools."""
+        return tuple(self._connection.program.tools.values())
 
     @classmethod
     def from_configuration(cls, client: Client, configuration: Configuration | None = None) -> HederaAgentAPI:
@@ -82,7 +98,7 @@ class HederaAgentAPI:
 
     def _response(self, method: str, result: Any) -> ToolResponse:
         response = response_of(result, self._connection.built_in_method(method))
-        if response.error_code == "UNKNOWN_TOOL":
+        if response.error_code == "UNKNOWN_TOOL" and not self._connection.has_tool(method):
             raise HakError("UNKNOWN_TOOL", f"Invalid method {method}: {response.human_message}")
         return response
 
@@ -146,7 +162,9 @@ class HederaAgentAPI:
 
     async def shutdown(self) -> None:
         """Refuses new calls and waits for the payments that are under way. The end of the program does so too."""
-        await asyncio.wrap_future(self._manage(op="shutdown"))
+        ending = self._manage(op="shutdown")
+        self._connection.is_shut_down = True
+        await asyncio.wrap_future(ending)
 
     def _manage(self, **request: object) -> Future[Any]:
         return self._connection.manage(json.dumps(request), snake_keys)
@@ -154,6 +172,9 @@ class HederaAgentAPI:
 
 async def run_alone(tool: Tool, client: Client, context: Context, params: Any) -> ToolResponse:
     """Runs a tool in a toolkit of its own, which lasts until the tool gets another client or context."""
+    if GATE.get(None):
+        response: ToolResponse = await run_inside(tool, client, context, params)
+        return response
     api: HederaAgentAPI | None = vars(tool).get("_alone")
     if api is None or api.client is not client or api.context is not context:
         # One store for the process, so that keys and unknown outcomes outlast a new context.
