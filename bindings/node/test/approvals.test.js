@@ -7,7 +7,7 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { test } from 'node:test';
 
-import { Command, MemorySaver, interrupt } from '@langchain/langgraph';
+import { Command, MemorySaver, entrypoint, interrupt, task } from '@langchain/langgraph';
 import * as ai6 from 'ai';
 import * as ai7 from 'ai-7';
 import { AbstractPolicy, Sandbox } from 'hak-agent-kit';
@@ -27,6 +27,7 @@ const QUERY = 'get_hbar_balance_query_tool';
 const EFFECTS = /60 HBAR.*0\.0\.1003/;
 const PROMPT = [{ role: 'user', content: 'Pay.' }];
 const THREAD = { configurable: { thread_id: 'thread' } };
+const RANDOM_ID = 'call_9fKq2LmZx7TbW4nRv8HsYd3c';
 const DAY = 24 * 3600;
 const payment = (amount, id = randomUUID()) => ({ name: TOOL, args: pay(amount), id });
 const ask = (more) => new MaxAmountPolicy({ limits: { HBAR: 50 }, action: 'ask', ...more });
@@ -77,11 +78,48 @@ test('LangGraph denies the approval after a no', async () => {
 
 test('LangGraph takes nothing else for a yes', async () => {
   const { agent, question, state } = await interrupted();
-  for (const value of [true, 'yes', { approved: true }, { id: question.id.replace(/^hak:./, 'hak:z'), approved: true }]) {
+  for (const value of [1, 'yes', { approved: 'yes' }, { id: question.id.replace(/^hak:./, 'hak:z'), approved: true }]) {
     assert.deepEqual(questionsOf(await resume(agent, value)).map(({ id }) => id), [question.id], 'the question is still open');
   }
   const output = await resume(agent, { id: question.id, approved: 'true' });
   assert.deepEqual([resultsOf(output)[0].status, await state()], ['PENDING_APPROVAL', [0, 1]]);
+});
+
+for (const [value, hbar] of [[true, 60], [{ approved: true }, 60], [{ approved: false }, 0], [false, 0]]) {
+  test(`LangGraph takes the plain answer ${JSON.stringify(value)}`, async () => {
+    const { agent, state } = await interrupted();
+    assert.deepEqual([questionsOf(await resume(agent, value)), await state()], [[], [hbar, 0]]);
+  });
+}
+
+test('LangGraph takes a plain yes for no later question', async () => {
+  const { agent, state, sandbox } = await interrupted();
+  sandbox.advanceClock(DAY + 1);
+  await resume(agent, true);
+  assert.deepEqual([questionsOf(await agent.invoke(null, THREAD)).length, await state()], [1, [0, 1]]);
+});
+
+test('LangGraph takes a plain yes for one task of an entrypoint', async () => {
+  const { toolkit, state } = setUp(HederaLangchainToolkit);
+  const make = task('make', (call) => toolkit.getTools().find(({ name }) => name === TOOL).invoke({ type: 'tool_call', ...call }));
+  const flow = entrypoint({ name: 'flow', checkpointer: new MemorySaver() }, async ([one, other]) => [await make(one), await make(other)]);
+  for (const given of [[payment(60), payment(70)], new Command({ resume: true }), null]) await flow.invoke(given, THREAD);
+  assert.deepEqual(await state(), [60, 1]);
+});
+
+test('LangGraph does not take one plain yes for two questions', async () => {
+  const { toolkit, state } = setUp(HederaLangchainToolkit);
+  const agent = agentOf(toolkit, payment(60), payment(70));
+  await agent.invoke({ messages: PROMPT }, THREAD);
+  assert.deepEqual([questionsOf(await resume(agent, true)).length, await state()], [2, [0, 2]]);
+});
+
+test("LangGraph does not take an answer that is sent twice for the node's next question", async () => {
+  const { toolkit, state } = setUp(HederaLangchainToolkit);
+  const graph = graphOf(toolkit.getTools(), [payment(60), payment(70)]);
+  const [{ id, value }] = (await graph.invoke({ messages: PROMPT }, THREAD)).__interrupt__;
+  for (let round = 0; round < 2; round += 1) await resume(graph, { [id]: true });
+  assert.deepEqual(await state(), [Number(value.approval.effects.outflows.HBAR.amount), 1]);
 });
 
 test('LangGraph asks anew if what was shown has expired', async () => {
@@ -132,17 +170,23 @@ test('a LangChain call that nothing could resume stays pending', async () => {
   assert.deepEqual([JSON.parse(alone).raw.status, resultsOf(unsaved)[0].status, await state()], ['PENDING_APPROVAL', 'PENDING_APPROVAL', [0, 1]]);
 });
 
-for (const [kind, build] of [['one node', (toolkit, calls) => graphOf(toolkit.getTools(), calls)], ['a task each', (toolkit, calls) => agentOf(toolkit, ...calls)]]) {
-  test(`LangGraph gives each of several calls in ${kind} its own answer`, async () => {
+const SHAPES = {
+  'one node': (toolkit, calls) => graphOf(toolkit.getTools(), calls),
+  'a task each': (toolkit, calls) => agentOf(toolkit, ...calls),
+  'a subgraph': (toolkit, calls) => graphOf([], [], graphOf(toolkit.getTools(), calls, undefined, {})),
+};
+
+for (const [kind, build, form] of Object.entries(SHAPES).flatMap((shape) => [[...shape, 'named'], [...shape, 'plain']])) {
+  test(`LangGraph gives each of several calls in ${kind} its own ${form} answer`, async () => {
     const { toolkit, state } = setUp(HederaLangchainToolkit);
     const graph = build(toolkit, [60, 70, 5, 80].map((amount) => payment(amount)));
     const asked = [];
     let output = await graph.invoke({ messages: PROMPT }, THREAD);
-    while (output.__interrupt__?.length) {
+    while (output.__interrupt__?.length && asked.length < 4) {
       const answers = output.__interrupt__.map(({ id, value }) => {
         const { amount } = value.approval.effects.outflows.HBAR;
         asked.push(amount);
-        return [id, { id: value.id, approved: amount !== '70' }];
+        return [id, form === 'plain' ? amount !== '70' : { id: value.id, approved: amount !== '70' }];
       });
       output = await resume(graph, Object.fromEntries(answers));
     }
@@ -161,6 +205,8 @@ test("a node's own interrupt is not handed the answer about a payment", async ()
     return { messages: [message] };
   });
   const [{ id }] = questionsOf(await graph.invoke({ messages: PROMPT }, THREAD));
+  const [asked] = (await resume(graph, 'no answer')).__interrupt__;
+  await resume(graph, { [asked.id]: 'nor this' });
   assert.deepEqual(questionsOf(await resume(graph, { id, approved: true })), ['Anything else?']);
   await resume(graph, 'No, thanks.');
   assert.deepEqual([heard, await state()], ['No, thanks.', [60, 0]]);
@@ -172,9 +218,9 @@ test('LangGraph asks about a query', async () => {
 });
 
 /** One request to the AI SDK. It gives the messages so far, as JSON brings them back, and the parts of its step. */
-async function request({ sdk, isNative, streams }, toolkit, messages, ...turns) {
-  const settings = { model: aiModel(...turns), messages, tools: toolkit.getTools(), toolApproval: isNative ? toolkit.toolApproval() : undefined };
-  await toolkit.recordDenials(messages);
+async function request({ sdk, isNative, streams, scope }, toolkit, messages, ...turns) {
+  const settings = { model: aiModel(...turns), messages, tools: toolkit.getTools({ scope }), toolApproval: isNative ? toolkit.toolApproval() : undefined };
+  await toolkit.recordDenials(messages, { scope });
   const result = await (streams ? sdk.streamText : sdk.generateText)(settings);
   const content = await result.content;
   const added = (await result.responseMessages) ?? (await result.response).messages;
@@ -227,12 +273,11 @@ for (const [name, way] of Object.entries(WAYS)) {
     test(`${name} takes a yes that comes back in a chat's UI messages`, async () => {
       const { toolkit, state } = setUp(HederaAIToolkit);
       const { streamText, readUIMessageStream, convertToModelMessages } = way.sdk;
-      const result = streamText({ model: aiModel([payment(60)]), messages: PROMPT, tools: toolkit.getTools(), toolApproval: way.isNative ? toolkit.toolApproval() : undefined });
+      const result = streamText({ model: aiModel([payment(60, RANDOM_ID)]), messages: PROMPT, tools: toolkit.getTools(), toolApproval: way.isNative ? toolkit.toolApproval() : undefined });
       let message;
       for await (message of readUIMessageStream({ stream: result.toUIMessageStream() }));
-      const reason = way.isNative ? undefined : toolkit.questionOf((await result.content).at(-1)).id;
       const part = message.parts.at(-1);
-      Object.assign(part, { state: 'approval-responded', approval: { ...part.approval, approved: true, reason } });
+      Object.assign(part, { state: 'approval-responded', approval: { ...part.approval, approved: true } });
       await request(way, toolkit, [...PROMPT, ...(await convertToModelMessages([JSON.parse(JSON.stringify(message))]))]);
       assert.deepEqual(await state(), [60, 0]);
     });
@@ -269,9 +314,41 @@ for (const [name, way] of Object.entries(WAYS)) {
   });
 }
 
-test('an AI SDK yes that names no question does not count, and the developer is told', async () => {
+/** Asks about a payment, and gives a function that sends the answer as `addToolApprovalResponse` does. */
+async function plainly(way, toolkit, id) {
+  const { messages, asked: [{ approvalId }] } = await request(way, toolkit, PROMPT, [payment(60, id)]);
+  return async (approved) => (await request(way, toolkit, [...messages, { role: 'tool', content: [{ type: 'tool-approval-response', approvalId, approved }] }])).results[0];
+}
+
+for (const [name, way, id] of [['6', { sdk: ai6 }, RANDOM_ID], ['6 with a scope', { sdk: ai6, scope: 'chat 7' }, 'call_0'], ['7 with no toolApproval', { sdk: ai7 }, RANDOM_ID]]) {
+  test(`AI SDK ${name} takes a plain yes, and pays once`, async () => {
+    const { toolkit, sandbox, state } = setUp(HederaAIToolkit);
+    const answer = await plainly(way, toolkit, id);
+    const { transactionId } = await answer(true);
+    sandbox.advanceClock(2 * 3600);
+    assert.deepEqual([(await answer(true)).transactionId, await state()], [transactionId, [60, 0]]);
+  });
+
+  test(`AI SDK ${name} takes a plain no`, async () => {
+    const { toolkit, state } = setUp(HederaAIToolkit);
+    await (await plainly(way, toolkit, id))(false);
+    assert.deepEqual(await state(), [0, 0]);
+  });
+
+  test(`AI SDK ${name} takes a plain yes for no later question`, async () => {
+    const { toolkit, sandbox, state } = setUp(HederaAIToolkit);
+    const answer = await plainly(way, toolkit, id);
+    sandbox.advanceClock(DAY + 1);
+    await answer(true);
+    await answer(true);
+    await plainly(way, toolkit, id);
+    assert.deepEqual([(await answer(true)).status, await state()], ['PENDING_APPROVAL', [0, 1]]);
+  });
+}
+
+test('a plain AI SDK yes does not count if the call has no id of its own, and the developer is told', async () => {
   const { toolkit, state } = setUp(HederaAIToolkit);
-  const { messages, asked: [{ approvalId }] } = await request({ sdk: ai6 }, toolkit, PROMPT, [payment(60)]);
+  const { messages, asked: [{ approvalId }] } = await request({ sdk: ai6 }, toolkit, PROMPT, [payment(60, 'call_0')]);
   const warned = once(process, 'warning');
   const { results } = await request({ sdk: ai6 }, toolkit, [...messages, { role: 'tool', content: [{ type: 'tool-approval-response', approvalId, approved: true }] }]);
   assert.deepEqual([results[0].status, await state()], ['PENDING_APPROVAL', [0, 1]]);

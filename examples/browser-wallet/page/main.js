@@ -3,7 +3,7 @@ import { ResponseParserService } from 'hak-agent-kit/parser';
 import { connectWallet, post } from './wallet.js';
 
 const $ = (selector) => document.querySelector(selector);
-const parser = new ResponseParserService();
+const parser = new ResponseParserService([{ name: 'transfer_hbar_tool' }]);
 let wallet;
 /** The result whose Effects are on show. */
 let shown;

@@ -36,21 +36,21 @@ export class HederaAIToolkit extends Toolkit {
     const approvals = this.#approvals;
     if (!approvals) return {};
     const statusOf = (tool: OfferedTool): HederaToolApproval => async (input, execution) => {
-      if (!(await approvals.isNeeded(tool, input, execution, callId(tool, scope, execution)))) return undefined;
+      if (!(await approvals.isNeeded(tool, input, { ...execution, scope }, callId(tool, scope, execution)))) return undefined;
       const { question } = approvals.notesOn(input);
       return { type: 'user-approval', reason: question && `${question.message}\n${question.id}` };
     };
     return Object.fromEntries(this.#offered.map((tool) => [tool.method, statusOf(tool)]));
   }
 
-  /** What to show the user for a `tool-approval-request` that the SDK has just made. With AI SDK 6, its `id` must come back as the response's `reason`. */
+  /** What to show the user for a `tool-approval-request` that the SDK has just made. With AI SDK 6, another process can take the answer only if the response's `reason` is its `id`. */
   questionOf(request: { toolCall: { input: unknown } }): ApprovalQuestion | undefined {
     return this.#approvals?.notesOn(request.toolCall.input).question;
   }
 
   /** Denies the approvals to which these messages say no. The SDK tells a tool nothing of a no, so call this before sending them. */
-  async recordDenials(messages: unknown[]): Promise<void> {
-    await this.#approvals?.recordDenials(messages);
+  async recordDenials(messages: unknown[], { scope }: { scope?: string } = {}): Promise<void> {
+    await this.#approvals?.recordDenials(messages, scope);
   }
 
   /** Changes nothing. Programs written for the official kit wrap their model in it. */
@@ -71,11 +71,11 @@ export class HederaAIToolkit extends Toolkit {
       strict,
       ...(approvals && {
         onInputAvailable: ({ input, abortSignal }: Loose) => void (approvals.notesOn(input).signal = abortSignal),
-        needsApproval: (params: unknown, execution: Execution) => approvals.isNeeded(tool, params, execution, callId(tool, scope, execution)),
+        needsApproval: (params: unknown, execution: Execution) => approvals.isNeeded(tool, params, { ...execution, scope }, callId(tool, scope, execution)),
       }),
       execute: async (params: unknown, execution: Execution = {}) => {
         const options = { signal: execution.abortSignal, callId: callId(tool, scope, execution) };
-        return withBytes(await (approvals ? approvals.run(tool, params, execution, options) : this.api.run(method, params, options)));
+        return withBytes(await (approvals ? approvals.run(tool, params, { ...execution, scope }, options) : this.api.run(method, params, options)));
       },
       // The program gets real bytes; the model has them in base64.
       toModelOutput: ({ output: { bytes, ...value } }: Loose) => ({ type: 'json', value }),

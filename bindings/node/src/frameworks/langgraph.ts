@@ -2,18 +2,13 @@
 //
 // LangGraph runs a node again when it resumes, and hands out the answers so far in the order in which
 // `interrupt()` is called. Calls in one node race, and one that has been paid asks no more, so
-// that order says nothing. Each answer therefore names its question.
+// that order says nothing. Each answer therefore names its question, and a plain one is given
+// that name when it arrives.
 
 import type { HederaAgentAPI } from '../api.js';
 import type { Loose } from '../types.js';
+import { type Scratchpad, namePlainAnswer } from './langgraph-plain-answers.js';
 import { type Answer, type ApprovalQuestion, type Attempt, answerTo, questionAbout, runAnswered } from './questions.js';
-
-/** LangGraph's record of the answers that a node has been given. It is only read here. */
-interface Scratchpad {
-  resume: unknown[];
-  nullResume?: unknown;
-  interruptCounter: number;
-}
 
 const answerIn = (value: Loose): Answer | undefined => answerTo(value?.id, value?.approved);
 
@@ -22,7 +17,7 @@ const answersOf = ({ resume, nullResume }: Scratchpad): unknown[] => (nullResume
 const schemaOf = ({ id }: ApprovalQuestion): Loose => ({
   type: 'object',
   properties: { id: { type: 'string', const: id }, approved: { type: 'boolean' } },
-  required: ['id', 'approved'],
+  required: ['approved'],
 });
 
 /** Makes the call that `call` names, and interrupts the graph if it waits for the user. Where nothing could resume it, it stays pending. */
@@ -30,6 +25,7 @@ export async function runInterrupting(api: HederaAgentAPI, attempt: Attempt, cal
   const pad: Scratchpad | undefined = configurable?.__pregel_scratchpad;
   if (!pad || !configurable.__pregel_checkpointer) return attempt.run();
   const { interrupt } = await import('@langchain/langgraph');
+  await namePlainAnswer(pad, configurable);
   const answers = answersOf(pad).flatMap((value) => answerIn(value) ?? []).filter((answer) => answer.call === call);
 
   const result = await runAnswered(api, attempt, answers);

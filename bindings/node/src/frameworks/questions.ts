@@ -7,7 +7,7 @@ import type { Approval } from '../types.js';
 /** What to show the user about a call that waits for approval. */
 export interface ApprovalQuestion {
   type: 'hak_approval';
-  /** An answer counts only if it gives this back. */
+  /** An answer that gives this back counts for no other question. */
   id: string;
   /** The question in plain text, with the Effects. */
   message: string;

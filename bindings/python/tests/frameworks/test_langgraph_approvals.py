@@ -6,6 +6,8 @@ from typing import Any
 
 import pytest
 from langchain.agents import create_agent
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.func import entrypoint, task
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, interrupt
 from scenario import PAST_THE_REPEAT_WINDOW, PAYEE, TRANSFER, Ledger, configuration, outcome, pay
@@ -73,14 +75,82 @@ def test_an_unclear_answer_leaves_the_call_waiting(ledger: Ledger, approved: obj
     assert (waiting(toolkit), ledger.paid()) == ([question["approval"]["id"]], 0)
 
 
-def test_a_value_that_names_no_question_answers_none(ledger: Ledger) -> None:
+def test_a_value_that_is_no_answer_leaves_the_question_open(ledger: Ledger) -> None:
     graph = agent(asking(ledger).get_tools(), calls(pay(50)))
     question = question_in(graph.invoke(PROMPT, THREAD))
-    for value in (True, "yes", {"approved": True}, {"id": question["approval"]["id"], "approved": True}):
+    for value in (1, "yes", {"approved": "yes"}, {"id": question["approval"]["id"], "approved": True}):
         assert question_in(graph.invoke(Command(resume=value), THREAD)) == question
     assert ledger.paid() == 0
     assert outcomes(graph.invoke(say(True, question), THREAD)) == ["SUCCESS"]
     assert ledger.paid() == 50
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize(("value", "paid"), [(True, 110), ({"approved": True}, 110), (False, 0)])
+def test_a_plain_answer_counts(ledger: Ledger, is_async: bool, value: object, paid: int) -> None:
+    toolkit = asking(ledger)
+    graph = agent(toolkit.get_tools(), calls(pay(50), pay(500)), calls(pay(60)))
+    for given in (PROMPT, Command(resume=value), Command(resume=value)):
+        state = asyncio.run(graph.ainvoke(given, THREAD)) if is_async else graph.invoke(given, THREAD)
+    assert ("__interrupt__" in state, waiting(toolkit), ledger.paid()) == (False, [], paid)
+
+
+@pytest.mark.parametrize("shape", ["one node", "a task each", "a subgraph"])
+def test_plain_answers_count_under_their_interrupts_ids(ledger: Ledger, shape: str) -> None:
+    tools, message = asking(ledger).get_tools(), calls(pay(20), pay(30), pay(40))
+    inner = create_agent(Scripted(messages=iter([message, "Done."])), tools)
+    graph = {"one node": graph_of(ToolNode(tools)), "a task each": agent(tools, message)}.get(shape) or graph_of(inner)
+    state, asked = graph.invoke({"messages": [message]} if shape == "one node" else PROMPT, THREAD), 0
+    while (interrupts := state.get("__interrupt__")) and (asked := asked + len(interrupts)) <= 3:
+        answers = {it.id: "30 HBAR" not in it.value["message"] for it in interrupts}
+        state = graph.invoke(Command(resume=answers), THREAD)
+    assert (asked, outcomes(state), ledger.paid()) == (3, ["SUCCESS", "APPROVAL_DENIED", "SUCCESS"], 60)
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_plain_yes_is_not_used_again_for_the_next_question(ledger: Ledger, is_nested: bool) -> None:
+    tools = asking(ledger).get_tools()
+    inner = create_agent(Scripted(messages=iter([calls(pay(20)), calls(pay(30)), "Done."])), tools)
+    graph = graph_of(inner if is_nested else ToolNode(tools))
+    first = question_in(graph.invoke(PROMPT if is_nested else {"messages": [calls(pay(20), pay(30))]}, THREAD))
+    for given in (Command(resume=True), None, None):
+        assert question_in(graph.invoke(given, THREAD))
+    assert ledger.paid() == (0 if is_nested else int(first["approval"]["effects"]["outflows"]["HBAR"]["amount"]))
+
+
+def test_a_plain_yes_counts_for_one_task_of_an_entrypoint(ledger: Ledger) -> None:
+    tool = next(tool for tool in asking(ledger).get_tools() if tool.name == TRANSFER)
+
+    @task
+    def make(call: Any) -> Any:
+        return tool.invoke(call)
+
+    @entrypoint(checkpointer=InMemorySaver())
+    def flow(made: Any) -> Any:
+        return [make(call).result() for call in made]
+
+    for given in (calls(pay(20), pay(30)).tool_calls, Command(resume=True), None):
+        assert question_in(flow.invoke(given, THREAD))
+    assert ledger.paid() == 20
+
+
+def test_a_plain_yes_does_not_count_once_what_was_shown_has_expired(ledger: Ledger) -> None:
+    graph = agent(asking(ledger).get_tools(), calls(pay(50)))
+    first = question_in(graph.invoke(PROMPT, THREAD))
+    ledger.sandbox.advance_clock(PAST_THE_EXPIRY)
+    for given in (Command(resume=True), None):
+        assert question_in(graph.invoke(given, THREAD))["id"] != first["id"]
+    assert ledger.paid() == 0
+
+
+def test_a_plain_yes_to_a_nodes_own_interrupt_pays_nothing(ledger: Ledger) -> None:
+    tool = next(tool for tool in asking(ledger).get_tools() if tool.name == TRANSFER)
+    call = calls(pay(50)).tool_calls[0]
+    graph = graph_of(lambda _: interrupt("Go on?") and {"messages": [tool.invoke(call)]})
+    graph.invoke(PROMPT, THREAD)
+    for given in (Command(resume=True), None):
+        assert question_in(graph.invoke(given, THREAD))["type"] == "hak_approval"
+    assert ledger.paid() == 0
 
 
 def test_a_yes_to_an_expired_approval_does_not_count_for_the_next(ledger: Ledger) -> None:
@@ -183,6 +253,9 @@ def test_a_nodes_own_interrupts_keep_their_answers(ledger: Ledger) -> None:
     graph = graph_of(node)
     assert question_in(graph.invoke(PROMPT, THREAD)) == "Before?"
     question = question_in(graph.invoke(Command(resume="one"), THREAD))
+    assert question_in(graph.invoke(Command(resume="no answer"), THREAD)) == question
+    (asked,) = graph.get_state(THREAD).interrupts
+    assert question_in(graph.invoke(Command(resume={asked.id: "nor this"}), THREAD)) == question
     assert question_in(graph.invoke(say(True, question), THREAD)) == "After?"
     state = graph.invoke(Command(resume="two"), THREAD)
     assert (state["messages"][-1].text, outcomes(state), ledger.paid()) == ("one two", ["SUCCESS"], 50)

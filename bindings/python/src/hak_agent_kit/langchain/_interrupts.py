@@ -2,7 +2,8 @@
 
 LangGraph runs a node again when it resumes, and hands out the answers so far in the order in which `interrupt()` is
 called. Calls in one node race, and one that has been paid asks no more, so that order says nothing. Each answer
-therefore names its question, and the question's id names the approval and the call.
+therefore names its question, and the question's id names the approval and the call. A plain answer is given that id
+when it arrives.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from langgraph.types import interrupt
 
 from .. import HakError
 from ..shared.models import ToolResponse
+from ._plain_answers import is_unnamed, name_plain_answer, saved_writes
 
 if TYPE_CHECKING:
     from ._calls import Call
@@ -89,7 +91,7 @@ def _ask(approval: dict[str, Any], call_name: str) -> None:
     schema = {
         "type": "object",
         "properties": {"id": {"type": "string", "const": question_id}, "approved": {"type": "boolean"}},
-        "required": ["id", "approved"],
+        "required": ["approved"],
     }
     while True:
         interrupt(question, response_schema=schema) if _TAKES_SCHEMA else interrupt(question)
@@ -146,6 +148,10 @@ async def run_interrupting(call: Call, call_name: str, configurable: Mapping[str
     if scratchpad is None or configurable.get("__pregel_checkpointer") is None:
         return await call.run()
     with _RECORD_LOCK:
+        has_unnamed = any(map(is_unnamed, _given(scratchpad)))
+    writes = await saved_writes(configurable, blocks=call.blocks) if has_unnamed else []
+    with _RECORD_LOCK:
+        name_plain_answer(configurable, writes)
         answers = [answer for answer in map(_answer_in, _given(scratchpad)) if answer and answer.call_name == call_name]
 
     response = await _run_answered(call, answers)
