@@ -7,18 +7,22 @@ use hedera_agent_kit::{
     Context, Error, Result, StampedTransaction, StrategyResult, TransactionStrategy, async_trait,
 };
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use crate::host::{Host, from_base64};
+use crate::tool::output;
 
 pub(crate) struct HostStrategy(pub(crate) Arc<Host>);
 
 /// All that is read of what the strategy returned.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Returned {
     transaction_id: Option<String>,
     bytes: Option<String>,
+    message: String,
+    raw: Map<String, Value>,
+    beside: Map<String, Value>,
 }
 
 #[async_trait]
@@ -36,13 +40,14 @@ impl TransactionStrategy for HostStrategy {
         let request = json!({ "op": "strategy", "bodies": bodies, "account": cx.account().ok() });
         // The toolkit limits its time, since a person may be waited for.
         let returned: Returned = self.0.ask_without_limit(request).await?;
+        let said = output(returned.raw, returned.message, returned.beside);
         if cx.mode().returns_bytes() {
             let bytes = returned
                 .bytes
                 .ok_or_else(|| Error::msg("it gave no bytes"))?;
-            return from_base64(&bytes).map(StrategyResult::Bytes);
+            return Ok(StrategyResult::Bytes(from_base64(&bytes)?).with_output(said));
         }
         let named = returned.transaction_id.and_then(|id| id.parse().ok());
-        Ok(StrategyResult::Sent(named.unwrap_or(transaction.id())))
+        Ok(StrategyResult::Sent(named.unwrap_or(transaction.id())).with_output(said))
     }
 }

@@ -50,7 +50,11 @@ impl HostTool {
     }
 }
 
-fn output(raw: Map<String, Value>, message: String, beside: Map<String, Value>) -> Output {
+pub(crate) fn output(
+    raw: Map<String, Value>,
+    message: String,
+    beside: Map<String, Value>,
+) -> Output {
     let output = raw
         .into_iter()
         .fold(Output::new(message), |output, (key, value)| {

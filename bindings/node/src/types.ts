@@ -28,7 +28,7 @@ export interface TransactionStrategy<TResult = ExecuteStrategyResult> {
   handle(tx: Transaction, client: Client, context: Context, postProcess?: (response: RawTransactionResponse) => string): Promise<TResult>;
 }
 
-/** What a strategy says it has sent. The call's result is what the ledger shows. */
+/** What a strategy says it has sent. The ledger gives the call's status and ids, and a success also has the strategy's own words and keys. */
 export interface ExecuteStrategyResult {
   raw: RawTransactionResponse;
   humanMessage: string;

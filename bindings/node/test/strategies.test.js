@@ -73,8 +73,37 @@ test('a remote signer needs no operator, and what it says is not the result', as
     return { raw: { status: 'FAILED', transactionId: 'none' }, humanMessage: 'It failed.' };
   };
   const { sandbox, kit } = setUp(t, AgentMode.CUSTOM_EXECUTE_TX, enclave, { operator: null });
-  await ok(kit.call('transfer_hbar', pay(5)));
-  assert.equal(await paid(sandbox), 5);
+  const { raw, humanMessage } = await kit.call('transfer_hbar', pay(5));
+  assert.deepEqual([raw.status, await paid(sandbox)], ['SUCCESS', 5]);
+  assert.doesNotMatch(humanMessage, /failed/);
+});
+
+test("a strategy's own words and keys are kept, but for those that tell the outcome", async (t) => {
+  const claims = { tokenId: '0.0.9', transactionIds: ['none'], errorCode: 'NO', bytesBase64: 'AA==' };
+  const custodian = async (...given) => {
+    const { raw, humanMessage } = await execute(...given);
+    return { raw: { ...raw, ...claims, signer: new AccountId(7) }, humanMessage: `${humanMessage} Signed by the vault.`, ticket: 42n, transactionId: 'none' };
+  };
+  const { kit, seen } = setUp(t, AgentMode.CUSTOM_EXECUTE_TX, custodian);
+  for (let round = 0; round < 2; round++) {
+    const { raw, humanMessage } = await kit.call('transfer_hbar', pay(5), { idempotencyKey: 'one' });
+    const id = String(seen[0].transactionId);
+    assert.deepEqual([raw.status, raw.transactionId, raw.signer, raw.ticket], ['SUCCESS', id, '0.0.7', '42']);
+    assert.deepEqual(Object.keys(claims).filter((key) => raw[key]), []);
+    assert.ok(humanMessage.includes(`Transferred 5 HBAR from 0.0.1002 to 0.0.1003.\nTransaction ID: ${id}\nSigned by the vault.`), humanMessage);
+  }
+
+  const sponsor = async (tx) => ({ bytes: tx.toBytes(), sessionId: 'abc', payerAccountId: '0.0.9', summary: ['Does nothing.'] });
+  const made = JSON.parse(await setUp(t, AgentMode.CUSTOM_RETURN_BYTES, sponsor).kit.run('transfer_hbar', pay(5)));
+  assert.deepEqual([made.sessionId, made.payerAccountId, made.summary[0]], ['abc', '0.0.1002', 'Sends 5 HBAR from 0.0.1002 to 0.0.1003.']);
+});
+
+test('a key that JSON cannot hold is left out, and the others are kept', async (t) => {
+  const loop = {};
+  loop.loop = loop;
+  const { kit } = setUp(t, AgentMode.CUSTOM_RETURN_BYTES, async (tx) => ({ bytes: tx.toBytes(), loop, sessionId: 'abc' }));
+  const made = await ok(kit.call('transfer_hbar', pay(5)));
+  assert.deepEqual([made.loop, made.sessionId], [undefined, 'abc']);
 });
 
 test('an error or a hang is UNKNOWN, and what the strategy sends late is not paid again', async (t) => {

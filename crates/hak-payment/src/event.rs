@@ -89,6 +89,13 @@ pub enum Event {
         /// The bytes, in base64.
         bytes: String,
     },
+    /// A strategy says that it has sent a transaction under another id.
+    Named {
+        /// The id that the strategy was given.
+        id: String,
+        /// The id that it names, and the last moment at which anything can execute under that.
+        stamp: Stamp,
+    },
     /// The ledger shows that a strategy sent a transaction under another id, or with another body.
     Replaced {
         /// The id that the strategy was given.

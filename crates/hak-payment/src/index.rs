@@ -175,22 +175,21 @@ fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
     tags.extend(request.key.clone().map(|it| (key(it), kept_since)));
 
     let is_open = phase.is_open();
+    // A strategy that gave no bytes may have sent them instead.
+    let may_have_paid = payment.is_lent && payment.run > 0 && !payment.had_no_effect();
     let is_halted = match request.kind {
         Kind::Signed | Kind::Delegated | Kind::Purchase => {
             is_open
                 && (payment.run > 0 || payment.approval.is_open() || *phase == Phase::Undelivered)
         }
-        Kind::Unsigned => {
-            let may_have_paid = payment.is_lent && payment.run > 0 && !payment.had_no_effect();
-            may_have_paid || (is_open && payment.approval.is_open())
-        }
+        Kind::Unsigned => may_have_paid || (is_open && payment.approval.is_open()),
         Kind::Housekeeping | Kind::QueryPayment => return tags,
     };
     if is_halted {
         let halted = |digest: &String| (Tag::Halted(digest.clone()), Some(ALWAYS));
         tags.extend(request.digests().map(halted));
     }
-    if request.kind == Kind::Unsigned {
+    if request.kind == Kind::Unsigned && !may_have_paid {
         return tags;
     }
 

@@ -56,6 +56,9 @@ pub struct Payment {
     /// The bytes that a strategy has made, in base64, by transaction id.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub assembled: BTreeMap<String, String>,
+    /// The id that a strategy says it sent, by the id that it was given, where they differ.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub named: BTreeMap<String, String>,
     /// How what executed differs from what a strategy was given. No more of the call is ever sent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub altered: Option<Failure>,
@@ -379,6 +382,7 @@ impl Payment {
             is_mended: false,
             is_lent: false,
             assembled: BTreeMap::new(),
+            named: BTreeMap::new(),
             altered: None,
             accounts: BTreeMap::new(),
             moved_at: request.made_at,
@@ -441,6 +445,12 @@ impl Payment {
     /// Whether its transactions go to a program's strategy, or have gone and not come back.
     pub fn has_strategy(&self) -> bool {
         self.request.kind == Kind::Delegated || self.is_lent
+    }
+
+    /// Whether it holds anything that only a custom mode writes.
+    pub fn is_custom(&self) -> bool {
+        let has_traces = !self.assembled.is_empty() || !self.named.is_empty();
+        self.has_strategy() || has_traces || self.altered.is_some()
     }
 
     /// Whether a strategy has a transaction of it that is still valid.

@@ -7,6 +7,7 @@ import { HakError, messageOf } from '../errors.js';
 import { HOOKS, OURS, type Stage } from '../rules.js';
 import { type HandOver, shared } from '../tool.js';
 import { type Context, type Loose, type RawTransactionResponse, type Tool, isCustomMode } from '../types.js';
+import { plain } from './plain.js';
 import { type Surroundings, returnsBytes } from './surroundings.js';
 
 type Pause = { transaction: { bytes: string; isJudged: boolean } } | { done: { raw: object; message: string; beside: object } };
@@ -25,18 +26,6 @@ function bytesOf(transaction: Transaction & Loose, host: Surroundings): string {
     if (payer) transaction.setAutoRenewAccountId(payer);
   }
   return Buffer.from(transaction.toBytes()).toString('base64');
-}
-
-/** JSON's view of `value`, with the SDK's ids, keys and amounts as their text. */
-function plain(value: unknown): Loose {
-  const asText = function (this: Loose, key: string, converted: unknown): unknown {
-    const original = this[key];
-    const isOpaque = Array.isArray(original) || ArrayBuffer.isView(original) || original instanceof Date;
-    const hasText = typeof original === 'object' && !isOpaque && typeof original?.toString === 'function' && original.toString !== Object.prototype.toString;
-    const shown = hasText || typeof original === 'bigint' ? original.toString() : converted;
-    return typeof shown === 'string' ? shown.replace(/\p{Cs}/gu, '\ufffd') : shown;
-  };
-  return JSON.parse(JSON.stringify(value, asText) ?? 'null');
 }
 
 /** What a tool returned, as a result. A bare value is wrapped. */

@@ -4,7 +4,8 @@
 import { type AccountId, type Client, Transaction, type TransactionId } from '@hiero-ledger/sdk';
 
 import { ExecuteStrategy } from '../strategies.js';
-import type { Context, Loose } from '../types.js';
+import type { Context, Loose, RawTransactionResponse } from '../types.js';
+import { plain } from './plain.js';
 import { BODY, field, read, replace } from './protobuf.js';
 import { returnsBytes } from './surroundings.js';
 
@@ -47,10 +48,31 @@ function stamped(given: Buffer[], mayRestamp: boolean): Transaction {
   return transaction;
 }
 
-/** Runs the strategy on a transaction, given as its body for each node. Of the result only the bytes or the id are of use. */
-export async function runStrategy(bodies: string[], client: Client, context: Context): Promise<{ bytes?: string; transactionId?: string }> {
+/** The keys of `object` that JSON can hold. One that it cannot is no reason to fail a payment. */
+function keysOf(object: Loose, ...without: string[]): object {
+  const keys = typeof object === 'object' ? Object.keys(object ?? {}).filter((key) => !without.includes(key)) : [];
+  const entry = (key: string): [string, unknown][] => {
+    try {
+      return Object.entries(plain({ [key.replace(/\p{Cs}/gu, '\ufffd')]: object[key] }));
+    } catch {
+      return [];
+    }
+  };
+  return Object.fromEntries(keys.flatMap(entry));
+}
+
+/** Runs the strategy on a transaction, given as its body for each node. Gives the bytes or the id, and what it adds to a success. */
+export async function runStrategy(bodies: string[], client: Client, context: Context): Promise<object> {
   const transaction = stamped(bodies.map((body) => Buffer.from(body, 'base64')), returnsBytes(context));
-  const result: Loose = await context.transactionStrategy?.handle(transaction, client, context, new ExecuteStrategy().defaultPostProcess);
-  if (!returnsBytes(context)) return { transactionId: result?.raw?.transactionId?.toString() };
-  return { bytes: result?.bytes instanceof Uint8Array ? Buffer.from(result.bytes).toString('base64') : undefined };
+  // The tool words a success once the ledger shows it, so this text only stands in for the tool's.
+  let standIn = '';
+  const postProcess = (response: RawTransactionResponse): string => (standIn = new ExecuteStrategy().defaultPostProcess(response));
+  const result: Loose = await context.transactionStrategy?.handle(transaction, client, context, postProcess);
+  if (returnsBytes(context)) return { bytes: result?.bytes instanceof Uint8Array ? Buffer.from(result.bytes).toString('base64') : undefined, raw: keysOf(result, 'bytes') };
+
+  const transactionId = result?.raw?.transactionId?.toString();
+  // Words of a failure, beside a success that the ledger shows, would invite a second payment.
+  if (String(result?.raw?.status ?? 'SUCCESS') !== 'SUCCESS') return { transactionId };
+  const message = typeof result?.humanMessage === 'string' ? plain(result.humanMessage.replace(standIn, '').trim()) : '';
+  return { transactionId, message, raw: keysOf(result?.raw), beside: keysOf(result, 'raw', 'humanMessage') };
 }

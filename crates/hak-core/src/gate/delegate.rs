@@ -9,12 +9,14 @@ use hak_payment::{Event, Rejected, Stamp};
 use prost::Message;
 
 use super::driver::{Commit, Driver, NODES_APART};
+use super::evidence::LONGEST_VALIDITY;
 use super::judge::Stop;
 use super::strategy::{StampedTransaction, StrategyResult, TransactionStrategy};
+use crate::clock::shift;
 use crate::contain::contained;
 use crate::journal::transaction;
 use crate::wire::envelope;
-use crate::{Context, Error, Result, codes};
+use crate::{Context, Error, Output, Result, codes};
 
 /// How long a transaction that is said to be sent may be unknown to our node.
 const TO_CONSENSUS: Duration = Duration::from_secs(6);
@@ -25,11 +27,13 @@ pub(crate) struct Delegate {
     /// It has no longer than the transaction is valid in any case.
     pub(crate) limit: Duration,
     pub(crate) context: Context,
+    /// What it last had to add to the result.
+    pub(crate) said: Output,
 }
 
 impl Delegate {
     /// Has the strategy send the transaction that `driver` has just given `id`, and learns the outcome.
-    pub(super) async fn send(&self, driver: &mut Driver, id: &str) -> Result<(), Stop> {
+    pub(super) async fn send(&mut self, driver: &mut Driver, id: &str) -> Result<(), Stop> {
         let ready = async {
             driver.backend.journal.refuse_if_paused().await?;
             stamped(driver, id).await
@@ -44,13 +48,26 @@ impl Delegate {
         };
         let said = self.handle(&transaction).await.and_then(|said| match said {
             StrategyResult::Sent(id) => Ok(id),
-            StrategyResult::Bytes(_) => Err(Error::msg(
+            _ => Err(Error::msg(
                 "it gave bytes, and in this mode it must send the transaction",
             )),
         });
         let grace = said.as_ref().map_or(NODES_APART, |_| TO_CONSENSUS);
-        let (named, patience) = (said.as_ref().ok().copied(), driver.backend.patience);
-        driver.follow_delegated(named, grace, patience).await;
+        if let Some(named) = said.as_ref().ok().filter(|it| **it != transaction.id()) {
+            let stamp = Stamp {
+                id: named.to_string(),
+                expires: shift(named.valid_start, LONGEST_VALIDITY),
+            };
+            driver.stage(Event::Named {
+                id: id.to_owned(),
+                stamp,
+            });
+            // If this fails it stays staged, and goes with the commit that answers.
+            driver.save().await.ok();
+        }
+        driver
+            .follow_delegated(grace, driver.backend.patience)
+            .await;
         match said {
             Err(error) if driver.payment().is_in_flight() => Err(failed(&error)),
             _ => Ok(()),
@@ -59,7 +76,7 @@ impl Delegate {
 
     /// Has the strategy make the bytes of the transaction `id`, and journals what they are.
     pub(super) async fn assemble(
-        &self,
+        &mut self,
         driver: &mut Driver,
         run: u32,
         id: &str,
@@ -85,11 +102,15 @@ impl Delegate {
         }
     }
 
-    async fn handle(&self, transaction: &StampedTransaction) -> Result<StrategyResult> {
+    async fn handle(&mut self, transaction: &StampedTransaction) -> Result<StrategyResult> {
         let left = transaction.expires_at().duration_since(self.context.now());
         let limit = Duration::from_secs(left.as_secs().try_into().unwrap_or(0)).min(self.limit);
         let handling = async { self.strategy.handle(transaction, &self.context).await };
-        contained("it", limit, handling).await
+        let mut result = contained("it", limit, handling).await?;
+        while let StrategyResult::WithOutput(inner, said) = result {
+            (result, self.said) = (*inner, said);
+        }
+        Ok(result)
     }
 
     fn assembled(&self, given: &StampedTransaction, said: StrategyResult) -> Result<Event> {

@@ -19,7 +19,7 @@ use crate::clock::shift;
 use crate::journal::{StoredPayment, entries, transaction};
 use crate::network::receipts::{Polled, poll};
 use crate::store::{CallQuery, Change, Committed};
-use crate::{Error, Result, TransactionId, codes};
+use crate::{Error, Result, codes};
 
 const MAX_CONFLICTS: usize = 200;
 /// Between looks at a transaction that someone else sends.
@@ -307,7 +307,7 @@ impl Driver {
             return self.look_up().await;
         }
         if self.payment().request.kind == Kind::Delegated {
-            return Box::pin(self.follow_delegated(None, Duration::ZERO, patience)).await;
+            return Box::pin(self.follow_delegated(Duration::ZERO, patience)).await;
         }
         match Box::pin(self.commit_with(Some(&Event::TakenOver), |_, _| {})).await {
             Ok(Commit::Done(ids)) => self.observe(&ids, patience).await,
@@ -334,8 +334,8 @@ impl Driver {
         may_send: &[String],
         patience: Duration,
     ) {
-        let (backend, stored) = (&self.backend, &self.stored);
-        let steps = self.payment().steps.iter().enumerate();
+        let (backend, stored, payment) = (&self.backend, &self.stored, self.payment());
+        let steps = payment.steps.iter().enumerate();
         let learned = steps.filter_map(|(index, step)| {
             let StepState::InFlight { id, .. } = &step.state else {
                 return None;
@@ -347,7 +347,7 @@ impl Driver {
                             .send_and_confirm(stored, index, true, patience)
                             .await
                     }
-                    false => evidence.look_up(&stored.scope, step).await,
+                    false => evidence.look_up(&stored.scope, payment, step).await,
                 }
             })
         });
@@ -357,14 +357,9 @@ impl Driver {
         }
     }
 
-    /// Learns what became of the transaction that a strategy has, and says it sent as `named`. After
-    /// `grace` it waits only while a node knows of that, since a strategy may keep it until it expires.
-    pub(super) async fn follow_delegated(
-        &mut self,
-        named: Option<TransactionId>,
-        grace: Duration,
-        patience: Duration,
-    ) {
+    /// Learns what became of the transaction that a strategy has. After `grace` it waits only
+    /// while a node knows of it, since a strategy may keep it until it expires.
+    pub(super) async fn follow_delegated(&mut self, grace: Duration, patience: Duration) {
         let (backend, began, mut pause) = (self.backend.clone(), Instant::now(), FIRST_PAUSE);
         while let Some(step) = self.payment().steps.iter().find(|it| it.is_in_flight()) {
             let (StepState::InFlight { expires, .. }, Some(id)) =
@@ -372,7 +367,10 @@ impl Driver {
             else {
                 return;
             };
-            let evidence = Evidence::new(&backend);
+            let (evidence, named) = (
+                Evidence::new(&backend),
+                transaction::named(self.payment(), step),
+            );
             let event = evidence.of_delegated(&self.stored.scope, step, *expires, named);
             if let Some(event) = Box::pin(event).await {
                 return self.learn(event).await;

@@ -94,7 +94,12 @@ impl<'a> Evidence<'a> {
     }
 
     /// What a node or the mirror shows of a step that is in flight.
-    pub(super) async fn look_up(&self, scope: &Scope, step: &Step) -> Option<Event> {
+    pub(super) async fn look_up(
+        &self,
+        scope: &Scope,
+        payment: &Payment,
+        step: &Step,
+    ) -> Option<Event> {
         let StepState::InFlight {
             expires, custody, ..
         } = step.state
@@ -102,7 +107,8 @@ impl<'a> Evidence<'a> {
             return None;
         };
         if custody == Custody::Delegated {
-            return Box::pin(self.of_delegated(scope, step, expires, None)).await;
+            let named = transaction::named(payment, step);
+            return Box::pin(self.of_delegated(scope, step, expires, named)).await;
         }
         let (id, nodes) = (transaction::id(step)?, self.backend.network.nodes());
         let is_purchase = step.transaction.offer.is_some();

@@ -79,8 +79,8 @@ impl Run {
         let (number, mut races) = (clearance.plan.number, 0);
         loop {
             match next(self.driver.payment(), number, self.driver.backend.now()) {
-                Next::Done => match (&self.delegate, self.unassembled(number)) {
-                    (Some(delegate), Some(id)) => {
+                Next::Done => match (self.unassembled(number), &mut self.delegate) {
+                    (Some(id), Some(delegate)) => {
                         Box::pin(delegate.assemble(&mut self.driver, self.number, &id)).await?;
                     }
                     _ => return Ok(()),
@@ -95,7 +95,7 @@ impl Run {
                         continue;
                     };
                     (self.has_started, clearance.approval) = (true, None);
-                    match (&self.delegate, ids.first()) {
+                    match (&mut self.delegate, ids.first()) {
                         (Some(delegate), Some(id)) => {
                             Box::pin(delegate.send(&mut self.driver, id)).await?;
                         }

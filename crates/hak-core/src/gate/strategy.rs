@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::wire::Body;
 use crate::wire::envelope::{self, Stamp};
-use crate::{Context, Effects, EntityId, Result, TransactionId};
+use crate::{Context, Effects, EntityId, Output, Result, TransactionId};
 
 /// A program's own last step, in place of the kit's signing and sending, or of its making bytes.
 #[async_trait]
@@ -35,6 +35,17 @@ pub enum StrategyResult {
     /// the caller. It may have signatures, other nodes, and another id and so another fee payer.
     /// With any other change it is not returned.
     Bytes(Vec<u8>),
+    /// One of the others, [with](Self::with_output) what the strategy has to say.
+    WithOutput(Box<StrategyResult>, Output),
+}
+
+impl StrategyResult {
+    /// Adds a message and keys to the call's result, if that is a success. They replace nothing of
+    /// the tool's, and cannot give a status or an id. Of several transactions the last one's are kept.
+    #[must_use]
+    pub fn with_output(self, output: Output) -> Self {
+        Self::WithOutput(Box::new(self), output)
+    }
 }
 
 /// A judged transaction with its id, and no signature.

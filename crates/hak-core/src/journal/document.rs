@@ -13,6 +13,9 @@ use crate::text::json_text;
 use crate::{Error, Result, codes};
 
 const FORMAT: u32 = 2;
+/// Format 2 with what the custom modes add. A version that knows nothing of those must refuse such a
+/// call, as it would free what a strategy can still send. It can go on reading every other.
+const CUSTOM_FORMAT: u32 = 4;
 
 #[derive(Clone, Debug)]
 pub(crate) struct StoredPayment {
@@ -62,7 +65,7 @@ impl StoredPayment {
         let document: Document<Payment> =
             serde_json::from_str(&row.document).map_err(|error| unreadable().with_cause(error))?;
         let payment = match (document.format, document.payment) {
-            (FORMAT, Some(payment)) => payment,
+            (FORMAT | CUSTOM_FORMAT, Some(payment)) => payment,
             (1, _) => format1::upgrade(&row).map_err(|error| unreadable().with_cause(error))?,
             _ => return Err(unreadable()),
         };
@@ -71,14 +74,18 @@ impl StoredPayment {
             version: row.version,
             scope: row.scope,
             payment,
-            is_tagged: document.format == FORMAT,
+            is_tagged: document.format >= FORMAT,
         })
     }
 
     /// The row that puts `payment` in place of this version.
     pub(crate) fn next_row(&self, payment: &Payment) -> Result<CallRow> {
         let document = Document {
-            format: FORMAT,
+            format: if payment.is_custom() {
+                CUSTOM_FORMAT
+            } else {
+                FORMAT
+            },
             payment: Some(payment),
         };
         Ok(CallRow {

@@ -128,6 +128,11 @@ pub(crate) fn id(step: &Step) -> Option<TransactionId> {
     step.id()?.parse().ok()
 }
 
+/// The other id under which a strategy says that it sent `step`.
+pub(crate) fn named(payment: &Payment, step: &Step) -> Option<TransactionId> {
+    payment.named.get(step.id()?)?.parse().ok()
+}
+
 pub(crate) fn receipt(step: &Step) -> Option<Receipt> {
     match &step.state {
         StepState::Executed { receipt, .. } => receipt.parse().ok(),

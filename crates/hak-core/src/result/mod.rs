@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
 pub use self::output::Output;
-pub(crate) use self::output::{joined, without_runner_keys};
+pub(crate) use self::output::{joined, with_strategys, without_runner_keys};
 pub use self::parser::{
     OutputParser, ParsedOutput, transaction_tool_output_parser, untyped_query_output_parser,
 };

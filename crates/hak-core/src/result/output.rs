@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use crate::{Error, Result};
 
 /// A tool's part of a result: a message and keys for `raw`. The runner adds the status and ids.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Output {
     pub(crate) message: String,
     pub(crate) raw: Map<String, Value>,
@@ -86,6 +86,46 @@ pub(crate) fn without_runner_keys(mut output: Output) -> Output {
         output.raw.shift_remove(key);
     }
     output
+}
+
+/// A success, with as much of what a strategy `said` as cannot be taken for the outcome.
+pub(crate) fn with_strategys(success: Output, said: Output) -> Output {
+    const OUTCOME: [&str; 14] = [
+        "raw",
+        "humanMessage",
+        "error",
+        "bytes",
+        "bytesBase64",
+        "transactions",
+        "transactionIds",
+        "unknownTransactionIds",
+        "journalId",
+        "contractId",
+        "fileId",
+        "scheduledTransactionId",
+        "resumed",
+        "withheld",
+    ];
+    let own = |raw| {
+        let mut raw = without_runner_keys(Output {
+            raw,
+            ..Output::default()
+        })
+        .raw;
+        let is_taken =
+            |key: &String| success.raw.contains_key(key) || success.beside.contains_key(key);
+        raw.retain(|key, _| !is_taken(key) && !OUTCOME.contains(&key.as_str()));
+        raw
+    };
+    let (raw, beside) = (own(said.raw), own(said.beside));
+    joined(
+        success,
+        Output {
+            message: said.message,
+            raw,
+            beside,
+        },
+    )
 }
 
 /// `first`, with the other's keys and message after its own.

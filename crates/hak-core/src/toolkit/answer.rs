@@ -14,7 +14,7 @@ use crate::contain::{contained, unless_panic};
 use crate::gate::{Commit, Driver, Proposal, Run, Stop};
 use crate::journal::entries::waiting_meter;
 use crate::journal::transaction;
-use crate::result::{joined, without_runner_keys};
+use crate::result::{joined, with_strategys, without_runner_keys};
 use crate::rules::View;
 use crate::store::Change;
 use crate::tool::{Normalised, StepOutcome};
@@ -93,6 +93,10 @@ impl CallRun {
                 let mut result = success::of(payment, output, self.context.network());
                 if result.bytes.is_some() {
                     result.set("summary", Box::pin(self.summary(payment)).await);
+                }
+                if let Some(delegate) = &mut run.delegate {
+                    result.output =
+                        with_strategys(result.output, std::mem::take(&mut delegate.said));
                 }
                 let whole = payment.is_purchase().then(|| result.output.clone());
                 match self.stage_7(result).await {

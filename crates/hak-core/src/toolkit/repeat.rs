@@ -23,7 +23,7 @@ use crate::gate::{Delegate, Driver, RepeatGuard, Run, aliases};
 use crate::journal::{StoredPayment, sameness, transaction};
 use crate::store::Holder;
 use crate::text::quote;
-use crate::{AgentMode, EntityId, Error, Result, codes};
+use crate::{AgentMode, EntityId, Error, Output, Result, codes};
 
 /// The search for the call that a new one repeats.
 pub(super) struct Search<'a> {
@@ -446,6 +446,7 @@ impl CallRun {
             strategy,
             limit,
             context: self.context.clone(),
+            said: Output::default(),
         });
         run
     }

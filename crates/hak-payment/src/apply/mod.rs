@@ -52,6 +52,7 @@ pub fn apply(payment: &Payment, event: &Event, now: Now) -> Result<Transition, R
         Event::NeverSent { id, failure } => to.never_sent(id, failure),
         Event::Lent { run, id } => to.lent(*run, id, now),
         Event::Assembled { id, stamp, bytes } => to.assembled(id, stamp, bytes),
+        Event::Named { id, stamp } => to.named(id, stamp),
         Event::Replaced {
             id,
             by,

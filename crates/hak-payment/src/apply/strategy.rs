@@ -31,6 +31,17 @@ impl Transition {
         Ok(())
     }
 
+    /// The step stays in flight for as long as either id is valid.
+    pub(super) fn named(&mut self, id: &str, stamp: &Stamp) -> Applied {
+        self.refuse_known(id, &stamp.id)?;
+        if let StepState::InFlight { expires, .. } = self.in_custody(id, Custody::Delegated)? {
+            *expires = stamp.expires.max(*expires);
+        }
+        self.payment.named.insert(id.to_owned(), stamp.id.clone());
+        self.synced = true;
+        Ok(())
+    }
+
     pub(super) fn replaced(
         &mut self,
         id: &str,

@@ -51,7 +51,8 @@ impl Evidence<'_> {
             body: transaction::body(&step.transaction).ok()?,
         };
         let (id, has_expired) = (given.id, self.horizon().await.is_past(expiry));
-        if !has_expired && self.history.listed(id, None).is_some_and(<[_]>::is_empty) {
+        let is_unlisted = self.history.listed(id, None).is_some_and(<[_]>::is_empty);
+        if !has_expired && is_unlisted && named.is_none() {
             return None;
         }
         let own_rows = rows(self.backend.network.mirror(), id).await.ok()?;

@@ -286,7 +286,7 @@ async fn another_calls_transaction_proves_nothing() {
         .push_back(Act(as_it_is, false, End::Names(id)));
     let second = another(5);
     has_status(kit.run(second.clone()).await, Status::Unknown);
-    step.net.wait(EXPIRED);
+    step.net.wait(EXPIRED + 60);
     succeeded(kit.run(second).await);
     assert_eq!(
         (step.tally(), used(&kit).await),
@@ -322,6 +322,62 @@ async fn a_restamped_transaction_is_found_and_never_paid_again() {
             (step.tally(), used(&kit).await),
             ((1, 5), json!(["5", "0"]))
         );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_id_that_a_strategy_names_is_followed_for_as_long_as_it_is_valid() {
+    let later: Change = |body| (0..100).for_each(|_| restamp(body));
+    for sends_late in [true, false] {
+        let step = Scripted::new([Act(later, false, End::Returns)]);
+        has_status(step.executing().run(payout(5)).await, Status::Unknown);
+        // The id that it was given has expired, and its own has not.
+        step.net.wait(170);
+        let kit = step.executing();
+        kit.sweep().await.unwrap();
+        has_status(kit.run(payout(5)).await, Status::Unknown);
+        assert_eq!(used(&kit).await, json!(["0", "5"]));
+
+        if sends_late {
+            let kept = step.seen.lock()[0].body_for(NODE);
+            let mut body = proto::TransactionBody::decode(&*kept).unwrap();
+            later(&mut body);
+            send(&step.net.sandbox, body.encode_to_vec()).await;
+        }
+        step.net.wait(EXPIRED);
+        kit.sweep().await.unwrap();
+        succeeded(kit.run(payout(5)).await);
+        assert_eq!(step.tally(), (if sends_late { 1 } else { 2 }, 5));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn bytes_that_a_strategy_may_have_sent_are_not_paid_again_in_another_mode() {
+    let step = Scripted::new([Act(as_it_is, true, End::Fails)]);
+    has_status(step.assembling().run(payout(5)).await, Status::Unknown);
+    let kit = step.executing();
+    succeeded(kit.run(payout(5)).await);
+    failed(kit.run(payout(5)).await, codes::ALREADY_PAID);
+    assert_eq!(step.tally(), (1, 5));
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_call_that_went_to_a_strategy_has_the_newer_format() {
+    let step = Scripted::new([]);
+    let kits = [
+        (step.executing(), 4),
+        (step.assembling(), 4),
+        (full_kit(&step.net), 2),
+    ];
+    for (kit, format) in kits {
+        let result = succeeded(kit.run(another(1)).await);
+        let query = CallQuery::Transaction {
+            ledger: kit.ledger().await.unwrap(),
+            id: result.text("transactionId").unwrap().to_owned(),
+        };
+        let row = step.net.store.calls(query).await.unwrap().remove(0);
+        let document: serde_json::Value = serde_json::from_str(&row.document).unwrap();
+        assert_eq!(document["format"], format);
     }
 }
 
