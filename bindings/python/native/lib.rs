@@ -2,7 +2,7 @@
 //! is in `src/`.
 //!
 //! No thread of Rust's ever enters the interpreter. Whatever Python must hear waits in the
-//! [`engine`]'s queue, so a payment goes on whether or not Python is busy, forking or exiting.
+//! engine's queue, so a payment goes on whether or not Python is busy, forking or exiting.
 
 mod engine;
 mod errors;
