@@ -33,20 +33,21 @@ function textOf(content: unknown): string {
 export class ResponseParserService {
   readonly #seen = new Set<string>();
 
-  /** With no `tools`, it reads every tool message that has the form of the kit's results. */
-  constructor(private readonly tools?: readonly ParsedTool[]) {}
+  /** It reads only the messages of `tools`, since another tool's answer could hold a stranger's bytes to sign. */
+  constructor(private readonly tools: readonly ParsedTool[]) {
+    if (!Array.isArray(tools)) throw new TypeError('ResponseParserService needs the tools whose results it is to read');
+  }
 
   /** The results that this service has not given before. In return-bytes mode `parsedData.raw.bytes` is a plain `Uint8Array`. */
   parseNewToolMessages(response?: { messages?: readonly unknown[] }): ParsedToolMessage[] {
     const messages = (response?.messages ?? []).map(toolFields).filter(Boolean);
     return messages.flatMap(({ id, name: toolName, content, tool_call_id: toolCallId }) => {
-      const [tool, text] = [this.tools?.find(({ name }) => name === toolName), textOf(content)];
+      const [tool, text] = [this.tools.find(({ name }) => name === toolName), textOf(content)];
       // Some providers give the same call id in every turn.
       const key = id ?? `${toolCallId} ${text}`;
-      if ((this.tools && !tool) || this.#seen.has(key)) return [];
+      if (!tool || this.#seen.has(key)) return [];
       this.#seen.add(key);
-      const parsedData = (tool?.responseParsingFunction ?? transactionToolOutputParser)(text);
-      return tool || (parsedData.raw.status && parsedData.raw.status !== 'PARSE_ERROR') ? [{ toolName, toolCallId, parsedData }] : [];
+      return [{ toolName, toolCallId, parsedData: (tool.responseParsingFunction ?? transactionToolOutputParser)(text) }];
     });
   }
 }

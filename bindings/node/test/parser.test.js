@@ -38,7 +38,7 @@ test('bytes and their Effects are read from each form that a message takes', () 
     message(JSON.stringify(forTheModel)),
   ];
   for (const form of forms) {
-    const [{ toolName, toolCallId, parsedData: { raw } }] = new ResponseParserService().parseNewToolMessages({ messages: [new HumanMessage('Pay.'), null, form] });
+    const [{ toolName, toolCallId, parsedData: { raw } }] = new ResponseParserService([{ name: TOOL }]).parseNewToolMessages({ messages: [new HumanMessage('Pay.'), null, form] });
     assert.deepEqual([toolName, toolCallId, raw.bytes], [TOOL, 'call_0', Uint8Array.from(bytes.data)]);
     assert.equal(Transaction.fromBytes(raw.bytes).hbarTransfers.get('0.0.1003').toString(), '5 ℏ');
     assert.match(raw.summary.join(' '), /5 HBAR.*0\.0\.1003/);
@@ -46,12 +46,12 @@ test('bytes and their Effects are read from each form that a message takes', () 
 });
 
 test("each result is given once, also under a reused call id, and other tools' messages are passed over", async () => {
-  const others = ['sunny', '{"humanMessage":"hello"}', 'null'].map((content) => message(content, { name: 'weather' }));
+  const others = ['sunny', '{"humanMessage":"hello"}', 'null', output].map((content) => message(content, { name: 'weather' }));
   const messages = [message(output), ...others, message(await kit.run(TOOL, pay(-1)))];
-  for (const parser of [new ResponseParserService(), new ResponseParserService([{ name: TOOL }])]) {
-    assert.deepEqual(parser.parseNewToolMessages({ messages }).map(({ parsedData }) => parsedData.raw.status), ['SUCCESS', 'ERROR']);
-    assert.deepEqual([parser.parseNewToolMessages({ messages }), parser.parseNewToolMessages()], [[], []]);
-  }
+  const parser = new ResponseParserService([{ name: TOOL }]);
+  assert.deepEqual(parser.parseNewToolMessages({ messages }).map(({ parsedData }) => parsedData.raw.status), ['SUCCESS', 'ERROR']);
+  assert.deepEqual([parser.parseNewToolMessages({ messages }), parser.parseNewToolMessages()], [[], []]);
+  assert.throws(() => new ResponseParserService(), /needs the tools/);
 });
 
 test('text that is no result is a PARSE_ERROR', () => {

@@ -111,7 +111,7 @@ def _adapt(tool: str, params: dict[str, Any], account: str | None) -> None:
     elif tool in _NEW_TOKENS:
         kind, supply_key = _key(params, "supply_type"), _key(params, "is_supply_key")
         if kind in params:
-            params[kind] = _SUPPLY_TYPES.get(str(params[kind]), params[kind])
+            params[kind] = _SUPPLY_TYPES.get(str(params[kind]).removesuffix(".0"), params[kind])
         if tool == "create_fungible_token" and params.get(supply_key) is None:
             params[supply_key] = str(params.get(kind)).strip().lower() != "infinite"
     elif tool in _NFT_TRANSFERS:
