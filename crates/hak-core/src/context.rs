@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use crate::network::not_found;
 use crate::text::quote;
-use crate::{Address, EntityId, Error, MirrorClient, Network, PublicKey, Result, Scratch};
+use crate::{Address, EntityId, Error, MirrorClient, Names, Network, PublicKey, Result, Scratch};
 
 /// Who signs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -78,6 +78,7 @@ pub struct Context {
     /// An account that this call names in place of the toolkit's.
     pub(crate) caller: Option<EntityId>,
     pub(crate) dry_run: bool,
+    pub(crate) names: Names,
     pub(crate) scratch: Arc<Scratch>,
     /// The toolkit that made it. Only that knows its type.
     pub(crate) toolkit: Weak<dyn Any + Send + Sync>,
@@ -95,11 +96,16 @@ pub(crate) struct Setting {
 }
 
 impl Context {
-    pub(crate) fn new(setting: Arc<Setting>, toolkit: Weak<dyn Any + Send + Sync>) -> Self {
+    pub(crate) fn new(
+        setting: Arc<Setting>,
+        names: Names,
+        toolkit: Weak<dyn Any + Send + Sync>,
+    ) -> Self {
         Self {
             setting,
             caller: None,
             dry_run: false,
+            names,
             scratch: Arc::default(),
             toolkit,
         }
@@ -177,6 +183,11 @@ impl Context {
     /// The name of the agent that the toolkit serves.
     pub fn agent(&self) -> &str {
         &self.setting.agent
+    }
+
+    /// The owner's contacts and tokens, as they were when the call began.
+    pub fn names(&self) -> &Names {
+        &self.names
     }
 
     /// The network.

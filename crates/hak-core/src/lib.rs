@@ -13,6 +13,7 @@ mod gate;
 mod id;
 mod journal;
 mod keys;
+mod names;
 mod network;
 mod own_key;
 mod params;
@@ -48,6 +49,7 @@ pub use crate::journal::pause::Pause;
 #[doc(hidden)]
 pub use crate::journal::sealed::{Adoption, Missing, SealedStore, Secret};
 pub use crate::keys::{KeyParam, PrivateKey, PublicKey, Signer};
+pub use crate::names::Names;
 pub use crate::network::{
     ExchangeRate, Mirror, MirrorClient, MirrorReply, Network, SendError, Transport, http_client,
 };

@@ -9,6 +9,13 @@ pub(crate) fn json_text(value: &impl serde::Serialize) -> serde_json::Result<Str
     String::from_utf8(json).map_err(serde::ser::Error::custom)
 }
 
+/// Whether `text` is empty, or a language's word for nothing.
+pub(crate) fn is_placeholder(text: &str) -> bool {
+    ["", "null", "none", "nil", "undefined", "n/a"]
+        .iter()
+        .any(|word| text.trim().eq_ignore_ascii_case(word))
+}
+
 /// Hex digits with or without `0x` and surrounding space.
 pub(crate) fn unhex(text: &str) -> Option<Vec<u8>> {
     let text = text.trim();

@@ -2,13 +2,7 @@
 
 use super::names::same_name;
 use super::{Field, Node, Shape};
-
-/// Whether `text` is empty, or a language's word for nothing.
-pub(crate) fn is_placeholder(text: &str) -> bool {
-    ["", "null", "none", "nil", "undefined", "n/a"]
-        .iter()
-        .any(|word| text.trim().eq_ignore_ascii_case(word))
-}
+use crate::text::is_placeholder;
 
 /// The content of `json` if it is a string that [`is_placeholder`].
 pub(super) fn placeholder(json: &str) -> Option<&str> {

@@ -11,7 +11,6 @@ pub(crate) mod scheduling;
 use regex_lite::Regex;
 use serde_json::Value;
 
-pub(crate) use self::absent::is_placeholder;
 pub(crate) use self::compile::compile;
 pub use self::dialect::Dialect;
 pub(crate) use self::read::read;

@@ -18,8 +18,8 @@ use crate::journal::sealed::SealedStore;
 use crate::store::Store;
 use crate::text::quote;
 use crate::{
-    Action, AgentMode, Amount, Context, EntityId, Error, HBAR_DECIMALS, Hook, Network, Plugin,
-    Policy, PublicKey, Result, Scratch, Signer, ToolKind, TransactionStrategy, x402,
+    Action, AgentMode, Amount, Context, EntityId, Error, HBAR_DECIMALS, Hook, Names, Network,
+    Plugin, Policy, PublicKey, Result, Scratch, Signer, ToolKind, TransactionStrategy, x402,
 };
 
 /// Makes a [`Toolkit`]. It dials nothing, and reads no variable and no file but a [guard's](Self::guard).
@@ -44,6 +44,7 @@ pub struct ToolkitBuilder {
     guard: Option<PathBuf>,
     program_policy: Option<Arc<dyn Policy>>,
     trusted_issuers: BTreeSet<EntityId>,
+    names: Names,
     x402: x402::Settings,
     approval_lifetime: Duration,
     max_waiting_approvals: u32,
@@ -73,6 +74,7 @@ impl ToolkitBuilder {
             guard: None,
             program_policy: None,
             trusted_issuers: BTreeSet::new(),
+            names: Names::default(),
             x402: x402::Settings::default(),
             approval_lifetime: Duration::from_secs(86_400),
             max_waiting_approvals: 50,
@@ -228,6 +230,12 @@ impl ToolkitBuilder {
         self
     }
 
+    /// The owner's contacts and tokens, whose names then work wherever an id does. With a
+    /// [guard](Self::guard), the guard's own apply.
+    pub fn names(self, names: Names) -> Self {
+        Self { names, ..self }
+    }
+
     /// Where the plugin `x402` may buy; by default nowhere. With a [guard](Self::guard), the guard's own
     /// settings apply.
     pub fn x402(self, x402: x402::Settings) -> Self {
@@ -324,7 +332,7 @@ impl ToolkitBuilder {
             operator,
             state: Scratch::default(),
         };
-        let context = Context::new(Arc::new(setting), Weak::<Inner>::new());
+        let context = Context::new(Arc::new(setting), self.names, Weak::<Inner>::new());
 
         let mut entries = catalog::load(&self.plugins, &context)?;
         let rules = self
@@ -416,6 +424,7 @@ impl ToolkitBuilder {
                 signed(self.repeat_window),
             )),
             setting: context.setting,
+            names: context.names,
             entries: entries.into_iter().map(Arc::new).collect(),
             rules,
             remote,

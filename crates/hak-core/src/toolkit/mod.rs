@@ -67,7 +67,7 @@ use crate::gate::Backend;
 use crate::remote::protocol::Request;
 use crate::store::{Scope, Store};
 use crate::{
-    AgentMode, Context, EntityId, Error, Housekeeping, Network, Result, RuleInfo, Scratch,
+    AgentMode, Context, EntityId, Error, Housekeeping, Names, Network, Result, RuleInfo, Scratch,
     ToolResult, TransactionStrategy, codes, x402,
 };
 
@@ -82,6 +82,7 @@ pub struct Toolkit(Arc<Inner>);
 pub(crate) struct Inner {
     backend: Arc<Backend>,
     setting: Arc<Setting>,
+    names: Names,
     entries: Vec<Arc<Entry>>,
     rules: Vec<Arc<Rule>>,
     /// The guard that signs for it.
@@ -140,7 +141,11 @@ impl Toolkit {
 
     /// A context as this toolkit's tools get it.
     pub fn context(&self) -> Context {
-        Context::new(self.0.setting.clone(), Arc::<Inner>::downgrade(&self.0))
+        Context::new(
+            self.0.setting.clone(),
+            self.0.names.clone(),
+            Arc::<Inner>::downgrade(&self.0),
+        )
     }
 
     /// The policies in order, with their tools' full names. A guard's come first, as it last told of them.
@@ -193,7 +198,11 @@ impl Toolkit {
         };
         Housekeeping {
             backend: self.0.backend.clone(),
-            context: Context::new(Arc::new(setting), Arc::<Inner>::downgrade(&self.0)),
+            context: Context::new(
+                Arc::new(setting),
+                self.0.names.clone(),
+                Arc::<Inner>::downgrade(&self.0),
+            ),
             daily_tinybars: self.0.housekeeping_tinybars,
         }
     }

@@ -11,6 +11,7 @@ use super::catalog::{Entry, KEY_PARAM, MAX_KEY_LENGTH, PAID_ROWS_PARAM};
 use crate::gate::Backend;
 use crate::journal::sameness;
 use crate::remote::protocol::WireCall;
+use crate::text::is_placeholder;
 use crate::tool_names::PREVIEW_CALL_TOOL;
 use crate::x402::{self, Order};
 use crate::{Amount, Context, EntityId, Error, Result, ToolKind, params};
@@ -214,7 +215,7 @@ impl Call {
             .then(|| params.shift_remove(KEY_PARAM))
             .flatten();
         let given = self.key.as_deref().map(str::trim);
-        let given = given.filter(|key| !params::is_placeholder(key));
+        let given = given.filter(|key| !is_placeholder(key));
         let key = match (given, named.as_ref().and_then(Value::as_str)) {
             (Some(given), Some(named)) if given != named => {
                 return Err(Error::invalid_param(
@@ -250,7 +251,7 @@ impl Call {
         let id = self
             .id
             .as_ref()
-            .filter(|id| is_transaction && !params::is_placeholder(id));
+            .filter(|id| is_transaction && !is_placeholder(id));
         let id = id.map(|id| sameness::fingerprint(&format!("{} {id:?}", entry.method()), &params));
         let order = entry.buys().then(|| Order::read(&params)).transpose()?;
         if (order.as_ref()).is_some_and(|it| it.parts().any(|it| backend.is_secret_in(it))) {

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use crate::params::is_placeholder;
+use crate::text::is_placeholder;
 use crate::tool_names::X402_FETCH_TOOL;
 use crate::toolkit::{Call, Toolkit};
 use crate::x402::{METHODS, Request, Response};
