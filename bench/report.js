@@ -22,13 +22,13 @@ const number = (value) => value.toLocaleString('en', value >= 1000 ? { maximumFr
 const spread = ({ median, low, high }) => number(median) + (low === high ? '' : ` (${number(low)} to ${number(high)})`);
 const table = (head, rows) => [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 
-export function figures(rows, sides = ['hak', 'Official kit']) {
+export function figures(rows, sides = ['hak', 'Official kit'], ratioName = 'Better by') {
   const cells = ({ measure, ours, official, advantage, floor, most, met }) => {
     const aim = floor ? `${floor}×` : most === undefined ? '' : `at most ${most}`;
     const ratio = advantage > 0 && Number.isFinite(advantage) ? `${number(advantage)}×` : '';
     return [measure, spread(ours), spread(official), ratio, met ? aim : `${aim}, MISSED`];
   };
-  return table(['Measure: median (quartiles)', ...sides, 'Better by', 'Floor'], rows.map(cells));
+  return table(['Measure: median (quartiles)', ...sides, ratioName, 'Floor'], rows.map(cells));
 }
 
 export function trips(calls) {

@@ -52,7 +52,7 @@ pub(super) struct Options {
     idempotency_key: Option<String>,
 
     #[command(flatten)]
-    pub(super) toolkit: ToolkitArgs,
+    toolkit: ToolkitArgs,
 }
 
 impl Args {
@@ -87,6 +87,23 @@ impl Options {
         params: impl FnOnce() -> Result<String>,
         print: impl FnOnce(&ToolResult) -> Result<()>,
     ) -> Result<Exit> {
+        let session = self.open(setup, tool).await?;
+        Ok(match session.call(params()?, false).await? {
+            Some(result) => session.finish(&result, print).await,
+            None => Exit::Unsettled,
+        })
+    }
+
+    /// For a command whose tool is in a plugin that is not loaded by default. A guard goes by its own list.
+    pub(super) fn load_every_plugin(&mut self, setup: &Setup) -> Result<()> {
+        if setup.sealed()?.is_none() {
+            let plugins = &mut self.toolkit.plugins;
+            plugins.get_or_insert_with(|| vec!["all".to_owned()]);
+        }
+        Ok(())
+    }
+
+    pub(super) async fn open<'a>(&'a self, setup: &'a Setup, tool: &'a str) -> Result<Session<'a>> {
         let (kit, config) = match setup.agent_client(&self.toolkit, false).await? {
             Some(kit) => (kit, None),
             None => {
@@ -98,40 +115,13 @@ impl Options {
                 )
             }
         };
-        let (params, progress) = (params()?, waiting_for(kit.context().network()));
-
-        let counter = progress.clone();
-        let mut call = Call::new(tool, params).dry_run(self.dry_run);
-        call = call.on_progress(move |done: usize, total: usize| {
-            counter.say(&format!("{done} of {total} transactions done"))
-        });
-        if let Some(key) = &self.idempotency_key {
-            call = call.idempotency_key(key);
-        }
-        let Some(result) = progress.during(see_through(&kit, kit.run(call))).await? else {
-            return Ok(Exit::Unsettled);
-        };
-
-        if result.error_code() == Some(codes::UNKNOWN_TOOL)
-            && let Some(error) = config.and_then(|it| setup.not_offered(&it, &kit, tool))
-        {
-            return Err(error);
-        }
-        if result.status() == Status::Error && result.error_code() == Some(codes::GUARD_UNAVAILABLE)
-        {
-            return Err(Error::new(codes::GUARD_UNAVAILABLE, result.human_message()));
-        }
-        let exit = Exit::of_result(&result);
-        match print(&result) {
-            Ok(()) => advise(&result),
-            Err(error) => ui::warn(&format!(
-                "{error}. The call itself ended as {}: {}",
-                result.status(),
-                result.human_message()
-            )),
-        }
-        progress.during(kit.shutdown()).await;
-        Ok(exit)
+        Ok(Session {
+            options: self,
+            setup,
+            tool,
+            kit,
+            config,
+        })
     }
 
     /// A query or a preview signs nothing, and so runs where no key is set.
@@ -147,6 +137,69 @@ impl Options {
             }
         }
         setup.toolkit(config).await
+    }
+}
+
+/// The toolkit with which a command calls one tool.
+pub(super) struct Session<'a> {
+    options: &'a Options,
+    setup: &'a Setup,
+    tool: &'a str,
+    pub(super) kit: Toolkit,
+    /// A guard keeps its own.
+    config: Option<Config>,
+}
+
+impl Session<'_> {
+    /// `None` if the user left before the outcome was known.
+    pub(super) async fn call(
+        &self,
+        params: String,
+        only_checks: bool,
+    ) -> Result<Option<ToolResult>> {
+        let (kit, tool) = (&self.kit, self.tool);
+        let progress = waiting_for(kit.context().network());
+        let counter = progress.clone();
+        let mut call = Call::new(tool, params)
+            .dry_run(self.options.dry_run || only_checks)
+            .on_progress(move |done, total| counter.count(done, total, "transactions"));
+        if let Some(key) = &self.options.idempotency_key {
+            call = call.idempotency_key(key);
+        }
+        let Some(result) = progress.during(see_through(kit, kit.run(call))).await? else {
+            return Ok(None);
+        };
+
+        if result.error_code() == Some(codes::UNKNOWN_TOOL)
+            && let Some(config) = &self.config
+            && let Some(error) = self.setup.not_offered(config, kit, tool)
+        {
+            return Err(error);
+        }
+        if result.status() == Status::Error && result.error_code() == Some(codes::GUARD_UNAVAILABLE)
+        {
+            return Err(Error::new(codes::GUARD_UNAVAILABLE, result.human_message()));
+        }
+        Ok(Some(result))
+    }
+
+    /// Has `print` show the result, and closes the toolkit.
+    pub(super) async fn finish(
+        &self,
+        result: &ToolResult,
+        print: impl FnOnce(&ToolResult) -> Result<()>,
+    ) -> Exit {
+        match print(result) {
+            Ok(()) => advise(result),
+            Err(error) => ui::warn(&format!(
+                "{error}. The call itself ended as {}: {}",
+                result.status(),
+                result.human_message()
+            )),
+        }
+        let progress = waiting_for(self.kit.context().network());
+        progress.during(self.kit.shutdown()).await;
+        Exit::of_result(result)
     }
 }
 
@@ -227,6 +280,9 @@ fn advise(result: &ToolResult) {
     match (result.status(), result.text("approvalId")) {
         (Status::PendingApproval, Some(id)) => ui::note(&format!(
             "To decide: hak approvals approve {id}, or hak approvals deny {id}"
+        )),
+        (Status::Partial, Some(id)) => ui::note(&format!(
+            "The rest waits for approval: hak approvals approve {id}. That pays nobody twice."
         )),
         (Status::Unknown | Status::Partial, _) => ui::note(
             "Running exactly this command again finishes the call, and does not pay twice.",

@@ -51,11 +51,8 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(mut self, setup: &Setup) -> Result<Exit> {
-        // The list of hosts is what allows it. A guard goes by its own list of plugins.
-        if setup.sealed()?.is_none() {
-            let plugins = &mut self.options.toolkit.plugins;
-            plugins.get_or_insert_with(|| vec!["all".to_owned()]);
-        }
+        // The list of hosts is what allows it.
+        self.options.load_every_plugin(setup)?;
         let mut is_cut = false;
         let print = |result: &ToolResult| {
             is_cut = (result.raw().get("response")).is_some_and(|it| it["truncated"] == true);

@@ -9,6 +9,7 @@ use tokio::time::{Instant, interval_at};
 const QUIET: Duration = Duration::from_millis(700);
 const FRAME: Duration = Duration::from_millis(100);
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+const BAR_WIDTH: usize = 24;
 const ERASE_LINE: &str = "\r\x1b[2K";
 
 /// A line on standard error, if that is a terminal and the work is slow. Clones share the label.
@@ -22,6 +23,11 @@ impl Progress {
 
     pub(crate) fn say(&self, label: &str) {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = super::one_line(label);
+    }
+
+    /// Shows a bar, with `done` of `total` `things` beside it.
+    pub(crate) fn count(&self, done: usize, total: usize, things: &str) {
+        self.say(&format!("{} {done} of {total} {things}", bar(done, total)));
     }
 
     /// Shows the line until `work` is done, and then erases it.
@@ -47,6 +53,12 @@ impl Progress {
             }
         }
     }
+}
+
+fn bar(done: usize, total: usize) -> String {
+    let full = (done.min(total).saturating_mul(BAR_WIDTH)).checked_div(total);
+    let full = full.unwrap_or(0);
+    "█".repeat(full) + &"░".repeat(BAR_WIDTH - full)
 }
 
 /// Erased when dropped.
