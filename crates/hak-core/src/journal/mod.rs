@@ -17,3 +17,5 @@ pub(crate) use self::search::{Journal, tag_queries};
 
 /// How the id begins of a row that is a notice for the owner, and no call.
 pub(crate) const NOTICE_ID_START: &str = "notice_";
+/// The same of a row that says for which order an incoming payment was counted.
+pub(crate) const CLAIM_ID_START: &str = "claim_";

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::seal::{self, Opened, Seal};
 use super::secret::Secret;
 use super::{SealedStore, missing, notes};
-use crate::journal::{NOTICE_ID_START, StoredPayment, entries, ledger};
+use crate::journal::{CLAIM_ID_START, NOTICE_ID_START, StoredPayment, entries, ledger};
 use crate::store::{CallQuery, CallRow, Change, Committed, Store};
 use crate::{EntityId, Network, Result};
 
@@ -140,7 +140,7 @@ async fn adopt(store: &dyn Store, mut row: CallRow, secret: &Secret) -> Result<b
         if let Some(opened) = Opened::of(&row, secret) {
             return Ok(opened.seal()?.adopted);
         }
-        if row.id.starts_with(NOTICE_ID_START) {
+        if row.id.starts_with(NOTICE_ID_START) || row.id.starts_with(CLAIM_ID_START) {
             let change = next_version(seal::unsealed(&row), &Seal::default(), secret)?;
             return store.commit(change).await.map(|_| false);
         }

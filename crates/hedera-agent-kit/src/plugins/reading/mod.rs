@@ -11,7 +11,7 @@ pub(crate) mod words;
 
 use std::fmt::Display;
 
-use hak_core::{Context, EntityId, Error, Result, codes};
+use hak_core::{Asset, Context, EntityId, Error, Result, codes};
 use serde_json::Value;
 
 pub(crate) use self::moment::{End, Moment, Period};
@@ -38,6 +38,12 @@ pub(crate) async fn confirm_account(cx: &Context, id: EntityId, rows: &[Value]) 
         account(cx, id).await?;
     }
     Ok(())
+}
+
+/// The parameter `asset`.
+pub(crate) fn asset(text: &str, cx: &Context) -> Result<Asset> {
+    let token = cx.token_or_hbar(text).map_err(|it| it.for_param("asset"))?;
+    Ok(token.map_or(Asset::Hbar, Asset::Token))
 }
 
 pub(crate) fn not_found(what: &str, id: impl Display) -> Error {

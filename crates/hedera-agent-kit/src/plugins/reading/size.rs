@@ -28,6 +28,11 @@ impl Limit {
         }
     }
 
+    /// The most rows that a page may have.
+    pub(crate) fn most(self) -> usize {
+        self.limit.into()
+    }
+
     /// The page that `read` gives for a limit, with its number of rows. One that is too long is
     /// read again with a lower limit, since only the mirror node can give the cursor that follows it.
     pub(crate) async fn page<F>(self, read: impl Fn(u16) -> F) -> Result<CoreAction>

@@ -1,6 +1,7 @@
 //! The query tools.
 
 mod accounts;
+mod being_paid;
 mod explorer;
 mod network;
 mod tokens;
