@@ -4,8 +4,9 @@ use std::ops::RangeInclusive;
 
 use super::Session;
 use crate::Error;
-use crate::ledger::settings::{SETTINGS, Settings};
+use crate::ledger::settings::{RATES, SETTINGS, Settings};
 use crate::ledger::time::{Nanos, SECOND};
+use crate::store::Order;
 
 /// The rate must fit the 32 bits that Hedera publishes it in.
 const CENTS_PER_HBAR: RangeInclusive<u32> = 1..=50_000;
@@ -37,6 +38,13 @@ impl Session<'_> {
 
     pub(crate) fn set_exchange_rate(&mut self, cents_per_hbar: u32) -> Result<(), Error> {
         let cents = within(CENTS_PER_HBAR, cents_per_hbar, "an HBAR's price in cents")?;
+        let counters = self.state.counters();
+        if self.state.get(RATES, counters.genesis).is_none() {
+            let first = self.state.settings().cents_per_hbar();
+            self.state.put(RATES, counters.genesis, &first);
+        }
+        let since = self.now.max(counters.last_consensus + 1);
+        self.state.put(RATES, since, &cents);
         self.configure(|settings| settings.cents_per_hbar = Some(cents));
         Ok(())
     }
@@ -117,6 +125,11 @@ impl Session<'_> {
     /// Keeps the times in the settings from lying ahead of a clock that has been set back.
     pub(super) fn rewind_settings(&mut self, last_consensus: Nanos) {
         self.state.empty_buckets();
+        let later = last_consensus + 1..=Nanos::MAX;
+        for (time, cents) in Vec::from_iter(self.state.scan(RATES, later, Order::Ascending)) {
+            self.state.remove(RATES, time);
+            self.state.put(RATES, last_consensus + 1, &cents);
+        }
         self.configure(|settings| {
             settings.history_start = settings.history_start.min(last_consensus + 1);
             settings.quiescent_since = settings.quiescent_since.map(|at| at.min(last_consensus));

@@ -8,6 +8,8 @@ use super::time::Nanos;
 use crate::store::{Space, State, Table};
 
 pub(crate) const SETTINGS: Table<(), Settings> = Table::new(Space::Settings);
+/// The cents that an HBAR was worth from each time on. It is empty until the rate is changed.
+pub(crate) const RATES: Table<Nanos, u32> = Table::new(Space::Rates);
 
 pub(crate) const DEFAULT_CENTS_PER_HBAR: u32 = 12;
 

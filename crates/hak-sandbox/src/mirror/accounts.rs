@@ -2,11 +2,11 @@ use serde_json::{Value, json};
 
 use super::page::Page;
 use super::request::Request;
+use super::snapshots::{Balances, Moment};
 use super::{Answer, Route, render, transactions};
 use crate::ledger::account::{ACCOUNTS, Account};
 use crate::ledger::ids::Num;
 use crate::ledger::time::SECOND;
-use crate::ledger::token::HOLDINGS;
 use crate::store::Order;
 
 pub(super) const ROUTES: &[Route] = &[
@@ -36,18 +36,18 @@ fn list(request: &mut Request) -> Answer {
     let page = request.page(["account.id"], Order::Ascending)?;
     Ok(
         page.list("accounts", matching(request, &page)?, |_, account| {
-            Some(show(
-                request,
-                &account,
-                with_balance.then_some(MAX_TOKENS_IN_LIST),
-            ))
+            let balances = || request.balances(&account, Moment::Present, MAX_TOKENS_IN_LIST);
+            Some(show(&account, with_balance.then(balances).flatten()))
         }),
     )
 }
 
 fn one(request: &mut Request) -> Answer {
     let account = request.account()?;
-    let mut reply = show(request, &account, Some(MAX_TOKENS_OF_ONE));
+    // With no snapshot the mirror node gives the HBAR that it has, and no tokens.
+    let balances = (request.balances(&account, request.moment()?, MAX_TOKENS_OF_ONE))
+        .or_else(|| request.balances(&account, Moment::Present, 0));
+    let mut reply = show(&account, balances);
     let mut history = match request.flag("transactions")? {
         Some(false) => json!({ "transactions": [], "links": { "next": null } }),
         _ => transactions::list_for(request, Some(account.num))?,
@@ -59,15 +59,14 @@ fn one(request: &mut Request) -> Answer {
 }
 
 fn balances(request: &mut Request) -> Answer {
-    request.present_only()?;
+    let (moment, mut time) = (request.moment()?, None);
     let page = request.page(["account.id"], Order::Descending)?;
     let mut reply = page.list("balances", matching(request, &page)?, |[num], account| {
-        let tokens = token_balances(request, num, MAX_TOKENS_IN_LIST);
-        Some(
-            json!({ "account": render::entity(num), "balance": account.balance, "tokens": tokens }),
-        )
+        let balances = request.balances(&account, moment, MAX_TOKENS_IN_LIST)?;
+        time = Some(balances.time);
+        Some(json!({ "account": render::entity(num), "balance": balances.hbar, "tokens": tokens(&balances) }))
     });
-    reply["timestamp"] = render::time(request.now).into();
+    reply["timestamp"] = time.map(render::time).into();
     Ok(reply)
 }
 
@@ -95,17 +94,13 @@ fn matching(
         .map(|(num, account)| ([num], account)))
 }
 
-fn token_balances(request: &Request, account: Num, limit: usize) -> Vec<Value> {
-    let holdings = request.state.under(HOLDINGS, account).take(limit);
-    holdings.map(|((_, token), holding)| json!({ "token_id": render::entity(token), "balance": holding.balance })).collect()
+fn tokens(balances: &Balances) -> Vec<Value> {
+    let show = |(token, balance): (&Num, &i64)| json!({ "token_id": render::entity(*token), "balance": balance });
+    balances.tokens.iter().map(show).collect()
 }
 
-/// With its balance and at most `max_tokens` of its tokens, or with no balance for `None`.
-fn show(request: &Request, account: &Account, max_tokens: Option<usize>) -> Value {
-    let balance = max_tokens.map(|limit| {
-        let tokens = token_balances(request, account.num, limit);
-        json!({ "balance": account.balance, "timestamp": render::time(request.now), "tokens": tokens })
-    });
+fn show(account: &Account, balances: Option<Balances>) -> Value {
+    let balance = balances.map(|it| json!({ "balance": it.hbar, "timestamp": render::time(it.time), "tokens": tokens(&it) }));
     let has_alias = !account.alias.is_empty() && !account.is_contract;
     json!({
         "account": render::entity(account.num),

@@ -13,6 +13,7 @@ mod refusal;
 pub(crate) mod render;
 mod request;
 mod schedules;
+mod snapshots;
 mod tokens;
 mod topics;
 mod transactions;

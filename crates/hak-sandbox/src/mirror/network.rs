@@ -5,6 +5,7 @@ use super::{Answer, Route, render};
 use crate::key_pair::SYSTEM_KEY;
 use crate::ledger::address_book::{ADDRESS_BOOK_FILES, CertificateHash, Endpoint, node_id};
 use crate::ledger::ids::Num;
+use crate::ledger::settings::RATES;
 use crate::ledger::{TOTAL_TINYBARS, TREASURY};
 use crate::pb;
 use crate::pricing::{RATE_EXPIRY, Tariff, exchange_rates};
@@ -48,14 +49,16 @@ pub(crate) fn address_book(state: &State, endpoints: &[Endpoint]) -> Vec<Listing
 }
 
 fn exchange_rate(request: &mut Request) -> Answer {
-    // Past rates are not kept, so any well-formed time has the same answer.
-    request.filter("timestamp")?;
-    let rates = exchange_rates(Tariff::of(request.state).cents_per_hbar);
+    let genesis = request.state.counters().genesis;
+    let until = genesis.max(*request.filter("timestamp")?.range().end());
+    let latest = (request.state.scan(RATES, 0..=until, Order::Descending)).next();
+    let (since, cents) = latest.unwrap_or((genesis, Tariff::of(request.state).cents_per_hbar));
+    let rates = exchange_rates(cents);
     let show = |rate: pb::ExchangeRate| json!({ "cent_equivalent": rate.cent_equiv, "expiration_time": RATE_EXPIRY, "hbar_equivalent": rate.hbar_equiv });
     Ok(json!({
         "current_rate": rates.current_rate.map(show),
         "next_rate": rates.next_rate.map(show),
-        "timestamp": render::time(request.state.counters().genesis),
+        "timestamp": render::time(since),
     }))
 }
 

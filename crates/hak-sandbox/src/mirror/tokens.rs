@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::request::{self, Request};
+use super::snapshots::Moment;
 use super::{Answer, Refusal, Route, render};
 use crate::ledger::account::ACCOUNTS;
 use crate::ledger::time::SECOND;
@@ -164,7 +165,7 @@ fn custom_fees(token: &Token) -> Value {
 
 /// An unknown token has no holders, rather than being not found.
 fn balances(request: &mut Request) -> Answer {
-    request.present_only()?;
+    let moment = request.moment()?;
     let token = request.argument(0, "tokenid", request::entity)?;
     let page = request.page(["account.id"], Order::Descending)?;
     let (balance, has_key) = (
@@ -177,12 +178,21 @@ fn balances(request: &mut Request) -> Answer {
         .scan(HOLDERS, page.range_under(token), page.order)
         .map(|((_, account), ())| ([account], ()));
     let mut reply = page.list("balances", rows, |[account], ()| {
-        let held = state.get(HOLDINGS, (account, token))?.balance;
-        (balance.accepts(held) && has_key(&state.get(ACCOUNTS, account)?.key)).then(
+        let holder = state.get(ACCOUNTS, account)?;
+        let held = match moment {
+            Moment::Present => state.get(HOLDINGS, (account, token))?.balance,
+            _ => *(request.balances(&holder, moment, usize::MAX)?.tokens).get(&token)?,
+        };
+        (balance.accepts(held) && has_key(&holder.key)).then(
             || json!({ "account": render::entity(account), "balance": held, "decimals": decimals }),
         )
     });
-    reply["timestamp"] = decimals.map(|_| render::time(request.now)).into();
+    let time = match moment {
+        Moment::Present => Some(request.now),
+        Moment::Snapshot(time) => Some(time),
+        Moment::Unknown => None,
+    };
+    reply["timestamp"] = decimals.and(time).map(render::time).into();
     Ok(reply)
 }
 

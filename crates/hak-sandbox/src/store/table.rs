@@ -47,6 +47,8 @@ pub(crate) enum Space {
 
     Pending = 70,
     PendingById = 71,
+
+    Rates = 80,
 }
 
 /// A table with keys `K` and rows `V`. An index has `()` for its rows.
