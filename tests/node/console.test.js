@@ -1,5 +1,6 @@
 // The console in headless Chromium.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { test } from 'node:test';
 
@@ -161,6 +162,26 @@ test('no button moves as calls arrive, expire or are decided elsewhere, or the f
   await page.getByText(/150 HBAR/).waitFor();
   hak.write('hak.toml', CONFIG);
   await page.getByText(/200 HBAR/).waitFor();
+});
+
+test('the owner downloads a statement', async (t) => {
+  const hak = new Hak(t, '[contacts]\n"Zoë" = "0.0.1003"\n');
+  await pay(hak, 40, { transactionMemo: '=1+1' });
+  const { page, faults } = await open(t, hak);
+  await go(page, 'Statement');
+  await page.getByLabel('Last day').fill('');
+  const [download] = await Promise.all([page.waitForEvent('download'), page.getByRole('button', { name: 'Download CSV' }).click()]);
+  const file = readFileSync(await download.path(), 'utf8');
+  assert.match(download.suggestedFilename(), /^statement 0\.0\.1002 .*\.csv$/);
+  assert.match(file, /^\ufefftime,.*"0\.0\.1003","Zoë","HBAR","",-40,.*"'=1\+1","kit"/s);
+  await page.getByText('Each asset adds up').waitFor();
+  await page.getByText(hak.run('call', 'get_hbar_balance_query_tool', '{}').raw.hbarBalance).waitFor();
+  await look(page, 'statement');
+
+  await page.getByLabel('Last day').fill('2001-01-01');
+  await page.getByRole('button', { name: 'Download CSV' }).click();
+  await page.getByRole('alert').getByText('over before it begins').waitFor();
+  assert.deepEqual(faults, []);
 });
 
 test('every view says so when it is empty', async (t) => {

@@ -1,13 +1,16 @@
 //! An audit entry as JSON, as CSV and in a table.
 
+use std::str::FromStr;
+
 use hedera_agent_kit::jiff::Timestamp;
 use hedera_agent_kit::store::AuditEntry;
 use hedera_agent_kit::tool_names::X402_FETCH_TOOL;
-use hedera_agent_kit::{Error, Result, x402};
-use serde::Serialize;
+use hedera_agent_kit::{Effects, EntityId, Result, TransactionId, x402};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::spreadsheet;
 use crate::ui::style::{BAD, FAINT, GOOD, WARN};
 use crate::ui::{self, Cell, Table};
 
@@ -26,6 +29,8 @@ pub(crate) const COLUMNS: [&str; 12] = [
     "hash",
 ];
 const MESSAGE_SHOWN: usize = 200;
+/// Excel's cells hold 32,767 characters, and spill what is left into the next rows.
+const LONGEST_CELL: usize = 30_000;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -80,43 +85,68 @@ pub(crate) fn json_lines(entries: &[AuditEntry]) -> Result<Vec<u8>> {
 }
 
 /// The cells under [`COLUMNS`].
-pub(crate) fn columns(entry: &AuditEntry) -> [String; COLUMNS.len()] {
-    let record = entry.record.clone();
-    let detail = detail(entry);
+pub(crate) fn columns(entry: &AuditEntry) -> [spreadsheet::Cell; COLUMNS.len()] {
+    use spreadsheet::Cell;
+    // Anyone who can write the store chooses every field, so even an id is one only if it parses.
+    fn id<T: FromStr>(text: &str) -> Cell {
+        match text
+            .split(' ')
+            .all(|it| it.parse::<T>().is_ok() && it.starts_with("0.0."))
+        {
+            true => Cell::value(text),
+            false => Cell::text(text),
+        }
+    }
+    let (record, detail) = (&entry.record, detail(entry));
     [
-        entry.sequence.to_string(),
-        entry.at.to_string(),
-        record.ledger,
-        record.agent,
-        text(&detail, "payer").to_owned(),
-        record.tool,
-        record.outcome,
-        record.transaction_ids.join(" "),
-        text(&detail, "message").to_owned(),
-        text(&detail, "by").to_owned(),
-        record.detail,
-        entry.hash.clone(),
+        Cell::value(entry.sequence),
+        Cell::value(entry.at),
+        Cell::text(&record.ledger),
+        Cell::text(&record.agent),
+        id::<EntityId>(text(&detail, "payer")),
+        Cell::text(&record.tool),
+        Cell::text(&record.outcome),
+        id::<TransactionId>(&record.transaction_ids.join(" ")),
+        Cell::text(fitted(text(&detail, "message").to_owned())),
+        Cell::text(text(&detail, "by")),
+        Cell::text(fitted(detail_in_words(&detail))),
+        Cell::text(&entry.hash),
     ]
 }
 
-pub(crate) fn csv(rows: impl IntoIterator<Item = [String; COLUMNS.len()]>) -> Result<Vec<u8>> {
-    // A spreadsheet would run such a cell as a formula.
-    let as_text = |cell: String| {
-        if cell.trim_start().starts_with(['=', '+', '-', '@']) {
-            format!("'{cell}")
-        } else {
-            cell
+/// What has no column of its own, such as `params.transfers.1.amount: 5; effects: Sends 5 HBAR…`.
+fn detail_in_words(detail: &Value) -> String {
+    fn flatten(path: &str, value: &Value, facts: &mut Vec<String>) {
+        match value {
+            Value::Null => {}
+            Value::String(text) => facts.push(format!("{path}: {text}")),
+            Value::Array(items) => (1..)
+                .zip(items)
+                .for_each(|(place, it)| flatten(&format!("{path}.{place}"), it, facts)),
+            Value::Object(fields) => {
+                (fields.iter()).for_each(|(name, it)| flatten(&format!("{path}.{name}"), it, facts))
+            }
+            plain => facts.push(format!("{path}: {plain}")),
         }
-    };
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for row in rows {
-        writer
-            .write_record(row.map(|cell| as_text(ui::clean(&cell))))
-            .map_err(|error| Error::msg(error.to_string()))?;
     }
-    writer
-        .into_inner()
-        .map_err(|error| Error::msg(error.to_string()))
+    let mut facts = Vec::new();
+    for (name, value) in detail.as_object().into_iter().flatten() {
+        let effects = || Effects::deserialize(value).ok();
+        match (name.as_str(), (name == "effects").then(effects).flatten()) {
+            ("payer" | "message" | "by", _) => {}
+            (_, Some(effects)) => facts.push(format!("effects: {}", effects.in_words().join(" "))),
+            _ => flatten(name, value, &mut facts),
+        }
+    }
+    facts.join("; ")
+}
+
+fn fitted(mut text: String) -> String {
+    if text.len() > LONGEST_CELL {
+        text.truncate(text.floor_char_boundary(LONGEST_CELL));
+        text.push_str("… (the export as JSON Lines has the rest)");
+    }
+    text
 }
 
 /// The agent is shown only if there is more than one.

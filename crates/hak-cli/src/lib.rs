@@ -17,10 +17,14 @@ mod commands;
 mod console;
 mod exit;
 mod guard;
+mod listed_ids;
 mod log;
+mod payroll;
 mod seal;
 mod setup;
 mod signal;
+mod spreadsheet;
+mod statement;
 mod thin;
 mod ui;
 

@@ -24,6 +24,8 @@ mod result;
 mod rules;
 mod scratch;
 #[doc(hidden)]
+pub mod statement;
+#[doc(hidden)]
 pub mod text;
 mod tool;
 pub mod tool_names;
@@ -41,6 +43,8 @@ pub use {jiff, schemars, serde_json};
 pub use crate::amount::{Amount, HBAR_DECIMALS};
 pub use crate::context::{AgentMode, Context};
 pub use crate::effects::*;
+#[doc(hidden)]
+pub use crate::forecast::{Blamed, Obstacle};
 pub use crate::gate::{
     Cleared, Gate, Handled, Housekeeping, StampedTransaction, StrategyResult, TransactionStrategy,
 };
@@ -49,15 +53,21 @@ pub use crate::journal::pause::Pause;
 #[doc(hidden)]
 pub use crate::journal::sealed::{Adoption, Missing, SealedStore, Secret};
 pub use crate::keys::{KeyParam, PrivateKey, PublicKey, Signer};
+#[doc(hidden)]
+pub use crate::names::Named;
 pub use crate::names::Names;
 pub use crate::network::{
     ExchangeRate, Mirror, MirrorClient, MirrorReply, Network, SendError, Transport, http_client,
 };
 pub use crate::params::Dialect;
+#[doc(hidden)]
+pub use crate::params::ListedPayee;
 pub use crate::params::scheduling::parse_time;
 pub use crate::plugin::Plugin;
+#[doc(hidden)]
+pub use crate::remote::protocol::Claim;
 pub use crate::result::{
-    Output, OutputParser, ParsedOutput, ScheduleStatus, Status, ToolResult,
+    Output, OutputParser, ParsedOutput, ScheduleStatus, Status, ToolResult, remove_repeats,
     transaction_tool_output_parser, untyped_query_output_parser,
 };
 pub use crate::rules::{
@@ -67,11 +77,13 @@ pub use crate::rules::{
 pub use crate::scratch::Scratch;
 pub use crate::tool::{AnyTool, StepOutcome, Tool, ToolSpec};
 pub use crate::toolkit::{
-    Approval, ApprovalState, Budget, Call, CallRecord, CallStep, Decision, Guard, Quorum, ToolInfo,
-    Toolkit, ToolkitBuilder,
+    Approval, ApprovalState, Budget, Call, CallRecord, CallStep, Decision, Guard, Quorum,
+    RecipientBudget, ToolInfo, Toolkit, ToolkitBuilder,
 };
 #[doc(hidden)]
-pub use crate::toolkit::{Notice, Outbox, PROGRAM, Sessions, claimed_tool, x402_fetch_tool};
+pub use crate::toolkit::{
+    Claims, Notice, Outbox, PROGRAM, Sessions, claimed_tool, x402_fetch_tool,
+};
 #[cfg(feature = "hiero-sdk")]
 pub use crate::wire::sdk;
 pub use crate::wire::{AnyKey, IntoPlan, Plan, Receipt};

@@ -20,10 +20,12 @@ mod key;
 mod mcp;
 mod new;
 mod pause;
+mod pay;
 mod policy;
 mod sandbox;
 mod schema;
 mod serve;
+mod statement;
 mod tools;
 
 use clap::Subcommand;
@@ -40,6 +42,7 @@ pub(crate) enum Command {
     Serve(serve::Args),
     Tools(tools::Args),
     Call(call::Args),
+    Pay(pay::Args),
     Fetch(fetch::Args),
     Mcp(mcp::Args),
     Chat(chat::Args),
@@ -53,6 +56,7 @@ pub(crate) enum Command {
     #[command(alias = "approver")]
     Approvers(approvers::Args),
     Calls(calls::Args),
+    Statement(statement::Args),
     Audit(audit::Args),
     Console(console::Args),
     Key(key::Args),
@@ -79,6 +83,7 @@ impl Command {
             Self::Backup(args) => args.run(setup).await,
             Self::Tools(args) => args.run(setup).await,
             Self::Call(args) => args.run(setup).await,
+            Self::Pay(args) => args.run(setup).await,
             Self::Fetch(args) => args.run(setup).await,
             Self::Mcp(args) => args.run(setup).await,
             Self::Chat(args) => args.run(setup).await,
@@ -86,6 +91,7 @@ impl Command {
             Self::Budget(args) => args.run(setup).await,
             Self::Approvals(args) => args.run(setup).await,
             Self::Calls(args) => args.run(setup).await,
+            Self::Statement(args) => args.run(setup).await,
             Self::Audit(args) => args.run(setup).await,
             Self::Console(args) => args.run(setup).await,
             Self::New(args) => args.run(setup),
@@ -125,10 +131,12 @@ impl Command {
             | Self::Backup(_)
             | Self::Tools(_)
             | Self::Call(_)
+            | Self::Pay(_)
             | Self::Fetch(_)
             | Self::Policy(_)
             | Self::Budget(_)
             | Self::Calls(_)
+            | Self::Statement(_)
             | Self::Approvals(_) => true,
             Self::Audit(args) => !args.exports(),
             _ => false,

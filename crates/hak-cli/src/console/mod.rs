@@ -4,6 +4,7 @@ mod access;
 mod agents;
 mod api;
 mod approvals;
+mod statement;
 mod trail;
 
 use std::sync::Arc;
@@ -30,7 +31,7 @@ macro_rules! page {
     ($($name:literal $type:expr,)*) => { [$((concat!("/", $name), $type, include_str!(concat!("page/", $name)))),*] };
 }
 
-const PAGE: [(&str, &str, &str); 13] = page! {
+const PAGE: [(&str, &str, &str); 14] = page! {
     "index.html" "text/html; charset=utf-8",
     "style.css" "text/css; charset=utf-8",
     "icon.svg" "image/svg+xml",
@@ -41,6 +42,7 @@ const PAGE: [(&str, &str, &str); 13] = page! {
     "pause.js" SCRIPT,
     "approvals.js" SCRIPT,
     "budgets.js" SCRIPT,
+    "statement.js" SCRIPT,
     "trail.js" SCRIPT,
     "policies.js" SCRIPT,
     "dry-run.js" SCRIPT,
@@ -157,6 +159,7 @@ pub(crate) fn routes(console: Arc<Console>, proxy: Option<&str>) -> Router {
         .route("/policies", get(api::policies))
         .route("/tools/{agent}", get(api::tools))
         .route("/dry-run/{agent}/{tool}", post(api::dry_run))
+        .route("/statement", get(statement::download))
         .route("/audit", get(trail::search))
         .route("/chain", get(trail::chain))
         .layer(from_fn_with_state(console.clone(), access::require_person))

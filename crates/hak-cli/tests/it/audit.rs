@@ -141,8 +141,14 @@ fn exports_hold_every_entry_and_no_formula() {
         [&rows[0][3], &rows[0][6], &rows[1][6]],
         ["'=1+1", "success", "blocked"]
     );
-    assert_eq!(
-        serde_json::from_str::<Value>(&rows[0][10]).unwrap(),
-        lines[0]["detail"]
+    let detail = &rows[0][10];
+    assert!(
+        detail.contains("params.transfers.1.accountId: 0.0.1003; "),
+        "{detail}"
     );
+    assert!(
+        detail.contains("effects: Sends") && !detail.contains('{'),
+        "{detail}"
+    );
+    assert_eq!(&rows[0][7], lines[0]["transactionIds"][0].as_str().unwrap());
 }

@@ -16,6 +16,8 @@ const FORMAT: u32 = 2;
 /// Format 2 with what the custom modes add. A version that knows nothing of those must refuse such a
 /// call, as it would free what a strategy can still send. It can go on reading every other.
 const CUSTOM_FORMAT: u32 = 4;
+/// Format 4 with steps that are parts of a failed one, so that they no longer match the tool's plan one for one.
+const SPLIT_FORMAT: u32 = 5;
 
 #[derive(Clone, Debug)]
 pub(crate) struct StoredPayment {
@@ -47,7 +49,7 @@ impl StoredPayment {
         }
     }
 
-    pub(super) fn from_row(row: CallRow) -> Result<Self> {
+    pub(crate) fn from_row(row: CallRow) -> Result<Self> {
         if is_sealed(&row) {
             let message = format!(
                 "call {} belongs to a guard; use its sealed folder, with `hak serve` running",
@@ -65,7 +67,7 @@ impl StoredPayment {
         let document: Document<Payment> =
             serde_json::from_str(&row.document).map_err(|error| unreadable().with_cause(error))?;
         let payment = match (document.format, document.payment) {
-            (FORMAT | CUSTOM_FORMAT, Some(payment)) => payment,
+            (FORMAT | CUSTOM_FORMAT | SPLIT_FORMAT, Some(payment)) => payment,
             (1, _) => format1::upgrade(&row).map_err(|error| unreadable().with_cause(error))?,
             _ => return Err(unreadable()),
         };
@@ -81,7 +83,9 @@ impl StoredPayment {
     /// The row that puts `payment` in place of this version.
     pub(crate) fn next_row(&self, payment: &Payment) -> Result<CallRow> {
         let document = Document {
-            format: if payment.is_custom() {
+            format: if payment.is_split() {
+                SPLIT_FORMAT
+            } else if payment.is_custom() {
                 CUSTOM_FORMAT
             } else {
                 FORMAT

@@ -168,17 +168,13 @@ impl Topic {
 
 #[derive(Deserialize)]
 pub(crate) struct Holdings {
-    tokens: Vec<Holding>,
-}
-
-#[derive(Deserialize)]
-struct Holding {
-    token_id: EntityId,
+    tokens: Vec<serde_json::Value>,
 }
 
 impl Holdings {
-    pub(crate) fn has(&self, token: EntityId) -> bool {
-        self.tokens.iter().any(|holding| holding.token_id == token)
+    pub(crate) fn of(self, token: EntityId) -> Option<serde_json::Value> {
+        let token = serde_json::Value::from(token);
+        self.tokens.into_iter().find(|it| it["token_id"] == token)
     }
 }
 
@@ -240,6 +236,7 @@ pub(crate) struct Transaction {
     pub(crate) result: String,
     pub(crate) charged_tx_fee: u64,
     pub(crate) entity_id: Option<EntityId>,
+    pub(crate) node: Option<EntityId>,
     pub(crate) nonce: Option<u32>,
     pub(crate) scheduled: Option<bool>,
     #[serde(default)]
@@ -281,10 +278,13 @@ pub(crate) struct Transfer {
     pub(crate) account: Option<EntityId>,
     pub(crate) token_id: Option<EntityId>,
     pub(crate) amount: i64,
+    pub(crate) is_approval: Option<bool>,
 }
 
 #[derive(Deserialize)]
 pub(crate) struct NftTransfer {
+    pub(crate) is_approval: Option<bool>,
+    pub(crate) sender_account_id: Option<EntityId>,
     pub(crate) receiver_account_id: Option<EntityId>,
     pub(crate) serial_number: i64,
     pub(crate) token_id: Option<EntityId>,

@@ -12,12 +12,12 @@ use serde_json::{Map, Value};
 use crate::store::AuditQuery;
 use crate::wire::Body;
 use crate::{
-    Amount, Effects, EntityId, Error, Handled, Output, Plan, Result, RuleInfo, Status, StepOutcome,
-    ToolResult,
+    Address, Amount, Effects, EntityId, Error, Handled, Names, Output, Plan, Result, RuleInfo,
+    Status, StepOutcome, ToolResult,
 };
 
 /// It changes whenever a message does.
-pub(crate) const PROTOCOL: u32 = 2;
+pub(crate) const PROTOCOL: u32 = 3;
 pub(crate) const DEFAULT_AGENT: &str = "default";
 /// The route that takes an [`Envelope`].
 pub const AGENT_PATH: &str = "/v1/agent";
@@ -35,6 +35,8 @@ pub struct Envelope {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
     Describe,
+    /// The [`WireNames`], unless they still have this digest.
+    Names(String),
     Ledger,
     Budgets {
         as_agent: bool,
@@ -49,6 +51,18 @@ pub(crate) enum Request {
     },
     Audit(AuditQuery),
     AuditHead,
+    Statement {
+        from: Option<jiff::Timestamp>,
+        to: Option<jiff::Timestamp>,
+    },
+    /// The claim of this order.
+    ClaimOf(String),
+    /// It proves nothing: whoever reads a claim looks its payment up.
+    Claim {
+        order: String,
+        payment: jiff::Timestamp,
+        dry_run: bool,
+    },
     Paused,
     Pause {
         by: String,
@@ -80,6 +94,8 @@ pub(crate) struct WireCall {
     pub(crate) id: Option<String>,
     pub(crate) approval: Option<String>,
     pub(crate) doubles: bool,
+    /// For a program's tool, a digest of the parameters with names in place of their ids.
+    pub(crate) by_name: Option<String>,
     pub(crate) dry_run: bool,
     pub(crate) account: Option<EntityId>,
     pub(crate) wants_progress: bool,
@@ -184,6 +200,22 @@ pub(crate) struct ToolDescription {
     pub(crate) is_query: bool,
     pub(crate) destructive: bool,
     pub(crate) schema: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) manual_schema: Option<Value>,
+}
+
+/// That an incoming payment has been counted for an order.
+#[derive(Debug, Serialize, Deserialize)]
+#[doc(hidden)]
+pub struct Claim {
+    /// The order's reference.
+    pub order: String,
+    /// The payment's consensus time, which no other transaction has.
+    pub payment: jiff::Timestamp,
+    /// Who counted it.
+    pub agent: String,
+    /// When.
+    pub at: jiff::Timestamp,
 }
 
 /// An [`Error`] on its way between processes.
@@ -275,5 +307,28 @@ impl WirePlan {
             )?;
         }
         Ok(plan)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct WireNames {
+    contacts: Vec<(String, Address)>,
+    tokens: Vec<(String, EntityId)>,
+}
+
+impl From<&Names> for WireNames {
+    fn from(names: &Names) -> Self {
+        Self {
+            contacts: names.contacts().map(|(it, id)| (it.into(), id)).collect(),
+            tokens: names.tokens().map(|(it, id)| (it.into(), id)).collect(),
+        }
+    }
+}
+
+impl WireNames {
+    pub(crate) fn into_names(self) -> Result<Names> {
+        let (mut contacts, mut tokens) = (self.contacts.iter(), self.tokens.iter());
+        let names = contacts.try_fold(Names::default(), |all, it| all.with_contact(&it.0, it.1))?;
+        tokens.try_fold(names, |all, it| all.with_token(&it.0, it.1))
     }
 }

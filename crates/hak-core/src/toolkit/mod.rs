@@ -14,14 +14,19 @@ mod builder;
 mod call_run;
 mod calls;
 mod catalog;
+mod ceilings;
+mod claims;
 mod definitions;
 mod dry_run;
 mod guard;
 mod intent;
 mod judge;
+mod list;
 mod mend;
+mod naming;
 mod outbox;
 mod pause;
+mod payees;
 mod purchase;
 mod query;
 mod quotas;
@@ -33,6 +38,7 @@ mod report;
 mod request;
 mod revoke;
 mod runner;
+mod statement;
 mod success;
 mod summary;
 mod tool_state;
@@ -50,11 +56,12 @@ use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 pub use self::approval::{Approval, ApprovalState, Decision, Quorum};
-pub use self::budgets::Budget;
+pub use self::budgets::{Budget, RecipientBudget};
 pub use self::builder::ToolkitBuilder;
 pub use self::calls::{CallRecord, CallStep};
 use self::catalog::{Entry, Rule};
 pub use self::catalog::{PROGRAM, ToolInfo, claimed_tool};
+pub use self::claims::Claims;
 pub use self::guard::Guard;
 pub use self::outbox::{Notice, Outbox};
 pub use self::purchase::x402_fetch_tool;
@@ -141,9 +148,10 @@ impl Toolkit {
 
     /// A context as this toolkit's tools get it.
     pub fn context(&self) -> Context {
+        let guards = self.0.remote.as_ref().map(|remote| remote.names());
         Context::new(
             self.0.setting.clone(),
-            self.0.names.clone(),
+            guards.unwrap_or_else(|| self.0.names.clone()),
             Arc::<Inner>::downgrade(&self.0),
         )
     }

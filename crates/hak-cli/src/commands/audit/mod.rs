@@ -11,7 +11,7 @@ use crate::args::ToolkitArgs;
 use crate::audit_entry::{self, Entry, table};
 use crate::exit::Exit;
 use crate::setup::Setup;
-use crate::ui;
+use crate::{spreadsheet, ui};
 
 const PAGE: u32 = 1000;
 const OUTCOMES: [&str; 24] = [
@@ -211,9 +211,7 @@ async fn list(setup: &Setup, store: &dyn Store, query: AuditQuery) -> Result<Exi
 async fn export(store: &dyn Store, mut query: AuditQuery, format: Format) -> Result<Exit> {
     (query.ascending, query.limit) = (true, PAGE);
     if format == Format::Csv {
-        ui::print_bytes(&audit_entry::csv(
-            [audit_entry::COLUMNS.map(str::to_owned)],
-        )?)?;
+        ui::print_bytes(&spreadsheet::heading(&audit_entry::COLUMNS))?;
     }
     loop {
         let page = store.audit(query.clone()).await?;
@@ -222,7 +220,7 @@ async fn export(store: &dyn Store, mut query: AuditQuery, format: Format) -> Res
         };
         query.after = Some(last.sequence);
         let bytes = match format {
-            Format::Csv => audit_entry::csv(page.iter().map(audit_entry::columns))?,
+            Format::Csv => spreadsheet::rows(page.iter().map(audit_entry::columns))?,
             Format::Jsonl => audit_entry::json_lines(&page)?,
         };
         ui::print_bytes(&bytes)?;

@@ -8,11 +8,12 @@ import { dryRun } from './dry-run.js';
 import { showPause } from './pause.js';
 import { policies } from './policies.js';
 import { signInForm } from './sign-in.js';
+import { statement } from './statement.js';
 import { activity, audit } from './trail.js';
 
 const POLL_MS = 1000;
 // A view gives its `nodes`, and may give a `refresh` to call with each new overview.
-const VIEWS = new Map(Object.entries({ approvals, budgets, activity, audit, policies, 'dry-run': dryRun }));
+const VIEWS = new Map(Object.entries({ approvals, budgets, activity, statement, audit, policies, 'dry-run': dryRun }));
 const [main, nav, offline, footer] = ['main', 'nav', '#offline', '#person'].map((selector) => document.querySelector(selector));
 
 let overview = null;
@@ -25,7 +26,7 @@ function showFrame() {
   sessionStorage.setItem(INSTANCE, instance);
   showPause(overview);
   if (footer.hidden && person) fill(footer, h('span.grow', `Signed in as ${person}.`), h('button', { onclick: signOut }, 'Sign out')).hidden = false;
-  if (isPublic) linkTo(network);
+  if (isPublic) linkTo(network, overview.tokens);
   const badge = fill(document.querySelector('#network'), network);
   Object.assign(badge, { hidden: false, className: `network ${network === 'mainnet' ? 'bad' : isPublic ? 'warn' : ''}` });
   const payer = document.querySelector('#account');

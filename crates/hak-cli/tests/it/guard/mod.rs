@@ -4,9 +4,11 @@ mod approvers;
 mod keys;
 mod library;
 mod pause;
+mod payroll;
 mod rollback;
 mod service;
 mod shell;
+mod statement;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;

@@ -33,8 +33,8 @@ pub use self::secret::Secret;
 use super::pause;
 use crate::clock::shift;
 use crate::store::{
-    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter, Scope,
-    Spend, Store, TagQuery, Usage,
+    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter,
+    Recipients, Scope, Shares, Spend, Store, TagQuery, Usage,
 };
 use crate::{Clock, EntityId, Error, Result, TransactionId, codes};
 
@@ -86,7 +86,9 @@ impl SealedStore {
         while let Some(rows) = pages.next().await? {
             for opened in rows.iter().filter_map(|row| Opened::of(row, &secret)) {
                 let (row, seal) = (&opened.row, opened.seal()?);
-                (seal.spends.values()).for_each(|fact| state.counts.add(&row.scope, fact));
+                for (name, fact) in &seal.spends {
+                    state.counts.replace(&row.scope, name, None, Some(fact));
+                }
                 state.loaded.add(&row.scope.ledger, &seal);
                 if let Some(queue) = &row.queue {
                     state
@@ -147,8 +149,13 @@ impl SealedStore {
         owner == self.0.payer && self.0.secret.has_marked(id.valid_start)
     }
 
+    /// Rows as the database has them, for a reader that will [`vouch`](Self::vouch) for each.
+    pub(crate) async fn unvouched(&self, query: CallQuery) -> Result<Vec<CallRow>> {
+        self.0.store.calls(query).await
+    }
+
     /// The row as the guard last wrote it, unless the store no longer has that.
-    async fn vouch(&self, row: &CallRow) -> Result<Option<CallRow>> {
+    pub(crate) async fn vouch(&self, row: &CallRow) -> Result<Option<CallRow>> {
         let Some(opened) = Opened::of(row, &self.0.secret) else {
             return Ok(None);
         };
@@ -236,6 +243,17 @@ impl Store for SealedStore {
         let stored = self.0.store.usage(meter).await?;
         let ours = self.0.state.lock().counts.usage(meter, self.0.clock.now());
         Ok(std::cmp::max_by_key(ours, stored, |it| it.total()))
+    }
+
+    async fn shares(&self, meter: &Meter, recipients: &Recipients) -> Result<Shares> {
+        let mut shares = self.0.store.shares(meter, recipients).await?;
+        let now = self.0.clock.now();
+        let ours = self.0.state.lock().counts.shares(meter, recipients, now);
+        for (name, ours) in ours {
+            let stored = shares.entry(name).or_default();
+            *stored = std::cmp::max_by_key(ours, *stored, |it| it.total());
+        }
+        Ok(shares)
     }
 
     async fn spends(&self, call: &str) -> Result<Vec<(Spend, Timestamp)>> {

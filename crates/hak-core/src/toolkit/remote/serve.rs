@@ -16,6 +16,7 @@ use super::proxy::{Proxy, Question};
 use crate::remote::Envelope;
 use crate::remote::protocol::{
     Answer, Description, PROTOCOL, ProgramTool, Request, Step, Task, ToolDescription, Turn,
+    WireNames,
 };
 use crate::tool::TOOL_TIMEOUT;
 use crate::tool_names::X402_FETCH_TOOL;
@@ -97,6 +98,9 @@ impl Sessions {
             }
             Request::Continue { session, answer } => json(self.go_on(session, answer).await?),
             Request::Describe => json(describe(&kit)),
+            Request::Names(known) => {
+                json((kit.0.names.digest() != known).then(|| WireNames::from(&kit.0.names)))
+            }
             Request::Ledger => json(kit.ledger().await?),
             Request::Budgets { as_agent } => json(kit.budgets_for(&kit.context(), as_agent).await?),
             Request::Approvals => json(kit.approvals().await?),
@@ -117,6 +121,25 @@ impl Sessions {
                 json(kit.store().audit(query).await?)
             }
             Request::AuditHead => json(kit.store().audit_head().await?),
+            Request::Statement { from, to } => json(kit.statement(from, to).await?),
+            Request::ClaimOf(order) => json(
+                kit.context()
+                    .guard()?
+                    .into_claims()
+                    .of_order(&order)
+                    .await?,
+            ),
+            Request::Claim {
+                order,
+                payment,
+                dry_run,
+            } => {
+                let context = Context {
+                    dry_run,
+                    ..kit.context()
+                };
+                json(context.guard()?.into_claims().take(&order, payment).await?)
+            }
             Request::Paused => json(kit.paused().await?),
             Request::Pause { by, reason } => json(kit.pause(&by, &reason).await?),
         }
@@ -236,7 +259,7 @@ fn with_proxy(
     entry.needs.merge(&crate::Needs {
         complete_effects: tool.complete_effects,
         fee_estimate: tool.fee_estimate || tool.fee_ceiling.is_some(),
-        fee_ceiling: tool.fee_ceiling,
+        fee_ceilings: Vec::from_iter(tool.fee_ceiling.map(|it| (it, jiff::Timestamp::MIN))),
         ..crate::Needs::default()
     });
     let (method, mut inner) = (entry.method().to_owned(), Inner::clone(&kit.0));
@@ -250,6 +273,7 @@ fn describe(kit: &Toolkit) -> Description {
                     spec,
                     plugin,
                     schema,
+                    manual_schema,
                 }: &ToolInfo| ToolDescription {
         method: spec.method.clone(),
         name: spec.name.clone(),
@@ -258,6 +282,7 @@ fn describe(kit: &Toolkit) -> Description {
         is_query: spec.kind == ToolKind::Query,
         destructive: spec.destructive,
         schema: schema.clone(),
+        manual_schema: Some(manual_schema).filter(|it| *it != schema).cloned(),
     };
     Description {
         tools: kit.tools().map(tool).collect(),
