@@ -32,7 +32,7 @@ pub enum Event {
         plan: JudgedPlan,
         /// The id of the approval that let it pass.
         approval: Option<String>,
-        /// An unused id for each of its transactions.
+        /// Unused ids for the first of its unsent transactions. No more go next than have one.
         stamps: Vec<Stamp>,
     },
     /// A policy wants a human's decision on a plan, or on a query.
@@ -106,6 +106,13 @@ pub enum Event {
         receipt: Json,
         /// What is wrong, unless it is known to be the judged body.
         altered: Option<Failure>,
+    },
+    /// A run puts one transaction for each row in the place of some that failed. They are yet to be judged.
+    Split {
+        /// The run.
+        run: u32,
+        /// The parts, by the id of the transaction that failed.
+        parts: BTreeMap<String, Vec<Arc<Transaction>>>,
     },
     /// Someone wants to send what is in flight again, under the same ids.
     TakenOver,

@@ -17,7 +17,7 @@ mod repeat;
 mod state;
 mod view;
 
-pub use crate::apply::apply;
+pub use crate::apply::{apply, stage};
 pub use crate::approval::{Approval, ApprovalReason, ApprovalRequest, Approvers, OWNER};
 pub use crate::costs::{Cost, KeptIf, SpendChange, WAITING_APPROVALS, waiting};
 pub use crate::event::{

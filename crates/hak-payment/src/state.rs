@@ -182,6 +182,9 @@ pub struct Step {
     pub hold: u32,
     /// How far it has come.
     pub state: StepState,
+    /// The id of the failed transaction of which it pays one row.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub part_of: Option<String>,
 }
 
 /// A judged transaction, with no id or node.
@@ -453,6 +456,11 @@ impl Payment {
         self.has_strategy() || has_traces || self.altered.is_some()
     }
 
+    /// Whether the rows of a failed transaction have come to have one each.
+    pub fn is_split(&self) -> bool {
+        self.steps.iter().any(|step| step.part_of.is_some())
+    }
+
     /// Whether a strategy has a transaction of it that is still valid.
     pub fn is_with_strategy(&self, now: Timestamp) -> bool {
         self.steps.iter().any(|step| {
@@ -551,6 +559,12 @@ impl Step {
             StepState::Failed { failure, .. } => Some(failure),
             _ => None,
         }
+    }
+
+    /// Whether it has several rows and certainly paid none, so that each may be tried by itself.
+    pub fn may_be_split(&self) -> bool {
+        let has_failed = self.failure().is_some_and(|it| !it.is_passing);
+        has_failed && self.transaction.independent && self.transaction.rows.len() > 1
     }
 
     /// Holds all of its costs.

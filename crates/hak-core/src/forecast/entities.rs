@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 
-use super::ledger::{Entity, Ledger, Request, units};
+use super::ledger::{Entity, Ledger, units};
+use super::requests::Request;
 use crate::effects::held;
 use crate::id::ledger_time;
 use crate::network::records;

@@ -1,50 +1,18 @@
 //! The mirror node's records as the checks read them, and the failures found so far.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use jiff::Timestamp;
 use prost::Message;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Failure;
+use super::requests::{Answer, Answers, Request};
+use super::{Blamed, Obstacle};
 use crate::network::records::Key;
 use crate::wire::convert::{self, Numbered};
 use crate::wire::pb;
-use crate::{Asset, Context, EntityId, MirrorClient, PublicKey, Result};
-
-/// A question for the mirror node.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Request {
-    /// A path below `/api/v1/`.
-    Get(String),
-    /// A simulated contract call. Its answer is the name of its status.
-    Call {
-        from: [u8; 20],
-        to: [u8; 20],
-        data: Vec<u8>,
-    },
-}
-
-/// `None` is a 404.
-pub(super) type Answer = Option<Value>;
-
-impl Request {
-    pub(super) async fn send(&self, mirror: &MirrorClient) -> Result<Answer> {
-        match self {
-            Self::Get(path) => mirror.get(&format!("/api/v1/{path}")).await,
-            Self::Call { from, to, data } => {
-                let status = match mirror.call_contract(*to, Some(*from), data).await {
-                    Ok(Ok(_)) => "SUCCESS".into(),
-                    Ok(Err(_)) => "CONTRACT_REVERT_EXECUTED".into(),
-                    Err(error) if crate::wire::is_status_name(error.code()) => error.code().into(),
-                    Err(error) => return Err(error),
-                };
-                Ok(Some(status))
-            }
-        }
-    }
-}
+use crate::{Asset, Context, EntityId, PublicKey};
 
 /// A record that exists, with its id.
 #[derive(Clone, Copy)]
@@ -60,9 +28,14 @@ impl Entity<'_> {
 }
 
 pub(super) struct Ledger<'a> {
-    answers: &'a HashMap<Request, Answer>,
+    answers: &'a Answers,
+    /// The aliases that are known to have no account.
+    new_accounts: &'a HashSet<pb::AccountId>,
     wanted: HashSet<Request>,
-    failures: Vec<Failure>,
+    failures: Vec<Obstacle>,
+    seen: HashSet<Obstacle>,
+    /// The row being checked.
+    blamed: Option<Blamed>,
     /// What the plan takes from each account: at once, and when a schedule runs.
     pub(super) debits: BTreeMap<(EntityId, Asset), [u128; 2]>,
     pub(super) now: Timestamp,
@@ -76,14 +49,18 @@ pub(super) struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     pub(super) fn new(
-        answers: &'a HashMap<Request, Answer>,
+        answers: &'a Answers,
+        new_accounts: &'a HashSet<pb::AccountId>,
         payer: EntityId,
         cx: &Context,
     ) -> Self {
         Self {
             answers,
             wanted: HashSet::new(),
+            new_accounts,
             failures: Vec::new(),
+            seen: HashSet::new(),
+            blamed: None,
             debits: BTreeMap::new(),
             now: cx.now(),
             fee_payer: payer,
@@ -96,7 +73,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// The records that were lacking, and the failures.
-    pub(super) fn finish(self) -> (HashSet<Request>, Vec<Failure>) {
+    pub(super) fn finish(self) -> (HashSet<Request>, Vec<Obstacle>) {
         (self.wanted, self.failures)
     }
 
@@ -113,30 +90,39 @@ impl<'a> Ledger<'a> {
         self.ask(Request::Get(path))
     }
 
-    /// The entry of the list `name` at `path` that `is_it` accepts.
+    /// The entry of the list `name` in the answer to `request` that `is_it` accepts.
     pub(super) fn find(
         &mut self,
-        path: String,
+        request: Request,
         name: &str,
         is_it: impl Fn(&Value) -> bool,
     ) -> Option<Option<&'a Value>> {
         let list = self
-            .get(path)?
+            .ask(request)?
             .as_ref()
             .and_then(|page| page[name].as_array());
         Some(list.into_iter().flatten().find(|entry| is_it(entry)))
     }
 
     pub(super) fn fail<T>(&mut self, code: &'static str, reason: String) -> Option<T> {
-        let failure = Failure {
+        let failure = Obstacle {
             code,
             reason,
+            blamed: self.blamed.clone(),
             scheduled: self.is_scheduled,
         };
-        if !self.failures.contains(&failure) {
+        if self.seen.insert(failure.clone()) {
             self.failures.push(failure);
         }
         None
+    }
+
+    /// Runs `check`, whose failures are one row's.
+    pub(super) fn blaming<T>(&mut self, row: Blamed, check: impl FnOnce(&mut Self) -> T) -> T {
+        self.blamed = Some(row);
+        let checked = check(self);
+        self.blamed = None;
+        checked
     }
 
     pub(super) fn require(
@@ -159,12 +145,11 @@ impl<'a> Ledger<'a> {
         id: EntityId,
         [missing, deleted]: [&'static str; 2],
     ) -> Option<Entity<'a>> {
-        let query = if noun == "account" {
-            "?transactions=false"
-        } else {
-            ""
+        let request = match noun {
+            "account" => Request::Account(id),
+            _ => Request::Get(format!("{noun}s/{id}")),
         };
-        match self.get(format!("{noun}s/{id}{query}"))? {
+        match self.ask(request)? {
             None => self.fail(missing, format!("there is no {noun} {id}")),
             Some(record) if record["deleted"] == true => {
                 self.fail(deleted, format!("{noun} {id} has been deleted"))
@@ -175,7 +160,8 @@ impl<'a> Ledger<'a> {
 
     /// `None` too for an alias that no account has, which a payment creates.
     pub(super) fn account(&mut self, id: &Option<pb::AccountId>) -> Option<Entity<'a>> {
-        let number = match id.as_ref()?.account.as_ref()? {
+        let named = id.as_ref().filter(|it| !self.new_accounts.contains(it))?;
+        let number = match named.account.as_ref()? {
             pb::account_id::Account::Alias(alias) => {
                 let name = match convert::evm_address(alias) {
                     Some(address) => address.to_string(),

@@ -1,5 +1,6 @@
-//! Why the network would refuse a plan, as far as the mirror node can tell. It is advice for a dry
-//! run, and decides nothing: the mirror lags, and the ledger can change before the real call.
+//! Why the network would refuse a plan, as far as the mirror node can tell. A dry run gives it as
+//! advice, and a list is not begun against it. Nothing's safety rests on it: the mirror lags, and the
+//! ledger can change before the real call.
 //!
 //! As with Effects, the checks do no I/O. They name the records that they lack, and run again
 //! once those are fetched.
@@ -7,78 +8,145 @@
 mod entities;
 mod ledger;
 mod payments;
+mod requests;
 mod tokens;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::time::Duration;
 
-use futures_util::{StreamExt, stream};
 use serde::Serialize;
-use tokio::time::{Instant, timeout_at};
+use serde_json::json;
+use tokio::time::timeout;
 
-use self::ledger::{Ledger, Request};
-use crate::wire::{Body, Data, schedule};
-use crate::{Context, Effects, EntityId, Plan};
+use self::ledger::Ledger;
+use self::requests::{Answers, Request};
+use crate::effects::Facts;
+use crate::wire::{Body, Data, pb, schedule, split};
+use crate::{Address, Context, Effects, EntityId, Needs, Party, Plan, Result, effects};
 
-const PARALLEL_LOOK_UPS: usize = 8;
 const PATIENCE: Duration = Duration::from_secs(15);
 /// How many failures are spelled out.
 const SHOWN: usize = 20;
 
 #[derive(Default)]
 pub(crate) struct Forecast {
-    pub(crate) failures: Vec<Failure>,
+    pub(crate) failures: Vec<Obstacle>,
     /// Whether the mirror node left some question unanswered.
     is_incomplete: bool,
 }
 
-#[derive(Clone, PartialEq, Serialize)]
-pub(crate) struct Failure {
+/// A reason for which the network would refuse a transaction.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Obstacle {
     /// The name of Hedera's status.
-    pub(crate) code: &'static str,
-    pub(crate) reason: String,
+    pub code: &'static str,
+    /// The same in words.
+    pub reason: String,
+    /// The row that it is about, unless it is about the whole plan.
+    #[serde(skip)]
+    pub blamed: Option<Blamed>,
     /// Whether the call would succeed, and the transaction in its schedule would fail.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) scheduled: bool,
 }
 
-pub(crate) async fn of(plan: &Plan, effects: &Effects, cx: &Context) -> Forecast {
-    let Ok(payer) = cx.payer() else {
-        return Forecast::default();
-    };
-    let deadline = Instant::now() + PATIENCE;
-    let mut answers = HashMap::new();
-    let mut is_incomplete = false;
-    loop {
-        let mut ledger = Ledger::new(&answers, payer, cx);
-        ledger.check_plan(plan, effects);
-        let (wanted, mut failures) = ledger.finish();
-        if wanted.is_empty() || is_incomplete {
-            failures.truncate(SHOWN);
-            return Forecast {
-                failures,
-                is_incomplete,
-            };
-        }
-        is_incomplete = !fetch(wanted, &mut answers, deadline, cx).await;
+/// A row of a list.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Blamed {
+    /// The one that pays this account.
+    Payee(pb::AccountId),
+    /// The one that sends this NFT.
+    Serial(i64),
+}
+
+/// What need not be asked again.
+#[derive(Default)]
+pub(crate) struct Known(Answers);
+
+impl Known {
+    pub(crate) fn of(facts: &Facts) -> Self {
+        let answer = |(account, token, record): (_, _, Option<_>)| {
+            let page = json!({ "tokens": record.as_slice() });
+            (Request::Holding(account, token), Some(page))
+        };
+        Self(facts.holdings().map(answer).collect())
     }
 }
 
-/// False if some request failed, or the time ran out.
-async fn fetch(
-    wanted: HashSet<Request>,
-    answers: &mut HashMap<Request, ledger::Answer>,
-    deadline: Instant,
+impl Obstacle {
+    /// All that stands in the way of a list's plan.
+    pub async fn find(plan: &Plan, cx: &Context) -> Result<Vec<Self>> {
+        cx.mirror().catch_up().await;
+        let needs = Needs::default().complete_effects().fee_estimate();
+        let mut facts = Facts::new(&needs, cx)?;
+        let each = effects::assess(&plan.bodies, &mut facts, &needs, cx).await?;
+        obstacles(plan, &Effects::combine(&each), Known::of(&facts), cx).await
+    }
+}
+
+/// All that stands in the way of a list, however long that takes to find. The sender of a scheduled
+/// one has time to find the money.
+pub(crate) async fn obstacles(
+    plan: &Plan,
+    effects: &Effects,
+    Known(mut answers): Known,
     cx: &Context,
-) -> bool {
-    let mut replies = stream::iter(wanted)
-        .map(|request| async move { (request.send(cx.mirror()).await, request) })
-        .buffer_unordered(PARALLEL_LOOK_UPS);
+) -> Result<Vec<Obstacle>> {
+    ask(plan, effects, &mut answers, cx).await?;
+    let (_, mut found) = check(plan, effects, &answers, cx)?;
+    found.retain(|it| !it.scheduled || it.blamed.is_some());
+    Ok(found)
+}
+
+/// What can be found soon.
+pub(crate) async fn of(plan: &Plan, effects: &Effects, cx: &Context) -> Forecast {
+    let mut answers = Answers::new();
+    let asked = timeout(PATIENCE, ask(plan, effects, &mut answers, cx)).await;
+    let Ok((_, failures)) = check(plan, effects, &answers, cx) else {
+        return Forecast::default();
+    };
+    Forecast {
+        is_incomplete: !matches!(asked, Ok(Ok(()))),
+        ..Forecast::from(failures)
+    }
+}
+
+/// Fetches until the checks lack nothing.
+async fn ask(plan: &Plan, effects: &Effects, answers: &mut Answers, cx: &Context) -> Result<()> {
     loop {
-        match timeout_at(deadline, replies.next()).await {
-            Ok(Some((Ok(answer), request))) => drop(answers.insert(request, answer)),
-            Ok(None) => return true,
-            Ok(Some((Err(_), _))) | Err(_) => return false,
+        let (wanted, _) = check(plan, effects, answers, cx)?;
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        requests::fetch(wanted, answers, cx.mirror()).await?;
+    }
+}
+
+fn check(
+    plan: &Plan,
+    effects: &Effects,
+    answers: &Answers,
+    cx: &Context,
+) -> Result<(HashSet<Request>, Vec<Obstacle>)> {
+    let alias = |party| match party {
+        Party::Account(address) => Some(address.into()),
+        Party::Key(key) => Some(Address::Key(key).into()),
+        _ => None,
+    };
+    let new_accounts = effects.new_accounts().into_iter().filter_map(alias);
+    let new_accounts = new_accounts.collect();
+    let mut ledger = Ledger::new(answers, &new_accounts, cx.payer()?, cx);
+    ledger.check_plan(plan, effects);
+    Ok(ledger.finish())
+}
+
+impl From<Vec<Obstacle>> for Forecast {
+    fn from(mut failures: Vec<Obstacle>) -> Self {
+        failures.dedup_by(|a, b| (&a.reason, a.scheduled) == (&b.reason, b.scheduled));
+        failures.truncate(SHOWN);
+        Self {
+            failures,
+            is_incomplete: false,
         }
     }
 }
@@ -93,7 +161,7 @@ impl Forecast {
 
     pub(crate) fn in_words(&self) -> impl Iterator<Item = String> {
         let failures = self.failures.iter().map(|failure| {
-            let Failure { code, reason, .. } = failure;
+            let Obstacle { code, reason, .. } = failure;
             match failure.scheduled {
                 true => format!(
                     "As things stand, the scheduled transaction would fail with {code}: {reason}."
@@ -116,11 +184,8 @@ impl Ledger<'_> {
             )
         };
         let stand_alone = plan.independent || plan.bodies.iter().all(is_payment);
-        for body in plan
-            .bodies
-            .iter()
-            .take(if stand_alone { usize::MAX } else { 1 })
-        {
+        let bodies = split::with_mints_joined(&plan.bodies);
+        for body in bodies.iter().take(if stand_alone { usize::MAX } else { 1 }) {
             self.check(body);
         }
         self.check_balances(effects);

@@ -2,18 +2,23 @@
 
 use serde_json::Value;
 
+use super::Blamed;
 use super::ledger::{Entity, Ledger, entity_id, units};
+use super::requests::Request;
 use crate::wire::convert::Numbered;
 use crate::wire::pb;
 use crate::{Address, Asset, Effect, EffectKind, Effects, EntityId, Party, Quantity, Subject};
 
 impl<'a> Ledger<'a> {
     pub(super) fn check_hbar(&mut self, entry: &pb::AccountAmount) -> Option<()> {
-        let account = self.account(&entry.account_id)?;
-        match entry.amount {
-            ..0 => self.check_debit(account, Asset::Hbar, entry),
-            _ => self.check_consent_to_receive(account),
+        if entry.amount < 0 {
+            let account = self.account(&entry.account_id)?;
+            return self.check_debit(account, Asset::Hbar, entry);
         }
+        self.blaming(Blamed::Payee(entry.account_id.clone()?), |this| {
+            let account = this.account(&entry.account_id)?;
+            this.check_consent_to_receive(account)
+        })
     }
 
     pub(super) fn check_token_lists(
@@ -30,7 +35,9 @@ impl<'a> Ledger<'a> {
             }
             for nft in &list.nft_transfers {
                 self.check_nft_sender(token, nft);
-                self.check_receiver(token, &nft.receiver_account_id, is_airdrop);
+                self.blaming(Blamed::Serial(nft.serial_number), |this| {
+                    this.check_receiver(token, &nft.receiver_account_id, is_airdrop)
+                });
                 if is_airdrop {
                     self.check_no_fallback(token, nft);
                 }
@@ -46,7 +53,9 @@ impl<'a> Ledger<'a> {
         is_airdrop: bool,
     ) -> Option<()> {
         if entry.amount >= 0 {
-            return self.check_receiver(token, &entry.account_id, is_airdrop);
+            return self.blaming(Blamed::Payee(entry.account_id.clone()?), |this| {
+                this.check_receiver(token, &entry.account_id, is_airdrop)
+            });
         }
         let account = self.account(&entry.account_id)?;
         self.usable_holding(account.id, token.id)?;
@@ -76,7 +85,7 @@ impl<'a> Ledger<'a> {
             entity_id(&it["spender"]) == Some(spender) && entity_id(&it["token_id"]) == token
         };
         match self.find(
-            format!("accounts/{owner}/allowances/{path}"),
+            Request::Get(format!("accounts/{owner}/allowances/{path}")),
             "allowances",
             is_it,
         )? {
@@ -151,6 +160,7 @@ impl<'a> Ledger<'a> {
                 "TOKEN_NOT_ASSOCIATED_TO_ACCOUNT",
                 format!("{unready}, and takes no token automatically"),
             ),
+            slots if has_fewer_tokens(account, slots) => Some(()),
             slots => {
                 let page = self
                     .get(format!("accounts/{id}/tokens?limit=100"))?
@@ -170,7 +180,9 @@ impl<'a> Ledger<'a> {
 
     fn check_nft_sender(&mut self, token: Entity<'_>, nft: &pb::NftTransfer) -> Option<()> {
         let sender = self.account(&nft.sender_account_id)?;
-        let record = self.owned_nft(token.id, nft.serial_number, sender.id)?;
+        let record = self.blaming(Blamed::Serial(nft.serial_number), |this| {
+            this.owned_nft(token.id, nft.serial_number, sender.id)
+        })?;
         self.usable_holding(sender.id, token.id)?;
         if !nft.is_approval {
             return self.require_consent(sender);
@@ -181,7 +193,9 @@ impl<'a> Ledger<'a> {
         }
         let path =
             format!("accounts/{owner}/allowances/nfts?account.id={spender}&token.id={token}");
-        let for_all = self.find(path, "allowances", |it| it["approved_for_all"] == true)?;
+        let for_all = self.find(Request::Get(path), "allowances", |it| {
+            it["approved_for_all"] == true
+        })?;
         self.require(
             for_all.is_some(),
             "SPENDER_DOES_NOT_HAVE_ALLOWANCE",
@@ -343,4 +357,10 @@ impl<'a> Ledger<'a> {
         );
         self.require(balance >= needed, for_fee.unwrap_or(code), reason)
     }
+}
+
+/// Whether an account's record shows that it has fewer than `count` tokens. A record may list only the first 50.
+fn has_fewer_tokens(account: Entity<'_>, count: i64) -> bool {
+    let tokens = account.record["balance"]["tokens"].as_array();
+    tokens.is_some_and(|it| i64::try_from(it.len()).is_ok_and(|len| len < count.min(50)))
 }

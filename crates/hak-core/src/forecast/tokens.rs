@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::ledger::{Entity, Ledger, entity_id, units};
+use super::requests::Request;
 use crate::wire::convert::Numbered;
 use crate::wire::{Data, pb};
 use crate::{Asset, EntityId};
@@ -178,8 +179,7 @@ impl<'a> Ledger<'a> {
         account: EntityId,
         token: EntityId,
     ) -> Option<Option<&'a Value>> {
-        let path = format!("accounts/{account}/tokens?token.id={token}");
-        self.find(path, "tokens", |it| {
+        self.find(Request::Holding(account, token), "tokens", |it| {
             entity_id(&it["token_id"]) == Some(token)
         })
     }

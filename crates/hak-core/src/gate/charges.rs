@@ -106,8 +106,8 @@ fn losses(rows: &[&records::Transaction], owner: EntityId, fees: u128) -> BTreeM
 fn outflow(reserved: &Transaction, asset: Asset, lost: u128) -> Vec<Cost> {
     let (out, unapproved) = (Measure::Outflow(asset), Measure::Unapproved(asset));
     let (out, unapproved) = (out.to_string(), unapproved.to_string());
-    let named = reserved.costs.iter().filter(|it| it.recipient.is_some());
-    let named = total(named, |it| it == out);
+    let with_recipient = || reserved.costs.iter().filter(|it| it.recipient.is_some());
+    let named = total(with_recipient(), |it| it == out);
     let counted = total(&reserved.costs, |it| it == out);
     let taken = lost.max(if reserved.is_plain { named } else { counted });
     if taken == counted {
@@ -115,7 +115,8 @@ fn outflow(reserved: &Transaction, asset: Asset, lost: u128) -> Vec<Cost> {
     }
     let mut costs = vec![cost(&out, taken - named)];
     if reserved.costs.iter().any(|it| it.measure == unapproved) {
-        costs.push(cost(&unapproved, taken));
+        let named = total(with_recipient(), |it| it == unapproved);
+        costs.push(cost(&unapproved, taken.saturating_sub(named)));
     }
     costs
 }

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use hak_payment::{AuditKind, Event, Kind, Now, Payment, Rejected, StepState, Transition, apply};
+use hak_payment::{
+    AuditKind, Event, Kind, Now, Payment, Rejected, StepState, Transition, apply, stage,
+};
 use jiff::SignedDuration;
 use tokio::time::{Instant, sleep};
 
@@ -106,10 +108,10 @@ impl Driver {
 
     /// Applies `event` now, and commits it with the next. It is dropped if it is, or comes to be, rejected.
     pub(crate) fn stage(&mut self, event: Event) -> bool {
-        let Ok(next) = apply(self.payment(), &event, self.now()) else {
+        let now = self.now();
+        if stage(&mut self.pending, &event, now).is_err() {
             return false;
-        };
-        self.pending = next.after(&self.pending);
+        }
         self.staged.push(event);
         true
     }
@@ -126,10 +128,11 @@ impl Driver {
             Event::Observed { .. } | Event::Replaced { .. } | Event::Served { .. } => true,
             _ => false,
         };
-        let facts = self.staged.iter().filter(is_fact);
-        facts.fold(self.stored.payment.clone(), |payment, event| {
-            apply(&payment, event, self.now()).map_or(payment, |next| next.payment)
-        })
+        let mut known = Transition::unchanged(self.stored.payment.clone());
+        for fact in self.staged.iter().filter(is_fact) {
+            stage(&mut known, fact, self.now()).ok();
+        }
+        known.payment
     }
 
     fn restage(&mut self) {
@@ -281,20 +284,24 @@ impl Driver {
     /// Signs and sends the transactions that this driver has just given ids, and waits for their outcomes.
     pub(super) async fn send(&mut self, ids: &[String]) -> Result<()> {
         let (backend, stored) = (&self.backend, &self.stored);
+        let ids: HashSet<_> = ids.iter().map(String::as_str).collect();
         let sends = (stored.payment.steps.iter().enumerate())
-            .filter(|(_, step)| step.id().is_some_and(|id| ids.iter().any(|it| it == id)))
+            .filter(|(_, step)| step.id().is_some_and(|id| ids.contains(id)))
             .map(|(index, _)| backend.send_and_confirm(stored, index, false, backend.patience));
-        let mut was_taken_over = false;
+        let mut unsent = HashSet::new();
         for event in join_all(sends).await.into_iter().flatten() {
-            match event {
-                // It is void only if nobody else has sent it, which only a commit can tell.
-                Event::NeverSent { .. } => {
-                    was_taken_over |= self.commit(&event).await? != Commit::Done(Vec::new());
-                }
-                _ => drop(self.stage(event)),
+            if let Event::NeverSent { id, .. } = &event {
+                unsent.insert(id.clone());
             }
+            self.stage(event);
         }
-        if was_taken_over {
+        if unsent.is_empty() {
+            return Ok(());
+        }
+        // They are void only if nobody else has sent them, which only a commit can tell.
+        self.save().await?;
+        let mut open = self.payment().steps.iter().filter(|it| it.is_in_flight());
+        if open.any(|step| step.id().is_some_and(|id| unsent.contains(id))) {
             self.take_over(self.backend.patience).await;
         }
         Ok(())

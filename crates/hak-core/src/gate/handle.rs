@@ -19,6 +19,10 @@ pub(crate) trait Passage: Send + Sync {
     async fn clear(&self, plan: Plan) -> Result<Cleared>;
     async fn handle(&self, cleared: Cleared, is_last: bool) -> Result<Handled>;
     async fn explain(&self, fuller: Error);
+    /// Those of the call so far. A guard tells of each plan's last only.
+    async fn receipts(&self) -> Option<Vec<Receipt>> {
+        None
+    }
 }
 
 /// Proof that policies have passed one plan of one call. Only the runner makes one, and the Gate
@@ -91,6 +95,12 @@ impl Gate {
     /// call is then interrupted, it is seen to have succeeded without the tool running again.
     pub async fn handle_last_transaction(&self, cleared: Cleared) -> Result<Handled> {
         self.0.handle(cleared, true).await
+    }
+
+    /// The receipt of each transaction that the call has executed, if this process has them.
+    #[doc(hidden)]
+    pub async fn receipts(&self) -> Option<Vec<Receipt>> {
+        self.0.receipts().await
     }
 
     /// Replaces the message and details of the failure that stopped the call with those of

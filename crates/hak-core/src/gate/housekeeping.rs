@@ -69,6 +69,7 @@ impl Judge for Housekeeping {
             effects: Arc::new(all),
             approval: None,
             limits: vec![self.allowance(&driver.stored.scope)],
+            recipient_limits: Vec::new(),
             is_counted: true,
         })
     }

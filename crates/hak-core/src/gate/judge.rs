@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use hak_payment::{ApprovalRequest, JudgedPlan};
 
 use super::driver::Driver;
-use crate::store::Meter;
+use crate::store::{Meter, RecipientLimits};
 use crate::{Effects, Error, Plan, codes};
 
 #[async_trait]
@@ -30,6 +30,7 @@ pub(crate) struct Clearance {
     /// The id of the approval without which it would not have passed.
     pub(crate) approval: Option<String>,
     pub(crate) limits: Vec<(Arc<Meter>, u128)>,
+    pub(crate) recipient_limits: Vec<Arc<RecipientLimits>>,
     /// Whether any policy counts what this call spends.
     pub(crate) is_counted: bool,
 }

@@ -18,8 +18,10 @@ mod purchase;
 mod query_payment;
 mod run;
 mod send;
+mod split;
 mod strategy;
 mod sweep;
+mod wave;
 mod witness;
 
 pub(crate) use self::backend::Backend;

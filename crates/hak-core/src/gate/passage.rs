@@ -9,7 +9,7 @@ use super::handle::{Cleared, Handled, Passage};
 use super::judge::{Judge, Stop};
 use super::run::Run;
 use crate::journal::transaction;
-use crate::{Error, Plan, Result};
+use crate::{Error, Plan, Receipt, Result};
 
 /// One call's way to the signer. Once it has refused or failed, it does nothing more.
 pub(crate) struct ToSigner {
@@ -94,6 +94,12 @@ impl Passage for ToSigner {
             Some(receipt) => Handled::Executed(receipt),
             None => Handled::Returned,
         })
+    }
+
+    async fn receipts(&self) -> Option<Vec<Receipt>> {
+        let state = self.state.lock().await;
+        let steps = state.as_ref()?.run.driver.payment().steps.iter();
+        Some(steps.filter_map(transaction::receipt).collect())
     }
 
     async fn explain(&self, fuller: Error) {

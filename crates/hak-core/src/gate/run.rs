@@ -1,19 +1,25 @@
 //! One run of a payment: each cleared plan is reserved and given its ids in one synced commit, and
 //! only then signed and sent.
 
-use hak_payment::{Event, Kind, Next, Periods, Phase, Rejected, Stamp, TagQuery, next, row_guards};
+use hak_payment::{
+    Custody, Event, Kind, Next, Periods, Phase, Rejected, Stamp, TagQuery, Transaction, next,
+    row_guards,
+};
 use jiff::{SignedDuration, Timestamp};
+use tokio::time::Instant;
 
 use super::aliases;
 use super::delegate::Delegate;
 use super::driver::{Commit, Driver, Proposal};
 use super::judge::{Clearance, Judge, Stop};
 use super::overlap::Overlap;
+use super::split;
+use super::wave::Wave;
 use crate::clock::shift;
 use crate::journal::{tag_queries, transaction};
 use crate::store::Change;
 use crate::wire::envelope::{self, BACKDATE};
-use crate::{EntityId, Error, Result, TransactionId, codes};
+use crate::{EntityId, Error, Plan, Result, TransactionId, codes};
 
 /// How often other calls may get in the way of one commit.
 pub(super) const MAX_RACES: usize = 200;
@@ -30,6 +36,9 @@ pub(crate) struct Run {
     pub(crate) has_started: bool,
     /// Who has its transactions, in a custom mode.
     pub(crate) delegate: Option<Delegate>,
+    /// Whether it pays a list, whose rows need not go together.
+    pub(crate) is_list: bool,
+    wave: Wave,
 }
 
 /// What makes matching hold between processes: a new call is stored only if no call that it would
@@ -67,6 +76,8 @@ impl Run {
             guard: Guard::default(),
             has_started: false,
             delegate: None,
+            is_list: false,
+            wave: Wave::default(),
         }
     }
 
@@ -85,7 +96,13 @@ impl Run {
                     }
                     _ => return Ok(()),
                 },
-                Next::Fail(failure) => return Err(transaction::error(failure).into()),
+                Next::Fail(failure) => {
+                    let error = transaction::error(failure);
+                    if !self.is_list || !Box::pin(self.split(number)).await? {
+                        return Err(error.into());
+                    }
+                    self.judge_again(judge, &mut clearance).await?;
+                }
                 // Someone else has sent them, and may be gone.
                 Next::Wait => self.driver.take_over(self.driver.backend.patience).await,
                 Next::Send if races == MAX_RACES => return Err(crowded_out()),
@@ -99,17 +116,41 @@ impl Run {
                         (Some(delegate), Some(id)) => {
                             Box::pin(delegate.send(&mut self.driver, id)).await?;
                         }
-                        _ => self.driver.send(&ids).await?,
+                        _ => {
+                            let began = Instant::now();
+                            self.driver.send(&ids).await?;
+                            let length = clearance.plan.transactions.len();
+                            self.wave.note(began.elapsed(), length);
+                        }
                     }
                 }
             }
             let payment = self.driver.payment();
             let started = payment.plan(number).filter(|step| !step.is_unsent());
-            judge.report_progress(started.count(), clearance.plan.transactions.len());
+            judge.report_progress(started.count(), payment.plan(number).count());
             if payment.is_in_doubt(self.driver.backend.now()) {
                 return Err(Stop::AsRecorded);
             }
         }
+    }
+
+    /// Gives each row of the plan's failed transactions one of its own. False if there is none to split.
+    async fn split(&mut self, plan: u32) -> Result<bool> {
+        let parts = split::parts(self.driver.payment(), plan)?;
+        if parts.is_empty() || self.kind != Kind::Signed {
+            return Ok(false);
+        }
+        let run = self.number;
+        let commit = self.driver.commit(&Event::Split { run, parts }).await?;
+        Ok(matches!(commit, Commit::Done(_)))
+    }
+
+    /// Brings `clearance` to the plan as the journal now has it.
+    async fn judge_again(&self, judge: &dyn Judge, clearance: &mut Clearance) -> Result<(), Stop> {
+        let (number, is_last) = (clearance.plan.number, clearance.plan.is_last);
+        *clearance = judge.judge(&self.driver, number, Plan::default()).await?;
+        clearance.plan.is_last |= is_last;
+        Ok(())
     }
 
     /// The next transaction of a plan that is to go to a wallet, and that no strategy has made bytes of.
@@ -149,6 +190,7 @@ impl Run {
             change.unless_held.extend(tag_queries(&rows));
             if proposal.next.reserves {
                 change.limits.clone_from(&clearance.limits);
+                (change.recipient_limits).clone_from(&clearance.recipient_limits);
             }
         });
         match commit.await? {
@@ -169,6 +211,10 @@ impl Run {
                 let message = "the approval has expired; make the call again to ask afresh";
                 return Err(Error::new(codes::APPROVAL_CLOSED, message).into());
             }
+            // Someone who joined this run has split the plan.
+            Commit::Rejected(Rejected::DifferentPlan) if self.driver.payment().is_split() => {
+                self.judge_again(judge, clearance).await?;
+            }
             Commit::Rejected(Rejected::DifferentPlan) => {
                 let message = "these transactions cannot follow those that the call has sent";
                 return Err(Error::msg(message).into());
@@ -186,14 +232,16 @@ impl Run {
             && !(is_named || clearance.is_counted || self.driver.is_stored())
     }
 
+    fn unsent<'a>(&'a self, clearance: &'a Clearance) -> impl Iterator<Item = &'a Transaction> {
+        let mut steps = self.driver.payment().plan(clearance.plan.number);
+        let all = clearance.plan.transactions.iter().map(|it| &**it);
+        all.filter(move |_| steps.next().is_none_or(|it| it.is_unsent()))
+    }
+
     fn row_guards(&self, clearance: &Clearance) -> Vec<TagQuery> {
-        let (payment, plan) = (self.driver.payment(), &clearance.plan);
-        let mut steps = payment.plan(plan.number);
-        let unsent =
-            (plan.transactions.iter()).filter(|_| steps.next().is_none_or(|it| it.is_unsent()));
-        let rows = unsent.flat_map(|transaction| &transaction.rows);
+        let rows = self.unsent(clearance).flat_map(|it| &it.rows);
         let now = self.driver.backend.now();
-        row_guards(payment, rows, self.periods, now)
+        row_guards(self.driver.payment(), rows, self.periods, now)
     }
 
     fn stamps(&self, clearance: &Clearance) -> Result<Vec<Stamp>> {
@@ -214,8 +262,12 @@ impl Run {
                 expires: envelope::expiry(id, &transaction::body(judged)?),
             })
         };
-        let transactions = clearance.plan.transactions.iter().map(|it| &**it);
-        transactions.zip(0..).map(stamp).collect()
+        let most = match self.kind.custody() {
+            Custody::External => usize::MAX,
+            _ => self.wave.size(),
+        };
+        let next = self.unsent(clearance).take(most);
+        next.zip(0..).map(stamp).collect()
     }
 
     /// Whether a call that this new one would have matched has been stored since it looked.

@@ -11,7 +11,8 @@ use serde_json::Value;
 use super::{Tool, ToolSpec};
 use crate::rules::View;
 use crate::{
-    Address, Asset, Cleared, Context, CoreAction, Error, Gate, Output, Plan, Result, StepOutcome,
+    Address, Asset, Cleared, Context, CoreAction, Error, Gate, Obstacle, Output, Plan, Result,
+    StepOutcome,
 };
 
 /// Any [`Tool`], made with `into`.
@@ -67,6 +68,8 @@ pub(crate) trait ErasedTool: Send + Sync {
     fn derive_schema(&self) -> Value;
     async fn normalise(&self, params: &Value, cx: &Context) -> Result<Normalised>;
     fn without_rows(&self, params: &Normalised, is_paid: IsPaid<'_>) -> Option<Normalised>;
+    fn is_list(&self, params: &Normalised) -> bool;
+    fn refuse_rows(&self, params: &Normalised, found: &[Obstacle]) -> Option<Error>;
     /// Reads back what the journal kept.
     fn restore(&self, json: Value) -> Result<Normalised>;
     async fn build(&self, params: &Normalised, cx: &Context) -> Result<CoreAction>;
@@ -108,6 +111,14 @@ impl<T: Tool> ErasedTool for T {
 
     fn without_rows(&self, params: &Normalised, is_paid: IsPaid<'_>) -> Option<Normalised> {
         Normalised::new(Tool::without_rows(self, params.of::<T>().ok()?, is_paid)?).ok()
+    }
+
+    fn is_list(&self, params: &Normalised) -> bool {
+        params.of::<T>().is_ok_and(|it| Tool::is_list(self, it))
+    }
+
+    fn refuse_rows(&self, params: &Normalised, found: &[Obstacle]) -> Option<Error> {
+        Tool::refuse_rows(self, params.of::<T>().ok()?, found)
     }
 
     fn restore(&self, json: Value) -> Result<Normalised> {

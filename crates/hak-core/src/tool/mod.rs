@@ -16,7 +16,7 @@ pub use self::spec::ToolSpec;
 pub use self::step_outcome::StepOutcome;
 use crate::contain::contained;
 use crate::{
-    Address, Asset, Cleared, Context, CoreAction, Error, Gate, Handled, Output, Plan,
+    Address, Asset, Cleared, Context, CoreAction, Error, Gate, Handled, Obstacle, Output, Plan,
     PostCoreAction, PostParamsNormalization, PostSecondaryAction, PreToolExecution, Receipt,
     Result,
 };
@@ -97,6 +97,19 @@ pub trait Tool: Send + Sync + 'static {
         _params: &Self::Normalised,
         _is_paid: &mut dyn FnMut(Address, Asset, u128) -> bool,
     ) -> Option<Self::Normalised> {
+        None
+    }
+
+    /// Whether the plan is a list whose rows stand alone. The runner then checks them all before
+    /// anything is signed, and tries those of a failed transaction again one by one.
+    #[doc(hidden)]
+    fn is_list(&self, _params: &Self::Normalised) -> bool {
+        false
+    }
+
+    /// Words the refusal of a list in whose way the runner has found `obstacles`.
+    #[doc(hidden)]
+    fn refuse_rows(&self, _params: &Self::Normalised, _obstacles: &[Obstacle]) -> Option<Error> {
         None
     }
 

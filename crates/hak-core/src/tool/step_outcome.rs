@@ -31,10 +31,23 @@ pub enum StepOutcome {
     Returned(TransactionId),
     /// The call stopped before it.
     NotSent,
+    /// It was a list's and failed, and each of its rows was then given a transaction of its own.
+    #[doc(hidden)]
+    Split(Vec<StepOutcome>),
 }
 
 impl StepOutcome {
-    pub(crate) fn of(step: &Step, now: Timestamp) -> Self {
+    /// One for each transaction that the tool planned.
+    pub(crate) fn of_all(steps: &[Step], now: Timestamp) -> Vec<Self> {
+        let planned = steps.chunk_by(|a, b| a.part_of.is_some() && a.part_of == b.part_of);
+        let outcome = |steps: &[Step]| match steps {
+            [step] => Self::of(step, now),
+            parts => Self::Split(parts.iter().map(|it| Self::of(it, now)).collect()),
+        };
+        planned.map(outcome).collect()
+    }
+
+    fn of(step: &Step, now: Timestamp) -> Self {
         match (
             transaction::receipt(step),
             step.failure(),

@@ -12,8 +12,10 @@ use crate::journal::{StoredPayment, transaction};
 use crate::wire::Body;
 use crate::{Effects, Error, Result, codes, effects};
 
-/// Room for the largest payroll or contract.
-const MAX_WAITING_BYTES: usize = 150_000;
+/// Room for the largest contract.
+const LARGE_BYTES: usize = 150_000;
+/// A larger call, such as a long payroll, is queued only while fewer than this many wait.
+const MAX_WAITING_IF_LARGE: u32 = 10;
 
 impl CallRun {
     /// The id of the approval that covers `plan`, or a query if there is none. It stops the call
@@ -31,7 +33,8 @@ impl CallRun {
         let now = self.kit.store().now().await?;
         let was_shown = plan.is_none_or(|plan| payment.plan(plan.number).next().is_some());
         let given = payment.approval.in_force(now);
-        if let Some(given) = given.filter(|it| was_shown && covers(it, &reasons, &effects)) {
+        let free = plan.map_or(Ok(0), |plan| fees_of_parts(payment, plan))?;
+        if let Some(given) = given.filter(|it| was_shown && covers(it, &reasons, &effects, free)) {
             return Ok(Some(given.id.clone()));
         }
         if reasons.is_empty() {
@@ -76,15 +79,18 @@ impl CallRun {
         Ok(Arc::new(Effects::combine(&each)))
     }
 
-    /// Refuses a new request if it is too large to keep, or the agent has as many waiting as it may.
-    async fn require_room_to_wait(&self, new: &StoredPayment) -> Result<()> {
-        let size = new.payment.request.params.as_str().len();
-        if size > MAX_WAITING_BYTES {
-            return Err(Error::invalid(format!(
-                "this call needs the owner's approval, and its parameters have {size} bytes; the limit for a call that waits is {MAX_WAITING_BYTES}"
-            )));
+    /// How many of the agent's calls may wait, if `payment` is to be one of them.
+    pub(super) fn most_waiting(&self, payment: &Payment) -> u32 {
+        let most = self.kit.0.max_waiting_approvals;
+        match payment.request.params.as_str().len() {
+            ..=LARGE_BYTES => most,
+            _ => most.min(MAX_WAITING_IF_LARGE),
         }
-        let (most, meter) = (self.kit.0.max_waiting_approvals, waiting_meter(&new.scope));
+    }
+
+    /// Refuses a new request if the agent has as many waiting as it may.
+    async fn require_room_to_wait(&self, new: &StoredPayment) -> Result<()> {
+        let (most, meter) = (self.most_waiting(&new.payment), waiting_meter(&new.scope));
         let is_full =
             async || Ok::<_, Error>(self.kit.store().usage(&meter).await?.total() >= most.into());
         if !is_full().await? {
@@ -95,18 +101,33 @@ impl CallRun {
             return Ok(());
         }
         let message = format!(
-            "This call needs the owner's approval, and {most} of your calls already wait for it, which is the most. Nothing was signed or queued. Ask the owner to decide those first."
+            "This call needs the owner's approval, and {most} of your calls already wait for it, which is the most for a call of its size. Nothing was signed or queued. Ask the owner to decide those first."
         );
         Err(Error::new(codes::TOO_MANY_APPROVALS, message).with_detail("limit", most))
     }
 }
 
-fn covers(given: &ApprovalRequest, reasons: &[ApprovalReason], effects: &Effects) -> bool {
+/// The maximum fees of the transactions that pay a failed one's rows. An approval covers them, as it
+/// does the fee of any other second try.
+fn fees_of_parts(payment: &Payment, plan: &JudgedPlan) -> Result<u128> {
+    let steps = payment.plan(plan.number).zip(&plan.transactions);
+    let parts = steps.filter(|(step, _)| step.part_of.is_some());
+    let fees = parts.map(|(_, part)| Ok(u128::from(transaction::body(part)?.transaction_fee)));
+    fees.sum()
+}
+
+fn covers(
+    given: &ApprovalRequest,
+    reasons: &[ApprovalReason],
+    effects: &Effects,
+    free_fees: u128,
+) -> bool {
     let was_asked = |reason: &ApprovalReason| {
         (given.reasons.iter()).any(|it| {
             (&it.policy, &it.rule, &it.approvers)
                 == (&reason.policy, &reason.rule, &reason.approvers)
         })
     };
-    reasons.iter().all(was_asked) && effects.is_within(&transaction::effects(&given.effects))
+    reasons.iter().all(was_asked)
+        && effects.is_within(&transaction::effects(&given.effects).with_more_fees(free_fees))
 }

@@ -1,6 +1,6 @@
 //! Mending a payroll that stopped part of the way: the same list again, without the rows that were paid.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use hak_payment::{Event, Payment, Row, Step};
@@ -24,7 +24,7 @@ impl CallRun {
         &self,
         new: &mut StoredPayment,
         params: &Normalised,
-        rows: BTreeSet<Row>,
+        listed: &[Row],
         overlap: Option<Overlap>,
         state: &mut ToolState,
     ) -> Result<Option<Normalised>> {
@@ -42,7 +42,7 @@ impl CallRun {
             },
         };
 
-        let backend = &self.kit.0.backend;
+        let (backend, rows) = (&self.kit.0.backend, BTreeSet::from_iter(listed.to_vec()));
         let unfinished = aliases::learn_accounts(backend, &unfinished).await?.payment;
         // The first list's rows find a payee who was paid before the amount was corrected.
         let of_both = unfinished.listed_rows().chain(rows.clone()).collect();
@@ -62,6 +62,10 @@ impl CallRun {
         };
         let all_paid: BTreeSet<_> = payers.iter().flat_map(paid).collect();
         refuse_other_amounts(&rows, &all_paid)?;
+        for payer in &payers {
+            self.refuse_moved_payees(rows.difference(&all_paid), &payer.payment)?;
+        }
+        refuse_partly_paid(listed, &payers)?;
         (payers.iter()).try_for_each(|payer| refuse_promises(&rows, payer))?;
 
         let (mut kept, mut skipped) = (0, Vec::new());
@@ -114,6 +118,30 @@ fn refuse_other_amounts(rows: &BTreeSet<Row>, paid: &BTreeSet<Row>) -> Result<()
             PAID_ROWS_PARAM,
             format!(
                 "{} has been paid another amount than this list gives, so nothing was signed. Take that payee out of the list, and pay any difference in a call of its own",
+                row.to
+            ),
+        )),
+    }
+}
+
+/// Of rows that differ only in their memos, it is not known which were paid unless all were.
+fn refuse_partly_paid(listed: &[Row], payers: &[StoredPayment]) -> Result<()> {
+    let mut counts = BTreeMap::<_, [usize; 2]>::new();
+    for row in listed {
+        counts.entry(row.clone()).or_default()[0] += 1;
+    }
+    for StoredPayment { payment, .. } in payers {
+        for row in payment.paid_rows() {
+            (counts.entry(payment.resolved(row))).and_modify(|[_, paid]| *paid += 1);
+        }
+    }
+    let mut counts = counts.into_iter();
+    match counts.find(|(_, [listed, paid])| (1..*listed).contains(paid)) {
+        None => Ok(()),
+        Some((row, [listed, paid])) => Err(Error::invalid_param(
+            PAID_ROWS_PARAM,
+            format!(
+                "{} has {listed} rows of one amount, and only {paid} of them paid, so nothing was signed. Take that payee out of the list, and pay what is left in a call of its own",
                 row.to
             ),
         )),

@@ -10,7 +10,7 @@ const MAX_BODY_BYTES: usize = 6_144 - 200;
 const MAX_TEXT_BYTES: usize = 100;
 const MAX_ENTRIES: usize = 10;
 const MAX_ALLOWANCES: usize = 20;
-const MAX_TRANSACTIONS: usize = 1_000;
+const MAX_TRANSACTIONS: usize = 10_000;
 
 impl Plan {
     /// Refuses a plan that the network would, or that `payer` is not meant to pay for.

@@ -12,6 +12,7 @@ mod receipt;
 pub(crate) mod schedule;
 #[cfg(feature = "hiero-sdk")]
 pub mod sdk;
+pub(crate) mod split;
 mod whole;
 
 pub(crate) use hak_proto::services as pb;

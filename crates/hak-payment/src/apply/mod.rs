@@ -2,6 +2,7 @@
 
 mod approval;
 mod purchase;
+mod split;
 mod strategy;
 
 use std::collections::BTreeMap;
@@ -16,8 +17,6 @@ use crate::json::Json;
 use crate::state::{Custody, Failure, Kind, Payment, Phase, Step, StepState, UnconfirmedFee};
 use crate::view::{Next, next};
 
-/// How many independent transactions are under way at a time.
-const WAVE: usize = 8;
 /// The most of its parameters or Effects that a call which sent nothing keeps.
 const KEPT_BYTES: usize = 4096;
 
@@ -26,6 +25,25 @@ type Applied = Result<(), Rejected>;
 /// What `event` does to `payment`.
 pub fn apply(payment: &Payment, event: &Event, now: Now) -> Result<Transition, Rejected> {
     let mut to = Transition::unchanged(payment.clone());
+    change(&mut to, event, now).map(|()| to)
+}
+
+/// Adds `event` to the commit that `pending` is to be. A rejected event leaves that as it was.
+pub fn stage(pending: &mut Transition, event: &Event, now: Now) -> Applied {
+    match event {
+        // One comes for each transaction, so they copy nothing. They are rejected before they change anything.
+        Event::Observed { .. } | Event::FeeKnown { .. } => {
+            change(pending, event, now)?;
+            (pending.audit, pending.send) = (None, Vec::new());
+        }
+        _ => *pending = apply(&pending.payment, event, now)?.after(pending),
+    }
+    Ok(())
+}
+
+fn change(to: &mut Transition, event: &Event, now: Now) -> Applied {
+    let waits = |payment: &Payment| matches!(payment.approval, Approval::Waiting(_));
+    let (waited, is_call) = (waits(&to.payment), to.payment.request.kind.is_call());
     match event {
         Event::Cleared {
             run,
@@ -59,6 +77,7 @@ pub fn apply(payment: &Payment, event: &Event, now: Now) -> Result<Transition, R
             receipt,
             altered,
         } => to.replaced(id, by, receipt, altered.as_ref(), now),
+        Event::Split { run, parts } => to.split(*run, parts, now),
         Event::TakenOver => to.taken_over(),
         Event::Resumed => to.resumed(now),
         Event::Stopped { run, failure } => to.stopped(*run, failure.as_ref()),
@@ -77,12 +96,11 @@ pub fn apply(payment: &Payment, event: &Event, now: Now) -> Result<Transition, R
     }?;
     to.conclude(now);
 
-    let waits = |payment: &Payment| matches!(payment.approval, Approval::Waiting(_));
-    if waits(payment) != waits(&to.payment) {
-        to.spends.push(costs::waiting(waits(&to.payment)));
+    if waited != waits(&to.payment) {
+        to.spends.push(costs::waiting(!waited));
     }
-    to.audit = to.audit.filter(|_| payment.request.kind.is_call());
-    Ok(to)
+    to.audit = to.audit.filter(|_| is_call);
+    Ok(())
 }
 
 impl Transition {
@@ -115,20 +133,20 @@ impl Transition {
         let payment = &mut self.payment;
         let custody = payment.request.kind.custody();
         let steps = payment.steps.iter_mut();
-        let steps = steps.filter(|step| step.plan == plan.number).zip(stamps);
-        for (started, (step, stamp)) in steps.filter(|(step, _)| step.is_unsent()).enumerate() {
+        let unsent = steps.filter(|step| step.plan == plan.number && step.is_unsent());
+        for (place, step) in unsent.enumerate() {
             if step.state == StepState::Planned {
                 payment.holds += 1;
                 (step.hold, step.state) = (payment.holds, StepState::Reserved);
                 self.spends.extend(step.held_costs());
                 self.reserves = true;
             }
-            let at_once = match custody {
-                Custody::External => usize::MAX,
-                Custody::Sole if step.transaction.independent => WAVE,
-                _ => 1,
+            let may_start = match custody {
+                Custody::External => true,
+                Custody::Sole if step.transaction.independent => true,
+                _ => place == 0,
             };
-            if started < at_once {
+            if let Some(stamp) = stamps.get(place).filter(|_| may_start) {
                 step.state = StepState::InFlight {
                     id: stamp.id.clone(),
                     expires: stamp.expires,
@@ -168,6 +186,7 @@ impl Transition {
                 transaction,
                 hold: 0,
                 state: StepState::Planned,
+                part_of: None,
             };
             (payment.steps).extend(plan.transactions.iter().cloned().map(step));
         }

@@ -22,6 +22,7 @@ impl Transition {
             transaction: transaction.clone(),
             hold: 0,
             state: StepState::Planned,
+            part_of: None,
         }];
         (payment.has_last_plan, payment.effects) = (true, plan.effects.clone());
         Ok(())

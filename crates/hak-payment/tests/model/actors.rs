@@ -282,12 +282,13 @@ impl World {
                 id: Id { call, run, step }.to_string(),
                 expires: Timestamp::MAX,
             };
+            let is_unsent = |step: &usize| payment.steps.get(*step).is_none_or(|it| it.is_unsent());
             Event::Cleared {
                 run,
                 kind: Kind::Signed,
                 plan: plan(setup),
                 approval,
-                stamps: vec![stamp(0), stamp(1)],
+                stamps: (0..2).filter(is_unsent).map(stamp).collect(),
             }
         };
         match self.commit_to(setup, call, payment, &event) {

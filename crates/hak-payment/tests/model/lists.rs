@@ -1,5 +1,6 @@
 //! A second model, of different calls that share rows: a list of three, its repeats, mended copies
-//! of it that skip what is paid, and a call that pays its last row by itself.
+//! of it that skip what is paid, and a call that pays its last row by itself. The list has a
+//! transaction for each row, or one for its last two, which may be split if it fails.
 
 use std::sync::Arc;
 
@@ -54,6 +55,7 @@ enum Action {
     /// A run starts its next transaction, or stops.
     Step(usize),
     Settle(usize, bool),
+    Split(usize),
     Abandon(usize),
     Release(usize),
 }
@@ -63,13 +65,17 @@ impl Model for Lists {
     type Action = Action;
 
     fn init_states(&self) -> Vec<World> {
-        let mut world = World {
-            calls_left: 3,
-            failures_left: 2,
-            ..World::default()
+        let world = |plan| {
+            let mut world = World {
+                calls_left: 3,
+                failures_left: 2,
+                ..World::default()
+            };
+            world.start(0, &Payment::new(Request::default()), plan);
+            world
         };
-        world.start(0, &Payment::new(Request::default()), &ROWS);
-        vec![world]
+        let grouped = vec![transaction(&[1], true), transaction(&[2, 3], true)];
+        vec![world(one_each(&ROWS)), world(grouped)]
     }
 
     fn actions(&self, world: &World, actions: &mut Vec<Action>) {
@@ -77,7 +83,7 @@ impl Model for Lists {
         actions.extend([JudgeMend, StoreMend, PayLastRow]);
         for call in 0..world.store.payments.len() {
             actions.extend([Resume(call), Step(call), Abandon(call), Release(call)]);
-            actions.extend([Settle(call, true), Settle(call, false)]);
+            actions.extend([Settle(call, true), Settle(call, false), Split(call)]);
         }
     }
 
@@ -95,6 +101,10 @@ impl Model for Lists {
             Property::always("a mended call sends no more", |_, world: &World| {
                 let mut payments = world.store.payments.iter();
                 payments.all(|it| !it.is_mended || it.phase != Phase::Active)
+            }),
+            Property::sometimes("a split list is paid whole", |_, world: &World| {
+                let list = &world.store.payments[0];
+                list.is_split() && matches!(list.phase, Phase::Succeeded { .. })
             }),
             Property::sometimes("a mended list pays the rest", |_, world: &World| {
                 world.paid == ROWS && !world.store.payments[0].steps[1].is_executed()
@@ -132,7 +142,7 @@ impl World {
                         .filter(|_| model.0 != Some(Fault::MendIsUnguarded) && rows != ROWS),
                     ..Request::default()
                 };
-                self.start(new, &Payment::new(request), &rows);
+                self.start(new, &Payment::new(request), one_each(&rows));
             }
             // Its caller has been told that the row was not sent.
             Action::PayLastRow => {
@@ -142,7 +152,7 @@ impl World {
                     .iter()
                     .all(|it| it.phase != Phase::Active);
                 (is_at_rest && !self.is_paid(3)).then_some(())?;
-                self.start(new, &Payment::new(Request::default()), &[3])?;
+                self.start(new, &Payment::new(Request::default()), one_each(&[3]))?;
             }
             Action::Resume(call) => {
                 self.commit(call, &Event::Resumed)?;
@@ -150,13 +160,9 @@ impl World {
             }
             Action::Step(call) => {
                 let payment = self.store.payments[call].clone();
-                let rows: Vec<_> = payment
-                    .steps
-                    .iter()
-                    .map(|it| it.transaction.rows[0].amount)
-                    .collect();
+                let plan = payment.steps.iter().map(|it| it.transaction.clone());
                 let goes_on = match next(&payment, 0, NOW.ledger) {
-                    Next::Send => self.start(call, &payment, &rows).is_some(),
+                    Next::Send => self.start(call, &payment, plan.collect()).is_some(),
                     Next::Fail(_) => false,
                     Next::Wait | Next::Done => return None,
                 };
@@ -177,7 +183,7 @@ impl World {
                     .find(|it| it.is_in_flight())?;
                 let id = step.id()?.to_owned();
                 let outcome = if executes {
-                    self.paid.push(step.transaction.rows[0].amount);
+                    (self.paid).extend(step.transaction.rows.iter().map(|it| it.amount));
                     self.paid.sort_unstable();
                     TransactionOutcome::Executed(Json::default())
                 } else {
@@ -196,6 +202,15 @@ impl World {
                         is_only_copy: true,
                     },
                 )?;
+            }
+            // It is tried whatever has become of the transaction.
+            Action::Split(call) => {
+                let payment = &self.store.payments[call];
+                let mut steps = payment.steps.iter();
+                let id = steps.find(|it| it.transaction.rows.len() > 1)?.id()?;
+                let parts = vec![transaction(&[2], true), transaction(&[3], true)];
+                let (run, parts) = (payment.run, [(id.to_owned(), parts)].into());
+                self.commit(call, &Event::Split { run, parts })?;
             }
             Action::Abandon(call) => self.commit(call, &Event::Abandoned)?,
             Action::Release(call) => {
@@ -217,36 +232,35 @@ impl World {
     }
 
     /// Starts the next transaction, unless another call holds a tag that guards an unsent row.
-    fn start(&mut self, call: usize, payment: &Payment, rows: &[u128]) -> Option<()> {
-        let mut steps = payment.steps.iter();
-        let unsent = rows
-            .iter()
-            .filter(|_| steps.next().is_none_or(|it| it.is_unsent()));
-        let unsent: Vec<_> = unsent.map(|it| row(*it)).collect();
-        let guards = row_guards(payment, unsent.iter(), PERIODS, NOW.ledger);
+    fn start(&mut self, call: usize, payment: &Payment, plan: Vec<Arc<Transaction>>) -> Option<()> {
+        let is_unsent = |step: &usize| payment.steps.get(*step).is_none_or(|it| it.is_unsent());
+        let unsent: Vec<_> = (0..plan.len()).filter(is_unsent).collect();
+        let rows = unsent.iter().flat_map(|step| &plan[*step].rows);
+        let guards = row_guards(payment, rows, PERIODS, NOW.ledger);
         self.store
             .holders(&guards)
             .all(|holder| holder == call)
             .then_some(())?;
 
-        let transaction = |amount: &u128| {
-            Arc::new(Transaction {
-                rows: vec![row(*amount)],
-                ..Transaction::default()
-            })
-        };
         let plan = JudgedPlan {
             number: 0,
             is_last: true,
-            transactions: rows.iter().map(transaction).collect(),
+            transactions: plan,
             effects: Json::default(),
         };
         let run = payment.run;
+        // A part's id must differ from that of the whole.
+        let first = 3 * usize::from(payment.is_split());
         let stamp = |step| Stamp {
-            id: Id { call, run, step }.to_string(),
+            id: Id {
+                call,
+                run,
+                step: first + step,
+            }
+            .to_string(),
             expires: Timestamp::MAX,
         };
-        let stamps = (0..rows.len()).map(stamp).collect();
+        let stamps = unsent.into_iter().map(stamp).collect();
         let cleared = Event::Cleared {
             run,
             kind: Kind::Signed,
@@ -263,6 +277,18 @@ impl World {
         let transition = apply(&self.store.payments[call], event, NOW).ok()?;
         self.store.write(call, &transition, u128::MAX).then_some(())
     }
+}
+
+fn transaction(amounts: &[u128], independent: bool) -> Arc<Transaction> {
+    Arc::new(Transaction {
+        rows: amounts.iter().copied().map(row).collect(),
+        independent,
+        ..Transaction::default()
+    })
+}
+
+fn one_each(amounts: &[u128]) -> Vec<Arc<Transaction>> {
+    (amounts.iter().map(|it| transaction(&[*it], false))).collect()
 }
 
 fn row(amount: u128) -> Row {

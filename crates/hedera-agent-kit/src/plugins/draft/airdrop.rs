@@ -3,26 +3,40 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use futures_util::{StreamExt, stream};
+use hak_core::{Cleared, Gate, Handled};
 use serde_json::Value;
 
+use super::LOOK_UPS_AT_ONCE;
 use super::prelude::*;
 use crate::plugins::reading::{entity, integer, items};
 
 /// The transaction is settled, so a mirror node that lags must not hold its result up for long.
 const PATIENCE: Duration = Duration::from_secs(8);
 
-/// An airdrop's `report`, with the `recipients` for whom it is still pending.
-pub(crate) async fn with_claims(
+/// What to do about the rows of a long airdrop that did not go.
+pub(crate) const ADVICE: &str = "If a row must be corrected, send it in a call of its own.";
+
+/// Stage 6 of an airdrop: its `report`, with the `recipients` for whom it is still pending.
+pub(crate) async fn send(
     report: Output,
-    recipients: Vec<Address>,
-    receipt: &Receipt,
+    recipients: impl IntoIterator<Item = Address>,
+    cleared: Cleared,
+    gate: &Gate,
     cx: &Context,
-) -> Output {
-    let pending = credited(receipt, cx).await.map(|credited| {
-        // An account that an airdrop creates accepts any token.
-        let existing: BTreeSet<_> = recipients.into_iter().filter_map(Address::id).collect();
-        Vec::from_iter(&existing - &credited)
-    });
+) -> Result<Output> {
+    // An account that an airdrop creates accepts any token.
+    let existing: BTreeSet<_> = recipients.into_iter().filter_map(Address::id).collect();
+    let is_one = cleared.effects().transactions() == 1;
+    let Handled::Executed(last) = gate.handle_last_transaction(cleared).await? else {
+        return Ok(Output::default());
+    };
+    let receipts = match is_one {
+        true => Some(vec![last]),
+        false => gate.receipts().await,
+    };
+    let credited = all_credited(receipts, cx).await;
+    let pending = credited.map(|credited| Vec::from_iter(&existing - &credited));
     let note = match pending.as_deref() {
         None => "A recipient with no association or free slot for the token gets it only on claiming it.".to_owned(),
         Some([]) => "Every recipient has received it, and has nothing to claim.".to_owned(),
@@ -31,7 +45,17 @@ pub(crate) async fn with_claims(
             listed(pending)
         ),
     };
-    Output::new(format!("{} {note}", report.message())).with("pendingRecipients", pending)
+    let message = format!("{} {note}", report.message());
+    Ok(Output::new(message.trim_start()).with("pendingRecipients", pending))
+}
+
+async fn all_credited(receipts: Option<Vec<Receipt>>, cx: &Context) -> Option<BTreeSet<EntityId>> {
+    let each = stream::iter(receipts?).map(|it| async move { credited(&it, cx).await });
+    let (mut each, mut all) = (each.buffer_unordered(LOOK_UPS_AT_ONCE), BTreeSet::new());
+    while let Some(credited) = each.next().await {
+        all.extend(credited?);
+    }
+    Some(all)
 }
 
 async fn credited(receipt: &Receipt, cx: &Context) -> Option<BTreeSet<EntityId>> {

@@ -3,14 +3,16 @@
 pub(super) mod airdrop;
 pub(super) mod allowance;
 pub(super) mod custom_fees;
+pub(super) mod list;
 pub(super) mod new_token;
 pub(super) mod nfts;
 pub(super) mod payment;
 pub(super) mod roles;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use hak_core::codes;
 
 use self::prelude::*;
@@ -31,6 +33,7 @@ pub(super) mod prelude {
     pub(crate) use super::{listed, propose};
 }
 
+const LOOK_UPS_AT_ONCE: usize = 16;
 /// Ninety days, which every SDK uses.
 pub(super) const AUTO_RENEW_PERIOD: pb::Duration = pb::Duration { seconds: 7_776_000 };
 
@@ -123,6 +126,17 @@ pub(super) async fn recipient(address: Address, cx: &Context) -> Result<Address>
         .map_or(address, Address::Id))
 }
 
+/// The [`recipient`] of each alias among `payees`.
+pub(super) async fn recipients(
+    payees: impl Iterator<Item = Address>,
+    cx: &Context,
+) -> Result<BTreeMap<Address, Address>> {
+    let aliases: BTreeSet<_> = payees.filter(|it| it.id().is_none()).collect();
+    let look_ups = stream::iter(aliases)
+        .map(|alias| async move { Ok::<_, Error>((alias, recipient(alias, cx).await?)) });
+    look_ups.buffered(LOOK_UPS_AT_ONCE).try_collect().await
+}
+
 /// Refuses a [`recipient`] with whom `token` would be lost, or would only stay where it is.
 pub(super) fn check_recipient(
     field: &str,
@@ -130,6 +144,16 @@ pub(super) fn check_recipient(
     sender: Option<Address>,
     token: Option<EntityId>,
 ) -> Result<()> {
+    let problem = recipient_problem(to, sender, token);
+    problem.map_or(Ok(()), |it| Err(Error::invalid_param(field, it)))
+}
+
+/// Why [`check_recipient`] refuses.
+pub(super) fn recipient_problem(
+    to: Address,
+    sender: Option<Address>,
+    token: Option<EntityId>,
+) -> Option<String> {
     let problem = if to == EntityId::from_num(0).into() {
         "is the zero address, which is nobody's, so whatever goes to it is lost"
     } else if token.is_some_and(|token| to == token.into()) {
@@ -137,12 +161,9 @@ pub(super) fn check_recipient(
     } else if Some(to) == sender {
         "is the sender, so nothing would change hands"
     } else {
-        return Ok(());
+        return None;
     };
-    Err(Error::invalid_param(
-        field,
-        format!("{to} {problem}; name another account"),
-    ))
+    Some(format!("{to} {problem}; name another account"))
 }
 
 /// `lead`, then the name and value of each setting that has one.

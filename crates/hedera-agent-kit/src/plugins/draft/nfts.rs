@@ -1,15 +1,21 @@
 //! Naming NFTs, and sending those of one collection from one account.
 
-use super::payment::airdrop;
+use hak_core::{Blamed, Obstacle, Plan, StepOutcome};
+
+use super::list::problems::Problems;
+use super::list::roll::{self, Gift, Roll, Status};
+use super::payment::airdrop_of;
 use super::prelude::*;
-use super::{check_recipient, distinct, recipient};
+use super::{body, check_recipient, distinct, list};
+
+const NFTS_PER_TRANSFER: usize = 10;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct NftRecipient {
-    /// 0.0.N or an EVM address.
+    /// @manual 0.0.N or an EVM address.
     recipient_id: Address,
-    /// The NFT to send.
+    /// @manual The NFT to send.
     #[schemars(range(min = 1))]
     serial_number: i64,
 }
@@ -25,6 +31,10 @@ pub(crate) struct NftShipment {
     /// Whether it draws on an allowance.
     is_approval: bool,
     transaction_memo: Option<String>,
+    /// Whether an airdrop keeps apart the recipients who have no account. It is stored, as the
+    /// journal knows only which group was sent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    separates_new_accounts: bool,
 }
 
 impl NftShipment {
@@ -42,8 +52,9 @@ impl NftShipment {
                 .map(|it| format!("serial {}", it.serial_number)),
         )?;
         let source_account_id = cx.account_or_default(source).await?;
+        let known = super::recipients(recipients.iter().map(|it| it.recipient_id), cx).await?;
         for it in &mut recipients {
-            it.recipient_id = recipient(it.recipient_id, cx).await?;
+            it.recipient_id = *known.get(&it.recipient_id).unwrap_or(&it.recipient_id);
             check_recipient(
                 "recipients",
                 it.recipient_id,
@@ -59,6 +70,7 @@ impl NftShipment {
             amount,
             is_approval: false,
             transaction_memo,
+            separates_new_accounts: known.values().filter(|it| it.id().is_none()).count() > 1,
         })
     }
 
@@ -72,7 +84,7 @@ impl NftShipment {
     pub(crate) fn transfer(&self) -> Result<CoreAction> {
         let transfer = pb::CryptoTransferTransactionBody {
             transfers: Some(Default::default()),
-            token_transfers: vec![self.list()],
+            token_transfers: vec![self.list(&self.recipients)],
         };
         propose(
             Data::CryptoTransfer(transfer),
@@ -81,15 +93,57 @@ impl NftShipment {
     }
 
     pub(crate) fn airdrop(&self) -> Result<CoreAction> {
-        airdrop([self.list()], self.transaction_memo.as_deref())
+        let memo = self.transaction_memo.as_deref();
+        let plan = self.groups().try_fold(Plan::default(), |plan, group| {
+            plan.then(body(airdrop_of(self.list(group)), memo))
+        });
+        CoreAction::transaction(plan?.independent())
     }
 
-    fn list(&self) -> pb::TokenTransferList {
+    /// The rows of each transaction of an airdrop.
+    pub(crate) fn groups(&self) -> impl Iterator<Item = &[NftRecipient]> {
+        let (rows, one_new) = (&self.recipients, self.separates_new_accounts);
+        list::groups(rows, NFTS_PER_TRANSFER, one_new, |it| it.recipient_id)
+    }
+
+    pub(crate) fn refusal(&self, obstacles: &[Obstacle]) -> Error {
+        let (mut problems, rows) = (Problems::default(), self.recipients.iter());
+        let rows = rows.map(|it| Blamed::Serial(it.serial_number)).zip(1..);
+        problems.blame(obstacles, rows);
+        problems.into_error()
+    }
+
+    /// What became of each row of an airdrop.
+    pub(crate) fn report_rows(&self, steps: &[StepOutcome], advice: &str) -> Output {
+        if roll::is_deferred(steps) {
+            return Output::default();
+        }
+        let (mut roll, mut row) = (Roll::default(), 0);
+        for (step, group) in self.groups().enumerate() {
+            for (place, it) in group.iter().enumerate() {
+                row += 1;
+                let (gift, outcome) = (
+                    Gift::SerialNumber(it.serial_number),
+                    roll::outcome_of(steps, step, place),
+                );
+                roll.add(row, it.recipient_id, gift, Some(outcome));
+            }
+        }
+        let sent: Vec<_> = roll.with(Status::Paid).map(|it| it.account_id).collect();
+        let lead = format!(
+            "Airdropped {} of {row} NFTs of {}.",
+            sent.len(),
+            self.token_id
+        );
+        roll.report(lead, advice).with("paid", sent)
+    }
+
+    fn list(&self, rows: &[NftRecipient]) -> pb::TokenTransferList {
         let entry = |it: &NftRecipient| pb::NftTransfer {
             is_approval: self.is_approval,
             ..nft_entry(self.source_account_id, it.recipient_id, it.serial_number)
         };
-        nft_list(self.token_id, self.recipients.iter().map(entry).collect())
+        nft_list(self.token_id, rows.iter().map(entry).collect())
     }
 
     pub(crate) fn recipients(&self) -> Vec<Address> {

@@ -2,33 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures_util::{StreamExt, TryStreamExt, stream};
-use hak_core::{Asset, HBAR_DECIMALS};
+use hak_core::HBAR_DECIMALS;
 
 use super::prelude::*;
-use super::{body, check_recipient, fungible_decimals, recipient, units};
+use super::{check_recipient, fungible_decimals, recipients, units};
 
 /// Hedera allows ten entries in a transfer, and the sender takes one.
 pub(crate) const PAYEES_PER_TRANSFER: usize = 9;
-const LOOK_UPS_AT_ONCE: usize = 16;
-
-/// Says whether a recipient has been paid these base units of an asset.
-pub(crate) type IsPaid<'a> = &'a mut dyn FnMut(Address, Asset, u128) -> bool;
 
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Payee {
-    /// Recipient: 0.0.N or an EVM address.
+    /// @manual Recipient: 0.0.N or an EVM address.
     pub(crate) account_id: Address,
     /// In display units.
     pub(crate) amount: Amount,
-}
-
-impl Payee {
-    /// Whether, once resolved, it has no account yet.
-    fn is_new(&self) -> bool {
-        self.account_id.id().is_none()
-    }
 }
 
 /// A payment as a tool's parameters give it.
@@ -55,10 +43,6 @@ pub(crate) struct Payment {
     /// Whether it draws on an allowance.
     is_approval: bool,
     transaction_memo: Option<String>,
-    /// Whether [`groups`](Self::groups) keeps apart the payees who have no account. It is stored, as
-    /// the journal knows only which group was paid.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    separates_new_accounts: bool,
 }
 
 impl Order {
@@ -86,11 +70,6 @@ impl Order {
                 .with_detail("limit", PAYEES_PER_TRANSFER.to_string())
                 .with_detail("actual", count.to_string()));
         }
-        self.resolve_all(cx).await
-    }
-
-    /// For a payment to any number of payees.
-    pub(crate) async fn resolve_all(self, cx: &Context) -> Result<Payment> {
         let Self {
             field,
             mut payees,
@@ -115,14 +94,7 @@ impl Order {
             .to_units(decimals)
             .map_err(|error| Error::invalid_param(field, format!("the total of {error}")))?;
 
-        let aliases: BTreeSet<_> = payees
-            .iter()
-            .map(|payee| payee.account_id)
-            .filter(|it| it.id().is_none())
-            .collect();
-        let look_ups = stream::iter(aliases)
-            .map(|alias| async move { Ok::<_, Error>((alias, recipient(alias, cx).await?)) });
-        let known: BTreeMap<_, _> = look_ups.buffered(LOOK_UPS_AT_ONCE).try_collect().await?;
+        let known = recipients(payees.iter().map(|it| it.account_id), cx).await?;
         let source_account_id = cx.account_or_default(source).await?;
         for (index, payee) in payees.iter_mut().enumerate() {
             payee.account_id = known
@@ -144,7 +116,6 @@ impl Order {
             amount,
             is_approval: false,
             transaction_memo: memo,
-            separates_new_accounts: false,
         })
     }
 }
@@ -157,102 +128,15 @@ impl Payment {
         }
     }
 
-    /// With one line for each payee, so that what each is paid does not depend on how the list falls into transactions.
-    pub(crate) fn merged(mut self) -> Self {
-        let (mut places, mut merged) = (BTreeMap::new(), Vec::<Payee>::new());
-        for payee in self.transfers {
-            let place = *places.entry(payee.account_id).or_insert(merged.len());
-            match merged.get_mut(place) {
-                // The whole payment's total is known to fit.
-                Some(first) => {
-                    first.amount = first
-                        .amount
-                        .checked_add(payee.amount)
-                        .unwrap_or(self.amount)
-                }
-                None => merged.push(payee),
-            }
-        }
-        self.separates_new_accounts = merged.iter().filter(|it| it.is_new()).count() > 1;
-        self.transfers = merged;
-        self
-    }
-
-    /// The payees of each transaction. A mainnet node takes no transfer that creates two accounts.
-    pub(crate) fn groups(&self) -> impl Iterator<Item = &[Payee]> {
-        let mut rest = &self.transfers[..];
-        std::iter::from_fn(move || {
-            let mut new = (0..)
-                .zip(rest)
-                .take(PAYEES_PER_TRANSFER)
-                .filter(|(_, it)| it.is_new());
-            let second_new = new.nth(1).filter(|_| self.separates_new_accounts);
-            let size = second_new.map_or(PAYEES_PER_TRANSFER.min(rest.len()), |(place, _)| place);
-            rest.split_off(..size).filter(|group| !group.is_empty())
-        })
-    }
-
-    /// The same payment without the payees who have been paid.
-    pub(crate) fn without(&self, is_paid: IsPaid<'_>) -> Option<Self> {
-        let asset = self.token_id.map_or(Asset::Hbar, Asset::Token);
-        let (mut transfers, mut total) = (Vec::new(), 0);
-        for payee in &self.transfers {
-            let units = payee
-                .amount
-                .to_units(self.decimals)
-                .ok()?
-                .unsigned_abs()
-                .into();
-            if !is_paid(payee.account_id, asset, units) {
-                transfers.push(*payee);
-                total += units;
-            }
-        }
-        Some(Self {
-            transfers,
-            amount: Amount::from_units(total, self.decimals),
-            transaction_memo: self.transaction_memo.clone(),
-            ..*self
-        })
-    }
-
     pub(crate) fn transfer(&self) -> Result<CoreAction> {
-        CoreAction::transaction(self.transfer_to(&self.transfers)?)
-    }
-
-    /// The transfer that pays `payees`, who are some of this payment's.
-    pub(crate) fn transfer_to(&self, payees: &[Payee]) -> Result<pb::TransactionBody> {
-        let entries = self.entries(payees)?;
-        let (account_amounts, token_transfers) = match self.token_id {
-            Some(token) => (Vec::new(), vec![token_list(token, self.decimals, entries)]),
-            None => (entries, Vec::new()),
-        };
-        let transfers = Some(pb::TransferList { account_amounts });
-        let data = Data::CryptoTransfer(pb::CryptoTransferTransactionBody {
-            transfers,
-            token_transfers,
-        });
-        Ok(body(data, self.transaction_memo.as_deref()))
-    }
-
-    pub(crate) fn airdrop(&self) -> Result<CoreAction> {
-        let entries = self.entries(&self.transfers)?;
-        let list = self
-            .token_id
-            .map(|token| token_list(token, self.decimals, entries));
-        airdrop(list, self.transaction_memo.as_deref())
-    }
-
-    fn entries(&self, payees: &[Payee]) -> Result<Vec<pb::AccountAmount>> {
         let mut balances = Balances::default();
-        for payee in payees {
-            balances.shift(
-                self.source_account_id,
-                payee.account_id,
-                units("amount", payee.amount, self.decimals)?,
-            )?;
+        for payee in &self.transfers {
+            let units = units("amount", payee.amount, self.decimals)?;
+            balances.shift(self.source_account_id, payee.account_id, units)?;
         }
-        Ok(balances.entries(self.is_approval))
+        let entries = balances.entries(self.is_approval);
+        let data = transfer_of(self.token_id, self.decimals, entries);
+        propose(data, self.transaction_memo.as_deref())
     }
 
     /// `5 HBAR`, or `5 of token 0.0.7`.
@@ -260,23 +144,10 @@ impl Payment {
         worth(amount, self.token_id)
     }
 
-    pub(crate) fn recipients(&self) -> Vec<Address> {
-        self.transfers
-            .iter()
-            .map(|payee| payee.account_id)
-            .collect()
-    }
-
     /// Who paid whom how much, after `verb`.
     pub(crate) fn report(&self, verb: &str) -> Output {
-        let to = match self.transfers.as_slice() {
-            [only] => only.account_id.to_string(),
-            several => listed(
-                several
-                    .iter()
-                    .map(|payee| format!("{} ({})", payee.account_id, payee.amount)),
-            ),
-        };
+        let rows: Vec<_> = (self.transfers.iter().map(|it| (it.account_id, it.amount))).collect();
+        let to = payees_in_words(&rows);
         let how = if self.is_approval {
             ", out of an allowance"
         } else {
@@ -319,6 +190,28 @@ impl Balances {
     }
 }
 
+/// The transfer of HBAR, or of `token`, that has these entries.
+pub(crate) fn transfer_of(
+    token: Option<EntityId>,
+    decimals: u32,
+    entries: Vec<pb::AccountAmount>,
+) -> Data {
+    let (account_amounts, token_transfers) = match token {
+        Some(token) => (Vec::new(), vec![token_list(token, decimals, entries)]),
+        None => (entries, Vec::new()),
+    };
+    Data::CryptoTransfer(pb::CryptoTransferTransactionBody {
+        transfers: Some(pb::TransferList { account_amounts }),
+        token_transfers,
+    })
+}
+
+pub(crate) fn airdrop_of(list: pb::TokenTransferList) -> Data {
+    Data::TokenAirdrop(pb::TokenAirdropTransactionBody {
+        token_transfers: vec![list],
+    })
+}
+
 /// The network checks `decimals`, so a mirror node that misreports them cannot change the amount.
 pub(crate) fn token_list(
     token: EntityId,
@@ -333,19 +226,17 @@ pub(crate) fn token_list(
     }
 }
 
-pub(super) fn airdrop(
-    lists: impl IntoIterator<Item = pb::TokenTransferList>,
-    memo: Option<&str>,
-) -> Result<CoreAction> {
-    let airdrop = pb::TokenAirdropTransactionBody {
-        token_transfers: lists.into_iter().collect(),
-    };
-    propose(Data::TokenAirdrop(airdrop), memo)
-}
-
 pub(crate) fn worth(amount: Amount, token: Option<EntityId>) -> String {
     match token {
         Some(token) => format!("{amount} of token {token}"),
         None => format!("{amount} HBAR"),
+    }
+}
+
+/// One payee, or several with what each gets.
+pub(crate) fn payees_in_words(rows: &[(Address, Amount)]) -> String {
+    match rows {
+        [(only, _)] => only.to_string(),
+        several => listed((several.iter()).map(|(payee, amount)| format!("{payee} ({amount})"))),
     }
 }

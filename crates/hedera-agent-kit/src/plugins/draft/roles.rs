@@ -9,21 +9,21 @@ use super::prelude::*;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Roles<K> {
-    /// Key that updates or deletes the token.
+    /// @manual Key that updates or deletes the token.
     pub(crate) admin_key: Option<K>,
-    /// Key that grants KYC.
+    /// @manual Key that grants KYC.
     pub(crate) kyc_key: Option<K>,
-    /// Key that freezes a holder.
+    /// @manual Key that freezes a holder.
     pub(crate) freeze_key: Option<K>,
-    /// Key that wipes a holder's balance.
+    /// @manual Key that wipes a holder's balance.
     pub(crate) wipe_key: Option<K>,
-    /// Key that mints and burns.
+    /// @manual Key that mints and burns.
     pub(crate) supply_key: Option<K>,
-    /// Key that changes custom fees.
+    /// @manual Key that changes custom fees.
     pub(crate) fee_schedule_key: Option<K>,
-    /// Key that pauses the token.
+    /// @manual Key that pauses the token.
     pub(crate) pause_key: Option<K>,
-    /// Key that changes metadata.
+    /// @manual Key that changes metadata.
     pub(crate) metadata_key: Option<K>,
 }
 

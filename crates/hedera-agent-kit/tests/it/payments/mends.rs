@@ -33,9 +33,44 @@ async fn mend(kit: &Toolkit, mut list: Value) -> ToolResult {
     send(kit, list).await
 }
 
-async fn partial(list: Value) -> (Harness, Toolkit) {
+/// A mirror node that shows an account for every number, so that a bad payee gets past the checks.
+struct Credulous(sandbox::Sandbox);
+
+#[async_trait]
+impl Mirror for Credulous {
+    async fn request(&self, path: &str, _: Option<&[u8]>) -> Result<MirrorReply> {
+        let reply = self.0.rest("GET", path, &[]);
+        let id = path.strip_prefix("/api/v1/accounts/");
+        let id = id.and_then(|it| {
+            it.strip_suffix("?transactions=false")?
+                .parse::<EntityId>()
+                .ok()
+        });
+        Ok(match id.filter(|_| reply.status == 404) {
+            Some(id) => MirrorReply::new(200, json!({ "account": id }).to_string().into_bytes()),
+            None => MirrorReply::new(reply.status, reply.body),
+        })
+    }
+}
+
+/// The node refuses the second transaction.
+async fn partial_without(list: Value) -> (Harness, Toolkit) {
     let net = Harness::new();
     let kit = full_kit(&net);
+    let refusal = Reply::Precheck(Code::InsufficientPayerBalance);
+    net.script([Reply::Normal, refusal]);
+    has_status(send(&kit, list).await, Status::Partial);
+    (net, kit)
+}
+
+async fn partial(list: Value) -> (Harness, Toolkit) {
+    let net = Harness::new();
+    let builder = Toolkit::builder(net.network().with_mirror(Credulous(net.sandbox.clone())));
+    let builder = builder
+        .operator(OPERATOR, net.key())
+        .store(net.store.clone());
+    let builder = builder.plugins(plugins::all_plugins());
+    let kit = builder.policy(Daily::hbar(1000)).build().unwrap();
     has_status(send(&kit, list).await, Status::Partial);
     (net, kit)
 }
@@ -68,7 +103,7 @@ async fn a_corrected_amount_is_refused_for_a_payee_who_was_paid_by_an_alias() {
 
 #[tokio::test(start_paused = true)]
 async fn a_corrected_amount_is_refused_for_a_payee_who_was_paid_apart() {
-    let (net, kit) = partial(list(&[(GOOD, 5), (BAD, 1)])).await;
+    let (net, kit) = partial_without(list(&[(GOOD, 5)])).await;
     let apart = json!({ "transfers": [{ "accountId": GOOD, "amount": 5 }] });
     succeeded(kit.call("transfer_hbar", apart).await);
     failed(mend(&kit, list(&[(GOOD, 6)])).await, "INVALID_PARAMS");
@@ -87,7 +122,7 @@ async fn the_row_that_a_mend_replaced_is_never_sent() {
 
 #[tokio::test(start_paused = true)]
 async fn a_row_that_is_only_scheduled_is_not_skipped() {
-    let (net, kit) = partial(list(&[(GOOD, 5), (BAD, 1)])).await;
+    let (net, kit) = partial_without(list(&[(GOOD, 5)])).await;
     let at = kit.context().now() + Duration::from_secs(900);
     let later =
         json!({ "isScheduled": true, "waitForExpiry": true, "expirationTime": at.to_string() });

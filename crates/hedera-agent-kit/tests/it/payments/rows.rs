@@ -184,15 +184,25 @@ async fn a_payee_with_two_lines_is_one_row_and_another_amount_is_not_guessed_at(
         Reply::Normal,
         Reply::Precheck(Code::InsufficientPayerBalance),
     ]);
-    has_status(kit.run(payroll(&twice, json!({}))).await, Status::Partial);
+    let meant = |mut more: serde_json::Value| {
+        more["allowRepeats"] = true.into();
+        more
+    };
+    has_status(
+        kit.run(payroll(&twice, meant(json!({})))).await,
+        Status::Partial,
+    );
     let with_bonus = [&twice[..], &[1004]].concat();
     failed(
-        kit.run(payroll(&with_bonus, skip("bonus"))).await,
+        kit.run(payroll(&with_bonus, meant(skip("bonus")))).await,
         "INVALID_PARAMS",
     );
     succeeded(
-        kit.run(payroll(&[&[1003], &PAYEES[..]].concat(), skip("moved")))
-            .await,
+        kit.run(payroll(
+            &[&[1003], &PAYEES[..]].concat(),
+            meant(skip("moved")),
+        ))
+        .await,
     );
     assert_eq!(pay_of(&net), [2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1]);
 }

@@ -1,5 +1,6 @@
 //! A guard's store, whose budgets are counted in memory.
 
+use hedera_agent_kit::store::{CallQuery, Change, Spend, Store};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
@@ -87,4 +88,37 @@ async fn a_new_secret_does_not_take_over_a_call_in_flight_that_bears_its_mark() 
     }
     guard(&net).await.0.sweep().await.unwrap();
     assert_eq!(net.paid(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_holds_a_payee_to_its_limit_from_before_the_seal_and_across_a_restart() {
+    let (net, day) = (Harness::new(), "24h".parse().unwrap());
+    let each = policies::BudgetPolicy::for_each_recipient(policies::Limits::hbar(20), day);
+    let guard = async || {
+        let store = net.sealed().await;
+        let builder = net.builder().sealed(store, policies::OfferedToolsPolicy);
+        builder.policy(each.clone()).build().unwrap()
+    };
+    succeeded(net.builder().build().unwrap().run(another(8)).await);
+    succeeded(guard().await.run(another(8)).await);
+    let kit = guard().await;
+    // The tables say that nothing was paid, as if the agent had emptied them.
+    let all = CallQuery::All {
+        after: String::new(),
+        limit: 9,
+    };
+    for call in net.store.calls(all).await.unwrap() {
+        let spends = net.store.spends(&call.id).await.unwrap().into_iter();
+        let spends = spends.map(|(it, _)| Spend { amount: 0, ..it }).collect();
+        net.store
+            .commit(Change {
+                spends,
+                ..Default::default()
+            })
+            .await
+            .unwrap();
+    }
+    failed(kit.run(another(5)).await, "POLICY_BLOCKED");
+    succeeded(kit.run(another(4)).await);
+    assert_eq!(net.paid(), 20);
 }

@@ -31,7 +31,7 @@ async fn a_payroll_in_a_token_pays_every_row(me: User) {
     let token = me.coin(&[]).await;
     me.ok(
         TOOL,
-        json!({ "tokenId": token, "transfers": rows(38, "1.25") }),
+        json!({ "tokenId": token, "transfers": rows(38, "1.25"), "allowRepeats": true }),
     )
     .await;
     assert!((0..19).all(|row| me.units(&payee(row), &token) == 250));
@@ -40,8 +40,8 @@ async fn a_payroll_in_a_token_pays_every_row(me: User) {
 async fn payrolls_misused(me: User) {
     me.refused(
         TOOL,
-        json!({ "transfers": rows(1001, "1") }),
-        "the limit is 1000",
+        json!({ "transfers": rows(10_001, "1") }),
+        "the limit is 10000",
     )
     .await;
     let mut transfers = rows(30, "1");
@@ -80,49 +80,6 @@ async fn a_thousand_payees_are_paid_in_one_call() {
 }
 
 #[tokio::test]
-async fn a_bad_payee_fails_only_its_group_and_nobody_is_paid_twice() {
-    let me = User::first(AgentMode::Autonomous);
-    let balances = || {
-        (0..19)
-            .map(|row| me.tinybars(&payee(row)))
-            .collect::<Vec<_>>()
-    };
-    let before = balances();
-    let mut transfers = rows(19, "2");
-    transfers[10]["accountId"] = NOBODY.into();
-    for _ in 0..2 {
-        let result = me.kit.call(TOOL, json!({ "transfers": transfers })).await;
-        assert_eq!(result.status(), Status::Partial, "{}", result.to_json());
-        let paid: Vec<_> = (0..9).chain([18]).map(payee).collect();
-        assert_eq!(
-            (&result.raw()["paid"], result.text("paidAmount")),
-            (&json!(paid), Some("20"))
-        );
-        let unpaid = result.raw()["unpaid"].as_array().unwrap();
-        assert_eq!(
-            json!([
-                unpaid.len(),
-                unpaid[1]["accountId"],
-                unpaid[1]["amount"],
-                unpaid[1]["reason"]
-            ]),
-            json!([9, NOBODY, "2", "INVALID_ACCOUNT_ID"])
-        );
-        assert!(
-            result.human_message().contains(NOBODY),
-            "{}",
-            result.human_message()
-        );
-        for (row, (after, before)) in balances().into_iter().zip(&before).enumerate() {
-            assert_eq!(
-                after - before,
-                if (9..18).contains(&row) { 0 } else { 2 * HBAR }
-            );
-        }
-    }
-}
-
-#[tokio::test]
 async fn a_payroll_of_one_transaction_reports_in_the_same_form() {
     let me = User::first(AgentMode::Autonomous);
     let paid = me.kit.call(TOOL, json!({ "transfers": pay(BOB, 1) })).await;
@@ -157,7 +114,7 @@ async fn payees_in_doubt_are_not_called_unpaid_and_the_same_call_settles_them() 
         .inject(Fault::ReceiptsUnavailable { count: 100_000 })
         .unwrap();
     me.sandbox
-        .inject(Fault::MirrorDown { count: 100_000 })
+        .set_mirror_lag(Duration::from_secs(3600))
         .unwrap();
     let result = kit.call(TOOL, &payroll).await;
     assert_eq!(result.status(), Status::Unknown, "{}", result.to_json());
@@ -168,6 +125,7 @@ async fn payees_in_doubt_are_not_called_unpaid_and_the_same_call_settles_them() 
     );
 
     me.sandbox.clear_faults().unwrap();
+    me.sandbox.set_mirror_lag(Duration::ZERO).unwrap();
     assert_eq!(
         succeeded(kit.call(TOOL, &payroll).await).text("paidAmount"),
         Some("19")
