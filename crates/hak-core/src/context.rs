@@ -148,6 +148,24 @@ impl Context {
         }
     }
 
+    /// The token of this name or id. `None` is HBAR.
+    #[doc(hidden)]
+    pub fn token_or_hbar(&self, text: &str) -> Result<Option<EntityId>> {
+        if text.trim().eq_ignore_ascii_case("HBAR") {
+            return Ok(None);
+        }
+        match self.names().resolve(text, crate::Named::Token)? {
+            Some(named) => Ok(named.id()),
+            None if text.trim().starts_with(|c: char| c.is_ascii_digit()) => {
+                self.network().parse_id(text).map(Some)
+            }
+            None => Err(Error::invalid(format!(
+                "{} is not HBAR, a token's id, or a name in the owner's [tokens]",
+                quote(text)
+            ))),
+        }
+    }
+
     /// The user's public key: the signer's, the configured one, or the account's on the mirror node.
     pub async fn default_key(&self) -> Result<PublicKey> {
         if let Some(key) = self.known_key() {
@@ -188,6 +206,17 @@ impl Context {
     /// The owner's contacts and tokens, as they were when the call began.
     pub fn names(&self) -> &Names {
         &self.names
+    }
+
+    /// The contact that `account` is, also if that is listed by an EVM address that has been looked up.
+    pub(crate) fn contact_of(&self, account: Address) -> Option<&str> {
+        let by_alias = || (self.names).of_account(self.mirror().known_alias(account.id()?)?);
+        self.names.of_account(account).or_else(by_alias)
+    }
+
+    /// [`Names::label`], with the same reach.
+    pub(crate) fn label(&self, text: &str) -> String {
+        (self.names).label_with(text, |id| self.mirror().known_alias(id))
     }
 
     /// The network.

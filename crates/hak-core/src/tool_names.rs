@@ -77,6 +77,7 @@ tool_names! {
     GET_EXCHANGE_RATE_TOOL = "get_exchange_rate_tool",
     GET_TRANSACTION_RECORD_QUERY_TOOL = "get_transaction_record_query_tool",
     GET_TRANSACTION_HISTORY_QUERY_TOOL = "get_transaction_history_query_tool",
+    WAIT_FOR_PAYMENT_TOOL = "wait_for_payment_tool",
     GET_ACCOUNT_NFTS_QUERY_TOOL = "get_account_nfts_query_tool",
     GET_ALLOWANCES_QUERY_TOOL = "get_allowances_query_tool",
     GET_SCHEDULE_INFO_QUERY_TOOL = "get_schedule_info_query_tool",
@@ -94,4 +95,5 @@ tool_names! {
     PREVIEW_CALL_TOOL = "preview_call_tool",
     GET_LIMITS_TOOL = "get_limits_tool",
     GET_CALL_STATUS_TOOL = "get_call_status_tool",
+    LIST_CONTACTS_TOOL = "list_contacts_tool",
 }

@@ -76,6 +76,8 @@ pub mod codes {
     pub const RESPONSE_CUT: &str = "RESPONSE_CUT";
     /// The ledger shows that a seller was paid, and the seller has given nothing for it.
     pub const PAID_NOT_DELIVERED: &str = "PAID_NOT_DELIVERED";
+    /// No payment that counts for the order has come.
+    pub const NOT_PAID: &str = "NOT_PAID";
     /// The caller went away, or the toolkit was shutting down, before anything was signed.
     pub const CANCELLED: &str = "CANCELLED";
 }
