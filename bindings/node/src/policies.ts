@@ -24,6 +24,9 @@ interface Period {
   timeZone?: string;
 }
 
+/** Sets the policy's own keys higher until a time. A date alone lasts to the end of that day, in `timeZone` or UTC. */
+type Raise<Keys> = { raise?: (Keys & { until: string | Date }) | (Keys & { until: string | Date })[] };
+
 const exact = (_key: string, value: unknown): unknown => (typeof value === 'number' && !Number.isInteger(value) ? String(value) : value);
 
 class BuiltInPolicy extends AbstractPolicy {
@@ -54,7 +57,7 @@ export class MaxRecipientsPolicy extends BuiltInPolicy {
     private readonly max: number,
     additionalTools: string[] = [],
     private readonly strategies: Record<string, (normalisedParams: Loose) => number> = {},
-    options: PolicyOptions = {},
+    options: PolicyOptions & Raise<{ max: number }> = {},
   ) {
     super('max_recipients', { ...options, max });
     const bare = additionalTools.find((tool) => !Object.hasOwn(strategies, tool));
@@ -72,7 +75,7 @@ export class MaxRecipientsPolicy extends BuiltInPolicy {
 
 /** Limits what one call gives away. */
 export class MaxAmountPolicy extends BuiltInPolicy {
-  constructor(options: PolicyOptions & { limits: Limits; unbounded?: Unbounded }) {
+  constructor(options: PolicyOptions & { limits: Limits; unbounded?: Unbounded } & Raise<{ limits: Limits }>) {
     super('max_amount', options);
   }
 }
@@ -80,9 +83,14 @@ export class MaxAmountPolicy extends BuiltInPolicy {
 /**
  * Limits what is given away over time. Network fees count against `fees` if it is given, else against the HBAR limit.
  * With `counts: 'unapproved'` and `action: 'ask'`, it counts only what no human approved, and no network fees.
+ * With `each: 'recipient'`, the limits hold for each recipient apart, and network fees count against none.
  */
 export class BudgetPolicy extends BuiltInPolicy {
-  constructor(options: PolicyOptions & Period & { limits: Limits; fees?: Amount; counts?: 'all' | 'unapproved'; unbounded?: Unbounded }) {
+  constructor(
+    options: PolicyOptions &
+      Period & { limits: Limits; fees?: Amount; counts?: 'all' | 'unapproved'; each?: 'recipient'; unbounded?: Unbounded } &
+      Raise<{ limits?: Limits; fees?: Amount; recipient?: string }>,
+  ) {
     super('budget', options);
   }
 }
@@ -96,14 +104,14 @@ export class AdminActsPolicy extends BuiltInPolicy {
 
 /** Limits new supply, per call or over time. */
 export class MaxMintPolicy extends BuiltInPolicy {
-  constructor(options: PolicyOptions & Partial<Period> & { limits: Limits }) {
+  constructor(options: PolicyOptions & Partial<Period> & { limits: Limits } & Raise<{ limits: Limits }>) {
     super('max_mint', options);
   }
 }
 
 /** Limits the network fee of one call, in HBAR. */
 export class MaxFeePolicy extends BuiltInPolicy {
-  constructor(options: PolicyOptions & { max: Amount }) {
+  constructor(options: PolicyOptions & { max: Amount } & Raise<{ max: Amount }>) {
     super('max_fee', options);
   }
 }
@@ -138,7 +146,7 @@ export class AllowTopicsPolicy extends BuiltInPolicy {
 
 /** Limits the number of transactions over time. */
 export class RateLimitPolicy extends BuiltInPolicy {
-  constructor(options: PolicyOptions & Period & { max: number }) {
+  constructor(options: PolicyOptions & Period & { max: number } & Raise<{ max: number }>) {
     super('rate_limit', options);
   }
 }

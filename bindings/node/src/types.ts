@@ -102,7 +102,11 @@ export interface Options {
   store?: 'memory' | { sqlite: string } | { postgres: string };
   /** The agent's name in the audit trail, and its section of the `configFile`. */
   agent?: string;
-  /** Ids of tokens whose issuers you trust not to raise their custom fees. */
+  /** Names for accounts, such as `{ ana: '0.0.1003' }`, beside those of the `configFile`. A name works wherever its id does. */
+  contacts?: Record<string, string>;
+  /** Names for tokens, such as `{ USDC: '0.0.456858' }`. */
+  tokens?: Record<string, string>;
+  /** Ids or names of tokens whose issuers you trust not to raise their custom fees. */
   trustedIssuers?: string[];
   /** How many of the agent's calls may wait for approval at a time; by default 50. */
   maxWaitingApprovals?: number;
@@ -189,7 +193,14 @@ export interface ToolInfo {
 }
 
 /** The state of one limit of one policy, in display units. */
-export type Budget = Record<'policy' | 'unit' | 'per' | 'since' | 'limit' | 'spent' | 'held' | 'remaining', string>;
+export type Budget = Record<'policy' | 'unit' | 'per' | 'since' | 'limit' | 'spent' | 'held' | 'remaining', string> & {
+  /** Set while the owner has raised `limit`. */
+  raisedUntil?: string;
+  usualLimit?: string;
+  /** Of a limit for each recipient, at most 50 of them. The figures above are then of one who has not been paid. */
+  recipients?: (Record<'recipient' | 'limit' | 'spent' | 'held' | 'remaining', string> & { name?: string; raisedUntil?: string })[];
+  recipientCount?: number;
+};
 
 /** A call that a policy put before a human. */
 export interface Approval extends Record<'id' | 'state' | 'agent' | 'payer' | 'tool' | 'expiresAt', string> {

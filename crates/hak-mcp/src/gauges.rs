@@ -45,7 +45,8 @@ async fn add_all(registry: &mut Registry, kits: &[Toolkit], shows_asks: bool) ->
             true => kit.budgets_as_counted().await?,
             false => context.guard()?.budgets().await?,
         };
-        for budget in budgets {
+        // A limit for each recipient has no one figure.
+        for budget in budgets.into_iter().filter(|it| it.recipients.is_none()) {
             let labels = [
                 ("policy", budget.policy),
                 ("agent", budget.agent.unwrap_or_default()),

@@ -1,13 +1,13 @@
 //! `hak budget`.
 
-use hedera_agent_kit::{Budget, Result, Toolkit};
+use hedera_agent_kit::{Amount, Budget, Result, Toolkit};
 use serde::Serialize;
 
 use crate::args::ToolkitArgs;
 use crate::exit::Exit;
 use crate::guard::client;
 use crate::setup::Setup;
-use crate::ui::style::{BAD, GOOD};
+use crate::ui::style::{BAD, FAINT, GOOD};
 use crate::ui::{self, Cell, Progress, Table};
 
 /// Show each budget's limit, and what is spent, held and remaining
@@ -64,6 +64,7 @@ impl Args {
             );
         } else {
             ui::print(&table(&rows).to_string())?;
+            ui::print(&raises(&rows))?;
         }
         Ok(Exit::Success)
     }
@@ -99,29 +100,78 @@ impl Args {
     }
 }
 
+impl Row {
+    fn policy(&self) -> String {
+        match &self.agent {
+            Some(agent) => format!("{} ({agent})", self.budget.policy),
+            None => self.budget.policy.clone(),
+        }
+    }
+}
+
 fn table(rows: &[Row]) -> Table {
     let mut table = Table::new(&["POLICY", "OF", "PER", "LIMIT", "SPENT", "HELD", "REMAINING"]);
-    for Row { agent, budget } in rows {
-        table.row([
-            Cell::plain(agent.as_ref().map_or_else(
-                || budget.policy.clone(),
-                |agent| format!("{} ({agent})", budget.policy),
-            )),
-            Cell::plain(&budget.unit),
-            Cell::plain(&budget.per),
-            Cell::plain(budget.limit).right(),
-            Cell::plain(budget.spent).right(),
-            Cell::plain(budget.held).right(),
-            Cell::styled(
-                if budget.remaining.is_zero() {
-                    BAD
-                } else {
-                    GOOD
-                },
-                budget.remaining,
-            )
-            .right(),
-        ]);
+    for row in rows {
+        let budget = &row.budget;
+        let mut add = |policy: String, [limit, spent, held, remaining]: [Amount; 4]| {
+            table.row([
+                Cell::plain(policy),
+                Cell::plain(budget.unit_in_words()),
+                Cell::plain(&budget.per),
+                Cell::plain(limit).right(),
+                Cell::plain(spent).right(),
+                Cell::plain(held).right(),
+                Cell::styled(if remaining.is_zero() { BAD } else { GOOD }, remaining).right(),
+            ]);
+        };
+        let figures = [budget.limit, budget.spent, budget.held, budget.remaining];
+        let Some(recipients) = &budget.recipients else {
+            add(row.policy(), figures);
+            continue;
+        };
+        add(format!("{}, each recipient", row.policy()), figures);
+        for it in recipients {
+            add(
+                format!("· {it}"),
+                [it.limit, it.spent, it.held, it.remaining],
+            );
+        }
+        if let more @ 1.. = (budget.recipient_count.unwrap_or(0)).saturating_sub(recipients.len()) {
+            table.row([Cell::styled(
+                FAINT,
+                format!("· {more} more, none paid more"),
+            )]);
+        }
     }
     table
+}
+
+/// A line for each limit that is raised now.
+fn raises(rows: &[Row]) -> String {
+    let mut lines = String::new();
+    for row in rows {
+        let budget = &row.budget;
+        let own = budget
+            .recipients
+            .iter()
+            .flatten()
+            .filter(|it| it.limit != budget.limit);
+        let own = own.map(|it| (format!(" for {it}"), it.limit, it.raised_until));
+        let general = (String::new(), budget.limit, budget.raised_until);
+        for (whom, limit, until) in [general].into_iter().chain(own) {
+            if let Some(until) = until {
+                let (policy, usual) = (row.policy(), budget.usual_limit.unwrap_or(budget.limit));
+                let line = format!(
+                    "{policy} is raised{whom} from {usual} to {limit} {} until {until}.",
+                    budget.unit_in_words()
+                );
+                lines += &format!("{}\n", ui::clean(&line));
+            }
+        }
+    }
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("\n{lines}")
+    }
 }

@@ -13,6 +13,7 @@ use serde_json::Value;
 use crate::args::ToolkitArgs;
 use crate::exit::Exit;
 use crate::guard::client;
+use crate::listed_ids::{self, Findings};
 use crate::setup::Setup;
 use crate::ui::style::{BAD, FAINT, GOOD, STRONG, WARN, paint};
 use crate::ui::{self, Cell, Progress, Table};
@@ -20,7 +21,7 @@ use crate::ui::{self, Cell, Progress, Table};
 /// Check the configuration, explain it in plain words, and run its examples
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
-    ("hak policy check", "Exits 2 if the file is wrong, and 1 if an example gets another decision"),
+    ("hak policy check", "Exits 2 if the file is wrong, and 1 if an example gets another decision or a name's id does not exist"),
     ("hak policy check --config production.toml --json", "For CI"),
 ]))]
 pub(crate) struct Args {
@@ -33,7 +34,7 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Check {
-    /// Explain the policies, say what they leave open, and dry-run each [[example]] (the default)
+    /// Explain the policies, say what they leave open, look up each id, and dry-run each [[example]] (the default)
     ///
     /// Examples are judged as if nothing had been spent yet. No key is read and nothing is signed.
     Check,
@@ -50,6 +51,7 @@ struct Report {
     policies: Vec<RuleInfo>,
     agents: Vec<AgentReport>,
     warnings: Vec<String>,
+    ids: Findings,
     examples: Vec<Trial>,
 }
 
@@ -76,7 +78,7 @@ struct Trial {
 impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
         let config = setup.config(&self.toolkit)?;
-        let report = Progress::new("Running the examples")
+        let report = Progress::new("Looking up ids and running the examples")
             .during(check(setup, &config))
             .await?;
         ui::answer(setup.json, &report, || report.describe())?;
@@ -110,7 +112,7 @@ async fn check(setup: &Setup, config: &Config) -> Result<Report> {
             .policies()
             .iter()
             .skip(shared.policies().len())
-            .map(|policy| Ok(policy.build()?.info()))
+            .map(|policy| Ok(policy.build()?.info().labelled(config.names())))
             .collect::<Result<_>>()?;
         let further = PolicyConfig::gaps(&own.policies())
             .into_iter()
@@ -128,6 +130,17 @@ async fn check(setup: &Setup, config: &Config) -> Result<Report> {
         kits.insert(name, agents_kit);
     }
 
+    let now = kit.store().now().await?;
+    let own = agents.iter().flat_map(|agent| &agent.policies);
+    for policy in kit.policies().iter().chain(own) {
+        for (_, until) in policy.lapsing.iter().filter(|it| it.1 <= now) {
+            warnings.push(format!(
+                "The raise of \"{}\" lapsed at {until}, and can be removed.",
+                policy.name
+            ));
+        }
+    }
+
     let mut examples = Vec::new();
     for example in config.examples() {
         let kit = example
@@ -137,16 +150,19 @@ async fn check(setup: &Setup, config: &Config) -> Result<Report> {
             .unwrap_or(&kit);
         examples.push(try_out(setup, config, kit, example).await);
     }
+    let (ids, names) = (listed_ids::check(config).await?, config.names());
+    let policies = kit.policies().into_iter().map(|it| it.labelled(names));
     Ok(Report {
-        ok: examples.iter().all(|trial| trial.passed),
+        ok: examples.iter().all(|trial| trial.passed) && ids.missing.iter().all(|it| !it.fails),
         file: config.path().map(|path| path.display().to_string()),
         network: config.network().name().to_owned(),
         mode: config.mode().to_string(),
         account: config.account().map(|account| account.to_string()),
         tools: kit.tools().count(),
-        policies: kit.policies(),
+        policies: policies.collect(),
+        ids,
         agents,
-        warnings,
+        warnings: warnings.iter().map(|it| names.label(it)).collect(),
         examples,
     })
 }
@@ -261,6 +277,10 @@ impl Report {
             .iter()
             .for_each(|warning| open.row([Cell::styled(WARN, "!"), Cell::plain(warning)]));
         add("Left open", open.to_string());
+        add(
+            &format!("Ids: {} looked up", self.ids.checked),
+            findings(&self.ids),
+        );
         let passed = self.examples.iter().filter(|trial| trial.passed).count();
         add(
             &format!("Examples: {passed} of {} as expected", self.examples.len()),
@@ -294,6 +314,29 @@ pub(super) fn explain(policies: &[RuleInfo]) -> String {
             action,
             Cell::plain(format!("{}{scope}{approvers}", policy.description)),
         ]);
+    }
+    table.to_string()
+}
+
+fn findings(ids: &Findings) -> String {
+    let mut table = Table::new(&[]).indented(2);
+    for missing in &ids.missing {
+        let (style, mark) = if missing.fails {
+            (BAD, "✗")
+        } else {
+            (WARN, "!")
+        };
+        table.row([Cell::styled(style, mark), Cell::plain(&missing.message)]);
+    }
+    match &ids.unchecked {
+        Some(why) => table.row([Cell::styled(WARN, "!"), Cell::plain(why)]),
+        None if ids.missing.is_empty() && ids.checked > 0 => {
+            table.row([
+                Cell::styled(GOOD, "✓"),
+                Cell::plain("All are on the ledger."),
+            ]);
+        }
+        None => {}
     }
     table.to_string()
 }

@@ -48,6 +48,7 @@ pub(super) async fn overview(
         "network": cx.network().name(),
         "isPublic": cx.network().is_public(),
         "account": cx.payer().ok(),
+        "tokens": cx.names().tokens().map(|(_, id)| id).collect::<Vec<_>>(),
         "agents": roster.all().map(|agent| agent.name()).collect::<Vec<_>>(),
         "revision": roster.revision(),
         "problem": roster.problem,
@@ -96,9 +97,11 @@ pub(super) async fn budgets(State(console): State<Arc<Console>>) -> Reply {
         }
         let name = (index > 0).then(|| agent.name());
         for budget in own {
-            let history = history(&agent.kit, &budget).await?;
+            let history = match budget.recipients {
+                Some(_) => Vec::new(),
+                None => history(&agent.kit, &budget).await?,
+            };
             let policy = agent
-                .kit
                 .policies()
                 .into_iter()
                 .find(|it| it.name == budget.policy);
@@ -131,11 +134,11 @@ async fn history(kit: &Toolkit, budget: &Budget) -> Result<Vec<Value>, Error> {
 
 pub(super) async fn policies(State(console): State<Arc<Console>>) -> Reply {
     let Roster { main, named, .. } = console.roster().await;
-    let (shared, shared_gaps) = (main.kit.policies(), main.gaps());
+    let (shared, shared_gaps) = (main.policies(), main.gaps());
     let of_agents = named.iter().map(|agent| {
         let mut gaps = agent.gaps();
         gaps.retain(|gap| !shared_gaps.contains(gap));
-        json!({ "agent": agent.name(), "policies": agent.kit.policies().get(shared.len()..), "gaps": gaps, "canSend": senders(agent) })
+        json!({ "agent": agent.name(), "policies": agent.policies().get(shared.len()..), "gaps": gaps, "canSend": senders(agent) })
     });
     let of_all = json!({ "policies": shared, "gaps": shared_gaps, "canSend": senders(&main) });
     Ok(Json([of_all].into_iter().chain(of_agents).collect()))

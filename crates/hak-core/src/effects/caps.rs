@@ -73,9 +73,9 @@ pub(super) async fn write_fees(
     if !needs.fee_estimate {
         // No policy needs what the rate would have the Effects look up.
         facts.rate = None;
-    } else if needs.fee_ceiling.is_some() {
+    } else if let Some(ceiling) = needs.fee_ceiling_at(cx.now()) {
         let readings = facts.read(bodies, is_needed, cx).await?;
-        max_fees::fit_ceiling(bodies, &readings, is_for_wallet, earlier, needs, rate);
+        max_fees::fit_ceiling(bodies, &readings, is_for_wallet, earlier, ceiling, rate);
     }
     Ok(())
 }

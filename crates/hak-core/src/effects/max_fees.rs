@@ -98,12 +98,9 @@ pub(super) fn fit_ceiling(
     readings: &[Reading],
     is_for_wallet: bool,
     earlier: &Effects,
-    needs: &Needs,
+    ceiling: crate::Amount,
     rate: ExchangeRate,
 ) {
-    let Some(ceiling) = needs.fee_ceiling else {
-        return;
-    };
     let room = (ceiling.floor_units(HBAR_DECIMALS)).saturating_sub(earlier.max_fee());
     let fees = readings.iter().map(|reading| reading.effects.max_fee());
     let mut most = fees.fold(0, u128::saturating_add);

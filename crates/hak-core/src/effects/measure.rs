@@ -31,6 +31,9 @@ pub enum Measure {
 impl Measure {
     /// How the name of each `Unapproved` begins.
     pub(crate) const UNAPPROVED: &str = "unapproved:";
+    /// How the name begins of an asset's custom fees by collector. They are in its `Outflow` too,
+    /// with no recipient, since that part is corrected to what the ledger took.
+    pub(crate) const COLLECTED: &str = "collected:";
     pub(crate) const CUSTOM: &str = "custom:";
     pub(crate) const FEES: &str = "fees";
     pub(crate) const CONTINGENT_FEES: &str = "contingent-fees";

@@ -12,8 +12,9 @@ pub(crate) mod held;
 mod json;
 mod max_fees;
 mod measure;
-mod names;
 mod needs;
+mod parties;
+mod payees;
 mod prices;
 mod read;
 mod samples;
@@ -27,8 +28,8 @@ pub use self::effect::{Effect, EffectKind, Quantity, Role, Timing};
 pub(crate) use self::facts::Facts;
 use self::facts::Want;
 pub use self::measure::Measure;
-pub use self::names::{Asset, Party, Subject};
 pub use self::needs::Needs;
+pub use self::parties::{Asset, Party, Subject};
 pub(crate) use self::words::alias;
 use crate::wire::Body;
 use crate::{Amount, Context, EntityId, HBAR_DECIMALS, Result};
@@ -291,6 +292,12 @@ impl Effects {
     /// The part of `Fees`, in tinybars, that a schedule will charge only when it runs.
     pub(crate) fn deferred_fee(&self) -> u128 {
         self.fees.deferred
+    }
+
+    /// With maximum fees that are higher by `tinybars`.
+    pub(crate) fn with_more_fees(mut self, tinybars: u128) -> Self {
+        self.fees.capped = self.fees.capped.saturating_add(tinybars);
+        self
     }
 
     /// Whether these give nothing beyond what a human saw in `approved`. The bodies are the same

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
+
 use crate::{Address, Amount, EntityId};
 
 /// What a policy needs of the runner. Nothing is looked up that no policy needs.
@@ -10,7 +12,8 @@ pub struct Needs {
     pub(crate) complete_effects: bool,
     pub(crate) fee_estimate: bool,
     pub(crate) tight_fees: bool,
-    pub(crate) fee_ceiling: Option<Amount>,
+    /// Each with the time from which it holds.
+    pub(crate) fee_ceilings: Vec<(Amount, Timestamp)>,
     pub(crate) contracts: Vec<Address>,
     /// Set by the toolkit: the tokens whose fees and treasury are taken to stay as they are.
     pub(crate) trusted_issuers: BTreeSet<EntityId>,
@@ -51,10 +54,20 @@ impl Needs {
     /// The call's maximum fees lowered to this many HBAR in all, if the policy's action is to block.
     #[must_use]
     pub fn fee_ceiling(self, hbar: Amount) -> Self {
-        Self {
-            fee_ceiling: Some(hbar),
-            ..self.fee_estimate()
-        }
+        self.fee_ceiling_from(hbar, Timestamp::MIN)
+    }
+
+    /// A [`fee_ceiling`](Self::fee_ceiling) that holds only from `start` on.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn fee_ceiling_from(mut self, hbar: Amount, start: Timestamp) -> Self {
+        self.fee_ceilings.push((hbar, start));
+        self.fee_estimate()
+    }
+
+    pub(crate) fn fee_ceiling_at(&self, now: Timestamp) -> Option<Amount> {
+        let begun = self.fee_ceilings.iter().filter(|(_, start)| *start <= now);
+        begun.map(|(hbar, _)| *hbar).min()
     }
 
     /// ERC-20 and ERC-721 calls to these contracts taken at their word instead of as opaque.
@@ -94,14 +107,14 @@ impl Needs {
 
     /// Whether a policy counts maximum fees, so that they are to be no higher than is enough.
     pub(crate) fn lowers_fees(&self) -> bool {
-        self.tight_fees || self.fee_ceiling.is_some()
+        self.tight_fees || !self.fee_ceilings.is_empty()
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
         self.complete_effects |= other.complete_effects;
         self.fee_estimate |= other.fee_estimate;
         self.tight_fees |= other.tight_fees;
-        self.fee_ceiling = self.fee_ceiling.into_iter().chain(other.fee_ceiling).min();
+        self.fee_ceilings.extend(&other.fee_ceilings);
         self.contracts.extend(&other.contracts);
     }
 }

@@ -98,10 +98,10 @@ impl Run {
                 },
                 Next::Fail(failure) => {
                     let error = transaction::error(failure);
-                    if !self.is_list || !Box::pin(self.split(number)).await? {
+                    let may_split = self.is_list && self.kind == Kind::Signed;
+                    if !may_split || !Box::pin(self.split(judge, &mut clearance)).await? {
                         return Err(error.into());
                     }
-                    self.judge_again(judge, &mut clearance).await?;
                 }
                 // Someone else has sent them, and may be gone.
                 Next::Wait => self.driver.take_over(self.driver.backend.patience).await,
@@ -134,23 +134,33 @@ impl Run {
         }
     }
 
-    /// Gives each row of the plan's failed transactions one of its own. False if there is none to split.
-    async fn split(&mut self, plan: u32) -> Result<bool> {
-        let parts = split::parts(self.driver.payment(), plan)?;
-        if parts.is_empty() || self.kind != Kind::Signed {
-            return Ok(false);
-        }
-        let run = self.number;
-        let commit = self.driver.commit(&Event::Split { run, parts }).await?;
-        Ok(matches!(commit, Commit::Done(_)))
-    }
-
-    /// Brings `clearance` to the plan as the journal now has it.
-    async fn judge_again(&self, judge: &dyn Judge, clearance: &mut Clearance) -> Result<(), Stop> {
+    /// Gives each row of the plan's failed transactions one of its own, unless a policy blocks that.
+    /// False if the plan has failed all the same.
+    async fn split(&mut self, judge: &dyn Judge, clearance: &mut Clearance) -> Result<bool, Stop> {
         let (number, is_last) = (clearance.plan.number, clearance.plan.is_last);
-        *clearance = judge.judge(&self.driver, number, Plan::default()).await?;
+        // The budgets must know of the failures, and someone who joined this run may have split them.
+        self.driver.save().await?;
+        self.driver.reload().await?;
+        let payment = self.driver.payment();
+        if !matches!(next(payment, number, self.driver.backend.now()), Next::Fail(_)) {
+            return Ok(true);
+        }
+        let Some(event) = split::event(payment, number, self.number)? else {
+            return Ok(false);
+        };
+        let Some(trial) = self.driver.trying(event.clone()) else {
+            return Ok(false);
+        };
+        let judged = judge.judge(&trial, number, Plan::default()).await;
+        if matches!(judged, Ok(_) | Err(Stop::Asks(..))) {
+            match self.driver.commit(&event).await? {
+                Commit::Done(_) => {}
+                rejected => return Ok(rejected == Commit::Rejected(Rejected::Stale)),
+            }
+        }
+        *clearance = judged?;
         clearance.plan.is_last |= is_last;
-        Ok(())
+        Ok(true)
     }
 
     /// The next transaction of a plan that is to go to a wallet, and that no strategy has made bytes of.
@@ -213,7 +223,9 @@ impl Run {
             }
             // Someone who joined this run has split the plan.
             Commit::Rejected(Rejected::DifferentPlan) if self.driver.payment().is_split() => {
-                self.judge_again(judge, clearance).await?;
+                let (number, is_last) = (clearance.plan.number, clearance.plan.is_last);
+                *clearance = judge.judge(&self.driver, number, Plan::default()).await?;
+                clearance.plan.is_last |= is_last;
             }
             Commit::Rejected(Rejected::DifferentPlan) => {
                 let message = "these transactions cannot follow those that the call has sent";

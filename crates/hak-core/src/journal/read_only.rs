@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use crate::store::{
-    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter, Scope,
-    Spend, Store, TagQuery, Usage,
+    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter,
+    Recipients, Scope, Shares, Spend, Store, TagQuery, Usage,
 };
 use crate::{Error, Result, codes};
 
@@ -31,6 +31,10 @@ impl Store for ReadOnly {
 
     async fn usage(&self, meter: &Meter) -> Result<Usage> {
         self.0.usage(meter).await
+    }
+
+    async fn shares(&self, meter: &Meter, recipients: &Recipients) -> Result<Shares> {
+        self.0.shares(meter, recipients).await
     }
 
     async fn spends(&self, call: &str) -> Result<Vec<(Spend, Timestamp)>> {

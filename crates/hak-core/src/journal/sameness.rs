@@ -8,8 +8,11 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::effects::{Effect, EffectKind, Effects, Party, allowances};
-use crate::wire::{Body, Data, pb, schedule};
+use crate::wire::{Body, Data, pb, schedule, split};
 use crate::{Address, Asset};
+
+/// Whom the row of an initial balance pays.
+pub(crate) const NEW_ACCOUNT: &str = "a new account";
 
 /// The same for two calls of one tool with the same parameters, in whatever order.
 pub(crate) fn fingerprint(method: &str, params: &Value) -> String {
@@ -33,7 +36,10 @@ pub(crate) fn intents(
         return Vec::new();
     }
     // A payroll in another order falls into other transactions, so transfers count as one set.
-    let mut rests: Vec<_> = bodies.iter().map(rest_of).collect();
+    let mut rests: Vec<_> = split::with_mints_joined(bodies)
+        .iter()
+        .map(rest_of)
+        .collect();
     rests.dedup_by(|a, b| a.data.is_none() && a == b);
     let transfers = transfers(effects, accounts, skipped);
     let digest = |rests: &[Body], transfers: &str| {
@@ -193,7 +199,7 @@ pub(crate) fn rows(effects: &Effects) -> Vec<Row> {
             (EffectKind::Mint, _) => "new supply".to_owned(),
             (_, Some(to)) if is_payment(effect) => name_of(to),
             (_, None) if is_payment(effect) && creates_contract => "a new contract".to_owned(),
-            (_, None) if is_payment(effect) => "a new account".to_owned(),
+            (_, None) if is_payment(effect) => NEW_ACCOUNT.to_owned(),
             _ => continue,
         };
         let is_alias = to.parse::<Address>().is_ok_and(|it| it.id().is_none());
@@ -219,7 +225,7 @@ pub(crate) fn row(to: Address, asset: Asset, amount: u128) -> Row {
 }
 
 /// One spelling for each party. An ECDSA key and its EVM address are the same account.
-pub(super) fn name_of(party: Party) -> String {
+pub(crate) fn name_of(party: Party) -> String {
     address_of(party).map_or_else(|| party.to_string(), |address| address.to_string())
 }
 

@@ -7,7 +7,7 @@ use hak_payment::{Cost, Failure, KeptIf, Payment, Row, Step, StepState, Transact
 use prost::Message;
 
 use super::sameness;
-use crate::effects::{EffectKind, Effects, Measure, allowances};
+use crate::effects::{Asset, EffectKind, Effects, Measure, allowances};
 use crate::wire::Body;
 use crate::wire::envelope::{self, Stamp};
 use crate::{Error, Receipt, Result, TransactionId, codes};
@@ -55,26 +55,24 @@ pub(crate) fn judged(body: &Body, effects: &Effects, independent: bool) -> Trans
 /// What budgets count for one transaction. An outflow is split by recipient, and what is left of
 /// it, such as custom fees, has none.
 pub(crate) fn costs(effects: &Effects) -> Vec<Cost> {
-    let mut costs = Vec::new();
-    for (measure, total) in (effects.spends().into_iter()).chain([(Measure::Transactions, 1)]) {
-        let mut shares = BTreeMap::<_, u128>::new();
-        for effect in effects.items() {
-            if effect.gives_away
-                && effect.kind != EffectKind::CustomFee
-                && effect.asset.map(Measure::Outflow).as_ref() == Some(&measure)
-                && let (Some(to), Some(units)) = (effect.to, effect.units())
-            {
-                let share = shares.entry(Some(sameness::name_of(to))).or_default();
-                *share = share.saturating_add(units);
-            }
-        }
-        let rest = (shares.values()).fold(total, |rest, share| rest.saturating_sub(*share));
-        shares.insert(None, rest);
-        let shares = shares.into_iter().filter(|(_, amount)| *amount > 0);
-        costs.extend(shares.map(|(recipient, amount)| Cost {
-            recipient,
-            ..cost(&measure.to_string(), amount)
-        }));
+    let mut shares = BTreeMap::<_, u128>::new();
+    for (effect, to, asset, units) in effects.payments().filter(|it| it.2 != Asset::NewToken) {
+        let measure = match effect.kind {
+            EffectKind::CustomFee => format!("{}{asset}", Measure::COLLECTED),
+            _ => Measure::Outflow(asset).to_string(),
+        };
+        let share = shares.entry((measure, sameness::name_of(to))).or_default();
+        *share = share.saturating_add(units);
+    }
+    let named = shares.into_iter().map(|((measure, to), amount)| Cost {
+        recipient: Some(to),
+        ..cost(&measure, amount)
+    });
+    let mut costs: Vec<_> = named.collect();
+    for (measure, whole) in (effects.spends().into_iter()).chain([(Measure::Transactions, 1)]) {
+        let measure = measure.to_string();
+        let rest = whole.saturating_sub(total(&costs, |it| it == measure));
+        costs.extend((rest > 0).then(|| cost(&measure, rest)));
     }
     costs
 }

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use super::GuardClient;
 use super::protocol::{DEFAULT_AGENT, Request};
 use crate::store::{
-    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter, Scope,
-    Spend, Store, TagQuery, Usage,
+    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter,
+    Recipients, Scope, Shares, Spend, Store, TagQuery, Usage,
 };
 use crate::{Error, Result};
 
@@ -37,6 +37,10 @@ impl Store for RemoteStore {
     }
 
     async fn usage(&self, _: &Meter) -> Result<Usage> {
+        refused()
+    }
+
+    async fn shares(&self, _: &Meter, _: &Recipients) -> Result<Shares> {
         refused()
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::text::{name_of, quote};
@@ -42,6 +43,10 @@ pub struct RuleInfo {
     /// How many different people must approve.
     #[serde(default = "one", skip_serializing_if = "is_one")]
     pub quorum: u32,
+    /// The sentences of the description that hold only until a time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[doc(hidden)]
+    pub lapsing: Vec<(String, Timestamp)>,
 }
 
 fn one() -> u32 {
@@ -62,6 +67,7 @@ impl RuleInfo {
             action: Action::Block,
             approvers: Vec::new(),
             quorum: 1,
+            lapsing: Vec::new(),
         }
     }
 
@@ -93,6 +99,29 @@ impl RuleInfo {
             quorum,
             ..self
         }
+    }
+
+    /// The rule without what has lapsed by `now`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn as_of(mut self, now: Timestamp) -> Self {
+        for (sentence, until) in std::mem::take(&mut self.lapsing) {
+            if until <= now {
+                self.description = self.description.replacen(&format!(" {sentence}"), "", 1);
+            }
+        }
+        self
+    }
+
+    /// The same for a person to read, with the owner's names in its description.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn labelled(mut self, names: &crate::Names) -> Self {
+        let sentences = self.lapsing.iter_mut().map(|it| &mut it.0);
+        for text in sentences.chain([&mut self.description]) {
+            *text = names.label(text);
+        }
+        self
     }
 
     /// Refuses a quorum that nobody could reach.

@@ -1,7 +1,9 @@
 //! Limits over time.
 
-use crate::Measure;
+use jiff::Timestamp;
+
 use crate::store::Window;
+use crate::{Address, Measure};
 
 /// The most of some measures that the policy's tools may use in a window.
 #[derive(Clone, Debug)]
@@ -13,6 +15,15 @@ pub struct Quota {
     pub(crate) decimals: u32,
     /// What this call adds to a custom measure.
     pub(crate) adds: u128,
+    pub(crate) is_for_each_recipient: bool,
+    pub(crate) raises: Vec<RaisedLimit>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RaisedLimit {
+    pub(crate) recipient: Option<Address>,
+    pub(crate) limit: u128,
+    pub(crate) until: Timestamp,
 }
 
 impl Quota {
@@ -31,6 +42,8 @@ impl Quota {
             window,
             decimals: 0,
             adds: 0,
+            is_for_each_recipient: false,
+            raises: Vec::new(),
         }
     }
 
@@ -46,5 +59,46 @@ impl Quota {
     #[must_use]
     pub fn with_decimals(self, decimals: u32) -> Self {
         Self { decimals, ..self }
+    }
+
+    /// Holds each recipient to the limit apart. Only [`Measure::Outflow`] and
+    /// [`Measure::Unapproved`] have recipients. What went to an unknown party counts for every one.
+    #[must_use]
+    pub fn for_each_recipient(self) -> Self {
+        Self {
+            is_for_each_recipient: true,
+            ..self
+        }
+    }
+
+    /// Allows `limit` until the store's clock shows `until`, to everyone or to one recipient of a
+    /// quota [for each](Self::for_each_recipient). Of several limits the highest holds.
+    #[must_use]
+    pub fn raised(mut self, limit: u128, until: Timestamp, recipient: Option<Address>) -> Self {
+        self.raises.push(RaisedLimit {
+            recipient,
+            limit,
+            until,
+        });
+        self
+    }
+
+    /// The stored names of what it counts.
+    pub(crate) fn measure_names(&self) -> Vec<String> {
+        let fees = self.measures.iter().filter_map(|measure| match measure {
+            _ if !self.is_for_each_recipient => None,
+            Measure::Outflow(asset) => Some(format!("{}{asset}", Measure::COLLECTED)),
+            Measure::Unapproved(asset) => Some(format!(
+                "{}{}{asset}",
+                Measure::UNAPPROVED,
+                Measure::COLLECTED
+            )),
+            _ => None,
+        });
+        self.measures
+            .iter()
+            .map(Measure::to_string)
+            .chain(fees)
+            .collect()
     }
 }

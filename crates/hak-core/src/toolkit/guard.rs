@@ -60,8 +60,14 @@ impl Guard {
         for policy in policies.iter_mut().filter(|it| it.action == Action::Ask) {
             policy.description = "Its terms are not shown to agents.".to_owned();
             (policy.approvers, policy.quorum) = (Vec::new(), 1);
+            policy.lapsing.clear();
         }
         policies
+    }
+
+    /// The time by the store's clock, which dates spends and ends the owner's raises.
+    pub async fn now(&self) -> Result<Timestamp> {
+        self.kit.store().now().await
     }
 
     /// What remains of each budget and rate limit, but for those that ask.

@@ -16,8 +16,8 @@ use crate::journal::transaction;
 use crate::network::is_throttle;
 use crate::rules::View;
 use crate::{
-    Action, CoreAction, Effects, Error, Measure, Needs, Plan, PostCoreAction, Result, effects,
-    tool_names,
+    Action, CoreAction, Effects, Error, Measure, Needs, Plan, PostCoreAction, Result, codes,
+    effects, tool_names,
 };
 
 pub(super) const STAGE: &str = "post_core_action";
@@ -93,7 +93,13 @@ impl CallRun {
                 .map(|it| it.transaction.has_fixed_fee)
                 .collect(),
         };
-        let mut facts = self.new_facts(needs)?;
+        // A list leaves room under a limit on fees for the parts of a transaction that fails. Each
+        // part has its share of the whole's maximum fee, and gets more only if it needs more.
+        let is_tight = payment.is_split() || (plan.independent && needs.lowers_fees());
+        let tight = is_tight.then(|| needs.clone().tight_fees());
+        let needs = tight.as_ref().unwrap_or(needs);
+        let known = self.facts.lock().take_if(|_| payment.is_split());
+        let mut facts = known.map_or_else(|| self.new_facts(needs), Ok)?;
         let read = async {
             let earlier = Effects::combine(&effects::assess(&before, &mut facts, needs, cx).await?);
             let bodies = &mut plan.bodies;
@@ -118,7 +124,8 @@ impl CallRun {
         if stored.is_empty() {
             self.check_new_accounts(&each).await?;
         }
-        let mut all = Effects::combine([&earlier].into_iter().chain(&each));
+        let all = Effects::combine([&earlier].into_iter().chain(&each));
+        let mut all = all.with_more_fees(payment.fees_before_split);
         let receipts = payment.steps.iter().filter_map(transaction::receipt);
         all.excuse_files(&receipts.filter_map(|it| it.file_id).collect::<Vec<_>>());
 
@@ -195,6 +202,7 @@ impl CallRun {
             effects: effects.clone(),
             approval: None,
             limits: Vec::new(),
+            recipient_limits: Vec::new(),
             is_counted: false,
         };
         let call = self.stage_5(&action, &effects);
@@ -243,8 +251,17 @@ impl CallRun {
         for (_, quota) in &quotas {
             quotas::add_own_costs(driver.payment(), &mut clearance.plan, quota);
         }
-        let check = |(rule, quota)| QuotaCheck::new(rule, quota, &driver.stored, &clearance.plan);
-        *self.quotas.lock() = quotas.into_iter().filter_map(check).collect();
+        let mut checks = Vec::new();
+        for (rule, quota) in quotas {
+            let check = QuotaCheck::new(rule, quota, driver, &clearance.plan, &self.context);
+            match Box::pin(check).await {
+                Ok(check) => checks.extend(check),
+                Err(_) if first.is_err() => {}
+                Err(error) if error.code() == codes::NOT_FOUND => first = Err(error.into()),
+                Err(error) => first = Err(self.block_on(rule, STAGE, &error)),
+            }
+        }
+        *self.quotas.lock() = checks;
         first?;
         self.run_tool_hook(View::Built(call)).await
     }
@@ -267,7 +284,8 @@ impl CallRun {
         let binding = quotas
             .iter()
             .filter(|it| it.rule.info.action != Action::Log);
-        clearance.limits = binding.map(QuotaCheck::limit).collect();
+        clearance.limits = binding.clone().filter_map(QuotaCheck::limit).collect();
+        clearance.recipient_limits = binding.filter_map(QuotaCheck::recipient_limits).collect();
         Ok(())
     }
 
@@ -312,6 +330,7 @@ fn nothing_to_send(payment: &Payment, number: u32) -> Clearance {
         effects: Arc::new(transaction::effects(&payment.effects)),
         approval: None,
         limits: Vec::new(),
+        recipient_limits: Vec::new(),
         is_counted: true,
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use hak_types::store::{AuditRecord, CallRow, Change, Meter, Scope, Spend, TagQuery};
+use hak_types::store::{
+    AuditRecord, CallRow, Change, Meter, RecipientLimits, Recipients, Scope, Spend, TagQuery,
+};
 use jiff::Timestamp;
 use postgres_protocol::escape::escape_literal;
 use serde_json::{Map, Value, json};
@@ -53,7 +55,8 @@ fn json_literal(mut value: Value) -> String {
 pub(super) fn payers(change: &Change) -> BTreeSet<(&str, &str)> {
     let calls = change.call.iter().map(|call| &call.scope);
     let scopes = calls.chain(change.spends.iter().map(|spend| &spend.scope));
-    let meters = change.limits.iter().map(|(meter, _)| meter);
+    let meters = change.limits.iter().map(|(meter, _)| &**meter);
+    let meters = meters.chain(change.recipient_limits.iter().map(|it| &it.meter));
     scopes
         .map(|scope| (&*scope.ledger, &*scope.payer))
         .chain(meters.map(|meter| (&*meter.ledger, &*meter.payer)))
@@ -77,6 +80,12 @@ pub(super) fn usage_arguments(of: &Meter, now: Now) -> String {
     format!("{}, hak_now()", json_literal(meter(of, now)))
 }
 
+/// The arguments of `hak_shares`.
+pub(super) fn shares_arguments(of: &Meter, wanted: &Recipients, now: Now) -> String {
+    let wanted = json_literal(recipients(wanted));
+    format!("{}, {wanted}", usage_arguments(of, now))
+}
+
 /// The first two arguments of `hak_holders`.
 pub(super) fn holders_arguments(scope: &Scope, tags: &[TagQuery]) -> String {
     let scope = json!({ "ledger": scope.ledger, "payer": scope.payer, "agent": scope.agent });
@@ -98,9 +107,26 @@ fn change(change: &Change, now: Now) -> Value {
         "transaction_ids": change.transaction_ids,
         "spends": change.spends.iter().map(spend).collect::<Value>(),
         "limits": change.limits.iter().map(limit).collect::<Value>(),
+        "recipient_limits": change.recipient_limits.iter().map(|it| recipient_limits(it, now)).collect::<Value>(),
         "audit": change.audit.as_ref().map(audit),
         "notes": Vec::from_iter(notes),
     })
+}
+
+fn recipient_limits(each: &RecipientLimits, now: Now) -> Value {
+    let limits = each.limits.iter();
+    json!({
+        "meter": meter(&each.meter, now),
+        "recipients": recipients(&each.recipients()),
+        "limits": limits.map(|(names, most)| json!([names, most.to_string()])).collect::<Value>(),
+    })
+}
+
+fn recipients(wanted: &Recipients) -> Value {
+    match wanted {
+        Recipients::Named(names) => json!({ "named": names }),
+        Recipients::Between(first, end) => json!({ "from": first, "before": end }),
+    }
 }
 
 fn queries(tags: &[TagQuery]) -> Value {

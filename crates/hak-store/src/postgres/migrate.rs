@@ -4,12 +4,13 @@ use super::connection::Connection;
 use super::failure::{Failure, in_time};
 
 /// Step N takes a database from format N to N + 1. A released step never changes.
-const STEPS: [&str; 2] = [
+const STEPS: [&str; 3] = [
     include_str!("format_1.sql"),
     concat!(
         include_str!("format_2.sql"),
         include_str!("format_2_functions.sql")
     ),
+    include_str!("format_3.sql"),
 ];
 pub(super) const FORMAT: usize = STEPS.len();
 /// The advisory lock round a migration, in every release.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hak_types::store::{
     AuditEntry, AuditHead, AuditQuery, AuditRecord, CallQuery, CallRow, Holder, MAX_HOLDERS, Meter,
-    Scope, Spend, TagQuery, Usage,
+    Recipients, Scope, Shares, Spend, TagQuery, Usage,
 };
 use jiff::Timestamp;
 
@@ -92,6 +92,21 @@ pub(super) async fn usage(database: &Database, meter: &Meter, now: Now) -> Resul
         spent: row.parse("in_window")?,
         held: row.parse("on_hold")?,
     })
+}
+
+pub(super) async fn shares(
+    database: &Database,
+    meter: &Meter,
+    recipients: &Recipients,
+    now: Now,
+) -> Result<Shares> {
+    let arguments = encode::shares_arguments(meter, recipients, now);
+    let share = |row: &Row| {
+        let (spent, held) = (row.parse("in_window")?, row.parse("on_hold")?);
+        Ok((row.text("name")?, Usage { spent, held }))
+    };
+    let sql = format!("SELECT * FROM hak_shares({arguments})");
+    database.query(&sql).await?.iter().map(share).collect()
 }
 
 pub(super) async fn spends(database: &Database, call: &str) -> Result<Vec<(Spend, Timestamp)>> {

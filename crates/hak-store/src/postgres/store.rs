@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use hak_types::store::{
-    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter, Scope,
-    Spend, Store, TagQuery, Usage,
+    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter,
+    Recipients, Scope, Shares, Spend, Store, TagQuery, Usage,
 };
 use hak_types::{Clock, Result};
 use jiff::Timestamp;
@@ -96,6 +96,12 @@ impl Store for PostgresStore {
 
     async fn usage(&self, meter: &Meter) -> Result<Usage> {
         let read = |now| read::usage(self.database(), meter, now);
+        self.run(with_time(self.writer.test_clock.as_ref(), read))
+            .await
+    }
+
+    async fn shares(&self, meter: &Meter, recipients: &Recipients) -> Result<Shares> {
+        let read = |now| read::shares(self.database(), meter, recipients, now);
         self.run(with_time(self.writer.test_clock.as_ref(), read))
             .await
     }

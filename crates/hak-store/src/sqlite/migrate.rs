@@ -6,7 +6,11 @@ use super::failure::Failure;
 use super::totals;
 
 /// Step N takes a file from format N to N + 1. A released step never changes.
-const STEPS: [&str; 2] = [include_str!("format_1.sql"), include_str!("format_2.sql")];
+const STEPS: [&str; 3] = [
+    include_str!("format_1.sql"),
+    include_str!("format_2.sql"),
+    include_str!("format_3.sql"),
+];
 pub(super) const FORMAT: u32 = STEPS.len() as u32;
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"hak\0");
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use hak_types::store::{
-    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter, Scope,
-    Spend, Store, TagQuery, Usage,
+    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter,
+    Recipients, Scope, Shares, Spend, Store, TagQuery, Usage,
 };
 use hak_types::{Clock, Result};
 use jiff::Timestamp;
@@ -177,6 +177,12 @@ impl Store for SqliteStore {
     async fn usage(&self, meter: &Meter) -> Result<Usage> {
         let (meter, now) = (meter.clone(), self.clock.now());
         self.look_up(move |db| totals::usage(db, &meter, now)).await
+    }
+
+    async fn shares(&self, meter: &Meter, recipients: &Recipients) -> Result<Shares> {
+        let (meter, of, now) = (meter.clone(), recipients.clone(), self.clock.now());
+        self.read(move |db| totals::shares(db, &meter, &of, now))
+            .await
     }
 
     async fn spends(&self, call: &str) -> Result<Vec<(Spend, Timestamp)>> {

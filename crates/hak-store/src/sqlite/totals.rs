@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use alloy_primitives::U256;
-use hak_types::store::{Meter, Scope, Spend, Usage};
+use hak_types::store::{Meter, Recipients, Scope, Shares, Spend, Usage};
 use jiff::Timestamp;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Result, Row, ToSql, params};
@@ -144,25 +144,77 @@ fn series_of(db: &Connection, spend: &Spend) -> Result<i64> {
     })
 }
 
-pub(super) fn usage(db: &Connection, meter: &Meter, now: Timestamp) -> Result<Usage> {
-    let start = micros(meter.window.start(now));
+/// The series that `meter` counts, each with what it holds.
+fn counted(db: &Connection, meter: &Meter) -> Result<Vec<(i64, Sum)>> {
     let mut select = db.prepare_cached(
         "SELECT id, tool, held FROM series
          WHERE ledger = ?1 AND payer = ?2 AND measure = ?3 AND (?4 IS NULL OR agent = ?4)",
     )?;
-    let mut usage = Usage::default();
+    let mut counted = Vec::new();
     for measure in meter.measures.iter().collect::<BTreeSet<_>>() {
         let values = params![meter.ledger, meter.payer, measure, meter.agent];
         for series in select.query_map(values, |row| <(i64, String, Sum)>::try_from(row))? {
-            let (series, tool, Sum(held)) = series?;
+            let (series, tool, held) = series?;
             if meter.tools.as_ref().is_none_or(|it| it.contains(&tool)) {
-                let spent = settled_since(db, series, start)?;
-                usage.held = usage.held.saturating_add(held.saturating_to());
-                usage.spent = usage.spent.saturating_add(spent.saturating_to());
+                counted.push((series, held));
             }
         }
     }
+    Ok(counted)
+}
+
+pub(super) fn usage(db: &Connection, meter: &Meter, now: Timestamp) -> Result<Usage> {
+    let (start, mut usage) = (micros(meter.window.start(now)), Usage::default());
+    for (series, Sum(held)) in counted(db, meter)? {
+        usage = usage.plus(Usage {
+            spent: settled_since(db, series, start)?.saturating_to(),
+            held: held.saturating_to(),
+        });
+    }
     Ok(usage)
+}
+
+/// Recipients have no running totals: each one's spends in the window lie together in an index.
+pub(super) fn shares(
+    db: &Connection,
+    meter: &Meter,
+    recipients: &Recipients,
+    now: Timestamp,
+) -> Result<Shares> {
+    let (start, mut shares) = (micros(meter.window.start(now)), Shares::new());
+    let (condition, wanted) = match recipients {
+        Recipients::Named(names) => (
+            "recipient = ?3",
+            names.iter().map(|name| (name, None)).collect(),
+        ),
+        Recipients::Between(first, end) => (
+            "recipient >= ?3 AND recipient < ?4",
+            vec![(first, Some(end))],
+        ),
+    };
+    let mut select = db.prepare_cached(&format!(
+        "SELECT recipient, amount, held FROM spends INDEXED BY spends_by_recipient
+         WHERE series = ?1 AND {condition} AND iif(held, 9223372036854775807, at) >= ?2"
+    ))?;
+    for (series, _) in counted(db, meter)? {
+        for (name, end) in &wanted {
+            let mut rows = match end {
+                Some(end) => select.query(params![series, start, name, end])?,
+                None => select.query(params![series, start, name])?,
+            };
+            while let Some(row) = rows.next()? {
+                let (name, Sum(amount), held) = <(String, Sum, bool)>::try_from(row)?;
+                let share = shares.entry(name).or_default();
+                let sum = if held {
+                    &mut share.held
+                } else {
+                    &mut share.spent
+                };
+                *sum = sum.saturating_add(amount.saturating_to());
+            }
+        }
+    }
+    Ok(shares)
 }
 
 fn settled_since(db: &Connection, series: i64, start: i64) -> Result<U256> {

@@ -98,10 +98,12 @@ fn apply(db: &Connection, change: &Change, now: Timestamp) -> rusqlite::Result<C
         return Ok(journalled);
     }
     totals::put(db, &change.spends, now)?;
-    for (index, (meter, limit)) in change.limits.iter().enumerate() {
-        if totals::usage(db, meter, now)?.total() > *limit {
-            return Ok(Committed::OverLimit(index));
-        }
+    let passed = change.first_limit_passed(
+        |meter| totals::usage(db, meter, now),
+        |meter, of| totals::shares(db, meter, of, now),
+    );
+    if let Some(index) = passed? {
+        return Ok(Committed::OverLimit(index));
     }
     if let Some(record) = &change.audit {
         audit::append(db, record, now)?;

@@ -14,6 +14,7 @@ mod migration;
 mod postgres;
 #[cfg(feature = "postgres")]
 mod proxy;
+mod recipients;
 mod site;
 mod sqlite;
 mod sqlite_loss;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use hak_types::store::{
-    AuditHead, CallQuery, ChainState, Change, Committed, Meter, Scope, Store, UPGRADE_QUEUE, Usage,
-    Window, verify_chain,
+    AuditHead, CallQuery, ChainState, Change, Committed, Meter, Recipients, Scope, Store,
+    UPGRADE_QUEUE, Usage, Window, verify_chain,
 };
 use jiff::Timestamp;
 use serde_json::json;
@@ -130,6 +130,10 @@ async fn a_released_store_opens_whole_for_many_at_once() {
                 ..meter()
             };
             assert_eq!(store.usage(&meter).await.unwrap(), Usage { spent, held: 0 });
+            let everyone = Recipients::starting_with("");
+            let shares = store.shares(&meter, &everyone).await.unwrap();
+            let shares = shares.iter().map(|(name, it)| (name.as_str(), it.spent));
+            assert!(shares.eq((spent > 0).then_some(("0.0.1003", 2_500_000_000))));
         }
         done(
             store,
@@ -216,13 +220,13 @@ async fn calls_in_flight_holds_notes_and_damaged_documents_come_through() {
         assert_eq!(store.note("anchor").await.unwrap().unwrap(), "3");
 
         // Format 1 reads this number under the write lock, and writes nothing if it is above 1.
-        let is_format_2 = match &site.place {
+        let is_current = match &site.place {
             Place::Sqlite(_) => {
-                "CREATE TEMP TABLE format (n CHECK (n = 2)); INSERT INTO format SELECT * FROM pragma_user_version"
+                "CREATE TEMP TABLE format (n CHECK (n = 3)); INSERT INTO format SELECT * FROM pragma_user_version"
             }
-            _ => "SELECT 1 / (version = 2)::integer FROM $state FOR UPDATE",
+            _ => "SELECT 1 / (version = 3)::integer FROM $state FOR UPDATE",
         };
-        site.edit(is_format_2).await;
+        site.edit(is_current).await;
     }
 }
 

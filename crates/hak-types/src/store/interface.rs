@@ -1,5 +1,6 @@
 //! What the Gate asks of a store, and the values that pass between them.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -31,6 +32,10 @@ pub trait Store: Send + Sync + 'static {
     /// What `meter` counts now, at a cost that does not grow with the number of spends.
     #[doc(hidden)]
     async fn usage(&self, meter: &Meter) -> Result<Usage>;
+
+    /// What `meter` counts now for each of `recipients`. It reads the spends of those alone.
+    #[doc(hidden)]
+    async fn shares(&self, meter: &Meter, recipients: &Recipients) -> Result<Shares>;
 
     /// The spends of one call, each with its time. Their ids begin with the call's and a slash.
     #[doc(hidden)]
@@ -208,6 +213,21 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// The shares of `names` together.
+    pub fn of(names: &[String], shares: &Shares) -> Self {
+        let own = names.iter().filter_map(|name| shares.get(name));
+        own.fold(Self::default(), |sum, share| sum.plus(*share))
+    }
+
+    /// Both together.
+    #[must_use]
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            spent: self.spent.saturating_add(other.spent),
+            held: self.held.saturating_add(other.held),
+        }
+    }
+
     /// What to show as spent. An amount that is not known counts as the whole `limit`.
     pub fn spent_of(self, limit: u128) -> u128 {
         match self.spent {
@@ -219,6 +239,50 @@ impl Usage {
     /// Spent and held together.
     pub fn total(self) -> u128 {
         self.spent.saturating_add(self.held)
+    }
+}
+
+/// What a [`Meter`] counts for each [`Spend::recipient`] that has anything.
+#[doc(hidden)]
+pub type Shares = BTreeMap<String, Usage>;
+
+/// Which recipients to sum.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(hidden)]
+pub enum Recipients {
+    /// These.
+    Named(BTreeSet<String>),
+    /// Those from the first name up to the second, which is left out.
+    Between(String, String),
+}
+
+impl Recipients {
+    /// Those whose names begin with `prefix`. Names are in printable ASCII.
+    pub fn starting_with(prefix: &str) -> Self {
+        Self::Between(prefix.to_owned(), format!("{prefix}\u{7f}"))
+    }
+}
+
+/// Limits on what a [`Meter`] counts for each of some payees.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(hidden)]
+pub struct RecipientLimits {
+    /// What is counted.
+    pub meter: Meter,
+    /// For each payee, the different names under which it is counted, and the most for them together.
+    pub limits: Vec<(Vec<String>, u128)>,
+}
+
+impl RecipientLimits {
+    /// Every name in the limits.
+    pub fn recipients(&self) -> Recipients {
+        let names = self.limits.iter().flat_map(|(names, _)| names);
+        Recipients::Named(names.cloned().collect())
+    }
+
+    /// Whether any payee has more in `shares` than it may.
+    fn is_passed_by(&self, shares: &Shares) -> bool {
+        (self.limits.iter()).any(|(names, limit)| Usage::of(names, shares).total() > *limit)
     }
 }
 
@@ -243,10 +307,33 @@ pub struct Change {
     pub spends: Vec<Spend>,
     /// Each meter's [`Usage::total`] must be within its limit once the spends are written.
     pub limits: Vec<(Arc<Meter>, u128)>,
+    /// The same for each of some payees. They are numbered after `limits`.
+    pub recipient_limits: Vec<Arc<RecipientLimits>>,
     /// An entry for the end of the audit chain; see [`AuditHead::append`].
     pub audit: Option<AuditRecord>,
     /// Small named values; see [`Store::note`].
     pub notes: Vec<(String, String)>,
+}
+
+impl Change {
+    /// The index of the first limit that is passed, by a store's sums once the spends are written.
+    pub fn first_limit_passed<E>(
+        &self,
+        usage: impl Fn(&Meter) -> std::result::Result<Usage, E>,
+        shares: impl Fn(&Meter, &Recipients) -> std::result::Result<Shares, E>,
+    ) -> std::result::Result<Option<usize>, E> {
+        for (index, (meter, limit)) in self.limits.iter().enumerate() {
+            if usage(meter)?.total() > *limit {
+                return Ok(Some(index));
+            }
+        }
+        for (each, index) in self.recipient_limits.iter().zip(self.limits.len()..) {
+            if each.is_passed_by(&shares(&each.meter, &each.recipients())?) {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
+    }
 }
 
 /// How a [`Change`] ended. Of several reasons to refuse it, the first here is given.

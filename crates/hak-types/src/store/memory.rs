@@ -1,6 +1,7 @@
 //! A store that lasts as long as the process.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -9,7 +10,8 @@ use parking_lot::Mutex;
 
 use super::audit::{AuditEntry, AuditHead, AuditQuery};
 use super::interface::{
-    CallQuery, CallRow, Change, Committed, Holder, Meter, Scope, Spend, Store, TagQuery, Usage,
+    CallQuery, CallRow, Change, Committed, Holder, Meter, Recipients, Scope, Shares, Spend, Store,
+    TagQuery, Usage,
 };
 use super::journal::Journal;
 use super::tally::Tally;
@@ -74,9 +76,11 @@ impl Store for MemoryStore {
             .iter()
             .map(|spend| tables.spends.put(spend, now))
             .collect();
-        let is_over =
-            |(meter, limit): &(Arc<Meter>, u128)| tables.spends.usage(meter, now).total() > *limit;
-        if let Some(index) = change.limits.iter().position(is_over) {
+        let Ok(passed) = change.first_limit_passed::<Infallible>(
+            |meter| Ok(tables.spends.usage(meter, now)),
+            |meter, of| Ok(tables.spends.shares(meter, of, now)),
+        );
+        if let Some(index) = passed {
             replaced
                 .into_iter()
                 .rev()
@@ -110,6 +114,11 @@ impl Store for MemoryStore {
     async fn usage(&self, meter: &Meter) -> Result<Usage> {
         let now = self.clock.now();
         Ok(self.tables.lock().spends.usage(meter, now))
+    }
+
+    async fn shares(&self, meter: &Meter, recipients: &Recipients) -> Result<Shares> {
+        let now = self.clock.now();
+        Ok(self.tables.lock().spends.shares(meter, recipients, now))
     }
 
     async fn spends(&self, call: &str) -> Result<Vec<(Spend, Timestamp)>> {

@@ -14,8 +14,8 @@ mod window;
 
 pub use self::audit::{AuditEntry, AuditHead, AuditQuery, AuditRecord};
 pub use self::interface::{
-    CallQuery, CallRow, Change, Committed, Holder, MAX_HOLDERS, Meter, Scope, Spend, Store,
-    TagQuery, UPGRADE_QUEUE, Usage,
+    CallQuery, CallRow, Change, Committed, Holder, MAX_HOLDERS, Meter, RecipientLimits, Recipients,
+    Scope, Shares, Spend, Store, TagQuery, UPGRADE_QUEUE, Usage,
 };
 pub use self::memory::MemoryStore;
 pub use self::totals::Totals;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::interface::{Meter, Spend, Usage};
+use super::interface::{Meter, Recipients, Shares, Spend, Usage};
 use super::totals::Totals;
 
 type Fact = (Spend, Timestamp);
@@ -39,6 +39,10 @@ impl Tally {
 
     pub(super) fn usage(&self, meter: &Meter, now: Timestamp) -> Usage {
         self.totals.usage(meter, meter.window.start(now))
+    }
+
+    pub(super) fn shares(&self, meter: &Meter, of: &Recipients, now: Timestamp) -> Shares {
+        self.totals.shares(meter, of, meter.window.start(now))
     }
 
     pub(super) fn of_call(&self, call: &str) -> Vec<Fact> {

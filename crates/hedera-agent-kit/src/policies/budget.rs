@@ -3,11 +3,12 @@
 use async_trait::async_trait;
 use hak_core::store::Window;
 use hak_core::{
-    Action, Amount, Asset, Context, Error, HBAR_DECIMALS, Measure, Needs, Policy, PostCoreAction,
-    Quota, Result, RuleInfo, Verdict,
+    Action, Amount, Asset, Context, Effects, Error, HBAR_DECIMALS, Measure, Needs, Policy,
+    PostCoreAction, Quota, Result, RuleInfo, Verdict,
 };
 
 use super::limits::{Limit, decimals, look_up_decimals, tinybars};
+use super::raise::{Usual, raisable};
 use super::rule::{Rule, rule_options};
 use super::{Limits, Unbounded};
 
@@ -25,6 +26,7 @@ pub struct BudgetPolicy {
     unbounded: Unbounded,
     /// Whether it counts only what is given away with no human's approval.
     is_unapproved: bool,
+    is_for_each_recipient: bool,
 }
 
 impl BudgetPolicy {
@@ -51,6 +53,15 @@ impl BudgetPolicy {
             fees: Some(fees.into()),
             unbounded: Unbounded::Block,
             is_unapproved: false,
+            is_for_each_recipient: false,
+        }
+    }
+
+    /// At most `limits` to each recipient in each window. Network fees count against nobody.
+    pub fn for_each_recipient(limits: Limits, per: Window) -> Self {
+        Self {
+            fees: None,
+            ..Self::with_fees(limits, per, Amount::ZERO).each_recipient()
         }
     }
 
@@ -65,6 +76,16 @@ impl BudgetPolicy {
         policy.with_action(Action::Ask)
     }
 
+    /// Holds each recipient to the limits apart. Network fees then count only against those of
+    /// [`with_fees`](Self::with_fees), which are for all calls together.
+    #[must_use]
+    pub fn each_recipient(self) -> Self {
+        Self {
+            is_for_each_recipient: true,
+            ..self
+        }
+    }
+
     /// Asks about, or allows, what has no bound.
     #[must_use]
     pub fn unbounded(self, unbounded: Unbounded) -> Self {
@@ -74,7 +95,7 @@ impl BudgetPolicy {
     async fn quota(&self, asset: Asset, decimals: u32, cx: &Context) -> Result<Option<Quota>> {
         let measures = match asset {
             _ if self.is_unapproved => vec![Measure::Unapproved(asset)],
-            Asset::Hbar if self.fees.is_none() => {
+            Asset::Hbar if self.counts_fees_as_hbar() => {
                 vec![
                     Measure::Outflow(asset),
                     Measure::Fees,
@@ -83,11 +104,19 @@ impl BudgetPolicy {
             }
             _ => vec![Measure::Outflow(asset)],
         };
-        let bound = self.limits.bound(asset, decimals, cx).await?;
-        Ok(bound.map(|bound| {
-            Quota::new(asset.to_string(), measures, bound.units, self.per.clone())
-                .with_decimals(decimals)
-        }))
+        let Some(bound) = self.limits.bound(asset, decimals, cx).await? else {
+            return Ok(None);
+        };
+        let mut quota = Quota::new(asset.to_string(), measures, bound.units, self.per.clone())
+            .with_decimals(decimals);
+        if self.is_for_each_recipient {
+            quota = quota.for_each_recipient();
+        }
+        let raised = self
+            .rule
+            .raises
+            .of_asset(quota, &self.limits, (asset, decimals), cx);
+        raised.await.map(Some)
     }
 
     fn fee_quota(&self) -> Option<Quota> {
@@ -97,16 +126,49 @@ impl BudgetPolicy {
             tinybars(self.fees?),
             self.per.clone(),
         );
-        Some(quota.with_decimals(HBAR_DECIMALS))
+        let quota = quota.with_decimals(HBAR_DECIMALS);
+        Some(self.rule.raises.of(quota, |raise| raise.fees.map(tinybars)))
     }
 
     fn counts_fees(&self) -> bool {
         let limits_hbar = self.limits.of(Asset::Hbar) != Some(Limit::Unlimited);
-        self.fees.is_some() || (limits_hbar && !self.is_unapproved)
+        self.fees.is_some() || (limits_hbar && self.counts_fees_as_hbar())
+    }
+
+    fn counts_fees_as_hbar(&self) -> bool {
+        self.fees.is_none() && !self.is_unapproved && !self.is_for_each_recipient
+    }
+
+    /// What a payee that cannot be told has already had is not known, so nothing bounds it.
+    fn judge_unknown_payee(&self, effects: &Effects) -> Verdict {
+        let is_capped = |asset| self.limits.of(asset) != Some(Limit::Unlimited);
+        let mut unknown = effects.to_unknown_parties();
+        let Some(effect) = unknown.find(|it| it.asset.is_some_and(is_capped)) else {
+            return Verdict::Allow;
+        };
+        self.unbounded.verdict(self.rule.reason(
+            format!(
+                "This call {}. Who gets that cannot be told",
+                effects.describe(effect)
+            ),
+            ", so no recipient's limit can hold it. Only a payment to a stated account could pass.",
+            &self.limits,
+            "unbounded",
+        ))
+    }
+
+    fn usual(&self) -> Usual<'_> {
+        Usual {
+            limits: Some(&self.limits),
+            fees: self.fees,
+            is_for_each_recipient: self.is_for_each_recipient,
+            ..Usual::default()
+        }
     }
 }
 
 rule_options!(BudgetPolicy);
+raisable!(BudgetPolicy);
 
 #[async_trait]
 impl Policy for BudgetPolicy {
@@ -116,10 +178,16 @@ impl Policy for BudgetPolicy {
             None if self.is_unapproved => {
                 "What a human approves does not count, and nor do network fees.".to_owned()
             }
+            None if self.is_for_each_recipient => "Network fees do not count.".to_owned(),
             None => "Network fees count as HBAR.".to_owned(),
         };
+        let whom = if self.is_for_each_recipient {
+            "each recipient"
+        } else {
+            "away"
+        };
         self.rule.info(format!(
-            "Per {}, calls may give away {}. {fees} {}",
+            "Per {}, calls may give {whom} {}. {fees} {}",
             self.per,
             self.limits,
             self.unbounded.in_words()
@@ -140,7 +208,10 @@ impl Policy for BudgetPolicy {
             let objection = match outflow {
                 // Nothing of a new token has been spent before, so it needs no quota.
                 (Asset::NewToken, _) => {
-                    self.limits
+                    let asset = (outflow.0, decimals(call.effects, outflow.0));
+                    let limits = self.rule.raises.limits(&self.limits, asset, call.context);
+                    limits
+                        .await?
                         .objection(
                             &self.rule,
                             "gives away",
@@ -159,7 +230,14 @@ impl Policy for BudgetPolicy {
                 return Ok(Verdict::Block(reason));
             }
         }
-        Ok(self.unbounded.judge(&self.rule, &self.limits, call.effects))
+        Ok(
+            match self.unbounded.judge(&self.rule, &self.limits, call.effects) {
+                Verdict::Allow if self.is_for_each_recipient => {
+                    self.judge_unknown_payee(call.effects)
+                }
+                verdict => verdict,
+            },
+        )
     }
 
     /// Only what the call draws on, so that one exhausted asset does not stop the others.
@@ -170,7 +248,7 @@ impl Policy for BudgetPolicy {
         }
         let mut outflows = call.effects.outflows();
         outflows.remove(&Asset::NewToken);
-        if self.fees.is_none() && !self.is_unapproved {
+        if self.counts_fees_as_hbar() {
             outflows.entry(Asset::Hbar).or_default();
         }
         for asset in outflows.into_keys() {

@@ -92,6 +92,42 @@ impl Limits {
         Self(BTreeMap::from([(Key::Hbar, Limit::AtMost(amount.into()))]))
     }
 
+    /// These, with the limits of `raised` in place of their own.
+    pub(super) fn raised_by(&self, raised: &Self) -> Self {
+        let mut all = self.clone();
+        all.0.extend(raised.0.clone());
+        all
+    }
+
+    /// What is wrong with `raised` as a raise of these.
+    pub(super) fn check_raise(&self, raised: &Self) -> std::result::Result<(), String> {
+        if raised.0.is_empty() {
+            return Err("its `limits` are empty".to_owned());
+        }
+        for (key, limit) in &raised.0 {
+            let is_other = *key != Key::Usd && (*key != Key::Hbar || !self.lists_hbar());
+            let others = self.0.get(&Key::Others).filter(|_| is_other);
+            let problem = match (self.0.get(key).or(others), limit) {
+                (_, Limit::Unlimited) => format!("give {key} an amount, and not \"unlimited\""),
+                (Some(Limit::AtMost(usual)), Limit::AtMost(raised)) if raised > usual => continue,
+                (Some(Limit::AtMost(usual)), Limit::AtMost(raised)) => {
+                    format!("{raised} for {key} is not above the usual limit of {usual}")
+                }
+                (Some(Limit::Unlimited), _) => format!("{key} has no limit to raise"),
+                (None, _) => format!(
+                    "the policy does not list {key}; raise what it lists, or list this with a limit of \"0\""
+                ),
+            };
+            return Err(problem);
+        }
+        Ok(())
+    }
+
+    /// Such as "100 HBAR, 250 of token 0.0.456858".
+    pub(super) fn listed(&self) -> String {
+        all_of(self.0.iter().map(entry))
+    }
+
     /// Whether `*` has an amount.
     pub(super) fn bounds_any_token(&self) -> bool {
         matches!(self.0.get(&Key::Others), Some(Limit::AtMost(_)))
@@ -282,6 +318,11 @@ pub(super) fn tinybars(hbar: Amount) -> u128 {
     hbar.floor_units(HBAR_DECIMALS)
 }
 
+/// Whether `text` stands in a table of limits for something other than one token.
+pub(super) fn is_general_asset(text: &str) -> bool {
+    matches!(Key::parse(text), Ok(Key::Hbar | Key::Usd | Key::Others))
+}
+
 impl Key {
     fn parse(text: &str) -> Result<Self> {
         match text.trim().to_ascii_uppercase().as_str() {
@@ -295,7 +336,7 @@ impl Key {
                 let fix = if other.starts_with('H') {
                     "did you mean \"HBAR\"?"
                 } else {
-                    "write HBAR, USD, \"*\", or the id of a token or contract, such as \"0.0.456858\""
+                    "write HBAR, USD, \"*\", or the id of a token or contract, such as \"0.0.456858\", or a name from [tokens]"
                 };
                 Err(Error::config(format!(
                     "{} is not an asset; {fix}",
@@ -338,6 +379,6 @@ impl fmt::Display for Limits {
         } else {
             ", and no other asset"
         };
-        write!(f, "{}{rest}", all_of(self.0.iter().map(entry)))
+        write!(f, "{}{rest}", self.listed())
     }
 }

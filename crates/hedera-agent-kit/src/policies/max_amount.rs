@@ -3,6 +3,8 @@
 use async_trait::async_trait;
 use hak_core::{Needs, Policy, PostCoreAction, Result, RuleInfo, Verdict};
 
+use super::limits::decimals;
+use super::raise::{Usual, raisable};
 use super::rule::{Rule, rule_options};
 use super::{Limits, Unbounded};
 
@@ -32,9 +34,17 @@ impl MaxAmountPolicy {
     pub fn unbounded(self, unbounded: Unbounded) -> Self {
         Self { unbounded, ..self }
     }
+
+    fn usual(&self) -> Usual<'_> {
+        Usual {
+            limits: Some(&self.limits),
+            ..Usual::default()
+        }
+    }
 }
 
 rule_options!(MaxAmountPolicy);
+raisable!(MaxAmountPolicy);
 
 #[async_trait]
 impl Policy for MaxAmountPolicy {
@@ -52,8 +62,10 @@ impl Policy for MaxAmountPolicy {
 
     async fn should_block_post_core_action(&self, call: &PostCoreAction<'_>) -> Result<Verdict> {
         for outflow in call.effects.outflows() {
-            if let Some(reason) = self
-                .limits
+            let asset = (outflow.0, decimals(call.effects, outflow.0));
+            let limits = self.rule.raises.limits(&self.limits, asset, call.context);
+            if let Some(reason) = limits
+                .await?
                 .objection(
                     &self.rule,
                     "gives away",

@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use hak_core::{Action, Amount, Needs, Policy, PostCoreAction, Result, RuleInfo, Verdict};
 
 use super::limits::tinybars;
+use super::raise::{Usual, raisable};
 use super::rule::{Rule, rule_options};
 
 /// Limits one call's network fees and gas, and lowers its transactions' maximum fees to match.
@@ -23,9 +24,28 @@ impl MaxFeePolicy {
             max: max.into(),
         }
     }
+
+    /// Each limit becomes a ceiling once every higher one has lapsed.
+    fn ceilings(&self) -> Needs {
+        let raises = || self.rule.raises.0.iter();
+        let limits = raises().filter_map(|it| it.max).chain([self.max]);
+        limits.fold(Needs::default(), |needs, limit| {
+            let higher = raises().filter(|it| it.max > Some(limit));
+            let start = higher.map(|it| it.until).max();
+            needs.fee_ceiling_from(limit, start.unwrap_or(jiff::Timestamp::MIN))
+        })
+    }
+
+    fn usual(&self) -> Usual<'_> {
+        Usual {
+            max: Some(self.max),
+            ..Usual::default()
+        }
+    }
 }
 
 rule_options!(MaxFeePolicy);
+raisable!(MaxFeePolicy);
 
 #[async_trait]
 impl Policy for MaxFeePolicy {
@@ -38,13 +58,14 @@ impl Policy for MaxFeePolicy {
 
     fn needs(&self) -> Needs {
         match self.rule.action {
-            Action::Block => Needs::default().fee_ceiling(self.max),
+            Action::Block => self.ceilings(),
             _ => Needs::default().fee_estimate(),
         }
     }
 
     async fn should_block_post_core_action(&self, call: &PostCoreAction<'_>) -> Result<Verdict> {
-        let limit = tinybars(self.max);
+        let max = self.rule.raises.max(self.max, call.context).await?;
+        let limit = tinybars(max);
         let most = call.effects.max_fee();
         let (verb, fee) = match call.effects.estimated_fee().unwrap_or(most) {
             likely if likely > limit => ("would cost about", likely),
@@ -54,13 +75,10 @@ impl Policy for MaxFeePolicy {
         };
         let fee = Amount::from_tinybars(fee);
         let facts = format!("This call {verb} {fee} HBAR in network fees");
-        let terms = format!(
-            ", over the limit for one call. Up to {} HBAR would pass.",
-            self.max
-        );
+        let terms = format!(", over the limit for one call. Up to {max} HBAR would pass.");
         Ok(Verdict::Block(
             self.rule
-                .reason(facts, terms, self.max, fee)
+                .reason(facts, terms, max, fee)
                 .with("asset", "HBAR"),
         ))
     }

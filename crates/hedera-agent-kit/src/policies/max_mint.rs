@@ -8,6 +8,7 @@ use hak_core::{
 };
 
 use super::limits::{Limit, decimals, look_up_decimals};
+use super::raise::{Usual, raisable};
 use super::rule::{Rule, rule_options};
 use super::{Limits, unbounded};
 
@@ -73,20 +74,28 @@ impl MaxMintPolicy {
         per: &Window,
         cx: &Context,
     ) -> Result<Option<Quota>> {
-        let bound = self.limits.bound(asset, decimals, cx).await?;
-        let quota = |units| {
-            Quota::new(
-                format!("{asset} minted"),
-                [Measure::Minted(asset)],
-                units,
-                per.clone(),
-            )
+        let Some(bound) = self.limits.bound(asset, decimals, cx).await? else {
+            return Ok(None);
         };
-        Ok(bound.map(|bound| quota(bound.units).with_decimals(decimals)))
+        let (unit, measures) = (format!("{asset} minted"), [Measure::Minted(asset)]);
+        let quota = Quota::new(unit, measures, bound.units, per.clone()).with_decimals(decimals);
+        let raised = self
+            .rule
+            .raises
+            .of_asset(quota, &self.limits, (asset, decimals), cx);
+        raised.await.map(Some)
+    }
+
+    fn usual(&self) -> Usual<'_> {
+        Usual {
+            limits: Some(&self.limits),
+            ..Usual::default()
+        }
     }
 }
 
 rule_options!(MaxMintPolicy);
+raisable!(MaxMintPolicy);
 
 #[async_trait]
 impl Policy for MaxMintPolicy {
@@ -111,7 +120,10 @@ impl Policy for MaxMintPolicy {
                 self.limits
                     .objection_to_asset(&self.rule, "mints", minted, call.effects)
             } else {
-                self.limits
+                let asset = (minted.0, decimals(call.effects, minted.0));
+                let limits = self.rule.raises.limits(&self.limits, asset, call.context);
+                limits
+                    .await?
                     .objection(&self.rule, "mints", minted, call.effects, call.context)
                     .await?
             };

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use hak_core::{
-    Effect, EffectKind, Error, Needs, Policy, PostCoreAction, PostParamsNormalization, Result,
-    RuleInfo, Verdict,
+    Amount, Context, Effect, EffectKind, Error, Needs, Policy, PostCoreAction,
+    PostParamsNormalization, Result, RuleInfo, Verdict,
 };
 use serde_json::Value;
 
+use super::raise::{Usual, raisable};
 use super::rule::{Rule, all_of, rule_options};
 
 /// Limits how many others one call gives value or authority to. An account counts once however
@@ -81,20 +82,28 @@ impl MaxRecipientsPolicy {
         }
     }
 
-    fn judge(&self, count: usize) -> Verdict {
-        if count <= self.max {
-            return Verdict::Allow;
+    async fn judge(&self, count: usize, cx: &Context) -> Result<Verdict> {
+        let usual = Amount::from_units(self.max as u128, 0);
+        let max = self.rule.raises.max(usual, cx).await?;
+        if count as u128 <= max.floor_units(0) {
+            return Ok(Verdict::Allow);
         }
         let facts = format!("This call has {count} recipients");
-        let terms = format!(
-            ", over the limit for one call. Up to {} would pass.",
-            self.max
-        );
-        Verdict::Block(self.rule.reason(facts, terms, self.max, count))
+        let terms = format!(", over the limit for one call. Up to {max} would pass.");
+        Ok(Verdict::Block(self.rule.reason(facts, terms, max, count)))
+    }
+
+    fn usual(&self) -> Usual<'_> {
+        Usual {
+            max: Some(Amount::from_units(self.max as u128, 0)),
+            is_count: true,
+            ..Usual::default()
+        }
     }
 }
 
 rule_options!(MaxRecipientsPolicy);
+raisable!(MaxRecipientsPolicy);
 
 fn stem(method: &str) -> &str {
     method.trim().strip_suffix("_tool").unwrap_or(method.trim())
@@ -126,7 +135,10 @@ impl Policy for MaxRecipientsPolicy {
         call: &PostParamsNormalization<'_>,
     ) -> Result<Verdict> {
         match self.strategies.get(stem(call.method)) {
-            Some(RecipientStrategy(count)) => Ok(self.judge(count(call.normalised_params)?)),
+            Some(RecipientStrategy(count)) => {
+                self.judge(count(call.normalised_params)?, call.context)
+                    .await
+            }
             None => Ok(Verdict::Allow),
         }
     }
@@ -140,6 +152,7 @@ impl Policy for MaxRecipientsPolicy {
             .iter()
             .filter(|effect| effect.kind != EffectKind::CustomFee)
             .filter_map(Effect::recipient);
-        Ok(self.judge(chosen.collect::<HashSet<_>>().len()))
+        let count = chosen.collect::<HashSet<_>>().len();
+        self.judge(count, call.context).await
     }
 }

@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use hak_core::store::Window;
 use hak_core::{Context, Measure, Needs, Policy, PostCoreAction, Quota, Result, RuleInfo};
 
+use super::raise::{Usual, raisable};
 use super::rule::{Rule, rule_options};
 
 /// Limits how many transactions its tools send in a window, all together. Queries, and calls
@@ -26,16 +27,26 @@ impl RateLimitPolicy {
     }
 
     fn quota(&self) -> Quota {
-        Quota::new(
+        let quota = Quota::new(
             "transactions",
             [Measure::Transactions],
             self.max.into(),
             self.per.clone(),
-        )
+        );
+        (self.rule.raises).of(quota, |raise| Some(raise.max?.floor_units(0)))
+    }
+
+    fn usual(&self) -> Usual<'_> {
+        Usual {
+            max: Some(self.max.into()),
+            is_count: true,
+            ..Usual::default()
+        }
     }
 }
 
 rule_options!(RateLimitPolicy);
+raisable!(RateLimitPolicy);
 
 #[async_trait]
 impl Policy for RateLimitPolicy {

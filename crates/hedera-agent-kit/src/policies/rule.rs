@@ -4,6 +4,8 @@ use std::fmt::Display;
 
 use hak_core::{Action, Reason, RuleInfo};
 
+use super::raise::Raises;
+
 /// How many entries of a list a refusal spells out.
 const SHOWN: usize = 10;
 
@@ -14,6 +16,7 @@ pub(super) struct Rule {
     pub(super) action: Action,
     pub(super) approvers: Vec<String>,
     pub(super) quorum: u32,
+    pub(super) raises: Raises,
 }
 
 impl Rule {
@@ -24,12 +27,17 @@ impl Rule {
             action: Action::Block,
             approvers: Vec::new(),
             quorum: 1,
+            raises: Raises::default(),
         }
     }
 
     pub(super) fn info(&self, description: String) -> RuleInfo {
-        RuleInfo::new(&self.name, description)
-            .for_tools(&self.tools)
+        let mut info = RuleInfo::new(&self.name, description);
+        for raise in &self.raises.0 {
+            info.description += &format!(" {raise}");
+            info.lapsing.push((raise.to_string(), raise.until));
+        }
+        info.for_tools(&self.tools)
             .with_action(self.action)
             .with_approvers(&self.approvers, self.quorum)
     }

@@ -25,10 +25,17 @@ impl Unbounded {
         limit: &impl std::fmt::Display,
         effects: &Effects,
     ) -> Verdict {
-        match (self, effects.unbounded().next()) {
-            (Self::Block, Some(effect)) => Verdict::Block(reason(rule, limit, effect, effects)),
-            (Self::Ask, Some(effect)) => Verdict::Ask(reason(rule, limit, effect, effects)),
-            _ => Verdict::Allow,
+        let first = effects.unbounded().next();
+        first.map_or(Verdict::Allow, |it| {
+            self.verdict(reason(rule, limit, it, effects))
+        })
+    }
+
+    pub(super) fn verdict(self, reason: Reason) -> Verdict {
+        match self {
+            Self::Block => Verdict::Block(reason),
+            Self::Ask => Verdict::Ask(reason),
+            Self::Allow => Verdict::Allow,
         }
     }
 

@@ -182,6 +182,11 @@ impl Store for Link {
         self.read(async |store| store.audit_head().await).await
     }
 
+    async fn shares(&self, meter: &Meter, recipients: &Recipients) -> Result<Shares> {
+        self.read(async |store| store.shares(meter, recipients).await)
+            .await
+    }
+
     async fn spends(&self, call: &str) -> Result<Vec<(Spend, Timestamp)>> {
         self.read(async |store| store.spends(call).await).await
     }

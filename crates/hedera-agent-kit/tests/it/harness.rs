@@ -297,6 +297,10 @@ impl Store for FlakyStore {
         self.inner.audit_head().await
     }
 
+    async fn shares(&self, meter: &Meter, recipients: &Recipients) -> Result<Shares> {
+        self.inner.shares(meter, recipients).await
+    }
+
     async fn spends(&self, call: &str) -> Result<Vec<(Spend, Timestamp)>> {
         self.inner.spends(call).await
     }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use hedera_agent_kit::jiff::Timestamp;
 use hedera_agent_kit::store::{
-    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter, Scope,
-    Spend, Store, TagQuery, Usage,
+    AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter,
+    Recipients, Scope, Shares, Spend, Store, TagQuery, Usage,
 };
 use hedera_agent_kit::{Error, Result, async_trait, codes};
 use parking_lot::Mutex;
@@ -68,6 +68,11 @@ impl Store for Flaky {
 
     async fn audit_head(&self) -> Result<AuditHead> {
         self.store.audit_head().await
+    }
+
+    async fn shares(&self, meter: &Meter, recipients: &Recipients) -> Result<Shares> {
+        self.chance()?;
+        self.store.shares(meter, recipients).await
     }
 
     async fn spends(&self, call: &str) -> Result<Vec<(Spend, Timestamp)>> {

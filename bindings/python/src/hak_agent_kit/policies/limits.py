@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
-from ._built_in import Amount, BuiltInPolicy, Limits, PolicyOptions, Unbounded
+from ._built_in import Amount, BuiltInPolicy, Limits, PolicyOptions, Raises, Unbounded
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -14,8 +14,14 @@ if TYPE_CHECKING:
 class MaxAmountPolicy(BuiltInPolicy):
     """Limits what one call gives away."""
 
-    def __init__(self, limits: Limits, unbounded: Unbounded | None = None, **options: Unpack[PolicyOptions]) -> None:
-        super().__init__("max_amount", options, limits=limits, unbounded=unbounded)
+    def __init__(
+        self,
+        limits: Limits,
+        unbounded: Unbounded | None = None,
+        raise_: Raises | None = None,
+        **options: Unpack[PolicyOptions],
+    ) -> None:
+        super().__init__("max_amount", options, limits=limits, unbounded=unbounded, raise_=raise_)
 
 
 class BudgetPolicy(BuiltInPolicy):
@@ -29,6 +35,8 @@ class BudgetPolicy(BuiltInPolicy):
         counts: Literal["all", "unapproved"] | None = None,
         unbounded: Unbounded | None = None,
         time_zone: str | None = None,
+        each: Literal["recipient"] | None = None,
+        raise_: Raises | None = None,
         **options: Unpack[PolicyOptions],
     ) -> None:
         super().__init__(
@@ -40,6 +48,8 @@ class BudgetPolicy(BuiltInPolicy):
             counts=counts,
             unbounded=unbounded,
             time_zone=time_zone,
+            each=each,
+            raise_=raise_,
         )
 
 
@@ -54,16 +64,21 @@ class MaxMintPolicy(BuiltInPolicy):
     """Limits new supply, per call or over time."""
 
     def __init__(
-        self, limits: Limits, per: str | None = None, time_zone: str | None = None, **options: Unpack[PolicyOptions]
+        self,
+        limits: Limits,
+        per: str | None = None,
+        time_zone: str | None = None,
+        raise_: Raises | None = None,
+        **options: Unpack[PolicyOptions],
     ) -> None:
-        super().__init__("max_mint", options, limits=limits, per=per, time_zone=time_zone)
+        super().__init__("max_mint", options, limits=limits, per=per, time_zone=time_zone, raise_=raise_)
 
 
 class MaxFeePolicy(BuiltInPolicy):
     """Limits the network fee of one call, in HBAR."""
 
-    def __init__(self, max: Amount, **options: Unpack[PolicyOptions]) -> None:
-        super().__init__("max_fee", options, max=max)
+    def __init__(self, max: Amount, raise_: Raises | None = None, **options: Unpack[PolicyOptions]) -> None:
+        super().__init__("max_fee", options, max=max, raise_=raise_)
 
 
 class AllowRecipientsPolicy(BuiltInPolicy):
@@ -99,8 +114,15 @@ class AllowTopicsPolicy(BuiltInPolicy):
 class RateLimitPolicy(BuiltInPolicy):
     """Limits the number of transactions over time."""
 
-    def __init__(self, max: int, per: str, time_zone: str | None = None, **options: Unpack[PolicyOptions]) -> None:
-        super().__init__("rate_limit", options, max=max, per=per, time_zone=time_zone)
+    def __init__(
+        self,
+        max: int,
+        per: str,
+        time_zone: str | None = None,
+        raise_: Raises | None = None,
+        **options: Unpack[PolicyOptions],
+    ) -> None:
+        super().__init__("rate_limit", options, max=max, per=per, time_zone=time_zone, raise_=raise_)
 
 
 class BusinessHoursPolicy(BuiltInPolicy):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._bridge.names import stem
 from ..errors import HakError
-from ._built_in import BuiltInPolicy, PolicyOptions
+from ._built_in import BuiltInPolicy, PolicyOptions, Raises
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -24,9 +24,10 @@ class MaxRecipientsPolicy(BuiltInPolicy):
         max_recipients: int,
         additional_tools: Sequence[str] | None = None,
         custom_strategies: Mapping[str, Callable[[Any], int]] | None = None,
+        raise_: Raises | None = None,
         **options: Unpack[PolicyOptions],
     ) -> None:
-        super().__init__("max_recipients", options, max=max_recipients)
+        super().__init__("max_recipients", options, max=max_recipients, raise_=raise_)
         self._max = max_recipients
         self._strategies = {stem(tool): count for tool, count in (custom_strategies or {}).items()}
         if bare := next((tool for tool in additional_tools or () if stem(tool) not in self._strategies), None):

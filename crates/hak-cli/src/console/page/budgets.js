@@ -44,13 +44,35 @@ function chart({ limit, spent, unit }, history) {
 const ofAnyToken = (agent, { name, description }) =>
   h('article.card.stack', h('div.row', h('h2.grow', 'Any other token'), h('span.faint', name, agent && ` · agent ${agent}`)), h('p', linked(description)), h('p.faint', 'Each token is counted by itself. List one in hak.toml to see its figures here.'));
 
+const raised = ({ raisedUntil, usualLimit }) => raisedUntil && h('p.faint', usualLimit ? `Raised from ${grouped(usualLimit)} until ` : 'Raised until ', new Date(raisedUntil).toLocaleString());
+
+/** The recipients of a limit for each, the fullest first. */
+function ofEach({ limit, remaining, recipients, recipientCount }) {
+  const row = (it) =>
+    h(
+      'div.stack.tight',
+      h('div.row', h('span.grow', ...(it.name ? [it.name, ' (', linked(it.recipient), ')'] : [linked(it.recipient)])), h('span', `${grouped(it.remaining)} of ${grouped(it.limit)} remaining`)),
+      meter(it),
+      it.limit !== limit && raised(it),
+    );
+  const more = recipientCount - recipients.length;
+  return [
+    h('p', `A recipient who has had none may get ${grouped(remaining)}.`),
+    ...recipients.map(row),
+    more > 0 && h('p.faint', `${grouped(String(more))} more have been paid no more than these.`),
+  ];
+}
+
 function card({ agent, budget, history, description, anyToken }) {
   if (anyToken) return ofAnyToken(agent, anyToken);
   const figure = (name, amount) => h('div', h('dt', name), h('dd', grouped(amount)));
-  const unit = /^\d+\.\d+\.\d+$/.test(budget.unit) ? linked(`token ${budget.unit}`) : budget.unit;
+  const unit = /^\d+\.\d+\.\d+$/.test(budget.unit) ? linked(budget.tokenName ? `${budget.tokenName} (${budget.unit})` : `token ${budget.unit}`) : budget.unit;
+  const title = h('div.row', h('h2.grow', unit, budget.recipients && ' to each recipient', ` per ${budget.per}`), h('span.faint', budget.policy, agent && ` · agent ${agent}`));
+  if (budget.recipients) return h('article.card.stack', title, raised(budget), ...ofEach(budget));
   return h(
     'article.card.stack',
-    h('div.row', h('h2.grow', unit, ` per ${budget.per}`), h('span.faint', budget.policy, agent && ` · agent ${agent}`)),
+    title,
+    raised(budget),
     h('dl.figures', figure('Remaining', budget.remaining), figure('Spent', budget.spent), figure('Held', budget.held)),
     meter(budget),
     budget.unit === 'HBAR' && description?.includes(' USD') && h('p.faint', description, ' Dollars are shown as HBAR, at the network’s present rate.'),

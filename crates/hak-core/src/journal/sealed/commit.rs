@@ -1,6 +1,7 @@
 //! Writing a call so that the counts in memory are never less than what the store may hold.
 
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
@@ -77,7 +78,7 @@ impl State {
             let is_raised = new.map(|it| it.amount) > old.map(|it| it.amount);
             if old != new && is_raised == raised {
                 let (from, to) = if undo { (new, old) } else { (old, new) };
-                self.counts.replace(&write.scope, from, to);
+                self.counts.replace(&write.scope, name, from, to);
             }
         }
     }
@@ -131,10 +132,11 @@ impl SealedStore {
         {
             let mut state = inner.state.lock();
             state.begin(&write);
-            let mut limits = change.limits.iter();
-            if let Some(over) =
-                limits.position(|(meter, limit)| state.counts.usage(meter, now).total() > *limit)
-            {
+            let Ok(passed) = change.first_limit_passed::<Infallible>(
+                |meter| Ok(state.counts.usage(meter, now)),
+                |meter, of| Ok(state.counts.shares(meter, of, now)),
+            );
+            if let Some(over) = passed {
                 state.abort(&write);
                 return Ok(Committed::OverLimit(over));
             }

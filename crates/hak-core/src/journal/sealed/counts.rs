@@ -7,7 +7,8 @@ use jiff::Timestamp;
 
 use super::ago;
 use super::seal::Fact;
-use crate::store::{Meter, Scope, Totals, Usage};
+use crate::Party;
+use crate::store::{Meter, Recipients, Scope, Shares, Totals, Usage};
 
 const MINUTE_MICROS: i64 = 60_000_000;
 
@@ -22,22 +23,40 @@ pub(super) struct Counts {
 }
 
 impl Counts {
-    pub(super) fn add(&mut self, scope: &Arc<Scope>, fact: &Fact) {
-        let (spend, at) = fact.spend(scope);
-        self.journalled.add(&spend, at);
-    }
-
-    pub(super) fn replace(&mut self, scope: &Arc<Scope>, old: Option<&Fact>, new: Option<&Fact>) {
-        if let Some((spend, at)) = old.map(|it| it.spend(scope)) {
+    /// Counts `new` in place of `old` as the spend called `name`.
+    pub(super) fn replace(
+        &mut self,
+        scope: &Arc<Scope>,
+        name: &str,
+        old: Option<&Fact>,
+        new: Option<&Fact>,
+    ) {
+        if let Some((spend, at)) = old.map(|it| it.spend(name, scope)) {
             self.journalled.remove(&spend, at);
         }
-        new.into_iter().for_each(|fact| self.add(scope, fact));
+        if let Some((spend, at)) = new.map(|it| it.spend(name, scope)) {
+            self.journalled.add(&spend, at);
+        }
     }
 
     pub(super) fn usage(&self, meter: &Meter, now: Timestamp) -> Usage {
-        // Spends are dated to the second.
-        let start = Timestamp::from_second(meter.window.start(now).as_second()).unwrap_or_default();
-        let mut usage = self.journalled.usage(meter, start);
+        let start = start_of(meter, now);
+        (self.journalled.usage(meter, start)).plus(self.missing_usage(meter, start))
+    }
+
+    /// What the journal lacks is told as paid to an unknown party, whichever recipients are asked for.
+    pub(super) fn shares(&self, meter: &Meter, of: &Recipients, now: Timestamp) -> Shares {
+        let start = start_of(meter, now);
+        let mut shares = self.journalled.shares(meter, of, start);
+        let missing = self.missing_usage(meter, start);
+        if missing.spent > 0 {
+            let unknown = shares.entry(Party::Unknown.to_string()).or_default();
+            *unknown = unknown.plus(missing);
+        }
+        shares
+    }
+
+    fn missing_usage(&self, meter: &Meter, start: Timestamp) -> Usage {
         let is_asset = |measure: &String| {
             ["out:", "unapproved:", "mint:"]
                 .iter()
@@ -49,14 +68,13 @@ impl Counts {
             tools: None,
             ..meter.clone()
         };
-        let more = match unknown.is_some_and(|until| *until >= start)
+        let spent = match unknown.is_some_and(|until| *until >= start)
             && meter.measures.iter().any(is_asset)
         {
             true => u128::MAX,
             false => self.missing.usage(&anyones, start).spent,
         };
-        usage.spent = usage.spent.saturating_add(more);
-        usage
+        Usage { spent, held: 0 }
     }
 
     /// Bounds the memory. A spend then leaves a long window up to a minute late, or a very long one 15.
@@ -64,4 +82,9 @@ impl Counts {
         self.journalled.thin(ago(now, 1), MINUTE_MICROS);
         self.journalled.thin(ago(now, 40 * 24), 15 * MINUTE_MICROS);
     }
+}
+
+/// Spends are dated to the second.
+fn start_of(meter: &Meter, now: Timestamp) -> Timestamp {
+    Timestamp::from_second(meter.window.start(now).as_second()).unwrap_or_default()
 }

@@ -46,6 +46,9 @@ pub(super) struct Fact {
     payer: Option<String>,
     tool: Arc<str>,
     measure: Arc<str>,
+    /// The recipient, if the spend's name does not end with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    to: Option<String>,
     pub(super) amount: u128,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     held: bool,
@@ -54,8 +57,8 @@ pub(super) struct Fact {
 }
 
 impl Fact {
-    /// The spend as one of the call in `scope`, with its time.
-    pub(super) fn spend(&self, scope: &Arc<Scope>) -> (Spend, Timestamp) {
+    /// The spend called `name` of the call in `scope`, with its time.
+    pub(super) fn spend(&self, name: &str, scope: &Arc<Scope>) -> (Spend, Timestamp) {
         let with_payer = |payer: &String| {
             Arc::new(Scope {
                 payer: payer.clone(),
@@ -69,6 +72,8 @@ impl Fact {
                 .map_or_else(|| scope.clone(), with_payer),
             tool: self.tool.clone(),
             measure: self.measure.clone(),
+            recipient: (self.to.clone())
+                .or_else(|| recipient_in(name, &self.measure).map(Into::into)),
             amount: self.amount,
             held: self.held,
             ..Spend::default()
@@ -80,15 +85,23 @@ impl Fact {
     }
 }
 
+/// The end of a name of the form `/HOLD/MEASURE/RECIPIENT`.
+fn recipient_in<'a>(name: &'a str, measure: &str) -> Option<&'a str> {
+    let after_hold = name.splitn(3, '/').nth(2)?;
+    after_hold.strip_prefix(measure)?.strip_prefix('/')
+}
+
 impl Seal {
     /// Writes a spend of `row`'s as a store would at `now`.
     pub(super) fn put(&mut self, row: &CallRow, spend: &Spend, now: Timestamp) {
         let name = spend.id.strip_prefix(&row.id).unwrap_or(&spend.id);
         let earlier = self.spends.remove(name);
+        let to = (spend.recipient.clone()).filter(|_| recipient_in(name, &spend.measure).is_none());
         let fact = Fact {
             payer: (spend.scope.payer != row.scope.payer).then(|| spend.scope.payer.clone()),
             tool: spend.tool.clone(),
             measure: spend.measure.clone(),
+            to: to.or_else(|| earlier.as_ref()?.to.clone()),
             amount: spend.amount,
             held: spend.held,
             at: earlier.map_or(now.as_second(), |it| it.at),

@@ -64,7 +64,9 @@ impl Toolkit {
             dry_run: call.dry_run,
             ..self.context()
         };
-        let read = match call.read(entry, &context(), &self.0.backend) {
+        // Nothing may go to an account that a name no longer stands for.
+        let named = remote.refresh_names().await;
+        let read = match named.and_then(|()| call.read(entry, &context(), &self.0.backend)) {
             Ok(read) => read,
             Err(error) => {
                 return CallRun::new(self, entry, context(), ReadCall::default())
@@ -75,6 +77,7 @@ impl Toolkit {
         let task = Task::Call(WireCall {
             params: read.params_for_guard(),
             doubles: false,
+            by_name: read.by_name.clone(),
             ..call.to_wire()
         });
         let conversation = Conversation::new(self, remote, entry, read, call.dry_run);
@@ -146,7 +149,7 @@ impl Conversation {
             takes_scheduling: entry.takes_scheduling,
             complete_effects: needs.complete_effects,
             fee_estimate: needs.fee_estimate,
-            fee_ceiling: needs.fee_ceiling,
+            fee_ceiling: needs.fee_ceiling_at(self.kit.0.backend.now()),
         });
         let first = self.exchange(Request::Start { task, program }).await;
         let Some(Step::Submit {

@@ -4,9 +4,12 @@ use hak_core::{
     Action, Budget, Context, CoreAction, Output, Result, RuleInfo, Tool, ToolSpec, async_trait,
     tool_names,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::plugins::reading::words::listed;
+
+/// Of each limit for each recipient. A preview tells of any other.
+const RECIPIENTS_SHOWN: usize = 20;
 
 pub(super) struct GetLimits;
 
@@ -26,7 +29,11 @@ impl Tool for GetLimits {
 
     async fn core_action(&self, (): &(), cx: &Context) -> Result<CoreAction> {
         let guard = cx.guard()?;
-        let (policies, budgets) = (guard.policies(), guard.budgets().await?);
+        let (now, mut budgets) = (guard.now().await?, guard.budgets().await?);
+        let policies: Vec<_> = (guard.policies().into_iter().map(|it| it.as_of(now))).collect();
+        for recipients in budgets.iter_mut().flat_map(|it| &mut it.recipients) {
+            recipients.truncate(RECIPIENTS_SHOWN);
+        }
         let rules = listed(
             "Your rules:".to_owned(),
             policies.iter().map(rule),
@@ -38,18 +45,31 @@ impl Tool for GetLimits {
             rules,
         );
         Ok(Output::new(message)
-            .with("policies", json!(policies))
+            .with("policies", policies.iter().map(keys).collect::<Value>())
             .with("budgets", json!(budgets))
             .into())
     }
 }
 
-fn rule(policy: &RuleInfo) -> String {
-    let otherwise = match policy.action {
+/// What becomes of a call that is over its limits.
+fn otherwise(policy: &RuleInfo) -> &'static str {
+    match policy.action {
         Action::Ask => "a human decides the rest",
         Action::Log => "on trial, so it stops nothing",
-        _ => "enforced",
-    };
+        _ => "blocks",
+    }
+}
+
+fn keys(policy: &RuleInfo) -> Value {
+    let mut keys = json!(policy);
+    if policy.action != Action::Block {
+        keys["otherwise"] = otherwise(policy).into();
+    }
+    keys
+}
+
+fn rule(policy: &RuleInfo) -> String {
+    let otherwise = otherwise(policy);
     let is_general = policy.relevant_tools.iter().any(|tool| tool == "*");
     let scope = if is_general {
         String::new()
@@ -73,7 +93,27 @@ fn budget(budget: &Budget) -> String {
         remaining,
         ..
     } = budget;
-    format!(
-        "{policy}: {remaining} of {limit} {unit} remain per {per}; {spent} spent and {held} held"
-    )
+    let raised =
+        |until: Option<_>| until.map_or_else(String::new, |it| format!(" (raised until {it})"));
+    let until = raised(budget.raised_until);
+    let Some(recipients) = &budget.recipients else {
+        return format!(
+            "{policy}: {remaining} of {limit} {unit}{until} remain per {per}; {spent} spent and {held} held"
+        );
+    };
+    let mut line = format!(
+        "{policy}: {remaining} of {limit} {unit}{until} remain per {per} for each recipient"
+    );
+    for it in recipients {
+        let (remaining, limit, until) = (it.remaining, it.limit, raised(it.raised_until));
+        line += &format!("; {remaining} of {limit}{until} for {it}");
+    }
+    match budget
+        .recipient_count
+        .unwrap_or(0)
+        .saturating_sub(recipients.len())
+    {
+        0 => line,
+        more => format!("{line}\n  {more} more have been paid no more than those."),
+    }
 }

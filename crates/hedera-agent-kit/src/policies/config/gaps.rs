@@ -30,9 +30,12 @@ pub(super) fn find(policies: &[PolicyConfig]) -> Vec<String> {
         return gaps;
     }
 
+    let has_a_total = of(&[Type::Budget]).any(|it| !it.keys.is_for_each_recipient);
     const SPENDING: &[Type] = &[Type::MaxAmount, Type::Budget];
     if has(SPENDING) {
-        if !has(&[Type::Budget]) {
+        if has(&[Type::Budget]) && !has_a_total && !has(&[Type::AllowRecipients]) {
+            gaps.push("A limit for each recipient is on each account, and anyone can open another. Add a budget for everyone together.".to_owned());
+        } else if !has(&[Type::Budget]) {
             gaps.push("There is no budget, so a large payment can be made as many small ones. Add a budget policy.".to_owned());
         }
         if of(SPENDING).all(|policy| policy.keys.unbounded == Unbounded::Allow) {
@@ -71,6 +74,7 @@ pub(super) fn find(policies: &[PolicyConfig]) -> Vec<String> {
     }
     if !of(&[Type::Budget])
         .filter(|budget| !budget.keys.counts_unapproved)
+        .filter(|budget| budget.keys.fees.is_some() || !budget.keys.is_for_each_recipient)
         .any(|budget| budget.keys.fees.is_some() || !is_unlimited(budget, Asset::Hbar))
     {
         gaps.push(

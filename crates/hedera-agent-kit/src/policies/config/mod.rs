@@ -1,6 +1,8 @@
 //! One `[[policy]]` table of `hak.toml`.
 
 mod gaps;
+mod names;
+mod raises;
 mod table;
 mod values;
 
@@ -15,7 +17,7 @@ use super::rule::Rule;
 use super::{
     AdminActsPolicy, AllowRecipientsPolicy, AllowTopicsPolicy, BlockRecipientsPolicy, BudgetPolicy,
     BusinessHoursPolicy, Limits, MaxAmountPolicy, MaxFeePolicy, MaxMintPolicy, MaxRecipientsPolicy,
-    RateLimitPolicy, RejectToolPolicy, Unbounded,
+    Raise, RateLimitPolicy, RejectToolPolicy, Unbounded,
 };
 
 macro_rules! types {
@@ -46,17 +48,17 @@ macro_rules! types {
 
 types! {
     RejectTools "reject_tools" [],
-    MaxRecipients "max_recipients" ["max"],
-    MaxAmount "max_amount" ["limits", "unbounded"],
-    Budget "budget" ["limits", "per", "time_zone", "fees", "counts", "unbounded"],
+    MaxRecipients "max_recipients" ["max", "raise"],
+    MaxAmount "max_amount" ["limits", "unbounded", "raise"],
+    Budget "budget" ["limits", "per", "time_zone", "fees", "counts", "each", "unbounded", "raise"],
     AdminActs "admin_acts" ["acts"],
-    MaxMint "max_mint" ["limits", "per", "time_zone"],
-    MaxFee "max_fee" ["max"],
+    MaxMint "max_mint" ["limits", "per", "time_zone", "raise"],
+    MaxFee "max_fee" ["max", "raise"],
     AllowRecipients "allow_recipients" ["accounts"],
     BlockRecipients "block_recipients" ["accounts"],
     AllowContracts "allow_contracts" ["contracts"],
     AllowTopics "allow_topics" ["topics"],
-    RateLimit "rate_limit" ["max", "per", "time_zone"],
+    RateLimit "rate_limit" ["max", "per", "time_zone", "raise"],
     BusinessHours "business_hours" ["days", "from", "to", "time_zone"],
 }
 
@@ -90,6 +92,8 @@ struct Keys {
     per: Option<Window>,
     fees: Option<Amount>,
     counts_unapproved: bool,
+    is_for_each_recipient: bool,
+    raises: Vec<raises::Written>,
     acts: Option<Vec<AdminAct>>,
     time_zone: Option<String>,
     accounts: Option<Vec<String>>,
@@ -147,6 +151,16 @@ impl PolicyConfig {
                 Arc::new(policy)
             }};
         }
+        macro_rules! with_raises {
+            ($policy:expr) => {{
+                let mut policy = $policy;
+                policy.rule = self.rule();
+                for raise in self.raises()? {
+                    policy = policy.with_raise(raise)?;
+                }
+                Arc::new(policy)
+            }};
+        }
         self.check_approvers()?;
         let keys = &self.keys;
         let limits = || {
@@ -158,27 +172,27 @@ impl PolicyConfig {
             Type::RejectTools => with_rule!(RejectToolPolicy::new(
                 self.required(&keys.tools, "tools = [\"delete_account_tool\"]")?
             )),
-            Type::MaxRecipients => with_rule!(MaxRecipientsPolicy::new(
+            Type::MaxRecipients => with_raises!(MaxRecipientsPolicy::new(
                 self.count()?.try_into().unwrap_or(usize::MAX)
             )),
             Type::MaxAmount => {
-                with_rule!(MaxAmountPolicy::new(limits()?).unbounded(keys.unbounded))
+                with_raises!(MaxAmountPolicy::new(limits()?).unbounded(keys.unbounded))
             }
-            Type::Budget => with_rule!(self.budget(limits()?)?.unbounded(keys.unbounded)),
+            Type::Budget => with_raises!(self.budget(limits()?)?.unbounded(keys.unbounded)),
             Type::AdminActs => with_rule!(AdminActsPolicy::new(self.acts().iter().copied())),
             Type::MaxMint => {
                 let policy = MaxMintPolicy::new(
                     self.required(&keys.limits, "limits = { \"0.0.5005\" = \"1000\" }")?
                         .clone(),
                 )?;
-                with_rule!(if keys.per.is_some() || keys.time_zone.is_some() {
+                with_raises!(if keys.per.is_some() || keys.time_zone.is_some() {
                     policy.per(self.window()?)
                 } else {
                     policy
                 })
             }
             Type::MaxFee => {
-                with_rule!(MaxFeePolicy::new(*self.required(&keys.max, "max = \"2\"")?))
+                with_raises!(MaxFeePolicy::new(*self.required(&keys.max, "max = \"2\"")?))
             }
             Type::AllowRecipients => with_rule!(AllowRecipientsPolicy::new(accounts()?)?),
             Type::BlockRecipients => with_rule!(BlockRecipientsPolicy::new(accounts()?)?),
@@ -188,7 +202,7 @@ impl PolicyConfig {
             Type::AllowTopics => with_rule!(AllowTopicsPolicy::new(
                 self.required(&keys.topics, "topics = [\"0.0.5001\"]")?
             )?),
-            Type::RateLimit => with_rule!(RateLimitPolicy::new(self.count()?, self.window()?)),
+            Type::RateLimit => with_raises!(RateLimitPolicy::new(self.count()?, self.window()?)),
             Type::BusinessHours => with_rule!(BusinessHoursPolicy::new(
                 keys.days.clone().unwrap_or(vec!["mon-fri".to_owned()]),
                 keys.from.as_deref().unwrap_or("09:00"),
@@ -211,8 +225,11 @@ impl PolicyConfig {
 
     fn budget(&self, limits: Limits) -> Result<BudgetPolicy> {
         let (keys, per) = (&self.keys, self.window()?);
-        match (keys.counts_unapproved, keys.fees) {
+        let policy = match (keys.counts_unapproved, keys.fees) {
             (false, Some(fees)) => Ok(BudgetPolicy::with_fees(limits, per, fees)),
+            (false, None) if keys.is_for_each_recipient => {
+                Ok(BudgetPolicy::for_each_recipient(limits, per))
+            }
             (false, None) => BudgetPolicy::new(limits, per),
             (true, Some(_)) => Err(Error::config(
                 "with counts = \"unapproved\" a budget counts no network fees; move `fees` to another budget",
@@ -221,7 +238,20 @@ impl PolicyConfig {
                 "with counts = \"unapproved\" a budget asks a human about the rest; add action = \"ask\"",
             )),
             (true, None) => Ok(BudgetPolicy::unapproved(limits, per)),
-        }
+        }?;
+        Ok(match keys.is_for_each_recipient {
+            true => policy.each_recipient(),
+            false => policy,
+        })
+    }
+
+    fn raises(&self) -> Result<Vec<Raise>> {
+        let zone = parse_time_zone(self.keys.time_zone.as_deref().unwrap_or("UTC"))?;
+        self.keys
+            .raises
+            .iter()
+            .map(|it| it.in_zone(&zone))
+            .collect()
     }
 
     fn acts(&self) -> &[AdminAct] {

@@ -124,6 +124,12 @@ impl Table {
                 let choices = [("all", false), ("unapproved", true)];
                 keys.counts_unapproved = one_of(value, "all or unapproved", choices)?;
             }
+            "each" => {
+                let choices = [("recipient", true)];
+                keys.is_for_each_recipient =
+                    one_of(value, "what a budget can count apart", choices)?;
+            }
+            "raise" => keys.raises = super::raises::raises(value)?,
             "acts" => {
                 let choices = || AdminAct::ALL.iter().map(|act| (act.as_str(), *act));
                 let act = |name: String| one_of(name.into(), "an administrative act", choices());

@@ -7,6 +7,8 @@ mod contracts;
 mod fees;
 mod guard_cases;
 mod hours;
+mod payees;
+mod raises;
 mod recipients;
 mod reported;
 pub(crate) mod world;

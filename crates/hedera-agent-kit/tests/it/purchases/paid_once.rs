@@ -462,3 +462,15 @@ async fn the_webhook_hears_once_of_each_undelivered_purchase_whoever_finds_it() 
     }
     assert_eq!((undelivered(), market.paid()), (vec![at_once, late], 4));
 }
+
+#[tokio::test]
+async fn purchases_count_against_the_sellers_account() {
+    let market = Market::new().await;
+    let each = BudgetPolicy::for_each_recipient(Limits::hbar(5), "24h".parse().unwrap());
+    let kit = market.builder().policy(each).build().unwrap();
+    succeeded(kit.run(market.get("/a")).await);
+    succeeded(kit.run(market.get("/b")).await);
+    let refusal = failed(kit.run(market.get("/c")).await, "POLICY_BLOCKED");
+    assert!(refusal.human_message().contains(PAYEE));
+    assert_eq!(market.paid(), 4);
+}
