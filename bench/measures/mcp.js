@@ -34,7 +34,7 @@ export async function launch(harness, sandbox) {
   return [
     row('Launch to `tools/list` over stdio, ms', samples, (it) => it.milliseconds, { better: 'lower', floor: 50 }),
     row('Resident memory then, MiB', samples, (it) => it.kibibytes / 1024, { better: 'lower', floor: 5 }),
-    row('Size of that list, bytes', samples, (it) => it.bytes, { better: 'lower' }),
+    row('Size of that list, bytes', samples, (it) => it.bytes, { better: 'lower', floor: 5 }),
   ];
 }
 

@@ -2,6 +2,7 @@
 
 declare namespace native {
   function catalogue(): string;
+  function forModel(result: string): string;
 
   class NativeToolkit {
     constructor(settings: string, sandbox: NativeSandbox | undefined, dispatch: (request: string) => Promise<string>);

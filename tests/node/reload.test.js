@@ -15,6 +15,7 @@ const asking = (hbar) => cap(hbar) + cap(50, 'name = "large"\naction = "ask"');
 const BALANCE = { name: 'get_hbar_balance_query_tool', arguments: {} };
 
 const call = async (client, request) => (await client.callTool(request)).structuredContent;
+const limits = async (client) => JSON.stringify((await call(client, { name: 'get_limits_tool', arguments: {} })).raw.policies);
 const status = async (client, request) => call(client, request).then(({ raw }) => raw.errorCode ?? raw.status);
 
 async function blocked(client, request, why) {
@@ -45,7 +46,7 @@ for (const transport of ['stdio', 'HTTP']) {
     edit(cap(11));
     utimesSync(file, atime, mtime);
     assert.equal(await status(client, pay(20)), 'POLICY_BLOCKED');
-    assert.match((await call(client, { name: 'get_limits_tool', arguments: {} })).humanMessage, /11 HBAR/);
+    assert.match(await limits(client), /11 HBAR/);
 
     hak.write('new', `[store]\nurl = "memory"\n[[policy]]\ntype = "block_recipients"\naccounts = ["0.0.1003"]`);
     renameSync(path.join(hak.options.cwd, 'new'), file);
@@ -83,7 +84,7 @@ test('a file that cannot be used blocks signing and says why, until it is mended
     edit();
     await blocked(client, pay(5), why);
     assert.equal(await status(client, BALANCE), 'SUCCESS');
-    assert.match((await call(client, { name: 'get_limits_tool', arguments: {} })).humanMessage, why);
+    assert.match(await limits(client), why);
     assert.equal((await call(client, first)).raw.replayed, true);
     for (const name of ['hak.toml', '.env']) rmSync(path.join(hak.options.cwd, name), { recursive: true, force: true });
     hak.write('hak.toml', cap(99));

@@ -15,4 +15,4 @@ mod toolkit;
 pub use crate::host::Dispatch;
 pub use crate::running::Running;
 pub use crate::sandbox::ServedSandbox;
-pub use crate::toolkit::{CallRequest, HostedToolkit, catalogue};
+pub use crate::toolkit::{CallRequest, HostedToolkit, catalogue, for_model};

@@ -27,7 +27,17 @@ pub fn catalogue() -> Result<String> {
         |it| json!({ "name": it.name(), "version": it.version(), "description": it.description() }),
     );
     let (plugins, tools) = (plugins.collect::<Value>(), describe(&kit.build()?));
-    Ok(json!({ "plugins": plugins, "tools": tools }).to_string())
+    Ok(
+        json!({ "plugins": plugins, "tools": tools, "treasury": plugins::TREASURY_TOOLS })
+            .to_string(),
+    )
+}
+
+/// A result's JSON as a model is to read it, with the message that is under `key` shortened.
+pub fn for_model(result: &str, key: &str) -> Result<String> {
+    let mut result = serde_json::from_str(result)?;
+    hedera_agent_kit::remove_repeats(&mut result, key);
+    Ok(Value::Object(result).to_string())
 }
 
 fn describe(kit: &Toolkit) -> Value {

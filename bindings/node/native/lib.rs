@@ -10,7 +10,7 @@ use hedera_agent_kit::Error;
 
 pub use crate::running::Running;
 pub use crate::sandbox::NativeSandbox;
-pub use crate::toolkit::{NativeToolkit, catalogue};
+pub use crate::toolkit::{NativeToolkit, catalogue, for_model};
 
 /// An exception that `src/errors.ts` splits into its code and message.
 fn thrown(error: impl Into<Error>) -> napi::Error {

@@ -14,6 +14,12 @@ pub fn catalogue() -> napi::Result<String> {
     hak_bridge::catalogue().map_err(thrown)
 }
 
+/// A result's JSON with nothing said twice.
+#[napi(catch_unwind)]
+pub fn for_model(result: String) -> napi::Result<String> {
+    hak_bridge::for_model(&result, "humanMessage").map_err(thrown)
+}
+
 /// A toolkit whose JavaScript parts are reached through one function.
 #[napi]
 pub struct NativeToolkit {

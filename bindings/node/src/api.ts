@@ -8,6 +8,7 @@ import { settingsOf } from './bridge/settings.js';
 import { messageOf, natively, rethrow } from './errors.js';
 import { type PaidFetch, paidFetch } from './fetch.js';
 import { lift, transactionToolOutputParser, withBytes } from './parsers.js';
+import { BUILT_IN } from './rules.js';
 import { sandboxOf } from './sandbox.js';
 import { shared } from './tool.js';
 import type { Approval, Budget, CallOptions, Configuration, Context, Loose, Options, ParsedOutput, Tool, ToolInfo } from './types.js';
@@ -46,7 +47,9 @@ export class HederaAgentAPI {
 
   /** The toolkit of a configuration's plugins. */
   static from(client: Client, { plugins = [], context = {}, ...options }: Configuration): HederaAgentAPI {
-    const tools = plugins.flatMap((plugin) => plugin.tools(context));
+    const offered = plugins.flatMap((plugin) => plugin.tools(context));
+    // The treasury shares its tools with other built-in plugins.
+    const tools = offered.filter((tool, place) => !(BUILT_IN in tool) || offered.findIndex((it) => BUILT_IN in it && it.method === tool.method) === place);
     return new HederaAgentAPI(client, context, tools, options);
   }
 

@@ -2,6 +2,9 @@
 
 import type { Loose, ParsedOutput } from './types.js';
 
+/** A failure's `error` as a model is sent it, since the message has its words. */
+const SEE_MESSAGE = 'See humanMessage.';
+
 /** Bytes in any of the shapes that JSON gives them. */
 export function toUint8Array(bytes: Loose): Uint8Array {
   return Uint8Array.from(Object.values<number>(bytes.data ?? bytes));
@@ -16,7 +19,7 @@ function bytesOf({ bytes, bytesBase64 }: Loose): Uint8Array | undefined {
 /** A result of either mode, in one shape. Keys beside `raw` are moved into it. */
 export function lift({ raw, humanMessage, ...beside }: Loose): ParsedOutput {
   const bytes = bytesOf(beside);
-  if (!bytes) return { raw: { ...raw, ...beside }, humanMessage };
+  if (!bytes) return { raw: { ...raw, ...beside, ...(raw?.error === SEE_MESSAGE && { error: humanMessage }) }, humanMessage };
   return { raw: { ...beside, bytes }, humanMessage: 'The transaction is ready to sign. Nothing has been sent.' };
 }
 

@@ -67,6 +67,13 @@ export const allCorePlugins: Plugin[] = [
 /** Every built-in plugin. */
 export const allPlugins: Plugin[] = [...allCorePlugins, tokenAdminPlugin, accountAdminPlugin, paymentsPlugin, contractsPlugin, explorerPlugin, x402Plugin, guardPlugin];
 
+/** For paying, reading and checking limits in a small prompt. Any other plugin may be loaded beside it. */
+export const treasuryPlugin: Plugin = {
+  name: 'treasury',
+  description: 'Paying, reading and checking limits',
+  tools: (context) => allPlugins.flatMap((plugin) => plugin.tools(context)).filter(({ method }) => catalogue().treasury.includes(method)),
+};
+
 export const coreAccountPluginToolNames = namesOf(coreAccountPlugin);
 export const coreTokenPluginToolNames = namesOf(coreTokenPlugin);
 export const coreConsensusPluginToolNames = namesOf(coreConsensusPlugin);

@@ -41,8 +41,8 @@ export class ResponseParserService {
   /** The results that this service has not given before. In return-bytes mode `parsedData.raw.bytes` is a plain `Uint8Array`. */
   parseNewToolMessages(response?: { messages?: readonly unknown[] }): ParsedToolMessage[] {
     const messages = (response?.messages ?? []).map(toolFields).filter(Boolean);
-    return messages.flatMap(({ id, name: toolName, content, tool_call_id: toolCallId }) => {
-      const [tool, text] = [this.tools.find(({ name }) => name === toolName), textOf(content)];
+    return messages.flatMap(({ id, name: toolName, content, artifact, tool_call_id: toolCallId }) => {
+      const [tool, text] = [this.tools.find(({ name }) => name === toolName), typeof artifact === 'string' ? artifact : textOf(content)];
       // Some providers give the same call id in every turn.
       const key = id ?? `${toolCallId} ${text}`;
       if (!tool || this.#seen.has(key)) return [];

@@ -133,6 +133,7 @@ test('MCP', async () => {
   for (const refused of PAYMENTS.slice(0, 2)) {
     const { isError, content } = await client.callTool({ name: TOOL, arguments: refused });
     assert.deepEqual([isError, WHY.test(content[0].text)], [true, true]);
+    assert.equal(content[0].text.split('would pass').length, 2, 'the reason is given once');
   }
   assert.deepEqual([(await client.callTool({ name: TOOL, arguments: PAYMENTS[2] })).isError, await paid(sandbox)], [false, 5]);
   await assert.rejects(client.callTool({ name: 'nothing_tool' }), { code: -32602 });

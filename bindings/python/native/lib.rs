@@ -20,5 +20,5 @@ mod _native {
     #[pymodule_export]
     use crate::sandbox::Sandbox;
     #[pymodule_export]
-    use crate::toolkit::{Running, Toolkit, catalogue};
+    use crate::toolkit::{Running, Toolkit, catalogue, for_model};
 }

@@ -19,6 +19,12 @@ pub(crate) fn catalogue() -> PyResult<String> {
     hak_bridge::catalogue().map_err(raised)
 }
 
+/// A result's JSON with nothing said twice.
+#[pyfunction]
+pub(crate) fn for_model(result: &str) -> PyResult<String> {
+    hak_bridge::for_model(result, "human_message").map_err(raised)
+}
+
 struct Open {
     kit: HostedToolkit,
     shared: Arc<Shared>,

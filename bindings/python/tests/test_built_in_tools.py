@@ -1,11 +1,15 @@
 """Each core tool, with the official Python kit's parameters, and what a hook sees of it."""
 
+from datetime import datetime, timedelta
+
 import pytest
 from hiero_sdk_python import AccountId, Hbar, SupplyType, TokenId
 from support import HBAR, PAY, ok, paid, pay, refused, rule
 
 from hak_agent_kit import AbstractPolicy, HederaAgentAPI, ToolDiscovery
-from hak_agent_kit.plugins import all_plugins
+from hak_agent_kit._frameworks.results import as_text
+from hak_agent_kit.plugins import all_core_plugins, all_plugins, treasury_plugin
+from hak_agent_kit.policies import BudgetPolicy
 from hak_agent_kit.testing import SandboxKit
 
 ME, YOU = AccountId(0, 0, 1002), AccountId(0, 0, 1003)
@@ -130,3 +134,14 @@ def test_a_field_that_the_sdk_cannot_read_back_blocks_the_call():
     before = kit.sandbox.balance("0.0.1002")
     assert "cannot read" in kit.run_sync("create_fungible_token_tool", {"token_name": "a", "token_symbol": "A"}).error
     assert kit.sandbox.balance("0.0.1002") == before
+
+
+def test_the_treasury_holds_each_recipient_to_a_limit_with_one_raised():
+    more = {"limits": {"HBAR": 7.5}, "recipient": "0.0.1003", "until": datetime.now() + timedelta(hours=1)}
+    kit = SandboxKit([treasury_plugin], [BudgetPolicy({"HBAR": 5}, "24h", each="recipient", raise_=[more])])
+    ok(kit.run_sync(PAY, pay(7)))
+    refusal = refused(kit.run_sync(PAY, pay(6, "0.0.1004")), "POLICY_BLOCKED", "0.0.1004 has 5 left")
+    assert as_text(refusal).count("has 5 left") == 1
+    assert (paid(kit), paid(kit, "0.0.1004")) == (7, 0)
+    assert "create_topic_tool" not in [tool.method for tool in kit.tools]
+    ok(SandboxKit([treasury_plugin, *all_core_plugins]).run_sync("create_topic_tool", {}))

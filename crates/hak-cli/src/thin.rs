@@ -125,22 +125,25 @@ fn narrowing(args: &ToolkitArgs) -> Result<Option<Narrowing>> {
     let tools: Option<Vec<_>> =
         (args.tools.as_ref()).map(|names| names.iter().map(|it| stem(it)).collect());
     let tools = tools.filter(|names| !names.iter().any(|it| it == "all"));
-    let mut left_out = Vec::new();
+    let (mut not_whole, mut listed) = (Vec::new(), Vec::new());
     if let Some(names) = &args.plugins {
-        left_out = plugins::all_plugins()
-            .iter()
-            .map(|it| it.name().to_owned())
-            .collect();
+        not_whole = plugins::all_plugins();
         for name in names.iter().map(|it| it.trim()).filter(|it| !it.is_empty()) {
-            let listed = plugins::by_name(name)?;
-            left_out.retain(|it| listed.iter().all(|plugin| plugin.name() != it));
+            listed.extend(plugins::by_name(name)?);
         }
     }
+    not_whole.retain(|it| {
+        listed
+            .iter()
+            .all(|other| other.name() != it.name() || other.is_part())
+    });
     let read_only = args.read_only;
-    let narrows = read_only || tools.is_some() || !left_out.is_empty();
+    let narrows = read_only || tools.is_some() || !not_whole.is_empty();
     let keeps = move |tool: &ToolInfo| {
         (!read_only || tool.spec.kind == ToolKind::Query)
-            && !left_out.contains(&tool.plugin)
+            && (not_whole.iter().all(|it| it.name() != tool.plugin)
+                || (listed.iter())
+                    .any(|it| it.name() == tool.plugin && it.offers(&tool.spec.method)))
             && (tools.as_ref()).is_none_or(|it| it.contains(&stem(&tool.spec.method)))
     };
     Ok(narrows.then(|| Box::new(keeps) as _))

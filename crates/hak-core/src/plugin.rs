@@ -14,6 +14,8 @@ pub struct Plugin {
     version: Option<String>,
     description: Option<String>,
     tools: Arc<Factory>,
+    only: Option<Vec<String>>,
+    pub(crate) labels_ids: bool,
 }
 
 impl Plugin {
@@ -27,6 +29,8 @@ impl Plugin {
             version: None,
             description: None,
             tools: Arc::new(tools),
+            only: None,
+            labels_ids: false,
         }
     }
 
@@ -46,6 +50,41 @@ impl Plugin {
             description: Some(description.into()),
             ..self
         }
+    }
+
+    /// Has the owner's names put beside the ids in its tools' messages. They must then quote all
+    /// text that others wrote, as [`Names::label`](crate::Names::label) says.
+    #[must_use]
+    pub fn with_labelled_ids(self) -> Self {
+        Self {
+            labels_ids: true,
+            ..self
+        }
+    }
+
+    /// Offers only the tools with these method names. Unlike whole plugins, such a part may be
+    /// loaded beside its plugin, or beside another part of it.
+    #[must_use]
+    pub fn only(self, methods: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let methods = methods.into_iter().map(|it| it.as_ref().to_owned());
+        Self {
+            only: Some(methods.filter(|it| self.offers(it)).collect()),
+            ..self
+        }
+    }
+
+    /// Whether it offers the tool of this name, if it has one.
+    #[doc(hidden)]
+    pub fn offers(&self, method: &str) -> bool {
+        self.only
+            .as_ref()
+            .is_none_or(|only| only.iter().any(|it| it == method))
+    }
+
+    /// Whether it has been narrowed with [`only`](Self::only).
+    #[doc(hidden)]
+    pub fn is_part(&self) -> bool {
+        self.only.is_some()
     }
 
     /// Its name.

@@ -157,11 +157,12 @@ async fn run(kit: &Toolkit, call: Call, context: &RequestContext<RoleServer>) ->
 }
 
 fn present(result: &ToolResult) -> CallToolResponse {
-    let content = vec![ContentBlock::text(result.to_json())];
+    let shown = Value::Object(result.for_model());
+    let content = vec![ContentBlock::text(shown.to_string())];
     let mut response = match result.status() {
         Status::Success | Status::PendingApproval => CallToolResult::success(content),
         _ => CallToolResult::error(content),
     };
-    response.structured_content = serde_json::to_value(result).ok();
+    response.structured_content = Some(shown);
     response.into()
 }

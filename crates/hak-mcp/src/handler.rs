@@ -82,11 +82,11 @@ fn introduce(meta: &mut Option<MetaObject>, context: &RequestContext<RoleServer>
 fn describe(tool: &ToolInfo) -> Tool {
     let spec = &tool.spec;
     let reads = spec.kind == ToolKind::Query;
-    let hints = ToolAnnotations::with_title(spec.name.clone())
+    // By default a tool is not idempotent, and deals with an open world.
+    let mut hints = ToolAnnotations::new()
         .read_only(reads)
-        .destructive(spec.destructive)
-        .idempotent(reads)
-        .open_world(true);
+        .destructive(spec.destructive);
+    hints.idempotent_hint = reads.then_some(true);
     let schema = tool.schema.as_object().cloned().unwrap_or_default();
     Tool::new(spec.method.clone(), spec.description.clone(), schema)
         .with_title(spec.name.clone())

@@ -67,9 +67,16 @@ where
             move |mut arguments| {
                 let id = call_ids::take(&mut arguments);
                 let result = run(kit.clone(), method.clone(), arguments, id);
-                Box::pin(async move { Ok(ToolOutput::text(result.await.to_json())) })
+                Box::pin(async move { Ok(ToolOutput::text(for_model(&result.await))) })
             },
         ))
     });
     tools.collect()
+}
+
+/// Bytes to sign are given once, in base64. The output parsers read that.
+fn for_model(result: &ToolResult) -> String {
+    let mut shown = result.for_model();
+    shown.shift_remove("bytes");
+    Value::Object(shown).to_string()
 }

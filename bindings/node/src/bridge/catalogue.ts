@@ -4,6 +4,8 @@ import type { ToolInfo } from '../types.js';
 interface Catalogue {
   plugins: { name: string; version?: string; description?: string }[];
   tools: (ToolInfo & { plugin: string })[];
+  /** The methods of the set `treasury`. */
+  treasury: string[];
 }
 
 let loaded: Catalogue | undefined;

@@ -3,7 +3,7 @@ import { type Context, FunctionTool } from '@google/adk';
 import { withBytes } from '../parsers.js';
 import type { Loose, ToolInfo, ToolType } from '../types.js';
 import { callIdOf, looksRandom } from './call-id.js';
-import { Toolkit } from './shared.js';
+import { Toolkit, forModel } from './shared.js';
 
 export type HederaADKTool = FunctionTool<Loose> & { toolType: ToolType };
 
@@ -21,7 +21,7 @@ function callId(method: string, context: Context | undefined): string | undefine
 
 /** ADK sends the model whatever can be listed. The program gets real bytes; the model has them in base64. */
 function responseOf(json: string): object {
-  const result = withBytes(json);
+  const result = withBytes(forModel(json));
   return result.bytes ? Object.defineProperty(result, 'bytes', { enumerable: false }) : result;
 }
 

@@ -5,7 +5,7 @@ import type { Loose, ToolType } from '../types.js';
 import { type Execution, ToolApprovals } from './ai-sdk-approvals.js';
 import { callIdOf, looksRandom } from './call-id.js';
 import type { ApprovalQuestion } from './questions.js';
-import { CAN_ASK, type OfferedTool, Toolkit } from './shared.js';
+import { CAN_ASK, type OfferedTool, Toolkit, forModel } from './shared.js';
 
 export type { ApprovalQuestion } from './questions.js';
 
@@ -78,7 +78,7 @@ export class HederaAIToolkit extends Toolkit {
         return withBytes(await (approvals ? approvals.run(tool, params, { ...execution, scope }, options) : this.api.run(method, params, options)));
       },
       // The program gets real bytes; the model has them in base64.
-      toModelOutput: ({ output: { bytes, ...value } }: Loose) => ({ type: 'json', value }),
+      toModelOutput: ({ output: { bytes, ...value } }: Loose) => ({ type: 'json', value: JSON.parse(forModel(JSON.stringify(value))) }),
     };
   }
 }

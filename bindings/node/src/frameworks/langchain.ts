@@ -5,7 +5,7 @@ import type { HederaAgentAPI } from '../api.js';
 import type { Loose, ParsedOutput, ToolInfo, ToolType } from '../types.js';
 import { callIdOf, looksRandom } from './call-id.js';
 import { runInterrupting } from './langgraph.js';
-import { CAN_ASK, Toolkit, isFailure } from './shared.js';
+import { CAN_ASK, Toolkit, forModel, isFailure } from './shared.js';
 
 export { type ParsedToolMessage, ResponseParserService } from '../response-parser.js';
 export type { ApprovalQuestion } from './questions.js';
@@ -58,7 +58,8 @@ export class HederaAgentKitTool extends StructuredTool {
     const call = this.asksUser && (id ?? callIdOf(method, toolCallId, params));
     const content = await (call ? runInterrupting(api, attempt, call, config.configurable) : attempt.run());
     if (!toolCallId) return content;
-    return new ToolMessage({ content, name, metadata, tool_call_id: toolCallId, status: isFailure(JSON.parse(content)) ? 'error' : 'success' });
+    // No model is sent an artifact, so the program has the whole result there.
+    return new ToolMessage({ content: forModel(content), artifact: content, name, metadata, tool_call_id: toolCallId, status: isFailure(JSON.parse(content)) ? 'error' : 'success' });
   }
 }
 

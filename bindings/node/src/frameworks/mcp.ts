@@ -5,7 +5,7 @@ import { CallToolRequestSchema, ErrorCode, ListToolsRequestSchema, McpError } fr
 
 import { HederaAgentAPI } from '../api.js';
 import type { Loose, ToolkitSettings } from '../types.js';
-import { asksUser, isFailure } from './shared.js';
+import { asksUser, forModel, isFailure } from './shared.js';
 
 const NO_TOKEN =
   'This server can sign, so a call over HTTP needs a token. Its owner must set HAK_HTTP_TOKEN, or pass on requests that middleware such as requireBearerAuth has given an `auth`.';
@@ -71,7 +71,7 @@ export class HederaMCPToolkit extends McpServer {
       }
       const isNamed = ({ name }: { name: string }): boolean => name === params.name;
       if (!tools.some(isNamed) && (await addedTools(extra)).some(isNamed)) return added.call(request, extra);
-      const text = await api.run(params.name, params.arguments, { signal, callId: callIdIn(params._meta) });
+      const text = forModel(await api.run(params.name, params.arguments, { signal, callId: callIdIn(params._meta) }));
       const result = JSON.parse(text);
       if (result.raw?.errorCode === 'UNKNOWN_TOOL') throw new McpError(ErrorCode.InvalidParams, result.humanMessage);
       return { content: [{ type: 'text', text }], structuredContent: result, isError: isFailure(result) };

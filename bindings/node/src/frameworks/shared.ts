@@ -1,3 +1,4 @@
+import native from '../../native.cjs';
 import { HederaAgentAPI } from '../api.js';
 import { HakError } from '../errors.js';
 import type { Configuration, Loose, ToolInfo, ToolkitSettings } from '../types.js';
@@ -21,6 +22,9 @@ export function asksUser({ approvals }: ModelConfiguration, canAsk: boolean): bo
 export function isFailure(result: Loose): boolean {
   return !['SUCCESS', 'PENDING_APPROVAL'].includes((result.raw ?? result).status);
 }
+
+/** A result's JSON as a model reads it: all its keys, and of `humanMessage` only what they do not say. */
+export const forModel = (json: string): string => native.forModel(json);
 
 export type OfferedTool = ToolInfo & { strict?: boolean };
 

@@ -113,7 +113,7 @@ fn describe(tool: &ToolInfo) -> String {
     let spec = &tool.spec;
     let about = paint(FAINT, &format!("{} tool of {}", kind(tool), tool.plugin));
     let mut parameters = Table::new(&[]).indented(2);
-    add_parameters(&mut parameters, &tool.schema, 0);
+    add_parameters(&mut parameters, &tool.manual_schema, 0);
     let parameters = Some(parameters.to_string())
         .filter(|text| !text.is_empty())
         .unwrap_or_else(|| "  None.\n".to_owned());

@@ -3,6 +3,8 @@
 mod absent;
 mod compile;
 mod dialect;
+mod listed_payee;
+mod named;
 mod names;
 mod portable;
 mod read;
@@ -13,7 +15,9 @@ use serde_json::Value;
 
 pub(crate) use self::compile::compile;
 pub use self::dialect::Dialect;
-pub(crate) use self::read::read;
+pub use self::listed_payee::ListedPayee;
+pub(crate) use self::portable::Reader;
+pub(crate) use self::read::{Reading, read};
 use crate::Amount;
 
 /// What one JSON value may be. It is compiled once from a JSON Schema, and both what is
@@ -46,6 +50,8 @@ pub(crate) enum Shape {
     Amount,
     Id,
     Address,
+    /// An address, or the text as it is if it is none.
+    ListedPayee,
     /// A key, time or the like, where space is forgiven and an empty string means absent.
     Token,
     /// Any JSON value, kept as text: a string's content, or the JSON of anything else.
@@ -67,6 +73,16 @@ pub(crate) struct Field {
     pub(crate) required: bool,
     /// Accepted, but not advertised.
     pub(crate) hidden: bool,
+}
+
+impl Node {
+    /// Whether one of its fields is an array that is stated to hold 10,000 items or more.
+    fn takes_long_list(&self) -> bool {
+        let is_long = |Field { node, .. }: &Field| {
+            matches!(node.shape, Shape::Array(_)) && node.max_length >= Some(10_000)
+        };
+        matches!(&self.shape, Shape::Object { fields, .. } if fields.iter().any(is_long))
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

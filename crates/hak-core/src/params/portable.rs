@@ -20,14 +20,34 @@ pub(super) fn describe(schema: &mut Map<String, Value>, note: &str) {
     schema.insert("description".to_owned(), description.trim_start().into());
 }
 
+/// In a description, what follows this is for people. Every tool's schema is in every prompt.
+const MANUAL: &str = "@manual";
+
+/// Who a schema is for.
+#[derive(Clone, Copy)]
+pub(crate) enum Reader {
+    Model,
+    Person,
+}
+
 impl Node {
-    pub(crate) fn portable(&self) -> Value {
+    pub(super) fn description_for(&self, reader: Reader) -> Option<String> {
+        let text = self.description.as_deref()?;
+        let words = match (text.split_once(MANUAL), reader) {
+            (None, _) => return Some(text.to_owned()),
+            (Some((brief, _)), Reader::Model) => brief.to_owned(),
+            (Some((brief, rest)), Reader::Person) => format!("{brief}{}", rest.trim_start()),
+        };
+        Some(words.trim().to_owned()).filter(|it| !it.is_empty())
+    }
+
+    pub(crate) fn portable(&self, reader: Reader) -> Value {
         let mut schema = Map::new();
         let mut set = |key: &str, value: Option<Value>| {
             value.map(|value| schema.insert(key.to_owned(), value));
         };
         set("type", self.shape.json_type().map(Value::from));
-        set("description", self.description.clone().map(Value::from));
+        set("description", self.description_for(reader).map(Value::from));
         set(
             "enum",
             (!self.choices.is_empty()).then(|| self.choices.clone().into()),
@@ -52,7 +72,7 @@ impl Node {
                 set("maxLength", max);
             }
             Shape::Array(items) => {
-                set("items", Some(items.portable()));
+                set("items", Some(items.portable(reader)));
                 set("minItems", min);
                 match self.max_length {
                     Some(most) if most > MAX_STATED_ITEMS => {
@@ -64,7 +84,7 @@ impl Node {
             Shape::Object { fields, rest } => {
                 let shown = || fields.iter().filter(|field| !field.hidden);
                 let properties =
-                    shown().map(|field| (advertised(&field.name), field.node.portable()));
+                    shown().map(|field| (advertised(&field.name), field.node.portable(reader)));
                 let required: Vec<_> = shown()
                     .filter(|field| field.required)
                     .map(|field| advertised(&field.name))
@@ -76,11 +96,14 @@ impl Node {
                     .filter(|rest| !matches!(rest.shape, Shape::Any));
                 set(
                     "additionalProperties",
-                    typed_rest.map(|rest| rest.portable()),
+                    typed_rest.map(|rest| rest.portable(reader)),
                 );
             }
             Shape::Either(nodes) if self.shape.json_type().is_none() => {
-                set("anyOf", Some(nodes.iter().map(Node::portable).collect()));
+                set(
+                    "anyOf",
+                    Some(nodes.iter().map(|it| it.portable(reader)).collect()),
+                );
             }
             _ => {}
         }
@@ -103,7 +126,12 @@ impl Shape {
             Self::Boolean => "boolean",
             Self::Integer => "integer",
             Self::Number | Self::Amount => "number",
-            Self::Id | Self::Address | Self::Token | Self::Json | Self::Text(_) => "string",
+            Self::Id
+            | Self::Address
+            | Self::ListedPayee
+            | Self::Token
+            | Self::Json
+            | Self::Text(_) => "string",
             Self::Array(_) => "array",
             Self::Object { .. } => "object",
             // Any scalar can be sent as a string, so a choice of scalars needs no union.

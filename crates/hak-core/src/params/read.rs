@@ -1,6 +1,8 @@
 //! Reads JSON text against a [`Node`]: tolerant of spelling, exact about numbers, and dropping nothing.
 
 use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
@@ -9,18 +11,35 @@ use serde_json::{Map, Value};
 
 use super::absent::{is_absent, placeholder};
 use super::names::{self, same_name};
-use super::{Field, Node, Shape, Signed, scheduling};
+use super::{Field, Node, Shape, Signed, named, scheduling};
+use crate::names::folded;
 use crate::text::{quote, unhex};
-use crate::{Address, Amount, EntityId, Error, Network, Result};
+use crate::{Address, Amount, EntityId, Error, Named, Names, Network, Result};
 
 const MAX_BYTES: usize = 1 << 20;
+/// Room for 10,000 rows with the longest names and memos.
+const MAX_BYTES_OF_LIST: usize = 4 << 20;
 const MAX_DEPTH: usize = 24;
 
-/// The parameters in `text`, in the one form that hooks and the tool see. Empty text is `{}`.
-pub(crate) fn read(node: &Node, text: &str, network: &Network) -> Result<Map<String, Value>> {
-    if text.len() > MAX_BYTES {
+#[derive(Default)]
+pub(crate) struct Reading {
+    /// In the one form that hooks and the tool see, which has an id for each name.
+    pub(crate) params: Map<String, Value>,
+    /// The same with the names kept, if any was used.
+    pub(crate) by_name: Option<Map<String, Value>>,
+    /// The ids among them that have names.
+    pub(crate) named: BTreeSet<Address>,
+}
+
+/// The parameters in `text`. Empty text is `{}`.
+pub(crate) fn read(node: &Node, text: &str, network: &Network, names: &Names) -> Result<Reading> {
+    let most = match node.takes_long_list() {
+        true => MAX_BYTES_OF_LIST,
+        false => MAX_BYTES,
+    };
+    if text.len() > most {
         return Err(Error::invalid(format!(
-            "the parameters have {} bytes; the limit is {MAX_BYTES}",
+            "the parameters have {} bytes; the limit is {most}",
             text.len()
         )));
     }
@@ -31,10 +50,25 @@ pub(crate) fn read(node: &Node, text: &str, network: &Network) -> Result<Map<Str
     let raw = serde_json::from_str::<&RawValue>(text);
     let raw =
         raw.map_err(|error| Error::invalid(format!("the parameters are not valid JSON: {error}")))?;
-    match (Reader { network }).value(node, raw.get(), &Path::Root)? {
+    let read = |reader: &Reader<'_>| match reader.value(node, raw.get(), &Path::Root)? {
         Value::Object(params) => Ok(params),
         _ => Err(Path::Root.error("must be a JSON object")),
-    }
+    };
+    let mut reader = Reader::new(network, names);
+    let params = read(&reader)?;
+    reader.keeps_names = reader.has_met_name.get();
+    Ok(Reading {
+        params,
+        by_name: reader.keeps_names.then(|| read(&reader).ok()).flatten(),
+        named: reader.named.into_inner(),
+    })
+}
+
+/// `text` as a parameter `accountId` takes it.
+pub(super) fn address(text: &str, network: &Network, names: &Names) -> Result<Address> {
+    let path = Path::Key(&Path::Root, "accountId");
+    let read = Reader::new(network, names).id_or_name(&Shape::Address, text, &path)?;
+    read.as_str().unwrap_or_default().parse()
 }
 
 /// Where a value stands, spelled out only for an error.
@@ -47,6 +81,15 @@ enum Path<'a> {
 impl Path<'_> {
     fn error(&self, problem: impl fmt::Display) -> Error {
         Error::invalid_param(&self.to_string(), problem)
+    }
+
+    /// The name of the parameter that the value is, or is an item of.
+    fn parameter(&self) -> &str {
+        match self {
+            Self::Root => "",
+            Self::Key(_, key) => key,
+            Self::Index(parent, _) => parent.parameter(),
+        }
     }
 
     fn depth(&self) -> usize {
@@ -80,9 +123,23 @@ impl fmt::Display for Path<'_> {
 
 struct Reader<'a> {
     network: &'a Network,
+    names: &'a Names,
+    keeps_names: bool,
+    has_met_name: Cell<bool>,
+    named: RefCell<BTreeSet<Address>>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(network: &'a Network, names: &'a Names) -> Self {
+        Self {
+            network,
+            names,
+            keeps_names: false,
+            has_met_name: Cell::new(false),
+            named: RefCell::default(),
+        }
+    }
+
     /// `json` is the text of one valid JSON value.
     fn value(&self, node: &Node, json: &str, path: &Path<'_>) -> Result<Value> {
         if path.depth() > MAX_DEPTH {
@@ -108,13 +165,13 @@ impl Reader<'_> {
                 return Err(path.error("must be a single value, not an array or object"));
             }
             _ => self
-                .scalar(node, &unquoted(json, path)?)
+                .scalar(node, &unquoted(json, path)?, path)
                 .map_err(|error| path.error(error))?,
         };
         choose(node, value).map_err(|error| path.error(error))
     }
 
-    fn scalar(&self, node: &Node, text: &str) -> Result<Value> {
+    fn scalar(&self, node: &Node, text: &str, path: &Path<'_>) -> Result<Value> {
         Ok(match &node.shape {
             Shape::Boolean => match text.trim().to_ascii_lowercase().parse::<bool>() {
                 Ok(flag) => flag.into(),
@@ -137,8 +194,10 @@ impl Reader<'_> {
                     Error::invalid(format!("{number} has too many digits to be read exactly"))
                 })?
             }
-            Shape::Id => self.id(text)?.into(),
-            Shape::Address => self.address(text)?.into(),
+            Shape::Id | Shape::Address => self.id_or_name(&node.shape, text, path)?,
+            Shape::ListedPayee => {
+                (self.id_or_name(&Shape::Address, text, path)).unwrap_or_else(|_| text.into())
+            }
             Shape::Text(Some(pattern)) if !pattern.is_match(text) => {
                 return Err(Error::invalid(format!(
                     "{} does not match {pattern}",
@@ -155,6 +214,33 @@ impl Reader<'_> {
                 text.into()
             }
         })
+    }
+
+    fn id_or_name(&self, shape: &Shape, text: &str, path: &Path<'_>) -> Result<Value> {
+        let (names, is_id) = (self.names, matches!(shape, Shape::Id));
+        let usual = if is_id { Named::Token } else { Named::Account };
+        let wanted = (!names.is_empty()).then(|| named::wanted(path.parameter(), usual));
+        let found = wanted.flatten().map(|it| names.resolve(text, it));
+        let address = match found.transpose()?.flatten() {
+            Some(_) if self.keeps_names => return Ok(folded(text).into()),
+            Some(address) if is_id && address.id().is_none() => {
+                return Err(Error::invalid(format!(
+                    "{} is listed by its EVM address, and an id like 0.0.1234 is needed here",
+                    quote(text)
+                )));
+            }
+            Some(address) => {
+                self.has_met_name.set(true);
+                address
+            }
+            None if is_id => self.id(text)?.into(),
+            None => self.address(text)?,
+        };
+        let token = address.id().and_then(|id| names.of_token(id));
+        if token.or(names.of_account(address)).is_some() {
+            self.named.borrow_mut().insert(address);
+        }
+        Ok(address.into())
     }
 
     /// A token, topic or schedule, whose EVM address is its number.
@@ -243,8 +329,7 @@ impl Reader<'_> {
             Some(missing) => {
                 let about = missing
                     .node
-                    .description
-                    .as_ref()
+                    .description_for(super::Reader::Person)
                     .map(|text| format!(": {text}"))
                     .unwrap_or_default();
                 Err(Path::Key(path, &missing.name).error(format_args!("is required{about}")))

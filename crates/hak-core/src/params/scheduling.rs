@@ -17,16 +17,16 @@ pub(crate) const NAME: &str = "schedulingParams";
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct SchedulingParams {
-    /// True creates a schedule instead of running now.
+    /// @manual True creates a schedule instead of running now.
     is_scheduled: Option<bool>,
-    /// Key that can delete it: "true" for yours, or a public key.
+    /// @manual Key that can delete it: "true" for yours, or a public key.
     admin_key: Option<KeyParam>,
-    /// Pays its fee when it runs.
+    /// @manual Pays its fee when it runs.
     payer_account_id: Option<Address>,
-    /// ISO 8601 with offset, within 62 days. Default 30 minutes.
+    /// @manual ISO 8601 with offset, within 62 days. Default 30 minutes.
     #[schemars(extend("format" = "hak-text"))]
     expiration_time: Option<String>,
-    /// True runs it at expirationTime; else it runs once signed, maybe now.
+    /// @manual True runs it at expirationTime; else it runs once signed, maybe now.
     wait_for_expiry: Option<bool>,
 }
 
@@ -34,7 +34,7 @@ pub(crate) fn node() -> Node {
     static NODE: LazyLock<Node> = LazyLock::new(|| {
         let mut node =
             super::compile(schemars::schema_for!(SchedulingParams).as_value()).unwrap_or_default();
-        node.description = Some("To run it later or after more signatures.".to_owned());
+        node.description = Some("Runs once signed, unless waitForExpiry. @manual To run it later or after more signatures.".to_owned());
 
         node
     });

@@ -3,6 +3,7 @@
 pub(crate) mod hints;
 mod output;
 mod parser;
+mod repeats;
 mod schedule;
 mod unsigned;
 
@@ -17,6 +18,7 @@ pub(crate) use self::output::{joined, with_strategys, without_runner_keys};
 pub use self::parser::{
     OutputParser, ParsedOutput, transaction_tool_output_parser, untyped_query_output_parser,
 };
+pub use self::repeats::remove_repeats;
 pub use self::schedule::ScheduleStatus;
 pub(crate) use self::unsigned::Unsigned;
 use crate::Error;
@@ -110,6 +112,16 @@ impl ToolResult {
     /// The result as JSON text.
     pub fn to_json(&self) -> String {
         json_text(self).unwrap_or_default()
+    }
+
+    /// The result for a model: the same keys, and of `humanMessage` only what they do not say. A
+    /// failure's words are in the message alone, to which `raw.error` points.
+    pub fn for_model(&self) -> Map<String, Value> {
+        let Ok(Value::Object(mut result)) = serde_json::to_value(self) else {
+            return Map::new();
+        };
+        remove_repeats(&mut result, "humanMessage");
+        result
     }
 
     pub(crate) fn set(&mut self, key: &str, value: impl Into<Value>) {

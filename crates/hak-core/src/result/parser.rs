@@ -1,7 +1,10 @@
 //! Reading a serialised result back, as a framework hands it over.
 
+use base64::prelude::*;
 use serde::Deserialize;
 use serde_json::{Map, Value};
+
+use super::repeats::pointer_to;
 
 /// Reads a tool's serialised result.
 pub type OutputParser = fn(&str) -> ParsedOutput;
@@ -25,14 +28,17 @@ pub fn transaction_tool_output_parser(text: &str) -> ParsedOutput {
     let Ok(mut object) = serde_json::from_str::<Map<String, Value>>(text) else {
         return unreadable(text);
     };
-    let parsed = match object.shift_remove("bytes") {
-        Some(bytes) => Vec::deserialize(bytes.get("data").unwrap_or(&bytes))
-            .ok()
-            .map(|bytes| ParsedOutput {
-                raw: object,
-                human_message: BYTES_MESSAGE.to_owned(),
-                bytes: Some(bytes),
-            }),
+    let bytes = match (object.shift_remove("bytes"), object.get("bytesBase64")) {
+        (Some(bytes), _) => Some(Vec::deserialize(bytes.get("data").unwrap_or(&bytes)).ok()),
+        (None, Some(Value::String(text))) => Some(BASE64_STANDARD.decode(text).ok()),
+        _ => None,
+    };
+    let parsed = match bytes {
+        Some(bytes) => bytes.map(|bytes| ParsedOutput {
+            raw: object,
+            human_message: BYTES_MESSAGE.to_owned(),
+            bytes: Some(bytes),
+        }),
         None => take_envelope(&mut object).map(|mut parsed| {
             parsed.raw.extend(object);
             parsed
@@ -54,11 +60,17 @@ fn take_envelope(object: &mut Map<String, Value>) -> Option<ParsedOutput> {
         object.shift_remove("raw")?,
         object.shift_remove("humanMessage")?,
     ) {
-        (Value::Object(raw), Value::String(human_message)) => Some(ParsedOutput {
-            raw,
-            human_message,
-            bytes: None,
-        }),
+        (Value::Object(mut raw), Value::String(human_message)) => {
+            let error = raw.get_mut("error");
+            if let Some(error) = error.filter(|it| **it == pointer_to("humanMessage")) {
+                *error = human_message.as_str().into();
+            }
+            Some(ParsedOutput {
+                raw,
+                human_message,
+                bytes: None,
+            })
+        }
         _ => None,
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::journal::entries;
-use crate::params::{self, Node, scheduling};
+use crate::params::{self, Node, Reader, scheduling};
 use crate::text::{misspelt, quote};
 use crate::tool::{ErasedTool, Scheduling};
 use crate::{
@@ -37,6 +37,8 @@ pub struct ToolInfo {
     pub plugin: String,
     /// The JSON Schema of its parameters, in the dialect that every model provider accepts.
     pub schema: Value,
+    /// The same for people, with what each description has after `@manual`.
+    pub manual_schema: Value,
 }
 
 #[derive(Clone)]
@@ -48,6 +50,8 @@ pub(crate) struct Entry {
     pub(super) takes_key: bool,
     pub(super) takes_paid_rows: bool,
     pub(super) takes_scheduling: bool,
+    /// Whether its messages quote all that others wrote, so that their ids can be given names.
+    pub(super) labels_ids: bool,
     /// The rules that apply to it, in order.
     pub(super) rules: Vec<Arc<Rule>>,
     pub(super) needs: Needs,
@@ -79,7 +83,7 @@ impl Rule {
         info.check_quorum()?;
         if info.action != Action::Block {
             // A rule that does not refuse must not change or hide anything.
-            (needs.fee_ceiling, needs.hides_tools) = (None, false);
+            (needs.fee_ceilings, needs.hides_tools) = (Vec::new(), false);
         }
         let is_all = |name: &str| name.trim() == "*";
         for name in info.relevant_tools.iter_mut().filter(|name| !is_all(name)) {
@@ -131,7 +135,7 @@ impl Entry {
                 spec.scheduling == Scheduling::Unlisted,
             );
         let key = Node::text(
-            "Name what this is for, such as an invoice number; keep it on a retry, and give a new one only to pay again.",
+            "Such as an invoice number; keep on retry. @manual It names what this is for. Give a new one only to pay again.",
             MAX_KEY_LENGTH as u64,
         );
         let takes_key =
@@ -150,7 +154,8 @@ impl Entry {
         let info = ToolInfo {
             spec,
             plugin: plugin.to_owned(),
-            schema: params.portable(),
+            schema: params.portable(Reader::Model),
+            manual_schema: params.portable(Reader::Person),
         };
         Ok(Self {
             info,
@@ -159,6 +164,7 @@ impl Entry {
             takes_key,
             takes_paid_rows,
             takes_scheduling,
+            labels_ids: false,
             rules: Vec::new(),
             needs: Needs::default(),
             hidden: false,
@@ -204,9 +210,17 @@ impl Entry {
 
 pub(super) fn load(plugins: &[Plugin], cx: &Context) -> Result<Vec<Entry>> {
     let mut entries = Vec::<Entry>::new();
-    for plugin in plugins {
+    for (place, plugin) in plugins.iter().enumerate() {
+        let is_kin =
+            |it: &&Plugin| it.name() == plugin.name() && (it.is_part() || plugin.is_part());
+        let earlier: Vec<_> = plugins.iter().take(place).filter(is_kin).collect();
         for tool in plugin.tools(cx) {
-            let entry = Entry::new(tool.0, plugin.name(), cx)?;
+            let mut entry = Entry::new(tool.0, plugin.name(), cx)?;
+            if !plugin.offers(entry.method()) || earlier.iter().any(|it| it.offers(entry.method()))
+            {
+                continue;
+            }
+            entry.labels_ids = plugin.labels_ids;
             if let Some(first) = entries
                 .iter()
                 .find(|other| is_named(other.method(), stem(entry.method())))

@@ -1,5 +1,6 @@
 use hak_mcp::McpServer;
-use hedera_agent_kit::sandbox::Sandbox;
+use hedera_agent_kit::plugins;
+use hedera_agent_kit::sandbox::{self, Sandbox};
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
@@ -100,6 +101,24 @@ async fn a_rejected_tool_is_unlisted_and_calling_it_is_an_error() {
         pipe.ask(call("no_such_tool")).await["error"]["code"],
         -32602
     );
+}
+
+#[tokio::test]
+async fn the_official_tools_fit_in_33_kb_and_the_treasury_in_16() {
+    for (set, count, most) in [
+        ("core", 44, 33_000),
+        ("treasury", plugins::TREASURY_TOOLS.len(), 16_000),
+    ] {
+        let kit = sandbox::toolkit(&Sandbox::ephemeral()).plugins(plugins::by_name(set).unwrap());
+        let mut pipe = Pipe::initialized(McpServer::new(kit.build().unwrap())).await;
+        let listed = pipe.ask(request(1, "tools/list", json!({}))).await;
+        assert_eq!(listed["result"]["tools"].as_array().unwrap().len(), count);
+        let bytes = listed.to_string().len();
+        assert!(
+            bytes <= most,
+            "{set} has {bytes} bytes; put what a model can do without after @manual"
+        );
+    }
 }
 
 #[tokio::test]

@@ -118,7 +118,10 @@ fn find(names: &[String], own: &[Plugin]) -> Result<Vec<Plugin>> {
         .filter(|name| !own.iter().any(|plugin| plugin.name() == *name))
     {
         for plugin in plugins::by_name(name)? {
-            if !found.iter().any(|other| other.name() == plugin.name()) {
+            if !found
+                .iter()
+                .any(|other| other.name() == plugin.name() && !other.is_part())
+            {
                 found.push(plugin);
             }
         }

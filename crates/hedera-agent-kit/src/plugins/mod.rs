@@ -27,6 +27,7 @@ mod token;
 mod token_admin;
 mod token_query;
 mod transaction_query;
+mod treasury;
 
 use hak_core::text::{misspelt, quote};
 use hak_core::{AnyTool, Context, Error, Plugin, Result};
@@ -47,6 +48,7 @@ pub use self::token::core_token_plugin;
 pub use self::token_admin::token_admin_plugin;
 pub use self::token_query::core_token_query_plugin;
 pub use self::transaction_query::core_transaction_query_plugin;
+pub use self::treasury::TREASURY_TOOLS;
 
 /// The official kit's ten plugins, in its order.
 pub fn all_core_plugins() -> Vec<Plugin> {
@@ -79,6 +81,12 @@ pub fn all_plugins() -> Vec<Plugin> {
     all
 }
 
+/// For paying, reading and checking limits in a small prompt: the parts of the built-in plugins
+/// that have [`TREASURY_TOOLS`]. Any whole plugin may be loaded beside them.
+pub fn treasury_plugins() -> Vec<Plugin> {
+    treasury::part_of(all_plugins())
+}
+
 /// Buying from paid web services. It reaches only the [hosts](hak_core::ToolkitBuilder::x402) that the owner allows.
 pub fn x402_plugin() -> Plugin {
     let description = "Buying from web services that ask for payment by x402";
@@ -87,13 +95,14 @@ pub fn x402_plugin() -> Plugin {
     })
 }
 
-/// The plugins that a name stands for: `core`, `all`, or one plugin's name, with or without its
+/// The plugins that a name stands for: `core`, `all`, `treasury`, or one plugin's name, with or without its
 /// `core-` and `-plugin`. Letter case and the choice of hyphens or underscores do not matter.
 pub fn by_name(name: &str) -> Result<Vec<Plugin>> {
     let all = all_plugins();
     match stem(name).as_str() {
         "core" => Ok(all_core_plugins()),
         "all" => Ok(all),
+        "treasury" => Ok(treasury_plugins()),
         wanted => all
             .iter()
             .find(|plugin| stem(plugin.name()) == wanted)
@@ -102,7 +111,10 @@ pub fn by_name(name: &str) -> Result<Vec<Plugin>> {
                 let short = all
                     .iter()
                     .map(|plugin| plugin.name().trim_end_matches("-plugin"));
-                let names: Vec<_> = ["core", "all"].into_iter().chain(short).collect();
+                let names: Vec<_> = ["core", "all", "treasury"]
+                    .into_iter()
+                    .chain(short)
+                    .collect();
                 let advice = match misspelt(name, names.iter().copied()) {
                     Some(guess) => format!("did you mean \"{guess}\"? The plugins are"),
                     None => "the plugins are".to_owned(),
@@ -130,4 +142,5 @@ fn built_in(name: &str, description: &str, tools: fn(&Context) -> Vec<AnyTool>) 
     Plugin::new(name, tools)
         .with_version(env!("CARGO_PKG_VERSION"))
         .with_description(description)
+        .with_labelled_ids()
 }

@@ -1,5 +1,6 @@
 //! The tools as a whole: what a model is sent, and `docs/tools.md`.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -97,11 +98,47 @@ fn plugins_are_found_however_their_names_are_spelled() {
     );
 }
 
+#[test]
+fn the_treasury_has_its_tools_and_goes_with_any_other_plugin() {
+    let methods = |sets: &[&str]| {
+        let plugins = sets.iter().flat_map(|it| plugins::by_name(it).unwrap());
+        let kit = loaded(plugins.collect());
+        BTreeSet::from_iter(kit.tools().map(|tool| tool.spec.method.clone()))
+    };
+    let (treasury, core) = (methods(&["Treasury"]), methods(&["core"]));
+    assert_eq!(
+        treasury,
+        plugins::TREASURY_TOOLS
+            .iter()
+            .map(|it| it.to_string())
+            .collect()
+    );
+    for sets in [["treasury", "core"], ["core", "treasury"]] {
+        assert_eq!(methods(&sets), &treasury | &core);
+    }
+}
+
+#[test]
+fn a_model_is_offered_every_parameter_that_the_manual_has() {
+    for tool in loaded(plugins::all_plugins()).tools() {
+        let outline = |schema| {
+            let all = parameters(schema, "").into_iter();
+            Vec::from_iter(
+                all.map(|(path, is_required, field)| (path, is_required, &field["type"])),
+            )
+        };
+        assert_eq!(outline(&tool.schema), outline(&tool.manual_schema));
+        assert!(!format!("{}{}", tool.schema, tool.manual_schema).contains("@manual"));
+    }
+}
+
 const PREFACE: &str = "# Tools
 
 This page is generated from the tools. After changing one, run `UPDATE_DOCS=1 cargo test -p hedera-agent-kit the_tool_reference`.
 
-`--plugins` and `plugins` in `hak.toml` take `core` (the official kit's ten plugins), `all`, or a plugin's name, with or without `core-` and `-plugin`.
+`--plugins` and `plugins` in `hak.toml` take `core` (the official kit's ten plugins), `all`, [`treasury`](#the-treasury-set), or a plugin's name, with or without `core-` and `-plugin`.
+
+A model is sent a shorter form of the descriptions below, and none where a parameter's name says enough. `hak tools NAME --json` shows what it gets.
 ";
 
 const CONVENTIONS: &str = "
@@ -189,10 +226,20 @@ fn reference() -> String {
         )
         .unwrap();
     }
+    let treasury: Vec<_> = (plugins::TREASURY_TOOLS.iter().map(|it| format!("`{it}`"))).collect();
+    writeln!(
+        page,
+        "\n## The treasury set\n\n`plugins = [\"treasury\"]` offers what paying, reading and checking limits need, in under 16 kB of prompt: {}.\n\n\
+         Any plugin may be listed beside it. In code it is `plugins::treasury_plugins()`, `treasuryPlugin` or `treasury_plugin`.",
+        treasury.join(", ")
+    )
+    .unwrap();
     page.push_str(CONVENTIONS);
     page.push_str("\nEvery transaction tool takes `idempotencyKey`, and one marked schedulable takes `schedulingParams`.\n");
     let mut shared = parameters(
-        &kit.tool(tool_names::TRANSFER_HBAR_TOOL).unwrap().schema,
+        &kit.tool(tool_names::TRANSFER_HBAR_TOOL)
+            .unwrap()
+            .manual_schema,
         "",
     );
     shared.retain(|(path, ..)| is_shared(path));
@@ -215,7 +262,7 @@ fn reference() -> String {
                 tool.spec.method, tool.spec.description
             )
             .unwrap();
-            let mut own = parameters(&tool.schema, "");
+            let mut own = parameters(&tool.manual_schema, "");
             own.retain(|(path, ..)| !is_shared(path));
             table(&mut page, &own);
         }

@@ -33,8 +33,8 @@ _MOVED = {"approve_nft_allowance_tool": "core-account-plugin", "delete_token_all
 
 
 @cache
-def catalogue() -> dict[str, list[dict[str, Any]]]:
-    """The core's `plugins` and `tools`."""
+def catalogue() -> dict[str, list[Any]]:
+    """The core's `plugins` and `tools`, and the methods of the set `treasury`."""
     return dict(json.loads(_native.catalogue()))
 
 
@@ -97,6 +97,11 @@ def built_in_plugin(name: str) -> Plugin:
     """The plugin that the core calls `name`."""
     about = next(plugin for plugin in catalogue()["plugins"] if plugin["name"] == name)
     return Plugin(name, lambda _: [BuiltInTool(it) for it in _entries(name)], about["version"], about["description"])
+
+
+def treasury_tools() -> list[Tool]:
+    """The tools of the set `treasury`."""
+    return [BuiltInTool(it) for it in catalogue()["tools"] if it["method"] in catalogue()["treasury"]]
 
 
 def tool_names(plugin: Plugin) -> dict[str, str]:

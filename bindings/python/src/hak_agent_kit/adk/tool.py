@@ -9,6 +9,7 @@ from google.adk.tools.base_tool import BaseTool
 from google.genai.types import FunctionDeclaration
 
 from .._frameworks.call_id import call_id_of, looks_random
+from .._frameworks.results import as_dict
 from .._frameworks.toolkit import offered
 
 if TYPE_CHECKING:
@@ -54,4 +55,4 @@ class HederaAdkTool(BaseTool):
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> dict[str, Any]:
         method = self._tool.method
         call_id = None if self._tool.tool_type == "query" else _call_id(method, tool_context)
-        return (await self._api.run(method, args, call_id=call_id)).to_dict()
+        return as_dict(await self._api.run(method, args, call_id=call_id))

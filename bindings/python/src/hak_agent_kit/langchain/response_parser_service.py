@@ -73,7 +73,8 @@ class ResponseParserService:
             if self._is_new_request(message) or _field(message, "type") != "tool":
                 continue
             name, call_id = _field(message, "name"), _field(message, "tool_call_id")
-            text = _text(_field(message, "content"))
+            artifact = _field(message, "artifact")
+            text = artifact if isinstance(artifact, str) else _text(_field(message, "content"))
             # Outside a graph a message has no id, and a provider may use a call's id again.
             if name in self.parsingMap and self._is_new(_field(message, "id") or f"{call_id}:{text}"):
                 results.append(ParsedToolData(name, call_id, self.parsingMap[name](text)))

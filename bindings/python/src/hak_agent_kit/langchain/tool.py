@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from .. import HederaAgentAPI
 from .._frameworks.call_id import call_id_of, looks_random
-from .._frameworks.results import as_text, has_failed
+from .._frameworks.results import as_text, has_failed, whole
 from ._calls import Call, finish
 from ._interrupts import run_interrupting
 
@@ -106,9 +106,12 @@ class HederaAgentKitTool(BaseTool):
         else:
             response = await call.run()
         if tool_call_id is None:
-            return as_text(response)
+            return whole(response)
         status = "error" if has_failed(response) else "success"
-        return ToolMessage(as_text(response), name=self.name, tool_call_id=tool_call_id, status=status)
+        # No model is sent an artifact, so the program has the whole result there.
+        return ToolMessage(
+            as_text(response), artifact=whole(response), name=self.name, tool_call_id=tool_call_id, status=status
+        )
 
     def _call_id(self, tool_call_id: str | None, configurable: Mapping[str, Any]) -> str | None:
         """These stay the same over a resume and a replay, as the checkpoint's namespace and step do not."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mcp.types import INVALID_PARAMS, INVALID_REQUEST, CallToolResult, Tool
 
-from .._frameworks.results import as_text, has_failed
+from .._frameworks.results import as_dict, as_text, has_failed
 from ._sdk import IS_VERSION_2, Server, meta_of, protocol_error, request_of
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class KitServer(Server):
         return CallToolResult.model_validate(
             {
                 "content": [{"type": "text", "text": as_text(response)}],
-                "structuredContent": response.to_dict(),
+                "structuredContent": as_dict(response),
                 "isError": has_failed(response),
             }
         )

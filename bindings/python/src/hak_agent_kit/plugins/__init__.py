@@ -1,6 +1,7 @@
 """The built-in plugins. Their tools run in the native library."""
 
-from .._bridge.catalogue import built_in_plugin, tool_names
+from .._bridge.catalogue import built_in_plugin, tool_names, treasury_tools
+from ..shared.plugin import Plugin
 from .core_account_plugin import core_account_plugin, core_account_plugin_tool_names
 from .core_account_query_plugin import core_account_query_plugin, core_account_query_plugin_tool_names
 from .core_consensus_plugin import core_consensus_plugin, core_consensus_plugin_tool_names
@@ -26,6 +27,9 @@ x402_plugin = built_in_plugin("x402-plugin")
 x402_plugin_tool_names = tool_names(x402_plugin)
 guard_plugin = built_in_plugin("guard-plugin")
 guard_plugin_tool_names = tool_names(guard_plugin)
+
+treasury_plugin = Plugin("treasury", lambda _: treasury_tools(), description="Paying, reading and checking limits")
+"""For a small prompt. Any other plugin may be loaded beside it."""
 
 all_core_plugins = [
     core_account_plugin,
@@ -86,6 +90,7 @@ __all__ = [
     "payments_plugin_tool_names",
     "token_admin_plugin",
     "token_admin_plugin_tool_names",
+    "treasury_plugin",
     "x402_plugin",
     "x402_plugin_tool_names",
 ]

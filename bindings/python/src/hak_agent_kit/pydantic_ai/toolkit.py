@@ -9,6 +9,7 @@ from pydantic_ai import RunContext, Tool
 from pydantic_ai.messages import ModelResponse
 
 from .._frameworks.call_id import call_id_of, looks_random
+from .._frameworks.results import as_dict
 from .._frameworks.toolkit import Toolkit
 from .arguments import Unchecked, as_sent
 
@@ -44,7 +45,7 @@ class HederaPydanticAIToolkit(Toolkit):
         # A refusal is returned, since `ModelRetry` would tell the model to try again, and would end the run.
         async def call(context: RunContext[Any], /, **arguments: Any) -> dict[str, Any]:
             call_id = None if tool.tool_type == "query" else _call_id(tool.method, context)
-            return (await self._api.run(tool.method, as_sent(arguments), call_id=call_id)).to_dict()
+            return as_dict(await self._api.run(tool.method, as_sent(arguments), call_id=call_id))
 
         schema = copy.deepcopy(tool.schema)
         adapted: Tool[Any] = Tool.from_schema(call, tool.method, tool.description, schema, takes_ctx=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from .._bridge.catalogue import CORE_PLUGINS, built_in_plugin
+from .._bridge.catalogue import CORE_PLUGINS, BuiltInTool, built_in_plugin
 from .._bridge.names import stem
 from ..errors import HakError
 
@@ -28,7 +28,10 @@ class ToolDiscovery:
 
     def get_all_tools(self, context: Context, configuration: Configuration | None = None) -> list[Tool]:
         """All the tools, or those that `configuration` lists."""
-        tools = [tool for plugin in self._plugins for tool in plugin.tools(context)]
+        offered = [tool for plugin in self._plugins for tool in plugin.tools(context)]
+        # The treasury shares its tools with other built-in plugins.
+        once = {it.method if isinstance(it, BuiltInTool) else place: it for place, it in enumerate(offered)}
+        tools = once.values()
         wanted = configuration.tools if configuration else None
         if isinstance(wanted, str):
             raise HakError("INVALID_CONFIG", "tools must be a list of names")

@@ -41,6 +41,7 @@ impl Thin {
             let mut spec = new(tool.method, tool.name, tool.description);
             spec.destructive = tool.destructive;
             let mut entry = Entry::new(Arc::new(Described(spec)), &tool.plugin, cx)?;
+            entry.info.manual_schema = tool.manual_schema.unwrap_or_else(|| tool.schema.clone());
             entry.info.schema = tool.schema;
             if self.keeps.as_ref().is_none_or(|keeps| keeps(&entry.info)) {
                 entries.push(Arc::new(entry));

@@ -9,13 +9,13 @@ pub(super) struct ApproveHbarAllowance;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Whose HBAR. Default: your account.
+    /// @manual Whose HBAR. Default: your account.
     owner_account_id: Option<Address>,
-    /// Who may spend it.
+    /// @manual Who may spend it.
     spender_account_id: Address,
     /// HBAR; 0 revokes.
     amount: Amount,
-    /// Public note, up to 100 bytes.
+    /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
 }
 

@@ -8,21 +8,21 @@ pub(super) struct ApproveTokenAllowance;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Whose tokens. Default: your account.
+    /// @manual Whose tokens. Default: your account.
     owner_account_id: Option<Address>,
-    /// Who may spend them.
+    /// @manual Who may spend them.
     spender_account_id: Address,
-    /// One entry for each token.
+    /// @manual One entry for each token.
     #[schemars(length(min = 1, max = 20))]
     token_approvals: Vec<Approval>,
-    /// Public note, up to 100 bytes.
+    /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Approval {
-    /// A fungible token.
+    /// @manual A fungible token.
     token_id: EntityId,
     /// In display units; 0 revokes.
     amount: Amount,

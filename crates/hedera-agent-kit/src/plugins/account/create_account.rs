@@ -8,14 +8,14 @@ pub(super) struct CreateAccount;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Key that controls it, as DER or raw hex. Default: yours.
+    /// Default: yours. @manual The key that controls it, as DER or raw hex.
     public_key: Option<PublicKey>,
-    /// Public note, up to 100 bytes.
+    /// @manual Public note, up to 100 bytes.
     account_memo: Option<String>,
-    /// HBAR that you fund it with.
+    /// In HBAR. @manual You fund it.
     #[serde(default)]
     initial_balance: Amount,
-    /// How many tokens it accepts without associating them. Default -1: any number.
+    /// Default -1: any number. @manual How many tokens it accepts without associating them.
     #[schemars(range(min = -1, max = 5000))]
     max_automatic_token_associations: Option<i32>,
 }

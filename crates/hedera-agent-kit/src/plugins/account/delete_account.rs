@@ -6,9 +6,9 @@ pub(super) struct DeleteAccount;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// The account to delete.
+    /// @manual The account to delete.
     account_id: Address,
-    /// Receives all its HBAR. Default: your account.
+    /// Receives all its HBAR. @manual Default: your account.
     transfer_account_id: Option<Address>,
 }
 

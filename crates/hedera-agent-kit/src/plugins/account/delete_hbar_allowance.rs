@@ -6,11 +6,11 @@ pub(super) struct DeleteHbarAllowance;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Whose HBAR. Default: your account.
+    /// @manual Whose HBAR. Default: your account.
     owner_account_id: Option<Address>,
-    /// Who loses the allowance.
+    /// @manual Who loses the allowance.
     spender_account_id: Address,
-    /// Public note, up to 100 bytes.
+    /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
 }
 

@@ -9,14 +9,14 @@ pub(super) struct DeleteTokenAllowance;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Whose tokens. Default: your account.
+    /// @manual Whose tokens. Default: your account.
     owner_account_id: Option<Address>,
-    /// Who loses the allowances.
+    /// @manual Who loses the allowances.
     spender_account_id: Address,
-    /// Fungible tokens.
+    /// @manual Fungible tokens.
     #[schemars(length(min = 1, max = 20))]
     token_ids: Vec<EntityId>,
-    /// Public note, up to 100 bytes.
+    /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
 }
 

@@ -5,7 +5,7 @@ pub(super) struct ScheduleDelete;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// The schedule to cancel.
+    /// @manual The schedule to cancel.
     schedule_id: EntityId,
 }
 

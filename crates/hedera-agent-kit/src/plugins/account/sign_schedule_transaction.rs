@@ -7,7 +7,7 @@ pub(super) struct SignScheduleTransaction;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// The schedule to sign.
+    /// @manual The schedule to sign.
     schedule_id: EntityId,
 }
 

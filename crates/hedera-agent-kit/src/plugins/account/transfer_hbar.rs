@@ -6,12 +6,12 @@ pub(super) struct TransferHbar;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Who gets how much; up to 9 recipients.
+    /// @manual Who gets how much; up to 9 recipients.
     #[schemars(length(min = 1))]
     transfers: Vec<Payee>,
-    /// Sender. Default: your account.
+    /// @manual Sender. Default: your account.
     source_account_id: Option<Address>,
-    /// Public note, up to 100 bytes.
+    /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
 }
 
@@ -22,7 +22,7 @@ impl Tool for TransferHbar {
 
     fn spec(&self, _: &Context) -> ToolSpec {
         let about =
-            "Sends HBAR to one or more accounts, all or nothing. Amounts are HBAR, not tinybars.";
+            "Sends HBAR to up to 9 accounts, all or nothing. Amounts are HBAR, not tinybars.";
         ToolSpec::transaction(tool_names::TRANSFER_HBAR_TOOL, "Transfer HBAR", about).schedulable()
     }
 

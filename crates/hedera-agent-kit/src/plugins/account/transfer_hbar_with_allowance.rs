@@ -6,12 +6,12 @@ pub(super) struct TransferHbarWithAllowance;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Who gets how much; up to 9 recipients.
+    /// @manual Who gets how much; up to 9 recipients.
     #[schemars(length(min = 1))]
     transfers: Vec<Payee>,
-    /// The owner who granted you the allowance.
+    /// @manual The owner who granted you the allowance.
     source_account_id: Address,
-    /// Public note, up to 100 bytes.
+    /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
 }
 

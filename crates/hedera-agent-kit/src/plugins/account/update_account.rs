@@ -11,16 +11,16 @@ pub(super) struct UpdateAccount;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Default: your account.
+    /// @manual Default: your account.
     account_id: Option<Address>,
-    /// How many tokens it accepts without associating them; -1 is any number.
+    /// -1 is any number. @manual How many tokens it accepts without associating them.
     #[schemars(range(min = -1, max = 5000))]
     max_automatic_token_associations: Option<i32>,
-    /// Account to stake to; 0.0.0 stops staking.
+    /// 0.0.0 stops staking. @manual Otherwise, the account to stake to.
     staked_account_id: Option<Address>,
-    /// Public note, up to 100 bytes; "" clears it.
+    /// @manual Public note, up to 100 bytes; "" clears it.
     account_memo: Option<String>,
-    /// True forgoes staking rewards.
+    /// @manual True forgoes staking rewards.
     decline_staking_reward: Option<bool>,
 }
 

@@ -18,9 +18,9 @@ pub(super) struct GetAccount;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Account id or EVM address.
+    /// @manual Account id or EVM address.
     account_id: Address,
-    /// True gives a long answer uncut.
+    /// Uncut. @manual True gives the whole of a long answer.
     full: Option<bool>,
 }
 

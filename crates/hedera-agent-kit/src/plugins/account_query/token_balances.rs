@@ -18,14 +18,14 @@ pub(super) struct GetTokenBalances;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Account id or EVM address. Default: yours.
+    /// Default: yours. @manual An account id or EVM address.
     account_id: Option<Address>,
-    /// Only this token, which may be an ERC-20 or ERC-721 contract.
+    /// May be an ERC contract. @manual Only this token, which may be ERC-20 or ERC-721.
     token_id: Option<Address>,
-    /// Most tokens to list. Default: a short page.
+    /// @manual Most tokens to list. Default: a short page.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u16>,
-    /// The last result's nextCursor, to go on.
+    /// A result's nextCursor. @manual The list goes on from there.
     #[schemars(extend("format" = "hak-text"))]
     cursor: Option<String>,
 }

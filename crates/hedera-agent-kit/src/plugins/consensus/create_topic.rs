@@ -8,13 +8,13 @@ pub(super) struct CreateTopic;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Key needed to post: "true" for yours, or a public key. Default: anyone may post.
+    /// Default: anyone may post. @manual The key needed to post: "true" for yours, or a public key.
     submit_key: Option<KeyParam>,
-    /// Key that updates or deletes it: "true" for yours, or a public key. Default: nobody can.
+    /// @manual Key that updates or deletes it: "true" for yours, or a public key. Default: nobody can.
     admin_key: Option<KeyParam>,
-    /// Public description, up to 100 bytes.
+    /// @manual Public description, up to 100 bytes.
     topic_memo: Option<String>,
-    /// Public note, up to 100 bytes.
+    /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
 }
 
@@ -34,7 +34,7 @@ impl Tool for CreateTopic {
     type Normalised = NewTopic;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Creates a topic: a public, ordered log of messages. Most networks refuse to schedule this.";
+        let about = "Creates a topic: a public, ordered log of messages. A key is \"true\" for yours. Most networks refuse to schedule this.";
         ToolSpec::transaction(tool_names::CREATE_TOPIC_TOOL, "Create topic", about)
             .schedulable()
             .additive()

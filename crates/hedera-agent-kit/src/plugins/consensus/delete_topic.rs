@@ -5,7 +5,7 @@ pub(super) struct DeleteTopic;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// The topic to delete.
+    /// @manual The topic to delete.
     topic_id: EntityId,
 }
 

@@ -5,12 +5,12 @@ pub(super) struct SubmitTopicMessage;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// The topic to post to.
+    /// @manual The topic to post to.
     topic_id: EntityId,
-    /// Text of up to 20,480 bytes, or 1,024 if scheduled.
+    /// @manual Text of up to 20,480 bytes, or 1,024 if scheduled.
     #[schemars(length(min = 1))]
     message: String,
-    /// Public note, up to 100 bytes.
+    /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
 }
 

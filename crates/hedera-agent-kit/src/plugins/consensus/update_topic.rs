@@ -11,20 +11,20 @@ pub(super) struct UpdateTopic;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// The topic to change.
+    /// @manual The topic to change.
     topic_id: EntityId,
-    /// Public description, up to 100 bytes; "" clears it.
+    /// @manual Public description, up to 100 bytes; "" clears it.
     topic_memo: Option<String>,
-    /// "true" for your key, or a public key, which must also sign.
+    /// @manual "true" for your key, or a public key, which must also sign.
     admin_key: Option<KeyParam>,
-    /// "true" for your key, or a public key.
+    /// @manual "true" for your key, or a public key.
     submit_key: Option<KeyParam>,
-    /// Pays for renewals, and must also sign.
+    /// @manual Pays for renewals, and must also sign.
     auto_renew_account_id: Option<Address>,
-    /// Seconds between renewals.
+    /// Seconds. @manual It is the time between renewals.
     #[schemars(range(min = 2_592_000, max = 8_000_001))]
     auto_renew_period: Option<i64>,
-    /// A later expiry, in ISO 8601 with offset.
+    /// ISO 8601. @manual A later expiry, with an offset.
     #[schemars(extend("format" = "hak-text"))]
     expiration_time: Option<String>,
 }
@@ -47,7 +47,7 @@ impl Tool for UpdateTopic {
     type Normalised = Update;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Changes a topic. Needs its admin key. What you leave out stays as it is.";
+        let about = "Changes a topic. Needs its admin key. A key is \"true\" for yours.";
         ToolSpec::transaction(tool_names::UPDATE_TOPIC_TOOL, "Update topic", about)
     }
 

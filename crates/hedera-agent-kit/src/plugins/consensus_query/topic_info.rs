@@ -16,9 +16,9 @@ pub(super) struct GetTopicInfo;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// The topic's id.
+    /// @manual The topic's id.
     topic_id: EntityId,
-    /// True gives a long answer uncut.
+    /// Uncut. @manual True gives the whole of a long answer.
     full: Option<bool>,
 }
 

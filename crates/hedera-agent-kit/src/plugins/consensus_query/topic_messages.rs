@@ -21,16 +21,16 @@ pub(super) struct GetTopicMessages;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// The topic's id.
+    /// @manual The topic's id.
     topic_id: EntityId,
-    /// Not before this: ISO 8601 with offset, or a UTC date.
+    /// ISO 8601. @manual Not before this: a time with an offset, or a UTC date.
     start_time: Option<Moment>,
-    /// Not after this; a date includes that whole day.
+    /// @manual Not after this; a date includes that whole day.
     end_time: Option<End>,
-    /// Most messages to list. Default: a short page.
+    /// @manual Most messages to list. Default: a short page.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u16>,
-    /// The last result's nextCursor, to go on.
+    /// A result's nextCursor. @manual The list goes on from there.
     #[schemars(extend("format" = "hak-text"))]
     cursor: Option<String>,
 }

@@ -21,15 +21,15 @@ pub(super) struct CreateErc20;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// The token's name.
+    /// @manual The token's name.
     #[schemars(length(min = 1, max = 100))]
     token_name: String,
-    /// Its ticker symbol.
+    /// @manual Its ticker symbol.
     #[schemars(length(min = 1, max = 100))]
     token_symbol: String,
-    /// Decimal places. Default 18.
+    /// Default 18. @manual Decimal places.
     decimals: Option<u8>,
-    /// Whole tokens, in display units. Default 0.
+    /// In display units. @manual Whole tokens. Default 0.
     initial_supply: Option<Amount>,
 }
 

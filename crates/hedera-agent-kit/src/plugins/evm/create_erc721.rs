@@ -19,13 +19,13 @@ pub(super) struct CreateErc721;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// The collection's name.
+    /// @manual The collection's name.
     #[schemars(length(min = 1, max = 100))]
     token_name: String,
-    /// Its ticker symbol.
+    /// @manual Its ticker symbol.
     #[schemars(length(min = 1, max = 100))]
     token_symbol: String,
-    /// What each NFT's URI starts with; its id follows.
+    /// @manual What each NFT's URI starts with; its id follows.
     #[serde(rename = "baseURI")]
     base_uri: Option<String>,
 }

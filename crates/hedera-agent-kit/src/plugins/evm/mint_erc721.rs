@@ -18,9 +18,9 @@ pub(super) struct MintErc721;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// The collection's contract id or EVM address.
+    /// @manual The collection's contract id or EVM address.
     contract_id: Address,
-    /// Account id or EVM address to own it. Default: yours.
+    /// @manual Account id or EVM address to own it. Default: yours.
     to_address: Option<Address>,
 }
 

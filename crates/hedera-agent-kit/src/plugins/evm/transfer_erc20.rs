@@ -15,11 +15,11 @@ pub(super) struct TransferErc20;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// The token's contract id or EVM address.
+    /// @manual The token's contract id or EVM address.
     contract_id: Address,
-    /// Account id or EVM address to pay.
+    /// @manual Account id or EVM address to pay.
     recipient_address: Address,
-    /// In display units, not base units.
+    /// In display units. @manual Not base units.
     amount: Amount,
     /// The amount is in base units, as in the official Python kit.
     #[serde(default)]

@@ -15,13 +15,13 @@ pub(super) struct TransferErc721;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// The collection's contract id or EVM address.
+    /// @manual The collection's contract id or EVM address.
     contract_id: Address,
-    /// Its owner, who must have approved you. Default: you.
+    /// @manual Its owner, who must have approved you. Default: you.
     from_address: Option<Address>,
-    /// Account id or EVM address to receive it.
+    /// @manual Account id or EVM address to receive it.
     to_address: Address,
-    /// The NFT's number in the collection.
+    /// The NFT's number. @manual It counts within the collection.
     token_id: Amount,
 }
 

@@ -19,9 +19,9 @@ pub(super) struct GetContractInfo;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Contract id or EVM address.
+    /// @manual Contract id or EVM address.
     contract_id: Address,
-    /// True leaves out the bytecode; false gives it however long.
+    /// @manual True leaves out the bytecode; false gives it however long.
     omit_bytecode: Option<bool>,
 }
 

@@ -1,5 +1,8 @@
-use crate::plugins::draft::airdrop::with_claims;
-use crate::plugins::draft::payment::{Order, Payee, Payment};
+use hak_core::{Cleared, Gate, ListedPayee, Obstacle, StepOutcome};
+
+use crate::plugins::draft::airdrop;
+use crate::plugins::draft::list::payees::{ListOrder, PayeeList, Way};
+use crate::plugins::draft::list::problems::Problems;
 use crate::plugins::draft::prelude::*;
 
 pub(super) struct AirdropFungibleToken;
@@ -7,21 +10,32 @@ pub(super) struct AirdropFungibleToken;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// A fungible token.
+    /// @manual A fungible token.
     token_id: EntityId,
-    /// Sender. Default: your account.
+    /// @manual Sender. Default: your account.
     source_account_id: Option<Address>,
-    /// Who gets how much; up to 9 recipients.
-    #[schemars(length(min = 1))]
-    recipients: Vec<Payee>,
-    /// Public note, up to 100 bytes.
+    /// @manual Who gets how much.
+    #[schemars(length(min = 1, max = 10_000))]
+    recipients: Vec<Row>,
+    /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
+    /// True if equal rows are meant.
+    allow_repeats: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Row {
+    /// @manual Recipient.
+    account_id: ListedPayee,
+    /// In display units.
+    amount: Amount,
 }
 
 #[async_trait]
 impl Tool for AirdropFungibleToken {
     type Params = Params;
-    type Normalised = Payment;
+    type Normalised = PayeeList;
 
     fn spec(&self, _: &Context) -> ToolSpec {
         let about = "Sends a fungible token even to accounts that have not associated it, who then claim it. Costs up to about $0.10 a recipient.";
@@ -32,28 +46,54 @@ impl Tool for AirdropFungibleToken {
         )
     }
 
-    async fn normalize_params(&self, params: Params, cx: &Context) -> Result<Payment> {
-        let order = Order {
+    async fn normalize_params(&self, params: Params, cx: &Context) -> Result<PayeeList> {
+        let rows = params.recipients.into_iter();
+        let order = ListOrder {
             field: "recipients",
-            payees: params.recipients,
+            rows: rows.map(|it| (it.account_id, it.amount, None)).collect(),
             token: Some(params.token_id),
             source: params.source_account_id,
             memo: params.transaction_memo,
+            allows_repeats: params.allow_repeats == Some(true),
+            way: Way::Airdrop,
         };
-        order.without_zeros()?.resolve(cx).await
+        order.resolve(cx).await
     }
 
-    async fn core_action(&self, payment: &Payment, _: &Context) -> Result<CoreAction> {
-        payment.airdrop()
+    async fn core_action(&self, list: &PayeeList, _: &Context) -> Result<CoreAction> {
+        CoreAction::transaction(list.plan(Way::Airdrop)?)
     }
 
-    async fn post_process(&self, payment: &Payment, receipt: &Receipt, cx: &Context) -> Output {
-        with_claims(
-            payment.report("Airdropped"),
-            payment.recipients(),
-            receipt,
+    fn is_list(&self, list: &PayeeList) -> bool {
+        list.has_several_transactions()
+    }
+
+    fn refuse_rows(&self, list: &PayeeList, obstacles: &[Obstacle]) -> Option<Error> {
+        Some(list.refusal(Problems::default(), obstacles))
+    }
+
+    async fn secondary_action(
+        &self,
+        list: &PayeeList,
+        cleared: Cleared,
+        gate: &Gate,
+        cx: &Context,
+    ) -> Result<Output> {
+        let report = (!self.is_list(list)).then(|| list.in_words("Airdropped"));
+        airdrop::send(
+            report.unwrap_or_default(),
+            list.recipients(),
+            cleared,
+            gate,
             cx,
         )
         .await
+    }
+
+    fn report_steps(&self, list: &PayeeList, steps: &[StepOutcome]) -> Output {
+        match self.is_list(list) {
+            true => list.report(steps, "Airdropped", airdrop::ADVICE),
+            false => Output::default(),
+        }
     }
 }

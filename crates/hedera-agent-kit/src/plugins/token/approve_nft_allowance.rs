@@ -6,18 +6,18 @@ pub(super) struct ApproveNftAllowance;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Whose NFTs. Default: your account.
+    /// @manual Whose NFTs. Default: your account.
     owner_account_id: Option<Address>,
-    /// Who may send them.
+    /// @manual Who may send them.
     spender_account_id: Address,
-    /// An NFT collection.
+    /// @manual An NFT collection.
     token_id: EntityId,
-    /// True covers every NFT of it, now and in future.
+    /// Future ones too. @manual True covers every NFT of it.
     all_serials: Option<bool>,
-    /// The NFTs covered.
+    /// @manual The NFTs covered.
     #[schemars(length(max = 20), inner(range(min = 1)))]
     serial_numbers: Option<Vec<i64>>,
-    /// Public note, up to 100 bytes.
+    /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
 }
 

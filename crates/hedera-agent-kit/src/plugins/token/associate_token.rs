@@ -6,9 +6,9 @@ pub(super) struct AssociateToken;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// It must sign. Default: your account.
+    /// @manual It must sign. Default: your account.
     account_id: Option<Address>,
-    /// Tokens or NFT collections.
+    /// @manual Tokens or NFT collections.
     #[schemars(length(min = 1))]
     token_ids: Vec<EntityId>,
 }

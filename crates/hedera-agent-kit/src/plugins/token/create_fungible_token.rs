@@ -10,26 +10,26 @@ pub(super) struct CreateFungibleToken;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Up to 100 bytes.
+    /// @manual Up to 100 bytes.
     #[schemars(length(min = 1))]
     token_name: String,
-    /// Ticker, such as GLD.
+    /// @manual Ticker, such as GLD.
     #[schemars(length(min = 1))]
     token_symbol: String,
-    /// In display units; goes to the treasury.
+    /// In display units. @manual It goes to the treasury.
     #[serde(default)]
     initial_supply: Amount,
     /// Default finite.
     supply_type: Option<SupplyType>,
-    /// In display units, if finite. Default 1000000.
+    /// Default 1000000. @manual In display units, if finite.
     max_supply: Option<Amount>,
-    /// Decimal places.
+    /// @manual Decimal places.
     #[serde(default)]
     #[schemars(range(max = 18))]
     decimals: u32,
-    /// Holds new supply, and must sign. Default: your account.
+    /// @manual Holds new supply, and must sign. Default: your account.
     treasury_account_id: Option<Address>,
-    /// True lets your key mint more later.
+    /// Lets you mint more. @manual Your key becomes the supply key.
     #[serde(default)]
     is_supply_key: bool,
 }

@@ -10,20 +10,20 @@ pub(super) struct CreateNonFungibleToken;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Up to 100 bytes.
+    /// @manual Up to 100 bytes.
     #[schemars(length(min = 1))]
     token_name: String,
-    /// Ticker, such as ART.
+    /// @manual Ticker, such as ART.
     #[schemars(length(min = 1))]
     token_symbol: String,
-    /// Most NFTs, if finite. Default 100.
+    /// Default 100. @manual Most NFTs, if finite.
     #[schemars(range(min = 1))]
     max_supply: Option<u64>,
-    /// Holds new NFTs, and must sign. Default: your account.
+    /// @manual Holds new NFTs, and must sign. Default: your account.
     treasury_account_id: Option<Address>,
-    /// Default finite.
+    /// @manual Default finite.
     supply_type: Option<SupplyType>,
-    /// Always true: your key mints the NFTs.
+    /// @manual Always true: your key mints the NFTs.
     is_supply_key: Option<bool>,
 }
 

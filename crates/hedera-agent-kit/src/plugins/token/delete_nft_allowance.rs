@@ -5,14 +5,14 @@ pub(super) struct DeleteNftAllowance;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Whose NFTs. Default: your account.
+    /// @manual Whose NFTs. Default: your account.
     owner_account_id: Option<Address>,
-    /// An NFT collection.
+    /// @manual An NFT collection.
     token_id: EntityId,
-    /// The NFTs whose spender is removed.
+    /// @manual The NFTs whose spender is removed.
     #[schemars(length(min = 1, max = 20), inner(range(min = 1)))]
     serial_numbers: Vec<i64>,
-    /// Public note, up to 100 bytes.
+    /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
 }
 

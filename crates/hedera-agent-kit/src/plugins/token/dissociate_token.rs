@@ -6,12 +6,12 @@ pub(super) struct DissociateToken;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Tokens or NFT collections.
+    /// @manual Tokens or NFT collections.
     #[schemars(length(min = 1))]
     token_ids: Vec<EntityId>,
-    /// It must sign. Default: your account.
+    /// @manual It must sign. Default: your account.
     account_id: Option<Address>,
-    /// Public note, up to 100 bytes.
+    /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
 }
 

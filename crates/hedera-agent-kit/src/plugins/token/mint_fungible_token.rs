@@ -6,7 +6,7 @@ pub(super) struct MintFungibleToken;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// A fungible token.
+    /// @manual A fungible token.
     token_id: EntityId,
     /// In display units.
     amount: Amount,

@@ -6,14 +6,14 @@ pub(super) struct TransferFungibleToken;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// A fungible token.
+    /// @manual A fungible token.
     token_id: EntityId,
-    /// Default: your account.
+    /// @manual Default: your account.
     sender_account_id: Option<Address>,
-    /// Who gets how much; up to 9 recipients.
+    /// @manual Who gets how much; up to 9 recipients.
     #[schemars(length(min = 1))]
     transfers: Vec<Payee>,
-    /// Public note, up to 100 bytes.
+    /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
 }
 
@@ -23,7 +23,7 @@ impl Tool for TransferFungibleToken {
     type Normalised = Payment;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Sends a fungible Hedera token, all or nothing. Each recipient must have associated it or accept tokens automatically.";
+        let about = "Sends a fungible Hedera token to up to 9 accounts, all or nothing. Each recipient must have associated it or accept tokens automatically.";
         ToolSpec::transaction(
             tool_names::TRANSFER_FUNGIBLE_TOKEN_TOOL,
             "Transfer fungible token",

@@ -6,14 +6,14 @@ pub(super) struct TransferFungibleTokenWithAllowance;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// A fungible token.
+    /// @manual A fungible token.
     token_id: EntityId,
-    /// The owner who granted you the allowance.
+    /// @manual The owner who granted you the allowance.
     source_account_id: Address,
-    /// Who gets how much; up to 9 recipients.
+    /// @manual Who gets how much; up to 9 recipients.
     #[schemars(length(min = 1))]
     transfers: Vec<Payee>,
-    /// Public note, up to 100 bytes.
+    /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
 }
 

@@ -6,12 +6,12 @@ pub(super) struct TransferNft;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// An NFT collection.
+    /// @manual An NFT collection.
     token_id: EntityId,
-    /// Who gets which NFT.
+    /// @manual Who gets which NFT.
     #[schemars(length(min = 1, max = 10))]
     recipients: Vec<NftRecipient>,
-    /// Public note, up to 100 bytes.
+    /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
 }
 

@@ -12,25 +12,25 @@ pub(super) struct UpdateToken;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Update<A, K> {
-    /// The token to change.
+    /// @manual The token to change.
     token_id: EntityId,
-    /// Only echoed in the result; tokenMemo is what the ledger keeps.
+    /// Not kept; use tokenMemo. @manual It is only echoed in the result.
     token_desc: Option<String>,
-    /// Up to 100 bytes.
+    /// @manual Up to 100 bytes.
     #[schemars(length(min = 1))]
     token_name: Option<String>,
-    /// Up to 100 bytes.
+    /// @manual Up to 100 bytes.
     #[schemars(length(min = 1))]
     token_symbol: Option<String>,
-    /// Takes over the treasury's whole balance, and must also sign.
+    /// Takes its whole balance. @manual It takes over from the present treasury, and must also sign.
     treasury_account_id: Option<A>,
     #[serde(flatten)]
     keys: Roles<K>,
-    /// Text, or bytes as 0x and hex; up to 100 bytes.
+    /// @manual Text, or bytes as 0x and hex; up to 100 bytes.
     metadata: Option<String>,
-    /// Public description, up to 100 bytes; "" clears it.
+    /// @manual Public description, up to 100 bytes; "" clears it.
     token_memo: Option<String>,
-    /// Pays for renewals, and must also sign.
+    /// @manual Pays for renewals, and must also sign.
     auto_renew_account_id: Option<A>,
 }
 

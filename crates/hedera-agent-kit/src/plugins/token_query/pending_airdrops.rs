@@ -18,14 +18,14 @@ pub(super) struct GetPendingAirdrops;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Account id or EVM address. Default: yours.
+    /// Default: yours. @manual An account id or EVM address.
     account_id: Option<Address>,
-    /// True lists those that the account sent instead.
+    /// Those it sent instead. @manual By default, those sent to it.
     sent: Option<bool>,
-    /// Most airdrops to list. Default: a short page.
+    /// @manual Most airdrops to list. Default: a short page.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u16>,
-    /// The last result's nextCursor, to go on.
+    /// A result's nextCursor. @manual The list goes on from there.
     #[schemars(extend("format" = "hak-text"))]
     cursor: Option<String>,
 }

@@ -31,9 +31,9 @@ pub(super) struct GetTokenInfo;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params<T> {
-    /// The token's id or EVM address.
+    /// @manual The token's id or EVM address.
     token_id: T,
-    /// True gives a long answer uncut.
+    /// Uncut. @manual True gives the whole of a long answer.
     full: Option<bool>,
 }
 

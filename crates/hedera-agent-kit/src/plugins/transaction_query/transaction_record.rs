@@ -18,12 +18,12 @@ pub(super) struct GetTransactionRecord;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Like 0.0.5@1700000000.000000001, or its hash or consensus time.
+    /// Or its hash. @manual Like 0.0.5@1700000000.000000001, or its consensus time.
     #[schemars(extend("format" = "hak-text"))]
     transaction_id: String,
-    /// Only this child transaction; 0 is the parent.
+    /// Of one child transaction. @manual 0 is the parent.
     nonce: Option<u16>,
-    /// True gives a long answer uncut.
+    /// Uncut. @manual True gives the whole of a long answer.
     full: Option<bool>,
 }
 

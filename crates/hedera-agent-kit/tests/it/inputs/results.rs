@@ -187,3 +187,53 @@ async fn an_airdrop_says_for_whom_it_is_only_pending() {
         2
     );
 }
+
+#[tokio::test]
+async fn a_model_is_told_nothing_twice_and_the_parsers_still_read_it() {
+    use crate::policies::world::{BOB, PAY, World, pay_to};
+    let world = World::new();
+    let kit = world.kit(json!([
+        { "type": "budget", "limits": { "HBAR": "100" }, "per": "24h" },
+        { "type": "max_amount", "limits": { "HBAR": "10" }, "action": "ask" },
+    ]));
+    let key = world.evm_address(BOB);
+    for (tool, params, said_once) in [
+        (PAY, pay_to(BOB, 1), "0.0.1002@"),
+        (PAY, pay_to(BOB, 101), "only a smaller call"),
+        (PAY, pay_to(BOB, 11), "Sends 11 HBAR"),
+        ("get_account_query_tool", json!({ "accountId": BOB }), &key),
+        ("get_limits_tool", json!({}), "Network fees count as HBAR"),
+    ] {
+        let result = kit.call(tool, params).await;
+        let shown = serde_json::to_string(&result.for_model()).unwrap();
+        assert_eq!(shown.matches(said_once).count(), 1, "{shown}");
+        let parsed = hedera_agent_kit::transaction_tool_output_parser(&shown);
+        assert_eq!(&parsed.raw, result.raw());
+        assert_eq!(
+            parsed.human_message.lines().next(),
+            result.human_message().lines().next()
+        );
+    }
+}
+
+#[test]
+fn only_what_the_keys_have_leaves_a_message() {
+    let shortened = |message: &str| {
+        let mut result = json!({ "raw": { "paid": [{ "to": "0.0.7", "amount": "5" }] }, "humanMessage": message });
+        hedera_agent_kit::remove_repeats(result.as_object_mut().unwrap(), "humanMessage");
+        result["humanMessage"].take()
+    };
+    assert_eq!(
+        shortened("Paid:\n- 5 to 0.0.7"),
+        "Paid: (See the other keys.)"
+    );
+    for more in [
+        "- 6 to 0.0.7",
+        "- -5 to 0.0.7",
+        "- 5 to ana (0.0.7)",
+        "- 5 not paid to 0.0.7",
+    ] {
+        let message = format!("Paid:\n- 5 to 0.0.7\n{more}");
+        assert_eq!(shortened(&message), message);
+    }
+}

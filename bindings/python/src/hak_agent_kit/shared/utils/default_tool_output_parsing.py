@@ -14,6 +14,9 @@ def transaction_tool_output_parser(raw_output: str) -> ParserOutput:
     except (ValueError, TypeError, KeyError, RecursionError):
         raw = {"status": "PARSE_ERROR", "originalOutput": raw_output}
         return {"raw": raw, "humanMessage": "The tool's output is not a result that can be read."}
+    # A model is sent a failure's words once.
+    if fields.get("error") == "See human_message.":
+        fields["error"] = message
     return {"raw": receipt | fields, "humanMessage": message}
 
 
