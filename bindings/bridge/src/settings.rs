@@ -6,17 +6,18 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use hedera_agent_kit::config::{Config, Environment, Sources};
+use hedera_agent_kit::config::{Config, Environment, Sources, with_name};
 use hedera_agent_kit::hooks::{HcsAuditTrailHook, HolAuditTrailHook};
 use hedera_agent_kit::policies::PolicyConfig;
 use hedera_agent_kit::remote::GuardAddress;
 use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::store::{MemoryStore, PostgresStore, SqliteStore, Store};
 use hedera_agent_kit::{
-    AgentMode, EntityId, Network, Plugin, PrivateKey, PublicKey, Result, Toolkit, ToolkitBuilder,
-    plugins, x402,
+    AgentMode, EntityId, Error, Named, Names, Network, Plugin, PrivateKey, PublicKey, Result,
+    Toolkit, ToolkitBuilder, plugins, x402,
 };
 use serde::Deserialize;
+use serde_json::{Map, Value};
 use zeroize::Zeroizing;
 
 use crate::host::{ClientSigner, Dispatch, Host};
@@ -48,6 +49,10 @@ pub(crate) struct Settings {
     tools: Vec<ToolSettings>,
     only: Option<Vec<String>>,
     rules: Vec<Rule>,
+    #[serde(default)]
+    contacts: Map<String, Value>,
+    #[serde(default)]
+    tokens: Map<String, Value>,
     trusted_issuers: Vec<String>,
     max_waiting_approvals: Option<NonZeroU32>,
     repeat_window_ms: Option<u64>,
@@ -82,9 +87,16 @@ impl X402 {
 enum Rule {
     Hook(RuleSettings),
     Policy(RuleSettings),
-    BuiltIn(Box<PolicyConfig>),
-    Hcs { topic: EntityId, tools: Vec<String> },
-    Hol { topic: EntityId, tools: Vec<String> },
+    /// A policy's table, which may use names.
+    BuiltIn(Value),
+    Hcs {
+        topic: EntityId,
+        tools: Vec<String>,
+    },
+    Hol {
+        topic: EntityId,
+        tools: Vec<String>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -130,6 +142,10 @@ impl Settings {
         if let Some(config) = &config {
             builder = config.apply_rules(builder);
         }
+        let names = self.names(config.as_ref(), &network)?;
+        if !(self.contacts.is_empty() && self.tokens.is_empty()) {
+            builder = builder.names(names.clone());
+        }
         if let Some(config) = config.as_ref().filter(|_| guard.is_none()) {
             builder = builder.store(config.store().clone());
         }
@@ -148,7 +164,8 @@ impl Settings {
             .into_iter()
             .fold(builder, ToolkitBuilder::public_key);
         for token in &self.trusted_issuers {
-            builder = builder.trusted_issuers([network.parse_id(token)?]);
+            let named = names.resolve(token, Named::Token)?.and_then(|it| it.id());
+            builder = builder.trusted_issuers([named.map_or_else(|| network.parse_id(token), Ok)?]);
         }
         if let Some(most) = self.max_waiting_approvals {
             builder = builder.max_waiting_approvals(most.get());
@@ -189,7 +206,11 @@ impl Settings {
             builder = match rule {
                 Rule::Hook(hook) => builder.hook(HostRule(host.clone(), hook)),
                 Rule::Policy(policy) => builder.policy(HostRule(host.clone(), policy)),
-                Rule::BuiltIn(policy) => builder.policy(policy.build()?),
+                Rule::BuiltIn(table) => {
+                    let policy = PolicyConfig::deserialize(PolicyConfig::with_ids(table, &names)?);
+                    let policy = policy.map_err(|error| Error::config(error.to_string()))?;
+                    builder.policy(policy.build()?)
+                }
                 Rule::Hcs { topic, tools } => {
                     builder.hook(HcsAuditTrailHook::new(topic).for_tools(tools))
                 }
@@ -202,6 +223,19 @@ impl Settings {
             Some(config) => config.build(builder),
             None => builder.build(),
         }
+    }
+
+    /// Those of the file, and then the program's own.
+    fn names(&self, config: Option<&Config>, network: &Network) -> Result<Names> {
+        let mut names = config.map(|it| it.names().clone()).unwrap_or_default();
+        for (table, entries) in [("contacts", &self.contacts), ("tokens", &self.tokens)] {
+            for (name, id) in entries {
+                let id = id.as_str().map_or_else(|| id.to_string(), str::to_owned);
+                names = with_name(names, table == "tokens", name, &id, network)
+                    .map_err(|error| Error::config(format!("{table}: {error}")))?;
+            }
+        }
+        Ok(names)
     }
 
     /// The address file of the guard that signs: the one that is named, or that of a sealed `configFile`'s folder.

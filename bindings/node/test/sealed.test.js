@@ -87,7 +87,7 @@ test('a plugin that tries to sign for itself gets no further', async (t) => {
 
   // With the guard's own protocol it can claim what it likes, and is judged on what it sends.
   const [url, token] = JSON.parse(readFileSync(path.join(cwd, 'hak.guard'), 'utf8')).listening;
-  const ask = async (request) => (await fetch(`${url}/v1/agent`, { method: 'POST', headers: { authorization: `Bearer ${token}` }, body: JSON.stringify({ protocol: 2, agent: 'default', request }) })).json();
+  const ask = async (request) => (await fetch(`${url}/v1/agent`, { method: 'POST', headers: { authorization: `Bearer ${token}` }, body: JSON.stringify({ protocol: 3, agent: 'default', request }) })).json();
   const frozen = (hbar) => transfer(hbar).setTransactionId(TransactionId.generate('0.0.1002')).setNodeAccountIds([new AccountId(3)]).freeze();
   const body = (hbar) => Buffer.from(frozen(hbar).signableNodeBodyBytesList[0].signableTransactionBodyBytes).toString('base64');
   const plan = (hbar) => ({ bodies: [body(hbar)], independent: false, named_payers: [] });

@@ -145,6 +145,7 @@ impl Setup {
     pub(crate) fn records_builder(&self, config: &Config) -> ToolkitBuilder {
         let builder = Toolkit::builder(config.network().clone())
             .mode(AgentMode::ReturnBytes)
+            .names(config.names().clone())
             .store(Arc::clone(config.store()));
         config
             .account()

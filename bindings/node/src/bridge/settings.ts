@@ -87,6 +87,8 @@ export function settingsOf(client: Client, context: Context, tools: Tool[], rule
       .map(({ method, name, description, parameters, toolType }) => ({ method, name, description, schema: jsonSchemaOf(parameters), isQuery: toolType === 'query' })),
     only: options.tools ?? (builtInPlugins.every(isWhole) ? undefined : methods),
     rules: rules.flatMap((rule, index) => describe(rule, index, methods)),
+    contacts: options.contacts ?? {},
+    tokens: options.tokens ?? {},
     trustedIssuers: options.trustedIssuers ?? [],
     maxWaitingApprovals: options.maxWaitingApprovals,
     repeatWindowMs: options.repeatWindowMs,

@@ -136,7 +136,7 @@ impl Roster {
     pub(super) fn revision(&self) -> String {
         let mut hasher = DefaultHasher::new();
         for agent in self.all() {
-            format!("{} {:?}", agent.name(), agent.kit.policies()).hash(&mut hasher);
+            format!("{} {:?}", agent.name(), agent.policies()).hash(&mut hasher);
             agent
                 .tools()
                 .for_each(|it| it.spec.method.hash(&mut hasher));
@@ -188,8 +188,15 @@ impl Agent {
         self.kit.context().agent().to_owned()
     }
 
+    /// Its policies, with the owner's names in their descriptions.
+    pub(super) fn policies(&self) -> Vec<RuleInfo> {
+        let (policies, names) = (self.kit.policies().into_iter(), self.config.names());
+        policies.map(|it| it.labelled(names)).collect()
+    }
+
     /// What its policies leave open.
     pub(super) fn gaps(&self) -> Vec<String> {
-        PolicyConfig::gaps(&self.config.policies())
+        let gaps = PolicyConfig::gaps(&self.config.policies()).into_iter();
+        gaps.map(|gap| self.config.names().label(&gap)).collect()
     }
 }

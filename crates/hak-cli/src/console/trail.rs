@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::{Query, State};
 use hedera_agent_kit::jiff::Timestamp;
 use hedera_agent_kit::store::{AuditEntry, AuditHead, AuditQuery, ChainState, verify_chain};
-use hedera_agent_kit::{ApprovalState, Effects, TransactionId};
+use hedera_agent_kit::{Address, ApprovalState, Effects, Names, TransactionId};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -36,6 +36,7 @@ pub(super) async fn search(
     Query(search): Query<Search>,
 ) -> Reply {
     let kit = console.records().await;
+    let names = kit.context().names().clone();
     let transaction = search.text.trim().parse::<TransactionId>().ok();
     let words: Vec<_> = search
         .text
@@ -59,8 +60,9 @@ pub(super) async fn search(
     let read = kit.store().audit(query).await?;
     let is_query =
         |it: &AuditEntry| it.record.outcome == "success" && it.record.transaction_ids.is_empty();
-    let mut matches = (read.iter())
-        .filter(|entry| !(search.hide_queries && is_query(entry)) && mentions(entry, &words));
+    let mut matches = (read.iter()).filter(|entry| {
+        !(search.hide_queries && is_query(entry)) && mentions(entry, &words, &names)
+    });
     let shown: Vec<_> = matches.by_ref().take(PAGE).collect();
     let next = match matches.next() {
         Some(_) => shown.last().copied(),
@@ -86,8 +88,8 @@ pub(super) async fn search(
             .filter(|it| it.transactions() > 0);
         entries.push(json!({
             "entry": Entry::new(entry),
-            "total": effects.as_ref().filter(|it| it.items().len() > 1).map(Effects::total_in_words),
-            "summary": effects.map(|it| it.in_words()).unwrap_or_default(),
+            "total": effects.as_ref().filter(|it| it.items().len() > 1).map(|it| names.label(&it.total_in_words())),
+            "summary": effects.iter().flat_map(Effects::in_words).map(|line| names.label(&line)).collect::<Vec<_>>(),
             "memos": memos(&detail["params"]),
             "request": web_request(&entry.record.tool, &detail["params"]),
             "approvalState": state,
@@ -100,7 +102,7 @@ pub(super) async fn search(
 
 /// Whether each word is in a field that a person would search by. The rest of an entry has the
 /// same words for every call.
-fn mentions(entry: &AuditEntry, words: &[String]) -> bool {
+fn mentions(entry: &AuditEntry, words: &[String], names: &Names) -> bool {
     if words.is_empty() {
         return true;
     }
@@ -114,6 +116,11 @@ fn mentions(entry: &AuditEntry, words: &[String]) -> bool {
     let of_result = ["approvalId", "journalId", "policyName", "errorCode"].map(|key| &result[key]);
     let items = effects["items"].as_array().into_iter().flatten();
     let parties = items.flat_map(|item| ["to", "asset", "subject"].map(|key| &item[key]));
+    let name = |party: &Value| {
+        let address: Address = party.as_str()?.parse().ok()?;
+        (names.of_account(address)).or_else(|| names.of_token(address.id()?))
+    };
+    let named = parties.clone().filter_map(name);
     let texts = own
         .into_iter()
         .chain(of_result)
@@ -123,6 +130,7 @@ fn mentions(entry: &AuditEntry, words: &[String]) -> bool {
         .into_iter()
         .chain(&record.transaction_ids);
     let fields: Vec<_> = texts
+        .chain(named)
         .chain(columns.map(String::as_str))
         .chain(memos(&detail["params"]))
         .chain(detail["params"]["url"].as_str())

@@ -165,11 +165,15 @@ impl Guard {
 
     pub(crate) async fn status(&self) -> Result<Status> {
         let (roster, url) = (self.roster(), self.listening.url.clone());
-        let (state, policies) = (&roster.state, roster.main().policies());
+        let labelled = |kit: &Toolkit| -> Vec<_> {
+            let (policies, names) = (kit.policies().into_iter(), roster.config().names());
+            policies.map(|it| it.labelled(names)).collect()
+        };
+        let (state, policies) = (&roster.state, labelled(roster.main()));
         let own = |(kit, config): &(Toolkit, Config)| {
             Some((
                 config.agent()?.to_owned(),
-                kit.policies()
+                labelled(kit)
                     .into_iter()
                     .take(config.policies().len())
                     .skip(roster.config().policies().len())

@@ -4,10 +4,52 @@
 use super::{AdminAct, Asset, Effect, EffectKind, Effects, Party, Quantity, Role, Timing};
 use crate::Amount;
 
+/// Fewer payments than this get a sentence each.
+const SHORTEST_LIST: usize = 10;
+
 impl Effects {
     /// The Effects in plain words, a sentence each.
     pub fn in_words(&self) -> Vec<String> {
-        let mut items: Vec<_> = self.items.iter().collect();
+        self.sentences(self.items.iter().collect())
+    }
+
+    /// The same for an approver. Of a long list of payments, the asset and the sender are said once.
+    pub(crate) fn in_words_as_list(&self) -> Vec<String> {
+        let first = self.items.iter().find(|it| self.row(it).is_some());
+        let is_row = |it: &&Effect| {
+            first.is_some_and(|first| (first.asset, first.from) == (it.asset, it.from))
+                && self.row(it).is_some()
+        };
+        let (rows, others): (Vec<_>, Vec<_>) = self.items.iter().partition(is_row);
+        let lead = first.and_then(|it| it.asset.zip(it.from));
+        let Some((asset, from)) = lead.filter(|_| rows.len() >= SHORTEST_LIST) else {
+            return self.in_words();
+        };
+        let units = rows.iter().filter_map(|it| it.quantity?.bound());
+        let total = self.describe_amount(asset, units.fold(0, u128::saturating_add));
+        let lead = format!("Sends {total} from {from} in {} payments:", rows.len());
+        let rows = rows.into_iter().filter_map(|it| self.row(it));
+        let unit = if asset == Asset::Hbar { " HBAR" } else { "" };
+        let rows = rows.map(|(amount, to)| format!("{amount}{unit} to {to}"));
+        let all = [lead].into_iter().chain(rows);
+        all.chain(self.sentences(others)).collect()
+    }
+
+    /// The amount and payee of a plain payment.
+    fn row(&self, effect: &Effect) -> Option<(Amount, Party)> {
+        let is_plain = effect.kind == EffectKind::Transfer
+            && effect.subject.is_none()
+            && effect.serials.is_empty()
+            && !effect.is_claimed;
+        match effect.quantity {
+            Some(Quantity::Exact(units)) if is_plain => {
+                self.display_amount(effect.asset?, units).zip(effect.to)
+            }
+            _ => None,
+        }
+    }
+
+    fn sentences(&self, mut items: Vec<&Effect>) -> Vec<String> {
         // The chunks of a message or a file read as one.
         items.dedup_by(|next, first| {
             next == first && matches!(next.kind, EffectKind::Message | EffectKind::Change)

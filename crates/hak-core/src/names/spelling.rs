@@ -17,7 +17,7 @@ const WORDS: [&str; 3] = ["my contacts", "hbar", "usd"];
 const ASSET_WORDS: [&str; 5] = ["hbars", "ħ", "tinybar", "tinybars", "unlimited"];
 
 /// The form in which all spellings of one name are equal.
-pub(super) fn folded(name: &str) -> Option<String> {
+pub(crate) fn folded(name: &str) -> Option<String> {
     if name.len() > MAX_BYTES {
         return None;
     }
@@ -57,6 +57,9 @@ pub(super) fn written(name: &str, is_token: bool) -> Result<String> {
     }
     if !key.contains(char::is_alphabetic) {
         return Err(refuse("it has no letter"));
+    }
+    if leaves_quote_open(&shown) {
+        return Err(refuse("it opens a quotation mark and does not close it"));
     }
     if is_placeholder(&key) {
         return Err(refuse(
@@ -103,4 +106,29 @@ pub(super) fn reads_as_id(text: &str) -> bool {
 fn holds_id(name: &str) -> bool {
     let mut runs = name.split(|c: char| !c.is_ascii_digit() && c != '.');
     runs.any(|run| run.split('.').filter(|part| !part.is_empty()).count() >= 3)
+}
+
+/// Whether `name` would hide what follows it in a message, or show a quotation as the kit's words.
+fn leaves_quote_open(name: &str) -> bool {
+    let mut quoting = Quoting::default();
+    for byte in name.bytes() {
+        quoting.takes(byte);
+    }
+    quoting.is_open
+}
+
+/// Follows the double quotes of a message.
+#[derive(Default)]
+pub(super) struct Quoting {
+    is_open: bool,
+    is_escaped: bool,
+}
+
+impl Quoting {
+    /// Reads the next byte, and says whether a quotation is then open.
+    pub(super) fn takes(&mut self, byte: u8) -> bool {
+        self.is_open ^= byte == b'"' && !self.is_escaped;
+        self.is_escaped = self.is_open && byte == b'\\' && !self.is_escaped;
+        self.is_open
+    }
 }

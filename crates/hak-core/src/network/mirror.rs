@@ -41,6 +41,8 @@ struct Shared {
     unseen: Mutex<Option<(TransactionId, Instant)>>,
     decimals: Mutex<HashMap<Address, u32>>,
     is_nft: Mutex<HashMap<EntityId, bool>>,
+    /// The EVM address of each account that has been seen, only to show a contact's name by.
+    aliases: Mutex<HashMap<EntityId, Option<Address>>>,
     quotes: LazyLock<Quotes>,
 }
 
@@ -54,6 +56,7 @@ impl Shared {
             unseen: Mutex::default(),
             decimals: Mutex::default(),
             is_nft: Mutex::default(),
+            aliases: Mutex::default(),
             quotes: LazyLock::new(Quotes::new),
         }
     }
@@ -171,7 +174,22 @@ impl MirrorClient {
         let account = self
             .look_up::<records::Account>(&format!("/api/v1/accounts/{alias}?transactions=false"))
             .await?;
-        Ok(account.map(|account| account.account))
+        Ok(account.map(|account| {
+            remember(&self.0.aliases, account.account, account.evm_address);
+            account.account
+        }))
+    }
+
+    /// The EVM address of an account, if it has been looked up.
+    pub(crate) fn known_alias(&self, account: EntityId) -> Option<Address> {
+        *self.0.aliases.lock().get(&account)?
+    }
+
+    /// Makes an account's EVM address [known](Self::known_alias), if the mirror node answers.
+    pub(crate) async fn learn_alias(&self, account: EntityId) {
+        if !self.0.aliases.lock().contains_key(&account) {
+            self.holder_of(&account.to_string()).await.ok();
+        }
     }
 
     /// A Hedera token's decimals. It is an error if the token or its decimals are unknown.
@@ -280,6 +298,7 @@ impl MirrorClient {
     pub(crate) fn forget(&self) {
         self.0.decimals.lock().clear();
         self.0.is_nft.lock().clear();
+        self.0.aliases.lock().clear();
         *self.0.unseen.lock() = None;
         self.forget_prices();
     }

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 use super::audit::outcome;
 use super::call_run::CallRun;
 use super::catalog::Code;
-use super::{purchase, report, success};
+use super::{naming, purchase, report, success};
 use crate::contain::{contained, unless_panic};
 use crate::gate::{Commit, Driver, Proposal, Run, Stop};
 use crate::journal::entries::waiting_meter;
@@ -164,7 +164,7 @@ impl CallRun {
             guard.add_to(change, &proposal);
             if stored.version == 0 && payment.approval.is_open() {
                 // If parallel calls fill the queue first, this one starts again and is refused.
-                let most = self.kit.0.max_waiting_approvals.into();
+                let most = self.most_waiting(payment).into();
                 (change.limits).push((Arc::new(waiting_meter(&stored.scope)), most));
             }
             change.audit = self.audit_entry(&proposal, &result, word);
@@ -241,6 +241,7 @@ impl CallRun {
             result.output = joined(result.output, self.steps_report(payment, params, now));
             result.output = joined(result.output, self.unserved.lock().clone());
         }
+        self.add_names(&mut result);
         result
     }
 
@@ -248,11 +249,7 @@ impl CallRun {
     fn steps_report(&self, payment: &Payment, params: Option<&Normalised>, now: Now) -> Output {
         let params = params.filter(|_| payment.transaction_ids().next().is_some());
         let report = params.and_then(|params| {
-            let steps = payment
-                .steps
-                .iter()
-                .map(|step| StepOutcome::of(step, now.ledger));
-            let steps: Vec<_> = steps.collect();
+            let steps = StepOutcome::of_all(&payment.steps, now.ledger);
             unless_panic(|| self.entry.tool.report(params, &steps))?.ok()
         });
         let report = report.map(without_runner_keys).unwrap_or_default();
@@ -303,6 +300,7 @@ impl CallRun {
         payment: Option<&Payment>,
         mut result: ToolResult,
     ) -> ToolResult {
+        self.add_names(&mut result);
         let entry =
             |ledger: &str| self.audit_record(ledger, payment, &result, outcome(&result), false);
         if let Err(error) = self.kit.audit(entry).await {
@@ -333,6 +331,10 @@ impl CallRun {
         mut result: ToolResult,
         outcome: &str,
     ) -> ToolResult {
+        if let Some(changes) = payment.and_then(|it| naming::changes_since(it, &self.context)) {
+            result.warn(&changes);
+        }
+        self.add_names(&mut result);
         self.log(&result, outcome);
         if self.entry.buys() && !(self.call.order.as_ref()).is_some_and(|it| it.is_whole) {
             x402::abridge(&mut result.output);

@@ -106,7 +106,7 @@ impl Approval {
                 ApprovalState::Pending => Quorum::lacking(request),
                 _ => Vec::new(),
             },
-            summary: effects.in_words(),
+            summary: effects.in_words_as_list(),
             effects,
             asks: request
                 .reasons

@@ -1,5 +1,6 @@
 //! Listing and deciding approvals, and carrying out those that are given.
 
+use futures_util::future::join_all;
 use hak_payment::{Approval as Standing, Event, Queue, Rejected};
 use serde_json::json;
 
@@ -22,10 +23,12 @@ impl Toolkit {
         }
         let waiting = self.0.backend.journal.waiting(Queue::Pending).await?;
         let now = self.store().now().await?;
-        let all = waiting.iter().filter_map(|it| Approval::of(it, now));
-        Ok(all
-            .filter(|it| it.state == ApprovalState::Pending)
-            .collect())
+        let all = (waiting.iter()).filter_map(|it| Some((Approval::of(it, now)?, &it.payment)));
+        let pending = all.filter(|(it, _)| it.state == ApprovalState::Pending);
+        let shown: Vec<_> = pending
+            .map(|(it, payment)| self.with_names(it, payment))
+            .collect();
+        Ok(join_all(shown).await)
     }
 
     /// The approval with this id, in any state.
@@ -82,7 +85,9 @@ impl Toolkit {
     }
 
     async fn approval_of(&self, stored: &StoredPayment) -> Result<Approval> {
-        Approval::of(stored, self.store().now().await?).ok_or_else(|| no_such_approval(&stored.id))
+        let approval = Approval::of(stored, self.store().now().await?);
+        let approval = approval.ok_or_else(|| no_such_approval(&stored.id))?;
+        Ok(Box::pin(self.with_names(approval, &stored.payment)).await)
     }
 
     async fn asking_call(&self, id: &str) -> Result<StoredPayment> {

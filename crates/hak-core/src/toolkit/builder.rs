@@ -230,8 +230,8 @@ impl ToolkitBuilder {
         self
     }
 
-    /// The owner's contacts and tokens, whose names then work wherever an id does. With a
-    /// [guard](Self::guard), the guard's own apply.
+    /// The owner's contacts and tokens, whose names then work wherever an id does. A toolkit
+    /// with a [guard](Self::guard) has the guard's, and may be given none.
     pub fn names(self, names: Names) -> Self {
         Self { names, ..self }
     }
@@ -296,6 +296,11 @@ impl ToolkitBuilder {
         if self.operator.is_some() || self.store.is_some() || self.mode != AgentMode::Autonomous {
             return Err(Error::config(
                 "a guard holds the key and the store, and signs; give a toolkit that has one no operator, store, return-bytes mode or custom mode",
+            ));
+        }
+        if !self.names.is_empty() {
+            return Err(Error::config(
+                "with a guard, only the owner gives names; put them in the sealed folder's hak.toml, and run `hak apply`",
             ));
         }
         Remote::for_program(place, &self.agent, &self.network, self.account).map(Some)
@@ -406,6 +411,8 @@ impl ToolkitBuilder {
         for token in &self.trusted_issuers {
             serde_json::to_writer(&mut identity, token)?;
         }
+        // A policy may allow "my contacts".
+        identity.extend(context.names.digest().bytes());
         if self.x402 != x402::Settings::default() {
             serde_json::to_writer(&mut identity, &self.x402)?;
         }

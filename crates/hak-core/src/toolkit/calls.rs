@@ -156,7 +156,7 @@ impl Toolkit {
                 if payment.request.kind.is_call()
                     && (is_open(payment) || (payment.is_in_doubt(backend.now()) && !has_succeeded))
                 {
-                    calls.push(CallRecord::of(&driver));
+                    calls.push(CallRecord::of(&driver).with_names(&self.context()));
                 }
             }
         }
@@ -173,7 +173,7 @@ impl Toolkit {
         let mut driver = self.driver_of(id).await?;
         driver.look_up().await;
         driver.commit(&Event::Swept { is_idle: false }).await?;
-        Ok(CallRecord::of(&driver))
+        Ok(CallRecord::of(&driver).with_names(&self.context()))
     }
 
     /// Finishes an open call as a repeat of it would: it learns what is in doubt, judges the rest

@@ -6,18 +6,31 @@ use super::call_run::CallRun;
 use super::report;
 use crate::forecast::{self, Forecast};
 use crate::gate::{Driver, Judge, Stop};
+use crate::tool::Normalised;
 use crate::{CoreAction, Effects, Error, Output, Plan, Status, ToolResult, codes};
 
 impl CallRun {
-    /// Stage 5 of a dry run, with the Effects looked up in full.
-    pub(super) async fn preview(&self, driver: &Driver, plan: Plan) -> ToolResult {
+    /// Stage 5 of a dry run, with the Effects looked up in full. `list` is the parameters, if they are a list's.
+    pub(super) async fn preview(
+        &self,
+        driver: &Driver,
+        plan: Plan,
+        list: Option<&Normalised>,
+    ) -> ToolResult {
         let stop = self.judge(driver, 0, plan).await.err();
-        let (built, mut forecast) = (self.built.lock().clone(), None);
+        let (built, mut forecast, mut refusal) = (self.built.lock().clone(), None, None);
         if let Some((action, _)) = built
             && let CoreAction::Plan(plan) = &*action
         {
             let effects = self.complete_effects(&plan.bodies).await;
             forecast = Some(match &effects {
+                Ok(effects) if list.is_some() => match self.obstacles(plan, effects).await {
+                    Ok(found) => {
+                        refusal = list.and_then(|it| self.refuse_list(it, &found));
+                        found.into()
+                    }
+                    Err(_) => Forecast::unanswered(),
+                },
                 Ok(effects) => forecast::of(plan, effects, &self.context).await,
                 // The checks find again what is missing, and give the network's name for that.
                 Err(error) if error.code() == codes::NOT_FOUND => {
@@ -29,7 +42,15 @@ impl CallRun {
                 *self.built.lock() = Some((action, effects));
             }
         }
+        let is_stopped = matches!(stop, Some(Stop::Blocked { .. } | Stop::Failed(_)));
         let mut result = self.end_dry_run(stop, forecast);
+        // The real call would be refused too, before anyone was asked.
+        if let Some(refusal) = refusal.filter(|_| !is_stopped) {
+            let message = format!("Dry run. {}", refusal.message());
+            let output = result.output.with_error(&refusal).with_message(message);
+            result = ToolResult::new(Status::Error, output);
+            self.add_names(&mut result);
+        }
         if let Ok(Some(_)) = self.kit.paused().await {
             result.warn("all signing is paused, so the call itself would be refused for now");
         }
@@ -69,6 +90,7 @@ impl CallRun {
         if !forecast.failures.is_empty() {
             result.set("wouldFail", json!(forecast.failures));
         }
+        self.add_names(&mut result);
         result
     }
 }

@@ -1,21 +1,33 @@
 //! What a call means to do, and whether an earlier call that did the same still stands.
 
+use std::collections::BTreeMap;
+
 use hak_payment::{Phase, Tag};
 
 use super::call_run::CallRun;
 use super::judge::Assessed;
+use super::naming;
 use crate::effects::{allowances, held};
 use crate::journal::{StoredPayment, sameness, transaction};
+use crate::names::folded;
 use crate::network::records;
 use crate::wire::convert::Numbered;
 use crate::wire::{Body, Data};
-use crate::{EntityId, Error, Result, ScheduleStatus, codes};
+use crate::{Effects, EntityId, Error, Result, ScheduleStatus, codes};
 
 impl CallRun {
     /// The digests by which this call is matched with others that do the same.
     pub(super) async fn intents(&self, assessed: &Assessed) -> Result<Vec<String>> {
         let of = |bodies: &[Body]| sameness::intents(bodies, &assessed.effects, &[].into(), &[]);
         let mut intents = of(&assessed.plan.bodies);
+        // Paying a contact is the same thing even if the owner has since given it another account.
+        let contacts = self.contacts_among(&assessed.effects);
+        if !contacts.is_empty() {
+            let (bodies, effects) = (&assessed.plan.bodies, &assessed.effects);
+            let by_contact = sameness::intents(bodies, effects, &contacts, &[]).into_iter();
+            let further: Vec<_> = by_contact.filter(|it| !intents.contains(it)).collect();
+            intents.extend(further);
+        }
         // A signature does what the schedule does.
         let is_matched =
             !self.context.mode().returns_bytes() && !self.kit.0.repeat_window.is_zero();
@@ -48,6 +60,18 @@ impl CallRun {
             intents.push(sameness::fingerprint(self.entry.method(), &params));
         }
         Ok(intents)
+    }
+
+    /// What stands for each recipient that is a contact.
+    fn contacts_among(&self, effects: &Effects) -> BTreeMap<String, String> {
+        let contact = |account| {
+            let name = folded(self.context.contact_of(account)?)?;
+            Some((account.to_string(), format!("contact {name:?}")))
+        };
+        match self.context.names().is_empty() {
+            true => BTreeMap::new(),
+            false => naming::recipients(effects).filter_map(contact).collect(),
+        }
     }
 
     /// Whether what a success gave away has since been taken back or replaced, so that the same call

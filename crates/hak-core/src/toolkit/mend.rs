@@ -61,11 +61,12 @@ impl CallRun {
             rows.map(|row| payer.payment.resolved(row)).collect()
         };
         let all_paid: BTreeSet<_> = payers.iter().flat_map(paid).collect();
-        refuse_other_amounts(&rows, &all_paid)?;
+        let first: Vec<_> = unfinished.listed_rows().collect();
+        refuse_other_amounts(&rows, &first, &all_paid)?;
         for payer in &payers {
             self.refuse_moved_payees(rows.difference(&all_paid), &payer.payment)?;
         }
-        refuse_partly_paid(listed, &payers)?;
+        refuse_partly_paid(listed, &first, &payers)?;
         (payers.iter()).try_for_each(|payer| refuse_promises(&rows, payer))?;
 
         let (mut kept, mut skipped) = (0, Vec::new());
@@ -109,10 +110,18 @@ impl CallRun {
 }
 
 /// Whether a payee's new amount is instead of the paid one, or on top of it, is not ours to guess.
-fn refuse_other_amounts(rows: &BTreeSet<Row>, paid: &BTreeSet<Row>) -> Result<()> {
-    let payees: BTreeSet<_> = paid.iter().map(|row| (&row.to, &row.asset)).collect();
-    let mut unpaid = rows.difference(paid);
-    match unpaid.find(|row| payees.contains(&(&row.to, &row.asset))) {
+/// It is on top if the `first` list had them both.
+fn refuse_other_amounts(rows: &BTreeSet<Row>, first: &[Row], paid: &BTreeSet<Row>) -> Result<()> {
+    let first: BTreeSet<_> = first.iter().collect();
+    let mut was_paid_as_listed = BTreeMap::new();
+    for row in paid {
+        *was_paid_as_listed.entry((&row.to, &row.asset)).or_insert(true) &= first.contains(row);
+    }
+    let is_in_doubt = |row: &&Row| {
+        let as_listed = was_paid_as_listed.get(&(&row.to, &row.asset));
+        as_listed.is_some_and(|it| !(*it && first.contains(row)))
+    };
+    match rows.difference(paid).find(is_in_doubt) {
         None => Ok(()),
         Some(row) => Err(Error::invalid_param(
             PAID_ROWS_PARAM,
@@ -125,23 +134,27 @@ fn refuse_other_amounts(rows: &BTreeSet<Row>, paid: &BTreeSet<Row>) -> Result<()
 }
 
 /// Of rows that differ only in their memos, it is not known which were paid unless all were.
-fn refuse_partly_paid(listed: &[Row], payers: &[StoredPayment]) -> Result<()> {
-    let mut counts = BTreeMap::<_, [usize; 2]>::new();
+fn refuse_partly_paid(listed: &[Row], first: &[Row], payers: &[StoredPayment]) -> Result<()> {
+    let mut counts = BTreeMap::<_, [usize; 3]>::new();
     for row in listed {
         counts.entry(row.clone()).or_default()[0] += 1;
     }
+    for row in first {
+        (counts.entry(row.clone())).and_modify(|[_, at_first, _]| *at_first += 1);
+    }
     for StoredPayment { payment, .. } in payers {
         for row in payment.paid_rows() {
-            (counts.entry(payment.resolved(row))).and_modify(|[_, paid]| *paid += 1);
+            (counts.entry(payment.resolved(row))).and_modify(|[.., paid]| *paid += 1);
         }
     }
-    let mut counts = counts.into_iter();
+    let mut counts = (counts.into_iter())
+        .map(|(row, [listed, at_first, paid])| (row, [listed.max(at_first), paid]));
     match counts.find(|(_, [listed, paid])| (1..*listed).contains(paid)) {
         None => Ok(()),
         Some((row, [listed, paid])) => Err(Error::invalid_param(
             PAID_ROWS_PARAM,
             format!(
-                "{} has {listed} rows of one amount, and only {paid} of them paid, so nothing was signed. Take that payee out of the list, and pay what is left in a call of its own",
+                "{} has {listed} rows of one amount, and only {paid} of them paid, so nothing was signed. Take that payee out of the list, and pay what is left in a call of its own, with paidRows set to \"pay_again\"",
                 row.to
             ),
         )),

@@ -20,7 +20,7 @@ use super::tool_state::ToolState;
 use super::{report, scope_on};
 use crate::gate::overlap::{self, Overlap};
 use crate::gate::{Delegate, Driver, RepeatGuard, Run, aliases};
-use crate::journal::{StoredPayment, sameness, transaction};
+use crate::journal::{StoredPayment, transaction};
 use crate::store::Holder;
 use crate::text::quote;
 use crate::{AgentMode, EntityId, Error, Output, Result, codes};
@@ -73,7 +73,7 @@ impl<'a> Search<'a> {
             toolkit: kit.0.identity.clone(),
             fingerprint: match &call.order {
                 Some(order) => order.fingerprint(),
-                None => sameness::fingerprint(method, &call.params),
+                None => call.fingerprint(method),
             },
             resource: call.order.iter().map(|it| it.resource()).collect(),
             made_at: call_run.context.now(),

@@ -1,5 +1,6 @@
 //! A call as it arrives, and the reading that comes before any hook sees it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::{fmt, io};
 
@@ -10,11 +11,12 @@ use serde_json::{Value, json};
 use super::catalog::{Entry, KEY_PARAM, MAX_KEY_LENGTH, PAID_ROWS_PARAM};
 use crate::gate::Backend;
 use crate::journal::sameness;
+use crate::params::Reading;
 use crate::remote::protocol::WireCall;
 use crate::text::is_placeholder;
 use crate::tool_names::PREVIEW_CALL_TOOL;
 use crate::x402::{self, Order};
-use crate::{Amount, Context, EntityId, Error, Result, ToolKind, params};
+use crate::{Address, Amount, Context, EntityId, Error, Result, ToolKind, params};
 
 pub(super) type Progress = Arc<dyn Fn(usize, usize) + Send + Sync>;
 
@@ -28,6 +30,8 @@ pub struct Call {
     id: Option<String>,
     approval: Option<String>,
     doubles: bool,
+    /// From a program, which has read the parameters itself: its [`ReadCall::by_name`].
+    by_name: Option<String>,
     pub(super) dry_run: bool,
     pub(super) account: Option<EntityId>,
     pub(super) progress: Option<Progress>,
@@ -40,6 +44,11 @@ pub(super) struct ReadCall {
     pub(super) params: Arc<Value>,
     /// As they were given, if that differs.
     pub(super) given: Option<Arc<Value>>,
+    /// If it uses the owner's names, a digest of the parameters with those in place of their ids. It
+    /// stands for them when calls are matched, so a retry is known whatever a name has come to mean.
+    pub(super) by_name: Option<String>,
+    /// The ids among the parameters that have names.
+    pub(super) named: Arc<BTreeSet<Address>>,
     /// For a purchase, the request to make.
     pub(super) order: Option<Arc<Order>>,
     pub(super) key: Option<String>,
@@ -80,6 +89,11 @@ impl ReadCall {
         self.given.as_ref().unwrap_or(&self.params)
     }
 
+    /// The same for two calls of `method` that are worded alike.
+    pub(super) fn fingerprint(&self, method: &str) -> String {
+        fingerprint(method, &self.params, self.by_name.as_deref())
+    }
+
     pub(super) fn is_named(&self) -> bool {
         self.key.is_some() || self.id.is_some()
     }
@@ -95,6 +109,7 @@ impl Call {
             id: None,
             approval: None,
             doubles: false,
+            by_name: None,
             dry_run: false,
             account: None,
             progress: None,
@@ -168,6 +183,7 @@ impl Call {
             id: self.id.clone(),
             approval: self.approval.clone(),
             doubles: self.doubles,
+            by_name: None,
             dry_run: self.dry_run,
             account: self.account,
             wants_progress: self.progress.is_some(),
@@ -180,6 +196,7 @@ impl Call {
             id: call.id,
             approval: call.approval,
             doubles: call.doubles,
+            by_name: call.by_name,
             dry_run: call.dry_run,
             account: call.account,
             ..Self::new(call.method, call.params)
@@ -200,12 +217,16 @@ impl Call {
         if self.doubles {
             numbers_in(&self.params).try_for_each(refuse_rounded)?;
         }
-        let mut params = match entry.claimed() {
+        let reading = match entry.claimed() {
             // The program has read them by its own schema.
-            Some(_) => serde_json::from_str(&self.params)
-                .map_err(|error| Error::invalid(error.to_string()))?,
-            None => params::read(&entry.params, &self.params, cx.network())?,
+            Some(_) => Reading {
+                params: serde_json::from_str(&self.params)
+                    .map_err(|error| Error::invalid(error.to_string()))?,
+                ..Reading::default()
+            },
+            None => params::read(&entry.params, &self.params, cx.network(), cx.names())?,
         };
+        let mut params = reading.params;
         if self.params.contains('\\') {
             refuse_secret(&serde_json::to_string(&params)?)?;
         }
@@ -248,11 +269,18 @@ impl Call {
             Value::from(params),
             entry.info.spec.kind == ToolKind::Transaction,
         );
+        let by_name = reading.by_name.map(|mut worded| {
+            worded.retain(|name, _| params.get(name).is_some());
+            sameness::fingerprint("", &worded.into())
+        });
+        let by_name = by_name.or_else(|| entry.claimed().and(self.by_name.clone()));
+        let by_name = by_name.filter(|_| is_transaction);
         let id = self
             .id
             .as_ref()
             .filter(|id| is_transaction && !is_placeholder(id));
-        let id = id.map(|id| sameness::fingerprint(&format!("{} {id:?}", entry.method()), &params));
+        let id = id.map(|id| format!("{} {id:?}", entry.method()));
+        let id = id.map(|id| fingerprint(&id, &params, by_name.as_deref()));
         let order = entry.buys().then(|| Order::read(&params)).transpose()?;
         if (order.as_ref()).is_some_and(|it| it.parts().any(|it| backend.is_secret_in(it))) {
             return Err(secret_refusal());
@@ -267,6 +295,8 @@ impl Call {
             approval: self.approval.clone(),
             params: Arc::new(params),
             given: with_secrets,
+            by_name,
+            named: Arc::new(reading.named),
             order: order.map(Arc::new),
             key: key.filter(|_| is_transaction).map(str::to_owned),
             has_program_key: given.is_some(),
@@ -281,6 +311,13 @@ impl fmt::Debug for Call {
         f.debug_struct("Call")
             .field("method", &self.method)
             .finish_non_exhaustive()
+    }
+}
+
+fn fingerprint(lead: &str, params: &Value, by_name: Option<&str>) -> String {
+    match by_name {
+        Some(digest) => sameness::fingerprint(lead, &digest.into()),
+        None => sameness::fingerprint(lead, params),
     }
 }
 

@@ -100,6 +100,11 @@ impl CallRun {
         let (mut params, scheduling) = self.normalise().await?;
         self.run_rules(View::Normalised(&self.stage_3())).await?;
         let mut state = ToolState::new(scheduling, self.context.caller);
+        let is_list = self.is_list(&params);
+        if is_list {
+            // What is looked up for the Effects serves for the checks, which must see our last write.
+            self.context.mirror().catch_up().boxed().await;
+        }
         let (search, assessed) = loop {
             let plan = match self.build(&params, state.scheduling.as_ref()).await? {
                 CoreAction::Plan(plan) => plan,
@@ -113,9 +118,8 @@ impl CallRun {
                 return Err(Error::msg(message).into());
             };
             if self.context.dry_run {
-                return Ok(Some(
-                    self.preview(&found.into_run()?.driver, plan).boxed().await,
-                ));
+                let (driver, list) = (found.into_run()?.driver, is_list.then_some(&params));
+                return Ok(Some(self.preview(&driver, plan, list).boxed().await));
             }
             let goes_on = unless_panic(|| self.entry.tool.should_submit(&params, &plan));
             if !goes_on.ok_or_else(|| Error::msg("the tool crashed"))?? {
@@ -129,21 +133,28 @@ impl CallRun {
             }
             let overlap = found.overlap(&assessed).await?;
             if overlap.is_some() || self.call.paid_rows.is_some() {
-                let rows = assessed.rows().cloned().collect();
-                let mending = self.mend(&mut found.new, &params, rows, overlap, &mut state);
+                let rows: Vec<_> = assessed.rows().cloned().collect();
+                let mending = self.mend(&mut found.new, &params, &rows, overlap, &mut state);
                 if let Some(unpaid) = mending.boxed().await? {
                     (params, search) = (unpaid, Some(found));
                     continue;
                 }
             }
             state.normalised = params.json.clone();
+            state.names = self.names_in(&assessed.effects);
             found.set_tool_state(&state)?;
             break (found, assessed);
         };
 
         let may_replay = self.call.is_named() || self.kit.0.repeat_window.is_zero();
         let run = search.into_run()?;
-        let judged = self.judge_assessed(&run.driver, assessed).await;
+        let mut judged = self.judge_assessed(&run.driver, assessed).await;
+        if is_list
+            && !matches!(judged, Err(Stop::Blocked { .. }))
+            && let Err(refusal) = self.check_list(&params).boxed().await
+        {
+            judged = Err(refusal.into());
+        }
         let this = self.clone();
         let submit = |caller| async move {
             match judged {
@@ -243,11 +254,12 @@ impl CallRun {
     /// Stage 6, and the end. With no `clearance` the journal's first plan is judged again.
     async fn submit(
         self: Arc<Self>,
-        run: Run,
+        mut run: Run,
         params: Normalised,
         clearance: Option<Clearance>,
         caller: Caller,
     ) -> Option<ToolResult> {
+        run.is_list = self.is_list(&params);
         let before = run.driver.payment();
         let executed = before
             .steps

@@ -1,5 +1,6 @@
 //! What the journal keeps so that another process can finish a call, and the way back from it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -16,8 +17,8 @@ use crate::params::scheduling::Scheduling;
 use crate::tool::Normalised;
 use crate::x402::Order;
 use crate::{
-    AnyTool, Cleared, Context, CoreAction, EntityId, Error, Gate, Output, Plan, Result, Tool,
-    ToolKind, ToolSpec, codes,
+    Address, AnyTool, Cleared, Context, CoreAction, EntityId, Error, Gate, Output, Plan, Result,
+    Tool, ToolKind, ToolSpec, codes,
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -32,6 +33,9 @@ pub(super) struct ToolState {
     /// The journal ids of the calls whose every paid row is on its list.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) mends: Vec<String>,
+    /// What the owner called its payees and tokens when it was made.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) names: BTreeMap<Address, String>,
 }
 
 impl ToolState {
@@ -41,6 +45,16 @@ impl ToolState {
             caller,
             ..Self::default()
         }
+    }
+
+    /// Its `names`, without the cost of reading the rest.
+    pub(super) fn names_of(payment: &Payment) -> BTreeMap<Address, String> {
+        #[derive(Deserialize)]
+        struct Part {
+            names: BTreeMap<Address, String>,
+        }
+        let part = payment.request.tool_state.parse::<Part>();
+        part.map(|it| it.names).unwrap_or_default()
     }
 
     pub(super) fn of(payment: &Payment) -> Self {

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use hak_core::text::quote;
+use hak_core::text::{holds_key, quote};
 use hak_core::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
@@ -37,7 +37,17 @@ struct Place {
     label: String,
     /// The value, if it is a string.
     text: Option<String>,
+    is_table: bool,
     line: usize,
+}
+
+/// A key of a table whose keys the owner chooses.
+pub(super) struct Entry<'a> {
+    pub(super) name: String,
+    /// The value, if it is a string.
+    pub(super) text: Option<&'a str>,
+    document: &'a Document,
+    place: &'a Place,
 }
 
 impl Document {
@@ -64,14 +74,7 @@ impl Document {
 
         match serde_path_to_error::deserialize(Node(&root)) {
             Ok(value) => Ok((document, value)),
-            Err(error) => {
-                let segments = error.path().iter().filter_map(|segment| match segment {
-                    Segment::Seq { index } => Some(index.to_string()),
-                    Segment::Map { key } => Some(key.clone()),
-                    Segment::Enum { .. } | Segment::Unknown => None,
-                });
-                Err(document.error(&segments.collect::<Vec<_>>(), error.inner()))
-            }
+            Err(error) => Err(document.error(&segments(error.path()), error.inner())),
         }
     }
 
@@ -89,6 +92,7 @@ impl Document {
                 path: path.clone(),
                 label: label.clone(),
                 text,
+                is_table: child.is_table(),
                 line: line_at(offset),
             });
             self.survey(child, &path, &label, line_at);
@@ -129,7 +133,10 @@ impl Document {
         for place in &self.places {
             let key = place.path.last().map_or("", String::as_str);
             let in_example = place.path.first().is_some_and(|first| first == "example");
+            let is_an_id = place.text.as_ref().is_some_and(|it| !holds_key(it));
+            let is_a_name = is_an_id && matches!(&place.path[0][..], "contacts" | "tokens");
             if !in_example
+                && !is_a_name
                 && place.text.is_some()
                 && SECRET_NAMES.contains(&key.to_lowercase().replace(['_', '-'], "").as_str())
             {
@@ -175,6 +182,26 @@ impl Document {
             value: value?,
             origin: self.origin(place),
         })
+    }
+
+    /// The entries of a table, in the order of their lines.
+    pub(super) fn entries(&self, table: &str) -> Vec<Entry<'_>> {
+        let mut entries = Vec::new();
+        for place in &self.places {
+            let keys = match place.path.split_first() {
+                Some((first, keys)) if first == table && !keys.is_empty() => keys,
+                _ => continue,
+            };
+            // TOML reads `j.smith = …` as a table within a table, which is then a name with a dot.
+            entries.extend((!place.is_table).then(|| Entry {
+                name: keys.join("."),
+                text: place.text.as_deref(),
+                document: self,
+                place,
+            }));
+        }
+        entries.sort_by_key(|entry| entry.place.line);
+        entries
     }
 
     fn mentioned(&self, under: &[String], problem: &str) -> Option<&Place> {
@@ -237,8 +264,25 @@ impl Document {
     }
 }
 
+impl Entry<'_> {
+    pub(super) fn blame(&self, problem: &str) -> Error {
+        self.document.at(self.place, problem)
+    }
+}
+
+/// The keys and indices that lead to a value.
+pub(super) fn segments(path: &serde_path_to_error::Path) -> Vec<String> {
+    let segments = path.iter().filter_map(|segment| match segment {
+        Segment::Seq { index } => Some(index.to_string()),
+        Segment::Map { key } => Some(key.clone()),
+        Segment::Enum { .. } | Segment::Unknown => None,
+    });
+    segments.collect()
+}
+
 fn syntax_hint(line: &str, message: &str) -> &'static str {
-    let value = line.split_once('=').map_or("", |(_, value)| value.trim());
+    let (key, value) = line.split_once('=').unwrap_or_default();
+    let (key, value) = (key.trim(), value.trim());
     if line.contains(['“', '”', '‘', '’', '„']) {
         "; replace the curly quotes with straight ones"
     } else if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
@@ -247,6 +291,8 @@ fn syntax_hint(line: &str, message: &str) -> &'static str {
         "; remove the ``` lines that were pasted with it"
     } else if line.contains('\\') {
         "; put a Windows path in single quotes"
+    } else if key.contains(|c: char| !c.is_ascii() || " '@&".contains(c)) && !key.contains('"') {
+        "; put a name with spaces, accents or signs in quotes, as in \"Ana María\" = \"0.0.1003\""
     } else if message.contains("duplicate") {
         "; set each key once, and begin each policy with [[policy]], in double brackets"
     } else if value.starts_with(|c: char| c.is_alphanumeric()) && !message.contains("quoted") {

@@ -7,7 +7,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
 
-use super::policy::PolicyTable;
 use crate::policies::parse_limit;
 
 /// The keys of [`File`] that are not tables, and that no table has too.
@@ -52,12 +51,18 @@ pub(super) struct File {
     pub(super) repeat_window: Option<String>,
     /// Lets hak sign on mainnet with no max_amount or budget policy.
     pub(super) unguarded: bool,
-    /// Ids of tokens whose issuers you trust not to raise their fees, such as ["0.0.456858"].
+    /// Ids or names of tokens whose issuers you trust not to raise their fees, such as ["0.0.456858"].
     pub(super) trusted_issuers: Vec<String>,
     /// The network. The default is the embedded sandbox.
     pub(super) network: NetworkTable,
     /// Where the journal, budgets, approvals and audit trail are kept.
     pub(super) store: StoreTable,
+    /// Names for accounts, such as ana = "0.0.1003". A name works wherever its id does.
+    #[schemars(with = "BTreeMap<String, String>")]
+    contacts: BTreeMap<String, de::IgnoredAny>,
+    /// Names for tokens, such as USDC = "0.0.456858".
+    #[schemars(with = "BTreeMap<String, String>")]
+    tokens: BTreeMap<String, de::IgnoredAny>,
     /// Rules for every call, run in order.
     pub(super) policy: Vec<PolicyTable>,
     /// Calls that `hak policy check` tries, each with the decision that it should get.
@@ -77,6 +82,11 @@ pub(super) struct File {
     /// Named agents, each with its own token, tools and further policies.
     pub(super) agents: BTreeMap<String, AgentTable>,
 }
+
+/// A `[[policy]]` table as it is written.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub(super) struct PolicyTable(pub(super) Map<String, Value>);
 
 fn limit<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Amount>, D::Error> {
     match Value::deserialize(deserializer)? {

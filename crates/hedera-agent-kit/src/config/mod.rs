@@ -30,6 +30,7 @@ mod document;
 mod dotenv;
 mod environment;
 mod file;
+mod names;
 mod network;
 mod node;
 mod operator;
@@ -49,13 +50,16 @@ use std::time::Duration;
 
 use hak_core::store::Store;
 use hak_core::text::quote;
-use hak_core::{AgentMode, EntityId, Error, Hook, Network, PublicKey, Result};
+use hak_core::{AgentMode, EntityId, Error, Hook, Names, Network, PublicKey, Result};
 
 use self::document::Document;
 pub use self::environment::Environment;
 use self::file::{AgentTable, File};
 pub use self::file::{Example, Expected, HttpSettings};
+#[doc(hidden)]
+pub use self::names::with_name;
 use self::operator::{KeySource, SANDBOX_OPERATOR};
+use self::policy::Policies;
 pub use self::schema::json_schema;
 use self::selection::Selection;
 #[doc(hidden)]
@@ -102,6 +106,8 @@ struct Loaded {
     selection: Selection,
     expire_after: Option<Duration>,
     repeat_window: Option<Duration>,
+    names: Names,
+    policies: Policies,
     trusted_issuers: Vec<EntityId>,
     x402: hak_core::x402::Settings,
     hooks: Vec<Arc<dyn Hook>>,
@@ -293,17 +299,14 @@ impl Config {
 
     /// The policies for every call, then those of the chosen agent.
     pub fn policies(&self) -> Vec<PolicyConfig> {
-        let own = self
-            .agent_table()
-            .into_iter()
-            .flat_map(|table| &table.policy);
-        self.loaded
-            .file
-            .policy
-            .iter()
-            .chain(own)
-            .map(|table| table.config.clone())
-            .collect()
+        let policies = &self.loaded.policies;
+        let all = policies.shared.iter().chain(policies.of(self.agent()));
+        all.map(|it| it.config.clone()).collect()
+    }
+
+    /// `[contacts]` and `[tokens]`.
+    pub fn names(&self) -> &Names {
+        &self.loaded.names
     }
 
     /// The tokens under `trusted_issuers`.

@@ -7,8 +7,7 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
-use super::file::File;
-use super::policy::PolicyTable;
+use super::file::{File, PolicyTable};
 use crate::policies::PolicyConfig;
 
 /// The JSON Schema of `hak.toml`, for editors. It gives each value's usual spelling, while
@@ -81,8 +80,8 @@ fn policy_key(kind: &str, key: &str) -> Value {
             "The greatest number allowed.",
         ),
         "limits" => (
-            json!({ "type": "object", "additionalProperties": amount }),
-            "For HBAR, USD, a token's id or \"*\": an amount in display units, or \"unlimited\". An asset that is not listed is refused.",
+            json!({ "type": ["object", "array", "string"], "additionalProperties": amount }),
+            "For HBAR, USD, a token's id or name, or \"*\": an amount in display units, or \"unlimited\". An asset that is not listed is refused.",
         ),
         "unbounded" => (
             json!({ "enum": ["block", "ask", "allow"] }),
@@ -105,11 +104,14 @@ fn policy_key(kind: &str, key: &str) -> Value {
             "The administrative acts that it applies to. The default is all.",
         ),
         "time_zone" => (text, "Such as \"Asia/Tokyo\". The default is UTC."),
-        "accounts" => (list, "Account ids or EVM addresses."),
+        "accounts" => (
+            json!({ "type": ["array", "string"], "items": text }),
+            "Account ids, EVM addresses or contacts. allow_recipients also takes \"my contacts\".",
+        ),
         "topics" => (list, "Topic ids."),
         "contracts" => (
             json!({ "type": ["array", "object"] }),
-            "Contract ids or addresses, each alone or as { id, functions }.",
+            "Contract ids, addresses or names, each alone or as { id, functions }.",
         ),
         "days" => (list, "Such as [\"mon-fri\"]."),
         "from" => (text, "When the hours begin, such as \"09:00\"."),

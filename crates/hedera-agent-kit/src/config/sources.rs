@@ -8,16 +8,17 @@ use hak_core::remote::GuardAddress;
 use hak_core::store::Window;
 use hak_core::text::holds_key;
 use hak_core::x402;
-use hak_core::{AgentMode, EntityId, Error, Hook, Network, Plugin, Result};
+use hak_core::{AgentMode, EntityId, Error, Hook, Named, Network, Plugin, Result};
 
 use super::document::Document;
 use super::environment::{Environment, Given};
 use super::file::{File, X402Table};
 use super::operator::KeySource;
+use super::policy::Policies;
 use super::selection::Selection;
 use super::store::StoreChoice;
 use super::text::{Snapshot, name_of};
-use super::{Loaded, network};
+use super::{Loaded, names, network};
 use crate::hooks::{AnchorHook, ApprovalWebhook, HcsAuditTrailHook, HolAuditTrailHook};
 
 pub(super) const DEFAULT_FILE: &str = "hak.toml";
@@ -236,9 +237,15 @@ impl Sources {
             ));
         }
         check_agents(&file, &document)?;
-        let trusted_issuers = (file.trusted_issuers.iter())
-            .filter_map(|token| id(written(&["trusted_issuers"], &Some(token.clone()))).transpose())
-            .collect::<Result<_>>()?;
+        let names = names::read(&document, &network.network)?;
+        let policies = Policies::read(&file, &names, &document)?;
+        let mut trusted_issuers = Vec::new();
+        for token in &file.trusted_issuers {
+            let named = (names.resolve(token, Named::Token))
+                .map_err(|error| document.error(&["trusted_issuers"], error))?;
+            let token = named.map_or_else(|| token.clone(), |it| it.to_string());
+            trusted_issuers.extend(id(written(&["trusted_issuers"], &Some(token)))?);
+        }
 
         Ok(Loaded {
             mode,
@@ -254,6 +261,8 @@ impl Sources {
             selection: Selection::new(&overrides, &file, default_plugins, plugins, &document)?,
             expire_after: expire_after.transpose()?,
             repeat_window: repeat_window.transpose()?,
+            names,
+            policies,
             trusted_issuers,
             x402: read_x402(&file.x402, &network.network, &document)?,
             hooks,

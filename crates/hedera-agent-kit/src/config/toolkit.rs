@@ -66,7 +66,7 @@ impl Config {
         signs && !self.keyless && !self.is_read_only()
     }
 
-    /// Adds the agent's name, plugins, tools, policies, hooks and approval settings to a builder
+    /// Adds the agent's name, plugins, tools, names, policies, hooks and approval settings to a builder
     /// that has a network, account, mode and store of its own. One that has a guard gets the name,
     /// plugins and tools alone, since the guard applies the rest.
     pub fn apply_rules(&self, builder: ToolkitBuilder) -> ToolkitBuilder {
@@ -80,10 +80,11 @@ impl Config {
         if builder.has_guard() {
             return builder;
         }
-        for table in &loaded.file.policy {
+        builder = builder.names(loaded.names.clone());
+        for table in &loaded.policies.shared {
             builder = builder.policy(Arc::clone(&table.policy));
         }
-        for table in agent.iter().flat_map(|agent| &agent.policy) {
+        for table in loaded.policies.of(self.agent()) {
             builder = builder.agent_policy(Arc::clone(&table.policy));
         }
         for hook in loaded

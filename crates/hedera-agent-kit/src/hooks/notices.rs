@@ -113,7 +113,8 @@ impl Event {
             kind: "budget.low",
             fields: json!({ "agent": agent, "budget": budget }),
             text: format!(
-                "Policy \"{policy}\" allows {limit} {unit} per {per}, and {remaining} is left."
+                "Policy \"{policy}\" allows {limit} {} per {per}, and {remaining} is left.",
+                budget.unit_in_words()
             ),
         })
     }

@@ -19,6 +19,7 @@ pub struct AllowRecipientsPolicy {
 
 impl AllowRecipientsPolicy {
     /// Allows these account ids, EVM addresses and public keys. Listing an account does not list its key.
+    /// The entry `my contacts` stands for every one of the toolkit's [contacts](hak_core::Names).
     pub fn new(accounts: impl IntoIterator<Item = impl Display>) -> Result<Self> {
         Ok(Self {
             rule: Rule::new("allow_recipients"),
@@ -34,7 +35,7 @@ impl Policy for AllowRecipientsPolicy {
     fn info(&self) -> RuleInfo {
         self.rule.info(format!(
             "Only these may receive value or authority, beside the user: {}.",
-            all_of(&self.listed.in_order)
+            all_of(self.listed.entries())
         ))
     }
 
@@ -69,7 +70,7 @@ impl Policy for AllowRecipientsPolicy {
                 "Its recipients cannot be checked".to_owned(),
             ),
         };
-        let listed = some_of(self.listed.in_order.iter());
+        let listed = some_of(self.listed.entries().iter());
         let would_pass = how_to_trust(effect)
             .unwrap_or_else(|| format!("Only these recipients would pass: {listed}."));
         let facts = format!("This call {}. {problem}", call.effects.describe(effect));

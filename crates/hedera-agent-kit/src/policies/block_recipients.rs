@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use async_trait::async_trait;
 use hak_core::{
-    Context, Effect, EffectKind, Needs, Party, Policy, PostCoreAction, Result, RuleInfo, Subject,
-    Verdict,
+    Context, Effect, EffectKind, Error, Needs, Party, Policy, PostCoreAction, Result, RuleInfo,
+    Subject, Verdict,
 };
 
 use super::listed::Listed;
@@ -24,9 +24,15 @@ pub struct BlockRecipientsPolicy {
 impl BlockRecipientsPolicy {
     /// Blocks these account ids, EVM addresses and public keys.
     pub fn new(accounts: impl IntoIterator<Item = impl Display>) -> Result<Self> {
+        let listed = Listed::parse(accounts)?;
+        if listed.has_contacts {
+            return Err(Error::config(
+                "\"my contacts\" is for allow_recipients; name each account that is blocked",
+            ));
+        }
         Ok(Self {
             rule: Rule::new("block_recipients"),
-            listed: Listed::parse(accounts)?,
+            listed,
         })
     }
 

@@ -16,14 +16,16 @@ pub(super) struct Listed {
     pub(super) in_order: Vec<Party>,
     parties: HashSet<Party>,
     has_evm_addresses: bool,
+    /// Whether it has all the owner's contacts too.
+    pub(super) has_contacts: bool,
 }
 
 impl Listed {
     pub(super) fn parse(entries: impl IntoIterator<Item = impl Display>) -> Result<Self> {
-        let in_order: Vec<_> = entries
-            .into_iter()
-            .map(|entry| parse_party(&entry.to_string()))
-            .collect::<Result<_>>()?;
+        let entries = entries.into_iter().map(|entry| entry.to_string());
+        let (contacts, entries): (Vec<_>, Vec<_>) = entries.partition(|it| is_my_contacts(it));
+        let in_order = entries.iter().map(|entry| parse_party(entry));
+        let in_order: Vec<_> = in_order.collect::<Result<_>>()?;
         let has_evm_addresses = in_order
             .iter()
             .any(|party| matches!(party, Party::Account(Address::Evm(_))));
@@ -31,7 +33,20 @@ impl Listed {
             parties: in_order.iter().copied().collect(),
             in_order,
             has_evm_addresses,
+            has_contacts: !contacts.is_empty(),
         })
+    }
+
+    /// Its entries, in words.
+    pub(super) fn entries(&self) -> Vec<String> {
+        let contacts = self.has_contacts.then(|| "the owner's contacts".to_owned());
+        let others = self.in_order.iter().map(Party::to_string);
+        contacts.into_iter().chain(others).collect()
+    }
+
+    fn contains(&self, party: Party, cx: &Context) -> bool {
+        let is_contact = matches!(party, Party::Account(it) if cx.names().of_account(it).is_some());
+        self.parties.contains(&party) || (self.has_contacts && is_contact)
     }
 
     /// The first of `parties` that is on the list if `is_listed`, or else the first that is not.
@@ -41,10 +56,10 @@ impl Listed {
         is_listed: bool,
         cx: &Context,
     ) -> Result<Option<Party>> {
-        if !self.has_evm_addresses {
+        if !(self.has_evm_addresses || (self.has_contacts && cx.names().has_evm_contacts())) {
             return Ok(parties
                 .into_iter()
-                .find(|party| self.parties.contains(party) == is_listed));
+                .find(|party| self.contains(*party, cx) == is_listed));
         }
         let answers = stream::iter(parties)
             .map(|party| async move { Ok::<_, Error>((party, self.holds(party, cx).await?)) });
@@ -60,7 +75,7 @@ impl Listed {
     /// The account's own address is looked up, and not each listed one: a list can be long.
     async fn holds(&self, party: Party, cx: &Context) -> Result<bool> {
         let alias = match party {
-            _ if self.parties.contains(&party) => return Ok(true),
+            _ if self.contains(party, cx) => return Ok(true),
             Party::Key(key) => key.to_evm_address(),
             Party::Account(Address::Id(id)) => {
                 let account = cx
@@ -71,7 +86,7 @@ impl Listed {
             }
             _ => None,
         };
-        Ok(alias.is_some_and(|alias| self.parties.contains(&Party::Account(alias))))
+        Ok(alias.is_some_and(|alias| self.contains(Party::Account(alias), cx)))
     }
 
     /// The keys that the listed accounts have now.
@@ -96,13 +111,18 @@ impl Listed {
     }
 }
 
+pub(super) fn is_my_contacts(entry: &str) -> bool {
+    let words = entry.split_whitespace().map(str::to_ascii_lowercase);
+    words.eq(["my", "contacts"])
+}
+
 fn parse_party(text: &str) -> Result<Party> {
     match parse_address(text) {
         Ok(address) => Ok(Party::Account(address)),
         // No public key is as short as an EVM address, whose checksum may be what is wrong.
         Err(error) if text.contains('.') || matches!(text.trim().len(), 40 | 42) => Err(error),
         Err(_) => text.parse().map(Party::Key).map_err(|_| {
-            let forms = "write an id such as \"0.0.1234\", an EVM address, or a public key in hex";
+            let forms = "write an id such as \"0.0.1234\", an EVM address, or a public key in hex, or a name from [contacts]";
             Error::config(format!("{} is not an account; {forms}", quote(text)))
         }),
     }

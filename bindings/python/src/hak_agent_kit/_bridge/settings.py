@@ -139,6 +139,8 @@ def settings_of(client: Client, context: Any, tools: Sequence[Any], hooks: Seque
         "builtInPlugins": list(dict.fromkeys(entry["plugin"] for entry in built_in)),
         "only": [entry["method"] for entry in built_in] + [tool.method for tool in own],
         "rules": [it for index, rule in enumerate(hooks) for it in _rule(rule, index, own)],
+        "contacts": dict(options.get("contacts") or {}),
+        "tokens": dict(options.get("tokens") or {}),
         "trustedIssuers": options.get("trusted_issuers", []),
         "maxWaitingApprovals": options.get("max_waiting_approvals"),
         "repeatWindowMs": _milliseconds(options.get("repeat_window")),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
@@ -70,6 +70,10 @@ class Options(TypedDict, total=False):
     """Where records are kept. To sign on a public network, the default is `hak`'s own store."""
     agent: str
     """The agent's name in the audit trail, and its section of the `config_file`."""
+    contacts: Mapping[str, str]
+    """Names for accounts, beside those of the `config_file`. A name works wherever its id does."""
+    tokens: Mapping[str, str]
+    """Names for tokens."""
     trusted_issuers: Sequence[str]
     max_waiting_approvals: int
     repeat_window: float

@@ -10,9 +10,12 @@ const TONES = {
 };
 
 let explorer = null;
+/** The ids that follow a name, in place of the word "token". */
+let tokens = new Set();
 
 /** Links ids to HashScan from now on. */
-export function linkTo(network) {
+export function linkTo(network, namedTokens) {
+  tokens = new Set(namedTokens);
   explorer = `https://hashscan.io/${network}`;
 }
 
@@ -52,7 +55,7 @@ export function linked(text) {
   const parts = [];
   let end = 0;
   for (const { 0: whole, 1: kind, 2: id, 3: time, index } of text.matchAll(ID)) {
-    const href = `${explorer}/${time ? 'transaction' : (kind ?? 'account')}/${id}`;
+    const href = `${explorer}/${time ? 'transaction' : (kind ?? (tokens.has(id) ? 'token' : 'account'))}/${id}`;
     parts.push(text.slice(end, index + whole.length - id.length), h('a', { href, target: '_blank', rel: 'noreferrer' }, id));
     end = index + whole.length;
   }

@@ -237,3 +237,30 @@ async fn no_name_that_it_gives_a_tool_loosens_a_rule() {
     );
     assert_eq!(site.received(), 10);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn names_are_those_that_the_owner_has_applied() {
+    let config = |ana: &str| format!("{LIMITS}\n[contacts]\nana = \"{ana}\"");
+    let site = Site::sealed(&config(PAYEE));
+    let _guard = site.start();
+    let kit = program(&site, "instalments_tool").plugins(plugins::all_plugins());
+    let kit = kit.build().unwrap();
+    let params = |amount: u32| json!({ "transfers": [{ "accountId": "Ana", "amount": amount }] });
+    let pay = async |amount: u32| {
+        let call = Call::new(TRANSFER, params(amount).to_string());
+        kit.run(call.idempotency_key(amount.to_string())).await
+    };
+    let shown = format!("ana ({PAYEE})");
+
+    site.configure(&config("0.0.1004"));
+    assert!(pay(1).await.human_message().contains(&shown));
+    (site.hak.call(TRANSFER, &params(2).to_string(), &[])).prints(&[&shown]);
+    assert_eq!(site.received(), 3);
+
+    site.owner(&["apply"]).exits(0);
+    assert!(pay(1).await.is_replay());
+    assert!(pay(4).await.human_message().contains("ana (0.0.1004)"));
+    let listed = kit.call("list_contacts", json!({})).await;
+    assert_eq!(listed.raw()["contacts"][0]["accountId"], "0.0.1004");
+    assert_eq!(site.received(), 3);
+}

@@ -2,22 +2,26 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
 use super::thin::Thin;
-use crate::remote::protocol::{Description, Request};
+use crate::remote::protocol::{Description, Request, WireNames};
 use crate::remote::{GuardClient, RemoteStore};
 use crate::store::Store;
 use crate::toolkit::catalog::{Entry, claimed_tool};
 use crate::toolkit::{Call, Toolkit};
 use crate::{
-    EntityId, Error, Network, Output, PublicKey, Result, RuleInfo, Status, ToolKind, ToolResult,
+    EntityId, Error, Names, Network, Output, PublicKey, Result, RuleInfo, Status, ToolKind,
+    ToolResult,
 };
 
 /// The plugin whose tools tell an agent of the policies.
 const GUARD_PLUGIN: &str = "guard-plugin";
+/// A program's query needs no guard, so after this long it makes do with the names that it has.
+const NAMES_LIMIT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Remote {
     client: Arc<GuardClient>,
@@ -25,6 +29,7 @@ pub(crate) struct Remote {
     pub(in crate::toolkit) store: Arc<dyn Store>,
     pub(super) thin: Option<Thin>,
     policies: Mutex<Vec<RuleInfo>>,
+    names: Mutex<Names>,
 }
 
 impl Remote {
@@ -36,6 +41,7 @@ impl Remote {
             store,
             thin,
             policies: Mutex::default(),
+            names: Mutex::default(),
         })
     }
 
@@ -78,6 +84,19 @@ impl Remote {
         self.policies.lock().clone()
     }
 
+    /// The owner's names, as the guard last told of them.
+    pub(in crate::toolkit) fn names(&self) -> Names {
+        self.names.lock().clone()
+    }
+
+    pub(super) async fn refresh_names(&self) -> Result<()> {
+        let known = self.names().digest().to_owned();
+        if let Some(names) = self.ask::<Option<WireNames>>(Request::Names(known)).await? {
+            *self.names.lock() = names.into_names()?;
+        }
+        Ok(())
+    }
+
     /// Those of a thin toolkit.
     pub(in crate::toolkit) fn tools(&self) -> Option<Vec<Arc<Entry>>> {
         self.thin.as_ref().map(Thin::tools)
@@ -85,12 +104,13 @@ impl Remote {
 }
 
 impl Toolkit {
-    /// Asks its guard, if it has one, which policies and tools are in force.
+    /// Asks its guard, if it has one, which policies, names and tools are in force.
     #[doc(hidden)]
     pub async fn refresh(&self) -> Result<()> {
         if let Some(remote) = &self.0.remote {
             let Description { tools, policies } = remote.ask(Request::Describe).await?;
             *remote.policies.lock() = policies;
+            remote.refresh_names().await?;
             if let Some(thin) = &remote.thin {
                 thin.set_tools(tools, &self.context())?;
             }
@@ -118,6 +138,8 @@ impl Toolkit {
         let refreshed = if tells_of_policies {
             self.refresh().await
         } else {
+            let refreshing = tokio::time::timeout(NAMES_LIMIT, remote.refresh_names());
+            refreshing.await.ok();
             Ok(())
         };
         refreshed.err().map(ToolResult::from)

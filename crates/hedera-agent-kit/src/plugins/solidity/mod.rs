@@ -12,7 +12,7 @@ mod tool;
 
 use alloy_primitives::Address as EvmAddress;
 use hak_core::proto::{ContractCallTransactionBody, transaction_body::Data};
-use hak_core::{Address, Context, CoreAction, EntityId, Error, Result, codes};
+use hak_core::{Address, Context, CoreAction, EntityId, Error, Named, Result, codes};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -145,11 +145,15 @@ pub(crate) async fn evm_address(cx: &Context, account: Address) -> Result<EvmAdd
 
 /// [`evm_address`] for an argument, which may also name a token, a system contract or nobody.
 async fn argument_address(cx: &Context, text: &str, field: &str) -> Result<EvmAddress> {
-    let address = match text.contains('-') {
-        true => cx.network().parse_id(text).map(Address::Id),
-        false => text.parse(),
+    let named = cx.names().resolve(text, Named::Contract);
+    let named = named.map_err(|error| error.for_param(field))?;
+    let address = match named {
+        Some(address) => Ok(address),
+        None if text.contains('-') => cx.network().parse_id(text).map(Address::Id),
+        None => text.parse(),
     };
     let address = address.map_err(|error| error.for_param(field))?;
+    let is_hex = named.is_none() && !text.contains('.');
     let Some(id) = address.id() else {
         return evm_address(cx, address).await;
     };
@@ -159,8 +163,7 @@ async fn argument_address(cx: &Context, text: &str, field: &str) -> Result<EvmAd
     match evm_address(cx, address).await {
         // In hex it may be a precompile, or a constant that means something to the contract.
         Err(error)
-            if error.code() == codes::NOT_FOUND
-                && (!text.contains('.') || is_token(cx, address).await?) =>
+            if error.code() == codes::NOT_FOUND && (is_hex || is_token(cx, address).await?) =>
         {
             Ok(spelled(address))
         }

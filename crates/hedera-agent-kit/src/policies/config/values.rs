@@ -73,12 +73,26 @@ pub(super) fn time(value: Value) -> Result<String> {
     parse_time(&time).map(|_| time)
 }
 
+/// A table of assets and their limits, which may also be written as `"100 USDC"` or a list of such.
+pub(super) fn limits_table(value: Value) -> Result<Map<String, Value>> {
+    let refuse =
+        || Error::config("expected a table of assets and their limits, such as { HBAR = \"100\" }");
+    if let Value::Object(table) = value {
+        return Ok(table);
+    }
+    let (entries, mut table) = (list(value).map_err(|_| refuse())?, Map::new());
+    for entry in &entries {
+        let (limit, asset) = entry.split_once(char::is_whitespace).ok_or_else(refuse)?;
+        if table.insert(asset.trim().into(), limit.into()).is_some() {
+            let asset = quote(asset.trim());
+            return Err(Error::config(format!("{asset} has two limits; keep one")));
+        }
+    }
+    Ok(table)
+}
+
 pub(super) fn limits(value: Value) -> Result<Limits> {
-    let Value::Object(table) = value else {
-        return Err(Error::config(
-            "expected a table of assets and their limits, such as { HBAR = \"100\" }",
-        ));
-    };
+    let table = limits_table(value)?;
     let limit = |(asset, limit): (String, Value)| match limit {
         Value::String(limit) => Ok((asset, limit)),
         other => Ok((asset, amount(other)?.to_string())),

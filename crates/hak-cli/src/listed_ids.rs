@@ -1,0 +1,122 @@
+//! Whether the ids that a configuration lists are on the ledger.
+
+use std::collections::HashSet;
+use std::pin::pin;
+
+use futures_util::{StreamExt, stream};
+use hedera_agent_kit::config::Config;
+use hedera_agent_kit::text::quote;
+use hedera_agent_kit::{Address, MirrorClient, Result};
+use serde::Serialize;
+use serde_json::Value;
+
+/// A public mirror node allows about 50 requests a second.
+const PARALLEL_LOOK_UPS: usize = 8;
+
+#[derive(Default, Serialize)]
+pub(crate) struct Findings {
+    pub(crate) checked: usize,
+    pub(crate) missing: Vec<Missing>,
+    /// Why the rest were not checked.
+    pub(crate) unchecked: Option<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Missing {
+    id: Address,
+    pub(crate) message: String,
+    /// Whether it fails the check. A policy may list what has yet to be made, and an EVM address
+    /// gets its account when it is first paid.
+    pub(crate) fails: bool,
+}
+
+struct Listing {
+    /// `account`, `token`, `contract` or `topic`.
+    kind: &'static str,
+    id: Address,
+    /// Where it is listed, such as `contact "ana"`.
+    place: String,
+    is_named: bool,
+}
+
+pub(crate) async fn check(config: &Config) -> Result<Findings> {
+    let (listings, network) = (listings(config)?, config.network());
+    let (mut findings, count) = (Findings::default(), listings.len());
+    let answers =
+        stream::iter(listings).map(|it| async move { (fault(&it, network.mirror()).await, it) });
+    let mut answers = pin!(answers.buffered(PARALLEL_LOOK_UPS));
+    while let Some((fault, it)) = answers.next().await {
+        let (place, id, network) = (it.place, it.id, network.name());
+        match fault {
+            Ok(fault) => findings.missing.extend(fault.map(|fault| Missing {
+                id,
+                message: format!("{place}: {} {id} {fault} on {network}.", it.kind),
+                fails: it.is_named && id.id().is_some(),
+            })),
+            Err(error) => {
+                findings.unchecked = Some(format!(
+                    "The mirror node could not be asked, so {} of {count} ids were not checked: {error}",
+                    count - findings.checked
+                ));
+                break;
+            }
+        }
+        findings.checked += 1;
+    }
+    Ok(findings)
+}
+
+/// Each id once, at the first place that lists it.
+fn listings(config: &Config) -> Result<Vec<Listing>> {
+    let (mut all, mut seen) = (Vec::new(), HashSet::new());
+    let mut add = |kind, id, place, is_named| {
+        all.extend(seen.insert((kind, id)).then_some(Listing {
+            kind,
+            id,
+            place,
+            is_named,
+        }));
+    };
+    for (name, id) in config.names().contacts() {
+        add("account", id, format!("Contact {}", quote(name)), true);
+    }
+    for (name, id) in config.names().tokens() {
+        add("token", id.into(), format!("Token {}", quote(name)), true);
+    }
+    for id in config.trusted_issuers() {
+        add("token", (*id).into(), "trusted_issuers".to_owned(), false);
+    }
+    let mut policies = config.for_no_agent().policies();
+    let shared = policies.len();
+    for agent in config.agents() {
+        policies.extend(config.for_agent(agent)?.policies().split_off(shared));
+    }
+    for policy in policies {
+        let place = format!("Policy {}", quote(&policy.build()?.info().name));
+        for (kind, id) in policy.listed_ids() {
+            add(kind, id, place.clone(), false);
+        }
+    }
+    Ok(all)
+}
+
+/// A contract can be paid, and can be an ERC token. A Hedera token can be called as a contract.
+async fn fault(listing: &Listing, mirror: &MirrorClient) -> Result<Option<&'static str>> {
+    let id = listing.id;
+    let account = format!("/api/v1/accounts/{id}?transactions=false");
+    let [token, contract, topic] =
+        ["tokens", "contracts", "topics"].map(|route| format!("/api/v1/{route}/{id}"));
+    let paths = match listing.kind {
+        "account" => vec![account, contract],
+        "token" => vec![token, contract],
+        "contract" if id.id().is_some() => vec![contract, token],
+        "contract" => vec![contract],
+        _ => vec![topic],
+    };
+    for path in paths {
+        if let Some(record) = mirror.look_up::<Value>(&path).await? {
+            return Ok((record["deleted"] == true).then_some("has been deleted"));
+        }
+    }
+    Ok(Some("does not exist"))
+}
