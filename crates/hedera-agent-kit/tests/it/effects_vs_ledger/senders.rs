@@ -55,7 +55,10 @@ async fn what_a_tool_sends_is_refused_in_a_batch_unless_that_tool_is_left() {
     {
         let method = tool.spec.method.as_str();
         let (alone, mut tried) = (rejecting_all_but(method), 0);
-        for _ in 0..6 {
+        for attempt in 0..40 {
+            if attempt >= 6 && tried > 0 {
+                break;
+            }
             let mut params = calls::params(tool, &scene, &mut rng).await;
             params.as_object_mut().unwrap().remove("schedulingParams");
             preview(&kit, method, params).await;

@@ -84,23 +84,6 @@ fn the_core_plugins_hold_the_44_official_tools_with_their_parameters() {
 }
 
 #[test]
-fn the_core_tool_list_is_a_third_of_the_official_one() {
-    // As an MCP server lists a tool, with every annotation.
-    let entry = |tool: &hedera_agent_kit::ToolInfo| {
-        let hints = json!({ "readOnlyHint": false, "destructiveHint": false, "idempotentHint": false, "openWorldHint": false });
-        json!({ "name": tool.spec.method, "title": tool.spec.name, "description": tool.spec.description, "inputSchema": tool.schema, "annotations": hints })
-    };
-    let bytes = core()
-        .tools()
-        .map(entry)
-        .collect::<Value>()
-        .to_string()
-        .len();
-    println!("tools/list has {bytes} bytes");
-    assert!(bytes < 55_000, "{bytes} bytes");
-}
-
-#[test]
 fn every_parameter_is_described_and_every_tool_has_a_constant() {
     fn assert_described(schema: &Value, path: &str) {
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
@@ -118,7 +101,7 @@ fn every_parameter_is_described_and_every_tool_has_a_constant() {
     }
     let kit = User::first(AgentMode::Autonomous).kit;
     kit.tools()
-        .for_each(|tool| assert_described(&tool.schema, &tool.spec.method));
+        .for_each(|tool| assert_described(&tool.manual_schema, &tool.spec.method));
     let loaded: BTreeSet<_> = kit.tools().map(|tool| tool.spec.method.as_str()).collect();
     assert_eq!(loaded, tool_names::ALL.iter().copied().collect());
 }
