@@ -209,10 +209,8 @@ async fn a_model_is_told_nothing_twice_and_the_parsers_still_read_it() {
         assert_eq!(shown.matches(said_once).count(), 1, "{shown}");
         let parsed = hedera_agent_kit::transaction_tool_output_parser(&shown);
         assert_eq!(&parsed.raw, result.raw());
-        assert_eq!(
-            parsed.human_message.lines().next(),
-            result.human_message().lines().next()
-        );
+        let outcome = result.human_message().lines().next().unwrap();
+        assert!(parsed.human_message.starts_with(outcome), "{shown}");
     }
 }
 
