@@ -107,12 +107,14 @@ pub enum Event {
         /// What is wrong, unless it is known to be the judged body.
         altered: Option<Failure>,
     },
-    /// A run puts one transaction for each row in the place of some that failed. They are yet to be judged.
+    /// A run puts one transaction for each row in the place of some that failed.
     Split {
         /// The run.
         run: u32,
         /// The parts, by the id of the transaction that failed.
         parts: BTreeMap<String, Vec<Arc<Transaction>>>,
+        /// The most that those may have been charged, in tinybars.
+        fees: u128,
     },
     /// Someone wants to send what is in flight again, under the same ids.
     TakenOver,

@@ -65,6 +65,9 @@ pub struct Payment {
     /// The account that each alias among its rows has come to have.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub accounts: BTreeMap<String, String>,
+    /// The maximum fees of the failed transactions that were split, in tinybars.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fees_before_split: u128,
     /// When a step last changed, or a run began.
     pub moved_at: Timestamp,
     /// When the repeat window last began.
@@ -388,6 +391,7 @@ impl Payment {
             named: BTreeMap::new(),
             altered: None,
             accounts: BTreeMap::new(),
+            fees_before_split: 0,
             moved_at: request.made_at,
             touched_at: request.made_at,
             request: Arc::new(request),

@@ -14,6 +14,11 @@ const NAME: &str = "payee payees recipient recipients receiver beneficiary name 
 const AMOUNT: &str = "amount amounts amt sum total pay payable payment payout salary wage wages net gross value \
     betrag summe gehalt lohn netto brutto montant somme salaire importe monto cantidad salario valor importo \
     bedrag kwota belopp";
+/// What only the amount to pay is called. A salary or a total may be before deductions.
+const PLAIN_AMOUNT: &str = "amount amounts amt net payable payout betrag netto montant importe monto importo bedrag \
+    kwota belopp";
+/// What is left to pay.
+const REST: &str = "net neto netto due owed outstanding home";
 /// The surest first.
 const MEMO: [&str; 3] = [
     "memo memos",
@@ -108,6 +113,19 @@ impl Heading {
 
     pub(super) fn is_amount(&self) -> bool {
         matches!(self, Self::Amount(_))
+    }
+}
+
+/// Whether a column of numbers, headed `cell`, could be what is to be paid rather than the one headed `amount`.
+pub(super) fn rivals(cell: &str, heading: &Heading, amount: &str, terms: &Terms<'_>) -> bool {
+    let has = |cell, list| words(cell).iter().any(|word| is_in(list, word));
+    let is_plain = !has(amount, "gross brutto")
+        && (has(amount, PLAIN_AMOUNT) || without_asset(amount, terms).1);
+    match heading {
+        Heading::Other | Heading::Count if has(cell, REST) && !has(cell, "date day days") => true,
+        Heading::Other => !is_plain,
+        Heading::Count => !is_plain && has(cell, AMOUNT),
+        _ => false,
     }
 }
 

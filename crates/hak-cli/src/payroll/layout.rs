@@ -211,6 +211,12 @@ impl<'a> Table<'a> {
                 .those(|at, it| *it == Heading::Other && !ids.contains(&at) && has_contacts(at));
         }
         let rivals = if ids.is_empty() { &names } else { &ids };
+        // Under another heading, such as "Referred by", an account may be anybody's.
+        let headed = self.those(|_, it| it.is_payee());
+        if !headed.is_empty() && !rivals.iter().all(|at| headed.contains(at)) {
+            let columns = [&headed[..], rivals].concat();
+            return Err(self.either(&columns, "hold the payees", "--payee-column"));
+        }
         let agree = |row: &Record<'_>| {
             let cells = rivals.iter().map(|at| row.cell(*at));
             let mut payees =
@@ -249,6 +255,11 @@ impl<'a> Table<'a> {
             |at: &usize| matches!(self.headings[*at], Heading::Amount(Measure::Unit(_)));
         if (found.iter()).any(|at| self.headings[*at] == Heading::Amount(Measure::Asset)) {
             found.retain(|at| !is_foreign(at));
+        }
+        if let [only] = found[..] {
+            let rivals =
+                |at, it: &_| heading::rivals(self.title(at), it, self.title(only), self.terms);
+            found.extend(self.those(|at, it| at != only && has_amounts(at) && rivals(at, it)));
         }
         match (found.as_slice(), found.first().map(|at| &self.headings[*at])) {
             ([only], Some(Heading::Amount(Measure::Word(word)))) => Err(self.refusal(&format!(

@@ -77,7 +77,7 @@ impl<'a> Number<'a> {
                 .unwrap_or_default(),
             is_negative: before.contains(MINUS)
                 || after.contains(MINUS)
-                || (before.contains('(') && cell.ends_with(')')),
+                || (before.contains('(') && after.contains(')')),
             is_rounded: exponent
                 .is_some_and(|it| usize::try_from(it).is_ok_and(|it| it > decimals)),
         };

@@ -195,11 +195,13 @@ impl<'a> Reader<'a> {
     fn payee(&self, row: &Record<'_>) -> Result<Address, String> {
         let mut cells = self.payee_cells(row);
         let payee = self.terms.payee(cells.next().ok_or("it has no payee")?)?;
-        // An id and an EVM address may be one account.
-        let differs =
-            |other: &Address| *other != payee && other.id().is_some() == payee.id().is_some();
-        match cells.filter_map(|it| self.terms.contact(it)).find(differs) {
+        let mut contacts = cells.filter_map(|it| self.terms.contact(it));
+        match contacts.find(|other| *other != payee) {
             None => Ok(payee),
+            Some(other) if other.id().is_some() != payee.id().is_some() => Err(format!(
+                "it names the contact {}, but gives {payee}, which may be another account; say which to pay with --payee-column",
+                self.terms.show(other)
+            )),
             Some(other) => Err(format!(
                 "it names the contact {}, but gives the account {}",
                 self.terms.show(other),

@@ -258,3 +258,47 @@ fn the_limit_is_ten_thousand_rows() {
     );
     assert_refused(&file(MAX_ROWS + 1), "limit of 10,000 rows");
 }
+
+#[test]
+fn a_column_that_could_be_the_one_to_pay_is_never_passed_over() {
+    for (text, words) in [
+        ("payee,amount\nana,(5.00) USDC\n", "negative"),
+        (
+            "Employee,Gross,Tax,Take home\nana,100.00,20.00,80.00\n",
+            "--amount-column",
+        ),
+        (
+            "Employee,Gross pay,Net pay this month\nana,100.00,80.00\n",
+            "--amount-column",
+        ),
+        (
+            "Employee,Salary,Pay this period\nana,1200.00,100.00\n",
+            "--amount-column",
+        ),
+        ("Nombre;Salario;Neto\nana;100;80\n", "--amount-column"),
+        (
+            "Vendor,Amount,Already paid,Balance due\nana,100.00,20.00,80.00\n",
+            "--amount-column",
+        ),
+        (
+            "Name,Amount,Referred by\nCarla Diaz,5,0.0.1009\n",
+            "--payee-column",
+        ),
+        (
+            "Payee,Amount,Referred by\nCarla Diaz,5,ana\n",
+            "--payee-column",
+        ),
+        (
+            "name,wallet,amount\nana,0x00112233445566778899aabbccddeeff00112233,9\n",
+            "may be another account",
+        ),
+    ] {
+        assert_refused(text, words);
+    }
+    for text in [
+        "payee;amount;tax\nana;80;20\n",
+        "No;Employee;Salary;Hours\n1;ana;80;40\n",
+    ] {
+        assert_eq!(outcome(text).unwrap(), "0.0.1003 80");
+    }
+}

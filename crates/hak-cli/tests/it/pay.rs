@@ -133,3 +133,38 @@ fn a_file_that_is_no_payroll_is_refused_with_the_cause() {
         .refuses(&["--asset", "[tokens]"]);
     assert_eq!(hak.received(), 0);
 }
+
+#[test]
+fn a_line_gets_its_own_outcome_among_those_of_one_amount() {
+    let (hak, flags) = (
+        Hak::with(CONTACTS),
+        ["--idempotency-key", "march", "--json"],
+    );
+    let (one, two) = ("ab".repeat(20), "cd".repeat(20));
+    let lines = [
+        format!("0x{one};7;"),
+        format!("0x{two};7;"),
+        "ana;7;rent".to_owned(),
+        "ana;7;food".to_owned(),
+    ];
+    let ids = |lines: &[String]| {
+        let file = format!("payee;amount;memo\n{}\n", lines.join("\n"));
+        let result = pay(&hak, file, &flags).exits(0).json();
+        let rows = result["raw"]["rows"].as_array().unwrap().iter();
+        Vec::from_iter(rows.map(|it| json!([it["accountId"], it["transactionId"]])))
+    };
+    let mut expected = ids(&lines);
+    expected.reverse();
+    assert_eq!(ids(&Vec::from_iter(lines.into_iter().rev())), expected);
+    assert_eq!(hak.received(), hbar(14));
+}
+
+#[test]
+fn a_cap_for_each_payee_does_not_hide_the_bad_lines() {
+    let cap = "[[policy]]\ntype = \"budget\"\neach = \"recipient\"\nlimits = { HBAR = \"9\" }\nper = \"24h\"\n";
+    let hak = Hak::with(&format!("{CONTACTS}{cap}"));
+    pay(&hak, "payee,amount\nana,1\n0.0.99999,1\n0.0.88888,1\n", &[])
+        .exits(1)
+        .prints(&["line 3", "line 4"]);
+    assert_eq!(hak.received(), 0);
+}

@@ -6,6 +6,7 @@ use alloy_primitives::{B256, FixedBytes};
 use alloy_sol_types::{SolCall, sol};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use prost::Message;
+use serde_json::Value;
 
 use super::read::{self, Reading};
 use super::{Party, samples};
@@ -62,7 +63,8 @@ pub(super) enum Fact {
     Account(EntityId),
     Key(records::Account),
     Token(Box<records::Token>),
-    Associated,
+    /// With the mirror node's record of that.
+    Associated(Value),
     Topic(records::Topic),
     Schedule(records::Schedule),
     Contract(records::Contract),
@@ -120,6 +122,17 @@ impl Facts {
             found: HashMap::new(),
             quotes: HashMap::new(),
         }
+    }
+
+    /// Each account and token that was asked about, with the record of their association.
+    pub(crate) fn holdings(&self) -> impl Iterator<Item = (EntityId, EntityId, Option<&Value>)> {
+        self.found.iter().filter_map(|found| match found {
+            (Want::Holding(account, token), Fact::Associated(record)) => {
+                Some((*account, *token, Some(record)))
+            }
+            (Want::Holding(account, token), _) => Some((*account, *token, None)),
+            _ => None,
+        })
     }
 
     /// From then on readings have fees in HBAR.
@@ -198,10 +211,7 @@ async fn fetch(want: Want, mirror: &MirrorClient) -> Result<Fact> {
         Want::Holding(account, token) => {
             let path = format!("/api/v1/accounts/{account}/tokens?token.id={token}");
             let holdings = mirror.look_up::<records::Holdings>(&path).await?;
-            match holdings.is_some_and(|holdings| holdings.has(token)) {
-                true => Fact::Associated,
-                false => Fact::Absent,
-            }
+            (holdings.and_then(|it| it.of(token))).map_or(Fact::Absent, Fact::Associated)
         }
         Want::Topic(id) => Fact::Topic(
             mirror

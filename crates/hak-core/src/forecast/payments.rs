@@ -1,5 +1,7 @@
 //! Transfers and airdrops: whether each side can take part, and whether there is enough.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::Blamed;
@@ -242,6 +244,7 @@ impl<'a> Ledger<'a> {
             return Some(());
         }
         self.is_scheduled = !effects.timings().is_empty();
+        let mut is_charged = HashMap::new();
         for fee in effects
             .items()
             .iter()
@@ -252,7 +255,8 @@ impl<'a> Ledger<'a> {
                 Some(asset),
                 Some(Quantity::AtMost(amount)),
             ) = (fee.from, fee.asset, fee.quantity)
-                && self.is_surely_charged(fee, from, effects) == Some(true)
+                && *(is_charged.entry((fee.subject, from, asset, fee.to)))
+                    .or_insert_with(|| self.is_surely_charged(fee, from, effects) == Some(true))
             {
                 self.debit(from, asset, amount);
             }

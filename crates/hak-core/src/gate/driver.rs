@@ -116,6 +116,12 @@ impl Driver {
         true
     }
 
+    /// A driver of the payment as `event` would leave it, from which nothing is to be committed.
+    pub(super) fn trying(&self, event: Event) -> Option<Self> {
+        let mut trial = Self::new(&self.backend, self.stored.clone());
+        trial.stage(event).then_some(trial)
+    }
+
     /// The payment as it stands if nothing more can be committed: with what the ledger has shown,
     /// and without what this driver has only decided.
     pub(crate) fn known(&self) -> Payment {

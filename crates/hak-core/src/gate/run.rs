@@ -142,7 +142,10 @@ impl Run {
         self.driver.save().await?;
         self.driver.reload().await?;
         let payment = self.driver.payment();
-        if !matches!(next(payment, number, self.driver.backend.now()), Next::Fail(_)) {
+        if !matches!(
+            next(payment, number, self.driver.backend.now()),
+            Next::Fail(_)
+        ) {
             return Ok(true);
         }
         let Some(event) = split::event(payment, number, self.number)? else {

@@ -252,6 +252,7 @@ impl OldStep {
             transaction: Arc::new(transaction),
             hold: self.hold,
             state,
+            part_of: None,
         })
     }
 }

@@ -120,6 +120,7 @@ impl<'a> Compiler<'a> {
             (_, Some("hak-amount")) => Shape::Amount,
             (_, Some("hak-id")) => Shape::Id,
             (_, Some("hak-address")) => Shape::Address,
+            (_, Some("hak-payee")) => Shape::ListedPayee,
             (_, Some("hak-text")) => Shape::Token,
             (_, Some("hak-json")) => Shape::Json,
             ("boolean", _) => Shape::Boolean,

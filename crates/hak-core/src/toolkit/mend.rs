@@ -115,7 +115,9 @@ fn refuse_other_amounts(rows: &BTreeSet<Row>, first: &[Row], paid: &BTreeSet<Row
     let first: BTreeSet<_> = first.iter().collect();
     let mut was_paid_as_listed = BTreeMap::new();
     for row in paid {
-        *was_paid_as_listed.entry((&row.to, &row.asset)).or_insert(true) &= first.contains(row);
+        *was_paid_as_listed
+            .entry((&row.to, &row.asset))
+            .or_insert(true) &= first.contains(row);
     }
     let is_in_doubt = |row: &&Row| {
         let as_listed = was_paid_as_listed.get(&(&row.to, &row.asset));

@@ -77,7 +77,7 @@ fn change(to: &mut Transition, event: &Event, now: Now) -> Applied {
             receipt,
             altered,
         } => to.replaced(id, by, receipt, altered.as_ref(), now),
-        Event::Split { run, parts } => to.split(*run, parts, now),
+        Event::Split { run, parts, fees } => to.split(*run, parts, *fees, now),
         Event::TakenOver => to.taken_over(),
         Event::Resumed => to.resumed(now),
         Event::Stopped { run, failure } => to.stopped(*run, failure.as_ref()),

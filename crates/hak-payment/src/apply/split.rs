@@ -12,6 +12,7 @@ impl Transition {
         &mut self,
         run: u32,
         parts: &BTreeMap<String, Vec<Arc<Transaction>>>,
+        fees: u128,
         now: Now,
     ) -> Applied {
         self.in_run(run)?;
@@ -39,6 +40,7 @@ impl Transition {
         if found != parts.len() {
             return Err(Rejected::Stale);
         }
+        self.payment.fees_before_split = self.payment.fees_before_split.saturating_add(fees);
         self.audit_outcomes();
         self.moved(now);
         Ok(())

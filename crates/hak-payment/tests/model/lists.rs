@@ -210,7 +210,14 @@ impl World {
                 let id = steps.find(|it| it.transaction.rows.len() > 1)?.id()?;
                 let parts = vec![transaction(&[2], true), transaction(&[3], true)];
                 let (run, parts) = (payment.run, [(id.to_owned(), parts)].into());
-                self.commit(call, &Event::Split { run, parts })?;
+                self.commit(
+                    call,
+                    &Event::Split {
+                        run,
+                        parts,
+                        fees: 0,
+                    },
+                )?;
             }
             Action::Abandon(call) => self.commit(call, &Event::Abandoned)?,
             Action::Release(call) => {

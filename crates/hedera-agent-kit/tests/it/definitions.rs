@@ -91,10 +91,15 @@ async fn a_large_bound_on_a_list_is_said_in_words_and_still_enforced() {
     assert!((1..500).contains(&bounds.sum::<u64>()));
 
     let list = &kit.tool("bulk_transfer_tool").unwrap().schema["properties"]["transfers"];
-    assert!(list["description"].as_str().unwrap().contains("1000 items"));
-    let rows = vec![json!({ "accountId": "0.0.1003", "amount": 1 }); 1001];
+    assert!(
+        list["description"]
+            .as_str()
+            .unwrap()
+            .contains("10000 items")
+    );
+    let rows = vec![json!({ "accountId": "0.0.1003", "amount": 1 }); 10_001];
     let refused = (kit.call("bulk_transfer_tool", json!({ "transfers": rows }))).await;
-    assert!(refused.human_message().contains("the limit is 1000"));
+    assert!(refused.human_message().contains("the limit is 10000"));
 }
 
 #[tokio::test]

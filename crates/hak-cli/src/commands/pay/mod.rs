@@ -90,7 +90,13 @@ impl Args {
         let payroll = sheet.read(&terms, &self.hints)?;
         payroll.notes.iter().for_each(|it| ui::note(it));
 
-        let mut report = Report::new(&file, terms.asset(), cx.names(), &payroll);
+        let mut report = Report::new(
+            &file,
+            terms.asset(),
+            self.memo.as_deref(),
+            cx.names(),
+            &payroll,
+        );
         let is_sound = payroll.problems.is_empty();
         if payroll.rows.is_empty() {
             return report.print(setup.json, None).map(|()| Exit::Usage);

@@ -7,13 +7,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::commands::call::describe;
-use crate::payroll::{Payroll, Problem, Row};
+use crate::payroll::{Payroll, Problem};
 use crate::ui::style::{BAD, FAINT, GOOD, WARN};
 use crate::ui::{self, Cell, Table};
 
 pub(super) struct Report<'a> {
     file: &'a str,
     asset: &'a str,
+    /// That of each row that has none.
+    memo: Option<&'a str>,
     names: &'a Names,
     payroll: &'a Payroll,
     /// Those that the tool found.
@@ -29,6 +31,11 @@ struct Outcome {
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     name: Option<String>,
     account_id: Address,
+    /// What the call had in place of the account's id.
+    #[serde(skip_serializing)]
+    address: Option<Address>,
+    #[serde(default, skip_serializing)]
+    memo: String,
     amount: Amount,
     status: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -41,12 +48,14 @@ impl<'a> Report<'a> {
     pub(super) fn new(
         file: &'a str,
         asset: &'a str,
+        memo: Option<&'a str>,
         names: &'a Names,
         payroll: &'a Payroll,
     ) -> Self {
         Self {
             file,
             asset,
+            memo,
             names,
             payroll,
             problems: Vec::new(),
@@ -159,31 +168,24 @@ impl<'a> Report<'a> {
     }
 
     /// Gives each outcome its line. A result may be that of an earlier call, whose rows had another
-    /// order, and has an account's id where the file has its EVM address.
+    /// order or spelling, so one that no line matches gets none.
     fn placed(&self, mut outcomes: Vec<Outcome>) -> Vec<Outcome> {
-        let rows = &self.payroll.rows;
-        let is_same = |(row, outcome): (&Row, &Outcome)| {
-            row.amount == outcome.amount
-                && (row.account_id == outcome.account_id || row.account_id.id().is_none())
-        };
-        let is_in_order = rows.len() == outcomes.len() && rows.iter().zip(&outcomes).all(is_same);
         let mut unplaced = HashMap::<_, Vec<_>>::new();
-        for row in rows.iter().rev().filter(|_| !is_in_order) {
-            unplaced
-                .entry((row.account_id, row.amount))
-                .or_default()
-                .push(row);
+        for row in self.payroll.rows.iter().rev() {
+            let memo = row.memo.as_deref().or(self.memo).unwrap_or_default();
+            let alike = unplaced.entry((row.account_id, row.amount, memo.to_owned()));
+            alike.or_default().push(row);
         }
-        for (at, outcome) in outcomes.iter_mut().enumerate() {
-            let row = match is_in_order {
-                true => rows.get(at),
-                false => unplaced
-                    .get_mut(&(outcome.account_id, outcome.amount))
-                    .and_then(Vec::pop),
-            };
+        for outcome in &mut outcomes {
+            let mut spellings = outcome.address.into_iter().chain([outcome.account_id]);
+            let row = spellings.find_map(|payee| {
+                let same = (payee, outcome.amount, outcome.memo.clone());
+                unplaced.get_mut(&same)?.pop()
+            });
             outcome.line = row.map(|it| it.line);
+            let name = self.names.of_account(outcome.account_id);
             outcome.account_id = row.map_or(outcome.account_id, |it| it.account_id);
-            outcome.name = self.names.of_account(outcome.account_id).map(str::to_owned);
+            outcome.name = (name.or(self.names.of_account(outcome.account_id))).map(str::to_owned);
         }
         outcomes.sort_by_key(|it| it.line.unwrap_or(usize::MAX));
         outcomes

@@ -69,7 +69,7 @@ impl CallRun {
         };
         if self.context.dry_run {
             let mut result = self
-                .preview(&run.driver, offer.plan(self.context.payer()?)?)
+                .preview(&run.driver, offer.plan(self.context.payer()?)?, None)
                 .await;
             result.output = joined(result.output, self.price_of(&offer).await?);
             return Ok(Some(result));

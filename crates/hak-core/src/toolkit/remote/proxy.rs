@@ -16,7 +16,7 @@ use crate::remote::protocol::{Answer, Built, Failure, Stage, Step};
 use crate::rules::View;
 use crate::tool::{ErasedTool, IsPaid, Normalised, TOOL_TIMEOUT};
 use crate::{
-    Cleared, Context, CoreAction, Effects, Error, Gate, Output, Plan, PostCoreAction,
+    Cleared, Context, CoreAction, Effects, Error, Gate, Obstacle, Output, Plan, PostCoreAction,
     PostParamsNormalization, PreToolExecution, Result, StepOutcome, ToolSpec, codes,
 };
 
@@ -100,6 +100,15 @@ impl ErasedTool for Proxy {
     fn without_rows(&self, params: &Normalised, is_paid: IsPaid<'_>) -> Option<Normalised> {
         let (twin, params) = self.twin_with(params)?;
         twin.without_rows(&params, is_paid)
+    }
+
+    fn is_list(&self, params: &Normalised) -> bool {
+        (self.twin_with(params)).is_some_and(|(twin, params)| twin.is_list(&params))
+    }
+
+    fn refuse_rows(&self, params: &Normalised, found: &[Obstacle]) -> Option<Error> {
+        let (twin, params) = self.twin_with(params)?;
+        twin.refuse_rows(&params, found)
     }
 
     fn restore(&self, json: Value) -> Result<Normalised> {

@@ -237,6 +237,10 @@ pub(crate) fn worth(amount: Amount, token: Option<EntityId>) -> String {
 pub(crate) fn payees_in_words(rows: &[(Address, Amount)]) -> String {
     match rows {
         [(only, _)] => only.to_string(),
-        several => listed((several.iter()).map(|(payee, amount)| format!("{payee} ({amount})"))),
+        several => {
+            let each = several.iter();
+            let each = each.map(|(payee, amount)| format!("{amount} to {payee}"));
+            format!("{} payees: {}", several.len(), listed(each))
+        }
     }
 }

@@ -1,4 +1,6 @@
-use crate::plugins::draft::airdrop::with_claims;
+use hak_core::{Cleared, Gate, Obstacle, StepOutcome};
+
+use crate::plugins::draft::airdrop;
 use crate::plugins::draft::nfts::{NftRecipient, NftShipment};
 use crate::plugins::draft::prelude::*;
 
@@ -12,7 +14,7 @@ pub(super) struct Params {
     /// Sender. Default: your account.
     source_account_id: Option<Address>,
     /// Who gets which NFT.
-    #[schemars(length(min = 1, max = 10))]
+    #[schemars(length(min = 1, max = 10_000))]
     recipients: Vec<NftRecipient>,
     /// Public note, up to 100 bytes.
     transaction_memo: Option<String>,
@@ -47,18 +49,36 @@ impl Tool for AirdropNft {
         shipment.airdrop()
     }
 
-    async fn post_process(
+    fn is_list(&self, shipment: &NftShipment) -> bool {
+        shipment.groups().nth(1).is_some()
+    }
+
+    fn refuse_rows(&self, shipment: &NftShipment, obstacles: &[Obstacle]) -> Option<Error> {
+        Some(shipment.refusal(obstacles))
+    }
+
+    async fn secondary_action(
         &self,
         shipment: &NftShipment,
-        receipt: &Receipt,
+        cleared: Cleared,
+        gate: &Gate,
         cx: &Context,
-    ) -> Output {
-        with_claims(
-            shipment.report("Airdropped"),
+    ) -> Result<Output> {
+        let report = (!self.is_list(shipment)).then(|| shipment.report("Airdropped"));
+        airdrop::send(
+            report.unwrap_or_default(),
             shipment.recipients(),
-            receipt,
+            cleared,
+            gate,
             cx,
         )
         .await
+    }
+
+    fn report_steps(&self, shipment: &NftShipment, steps: &[StepOutcome]) -> Output {
+        match self.is_list(shipment) {
+            true => shipment.report_rows(steps, airdrop::ADVICE),
+            false => Output::default(),
+        }
     }
 }

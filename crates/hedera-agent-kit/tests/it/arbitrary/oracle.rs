@@ -138,6 +138,7 @@ pub(super) fn judge(world: &World, tool: &ToolInfo, params: &Value, plan: &Plan)
             ("boolean", _)
             | (_, "idempotencyKey" | "tokenDesc" | "percent" | "function" | "constructor_") => true,
             _ if leaf.schema["enum"].is_array() => true,
+            (_, "transactionMemo") if params["transfers"][0]["memo"].is_string() => true,
             ("integer", "threshold") if text == "1" && !built.values.has_key_list => true,
             ("number", _) => {
                 let units = scaled(text, decimals(world, tool, params, leaf))

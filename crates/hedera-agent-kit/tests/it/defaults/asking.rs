@@ -240,7 +240,8 @@ async fn a_call_that_sends_nothing_stores_at_most_8_kib() {
 async fn so_does_each_repeat_of_a_call_that_waits_or_has_stopped() {
     let world = World::new();
     let kit = under(&world, DEFAULT_FILE);
-    let rows = (2000..2900).map(|it| json!({ "accountId": format!("0.0.{it}"), "amount": "0.1" }));
+    let payees = (0..300).map(|_| world.sandbox.create_account(0).unwrap().account_id);
+    let rows = payees.map(|it| json!({ "accountId": it, "amount": "0.3" }));
     let payroll = json!({ "transfers": rows.collect::<Value>() });
     // It writes its code to a file, and is then refused.
     let deployment = json!({ "bytecode": "60".repeat(20_000) });
@@ -298,10 +299,20 @@ async fn the_journal_keeps_little_of_a_call_that_never_reached_the_ledger() {
             .len()
     };
     let described = |size: usize| json!({ "tokenId": token, "tokenName": "Tin", "tokenDesc": "x".repeat(size) });
+    let mut waiting = Vec::new();
+    for more in 0..10 {
+        let mut large = described(200_000);
+        large["idempotencyKey"] = more.to_string().into();
+        waiting.push(waits(&world, &kit, "update_token_tool", large).await);
+    }
     failed(
-        kit.call("update_token_tool", described(200_000)).await,
-        "INVALID_PARAMS",
+        kit.call("update_token_tool", described(300_000)).await,
+        "TOO_MANY_APPROVALS",
     );
+    for call in waiting {
+        let id = text(&call, "approvalId");
+        kit.decide(&id, Decision::Deny, "owner").await.unwrap();
+    }
     let waiting = waits(&world, &kit, "update_token_tool", described(100_000)).await;
     kit.decide(&text(&waiting, "approvalId"), Decision::Deny, "owner")
         .await

@@ -156,3 +156,18 @@ async fn a_payroll_that_a_wallet_has_partly_sent_gives_bytes_for_the_rest() {
     super::repeats::sign_and_send(&net, rest.bytes().unwrap()).await;
     assert_eq!((net.paid(), received(&net.sandbox, GOOD)), (1, 5 * HBAR));
 }
+
+#[tokio::test(start_paused = true)]
+async fn of_a_payees_two_invoices_the_unpaid_one_is_never_taken_for_the_paid() {
+    let row = |hbar, memo| json!({ "accountId": GOOD, "amount": hbar, "memo": memo });
+    let both = json!({ "transfers": [row(5, "invoice 1"), row(5, "invoice 2")] });
+    let (net, kit) = partial_without(both).await;
+    let rest = json!({ "transfers": [row(5, "invoice 2")] });
+    failed(mend(&kit, rest).await, "INVALID_PARAMS");
+    assert_eq!(received(&net.sandbox, GOOD), 5 * HBAR);
+
+    let both = json!({ "transfers": [row(5, "invoice 1"), row(7, "invoice 2")] });
+    let (net, kit) = partial_without(both.clone()).await;
+    succeeded(mend(&kit, both).await);
+    assert_eq!(received(&net.sandbox, GOOD), 12 * HBAR);
+}

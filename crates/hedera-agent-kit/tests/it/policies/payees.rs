@@ -245,3 +245,13 @@ async fn refusals_and_lists_of_many_payees_are_bounded() {
     assert_eq!(budget["recipients"].as_array().unwrap().len(), 20);
     assert_eq!(budget["recipientCount"], 55);
 }
+
+#[tokio::test]
+async fn a_new_account_under_a_payees_key_counts_with_what_their_id_was_paid() {
+    let world = World::new();
+    let kit = world.kit(hundred());
+    passes(&kit, PAY, pay_to(BOB, 100)).await;
+    let key = &mirror(&world.sandbox, &format!("accounts/{BOB}"))["key"]["key"];
+    let create = json!({ "publicKey": key, "initialBalance": 1 });
+    world.blocks(&kit, "create_account_tool", create).await;
+}

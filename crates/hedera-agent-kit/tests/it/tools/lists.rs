@@ -355,3 +355,78 @@ async fn an_nft_that_has_gone_since_the_approval_holds_up_no_other() {
         assert_eq!(me.nft(&token, serial)["account_id"], owner);
     }
 }
+
+/// What comes of a list of 12 under a limit on fees, when its first payee is frozen while it waits.
+async fn frozen_under(max_fee: &str) -> (User, String, Toolkit, Value, ToolResult) {
+    let me = User::first(AgentMode::Autonomous);
+    let token = dollar(&me).await;
+    let mut payees = staff(&me, 12);
+    payees[0] = BOB.into();
+    let gifts = json!({ "tokenId": token, "transfers": rows(&payees, 1) });
+    succeeded(me.kit.call(BULK, gifts).await);
+    let ask = MaxAmountPolicy::new(Limits::new([(&token, 10)]).unwrap()).with_action(Action::Ask);
+    let kit = sandbox::toolkit(&me.sandbox)
+        .plugins(plugins::all_plugins())
+        .policy(policies::MaxFeePolicy::new(
+            max_fee.parse::<Amount>().unwrap(),
+        ))
+        .policy(ask)
+        .store(memory_store(&me.sandbox))
+        .build()
+        .unwrap();
+    let list = json!({ "tokenId": token, "transfers": rows(&payees, 2) });
+    let asked = kit.call(BULK, &list).await;
+    freeze(&me, &token, BOB, "freeze_token_tool").await;
+    let (before, id) = (me.tinybars(ME), asked.text("approvalId").unwrap());
+    let result = kit.approve(id, "owner").await.unwrap().unwrap();
+    let fees = Amount::from_tinybars((before - me.tinybars(ME)).try_into().unwrap());
+    assert!(fees <= max_fee.parse().unwrap(), "{fees}");
+    (me, token, kit, list, result)
+}
+
+#[tokio::test]
+async fn a_split_stays_within_the_limit_on_fees_or_leaves_the_transaction_whole() {
+    let (.., result) = frozen_under("1").await;
+    assert_eq!(
+        result.text("paidAmount"),
+        Some("22"),
+        "{}",
+        result.to_json()
+    );
+
+    let (me, token, kit, list, result) = frozen_under("0.1").await;
+    let unpaid = result.raw()["unpaid"].as_array().unwrap();
+    assert_eq!(
+        json!([result.error_code(), unpaid.len(), unpaid[0]["reason"]]),
+        json!(["POLICY_BLOCKED", 9, "ACCOUNT_FROZEN_FOR_TOKEN"])
+    );
+    freeze(&me, &token, BOB, "unfreeze_token_tool").await;
+    succeeded(kit.call(BULK, list).await);
+    assert_eq!(me.units(BOB, &token), 400);
+}
+
+/// Consensus takes longer than a repeat waits before it joins.
+#[tokio::test]
+async fn callers_who_join_a_list_while_it_is_split_leave_nobody_out() {
+    let race = async |lead| {
+        let me = User::first(AgentMode::Autonomous);
+        let token = dollar(&me).await;
+        let mut payees = staff(&me, 12);
+        payees[0] = BOB.into();
+        let kit = careful(&me, &token, 24);
+        let list = json!({ "tokenId": token, "transfers": rows(&payees, 2) });
+        let asked = kit.call(BULK, &list).await;
+        freeze(&me, &token, BOB, "freeze_token_tool").await;
+        let delay = std::time::Duration::from_millis(3500);
+        me.sandbox.set_consensus_delay(delay).unwrap();
+        let repeat = async {
+            tokio::time::sleep(std::time::Duration::from_millis(lead)).await;
+            kit.call(BULK, &list).await
+        };
+        let approval = kit.approve(asked.text("approvalId").unwrap(), "owner");
+        tokio::join!(approval, repeat).0.unwrap();
+        let held: Vec<_> = payees.iter().map(|it| me.units(it, &token)).collect();
+        assert_eq!(held, [&[100][..], &[200; 11]].concat(), "{lead}");
+    };
+    tokio::join!(race(10), race(1000), race(3200));
+}

@@ -26,6 +26,7 @@ mod account_admin;
 mod bulk;
 mod consensus;
 mod contract;
+mod lists;
 mod nft;
 mod recorded;
 mod results;

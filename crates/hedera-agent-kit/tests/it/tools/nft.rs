@@ -56,8 +56,8 @@ async fn nft_creation_and_minting_misused(me: User) {
     .await;
     me.refused(
         "mint_non_fungible_token_tool",
-        json!({ "tokenId": coin, "uris": vec!["x"; 11] }),
-        "the limit is 10",
+        json!({ "tokenId": coin, "uris": vec!["x"; 10_001] }),
+        "the limit is 10000",
     )
     .await;
 }

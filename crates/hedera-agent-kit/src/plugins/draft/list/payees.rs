@@ -64,6 +64,9 @@ pub(crate) struct PayeeList {
 #[serde(rename_all = "camelCase")]
 struct Line {
     account_id: Address,
+    /// The alias by which it was named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    address: Option<Address>,
     amount: Amount,
     /// In place of the list's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -102,6 +105,7 @@ impl ListOrder {
                 let field = || format!("{field}[{index}].{name}");
                 problem.map(|it| problems.invalid(row, field(), it))
             };
+            let given = payee.as_ref().ok().copied();
             let payee = payee.map(|it| known.get(&it).copied().unwrap_or(it));
             let memo = memo.filter(|it| !it.trim().is_empty());
             let noted = [
@@ -123,6 +127,7 @@ impl ListOrder {
             let row = (transfers.len() != index).then_some(row);
             transfers.push(Line {
                 account_id,
+                address: given.filter(|it| *it != account_id),
                 amount,
                 memo,
                 row,
@@ -293,10 +298,14 @@ impl PayeeList {
         problems.into_error()
     }
 
-    fn roll<'a>(&self, steps: &'a [StepOutcome]) -> Roll<'a> {
+    fn roll<'a>(&'a self, steps: &'a [StepOutcome]) -> Roll<'a> {
         let mut roll = Roll::default();
-        let mut add = |(row, line): (usize, &Line), outcome| {
-            roll.add(row, line.account_id, Gift::Amount(line.amount), outcome);
+        let mut add = |(row, line): (usize, &'a Line), outcome| {
+            if let Some(entry) = roll.add(row, line.account_id, Gift::Amount(line.amount), outcome)
+            {
+                let memo = line.memo.as_ref().or(self.transaction_memo.as_ref());
+                (entry.address, entry.memo) = (line.address, memo.map(String::as_str));
+            }
         };
         for (step, group) in self.groups(&self.credits()).iter().enumerate() {
             for (place, credit) in group.iter().enumerate() {

@@ -28,6 +28,11 @@ pub(crate) enum Gift {
 pub(crate) struct Entry<'a> {
     row: usize,
     pub(crate) account_id: Address,
+    /// The alias by which the row named that account.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) address: Option<Address>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) memo: Option<&'a str>,
     #[serde(flatten)]
     pub(crate) gift: Gift,
     status: Status,
@@ -62,7 +67,7 @@ impl<'a> Roll<'a> {
         account_id: Address,
         gift: Gift,
         outcome: Option<&'a StepOutcome>,
-    ) {
+    ) -> Option<&mut Entry<'a>> {
         let (status, reason, transaction_id) = match outcome {
             None => (Status::Skipped, None, None),
             Some(StepOutcome::Succeeded(it)) => (Status::Paid, None, Some(it.transaction_id)),
@@ -80,11 +85,14 @@ impl<'a> Roll<'a> {
         self.0.push(Entry {
             row,
             account_id,
+            address: None,
+            memo: None,
             gift,
             status,
             reason,
             transaction_id,
         });
+        self.0.last_mut()
     }
 
     pub(crate) fn sorted(mut self) -> Self {
