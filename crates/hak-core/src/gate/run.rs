@@ -102,6 +102,8 @@ impl Run {
                     if !may_split || !Box::pin(self.split(judge, &mut clearance)).await? {
                         return Err(error.into());
                     }
+                    // Someone else may have parts in flight, which are to be waited for.
+                    continue;
                 }
                 // Someone else has sent them, and may be gone.
                 Next::Wait => self.driver.take_over(self.driver.backend.patience).await,

@@ -90,6 +90,12 @@ impl CallRun {
                 }
             }
         }
+        let verdicts = output.raw.get_mut("verdicts").and_then(Value::as_array_mut);
+        for verdict in verdicts.into_iter().flatten() {
+            if let Some(Value::String(message)) = verdict.get_mut("message") {
+                *message = cx.label(message);
+            }
+        }
     }
 }
 
