@@ -92,7 +92,7 @@ pub fn check_plugin(plugin: &Plugin) -> Vec<String> {
         if tool.spec.description.trim().is_empty() {
             problems.push(format!("{method} has no description"));
         }
-        check_schema(&tool.schema, method, &mut problems);
+        check_schema(&tool.manual_schema, method, &mut problems);
     }
     problems
 }

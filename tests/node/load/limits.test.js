@@ -27,7 +27,7 @@ const CALLS = [
   ['an idempotency key of 201 characters', 'transfer_hbar', pay(1, { idempotencyKey: 'k'.repeat(201) }).arguments, /200/],
   ['a memo of 101 bytes', 'transfer_hbar', pay(1, { transactionMemo: 'm'.repeat(101) }).arguments, /100/],
   ['a transfer to 20,000 payees', 'transfer_hbar', { transfers: payees(20_000) }, /\b(9|10)\b/],
-  ['a payroll of 1,001', 'bulk_transfer', { transfers: payees(1001) }, /1,?000/],
+  ['a payroll of 10,001', 'bulk_transfer', { transfers: payees(10_001) }, /10,?000/],
   ['a topic message of 21 chunks', 'submit_topic_message', { topicId: '0.0.5005', message: 'm'.repeat(20 * 1024 + 1) }, /20/],
   ['a contract of 49,153 bytes', 'deploy_contract', { bytecode: '00'.repeat(49_153) }, /49,?152/],
   ['a function nested 9 deep', 'call_contract', { contractId: '0.0.1012', function: `f(bool${'[]'.repeat(9)})` }, /8 levels/],

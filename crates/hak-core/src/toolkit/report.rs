@@ -35,6 +35,8 @@ fn with_next_step(error: &Error) -> String {
         codes::STORE_UNAVAILABLE => {
             "Nothing new is signed until the owner has the store working again. If this repeats a call, that call may have executed: do not pay another way."
         }
+        // A list's refusal has many causes, and its code is only the first.
+        _ if error.details().contains_key("problems") => return error.to_string(),
         code if crate::wire::is_status_name(code) => hints::next_step(code),
         _ => return error.to_string(),
     };

@@ -104,7 +104,7 @@ async fn an_open_store_stops_writing_once_a_later_release_migrates_the_file() {
     done(&store, noting("a", "1")).await;
     Connection::open(store.path())
         .unwrap()
-        .execute_batch("PRAGMA user_version = 3")
+        .execute_batch("PRAGMA user_version = 99")
         .unwrap();
     assert_refused(&store, "upgrade hak").await;
 }

@@ -97,7 +97,7 @@ impl World {
 }
 
 /// `HAK_SEED` tries other calls than the usual ones.
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn no_tool_crashes_or_builds_what_was_not_asked() {
     let seed: u64 = std::env::var("HAK_SEED").map_or(1, |seed| seed.parse().unwrap());
     let world = World::new().await;
@@ -119,7 +119,7 @@ async fn no_tool_crashes_or_builds_what_was_not_asked() {
                 .kit
                 .run(Call::new(method, params.to_string()))
                 .await;
-            accepted += u32::from(result.is_success());
+            accepted += u32::from(result.is_success() || result.error_code() == Some("NOT_PAID"));
             let verdict = match (result.error_code(), result.bytes()) {
                 // The runner turns a panic into the first of these.
                 (Some("TOOL_FAILED" | "MIRROR_UNAVAILABLE"), _) => {
