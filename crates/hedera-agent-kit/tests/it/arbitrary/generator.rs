@@ -124,6 +124,7 @@ impl<'a> Generator<'a> {
             "tokenId" | "tokenIds" => self.pick(&world.tokens),
             "contractId" => self.pick(&world.contracts),
             "topicId" => world.topic.as_str().into(),
+            "asset" => "HBAR".into(),
             "scheduleId" => world.schedule.as_str().into(),
             "transactionId" | "id" => world.transaction.as_str().into(),
             "function" => self.pick(&[
