@@ -108,3 +108,27 @@ async fn an_open_store_stops_writing_once_a_later_release_migrates_the_file() {
         .unwrap();
     assert_refused(&store, "upgrade hak").await;
 }
+
+#[tokio::test]
+async fn an_upgrade_from_format_2_counts_a_burn_against_nobody() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("hak.db");
+    done(&SqliteStore::open(&path), noting("a", "1")).await;
+    let file = Connection::open(&path).unwrap();
+    file.execute_batch(
+        r#"DROP INDEX spends_by_recipient;
+        PRAGMA user_version = 2;
+        INSERT INTO series (id, ledger, payer, measure, agent, tool) VALUES (1, 'l', 'p', 'out:0.0.7', 'a', 't');
+        INSERT INTO calls (id, version, ledger, payer, agent, document) VALUES
+            ('burn', 1, 'l', 'p', 'a', '{"format":2,"payment":{"effects":{"recipients":[]}}}'),
+            ('gift', 1, 'l', 'p', 'a', '{"format":2,"payment":{"effects":{"recipients":["0.0.1003"]}}}');
+        INSERT INTO spends (id, series, at, amount, held) VALUES
+            ('burn/1/out:0.0.7', 1, 1, '500', 0), ('gift/1/out:0.0.7', 1, 1, '5', 0);"#,
+    )
+    .unwrap();
+
+    done(&SqliteStore::open(&path), noting("b", "2")).await;
+    let all = "SELECT json_group_array(recipient) FROM (SELECT recipient FROM spends ORDER BY id)";
+    let recipients: String = file.query_row(all, [], |row| row.get(0)).unwrap();
+    assert_eq!(recipients, r#"[null,"0.0.1003"]"#);
+}
