@@ -23,6 +23,7 @@ mod purchases;
 mod queries;
 mod statement;
 mod support;
+mod swaps;
 mod testing;
 mod tools;
 mod webhook;
