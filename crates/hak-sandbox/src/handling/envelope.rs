@@ -36,6 +36,15 @@ impl Envelope {
             hash,
         })
     }
+
+    /// Opens a `SignedTransaction`, as a batch holds it. It weighs what it would on its own.
+    pub(crate) fn open_signed(bytes: &[u8]) -> Outcome<Self> {
+        let transaction = pb::Transaction {
+            signed_transaction_bytes: bytes.to_vec(),
+            ..Default::default()
+        };
+        Self::open(&transaction.encode_to_vec())
+    }
 }
 
 #[expect(deprecated, reason = "nodes still accept the older envelope")]

@@ -4,18 +4,22 @@ use ed25519_dalek::VerifyingKey;
 use secp256k1::{PublicKey, SECP256K1, ecdsa};
 use sha3::{Digest, Keccak256};
 
-use crate::ledger::ids::Address;
+use crate::ledger::account::Account;
+use crate::ledger::ids::{Address, id};
 use crate::ledger::keys::{self, Scheme};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::pb::{self, signature_pair::Signature};
+use crate::pb::{self, key::Key as Kind, signature_pair::Signature};
 
 /// Who signed a transaction.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Signatures {
     message: Vec<u8>,
     pairs: Vec<Pair>,
+    /// The contract keys of the contracts that have given their consent.
+    contracts: Vec<pb::Key>,
 }
 
+#[derive(Clone)]
 struct Pair {
     scheme: Scheme,
     prefix: Vec<u8>,
@@ -39,12 +43,19 @@ impl Signatures {
         {
             pair.valid = Some(pair.verifies(&pair.prefix, &message));
         }
-        Ok(Self { message, pairs })
+        Ok(Self {
+            message,
+            pairs,
+            contracts: Vec::new(),
+        })
     }
 
     /// Keys whose signatures were verified earlier.
     pub(crate) fn trusting<'a>(keys: impl IntoIterator<Item = &'a pb::Key>) -> Self {
-        let pairs = keys
+        let (primitives, contracts): (Vec<_>, Vec<_>) = keys
+            .into_iter()
+            .partition(|key| keys::primitive(key).is_some());
+        let pairs = primitives
             .into_iter()
             .filter_map(keys::primitive)
             .map(|(scheme, key)| Pair {
@@ -56,7 +67,27 @@ impl Signatures {
         Self {
             message: Vec::new(),
             pairs: pairs.collect(),
+            contracts: contracts.into_iter().cloned().collect(),
         }
+    }
+
+    /// Adds the keys that name a calling contract. Code that it runs by `delegatecall` has only the
+    /// delegatable ones, and an account has none.
+    pub(crate) fn with_contract(mut self, caller: &Account, is_from_library: bool) -> Self {
+        let by_address = pb::ContractId {
+            contract: Some(pb::contract_id::Contract::EvmAddress(
+                caller.evm_address().to_vec(),
+            )),
+            ..Default::default()
+        };
+        let names = [id(caller.num), by_address].into_iter();
+        for name in names.filter(|_| caller.is_contract) {
+            let plain = (!is_from_library).then(|| Kind::ContractId(name.clone()));
+            let kinds = plain.into_iter().chain([Kind::DelegatableContractId(name)]);
+            self.contracts
+                .extend(kinds.map(|kind| pb::Key { key: Some(kind) }));
+        }
+        self
     }
 
     pub(crate) fn satisfy(&self, key: &pb::Key) -> bool {
@@ -70,7 +101,7 @@ impl Signatures {
                     .count()
                     == needed
             }
-            None => self.signature_by(key).is_some(),
+            None => self.signature_by(key).is_some() || self.contracts.contains(key),
         }
     }
 

@@ -32,6 +32,9 @@ pub(crate) struct Draft {
     pub record: pb::TransactionRecord,
     /// The entity that it created.
     pub created: Option<Num>,
+    /// Of a child: the entity that it acted on, and why it did not succeed.
+    pub subject: Option<Num>,
+    pub failure: Option<Status>,
     pub fee: i64,
     pub hbar: BTreeMap<Num, i64>,
     pub tokens: BTreeMap<Num, TokenMoves>,

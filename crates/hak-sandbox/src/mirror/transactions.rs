@@ -7,8 +7,8 @@ use crate::ledger::ids::{EntityId, Num};
 use crate::ledger::time::{Nanos, nanos};
 use crate::ledger::transaction::{BY_ACCOUNT, TRANSACTIONS, Transaction, is_indexed};
 use crate::pb::{self, transaction_body::Data};
-use crate::services::mirror_name;
-use crate::store::Order;
+use crate::services::{batch, mirror_name};
+use crate::store::{Order, State};
 
 pub(super) const ROUTES: &[Route] = &[
     Route::get(
@@ -111,7 +111,11 @@ fn by_id(request: &mut Request) -> Answer {
         request.argument(0, "transactionId", request::transaction_id),
     ) {
         (Ok(hash), _) => by_hash(request, hash).collect(),
-        (_, Ok(family)) => request.state.transactions_of(family).collect(),
+        (_, Ok(family)) => {
+            let own = request.state.transactions_of(family);
+            own.flat_map(|found| with_inner(request.state, found))
+                .collect()
+        }
         _ => {
             return Err(Refusal::bad_request(
                 "Invalid Transaction id. Please use \"shard.realm.num-sss-nnn\" format where sss are seconds and nnn are nanoseconds",
@@ -134,6 +138,21 @@ fn by_id(request: &mut Request) -> Answer {
     } else {
         Ok(json!({ "transactions": found }))
     }
+}
+
+/// A batch's id also finds its inner transactions and their children, which come right after it.
+fn with_inner(state: &State, found: Transaction) -> Vec<Transaction> {
+    let time = found.consensus_time();
+    let mut rows = vec![found];
+    if matches!(rows[0].body.data, Some(Data::AtomicBatch(_))) {
+        let after = time + 1..=time + batch::MAX_RECORDS as Nanos;
+        rows.extend(
+            state
+                .scan(TRANSACTIONS, after, Order::Ascending)
+                .map(|(_, row)| row),
+        );
+    }
+    rows
 }
 
 fn show_in_detail(transaction: &Transaction) -> Value {
@@ -186,6 +205,7 @@ fn show(transaction: &Transaction) -> Value {
         .as_ref()
         .and_then(|id| id.transaction_valid_start);
     json!({
+        "batch_key": render::key(&body.batch_key),
         "bytes": null,
         "charged_tx_fee": record.transaction_fee,
         "consensus_timestamp": render::time(transaction.consensus_time()),

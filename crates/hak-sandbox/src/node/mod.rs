@@ -79,7 +79,7 @@ fn transact(sandbox: &impl Sessions, door: Door, request: &[u8]) -> Reply {
                 let admitted = admit(session, &submission, door);
                 if let Err(Status::InsufficientTxFee | Status::InsufficientPayerBalance) = admitted
                 {
-                    cost = precheck::carriage(session.state, &submission).unsigned_abs();
+                    cost = precheck::cost(session.state, &submission, door, session.now);
                 }
                 admitted.map(|()| submission)
             })
@@ -100,7 +100,9 @@ fn transact(sandbox: &impl Sessions, door: Door, request: &[u8]) -> Reply {
 }
 
 fn admit(session: &mut Session, submission: &Submission, door: Door) -> Outcome {
-    payments::release(session.state, submission.payer, session.now);
+    for each in submission.with_inner() {
+        payments::release(session.state, each.payer, session.now);
+    }
     precheck::admit(session.state, submission, door, session.now)?;
     throttles::admit(session.state, submission, door.node, session.now)
 }

@@ -10,6 +10,7 @@ use crate::ledger::ids::EntityId;
 use crate::ledger::time::{Nanos, SECOND};
 use crate::ledger::transaction::Transaction;
 use crate::ledger::{Outcome, Status, TREASURY, ensure};
+use crate::pb::transaction_body::Data;
 use crate::pricing::{Fee, Tariff};
 use crate::services::consensus::{Standing, Submission};
 use crate::store::State;
@@ -28,8 +29,21 @@ pub(crate) fn parse(bytes: &[u8]) -> Outcome<Submission> {
         bytes.len() <= MAX_TRANSACTION_BYTES,
         Status::TransactionOversize,
     )?;
-    let signed = Envelope::open(bytes)?;
+    let mut submission = read(Envelope::open(bytes)?)?;
+    if let Some(Data::AtomicBatch(batch)) = &submission.body.data {
+        let batch_node = submission.body.node_account_id.num();
+        // One level only: a batch within a batch never runs.
+        for signed in &batch.transactions {
+            submission.inner.push(Submission {
+                batch_node,
+                ..read(Envelope::open_signed(signed)?)?
+            });
+        }
+    }
+    Ok(submission)
+}
 
+fn read(signed: Envelope) -> Outcome<Submission> {
     let body =
         Transaction::decode_body(&signed.body_bytes).ok_or(Status::InvalidTransactionBody)?;
     ensure(
@@ -63,6 +77,8 @@ pub(crate) fn parse(bytes: &[u8]) -> Outcome<Submission> {
         payer,
         load: signed.load,
         standing: Standing::Fit,
+        inner: Vec::new(),
+        batch_node: None,
     })
 }
 
@@ -77,21 +93,26 @@ fn has_unknown_fields(mut bytes: &[u8], body: &pb::TransactionBody) -> bool {
     others > usize::from(body.data.is_some())
 }
 
-/// The checks against the clock and the ledger.
+/// The checks against the clock and the ledger. All that a batch holds must pass them too, each
+/// against the ledger as it is before the batch.
 pub(super) fn admit(state: &State, submission: &Submission, door: Door, now: Nanos) -> Outcome {
+    let node = submission.body.node_account_id.num();
+    ensure(
+        node.is_some_and(|node| door.admits(node, &state.settings())),
+        Status::InvalidNodeAccount,
+    )?;
+    submission
+        .with_inner()
+        .try_for_each(|each| admit_one(state, each, door, now))
+}
+
+fn admit_one(state: &State, submission: &Submission, door: Door, now: Nanos) -> Outcome {
     let Submission {
         body,
         signatures,
         payer,
         ..
     } = submission;
-    ensure(
-        body.node_account_id
-            .num()
-            .is_some_and(|node| door.admits(node, &state.settings())),
-        Status::InvalidNodeAccount,
-    )?;
-
     ensure(
         VALID_SECONDS.contains(&submission.valid_seconds()),
         Status::InvalidTransactionDuration,
@@ -108,15 +129,8 @@ pub(super) fn admit(state: &State, submission: &Submission, door: Door, now: Nan
         Status::DuplicateTransaction,
     )?;
 
-    ensure(
-        body.batch_key.is_none(),
-        Status::BatchKeySetOnNonInnerTransaction,
-    )?;
     let operation = services::operation(body)?;
-    let takes_fee_limits = matches!(
-        body.data,
-        Some(pb::transaction_body::Data::ConsensusSubmitMessage(_))
-    );
+    let takes_fee_limits = matches!(body.data, Some(Data::ConsensusSubmitMessage(_)));
     ensure(
         takes_fee_limits || body.max_custom_fees.is_empty(),
         Status::MaxCustomFeesIsNotSupported,
@@ -147,8 +161,16 @@ pub(super) fn admit(state: &State, submission: &Submission, door: Door, now: Nan
     )
 }
 
+/// What a node that refused a transaction, or one in its batch, for want of a fee says that it needs.
+pub(super) fn cost(state: &State, submission: &Submission, door: Door, now: Nanos) -> u64 {
+    submission
+        .with_inner()
+        .find(|each| admit_one(state, each, door, now).is_err())
+        .map_or(0, |refused| carriage(state, refused).unsigned_abs())
+}
+
 /// The only part of the fee that a node compares with the maximum. The rest waits for consensus.
-pub(super) fn carriage(state: &State, submission: &Submission) -> i64 {
+fn carriage(state: &State, submission: &Submission) -> i64 {
     if submission.payer == TREASURY {
         return 0;
     }

@@ -2,12 +2,10 @@
 
 use super::{payments, precheck};
 use crate::controls;
-use crate::handling::Signer;
-use crate::ledger::Status;
 use crate::ledger::ids::Num;
 use crate::ledger::pending::{PENDING, Pending};
 use crate::ledger::time::Nanos;
-use crate::services::consensus::{self, Standing, Submission};
+use crate::services::consensus::{self, Submission};
 use crate::services::schedule;
 use crate::store::{Order, State};
 
@@ -42,7 +40,7 @@ pub(crate) fn catch_up(state: &mut State, now: Nanos) {
             state.remove_pending(due, &pending);
             continue;
         };
-        submission.standing = standing(state, &submission, due);
+        submission.standing = submission.standing_at(state, state.next_consensus_time(due));
         controls::step(state, due, |state| {
             state.remove_pending(due, &pending);
             consensus::execute_with_schedule(state, submission, due);
@@ -54,18 +52,4 @@ pub(crate) fn catch_up(state: &mut State, now: Nanos) {
 fn run_timers(state: &mut State, now: Nanos) {
     payments::release_due(state, now);
     schedule::run_expired(state, now);
-}
-
-/// What precheck found may no longer hold.
-fn standing(state: &State, submission: &Submission, now: Nanos) -> Standing {
-    let payer = state.account(submission.payer);
-    if state.next_consensus_time(now) > submission.valid_until() {
-        Standing::Unfit(Status::TransactionExpired)
-    } else if payer.is_ok_and(|payer| !Signer::of(&payer).has_signed(&submission.signatures)) {
-        Standing::Unfit(Status::InvalidPayerSignature)
-    } else if state.is_id_used((submission.valid_start(), submission.payer)) {
-        Standing::Duplicate
-    } else {
-        Standing::Fit
-    }
 }

@@ -75,8 +75,17 @@ fn rates(data: &Data) -> Rates {
     }
 }
 
-/// Takes a transaction's capacity from a node, if the throttles are on.
+/// Takes a transaction's capacity from a node, if the throttles are on. A batch takes that of all
+/// that it holds too, or none.
 pub(super) fn admit(state: &mut State, submission: &Submission, node: Num, now: Nanos) -> Outcome {
+    let start = state.savepoint();
+    submission
+        .with_inner()
+        .try_for_each(|each| admit_one(state, each, node, now))
+        .inspect_err(|_| state.rollback(start))
+}
+
+fn admit_one(state: &mut State, submission: &Submission, node: Num, now: Nanos) -> Outcome {
     let (settings, body) = (state.settings(), &submission.body);
     let applies = settings.throttles && submission.payer > LAST_EXEMPT_PAYER;
     let Some(data) = body.data.as_ref().filter(|_| applies) else {

@@ -13,6 +13,7 @@ use crate::pricing::{Fee, Load, Tariff};
 use crate::store::State;
 use crate::{controls, pb, services};
 
+#[derive(Clone)]
 pub(crate) struct Submission {
     pub body: pb::TransactionBody,
     pub signatures: Signatures,
@@ -21,6 +22,44 @@ pub(crate) struct Submission {
     pub payer: Num,
     pub load: Load,
     pub standing: Standing,
+    /// What it holds, if it is a batch.
+    pub inner: Vec<Submission>,
+    /// The node of the batch that holds it, if one does.
+    pub batch_node: Option<Num>,
+}
+
+/// A transaction that has had its effects, with the records that are yet to be stored.
+pub(super) struct Handled {
+    pub preceding: Vec<Transaction>,
+    pub own: Transaction,
+    pub following: Vec<Transaction>,
+    /// A schedule that it made ready.
+    pub triggered: Option<Num>,
+    /// What it acted on, had it created nothing.
+    pub subject: Option<Num>,
+    pub charge: Charge,
+}
+
+/// The part of a fee that stays paid when a transaction's work is undone.
+pub(super) struct Charge {
+    pub payer: Num,
+    pub total: i64,
+    pub node: Num,
+    pub node_share: i64,
+}
+
+impl Handled {
+    pub(super) fn last_time(&self) -> Nanos {
+        self.following.last().unwrap_or(&self.own).consensus_time()
+    }
+
+    pub(super) fn record(&self, state: &mut State) {
+        for child in self.preceding.iter().chain(&self.following) {
+            state.add_transaction(child);
+        }
+        state.add_transaction(&self.own);
+        state.reach_consensus_time(self.last_time());
+    }
 }
 
 /// What became of a transaction between precheck and consensus.
@@ -47,7 +86,28 @@ impl Submission {
             signatures,
             payer,
             standing: Standing::Fit,
+            inner: Vec::new(),
+            batch_node: None,
         }
+    }
+
+    /// What precheck found may no longer hold at this consensus time.
+    pub(crate) fn standing_at(&self, state: &State, time: Nanos) -> Standing {
+        let payer = state.account(self.payer);
+        if time > self.valid_until() {
+            Standing::Unfit(Status::TransactionExpired)
+        } else if payer.is_ok_and(|payer| !Signer::of(&payer).has_signed(&self.signatures)) {
+            Standing::Unfit(Status::InvalidPayerSignature)
+        } else if state.is_id_used((self.valid_start(), self.payer)) {
+            Standing::Duplicate
+        } else {
+            Standing::Fit
+        }
+    }
+
+    /// Itself, and then what it holds.
+    pub(crate) fn with_inner(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.inner)
     }
 
     pub(crate) fn valid_start(&self) -> Nanos {
@@ -90,10 +150,26 @@ pub(crate) fn execute_with_schedule(
 /// Handles and records one transaction. Also returns the schedule that it made ready, if any.
 pub(crate) fn execute(
     state: &mut State,
-    submission: Submission,
+    mut submission: Submission,
     now: Nanos,
     schedule: Option<Num>,
 ) -> (Transaction, Option<Num>) {
+    let inner = std::mem::take(&mut submission.inner);
+    let mut handled = handle_at(state, submission, state.next_consensus_time(now), schedule);
+    handled.record(state);
+    if !inner.is_empty() && handled.own.status() == Status::Success {
+        services::batch::run(state, &mut handled.own, inner);
+    }
+    (handled.own, handled.triggered)
+}
+
+/// `now` is its consensus time.
+pub(super) fn handle_at(
+    state: &mut State,
+    submission: Submission,
+    now: Nanos,
+    schedule: Option<Num>,
+) -> Handled {
     let Submission {
         body,
         signatures,
@@ -101,10 +177,18 @@ pub(crate) fn execute(
         payer,
         load,
         standing,
+        batch_node,
+        ..
     } = submission;
     let tariff = Tariff::of(state);
     let fee = Fee::of(&body, load, tariff, Some(state));
-    let now = state.next_consensus_time(now);
+    // No node carries a scheduled transaction.
+    let node = batch_node.or(body.node_account_id.num());
+    let carriage = Carriage {
+        node: node.unwrap_or(FEE_ACCOUNT),
+        standing,
+        is_batched: batch_node.is_some(),
+    };
     let operation = services::operation(&body);
     let subject = operation
         .ok()
@@ -121,10 +205,17 @@ pub(crate) fn execute(
         gas_fee: 0,
     };
     let status = operation
-        .and_then(|operation| handle(&mut tx, operation, &fee, standing))
+        .and_then(|operation| handle(&mut tx, operation, &fee, carriage))
         .err()
         .unwrap_or(Status::Success);
     let (mut draft, has_used_gas) = (tx.draft, tx.gas_fee > 0);
+    let price = fee.total_tinybars().saturating_add(tx.gas_fee);
+    let charge = Charge {
+        payer,
+        total: draft.fee.min(price),
+        node: carriage.node,
+        node_share: fee.node_tinybars(),
+    };
 
     let preceding = std::mem::take(&mut draft.preceding);
     let following = std::mem::take(&mut draft.following);
@@ -133,13 +224,14 @@ pub(crate) fn execute(
         now + following.len() as Nanos,
     );
     let times = (first..=last).filter(|time| *time != now);
-    for ((child, time), nonce) in preceding.into_iter().chain(following).zip(times).zip(1..) {
-        let id = body
-            .transaction_id
-            .clone()
-            .map(|id| pb::TransactionId { nonce, ..id });
-        state.add_transaction(&child_transaction(child, id, time, now, tariff));
-    }
+    let children = preceding.into_iter().chain(following).zip(times).zip(1..);
+    let (preceding, following) = children
+        .map(|((child, time), nonce)| {
+            let id = body.transaction_id.clone();
+            let id = id.map(|id| pb::TransactionId { nonce, ..id });
+            child_transaction(child, id, time, now, tariff)
+        })
+        .partition(|child| child.consensus_time() < now);
 
     let (entity, triggered) = (draft.created.or(subject), draft.triggered);
     let record = pb::TransactionRecord {
@@ -154,20 +246,37 @@ pub(crate) fn execute(
             * 1000,
         ..draft.into_record(status)
     };
-    let transaction = Transaction {
+    let own = Transaction {
         record,
         body,
         entity,
         cents_per_hbar: stored_rate(tariff),
         gas_price: has_used_gas.then(|| tariff.gas_price()),
     };
-    state.add_transaction(&transaction);
-    state.reach_consensus_time(last);
-    (transaction, triggered)
+    Handled {
+        preceding,
+        own,
+        following,
+        triggered,
+        subject,
+        charge,
+    }
 }
 
-fn handle(tx: &mut Tx, operation: &dyn Operation, fee: &Fee, standing: Standing) -> Outcome {
-    charge(tx, operation, fee, standing)?;
+/// How a transaction came to consensus.
+#[derive(Clone, Copy)]
+struct Carriage {
+    node: Num,
+    standing: Standing,
+    is_batched: bool,
+}
+
+fn handle(tx: &mut Tx, operation: &dyn Operation, fee: &Fee, carriage: Carriage) -> Outcome {
+    charge(tx, operation, fee, carriage)?;
+    ensure(
+        carriage.is_batched || tx.body.batch_key.is_none(),
+        Status::BatchKeySetOnNonInnerTransaction,
+    )?;
     authorize(tx, operation)?;
 
     let before = tx.state.savepoint();
@@ -186,7 +295,8 @@ fn handle(tx: &mut Tx, operation: &dyn Operation, fee: &Fee, standing: Standing)
 
 /// Takes the whole fee, or only the carriage from a duplicate or a payer who cannot or will not
 /// pay the whole.
-fn charge(tx: &mut Tx, operation: &dyn Operation, fee: &Fee, standing: Standing) -> Outcome {
+fn charge(tx: &mut Tx, operation: &dyn Operation, fee: &Fee, carriage: Carriage) -> Outcome {
+    let Carriage { node, standing, .. } = carriage;
     if let Standing::Unfit(status) = standing {
         return Err(status);
     }
@@ -217,8 +327,6 @@ fn charge(tx: &mut Tx, operation: &dyn Operation, fee: &Fee, standing: Standing)
         let maximum = i64::try_from(tx.body.transaction_fee).unwrap_or(i64::MAX);
         fee.carriage_tinybars().min(payer.balance).min(maximum)
     };
-    // No node carries a scheduled transaction.
-    let node = tx.body.node_account_id.num().unwrap_or(FEE_ACCOUNT);
     let node_share = fee.node_tinybars().min(taken);
     tx.pay_fee(&[(node, node_share), (FEE_ACCOUNT, taken - node_share)])?;
     proceeds
@@ -257,13 +365,14 @@ fn child_transaction(
         data: Some(child.data),
         ..Default::default()
     };
-    let entity = child.draft.created;
+    let entity = child.draft.created.or(child.draft.subject);
+    let status = child.draft.failure.unwrap_or(Status::Success);
     let record = pb::TransactionRecord {
         transaction_hash: Sha384::digest(body.encode_to_vec()).to_vec(),
         consensus_timestamp: Some(timestamp(time)),
         parent_consensus_timestamp: (time > parent).then(|| timestamp(parent)),
         transaction_id,
-        ..child.draft.into_record(Status::Success)
+        ..child.draft.into_record(status)
     };
     Transaction {
         record,

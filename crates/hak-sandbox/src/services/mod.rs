@@ -1,10 +1,12 @@
 //! Hedera's services, and the list that says which transactions are supported.
 
+pub(crate) mod batch;
 pub(crate) mod consensus;
 pub(crate) mod contract;
 pub(crate) mod crypto;
 mod file;
 pub(crate) mod network;
+mod random;
 pub(crate) mod schedule;
 mod token;
 pub(crate) mod topic;
@@ -80,4 +82,7 @@ operations! {
     ScheduleCreate,
     ScheduleSign,
     ScheduleDelete,
+
+    AtomicBatch,
+    UtilPrng,
 }

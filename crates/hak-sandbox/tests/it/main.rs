@@ -8,6 +8,7 @@
 
 mod accounts;
 mod airdrops;
+mod batches;
 mod clients;
 mod connections;
 mod contracts;
@@ -23,6 +24,7 @@ mod official_kit;
 mod openapi;
 mod persistence;
 mod precheck;
+mod random;
 mod requests;
 mod schedules;
 mod server;

@@ -1,5 +1,6 @@
 //! The contract service, with `contracts/src/Probe.sol` and the two factories.
 
+mod batches;
 mod calls;
 mod factories;
 mod lifecycle;
