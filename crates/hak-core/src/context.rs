@@ -9,7 +9,9 @@ use jiff::Timestamp;
 
 use crate::network::not_found;
 use crate::text::quote;
-use crate::{Address, EntityId, Error, MirrorClient, Names, Network, PublicKey, Result, Scratch};
+use crate::{
+    Address, Contracts, EntityId, Error, MirrorClient, Names, Network, PublicKey, Result, Scratch,
+};
 
 /// Who signs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -79,6 +81,7 @@ pub struct Context {
     pub(crate) caller: Option<EntityId>,
     pub(crate) dry_run: bool,
     pub(crate) names: Names,
+    pub(crate) contracts: Contracts,
     pub(crate) scratch: Arc<Scratch>,
     /// The toolkit that made it. Only that knows its type.
     pub(crate) toolkit: Weak<dyn Any + Send + Sync>,
@@ -106,6 +109,7 @@ impl Context {
             caller: None,
             dry_run: false,
             names,
+            contracts: Contracts::default(),
             scratch: Arc::default(),
             toolkit,
         }
@@ -206,6 +210,12 @@ impl Context {
     /// The owner's contacts and tokens, as they were when the call began.
     pub fn names(&self) -> &Names {
         &self.names
+    }
+
+    /// The contracts that the owner has described, as they were when the call began.
+    #[doc(hidden)]
+    pub fn contracts(&self) -> &Contracts {
+        &self.contracts
     }
 
     /// The contact that `account` is, also if that is listed by an EVM address that has been looked up.

@@ -7,6 +7,7 @@
 mod amount;
 mod contain;
 mod context;
+mod contracts;
 mod effects;
 mod forecast;
 mod gate;
@@ -42,6 +43,9 @@ pub use {jiff, schemars, serde_json};
 
 pub use crate::amount::{Amount, HBAR_DECIMALS};
 pub use crate::context::{AgentMode, Context};
+pub use crate::contracts::{Argument, ContractDescription, FunctionCall};
+#[doc(hidden)]
+pub use crate::contracts::{Contracts, Exact, Route, Router, RouterKind, Slippage};
 pub use crate::effects::*;
 #[doc(hidden)]
 pub use crate::forecast::{Blamed, Obstacle};
@@ -49,6 +53,7 @@ pub use crate::gate::{
     Cleared, Gate, Handled, Housekeeping, StampedTransaction, StrategyResult, TransactionStrategy,
 };
 pub use crate::id::{Address, EntityId, TransactionId};
+pub use crate::journal::contract_pause::ContractPause;
 pub use crate::journal::pause::Pause;
 #[doc(hidden)]
 pub use crate::journal::sealed::{Adoption, Missing, SealedStore, Secret};

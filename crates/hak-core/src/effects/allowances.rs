@@ -7,6 +7,8 @@ use crate::wire::{Body, Data, schedule};
 
 /// The setting of a call that adds to an allowance. Nothing replaces what it gave.
 pub(crate) const INCREASED: &str = "more";
+/// The setting of a call that uses an allowance, so that granting it again is no repeat.
+pub(crate) const USED: &str = "used";
 const REVOKED: &str = "none";
 /// The selectors of `approve` and `increaseAllowance`, each of `(address,uint256)`.
 const APPROVE: [u8; 4] = [0x09, 0x5e, 0xa7, 0xb3];
@@ -34,6 +36,10 @@ pub(crate) fn settings(body: &Body, effects: &Effects) -> BTreeMap<String, Strin
                         (serials, _) => (asset.to_string(), format!("{spender} {serials:?}")),
                     })
                 }
+                (None, _, Some(asset), Some(owner), _) => effect.credit().map(|it| {
+                    let name = format!("allowance of {} for {asset} from {owner}", it.contract);
+                    (name, USED.to_owned())
+                }),
                 _ => None,
             },
         );

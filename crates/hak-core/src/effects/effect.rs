@@ -6,8 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{AdminAct, Asset, Party, Subject};
-use crate::EntityId;
 use crate::clock::shift;
+use crate::{EntityId, FunctionCall};
 
 /// How long a schedule lasts if it names no expiry.
 const SCHEDULE_LIFETIME: SignedDuration = SignedDuration::from_mins(30);
@@ -37,6 +37,11 @@ pub struct Effect {
     pub acts: Vec<AdminAct>,
     /// The first four bytes of a contract call's data.
     pub selector: Option<[u8; 4]>,
+    /// A contract call's function and arguments, if its signature is known.
+    pub function: Option<Box<FunctionCall>>,
+    /// The described contract that takes this payment or gets this allowance. The owner has chosen
+    /// it, and each [`Proceeds`](EffectKind::Proceeds) says who benefits.
+    pub through: Option<EntityId>,
     /// Whether its quantity counts in [`Effects::outflows`](super::Effects::outflows).
     pub gives_away: bool,
     /// Whether `to` is the payer, the configured account, or the key that signs.
@@ -77,6 +82,8 @@ pub enum EffectKind {
     Authority,
     /// A contract call.
     Call,
+    /// What a described contract gives `to` in return, such as the output of a swap.
+    Proceeds,
     /// EVM code other than a plain call: a constructor, a hook or an Ethereum transaction.
     Code,
     /// A message to a topic.
@@ -101,6 +108,8 @@ pub enum Quantity {
     Exact(u128),
     /// This or less.
     AtMost(u128),
+    /// This or more, of what is received.
+    AtLeast(u128),
     /// The signed body sets no bound.
     Unbounded,
 }
@@ -110,7 +119,7 @@ impl Quantity {
     pub fn bound(self) -> Option<u128> {
         match self {
             Self::Exact(units) | Self::AtMost(units) => Some(units),
-            Self::Unbounded => None,
+            Self::AtLeast(_) | Self::Unbounded => None,
         }
     }
 }
@@ -226,6 +235,8 @@ impl Effect {
             role: None,
             acts: Vec::new(),
             selector: None,
+            function: None,
+            through: None,
             gives_away: false,
             is_to_self: false,
             creates_account: false,

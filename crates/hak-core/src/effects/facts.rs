@@ -2,26 +2,19 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use alloy_primitives::{B256, FixedBytes};
-use alloy_sol_types::{SolCall, sol};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use prost::Message;
 use serde_json::Value;
 
 use super::read::{self, Reading};
 use super::{Party, samples};
-use crate::network::{AT_ONCE, Priced, not_found, records};
+use crate::contracts::{self, Signature};
+use crate::network::{AT_ONCE, Fungible, Priced, not_found, records};
 use crate::wire::{Body, pb};
 use crate::{
-    Address, Context, EntityId, Error, ExchangeRate, MirrorClient, Needs, PublicKey, Result,
-    TransactionId, codes,
+    Address, Context, Contracts, EntityId, Error, ExchangeRate, MirrorClient, Needs, PublicKey,
+    Result, TransactionId, codes,
 };
-
-const ERC721_INTERFACE: [u8; 4] = [0x80, 0xac, 0x58, 0xcd];
-
-sol! {
-    function supportsInterface(bytes4 id);
-}
 
 /// A question for the mirror node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +31,10 @@ pub(super) enum Want {
     Contract(Address),
     /// What kind of token answers at this id, and at this EVM address if it is a contract.
     Standard(EntityId, Option<[u8; 20]>),
+    /// The fungible token that a described contract is told of by this address.
+    Fungible(Address),
+    /// The token that stands for HBAR in this router's pools.
+    WrappedHbar(EntityId),
 }
 
 impl Want {
@@ -72,6 +69,8 @@ pub(super) enum Fact {
         decimals: u32,
     },
     Erc721,
+    Fungible(Fungible),
+    WrappedHbar([u8; 20]),
 }
 
 /// All that [`read`] knows but the body. What has been looked up for a plan is not looked up again.
@@ -84,6 +83,10 @@ pub(crate) struct Facts {
     pub(crate) is_sponsored: bool,
     pub(super) trusted: Vec<Address>,
     pub(super) trusted_issuers: BTreeSet<EntityId>,
+    pub(super) contracts: Contracts,
+    /// The functions that the owner's policies name, and the one that the agent says it calls.
+    signatures: Vec<Signature>,
+    agents_signature: Option<Signature>,
     pub(super) rate: Option<ExchangeRate>,
     pub(super) found: HashMap<Want, Fact>,
     /// `None` where the mirror node gives no price.
@@ -92,13 +95,58 @@ pub(crate) struct Facts {
 
 impl Facts {
     pub(crate) fn new(needs: &Needs, cx: &Context) -> Result<Self> {
+        let described = cx
+            .contracts
+            .ids()
+            .filter_map(|it| cx.mirror().known_contract(it));
+        let alias = |it: records::Contract| {
+            let address = Party::Account(Address::from_evm(it.evm_address()));
+            (Want::Alias(address), Fact::Account(it.contract_id))
+        };
+        let signatures = needs.functions.iter().flat_map(|it| Signature::parse(it));
         Ok(Self {
+            contracts: cx.contracts.clone(),
+            signatures: signatures.collect(),
+            found: described.map(alias).collect(),
             account: cx.setting.account.filter(|_| cx.caller.is_none()),
             key: cx.known_key(),
             trusted: needs.contracts.clone(),
             trusted_issuers: needs.trusted_issuers.clone(),
             ..Self::none(cx.payer()?)
         })
+    }
+
+    /// Takes note of the signature that a tool was given. It only names what the data is found to fit.
+    pub(crate) fn hear_of(&mut self, signature: &str) {
+        self.agents_signature = Signature::parse(signature).ok();
+    }
+
+    /// A function of `contract`, and whether only the agent says so.
+    pub(super) fn signature(
+        &self,
+        contract: Address,
+        selector: [u8; 4],
+    ) -> Option<(&Signature, bool)> {
+        let is_it = |it: &&Signature| it.selector() == selector;
+        let described = contract.id().and_then(|id| self.contracts.get(id));
+        let known = (described.and_then(|it| it.signature(selector)))
+            .or_else(|| contracts::well_known(selector))
+            .or_else(|| self.signatures.iter().find(is_it));
+        let agents = self.agents_signature.iter().find(is_it);
+        known.map(|it| (it, false)).or(agents.map(|it| (it, true)))
+    }
+
+    /// The id of an account, contract or token, if it has been looked up by `address`.
+    pub(super) fn known_id(&self, address: Address) -> Address {
+        let wants = [
+            Want::Alias(Party::Account(address)),
+            Want::Fungible(address),
+        ];
+        let id = |want| match self.found.get(want)? {
+            Fact::Account(id) | Fact::Fungible(Fungible { id, .. }) => Some((*id).into()),
+            _ => None,
+        };
+        wants.iter().find_map(id).unwrap_or(address)
     }
 
     /// For a transaction whose id has been changed to name `payer`.
@@ -118,6 +166,9 @@ impl Facts {
             is_sponsored: false,
             trusted: Vec::new(),
             trusted_issuers: BTreeSet::new(),
+            contracts: Contracts::default(),
+            signatures: Vec::new(),
+            agents_signature: None,
             rate: None,
             found: HashMap::new(),
             quotes: HashMap::new(),
@@ -158,8 +209,7 @@ impl Facts {
             wants.retain(&is_needed);
             // Boxed, so that a call with nothing to look up does not carry these futures' size.
             if !wants.is_empty() {
-                self.found
-                    .extend(Box::pin(fetch_all(wants, cx.mirror())).await?);
+                self.found.extend(Box::pin(fetch_all(wants, cx)).await?);
                 continue;
             }
             // Last, as a price depends on the other facts.
@@ -190,13 +240,13 @@ async fn quote_all(
     quotes.buffer_unordered(AT_ONCE).collect().await
 }
 
-async fn fetch_all(wants: HashSet<Want>, mirror: &MirrorClient) -> Result<Vec<(Want, Fact)>> {
-    let fetches =
-        stream::iter(wants).map(|want| async move { Ok((want, fetch(want, mirror).await?)) });
+async fn fetch_all(wants: HashSet<Want>, cx: &Context) -> Result<Vec<(Want, Fact)>> {
+    let fetches = stream::iter(wants).map(|want| async move { Ok((want, fetch(want, cx).await?)) });
     fetches.buffer_unordered(AT_ONCE).try_collect().await
 }
 
-async fn fetch(want: Want, mirror: &MirrorClient) -> Result<Fact> {
+async fn fetch(want: Want, cx: &Context) -> Result<Fact> {
+    let mirror = cx.mirror();
     Ok(match want {
         Want::Alias(party) => account_with_alias(party, mirror)
             .await?
@@ -224,12 +274,21 @@ async fn fetch(want: Want, mirror: &MirrorClient) -> Result<Fact> {
             Fact::Schedule(schedule.ok_or_else(|| not_found("schedule", id))?)
         }
         Want::Contract(address) => mirror
-            .look_up(&format!("/api/v1/contracts/{address}"))
+            .contract(address)
             .await?
             .map_or(Fact::Absent, Fact::Contract),
         // A Hedera token answers ERC calls too.
         Want::Standard(id, None) => token(id, mirror).await?.unwrap_or(Fact::Absent),
         Want::Standard(_, Some(contract)) => standard(contract, mirror).await?,
+        Want::Fungible(address) => {
+            (mirror.fungible(address).await?).map_or(Fact::Absent, Fact::Fungible)
+        }
+        Want::WrappedHbar(id) => match cx.contracts.routers().find(|it| it.id == id) {
+            Some(router) => {
+                (router.wrapped_hbar(mirror).await?).map_or(Fact::Absent, Fact::WrappedHbar)
+            }
+            None => Fact::Absent,
+        },
     })
 }
 
@@ -246,15 +305,7 @@ async fn token(id: EntityId, mirror: &MirrorClient) -> Result<Option<Fact>> {
 /// ERC-20 and ERC-721 share selectors, whose number is an amount in one and a serial in the other.
 /// Some collections have `decimals()` as well, so they are asked about first.
 async fn standard(contract: [u8; 20], mirror: &MirrorClient) -> Result<Fact> {
-    let question = supportsInterfaceCall {
-        id: FixedBytes(ERC721_INTERFACE),
-    }
-    .abi_encode();
-    if mirror
-        .ask_contract(contract, &question)
-        .await?
-        .is_some_and(|answer| answer == B256::with_last_byte(1).0)
-    {
+    if mirror.is_erc721(contract).await? {
         return Ok(Fact::Erc721);
     }
     Ok(mirror

@@ -70,6 +70,6 @@ pub(crate) fn creation(record: &records::Schedule) -> Option<Body> {
     })
 }
 
-pub(super) fn batched(bytes: &[u8]) -> Option<Body> {
+pub(crate) fn batched(bytes: &[u8]) -> Option<Body> {
     decode_whole(&decode_whole::<pb::SignedTransaction>(bytes)?.body_bytes)
 }

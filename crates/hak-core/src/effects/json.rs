@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::{
     AdminAct, Asset, Effect, EffectKind, Effects, Fees, Party, Quantity, Role, Subject, Timing,
 };
-use crate::{Amount, HBAR_DECIMALS};
+use crate::{Amount, EntityId, FunctionCall, HBAR_DECIMALS};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -57,6 +57,10 @@ struct Item {
     acts: Vec<AdminAct>,
     #[serde(skip_serializing_if = "Option::is_none")]
     selector: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    function: Option<Box<FunctionCall>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    through: Option<EntityId>,
     #[serde(default, skip_serializing_if = "Not::not")]
     gives_away: bool,
     #[serde(default, skip_serializing_if = "Not::not")]
@@ -74,6 +78,7 @@ struct Item {
 enum Bound {
     Exact,
     AtMost,
+    AtLeast,
     Unbounded,
 }
 
@@ -177,6 +182,7 @@ impl<'de> Deserialize<'de> for Effects {
                 .map_err(D::Error::custom)?,
             transactions,
             look_up_failed: false,
+            described_calls: Vec::new(),
             fees: Fees {
                 capped: tinybars(fees.max).saturating_sub(uncapped),
                 gas: fees.gas.map_or(0, |gas| gas.0),
@@ -193,7 +199,10 @@ impl<'de> Deserialize<'de> for Effects {
 
 impl Item {
     fn new(effect: &Effect, effects: &Effects) -> Self {
-        let units = effect.quantity.and_then(Quantity::bound);
+        let units = match effect.quantity {
+            Some(Quantity::AtLeast(units)) => Some(units),
+            _ => effect.units(),
+        };
         Self {
             kind: effect.kind,
             asset: effect.asset,
@@ -205,6 +214,7 @@ impl Item {
             bound: effect.quantity.map(|quantity| match quantity {
                 Quantity::Exact(_) => Bound::Exact,
                 Quantity::AtMost(_) => Bound::AtMost,
+                Quantity::AtLeast(_) => Bound::AtLeast,
                 Quantity::Unbounded => Bound::Unbounded,
             }),
             serials: effect.serials.iter().copied().map(Units).collect(),
@@ -216,6 +226,8 @@ impl Item {
             selector: effect
                 .selector
                 .map(|selector| format!("0x{}", hex::encode(selector))),
+            function: effect.function.clone(),
+            through: effect.through,
             gives_away: effect.gives_away,
             to_self: effect.is_to_self,
             creates_account: effect.creates_account,
@@ -229,6 +241,7 @@ impl Item {
             (None, None) => None,
             (Some(Bound::Exact), Some(units)) => Some(Quantity::Exact(units.0)),
             (Some(Bound::AtMost), Some(units)) => Some(Quantity::AtMost(units.0)),
+            (Some(Bound::AtLeast), Some(units)) => Some(Quantity::AtLeast(units.0)),
             (Some(Bound::Unbounded), None) => Some(Quantity::Unbounded),
             _ => return Err("an effect's bound and base units disagree"),
         };
@@ -248,6 +261,8 @@ impl Item {
             role: self.role,
             acts: self.acts,
             selector: self.selector.map(selector).transpose()?,
+            function: self.function,
+            through: self.through,
             gives_away: self.gives_away,
             is_to_self: self.to_self,
             creates_account: self.creates_account,

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Asset;
+use crate::EntityId;
 
 /// Something that the Gate counts for each payer. It records all but `Unapproved` and `Custom` for every
 /// transaction, so a budget that is added, renamed or edited still sees what was spent.
@@ -39,6 +40,16 @@ impl Measure {
     pub(crate) const CONTINGENT_FEES: &str = "contingent-fees";
     pub(crate) const TRANSACTIONS: &str = "transactions";
     pub(crate) const HOUSEKEEPING: &str = "housekeeping";
+
+    /// The name of what calls of a described contract have taken under allowances that were counted already.
+    pub(crate) fn drawn(contract: EntityId, asset: Asset) -> String {
+        format!("drawn:{contract}:{asset}")
+    }
+
+    /// The name of those allowances.
+    pub(crate) fn allowed(contract: EntityId, asset: Asset) -> String {
+        format!("allowed:{contract}:{asset}")
+    }
 }
 
 /// Stored with each spend, so these spellings are part of the store's format.

@@ -18,6 +18,7 @@ mod payees;
 mod prices;
 mod read;
 mod samples;
+mod terms;
 mod words;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -30,6 +31,7 @@ use self::facts::Want;
 pub use self::measure::Measure;
 pub use self::needs::Needs;
 pub use self::parties::{Asset, Party, Subject};
+pub(crate) use self::terms::{Credit, DescribedCall};
 pub(crate) use self::words::alias;
 use crate::wire::Body;
 use crate::{Amount, Context, EntityId, HBAR_DECIMALS, Result};
@@ -51,6 +53,7 @@ pub struct Effects {
     decimals: BTreeMap<Asset, u32>,
     /// Whether a look-up that no policy needs has failed, so that it may give away more. It is not stored.
     pub(crate) look_up_failed: bool,
+    pub(crate) described_calls: Vec<DescribedCall>,
 }
 
 /// In tinybars, but for `gas`.
@@ -132,8 +135,20 @@ impl Effects {
     }
 
     /// The most that leaves, per asset, in base units. Network fees, and whatever is
-    /// [`unbounded`](Self::unbounded), are not in it.
+    /// [`unbounded`](Self::unbounded), are not in it. An allowance to a described contract, and
+    /// what that then takes under it, count once.
     pub fn outflows(&self) -> BTreeMap<Asset, u128> {
+        let mut outflows = self.given_away();
+        for (asset, units) in self.counted_twice() {
+            // A sum that has overflowed stays as large as it can be.
+            let sum = outflows.get_mut(&asset).filter(|sum| **sum < u128::MAX);
+            sum.into_iter()
+                .for_each(|sum| *sum = sum.saturating_sub(units));
+        }
+        outflows
+    }
+
+    fn given_away(&self) -> BTreeMap<Asset, u128> {
         total(self.items.iter().filter(|effect| effect.gives_away))
     }
 
@@ -232,6 +247,7 @@ impl Effects {
             all.transactions += part.transactions;
             all.look_up_failed |= part.look_up_failed;
             all.items.extend_from_slice(&part.items);
+            all.described_calls.extend_from_slice(&part.described_calls);
             all.timings.extend_from_slice(&part.timings);
             part.decimals
                 .iter()
@@ -255,7 +271,7 @@ impl Effects {
         // Each new token is an asset of its own, so there is nothing to add it to.
         let exists = |(asset, _): &(Asset, u128)| *asset != Asset::NewToken;
         let outflows = self
-            .outflows()
+            .given_away()
             .into_iter()
             .filter(exists)
             .map(|(asset, units)| (Measure::Outflow(asset), units));
@@ -327,6 +343,7 @@ impl Effects {
                     quantity: None,
                     acts: Vec::new(),
                     creates_account: false,
+                    function: None,
                     ..effect.clone()
                 })
                 .or_insert(Some(0u128));

@@ -15,6 +15,8 @@ pub struct Needs {
     /// Each with the time from which it holds.
     pub(crate) fee_ceilings: Vec<(Amount, Timestamp)>,
     pub(crate) contracts: Vec<Address>,
+    /// Signatures that the owner has written.
+    pub(crate) functions: Vec<String>,
     /// Set by the toolkit: the tokens whose fees and treasury are taken to stay as they are.
     pub(crate) trusted_issuers: BTreeSet<EntityId>,
     pub(crate) store: bool,
@@ -77,6 +79,14 @@ impl Needs {
         self
     }
 
+    /// The arguments of calls of these functions named in the Effects. Each is a Solidity signature.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn known_functions(mut self, signatures: impl IntoIterator<Item = String>) -> Self {
+        self.functions.extend(signatures);
+        self
+    }
+
     /// A store that the owner chose. A policy with quotas, or one that asks, needs it.
     #[must_use]
     pub fn store(self) -> Self {
@@ -116,5 +126,6 @@ impl Needs {
         self.tight_fees |= other.tight_fees;
         self.fee_ceilings.extend(&other.fee_ceilings);
         self.contracts.extend(&other.contracts);
+        self.functions.extend_from_slice(&other.functions);
     }
 }

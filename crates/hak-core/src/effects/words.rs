@@ -1,5 +1,6 @@
 //! Effects in plain words, for the human who approves and the agent that is refused. No text
-//! from the ledger or the model is among them, so neither can speak to the human.
+//! from the ledger or the model is among them, so neither can speak to the human, but for the
+//! names in a function's signature, which are marked if they are the agent's.
 
 use super::{AdminAct, Asset, Effect, EffectKind, Effects, Party, Quantity, Role, Timing};
 use crate::Amount;
@@ -39,6 +40,7 @@ impl Effects {
     fn row(&self, effect: &Effect) -> Option<(Amount, Party)> {
         let is_plain = effect.kind == EffectKind::Transfer
             && effect.subject.is_none()
+            && effect.through.is_none()
             && effect.serials.is_empty()
             && !effect.is_claimed;
         match effect.quantity {
@@ -127,6 +129,13 @@ impl Effects {
             EffectKind::Transfer if effect.subject.is_some() => {
                 format!("sends {what} from {from} to {subject}")
             }
+            EffectKind::Transfer if effect.through.is_some_and(|it| to != it.into()) => {
+                format!("pays {what} from {from} for the benefit of {to}")
+            }
+            EffectKind::Proceeds if effect.asset.is_none() => {
+                format!("has {subject} give what the call yields to {to}")
+            }
+            EffectKind::Proceeds => format!("has {subject} give {what} to {to}"),
             EffectKind::Transfer => format!("sends {what} from {from} to {to}"),
             EffectKind::AllowanceSpend => {
                 format!("sends {what} from {from} to {to}, under an allowance")
@@ -149,9 +158,15 @@ impl Effects {
             EffectKind::Mint => format!("mints {what} to its treasury"),
             EffectKind::Authority => authority(effect.role, &subject, to),
             EffectKind::Call => {
-                let function = effect
-                    .selector
-                    .map(|selector| format!("function 0x{} of ", hex::encode(selector)));
+                let function = match &effect.function {
+                    Some(call) if call.named_by_agent => {
+                        Some(format!("what the agent names {call} of "))
+                    }
+                    Some(call) => Some(format!("{call} of ")),
+                    None => {
+                        (effect.selector).map(|it| format!("function 0x{} of ", hex::encode(it)))
+                    }
+                };
                 let doubt = if effect.is_unbounded() {
                     ", which could give away anything that it can reach"
                 } else {
@@ -211,6 +226,9 @@ impl Effects {
             (Some(asset), Some(Quantity::Exact(units))) => self.describe_amount(asset, units),
             (Some(asset), Some(Quantity::AtMost(units))) => {
                 format!("up to {}", self.describe_amount(asset, units))
+            }
+            (Some(asset), Some(Quantity::AtLeast(units))) => {
+                format!("at least {}", self.describe_amount(asset, units))
             }
             (Some(Asset::Hbar), _) => "all the HBAR".to_owned(),
             (Some(asset), _) => format!("all of token {asset}"),

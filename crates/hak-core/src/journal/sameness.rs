@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use crate::effects::{Effect, EffectKind, Effects, Party, allowances};
 use crate::wire::{Body, Data, pb, schedule, split};
-use crate::{Address, Asset};
+use crate::{Address, Asset, Exact};
 
 /// Whom the row of an initial balance pays.
 pub(crate) const NEW_ACCOUNT: &str = "a new account";
@@ -50,8 +50,22 @@ pub(crate) fn intents(
                 .finalize(),
         )
     };
+    // A swap's limit, deadline and route move with prices, and it may need an allowance only the first time.
+    let swapped = swaps(effects, accounts).map(|swaps| {
+        let memo = bodies.last().map(|it| it.memo.clone()).unwrap_or_default();
+        digest(
+            &[Body {
+                memo,
+                ..Body::default()
+            }],
+            &swaps,
+        )
+    });
     let [rest] = &rests[..] else {
-        return vec![digest(&rests, &transfers)];
+        return [digest(&rests, &transfers)]
+            .into_iter()
+            .chain(swapped)
+            .collect();
     };
     // The same transfer or allowance of a token can be made natively or by a contract call.
     let plain = [Body {
@@ -79,7 +93,40 @@ pub(crate) fn intents(
         _ => (&*transfers, String::new()),
     };
     let other = (!act.is_empty()).then(|| digest(&plain, &act));
-    [digest(&rests, own)].into_iter().chain(other).collect()
+    let all = [digest(&rests, own)].into_iter().chain(other);
+    all.chain(swapped).collect()
+}
+
+/// The fixed side of each swap and who gets the output, if nothing else is given away.
+fn swaps(effects: &Effects, accounts: &BTreeMap<String, String>) -> Option<String> {
+    let is_other =
+        |it: &Effect| it.gives_away && it.through.is_none() && it.kind != EffectKind::CustomFee;
+    let calls = &effects.described_calls;
+    if calls.is_empty()
+        || calls.iter().any(|it| it.swaps.is_empty())
+        || effects.items().iter().any(is_other)
+    {
+        return None;
+    }
+    let mut lines = Vec::new();
+    for (swap, assets) in calls.iter().flat_map(|it| &it.swaps) {
+        let (sold, bought) = (*assets)?;
+        lines.push(match swap.exact {
+            Exact::Input(units) => format!("swap {units} {sold} for {bought}\n"),
+            Exact::Output(units) => format!("swap {sold} for {units} {bought}\n"),
+        });
+    }
+    let proceeds = effects
+        .items()
+        .iter()
+        .filter(|it| it.kind == EffectKind::Proceeds);
+    let recipients: BTreeSet<_> = proceeds
+        .filter_map(Effect::recipient)
+        .map(name_of)
+        .collect();
+    lines.extend((recipients.iter()).map(|it| format!("to {}\n", accounts.get(it).unwrap_or(it))));
+    lines.sort();
+    Some(lines.concat())
 }
 
 /// What each party sends and gets of each asset, a line each.
@@ -241,7 +288,8 @@ fn address_of(party: Party) -> Option<Address> {
 
 fn is_payment(effect: &Effect) -> bool {
     use EffectKind::{Airdrop, AllowanceSpend, Transfer};
-    matches!(effect.kind, Transfer | Airdrop | AllowanceSpend)
+    // What a described contract takes does not tell two of its calls apart.
+    matches!(effect.kind, Transfer | Airdrop | AllowanceSpend) && effect.through.is_none()
 }
 
 /// Each NFT is an asset of its own.

@@ -1,7 +1,6 @@
 //! Reading from the mirror node: waiting out its lag, and caches of what cannot change.
 
 use std::collections::HashMap;
-use std::hash::Hash;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -12,6 +11,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::http::HttpMirror;
+use super::known::{KnownContracts, remember};
 use super::pacer::{Pacer, Priority};
 use super::quotes::{ExchangeRate, Priced, Quotes};
 use super::records;
@@ -25,7 +25,6 @@ use crate::{Address, EntityId, Error, PublicKey, Result, TransactionId, codes};
 const LAG_WAIT: Duration = Duration::from_secs(12);
 /// How long after a write a read still asks whether the mirror shows it.
 const LAG_MEMORY: Duration = Duration::from_secs(120);
-const CACHE_ENTRIES: usize = 10_000;
 const ERC20_DECIMALS: [u8; 4] = [0x31, 0x3c, 0xe5, 0x67];
 
 /// A network's mirror node. Paths start with `/api/v1`.
@@ -43,6 +42,7 @@ struct Shared {
     is_nft: Mutex<HashMap<EntityId, bool>>,
     /// The EVM address of each account that has been seen, only to show a contact's name by.
     aliases: Mutex<HashMap<EntityId, Option<Address>>>,
+    contracts: KnownContracts,
     quotes: LazyLock<Quotes>,
 }
 
@@ -57,6 +57,7 @@ impl Shared {
             decimals: Mutex::default(),
             is_nft: Mutex::default(),
             aliases: Mutex::default(),
+            contracts: KnownContracts::default(),
             quotes: LazyLock::new(Quotes::new),
         }
     }
@@ -73,6 +74,10 @@ impl MirrorClient {
             is_authentic: mirror.is_authentic(),
             ..Shared::new(mirror, Some(pacer))
         }))
+    }
+
+    pub(super) fn contracts(&self) -> &KnownContracts {
+        &self.0.contracts
     }
 
     pub(crate) fn origin(&self) -> Option<&str> {
@@ -192,6 +197,17 @@ impl MirrorClient {
         }
     }
 
+    /// The address by which contracts know an account.
+    pub(crate) async fn evm_address_of(&self, account: EntityId) -> Result<[u8; 20]> {
+        if self.known_alias(account).is_none() {
+            self.holder_of(&account.to_string()).await?;
+        }
+        Ok(match self.known_alias(account) {
+            Some(Address::Evm(alias)) => alias,
+            _ => account.to_evm_address(),
+        })
+    }
+
     /// A Hedera token's decimals. It is an error if the token or its decimals are unknown.
     pub async fn token_decimals(&self, token: EntityId) -> Result<u32> {
         if let Some(decimals) = self.0.decimals.lock().get(&token.into()) {
@@ -299,6 +315,7 @@ impl MirrorClient {
         self.0.decimals.lock().clear();
         self.0.is_nft.lock().clear();
         self.0.aliases.lock().clear();
+        self.0.contracts.forget();
         *self.0.unseen.lock() = None;
         self.forget_prices();
     }
@@ -347,12 +364,4 @@ pub(crate) fn not_found(what: &str, id: impl std::fmt::Display) -> Error {
         codes::NOT_FOUND,
         format!("there is no {what} {id} on this network; check the id"),
     )
-}
-
-fn remember<K: Eq + Hash, V>(cache: &Mutex<HashMap<K, V>>, key: K, value: V) {
-    let mut cache = cache.lock();
-    if cache.len() >= CACHE_ENTRIES {
-        cache.clear();
-    }
-    cache.insert(key, value);
 }

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
 use super::catalog::{self, Code, Entry, Rule};
+use super::contract_rule::ContractRule;
 use super::{Inner, Remote, Toolkit};
 use crate::context::Setting;
 use crate::gate::Backend;
@@ -18,8 +19,9 @@ use crate::journal::sealed::SealedStore;
 use crate::store::Store;
 use crate::text::quote;
 use crate::{
-    Action, AgentMode, Amount, Context, EntityId, Error, HBAR_DECIMALS, Hook, Names, Network,
-    Plugin, Policy, PublicKey, Result, Scratch, Signer, ToolKind, TransactionStrategy, x402,
+    Action, AgentMode, Amount, Context, ContractDescription, EntityId, Error, HBAR_DECIMALS, Hook,
+    Names, Network, Plugin, Policy, PublicKey, Result, Scratch, Signer, ToolKind,
+    TransactionStrategy, x402,
 };
 
 /// Makes a [`Toolkit`]. It dials nothing, and reads no variable and no file but a [guard's](Self::guard).
@@ -45,6 +47,7 @@ pub struct ToolkitBuilder {
     program_policy: Option<Arc<dyn Policy>>,
     trusted_issuers: BTreeSet<EntityId>,
     names: Names,
+    contracts: Vec<ContractDescription>,
     x402: x402::Settings,
     approval_lifetime: Duration,
     max_waiting_approvals: u32,
@@ -75,6 +78,7 @@ impl ToolkitBuilder {
             program_policy: None,
             trusted_issuers: BTreeSet::new(),
             names: Names::default(),
+            contracts: Vec::new(),
             x402: x402::Settings::default(),
             approval_lifetime: Duration::from_secs(86_400),
             max_waiting_approvals: 50,
@@ -236,6 +240,13 @@ impl ToolkitBuilder {
         Self { names, ..self }
     }
 
+    /// Describes a contract, so that its calls have Effects and are held to the description. A
+    /// toolkit with a [guard](Self::guard) has the guard's descriptions, and may be given none.
+    pub fn contract(mut self, description: ContractDescription) -> Self {
+        self.contracts.push(description);
+        self
+    }
+
     /// Where the plugin `x402` may buy; by default nowhere. With a [guard](Self::guard), the guard's own
     /// settings apply.
     pub fn x402(self, x402: x402::Settings) -> Self {
@@ -303,6 +314,11 @@ impl ToolkitBuilder {
                 "with a guard, only the owner gives names; put them in the sealed folder's hak.toml, and run `hak apply`",
             ));
         }
+        if !self.contracts.is_empty() {
+            return Err(Error::config(
+                "with a guard, only the owner describes contracts; put them in the sealed folder's hak.toml, and run `hak apply`",
+            ));
+        }
         Remote::for_program(place, &self.agent, &self.network, self.account).map(Some)
     }
 
@@ -337,14 +353,22 @@ impl ToolkitBuilder {
             operator,
             state: Scratch::default(),
         };
-        let context = Context::new(Arc::new(setting), self.names, Weak::<Inner>::new());
+        let mut context = Context::new(Arc::new(setting), self.names, Weak::<Inner>::new());
+        for description in &self.contracts {
+            context.contracts =
+                (context.contracts).with(description, &context.names, &self.network)?;
+        }
 
         let mut entries = catalog::load(&self.plugins, &context)?;
-        let rules = self
-            .rules
+        let described = (!context.contracts.is_empty()).then(|| context.contracts.clone());
+        let first = described.map(|it| (Code::Policy(Arc::new(ContractRule(it))), false));
+        let rules = first
             .into_iter()
+            .chain(self.rules)
             .map(|(code, per_agent)| Rule::new(code, per_agent, &entries).map(Arc::new));
         let rules = rules.collect::<Result<Vec<_>>>()?;
+        let listed = rules.iter().flat_map(|rule| &rule.needs.contracts);
+        let contracts = context.contracts.listing(listed.filter_map(|it| it.id()));
         let mut kept = Vec::new();
         for names in self.only {
             let loaded = |name: &String| {
@@ -432,6 +456,7 @@ impl ToolkitBuilder {
             )),
             setting: context.setting,
             names: context.names,
+            contracts,
             entries: entries.into_iter().map(Arc::new).collect(),
             rules,
             remote,

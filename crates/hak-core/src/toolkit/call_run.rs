@@ -11,6 +11,7 @@ use tracing::Instrument;
 
 use super::Toolkit;
 use super::catalog::{Code, Entry, Rule};
+use super::credit::Drawing;
 use super::quotas::QuotaCheck;
 use super::request::ReadCall;
 use crate::contain::contained;
@@ -52,6 +53,8 @@ pub(super) struct CallRun {
     pub(super) facts: Mutex<Option<Facts>>,
     /// The quotas that the plan last judged draws on, and that have not been waived.
     pub(super) quotas: Mutex<Vec<QuotaCheck>>,
+    /// The earlier allowances that cover what its plan takes.
+    pub(super) drawings: Mutex<Vec<Drawing>>,
     /// What a seller did with a payment, if it did not serve it.
     pub(super) unserved: Mutex<Output>,
     /// A call that is only being finished may never need stages 1 and 3.
@@ -70,6 +73,7 @@ impl CallRun {
             built: Mutex::default(),
             facts: Mutex::default(),
             quotas: Mutex::default(),
+            drawings: Mutex::default(),
             unserved: Mutex::default(),
             has_run_stage_1: AtomicBool::new(false),
             objections: Mutex::default(),

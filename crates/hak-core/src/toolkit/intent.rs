@@ -112,8 +112,8 @@ impl CallRun {
         }
 
         let own = &step.transaction.allowances;
-        let is_increase = own.values().any(|it| it == allowances::INCREASED);
-        if own.is_empty() || is_increase || !step.transaction.rows.is_empty() {
+        let stands = |it: &String| it == allowances::INCREASED || it == allowances::USED;
+        if own.is_empty() || own.values().any(stands) || !step.transaction.rows.is_empty() {
             return Ok(false);
         }
         let since = |name: &String| (Tag::Allowance(name.clone()), payment.moved_at);

@@ -37,6 +37,8 @@ const STANDARD_FUNCTIONS: [&str; 11] = [
 pub struct AllowContractsPolicy {
     pub(super) rule: Rule,
     contracts: Vec<Allowed>,
+    /// The functions as they were written, with any names of arguments.
+    signatures: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -62,6 +64,7 @@ impl AllowContractsPolicy {
         Ok(Self {
             rule: Rule::new("allow_contracts"),
             contracts,
+            signatures: Vec::new(),
         })
     }
 
@@ -77,6 +80,7 @@ impl AllowContractsPolicy {
         let mut allowed = Vec::new();
         for function in functions {
             allowed.extend(selectors(function.as_ref().trim())?);
+            self.signatures.push(function.as_ref().to_owned());
         }
         self.contracts
             .retain(|listed| listed.address != address || listed.functions.is_some());
@@ -186,6 +190,7 @@ impl Policy for AllowContractsPolicy {
         Needs::default()
             .complete_effects()
             .trusted_contracts(self.contracts.iter().map(|listed| listed.address))
+            .known_functions(self.signatures.clone())
     }
 
     async fn should_block_post_core_action(&self, call: &PostCoreAction<'_>) -> Result<Verdict> {

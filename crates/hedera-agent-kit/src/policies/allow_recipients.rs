@@ -1,9 +1,10 @@
 //! `allow_recipients`.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 
 use async_trait::async_trait;
-use hak_core::{Needs, Policy, PostCoreAction, Result, RuleInfo, Verdict};
+use hak_core::{Effect, Needs, Policy, PostCoreAction, Result, RuleInfo, Verdict};
 
 use super::listed::Listed;
 use super::rule::{Rule, all_of, rule_options, some_of};
@@ -45,14 +46,14 @@ impl Policy for AllowRecipientsPolicy {
 
     async fn should_block_post_core_action(&self, call: &PostCoreAction<'_>) -> Result<Verdict> {
         let items = call.effects.items();
-        let stranger = self
-            .listed
-            .find(call.effects.recipients(), false, call.context)
-            .await?;
+        // By describing a contract the owner lets it be paid. Whoever benefits has an effect of their own.
+        let mut judged = items.iter().filter(|it| it.through.is_none());
+        let mut seen = HashSet::new();
+        let recipients = judged.clone().filter_map(Effect::recipient);
+        let recipients = recipients.filter(|it| seen.insert(*it)).collect();
+        let stranger = self.listed.find(recipients, false, call.context).await?;
         let culprit = match stranger {
-            Some(stranger) => items
-                .iter()
-                .find(|effect| effect.recipient() == Some(stranger)),
+            Some(stranger) => judged.find(|effect| effect.recipient() == Some(stranger)),
             None => items
                 .iter()
                 .find(|effect| effect.is_opaque() || effect.untrusted_issuer().is_some()),

@@ -73,7 +73,7 @@ pub(super) fn reason(
             "An allowance of a stated amount, or of listed serial numbers, could pass."
         }
         EffectKind::Call => {
-            "Only a standard ERC-20 or ERC-721 call, to a contract that the owner has listed, could pass."
+            "Only a function that the owner has described under [[contract]], or a standard ERC-20 or ERC-721 call to a contract that the owner has listed, could pass."
         }
         EffectKind::Authority => "A change that hands over no key or role could pass.",
         _ => "Only a call that gives away a stated amount could pass.",

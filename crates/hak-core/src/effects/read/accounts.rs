@@ -123,7 +123,7 @@ impl Reader<'_> {
                 owner,
                 spender,
             );
-            self.allowance_fees(token, owner, it.amount.unsigned_abs().into());
+            self.fungible_allowance_fees(token, owner, spender, it.amount.unsigned_abs().into());
         }
         for it in &approve.nft_allowances {
             let (owner, spender) = (

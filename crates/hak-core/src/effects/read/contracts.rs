@@ -1,45 +1,59 @@
 //! Contracts. The body bounds only the HBAR that is sent and the gas.
 
 use super::Reader;
-use crate::Address;
 use crate::effects::{AdminAct, Asset, Effect, EffectKind, Party, Quantity, Role, Subject};
 use crate::wire::pb;
+use crate::{Address, FunctionCall};
 
 impl Reader<'_> {
     pub(super) fn call(&mut self, call: &pb::ContractCallTransactionBody) -> Option<()> {
         self.frame.gas = call.gas.unsigned_abs().into();
         let (contract, evm_address) = self.contract(call.contract_id.as_ref()?)?;
+        let (data, facts) = (&call.function_parameters[..], self.facts);
+        let value = call.amount.unsigned_abs().into();
+        if let Some(described) = contract.id().and_then(|id| facts.contracts.get(id))
+            && let Some(terms) = self.terms(described, evm_address, data, value)
+        {
+            self.push_call(contract, data, !terms.is_opaque);
+            self.keep_terms(described, terms, value);
+            return Some(());
+        }
+
         let is_named = |named: &Address| {
             *named == contract || Some(*named) == evm_address.map(Address::from_evm)
         };
         let is_trusted = self.facts.trusted.iter().any(is_named);
-        let promise = self.promise(contract, evm_address, &call.function_parameters);
+        let promise = self.promise(contract, evm_address, data);
         let is_believed = is_trusted && promise.as_ref().is_some_and(|promise| promise.is_certain);
 
-        let selector = call.function_parameters.first_chunk().copied();
-        let effect = Effect {
-            selector,
-            ..Effect::on(EffectKind::Call, Subject::Contract(Some(contract)))
-        };
-        self.push(if is_believed {
-            effect
-        } else {
-            effect.unbounded()
-        });
+        self.push_call(contract, data, is_believed);
         if call.amount != 0 {
             // A call can pay a plain account too.
             let to = self.resolved(Party::Account(contract));
-            let value = Effect::flow(
-                EffectKind::Transfer,
-                Asset::Hbar,
-                Quantity::Exact(call.amount.unsigned_abs().into()),
-            );
-            self.push(value.between(self.frame.payer, to));
+            let sent = Effect::flow(EffectKind::Transfer, Asset::Hbar, Quantity::Exact(value));
+            self.push(sent.between(self.frame.payer, to));
         }
         if let Some(promise) = promise {
             self.keep(promise, is_believed);
         }
         Some(())
+    }
+
+    fn push_call(&mut self, contract: Address, data: &[u8], is_bounded: bool) {
+        let (facts, selector) = (self.facts, data.first_chunk().copied());
+        let signature = |selector| facts.signature(contract, selector);
+        let function =
+            FunctionCall::read(data, &|it| Some(signature(it)?.0), &|it| facts.known_id(it));
+        let function = function.map(|function| FunctionCall {
+            named_by_agent: selector.and_then(signature).is_some_and(|it| it.1),
+            ..function
+        });
+        self.push(Effect {
+            selector,
+            function: function.map(Box::new),
+            quantity: (!is_bounded).then_some(Quantity::Unbounded),
+            ..Effect::on(EffectKind::Call, Subject::Contract(Some(contract)))
+        });
     }
 
     pub(super) fn create_contract(

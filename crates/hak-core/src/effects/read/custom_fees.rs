@@ -66,6 +66,20 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// A described contract takes a token only in the user's calls, each of which counts its own fees.
+    pub(super) fn fungible_allowance_fees(
+        &mut self,
+        token: EntityId,
+        owner: Party,
+        spender: Party,
+        units: u128,
+    ) {
+        match self.described(spender) {
+            Some(_) if units > 0 => self.count_raisable_fees(token, owner),
+            _ => self.allowance_fees(token, owner, units),
+        }
+    }
+
     /// The most that the owner can be charged as an allowance is spent: a unit at a time.
     pub(super) fn allowance_fees(&mut self, token: EntityId, owner: Party, units: u128) {
         if units > 0 {

@@ -211,10 +211,14 @@ impl Reader<'_> {
             {
                 kept.gives_away |= is_believed && !promise.is_native;
             }
-            if let (EffectKind::Allowance, true, Some(Asset::Token(token)), Some(from)) =
-                (kind, promise.is_native, asset, from)
+            if let (EffectKind::Allowance, true, Some(Asset::Token(token)), Some(from), Some(to)) =
+                (kind, promise.is_native, asset, from, to)
             {
-                self.allowance_fees(token, from, quantity.and_then(Quantity::bound).unwrap_or(0));
+                let units = quantity.and_then(Quantity::bound).unwrap_or(0);
+                match is_nft {
+                    true => self.allowance_fees(token, from, units),
+                    false => self.fungible_allowance_fees(token, from, to, units),
+                }
             }
             if let (EffectKind::Transfer | EffectKind::AllowanceSpend, true) =
                 (kind, promise.is_native)

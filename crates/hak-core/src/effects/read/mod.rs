@@ -6,6 +6,7 @@
 mod accounts;
 mod contracts;
 mod custom_fees;
+mod described;
 mod erc;
 mod issuers;
 mod network_fees;
@@ -75,6 +76,8 @@ struct Frame {
     surcharges: Surcharges,
     /// Whether the effects now being read are entries in an ERC-20 or ERC-721 contract.
     is_in_contract: bool,
+    /// Whether it is in a schedule, at any depth.
+    is_scheduled: bool,
     terms: Terms,
 }
 
@@ -112,6 +115,7 @@ impl Frame {
             allowance: 0,
             surcharges: Surcharges::default(),
             is_in_contract: false,
+            is_scheduled: false,
             terms: Terms::default(),
         }
     }
@@ -135,6 +139,7 @@ impl<'a> Reader<'a> {
     fn inner_body(&mut self, body: &Body, payer: Party) {
         let outer = self.frame;
         self.frame = Frame::new(payer, outer.depth + 1);
+        self.frame.is_scheduled = !self.reading.effects.timings.is_empty();
         self.frame.first_item = self.reading.effects.items.len();
         self.body(body);
         self.frame = outer;
@@ -263,6 +268,12 @@ impl<'a> Reader<'a> {
             EffectKind::Mint => effect.gives_away &= effect.recipient().is_some(),
             _ => {}
         }
+        if effect.kind == EffectKind::Allowance
+            && effect.serials.is_empty()
+            && !effect.is_unbounded()
+        {
+            effect.through = effect.to.and_then(|to| self.described(to));
+        }
         let is_payment = matches!(
             effect.kind,
             EffectKind::Transfer | EffectKind::Airdrop | EffectKind::AllowanceSpend
@@ -279,6 +290,12 @@ impl<'a> Reader<'a> {
             _ => None,
         });
         self.reading.effects.items.push(effect);
+    }
+
+    /// The id of `party`, if it is a contract that the owner has described.
+    fn described(&self, party: Party) -> Option<EntityId> {
+        let id = parties::address(party)?.id()?;
+        self.facts.contracts.get(id).map(|it| it.id)
     }
 
     /// The effects so far of the body being read.

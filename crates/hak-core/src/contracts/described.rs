@@ -1,0 +1,206 @@
+//! A contract's description, checked and with its names resolved.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde_json::Value;
+
+use super::condition::text_of;
+use super::function::Function;
+use super::{ContractDescription, Router, RouterKind, Signature, Slippage, kinds};
+use crate::names::Named;
+use crate::text::quote;
+use crate::{Address, EntityId, Error, Names, Network, Result};
+
+/// Each is quoted for each route that a swap could take.
+const MAX_FEE_TIERS: usize = 6;
+
+#[derive(Debug)]
+pub(crate) struct Described {
+    pub(crate) id: EntityId,
+    /// Who may benefit from a call, beside the user.
+    pub(crate) recipients: Vec<Address>,
+    pub(crate) router: Option<Router>,
+    pub(super) functions: BTreeMap<[u8; 4], Function>,
+    pub(super) written: ContractDescription,
+}
+
+struct Reader<'a> {
+    names: &'a Names,
+    network: &'a Network,
+}
+
+impl Described {
+    pub(super) fn new(
+        written: &ContractDescription,
+        names: &Names,
+        network: &Network,
+    ) -> Result<Self> {
+        let reader = Reader { names, network };
+        let id = (reader.id(&written.id))
+            .map_err(|error| Error::config(format!("a contract's id: {error}")))?;
+        (reader.described(id, written))
+            .map_err(|error| Error::config(format!("contract {id}: {error}")))
+    }
+
+    pub(crate) fn signature(&self, selector: [u8; 4]) -> Option<&Signature> {
+        self.functions.get(&selector).map(|it| &it.signature)
+    }
+}
+
+impl Reader<'_> {
+    fn address(&self, text: &str, wanted: Named) -> Result<Address, String> {
+        let address = match self.names.resolve(text, wanted) {
+            Ok(Some(address)) => Ok(address),
+            Ok(None) if text.contains('-') => self.network.parse_id(text).map(Address::Id),
+            Ok(None) => text.parse(),
+            Err(error) => Err(error),
+        };
+        match address.map_err(|error| error.message().to_owned())? {
+            Address::Key(_) => Err("a public-key alias will not do; write the id".to_owned()),
+            address => Ok(address),
+        }
+    }
+
+    fn id(&self, text: &str) -> Result<EntityId, String> {
+        let id = self.address(text, Named::Contract)?.id();
+        id.ok_or_else(|| {
+            let text = quote(text);
+            format!("{text} is an EVM address; write its id, such as \"0.0.1234\"")
+        })
+    }
+
+    fn described(&self, id: EntityId, written: &ContractDescription) -> Result<Described, String> {
+        let router = self.router(id, written)?;
+        let built_in = router.as_ref().map(|it| kinds::functions(it.kind));
+        let mut functions = BTreeMap::new();
+        for function in built_in.transpose()?.into_iter().flatten() {
+            functions.insert(function.signature.selector, function);
+        }
+        for function in &written.function {
+            let function = Function::new(function, &|text| self.address(text, Named::Contract))?;
+            function.check_completeness()?;
+            if let Some(first) = functions.insert(function.signature.selector, function) {
+                let name = first.signature.name;
+                return Err(match first.special {
+                    Some(_) => format!("function {name} is built into its kind; leave it out"),
+                    None => format!("function {name} is described twice"),
+                });
+            }
+        }
+        if functions.is_empty() {
+            return Err(format!(
+                "nothing is described; give it a kind ({}), or a [[contract.function]] table for each function",
+                kinds::NAMES.join(" or ")
+            ));
+        }
+        let recipient = |text: &String| {
+            (self.address(text, Named::Account)).map_err(|error| format!("recipients: {error}"))
+        };
+        Ok(Described {
+            id,
+            recipients: (written.recipients.iter().map(recipient)).collect::<Result<_, _>>()?,
+            router,
+            functions,
+            written: written.clone(),
+        })
+    }
+
+    fn router(
+        &self,
+        id: EntityId,
+        written: &ContractDescription,
+    ) -> Result<Option<Router>, String> {
+        let kind = written.kind.as_deref().map(kind).transpose()?;
+        let has_v3_keys = written.quoter.is_some() || !written.fee_tiers.is_empty();
+        if has_v3_keys && kind != Some(RouterKind::V3) {
+            return Err(format!(
+                "only kind = \"{}\" has a quoter and fee_tiers",
+                kinds::V3
+            ));
+        }
+        let Some(kind) = kind else {
+            return match written.max_slippage {
+                Some(_) => Err("only a router has a max_slippage; give it a kind".to_owned()),
+                None => Ok(None),
+            };
+        };
+        let quoter = match (kind, &written.quoter) {
+            (RouterKind::V2, _) => id,
+            (_, Some(quoter)) if (1..=MAX_FEE_TIERS).contains(&written.fee_tiers.len()) => {
+                self.id(quoter).map_err(|it| format!("quoter: {it}"))?
+            }
+            _ => {
+                return Err(format!(
+                    "a v3 router needs the id of its quoter, and 1 to {MAX_FEE_TIERS} fee_tiers, as in quoter = \"0.0.1234\" and fee_tiers = [\"0.05%\", \"0.3%\"]"
+                ));
+            }
+        };
+        let slippage = |written| text_of(written).parse::<Slippage>();
+        let max_slippage = written.max_slippage.as_ref().map(slippage).transpose();
+        let max_slippage = max_slippage.map_err(|it| format!("max_slippage: {}", it.message()))?;
+        Ok(Some(Router {
+            id,
+            kind,
+            quoter,
+            fee_tiers: (written.fee_tiers.iter().map(fee_tier)).collect::<Result<_, _>>()?,
+            max_slippage: max_slippage.unwrap_or(Slippage::DEFAULT),
+        }))
+    }
+}
+
+fn kind(text: &str) -> Result<RouterKind, String> {
+    match &*text.trim().to_ascii_lowercase().replace(['_', ' '], "-") {
+        kinds::V2 => Ok(RouterKind::V2),
+        kinds::V3 => Ok(RouterKind::V3),
+        other => {
+            let advice = match other.contains("saucer") {
+                true => format!(
+                    "SaucerSwap's V1 router is a \"{}\", and its V2 router a \"{}\"",
+                    kinds::V2,
+                    kinds::V3
+                ),
+                false => format!("write \"{}\" or \"{}\"", kinds::V2, kinds::V3),
+            };
+            Err(format!("{} is not a kind; {advice}", quote(text)))
+        }
+    }
+}
+
+fn fee_tier(written: &Value) -> Result<u32, String> {
+    let text = text_of(written);
+    let fee = match text.trim().parse() {
+        Ok(millionths) => Slippage::from_millionths(millionths),
+        Err(_) => text.parse().ok(),
+    };
+    fee.map(Slippage::millionths).ok_or_else(|| {
+        let text = quote(&text);
+        format!("{text} is not a fee tier; write it as \"0.3%\", or in millionths as 3000")
+    })
+}
+
+/// The description in plain words. An approval is bound to them.
+impl fmt::Display for Described {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |all: Vec<String>| all.join(", ");
+        write!(f, "Contract {}", self.id)?;
+        if let Some(router) = &self.router {
+            let slippage = router.max_slippage;
+            write!(f, " swaps listed tokens within {slippage} of a fresh quote")?;
+            if router.kind == RouterKind::V3 {
+                let tiers = router.fee_tiers.iter().map(|it| Router::fee_in_words(*it));
+                let (quoter, tiers) = (router.quoter, list(tiers.collect()));
+                write!(f, " from {quoter}, in pools with a fee of {tiers}")?;
+            }
+        }
+        let own = self.functions.values().filter(|it| it.special.is_none());
+        let own: Vec<_> = own.map(Function::to_string).collect();
+        if !own.is_empty() {
+            let and = self.router.as_ref().map_or("", |_| ", and");
+            write!(f, "{and} has these functions: {}", list(own))?;
+        }
+        let others = self.recipients.iter().map(|it| format!(", {it}"));
+        let others: String = others.collect();
+        write!(f, ". What it yields may go only to the user{others}.")
+    }
+}

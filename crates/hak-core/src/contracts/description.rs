@@ -1,0 +1,155 @@
+//! A `[[contract]]` table as it is written. The comments on fields are in `hak.toml`'s JSON Schema.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::Value;
+
+/// What the calls of one contract give away. It is read from any serde format, with the keys of a
+/// `[[contract]]` table, and is checked when the toolkit is built.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ContractDescription {
+    /// The contract's id, such as "0.0.3949434".
+    pub(super) id: String,
+    /// A built-in kind of contract, whose functions need no description.
+    #[schemars(extend("enum" = super::kinds::NAMES))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) kind: Option<String>,
+    /// For a router, how much worse than a fresh quote a swap's price may be. The default is "1%".
+    #[schemars(with = "Option<String>")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) max_slippage: Option<Value>,
+    /// For a v3 router, the id of the contract that gives quotes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) quoter: Option<String>,
+    /// For a v3 router, the fees of the pools that may be used, such as ["0.05%", "0.3%"] or [500, 3000].
+    #[serde(
+        default,
+        deserialize_with = "list",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub(super) fee_tiers: Vec<Value>,
+    /// Who may get what a call yields, beside the user: ids, EVM addresses or contacts.
+    #[serde(
+        default,
+        deserialize_with = "list",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub(super) recipients: Vec<String>,
+    /// Functions, one by one.
+    #[serde(
+        default,
+        deserialize_with = "list",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub(super) function: Vec<FunctionDescription>,
+}
+
+/// What one function does with its arguments.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FunctionDescription {
+    /// Its Solidity signature with the names of its arguments, such as "stake(uint256 amount)".
+    pub(super) signature: String,
+    /// What it may take from the user.
+    #[schemars(with = "OneOrList<AmountDescription>")]
+    #[serde(
+        default,
+        deserialize_with = "list",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub(super) spends: Vec<AmountDescription>,
+    /// What it pays out of the user's holdings in the contract. That is given away if it goes to someone else.
+    #[schemars(with = "OneOrList<AmountDescription>")]
+    #[serde(
+        default,
+        deserialize_with = "list",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub(super) withdraws: Vec<AmountDescription>,
+    /// The arguments that say who benefits. Each must be the user, or be under `recipients`.
+    #[schemars(with = "OneOrList<String>")]
+    #[serde(
+        default,
+        deserialize_with = "list",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub(super) recipient: Vec<String>,
+    /// What arguments must be: a value, a list of values, { min = 1, max = 5 }, or "any".
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) require: BTreeMap<String, Value>,
+}
+
+/// An amount of an asset.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct AmountDescription {
+    /// The argument that holds the amount, in base units.
+    pub(super) amount: String,
+    /// The argument that holds the token's address, or else a token's id or name, or "HBAR".
+    pub(super) asset: String,
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged, inline)]
+#[expect(dead_code, reason = "it is here for its schema")]
+enum OneOrList<T> {
+    One(T),
+    List(Vec<T>),
+}
+
+/// A list, or one entry on its own.
+fn list<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<Vec<T>, D::Error> {
+    let list = match Value::deserialize(from)? {
+        list @ Value::Array(_) => list,
+        one => Value::Array(vec![one]),
+    };
+    serde_json::from_value(list).map_err(de::Error::custom)
+}
+
+impl ContractDescription {
+    /// A router with the functions of Uniswap v2's, such as SaucerSwap's first.
+    pub fn uniswap_v2_router(id: impl Display) -> Self {
+        Self {
+            id: id.to_string(),
+            kind: Some(super::kinds::V2.to_owned()),
+            ..Self::default()
+        }
+    }
+
+    /// A router with the functions of Uniswap v3's, such as SaucerSwap's second. A fee tier is in
+    /// millionths, so 3000 is 0.3%.
+    pub fn uniswap_v3_router(
+        id: impl Display,
+        quoter: impl Display,
+        fee_tiers: impl IntoIterator<Item = u32>,
+    ) -> Self {
+        Self {
+            id: id.to_string(),
+            kind: Some(super::kinds::V3.to_owned()),
+            quoter: Some(quoter.to_string()),
+            fee_tiers: fee_tiers.into_iter().map(Value::from).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// How much worse than a fresh quote a swap's price may be, such as `"0.5%"`. The default is 1%.
+    #[must_use]
+    pub fn max_slippage(self, percentage: impl Display) -> Self {
+        Self {
+            max_slippage: Some(percentage.to_string().into()),
+            ..self
+        }
+    }
+
+    /// Lets these accounts get what a call yields, beside the user.
+    #[must_use]
+    pub fn recipients(mut self, accounts: impl IntoIterator<Item = impl Display>) -> Self {
+        (self.recipients).extend(accounts.into_iter().map(|it| it.to_string()));
+        self
+    }
+}

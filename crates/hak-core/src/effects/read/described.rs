@@ -1,0 +1,198 @@
+//! A call of a contract that the owner has described.
+
+use alloy_primitives::U256;
+
+use super::Reader;
+use super::custom_fees::FeeBearer;
+use crate::contracts::{Coin, Described, Gain, Terms};
+use crate::effects::facts::{Fact, Want};
+use crate::effects::terms::DescribedCall;
+use crate::effects::{Asset, Effect, EffectKind, Party, Quantity, Subject};
+use crate::network::Fungible;
+use crate::{Address, EntityId};
+
+impl Reader<'_> {
+    /// `None` if the function is not described, or the contract has not been looked up.
+    pub(super) fn terms(
+        &mut self,
+        described: &Described,
+        address: Option<[u8; 20]>,
+        data: &[u8],
+        value: u128,
+    ) -> Option<Terms> {
+        let router = described.router.as_ref();
+        let wrapped = match router.and_then(|it| self.fact(Want::WrappedHbar(it.id))) {
+            Some(Fact::WrappedHbar(address)) => Some(*address),
+            _ => None,
+        };
+        let mut terms = Terms::read(described, data, value, address?, wrapped)?;
+        for token in std::mem::take(&mut terms.tokens) {
+            let is_listed =
+                (self.fungible(token)).is_some_and(|it| self.facts.contracts.lists(it.id));
+            if !is_listed && Some(token) != wrapped.map(Address::from_evm) {
+                let token = self.fungible(token).map_or(token, |it| it.id.into());
+                terms.breaches.push(format!(
+                    "Token {token} is not among the fungible tokens that the owner lists in a policy's limits, and a swap may use no other. \"*\" does not list a token."
+                ));
+            }
+        }
+        for (coin, _) in &terms.draws {
+            if let (Coin::Token(token), None) = (coin, self.asset_of(*coin)) {
+                let breach = format!("It would spend {token}, which is no fungible token.");
+                terms.breaches.push(breach);
+                terms.is_opaque = true;
+            }
+        }
+        if self.frame.is_scheduled && !terms.swaps.is_empty() {
+            let breach = "A swap cannot be scheduled, since no quote says what is fair by then.";
+            terms.breaches.push(breach.to_owned());
+        }
+        Some(terms)
+    }
+
+    /// Records all but the call itself.
+    pub(super) fn keep_terms(&mut self, described: &Described, mut terms: Terms, value: u128) {
+        let (contract, caller) = (described.id, self.frame.payer);
+        for (address, choices, rule) in std::mem::take(&mut terms.addresses) {
+            terms
+                .breaches
+                .extend((!self.is_among(address, &choices)).then_some(rule));
+        }
+        let mut gains = Vec::new();
+        for (to, gain) in std::mem::take(&mut terms.gains) {
+            terms
+                .breaches
+                .extend(to.and_then(|it| self.objection_to(it, described)));
+            gains.push((
+                to.map_or(caller, |it| self.resolved(Party::Account(it))),
+                gain,
+            ));
+        }
+
+        // What is paid for someone else's gain is given to them.
+        let mut others: Vec<_> = gains.iter().map(|(to, _)| *to).collect();
+        others.retain(|it| !self.is_ours(*it));
+        others.dedup();
+        let payee = match others[..] {
+            [] => contract.into(),
+            [only] => only,
+            _ => Party::Unknown,
+        };
+        let pays = |asset, quantity| Effect {
+            through: Some(contract),
+            ..Effect::flow(EffectKind::Transfer, asset, quantity).between(caller, payee)
+        };
+        if value > 0 {
+            self.push(pays(Asset::Hbar, Quantity::Exact(value)));
+        }
+        // Only the token service makes an account for an address that it pays.
+        self.frame.is_in_contract = true;
+        for (coin, most) in terms.draws.iter().filter(|it| !it.1.is_zero()) {
+            if let Some(asset) = self.asset_of(*coin) {
+                self.push(pays(asset, at_most(*most)));
+                self.fees_on_draw(*coin, *most);
+            }
+        }
+        for (to, gain) in gains {
+            self.keep_gain(contract, to, gain);
+        }
+
+        let swaps = terms.swaps.into_iter().map(|swap| {
+            let assets = self.asset_of(swap.sold).zip(self.asset_of(swap.bought));
+            (swap, assets)
+        });
+        let call = DescribedCall {
+            contract,
+            swaps: swaps.collect(),
+            breaches: terms.breaches,
+        };
+        self.reading.effects.described_calls.push(call);
+    }
+
+    fn keep_gain(&mut self, contract: EntityId, to: Party, gain: Gain) {
+        let proceeds = Effect {
+            to: Some(to),
+            ..Effect::on(
+                EffectKind::Proceeds,
+                Subject::Contract(Some(contract.into())),
+            )
+        };
+        let effect = match gain {
+            Gain::Unstated => proceeds,
+            Gain::Output(coin, least) => Effect {
+                asset: self.asset_of(coin),
+                quantity: Some(Quantity::AtLeast(least.saturating_to())),
+                ..proceeds
+            },
+            // A pool takes the largest number for "everything", which gives nothing away if the user gets it.
+            Gain::Withdrawal(coin, most) if self.is_ours(to) => Effect {
+                asset: self.asset_of(coin),
+                quantity: most.try_into().ok().map(Quantity::AtMost),
+                ..proceeds
+            },
+            Gain::Withdrawal(coin, most) => match self.asset_of(coin) {
+                Some(asset) => Effect::flow(EffectKind::Transfer, asset, at_most(most))
+                    .between(contract.into(), to),
+                None => proceeds.unbounded(),
+            },
+        };
+        self.push(effect);
+    }
+
+    fn fees_on_draw(&mut self, coin: Coin, most: U256) {
+        if let Coin::Token(address) = coin
+            && let Some(token) = self.fungible(address).filter(|it| it.is_native)
+        {
+            let (caller, units) = (self.frame.payer, most.saturating_to());
+            self.fungible_fees(token.id, caller, units, FeeBearer::AsTheTokenSays);
+        }
+    }
+
+    /// Why `address` may not get what the contract yields, if it may not.
+    fn objection_to(&mut self, address: Address, described: &Described) -> Option<String> {
+        let party = self.resolved(Party::Account(address));
+        if !self.is_ours(party) && !self.is_among(address, &described.recipients) {
+            return Some(format!(
+                "It pays {party}, who is not the user, and is not among the recipients that the owner lists for this contract."
+            ));
+        }
+        // To a contract, the number of an account that has an EVM address is someone else.
+        let alias = self.alias_of(address)?;
+        Some(format!(
+            "It names account {party} by its number, and what a contract sends there is lost. Name it by its EVM address, {alias}."
+        ))
+    }
+
+    /// Whether `address` is one of `choices`, in either spelling.
+    fn is_among(&mut self, address: Address, choices: &[Address]) -> bool {
+        let is_chosen = |party: Party| choices.iter().any(|it| Party::Account(*it) == party);
+        choices.contains(&address) || is_chosen(self.resolved(Party::Account(address)))
+    }
+
+    fn alias_of(&mut self, address: Address) -> Option<Address> {
+        let alias = self.record_of(address.id()?)?.evm_address;
+        alias.filter(|it| *it != address)
+    }
+
+    fn asset_of(&mut self, coin: Coin) -> Option<Asset> {
+        let Coin::Token(address) = coin else {
+            return Some(Asset::Hbar);
+        };
+        let token = self.fungible(address)?;
+        self.note_decimals(Asset::Token(token.id), token.decimals);
+        Some(Asset::Token(token.id))
+    }
+
+    fn fungible(&mut self, address: Address) -> Option<Fungible> {
+        match self.fact(Want::Fungible(address))? {
+            Fact::Fungible(token) => Some(*token),
+            _ => None,
+        }
+    }
+}
+
+fn at_most(amount: U256) -> Quantity {
+    amount
+        .try_into()
+        .map_or(Quantity::Unbounded, Quantity::AtMost)
+}
