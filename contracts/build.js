@@ -14,6 +14,8 @@ const OUTPUTS = [
   { file: "hak-sandbox/contracts/erc20-factory.hex", source: "Factories.sol", contract: "FungibleTokenFactory", code: "deployedBytecode" },
   { file: "hak-sandbox/contracts/erc721-factory.hex", source: "Factories.sol", contract: "CollectionFactory", code: "deployedBytecode" },
   { file: "hak-sandbox/contracts/probe.hex", source: "Probe.sol", contract: "Probe", code: "bytecode" },
+  { file: "hedera-agent-kit/tests/it/contracts/lending-pool.hex", source: "LendingPool.sol", contract: "LendingPool", code: "bytecode" },
+  { file: "hak-sandbox/contracts/runner.hex", source: "Runner.sol", contract: "Runner", code: "bytecode" },
 ];
 
 // Tuned for size, since a Hedera transaction holds 6,144 bytes.

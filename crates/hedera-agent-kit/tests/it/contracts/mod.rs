@@ -1,6 +1,7 @@
 //! The EVM and contract tools.
 
 mod any_function;
+mod described;
 mod erc20;
 mod erc721;
 

@@ -2,7 +2,11 @@
 //! `.ci/checks/swaps` runs them.
 
 mod abi;
+mod bounds;
 mod deploy;
 mod market;
+mod order;
+mod random;
 mod raw;
+mod tool;
 mod unguarded;
