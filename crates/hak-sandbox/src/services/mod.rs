@@ -8,6 +8,7 @@ mod file;
 pub(crate) mod network;
 mod random;
 pub(crate) mod schedule;
+mod submission;
 mod token;
 pub(crate) mod topic;
 pub(crate) mod transfer;

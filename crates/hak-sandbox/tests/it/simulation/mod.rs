@@ -10,6 +10,7 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
+use crate::batches::{ASSEMBLER, inner};
 use crate::network::*;
 use crate::requests::*;
 use replay::{Replay, hbar_balances, num};
@@ -168,6 +169,20 @@ impl Simulation {
         (data, [from, to, ROLES])
     }
 
+    /// Two or three requests as one, each with a payer of its own.
+    fn batch(&mut self) -> Data {
+        let transactions = (0..self.rng.random_range(2..4)).map(|_| {
+            let (kind, payer) = (
+                self.rng.random_range(0..KINDS),
+                self.pick(|all| &all.accounts),
+            );
+            let (data, signers) = self.request(kind);
+            signed(&inner(&self.network, payer, data), &signers).signed_transaction_bytes
+        });
+        let transactions = transactions.collect();
+        Data::AtomicBatch(pb::AtomicBatchTransactionBody { transactions })
+    }
+
     fn step(&mut self, data: Data, signers: &[i64]) {
         let payer = if self.rng.random_ratio(1, 5) {
             self.pick(|all| &all.accounts)
@@ -227,6 +242,10 @@ impl Simulation {
             let kind = self.rng.random_range(0..KINDS);
             let (data, signers) = self.request(kind);
             self.step(data, &signers);
+            if self.rng.random_ratio(1, 8) {
+                let batch = self.batch();
+                self.step(batch, &[ASSEMBLER]);
+            }
             if self.rng.random_ratio(1, 50) {
                 self.network
                     .sandbox
@@ -261,6 +280,7 @@ fn simulate(seed: u64) {
         history
             .iter()
             .filter(|entry| entry["nonce"] == 0 && entry["scheduled"] == false)
+            .filter(|entry| entry["parent_consensus_timestamp"].is_null())
             .count(),
         accepted
     );
@@ -293,6 +313,7 @@ fn simulate(seed: u64) {
         results.len() >= 25 && kinds.len() >= 18,
         "{results:?} {kinds:?}"
     );
+    assert!(kinds.contains("ATOMICBATCH") && results.contains("REVERTED_SUCCESS"));
     assert!(!results.contains("FAIL_INVALID"));
 }
 

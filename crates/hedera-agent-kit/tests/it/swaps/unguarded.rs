@@ -14,6 +14,14 @@ fn swaps_of_erc20_tokens_pay_what_was_quoted() {
     through_v3(&market);
 }
 
+#[test]
+#[ignore = "needs the npm packages of tests/uniswap"]
+fn swaps_of_hedera_tokens_pay_what_was_quoted() {
+    let market = Market::new(TokenKind::Hedera);
+    through_v2(&market);
+    through_v3(&market);
+}
+
 /// 100 A for C, by way of B.
 fn through_v2(market: &Market) {
     let Market { user, a, b, c, .. } = *market;
