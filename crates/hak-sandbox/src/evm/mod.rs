@@ -1,8 +1,12 @@
 //! Hedera's EVM: revm at Cancun, counting in tinybars, over the ledger's accounts.
 //!
-//! [`run`] only reads the ledger. Gas is charged, and the changes are stored, by the caller.
+//! What a [`Host`] does for [`run`] goes into the ledger at once. Gas is charged, and the EVM's own
+//! changes are stored, by the caller.
 
+mod balances;
+mod host;
 mod rules;
+mod trail;
 mod world;
 
 use std::convert::Infallible;
@@ -10,16 +14,17 @@ use std::marker::PhantomData;
 
 use revm::context::result::{EVMError, ExecutionResult, HaltReason, InvalidTransaction};
 use revm::context::{BlockEnv, CfgEnv, ContextTr, JournalTr, TxEnv};
-use revm::handler::{FrameResult, Handler, MainnetContext, MainnetEvm};
+use revm::handler::{FrameResult, Handler, MainnetEvm};
 use revm::inspector::InspectorHandler;
 use revm::interpreter::InitialAndFloorGas;
 use revm::interpreter::interpreter::EthInterpreter;
 use revm::primitives::hardfork::SpecId;
-use revm::primitives::{Bytes, Log, TxKind, U256, keccak256};
+use revm::primitives::{B256, Bytes, Log, TxKind, U256, keccak256};
 use revm::state::EvmState;
 use revm::{Context, ExecuteEvm, MainBuilder, MainContext};
 
-pub(crate) use rules::Creation;
+pub(crate) use host::{Callee, Ending, Host, Reply, SystemCall};
+pub(crate) use trail::{Creation, Mark, Payment, Trail};
 
 use crate::ledger::ids::{Address, long_zero_address};
 use crate::ledger::time::{Nanos, SECOND};
@@ -27,7 +32,7 @@ use crate::ledger::{FEE_ACCOUNT, Outcome, Status};
 use crate::pricing::Tariff;
 use crate::store::State;
 use rules::Rules;
-use world::World;
+use world::{Machine, World};
 
 /// The id that wallets know as a local Hedera network's.
 pub(crate) const CHAIN_ID: u64 = 298;
@@ -49,6 +54,8 @@ pub(crate) struct Message<'a> {
     pub input: &'a [u8],
     pub tinybars: u64,
     pub gas: u64,
+    /// Tinybars of the sender's that no system contract may move, since they are for the gas.
+    pub deposit: i64,
 }
 
 pub(crate) struct Execution {
@@ -59,8 +66,7 @@ pub(crate) struct Execution {
     pub logs: Vec<Log>,
     /// Every address that it touched, as it left it.
     pub accounts: EvmState,
-    /// In the order in which they began, whether or not they lasted.
-    pub creations: Vec<Creation>,
+    pub trail: Trail,
 }
 
 /// What a call costs before any code runs.
@@ -72,13 +78,19 @@ pub(crate) fn intrinsic_gas(input: &[u8]) -> u64 {
             .sum::<u64>()
 }
 
-pub(crate) fn run(state: &State, now: Nanos, message: Message) -> Execution {
+pub(crate) fn random_seed(now: Nanos) -> B256 {
+    keccak256(now.to_be_bytes())
+}
+
+/// If it fails, the ledger is as it was.
+pub(crate) fn run(state: &mut State, host: &dyn Host, now: Nanos, message: Message) -> Execution {
+    let start = state.savepoint();
     let block = BlockEnv {
         number: U256::from(state.block_at(now).unsigned_abs()),
         beneficiary: long_zero_address(FEE_ACCOUNT).into(),
         timestamp: U256::from((now / SECOND).unsigned_abs()),
         gas_limit: message.gas,
-        prevrandao: Some(keccak256(now.to_be_bytes())),
+        prevrandao: Some(random_seed(now)),
         ..BlockEnv::default()
     };
     let transaction = TxEnv {
@@ -99,7 +111,7 @@ pub(crate) fn run(state: &State, now: Nanos, message: Message) -> Execution {
         .with_cfg(CfgEnv::new_with_spec(SpecId::CANCUN).with_chain_id(CHAIN_ID))
         .with_block(block)
         .with_tx(transaction)
-        .build_mainnet_with_inspector(Rules::new(state, message.target));
+        .build_mainnet_with_inspector(Rules::new(host, &message));
     let result = Prepaid(PhantomData).inspect_run(&mut evm);
     let accounts = evm.finalize();
 
@@ -118,13 +130,18 @@ pub(crate) fn run(state: &State, now: Nanos, message: Message) -> Execution {
         (None, Ok(ExecutionResult::Halt { reason, .. })) => failed(halt_status(&reason)),
         (None, Err(error)) => failed(rejection_status(&error)),
     };
+    let mut trail = evm.inspector.trail;
+    if outcome.is_err() {
+        evm.ctx.db_mut().0.rollback(start);
+        trail.revert(Mark::default());
+    }
     Execution {
         outcome,
         output,
         gas_used,
         logs,
         accounts,
-        creations: evm.inspector.creations,
+        trail,
     }
 }
 
@@ -158,7 +175,7 @@ fn rejection_status(error: &EVMError<Infallible>) -> Status {
 struct Prepaid<'a>(PhantomData<World<'a>>);
 
 impl<'a> Handler for Prepaid<'a> {
-    type Evm = MainnetEvm<MainnetContext<World<'a>>, Rules<'a>>;
+    type Evm = MainnetEvm<Machine<'a>, Rules<'a>>;
     type Error = EVMError<Infallible>;
     type HaltReason = HaltReason;
 

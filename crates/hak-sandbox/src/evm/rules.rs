@@ -4,17 +4,23 @@ use std::ops::RangeInclusive;
 
 use alloy_sol_types::{SolInterface, sol};
 use revm::Inspector;
-use revm::context::ContextTr;
-use revm::interpreter::{CallInputs, CallOutcome, CreateInputs, CreateOutcome, CreateScheme};
+use revm::context::{ContextTr, JournalTr};
+use revm::interpreter::{
+    CallInputs, CallOutcome, CallScheme, CreateInputs, CreateOutcome, CreateScheme,
+    InstructionResult, Interpreter,
+};
 use revm::primitives::Bytes;
 
-use super::Target;
+use super::balances::answer_with_balances;
+use super::host::{Callee, Ending, Host, SystemCall};
+use super::trail::{Creation, Mark, Payment, Trail};
+use super::world::Machine;
+use super::{Message, Target};
+use crate::handling::Child;
 use crate::ledger::ids::{Address, Num, long_zero_num};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::store::State;
+use crate::store::{Savepoint, State};
 
-/// The token, exchange rate, random number, account and schedule services, and hooks.
-const SYSTEM_CONTRACTS: RangeInclusive<Num> = 0x167..=0x16d;
 /// These numbers, which include Ethereum's precompiles, take no HBAR from the EVM.
 const RESERVED: RangeInclusive<Num> = 0..=750;
 
@@ -27,115 +33,225 @@ sol! {
     }
 }
 
-pub(crate) struct Creation {
-    pub parent: Address,
-    /// `None` if it failed before it had one.
-    pub address: Option<Address>,
-    pub initcode: Bytes,
+/// A call or creation that is still running.
+struct Frame {
+    ledger: Savepoint,
+    trail: Mark,
+    is_delegated: bool,
+    /// A creation's maker and code, until its constructor starts.
+    creation: Option<(Address, Bytes)>,
 }
 
 pub(super) struct Rules<'a> {
-    state: &'a State,
+    host: &'a dyn Host,
     target: Target,
+    deposit: i64,
     /// Fails the whole transaction, whatever its code made of the failed call.
     pub refusal: Option<Status>,
-    pub creations: Vec<Creation>,
-    /// The places in `creations` of those still running.
-    unfinished: Vec<usize>,
-    started: bool,
+    pub trail: Trail,
+    frames: Vec<Frame>,
 }
 
 impl<'a> Rules<'a> {
-    pub(super) fn new(state: &'a State, target: Target) -> Self {
+    pub(super) fn new(host: &'a dyn Host, message: &Message) -> Self {
         Self {
-            state,
-            target,
+            host,
+            target: message.target,
+            deposit: message.deposit,
             refusal: None,
-            creations: Vec::new(),
-            unfinished: Vec::new(),
-            started: false,
+            trail: Trail::default(),
+            frames: Vec::new(),
         }
     }
 
-    /// Whether this is the transaction's own frame.
-    fn begin_frame(&mut self) -> bool {
-        !std::mem::replace(&mut self.started, true)
+    fn enter(&mut self, state: &State, is_delegated: bool, creation: Option<(Address, Bytes)>) {
+        self.frames.push(Frame {
+            ledger: state.savepoint(),
+            trail: self.trail.mark(),
+            is_delegated,
+            creation,
+        });
     }
 
-    fn admit(&self, call: &CallInputs, input: &[u8]) -> Outcome {
-        let callee = call.bytecode_address.into();
-        ensure(
-            !self.needs_system_contract(&callee, input),
-            Status::NotSupported,
-        )?;
-        let Some(num) = long_zero_num(&callee).filter(|_| call.transfers_value()) else {
-            return Ok(());
+    fn leave(&mut self, state: &mut State, has_succeeded: bool) {
+        if let Some(frame) = self.frames.pop().filter(|_| !has_succeeded) {
+            state.rollback(frame.ledger);
+            self.trail.revert(frame.trail);
+        }
+    }
+
+    /// A query has no records, and so no limit to them.
+    fn record(&mut self, child: Child) -> Outcome {
+        let fits = matches!(self.target, Target::Read(_)) || self.trail.add_child(child);
+        ensure(fits, Status::MaxChildRecordsExceeded)
+    }
+
+    fn call_system(
+        &mut self,
+        machine: &mut Machine,
+        call: &SystemCall,
+        outcome: &mut CallOutcome,
+    ) -> Outcome {
+        self.refusal.map_or(Ok(()), Err)?;
+        let reply = if call.is_static {
+            self.host.answer(machine.db_mut().0, call)
+        } else {
+            answer_with_balances(machine, self.host, call, self.deposit)
         };
-        ensure(!RESERVED.contains(&num), Status::InvalidContractId)?;
-        // Any other unknown address becomes a hollow account, but an entity number cannot.
+        reply.child.map_or(Ok(()), |child| self.record(child))?;
+        let (result, output) = match reply.ending {
+            Ending::Return(output) => (InstructionResult::Return, output),
+            Ending::Revert(output) => (InstructionResult::Revert, output),
+            Ending::Halt(status) => return Err(status),
+        };
         ensure(
-            self.state.evm_account(&callee).is_some(),
-            Status::InvalidAliasKey,
-        )
+            outcome.result.gas.record_regular_cost(reply.gas_used),
+            Status::InsufficientGas,
+        )?;
+        for log in reply.logs {
+            machine.journal_mut().log(log);
+        }
+        outcome.result.result = result;
+        outcome.result.output = output.into();
+        Ok(())
     }
 
-    fn needs_system_contract(&self, callee: &Address, input: &[u8]) -> bool {
-        let is_facade_call = input
-            .first_chunk()
-            .is_some_and(|selector| AccountFacade::AccountFacadeCalls::valid_selector(*selector));
-        long_zero_num(callee).is_some_and(|num| SYSTEM_CONTRACTS.contains(&num))
-            || self.state.is_system_proxy(callee)
-            || (is_facade_call
-                && self
-                    .state
-                    .evm_account(callee)
-                    .is_some_and(|account| !account.is_contract))
+    /// `None` if the EVM is to make the call itself.
+    fn intercept(
+        &mut self,
+        machine: &mut Machine,
+        call: &CallInputs,
+        is_from_library: bool,
+    ) -> Outcome<Option<CallOutcome>> {
+        let (state, address) = (&*machine.db_ref().0, call.bytecode_address.into());
+        let selector = call.input.as_bytes(machine).first_chunk().copied();
+        let Some(callee) = system_callee(state, &address, selector) else {
+            if call.transfers_value() {
+                admit_payment(state, &address)?;
+                self.trail.payments.push(Payment {
+                    from: call.caller.into(),
+                    to: call.target_address.into(),
+                    is_from_library,
+                });
+            }
+            return Ok(None);
+        };
+        let system_call = SystemCall {
+            callee,
+            caller: call.caller.into(),
+            input: &call.input.bytes(machine),
+            gas: call.gas_limit,
+            has_value: call.transfers_value(),
+            is_static: call.is_static,
+            is_delegated: is_delegated(call),
+            is_from_library,
+        };
+        let mut outcome = halted(call);
+        outcome.result.gas.erase_cost(call.gas_limit);
+        self.call_system(machine, &system_call, &mut outcome)?;
+        Ok(Some(outcome))
     }
 }
 
-impl<C: ContextTr> Inspector<C> for Rules<'_> {
-    fn call(&mut self, context: &mut C, call: &mut CallInputs) -> Option<CallOutcome> {
-        let is_outermost = self.begin_frame();
+fn is_delegated(call: &CallInputs) -> bool {
+    matches!(call.scheme, CallScheme::DelegateCall | CallScheme::CallCode)
+}
+
+/// With all of its gas spent.
+fn halted(call: &CallInputs) -> CallOutcome {
+    CallOutcome::new_oog(
+        call.gas_limit,
+        call.return_memory_offset.clone(),
+        call.reservoir,
+    )
+}
+
+fn admit_payment(state: &State, receiver: &Address) -> Outcome {
+    let Some(num) = long_zero_num(receiver) else {
+        return Ok(());
+    };
+    ensure(!RESERVED.contains(&num), Status::InvalidContractId)?;
+    // Any other unknown address becomes a hollow account, but an entity number cannot.
+    ensure(
+        state.evm_account(receiver).is_some(),
+        Status::InvalidAliasKey,
+    )
+}
+
+fn system_callee(state: &State, address: &Address, selector: Option<[u8; 4]>) -> Option<Callee> {
+    state.system_callee(address).or_else(|| {
+        selector.filter(|it| AccountFacade::AccountFacadeCalls::valid_selector(*it))?;
+        let account = state.evm_account(address)?;
+        (!account.is_contract).then_some(Callee::Account(account.num))
+    })
+}
+
+impl<'w> Inspector<Machine<'w>> for Rules<'_> {
+    fn call(&mut self, machine: &mut Machine<'w>, call: &mut CallInputs) -> Option<CallOutcome> {
+        let is_outermost = self.frames.is_empty();
+        let is_from_library = self.frames.last().is_some_and(|it| it.is_delegated);
+        self.enter(machine.db_ref().0, is_delegated(call), None);
         call.is_static |= matches!(self.target, Target::Read(_));
-        let status = self.admit(call, &call.input.as_bytes(context)).err()?;
-        // A contract that caught an unsupported call would report a failure that Hedera might not have.
-        if is_outermost || status == Status::NotSupported {
-            self.refusal.get_or_insert(status);
-        }
-        let mut halt = CallOutcome::new_oog(
-            call.gas_limit,
-            call.return_memory_offset.clone(),
-            call.reservoir,
-        );
-        halt.result.gas.spend_all();
-        Some(halt)
+        self.intercept(machine, call, is_from_library)
+            .unwrap_or_else(|status| {
+                // A contract that caught an unsupported call would report a failure that Hedera
+                // might not have. Hedera itself lets none catch a lack of records.
+                let is_fatal = matches!(
+                    status,
+                    Status::NotSupported | Status::MaxChildRecordsExceeded
+                );
+                if is_outermost || is_fatal {
+                    self.refusal.get_or_insert(status);
+                }
+                Some(halted(call))
+            })
     }
 
-    fn create(&mut self, _: &mut C, create: &mut CreateInputs) -> Option<CreateOutcome> {
-        if let (true, Target::Create(address)) = (self.begin_frame(), self.target) {
+    fn call_end(&mut self, machine: &mut Machine<'w>, _: &CallInputs, outcome: &mut CallOutcome) {
+        self.leave(machine.db_mut().0, outcome.result.is_ok());
+    }
+
+    fn create(
+        &mut self,
+        machine: &mut Machine<'w>,
+        create: &mut CreateInputs,
+    ) -> Option<CreateOutcome> {
+        if let (true, Target::Create(address)) = (self.frames.is_empty(), self.target) {
             create.set_scheme(CreateScheme::Custom {
                 address: address.into(),
             });
         }
-        self.unfinished.push(self.creations.len());
-        self.creations.push(Creation {
-            parent: create.caller().into(),
-            address: None,
-            initcode: create.init_code().clone(),
-        });
+        let creation = (create.caller().into(), create.init_code().clone());
+        self.enter(machine.db_ref().0, false, Some(creation));
         None
     }
 
-    fn create_end(&mut self, _: &mut C, _: &CreateInputs, outcome: &mut CreateOutcome) {
-        if let Some(creation) = self
-            .unfinished
-            .pop()
-            .and_then(|place| self.creations.get_mut(place))
+    /// A constructor may associate its contract with a token, so the account must be there first.
+    fn initialize_interp(&mut self, interpreter: &mut Interpreter, machine: &mut Machine<'w>) {
+        let Some((parent, initcode)) = self.frames.last_mut().and_then(|it| it.creation.take())
+        else {
+            return;
+        };
+        let address = interpreter.input.target_address.into();
+        self.trail.creations.push(Creation { address, initcode });
+        // The transaction's own contract has its account already.
+        if self.frames.len() > 1
+            && let Err(status) = (self.host)
+                .add_contract(machine.db_mut().0, address, parent)
+                .and_then(|child| self.record(child))
         {
-            creation.address = outcome
-                .address
-                .filter(|_| outcome.result.is_ok())
-                .map(Into::into);
+            self.refusal.get_or_insert(status);
         }
+    }
+
+    fn create_end(
+        &mut self,
+        machine: &mut Machine<'w>,
+        _: &CreateInputs,
+        outcome: &mut CreateOutcome,
+    ) {
+        // A creation that could not start for its maker's nonce succeeds without an address.
+        let has_succeeded = outcome.result.is_ok() && outcome.address.is_some();
+        self.leave(machine.db_mut().0, has_succeeded);
     }
 }

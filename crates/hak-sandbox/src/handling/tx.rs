@@ -41,8 +41,8 @@ pub(crate) struct Draft {
     /// Children that take the consensus times just before this one's.
     pub preceding: Vec<Child>,
     pub following: Vec<Child>,
-    /// A schedule that is now ready to run.
-    pub triggered: Option<Num>,
+    /// The schedules that are now ready to run.
+    pub triggered: Vec<Num>,
 }
 
 #[derive(Clone, Default)]

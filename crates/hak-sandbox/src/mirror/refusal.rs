@@ -7,6 +7,7 @@ use crate::Error;
 pub(crate) struct Refusal {
     pub status: u16,
     message: Map<String, Value>,
+    further: Vec<Value>,
 }
 
 impl Refusal {
@@ -19,6 +20,7 @@ impl Refusal {
         Self {
             status,
             message: Map::new(),
+            further: Vec::new(),
         }
     }
 
@@ -49,8 +51,15 @@ impl Refusal {
         self
     }
 
+    /// Adds a message after the first.
+    pub(crate) fn and(mut self, message: &str) -> Self {
+        self.further.push(json!({ "message": message }));
+        self
+    }
+
     pub(crate) fn body(&self) -> Option<Value> {
-        (!self.message.is_empty()).then(|| json!({ "_status": { "messages": [self.message] } }))
+        let messages = [&[json!(self.message)], &self.further[..]].concat();
+        (!self.message.is_empty()).then(|| json!({ "_status": { "messages": messages } }))
     }
 }
 

@@ -3,10 +3,12 @@
 
 mod extra;
 mod fee;
+mod gas;
 mod schedule;
 mod tariff;
 
 pub(crate) use fee::{Component, Fee, Load, NETWORK_MULTIPLIER};
+pub(crate) use gas::{VIEW_GAS, operation_gas, surcharge_gas};
 pub(crate) use schedule::{Surcharge, has_high_volume_price};
 pub(crate) use tariff::{RATE_EXPIRY, Tariff, exchange_rates};
 

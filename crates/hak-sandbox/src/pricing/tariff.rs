@@ -55,6 +55,11 @@ impl Tariff {
         }
     }
 
+    /// For an operation of a system contract, which is paid for in gas.
+    pub(crate) fn waived(self) -> Self {
+        Self { percent: 0, ..self }
+    }
+
     pub(super) fn scale(self, listed: Price) -> Price {
         Price(listed.times(self.percent.into()).0 / 100)
     }

@@ -3,38 +3,24 @@
 use prost::Message;
 use sha2::{Digest, Sha384};
 
-use crate::handling::{Child, Draft, Operation, Signatures, Signer, Signers, Tx};
+pub(crate) use super::submission::{Standing, Submission};
+use crate::handling::{Child, Draft, Operation, Signer, Signers, Tx};
 use crate::ledger::ids::{EntityId, Num, id};
 use crate::ledger::settings::DEFAULT_CENTS_PER_HBAR;
-use crate::ledger::time::{Nanos, SECOND, nanos, timestamp};
+use crate::ledger::time::{Nanos, timestamp};
 use crate::ledger::transaction::Transaction;
 use crate::ledger::{FEE_ACCOUNT, Outcome, Status, TREASURY, ensure};
-use crate::pricing::{Fee, Load, Tariff};
+use crate::pricing::{Fee, Tariff};
 use crate::store::State;
 use crate::{controls, pb, services};
-
-#[derive(Clone)]
-pub(crate) struct Submission {
-    pub body: pb::TransactionBody,
-    pub signatures: Signatures,
-    pub hash: Vec<u8>,
-    /// The account in the transaction id, unless a schedule names another.
-    pub payer: Num,
-    pub load: Load,
-    pub standing: Standing,
-    /// What it holds, if it is a batch.
-    pub inner: Vec<Submission>,
-    /// The node of the batch that holds it, if one does.
-    pub batch_node: Option<Num>,
-}
 
 /// A transaction that has had its effects, with the records that are yet to be stored.
 pub(super) struct Handled {
     pub preceding: Vec<Transaction>,
     pub own: Transaction,
     pub following: Vec<Transaction>,
-    /// A schedule that it made ready.
-    pub triggered: Option<Num>,
+    /// The schedules that it made ready.
+    pub triggered: Vec<Num>,
     /// What it acted on, had it created nothing.
     pub subject: Option<Num>,
     pub charge: Charge,
@@ -62,71 +48,6 @@ impl Handled {
     }
 }
 
-/// What became of a transaction between precheck and consensus.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Standing {
-    Fit,
-    /// Another with its id came first. It pays for its carriage, and does nothing.
-    Duplicate,
-    /// It is recorded with this status, and its payer pays nothing.
-    Unfit(Status),
-}
-
-impl Submission {
-    /// A transaction that no client sent as such.
-    pub(crate) fn synthetic(body: pb::TransactionBody, signatures: Signatures, payer: Num) -> Self {
-        let bytes = body.encode_to_vec();
-        Self {
-            hash: Sha384::digest(&bytes).to_vec(),
-            load: Load {
-                bytes: bytes.len(),
-                signatures: 0,
-            },
-            body,
-            signatures,
-            payer,
-            standing: Standing::Fit,
-            inner: Vec::new(),
-            batch_node: None,
-        }
-    }
-
-    /// What precheck found may no longer hold at this consensus time.
-    pub(crate) fn standing_at(&self, state: &State, time: Nanos) -> Standing {
-        let payer = state.account(self.payer);
-        if time > self.valid_until() {
-            Standing::Unfit(Status::TransactionExpired)
-        } else if payer.is_ok_and(|payer| !Signer::of(&payer).has_signed(&self.signatures)) {
-            Standing::Unfit(Status::InvalidPayerSignature)
-        } else if state.is_id_used((self.valid_start(), self.payer)) {
-            Standing::Duplicate
-        } else {
-            Standing::Fit
-        }
-    }
-
-    /// Itself, and then what it holds.
-    pub(crate) fn with_inner(&self) -> impl Iterator<Item = &Self> {
-        std::iter::once(self).chain(&self.inner)
-    }
-
-    pub(crate) fn valid_start(&self) -> Nanos {
-        let id = self.body.transaction_id.as_ref();
-        id.and_then(|id| id.transaction_valid_start)
-            .map_or(0, nanos)
-    }
-
-    pub(crate) fn valid_seconds(&self) -> i64 {
-        let duration = self.body.transaction_valid_duration;
-        duration.map_or(0, |duration| duration.seconds)
-    }
-
-    pub(crate) fn valid_until(&self) -> Nanos {
-        let duration = self.valid_seconds().saturating_mul(SECOND);
-        self.valid_start().saturating_add(duration)
-    }
-}
-
 /// Handles a transaction, and the schedule that it releases, as one step of the ledger's history.
 pub(crate) fn submit(state: &mut State, submission: Submission, now: Nanos) -> Transaction {
     controls::step(state, now, |state| {
@@ -141,24 +62,22 @@ pub(crate) fn execute_with_schedule(
     now: Nanos,
 ) -> Transaction {
     let (transaction, triggered) = execute(state, submission, now, None);
-    if let Some(schedule) = triggered {
-        services::schedule::run(state, schedule, now);
-    }
+    services::schedule::run(state, triggered, now);
     transaction
 }
 
-/// Handles and records one transaction. Also returns the schedule that it made ready, if any.
+/// Handles and records one transaction. Also returns the schedules that it made ready.
 pub(crate) fn execute(
     state: &mut State,
     mut submission: Submission,
     now: Nanos,
     schedule: Option<Num>,
-) -> (Transaction, Option<Num>) {
+) -> (Transaction, Vec<Num>) {
     let inner = std::mem::take(&mut submission.inner);
     let mut handled = handle_at(state, submission, state.next_consensus_time(now), schedule);
     handled.record(state);
     if !inner.is_empty() && handled.own.status() == Status::Success {
-        services::batch::run(state, &mut handled.own, inner);
+        handled.triggered = services::batch::run(state, &mut handled.own, inner);
     }
     (handled.own, handled.triggered)
 }
@@ -233,7 +152,7 @@ pub(super) fn handle_at(
         })
         .partition(|child| child.consensus_time() < now);
 
-    let (entity, triggered) = (draft.created.or(subject), draft.triggered);
+    let (entity, triggered) = (draft.created.or(subject), draft.triggered.clone());
     let record = pb::TransactionRecord {
         transaction_hash: hash,
         consensus_timestamp: Some(timestamp(now)),

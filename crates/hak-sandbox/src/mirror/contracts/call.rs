@@ -3,12 +3,15 @@
 use alloy_sol_types::{Revert, SolError};
 use serde_json::{Map, Value, json};
 
-use crate::evm::{self, MAX_GAS, Message, Target};
-use crate::ledger::Status;
+use crate::evm::{self, Execution, MAX_GAS, Message, Target};
+use crate::handling::Signatures;
+use crate::ledger::account::Account;
 use crate::ledger::ids::{Address, long_zero_address};
 use crate::ledger::time::Nanos;
+use crate::ledger::{Status, TREASURY, keys};
 use crate::mirror::request::{self, Request};
 use crate::mirror::{Answer, Refusal, render};
+use crate::services::contract::Services;
 use crate::store::State;
 
 /// The names of the newest block. Any other asks for a past state.
@@ -82,21 +85,34 @@ pub(super) fn simulate(request: &mut Request) -> Answer {
         None if input.is_empty() || tinybars > 0 => {
             return Err(Refusal::bad_request("to field must not be empty"));
         }
-        None => Target::Create(long_zero_address(request.state.new_entity())),
+        None => {
+            let account = Account {
+                ethereum_nonce: 0,
+                ..Account::of_contract(request.state.new_entity(), request.now)
+            };
+            request.state.add_account(&account);
+            Target::Create(account.evm_address())
+        }
     };
 
     let message = Message {
-        sender: from.unwrap_or(Address::default()),
+        sender: from.unwrap_or(long_zero_address(TREASURY)),
         target,
         input: &input,
         tinybars,
         gas: gas.unwrap_or(MAX_GAS),
+        deposit: 0,
     };
-    let execution = evm::run(request.state, request.now, message);
-    execution
-        .outcome
-        .map_err(|status| failure(status, &execution.output))?;
-    if tinybars == 0 && to.is_some_and(|to| request.state.account_by_alias(&to).is_none()) {
+    let execution = rehearse(request.state, request.now, message);
+    if let Err(status) = execution.outcome {
+        let children = execution.trail.following.iter();
+        let failed = children
+            .filter_map(|child| child.draft.failure)
+            .filter(|status| *status != Status::RevertedSuccess);
+        let refusal = failure(status, &execution.output);
+        return Err(failed.fold(refusal, |refusal, child| refusal.and(child.as_str_name())));
+    }
+    if tinybars == 0 && to.is_some_and(|to| request.state.entity_at(&to).is_none()) {
         return Err(failure(Status::InvalidContractId, &[]));
     }
     let result = if wants_estimate {
@@ -110,13 +126,20 @@ pub(super) fn simulate(request: &mut Request) -> Answer {
     Ok(json!({ "result": result }))
 }
 
+/// Runs a message as if its sender had signed it.
+fn rehearse(state: &mut State, now: Nanos, message: Message) -> Execution {
+    let key = state.evm_account(&message.sender).and_then(|it| it.key);
+    let signatures = &Signatures::trusting(key.iter().flat_map(keys::leaves));
+    state.rehearse(|state| evm::run(state, &Services { now, signatures }, now, message))
+}
+
 /// Within about 3%. A call can need more gas than it uses, for refunds come only at its end and
 /// each inner call holds a share back.
-fn least_gas(state: &State, now: Nanos, message: Message, used: u64) -> u64 {
+fn least_gas(state: &mut State, now: Nanos, message: Message, used: u64) -> u64 {
     let (mut too_little, mut enough) = (used - 1, message.gas);
     let mut gas = used;
     while enough - too_little > enough / 32 {
-        match evm::run(state, now, Message { gas, ..message }).outcome {
+        match rehearse(state, now, Message { gas, ..message }).outcome {
             Ok(()) => enough = gas,
             Err(_) => too_little = gas,
         }
@@ -128,7 +151,7 @@ fn least_gas(state: &State, now: Nanos, message: Message, used: u64) -> u64 {
 fn failure(status: Status, output: &[u8]) -> Refusal {
     if status == Status::NotSupported {
         return Refusal::new(501, status.as_str_name())
-            .with_detail("The sandbox has no system contracts");
+            .with_detail("The sandbox lacks this function of a system contract");
     }
     let reason = Revert::abi_decode(output)
         .map(|revert| revert.reason)

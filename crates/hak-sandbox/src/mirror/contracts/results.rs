@@ -189,7 +189,8 @@ fn show(state: &State, transaction: &Transaction, position: &Position) -> Option
                 &create.constructor_parameters,
             )
         }
-        _ => return None,
+        // What a system contract did for its caller.
+        _ => (0, result.gas, &result.function_parameters),
     };
     Some(json!({
         "access_list": null,

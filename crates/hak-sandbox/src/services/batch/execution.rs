@@ -2,6 +2,7 @@
 
 use super::MAX_RECORDS;
 use crate::handling::{Draft, Signatures, Tx};
+use crate::ledger::ids::Num;
 use crate::ledger::time::{Nanos, timestamp};
 use crate::ledger::transaction::Transaction;
 use crate::ledger::{FEE_ACCOUNT, Status};
@@ -12,7 +13,8 @@ use crate::store::State;
 
 /// Runs them after `batch`, whose own fee is paid and whose record is stored. If one fails, so does
 /// the batch: all that they did is undone, and those that ran keep only their fees.
-pub(crate) fn run(state: &mut State, batch: &mut Transaction, inner: Vec<Submission>) {
+/// Returns the schedules that a contract made ready.
+pub(crate) fn run(state: &mut State, batch: &mut Transaction, inner: Vec<Submission>) -> Vec<Num> {
     let (start, parent) = (state.savepoint(), batch.consensus_time());
     let mut ran = Vec::new();
     let mut has_failed = false;
@@ -33,7 +35,7 @@ pub(crate) fn run(state: &mut State, batch: &mut Transaction, inner: Vec<Submiss
         }
     }
     if !has_failed {
-        return;
+        return ran.into_iter().flat_map(|it| it.triggered).collect();
     }
 
     state.rollback(start);
@@ -50,6 +52,7 @@ pub(crate) fn run(state: &mut State, batch: &mut Transaction, inner: Vec<Submiss
     let receipt = batch.record.receipt.get_or_insert_default();
     receipt.set_status(Status::InnerTransactionFailed);
     state.add_transaction(batch);
+    Vec::new()
 }
 
 /// Handles one at the next free nanosecond that leaves room for the children that precede it.

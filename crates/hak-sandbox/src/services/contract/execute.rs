@@ -2,8 +2,9 @@
 
 use alloy_primitives::logs_bloom;
 
+use super::Services;
 use super::settle::settle;
-use crate::evm::{self, Execution, MAX_GAS, Message, Target};
+use crate::evm::{self, Execution, MAX_GAS, Mark, Message, Target};
 use crate::handling::Tx;
 use crate::ledger::ids::id;
 use crate::ledger::{Outcome, Status, ensure};
@@ -38,8 +39,13 @@ pub(super) fn execute(
         input,
         tinybars: tinybars.try_into().or(Err(Status::ContractNegativeValue))?,
         gas: gas.try_into().or(Err(Status::ContractNegativeGas))?,
+        deposit: outlay(gas, tx.tariff.gas_price(), 0),
     };
-    let mut execution = evm::run(tx.state, tx.now, message);
+    let services = Services {
+        now: tx.now,
+        signatures: tx.signatures,
+    };
+    let mut execution = evm::run(tx.state, &services, tx.now, message);
     tx.gas_fee = execution.gas_used.cast_signed() * tx.tariff.gas_price();
     let settled = execution.outcome.and_then(|()| settle(tx, &execution));
     execution.outcome = settled.as_ref().map(drop).map_err(|status| *status);
@@ -56,10 +62,7 @@ pub(super) fn execute(
         result.contract_nonces = settled.nonces;
         result.bloom = logs_bloom(&execution.logs).to_vec();
         let logs = execution.logs.iter().map(|log| pb::ContractLoginfo {
-            contract_id: tx
-                .state
-                .account_by_alias(log.address.as_slice())
-                .map(|emitter| id(emitter.num)),
+            contract_id: tx.state.entity_at(&log.address.into()).map(id),
             bloom: logs_bloom([log]).to_vec(),
             topic: log.topics().iter().map(|topic| topic.to_vec()).collect(),
             data: log.data.data.to_vec(),
@@ -70,6 +73,8 @@ pub(super) fn execute(
     let draft = if execution.outcome.is_ok() {
         &mut tx.draft
     } else {
+        execution.trail.revert(Mark::default());
+        tx.draft_on_failure.following = execution.trail.following;
         &mut tx.draft_on_failure
     };
     draft.record.body = Some(match target {
@@ -80,10 +85,7 @@ pub(super) fn execute(
             Body::ContractCreateResult(result)
         }
         Target::Call(address) | Target::Read(address) => {
-            result.contract_id = tx
-                .state
-                .account_by_alias(&address)
-                .map(|callee| id(callee.num));
+            result.contract_id = tx.state.entity_at(&address).map(id);
             draft.receipt.contract_id.clone_from(&result.contract_id);
             Body::ContractCallResult(result)
         }

@@ -1,12 +1,16 @@
 //! The smart contract service. The machine itself is in `evm`.
 
 mod call;
+mod child;
 mod create;
 mod delete;
 mod execute;
 mod queries;
 mod settle;
+mod system;
 mod update;
+
+pub(crate) use system::Services;
 
 use crate::handling::rules;
 use crate::ledger::account::Account;

@@ -1,7 +1,7 @@
-use super::callee;
 use super::execute::{check_gas, summary};
+use super::{Services, callee};
 use crate::evm::{self, MAX_GAS, Message, Target};
-use crate::handling::{Asked, Question};
+use crate::handling::{Asked, Question, Signatures};
 use crate::ledger::contract::{SLOTS, Word};
 use crate::ledger::ids::id;
 use crate::ledger::time::at_second;
@@ -26,33 +26,39 @@ impl Question for pb::ContractCallLocalQuery {
     fn validate(&self, asked: &mut Asked) -> Outcome {
         ensure(self.gas >= 0, Status::ContractNegativeGas)?;
         let address = callee(asked.state, &self.contract_id)?;
-        ensure(!asked.state.is_system_proxy(&address), Status::NotSupported)?;
-        asked
-            .state
-            .find_contract(&self.contract_id)
-            .ok_or(Status::InvalidContractId)?;
+        let exists = asked.state.find_contract(&self.contract_id).is_some()
+            || asked.state.system_callee(&address).is_some();
+        ensure(exists, Status::InvalidContractId)?;
         check_gas(self.gas, evm::intrinsic_gas(&self.function_parameters))
     }
 
     fn answer(&self, asked: &mut Asked) -> Outcome<Self::Answer> {
         self.validate(asked)?;
         let sender = self.sender_id.clone().or(asked.payer.map(id));
+        let address = callee(asked.state, &self.contract_id)?;
         let message = Message {
             sender: asked
                 .state
                 .live_account(&sender, Status::InvalidAccountId)?
                 .evm_address(),
-            target: Target::Read(callee(asked.state, &self.contract_id)?),
+            target: Target::Read(address),
             input: &self.function_parameters,
             tinybars: 0,
             gas: self.gas.unsigned_abs(),
+            deposit: 0,
         };
-        let execution = evm::run(asked.state, asked.now, message);
+        let services = Services {
+            now: asked.now,
+            signatures: &Signatures::default(),
+        };
+        let execution = evm::run(asked.state, &services, asked.now, message);
         let status = execution.outcome.err().unwrap_or(Status::Ok);
         let contract_id = asked
             .state
             .find_contract(&self.contract_id)
-            .map(|contract| id(contract.num));
+            .map(|contract| contract.num)
+            .or_else(|| asked.state.entity_at(&address))
+            .map(id);
         Ok(Self::Answer {
             header: Some(pb::ResponseHeader {
                 node_transaction_precheck_code: status.into(),

@@ -1,21 +1,18 @@
 //! Writes what an execution did into the ledger.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use revm::primitives::U256;
 use revm::state::Account as Touched;
 
-use crate::evm::{Creation, Execution};
-use crate::handling::{Child, Draft, Signer, Tx};
+use crate::evm::{Creation, Execution, Payment};
+use crate::handling::{Signer, Tx};
 use crate::ledger::account::Account;
-use crate::ledger::contract::{CONTRACTS, Contract, SLOTS, Slot, own_key};
+use crate::ledger::contract::{CONTRACTS, Contract, SLOTS, Slot};
 use crate::ledger::ids::{Address, Num, id, long_zero_num};
 use crate::ledger::{Outcome, Status, ensure};
-use crate::pb::{self, transaction_body::Data, transaction_record::Body};
-use crate::services::crypto::create_for_alias;
-
-/// Each new contract has a record of its own, and a transaction only so many.
-const MAX_CHILDREN: usize = 50;
+use crate::pb;
+use crate::services::crypto::{create_for_alias, ensure_holds_no_tokens};
 
 #[derive(Default)]
 pub(super) struct Settled {
@@ -33,23 +30,16 @@ pub(super) fn settle(tx: &mut Tx, execution: &Execution) -> Outcome<Settled> {
         .collect();
     let mut settled = Settled::default();
 
-    let mut installed = HashSet::new();
-    for creation in &execution.creations {
-        // A creation that was reverted may have been tried again at the same address.
-        if let Some(address) = creation.address
-            && let Some(touched) = touched.get(&address).filter(|touched| touched.is_created())
-            && installed.insert(address)
-        {
-            settled
-                .created
-                .push(id(install(tx, address, creation, touched)?));
-        }
+    let trail = &execution.trail;
+    for creation in &trail.creations {
+        let touched = touched.get(&creation.address).ok_or(Status::FailInvalid)?;
+        settled.created.push(id(install(tx, creation, touched)?));
     }
-    ensure(
-        tx.draft.following.len() <= MAX_CHILDREN,
-        Status::MaxChildRecordsExceeded,
-    )?;
-    move_balances(tx, &touched)?;
+    tx.draft.preceding.extend_from_slice(&trail.preceding);
+    tx.draft.following.extend_from_slice(&trail.following);
+    let signed = trail.following.iter().flat_map(|it| &it.draft.triggered);
+    tx.draft.triggered.extend(signed);
+    move_balances(tx, &touched, &trail.payments)?;
 
     for (address, touched) in touched {
         let Some(account) = tx
@@ -71,6 +61,7 @@ pub(super) fn settle(tx: &mut Tx, execution: &Execution) -> Outcome<Settled> {
             });
         }
         if touched.is_selfdestructed() {
+            ensure_holds_no_tokens(tx.state, num)?;
             tx.state.delete_account(num)?;
         } else {
             store_slots(tx, num, touched);
@@ -79,12 +70,10 @@ pub(super) fn settle(tx: &mut Tx, execution: &Execution) -> Outcome<Settled> {
     Ok(settled)
 }
 
-/// Stores a new contract's code. The transaction's own contract already has its account.
-fn install(tx: &mut Tx, address: Address, creation: &Creation, touched: &Touched) -> Outcome<Num> {
-    let num = match long_zero_num(&address) {
-        Some(num) => num,
-        None => add_child(tx, address, &creation.parent)?,
-    };
+/// Stores a new contract's code.
+fn install(tx: &mut Tx, creation: &Creation, touched: &Touched) -> Outcome<Num> {
+    let account = tx.state.evm_account(&creation.address);
+    let num = account.ok_or(Status::FailInvalid)?.num;
     let contract = Contract {
         code: touched
             .info
@@ -99,68 +88,11 @@ fn install(tx: &mut Tx, address: Address, creation: &Creation, touched: &Touched
     Ok(num)
 }
 
-/// A contract made by a contract gets an entity number, and its parent's settings.
-fn add_child(tx: &mut Tx, address: Address, parent: &Address) -> Outcome<Num> {
-    let parent = tx.state.evm_account(parent).ok_or(Status::FailInvalid)?;
-    let auto_renew_account = tx
-        .state
-        .get(CONTRACTS, parent.num)
-        .and_then(|parent| parent.auto_renew_account);
-    // HBAR sent ahead to a CREATE2 address has made a hollow account, which becomes the contract.
-    let base = tx
-        .state
-        .evm_account(&address)
-        .unwrap_or_else(|| Account::new(tx.state.new_entity(), None, tx.now));
-    let num = base.num;
-    let account = Account {
-        is_contract: true,
-        alias: address.to_vec(),
-        key: Some(parent.admin_key().unwrap_or_else(|| own_key(num))),
-        auto_renew_period: parent.auto_renew_period,
-        max_auto_associations: if base.used_auto_associations > 0 {
-            base.max_auto_associations
-        } else {
-            parent.max_auto_associations
-        },
-        memo: parent.memo,
-        ..base
-    };
-    tx.state.add_account(&account);
-    tx.state.put(
-        CONTRACTS,
-        num,
-        &Contract {
-            auto_renew_account,
-            modified: tx.now,
-            ..Contract::default()
-        },
-    );
-
-    let result = pb::ContractFunctionResult {
-        contract_id: id(num),
-        evm_address: Some(address.to_vec()),
-        sender_id: id(parent.num),
-        ..Default::default()
-    };
-    let mut draft = Draft {
-        created: Some(num),
-        ..Draft::default()
-    };
-    draft.receipt.contract_id = id(num);
-    draft.record.body = Some(Body::ContractCreateResult(result));
-    let body = pb::ContractCreateTransactionBody {
-        admin_key: account.key,
-        memo: account.memo,
-        ..Default::default()
-    };
-    tx.draft.following.push(Child {
-        data: Data::ContractCreateInstance(body),
-        draft,
-    });
-    Ok(num)
-}
-
-fn move_balances(tx: &mut Tx, touched: &BTreeMap<Address, &Touched>) -> Outcome {
+fn move_balances(
+    tx: &mut Tx,
+    touched: &BTreeMap<Address, &Touched>,
+    payments: &[Payment],
+) -> Outcome {
     let mut changes = Vec::new();
     for (address, touched) in touched {
         let after = if touched.is_selfdestructed() {
@@ -183,23 +115,45 @@ fn move_balances(tx: &mut Tx, touched: &BTreeMap<Address, &Touched>) -> Outcome 
         Status::ObtainerSameContractId,
     )?;
 
-    for (address, change) in changes.into_iter().filter(|(_, change)| *change != 0) {
+    // What the system contracts moved is in their own records, and has passed their own checks.
+    let mut by_children = BTreeMap::<Num, i64>::new();
+    for (num, change) in tx.draft.following.iter().flat_map(|it| &it.draft.hbar) {
+        *by_children.entry(*num).or_default() += change;
+    }
+    for (address, change) in changes {
         let num = match tx.state.evm_account(address) {
             Some(account) => {
-                let must_sign = change > 0 && account.receiver_sig_required;
+                let has_gained = change > by_children.get(&account.num).copied().unwrap_or(0);
+                let must_sign = has_gained && account.receiver_sig_required;
                 ensure(
-                    !must_sign || Signer::of(&account).has_signed(tx.signatures),
+                    !must_sign || has_accepted(tx, &account, payments),
                     Status::InvalidSignature,
                 )?;
                 account.num
             }
+            None if change == 0 => continue,
             // Calls are checked as they are made, so only `selfdestruct` can have named it.
             None if long_zero_num(address).is_some() => return Err(Status::InvalidSolidityAddress),
             None => create_for_alias(tx, address)?,
         };
         tx.adjust_hbar(num, change, Status::InsufficientPayerBalance)?;
     }
+    for (num, change) in by_children {
+        *tx.draft.hbar.entry(num).or_default() -= change;
+    }
     Ok(())
+}
+
+/// By the transaction's signatures, which each paying contract's own keys may complete.
+fn has_accepted(tx: &Tx, receiver: &Account, payments: &[Payment]) -> bool {
+    let (signer, address) = (Signer::of(receiver), receiver.evm_address());
+    let is_accepted = |payment: &Payment| {
+        let payer = tx.state.evm_account(&payment.from).unwrap_or_default();
+        let signatures = tx.signatures.clone();
+        signer.has_signed(&signatures.with_contract(&payer, payment.is_from_library))
+    };
+    let mut received = payments.iter().filter(|it| it.to == address).peekable();
+    signer.has_signed(tx.signatures) || (received.peek().is_some() && received.all(is_accepted))
 }
 
 fn store_slots(tx: &mut Tx, contract: Num, touched: &Touched) {

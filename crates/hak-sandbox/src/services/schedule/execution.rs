@@ -1,5 +1,7 @@
 //! Whether a schedule has the signatures that it needs, and running it.
 
+use std::collections::VecDeque;
+
 use crate::controls;
 use crate::handling::{Signatures, Signer, Signers, Tx};
 use crate::ledger::ids::Num;
@@ -92,29 +94,36 @@ pub(super) fn endorse(tx: &mut Tx, mut schedule: Schedule) -> Outcome<bool> {
         }
     }
     let is_ready = !schedule.terms.wait_for_expiry && is_signed(&schedule, &required);
-    tx.draft.triggered = is_ready.then_some(schedule.num);
+    tx.draft.triggered.extend(is_ready.then_some(schedule.num));
     tx.draft.receipt.scheduled_transaction_id = Some(schedule.transaction_id.clone());
     tx.state.put(SCHEDULES, schedule.num, &schedule);
     Ok(is_ready || schedule.signatories.len() > before)
 }
 
-/// Runs a schedule's transaction. The schedule is spent whether or not that succeeds.
-pub(crate) fn run(state: &mut State, num: Num, now: Nanos) {
-    let Some(mut schedule) = state.get(SCHEDULES, num) else {
-        return;
-    };
-    let Ok(mut body) = scheduled_body(&schedule.terms) else {
-        return;
-    };
+/// Runs these schedules, and then those that they make ready by calling a contract.
+pub(crate) fn run(state: &mut State, ready: Vec<Num>, now: Nanos) {
+    let mut ready = VecDeque::from(ready);
+    while let Some(num) = ready.pop_front() {
+        ready.extend(run_one(state, num, now).unwrap_or_default());
+    }
+}
+
+/// The schedule is spent whether or not its transaction succeeds. A contract can make one ready
+/// twice, so this does nothing the second time.
+fn run_one(state: &mut State, num: Num, now: Nanos) -> Option<Vec<Num>> {
+    let mut schedule = state.get(SCHEDULES, num)?;
+    schedule.ensure_open().ok()?;
+    let mut body = scheduled_body(&schedule.terms).ok()?;
     body.transaction_id = Some(schedule.transaction_id.clone());
     let submission = Submission::synthetic(
         body,
         Signatures::trusting(&schedule.signatories),
         schedule.payer,
     );
-    let (transaction, _) = consensus::execute(state, submission, now, Some(num));
+    let (transaction, triggered) = consensus::execute(state, submission, now, Some(num));
     schedule.executed = Some(transaction.consensus_time());
     state.put(SCHEDULES, num, &schedule);
+    Some(triggered)
 }
 
 /// Runs, each at its own time, the signed schedules that were waiting for an expiry now past.
@@ -132,7 +141,7 @@ pub(crate) fn run_expired(state: &mut State, now: Nanos) {
                     .is_ok_and(|required| is_signed(&schedule, &required))
             });
             if is_ready {
-                run(state, num, expiry);
+                run(state, vec![num], expiry);
             } else {
                 state.reach_consensus_time(state.next_consensus_time(expiry));
             }

@@ -14,7 +14,7 @@ fn forward(to: Address, tinybars: i64) -> forwardCall {
     }
 }
 
-fn local_call(network: &Network, to: i64, function: &impl SolCall) -> (Status, Vec<u8>) {
+pub(super) fn local_call(network: &Network, to: i64, function: &impl SolCall) -> (Status, Vec<u8>) {
     let query = pb::ContractCallLocalQuery {
         header: network.free_header(),
         contract_id: contract(to),
@@ -276,49 +276,8 @@ fn a_query_reads_and_cannot_write() {
 }
 
 #[test]
-fn system_contracts_and_ethereum_transactions_are_not_supported() {
+fn ethereum_transactions_are_not_supported() {
     let network = Network::new();
-    let probe = deploy(&network, probe(1));
-    let token_service = 0x167;
-    // The second would otherwise succeed, since the contract catches the failure.
-    for data in [
-        call(token_service, &store(1), 0),
-        call(probe, &forward(long_zero(token_service), 0), 0),
-    ] {
-        assert_eq!(network.run(data, &[]), End::Receipt(Status::NotSupported));
-    }
-    let token = pb::TokenCreateTransactionBody {
-        name: "Gold".into(),
-        symbol: "GLD".into(),
-        treasury: account(OPERATOR),
-        expiry: Some(pb::Timestamp {
-            seconds: network.now() + 7_776_000,
-            nanos: 0,
-        }),
-        ..Default::default()
-    };
-    let token = network
-        .ok(Data::TokenCreation(token), &[])
-        .receipt
-        .unwrap()
-        .token_id
-        .unwrap()
-        .token_num;
-    let balance = balanceOfCall {
-        account: alias(OPERATOR),
-    };
-    assert_eq!(
-        network.run(call(token, &balance, 0), &[]),
-        End::Receipt(Status::NotSupported)
-    );
-    assert_eq!(
-        local_call(&network, token, &balance).0,
-        Status::NotSupported
-    );
-    assert_eq!(
-        simulate(&network, &request(long_zero(token_service), &store(1))).0,
-        501
-    );
     assert_eq!(
         network.run(Data::EthereumTransaction(Default::default()), &[]),
         End::Refused(Status::NotSupported)

@@ -6,6 +6,7 @@ mod factories;
 mod lifecycle;
 mod mirror;
 mod random;
+mod system;
 
 use alloy_primitives::{Address, U256};
 use alloy_sol_types::{SolCall, SolValue, sol};
