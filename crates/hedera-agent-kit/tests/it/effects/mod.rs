@@ -1,5 +1,7 @@
 //! The Effects of bodies that only a plugin builds, and what is looked up for them.
 
+mod batches;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
