@@ -148,8 +148,15 @@ impl<'a> Rules<'a> {
         };
         let mut outcome = halted(call);
         outcome.result.gas.erase_cost(call.gas_limit);
-        self.call_system(machine, &system_call, &mut outcome)?;
-        Ok(Some(outcome))
+        // The EVM makes no frame for this call, so nothing else would take back the HBAR it moved.
+        let checkpoint = machine.journal_mut().checkpoint();
+        let ended = self.call_system(machine, &system_call, &mut outcome);
+        if outcome.result.is_ok() {
+            machine.journal_mut().checkpoint_commit();
+        } else {
+            machine.journal_mut().checkpoint_revert(checkpoint);
+        }
+        ended.map(|()| Some(outcome))
     }
 }
 

@@ -3,7 +3,7 @@
 use alloy_primitives::{Address, U256};
 use alloy_sol_types::{SolValue, sol};
 
-use super::call::{Answer, Call, SUCCESS, Stop, narrow, token_id};
+use super::call::{Answer, Call, SUCCESS, Stop, code, narrow, token_id};
 use crate::ledger::Status;
 use crate::ledger::ids::{EntityId, id};
 use crate::ledger::token::Token;
@@ -44,10 +44,7 @@ pub(super) fn answer(call: &mut Call) -> Answer {
             approve_nft(call, it.token, it.spender, it.serial)?;
             SUCCESS.abi_encode()
         }
-        F::setApprovalForAll(it) => {
-            approve_all(call, it.token, it.operator, it.approved)?;
-            SUCCESS.abi_encode()
-        }
+        F::setApprovalForAll(it) => approve_all(call, it.token, it.operator, it.approved)?,
         F::allowance(it) => {
             (SUCCESS, allowance(call, it.token, it.owner, it.spender)?).abi_encode_params()
         }
@@ -135,7 +132,7 @@ pub(super) fn approve_all(
     token: Address,
     operator: Address,
     approved: bool,
-) -> Result<(), Stop> {
+) -> Answer {
     let allowance = pb::NftAllowance {
         token_id: token_id(token),
         owner: id(call.caller.num),
@@ -143,14 +140,22 @@ pub(super) fn approve_all(
         approved_for_all: Some(approved),
         ..Default::default()
     };
-    grant_nfts(call, allowance)?;
+    match grant_nfts(call, allowance) {
+        // For these two alone, Hedera returns the code.
+        Err(Stop::Failed(
+            status @ (Status::InvalidTokenId | Status::InvalidAllowanceSpenderId),
+        )) => {
+            return Ok(code(Err(status)).abi_encode());
+        }
+        granted => granted?,
+    }
     let event = Erc721::ApprovalForAll {
         owner: call.request.caller.into(),
         operator,
         approved,
     };
     call.log(token, &event);
-    Ok(())
+    Ok(SUCCESS.abi_encode())
 }
 
 fn grant_nfts(call: &mut Call, allowance: pb::NftAllowance) -> Result<(), Stop> {

@@ -3,7 +3,7 @@
 use alloy_primitives::{Address, U256};
 use alloy_sol_types::{SolValue, sol};
 
-use super::call::{Answer, Call, MALFORMED, SUCCESS, Stop, UNSUPPORTED, narrow, respond};
+use super::call::{Answer, Call, MALFORMED, Stop, UNSUPPORTED, narrow, respond};
 use super::transfers::{self, Move};
 use super::{approvals, token_service};
 use crate::ledger::Status;
@@ -108,8 +108,7 @@ pub(super) fn answer(call: &mut Call, num: Num) -> Answer {
         },
         F::getApproved(it) => approvals::approved(call, address, it.serial)?.abi_encode(),
         F::setApprovalForAll(it) => {
-            approvals::approve_all(call, address, it.operator, it.approved)?;
-            SUCCESS.abi_encode()
+            approvals::approve_all(call, address, it.operator, it.approved)?
         }
         F::isApprovedForAll(it) => {
             approvals::is_operator(call, address, it.owner, it.operator)?.abi_encode()

@@ -104,6 +104,30 @@ fn the_evm_and_the_token_service_see_the_same_hbar() {
 }
 
 #[test]
+fn a_transfer_that_runs_out_of_gas_moves_no_hbar() {
+    let network = Network::new();
+    let runner = new_runner(&network);
+    let send = send_hbar(long_zero(runner), alias(ALICE), 400);
+    let to_new = send_hbar(long_zero(runner), Address::repeat_byte(7), 500);
+    // Enough for a transfer, and not for a new account.
+    let body = pb::ContractCallTransactionBody {
+        gas: 600_000,
+        ..call_body(
+            runner,
+            &runCall {
+                steps: vec![to_new, send],
+            },
+        )
+    };
+    let ran = transact(&network, OPERATOR, Data::ContractCall(body), &[]);
+    assert_eq!(
+        ran.child_statuses(),
+        [Status::InsufficientGas, Status::Success]
+    );
+    assert_eq!(network.balance(runner), 600);
+}
+
+#[test]
 fn a_payer_cannot_give_away_what_its_gas_costs() {
     let network = Network::new();
     let payer = network.new_account(ask::plain_account());
@@ -151,7 +175,7 @@ fn the_records_of_random_programs_add_up_to_the_balances() {
         network.ok(ask::give(token, OPERATOR, runner, 500), &[]);
     }
     let watched = [runners[0], runners[1], runners[1] + 1, BOB, CAROL];
-    // The first payment makes the account that the last runner is followed by.
+    // This makes the third of the watched accounts.
     perform(
         &network,
         runners[0],

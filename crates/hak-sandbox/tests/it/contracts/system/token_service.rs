@@ -206,6 +206,26 @@ fn associations_return_their_codes() {
 }
 
 #[test]
+fn approvals_that_fail_mostly_revert() {
+    let (network, token, runner) = funded_runner();
+    let (coin, bob) = (long_zero(token), alias(BOB));
+    let steps = [
+        abi!(
+            "approve(address,address,uint256)",
+            coin,
+            long_zero(NOBODY),
+            1
+        ),
+        abi!("setApprovalForAll(address,address,bool)", coin, bob, true),
+        abi!("setApprovalForAll(address,address,bool)", bob, bob, true),
+    ];
+    let ran = perform(&network, runner, steps.map(hts).into());
+    assert_eq!(ran.successes(), [false, false, true]);
+    assert_eq!(first_word(&ran.endings()[2].output), 167);
+    assert!(ran.logs().is_empty());
+}
+
+#[test]
 fn a_token_is_described() {
     type Key = (U256, (bool, Address, Bytes, Bytes, Address));
     type Token = (
