@@ -44,6 +44,7 @@ impl Exit {
             | codes::IDEMPOTENCY_CONFLICT => Self::Usage,
             codes::POLICY_BLOCKED
             | codes::PAUSED
+            | codes::CONTRACT_PAUSED
             | codes::APPROVAL_DENIED
             | codes::TOO_MANY_APPROVALS
             | codes::EARLIER_CALL_OPEN => Self::Blocked,

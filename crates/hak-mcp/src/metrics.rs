@@ -106,7 +106,15 @@ fn outcome(result: &ToolResult) -> &'static str {
         (Status::Partial, Some(codes::PAID_NOT_DELIVERED)) => "undelivered",
         (Status::Partial, _) => "partial",
         (_, Some("ALREADY_PAID")) => "already_paid",
-        (_, Some(codes::POLICY_BLOCKED | codes::APPROVAL_DENIED | codes::PAUSED)) => "blocked",
+        (
+            _,
+            Some(
+                codes::POLICY_BLOCKED
+                | codes::APPROVAL_DENIED
+                | codes::PAUSED
+                | codes::CONTRACT_PAUSED,
+            ),
+        ) => "blocked",
         (_, Some(codes::INVALID_PARAMS | codes::UNKNOWN_TOOL)) => "invalid",
         _ => "failed",
     }

@@ -171,6 +171,15 @@ pub enum Event {
         /// Digests of what it does, with those accounts in place of the aliases.
         intents: Vec<String>,
     },
+    /// A contract call has been compared with its Effects.
+    Compared {
+        /// The transaction id.
+        id: String,
+        /// What was found.
+        finding: Json,
+        /// The costs that are higher than those reserved.
+        costs: Vec<Cost>,
+    },
     /// The mirror node shows what a transaction really cost.
     FeeKnown {
         /// The transaction id.

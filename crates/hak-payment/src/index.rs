@@ -257,6 +257,8 @@ pub enum Queue {
     Approved,
     /// A repeat of the call, which sends the rest.
     Partial,
+    /// The mirror node's record of what a contract call took.
+    Compare,
     /// The mirror node's record of what was charged.
     Fees,
     /// The same, for housekeeping.
@@ -271,6 +273,7 @@ impl Queue {
             Self::Pending => "pending",
             Self::Approved => "approved",
             Self::Partial => "partial",
+            Self::Compare => "compare",
             Self::Fees => "fees",
             Self::Housekeeping => "housekeeping",
         }
@@ -287,6 +290,7 @@ impl Queue {
             (_, Approval::Granted(_)) => Self::Approved,
             (Phase::Undelivered, _) => Self::Partial,
             (Phase::Stopped(_), _) if is_call && payment.has_executed() => Self::Partial,
+            _ if payment.uncompared().next().is_some() => Self::Compare,
             _ if payment.fees_to_confirm.is_empty() => return None,
             _ if is_call => Self::Fees,
             _ => Self::Housekeeping,

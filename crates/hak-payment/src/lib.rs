@@ -16,6 +16,7 @@ mod json;
 mod repeat;
 mod state;
 mod view;
+mod watch;
 
 pub use crate::apply::{apply, stage};
 pub use crate::approval::{Approval, ApprovalReason, ApprovalRequest, Approvers, OWNER};
@@ -33,3 +34,4 @@ pub use crate::state::{
     UnconfirmedFee,
 };
 pub use crate::view::{Next, Status, View, next, view};
+pub use crate::watch::Watch;

@@ -1,6 +1,6 @@
 //! What the journal keeps of one call. Its JSON is format 2 of the call document.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::approval::Approval;
 use crate::costs::{Cost, KeptIf, SpendChange};
 use crate::json::{Json, is_default};
+use crate::watch::Watch;
 
 /// One call, from its first commit for ever after.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -34,6 +35,9 @@ pub struct Payment {
     /// Fees that count at their maximum until the mirror node shows what was charged.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fees_to_confirm: Vec<UnconfirmedFee>,
+    /// What was found when each contract call was compared with its Effects, by transaction id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub compared: BTreeMap<String, Json>,
     /// When it was last left with a transaction in doubt, unless a caller has since been told the outcome.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unknown_since: Option<Timestamp>,
@@ -213,12 +217,21 @@ pub struct Transaction {
     /// Whether all that it does is pay others, at once, out of the owner's account.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_plain: bool,
+    /// Whether it is only an association or allowance for the swap that ends its plan.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_preparation: bool,
     /// Whom it pays.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rows: Vec<Row>,
     /// The allowances that it sets, each with its new setting.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub allowances: BTreeMap<String, String>,
+    /// What it calls or gives an allowance to.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub targets: BTreeSet<String>,
+    /// What it is compared with afterwards, if it calls a contract.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub watch: Option<Watch>,
     /// What budgets count for it.
     pub costs: Vec<Cost>,
     /// The part of its fee, in tinybars, that a schedule charges only when it runs.
@@ -345,7 +358,7 @@ pub enum Phase {
     Undelivered,
     /// The owner closed it unfinished.
     Abandoned,
-    /// Nothing executed, and nothing can.
+    /// Nothing executed but [preparations](Transaction::is_preparation), and nothing more can.
     Void(Option<Failure>),
 }
 
@@ -381,6 +394,7 @@ impl Payment {
             run: 0,
             holds: 0,
             fees_to_confirm: Vec::new(),
+            compared: BTreeMap::new(),
             unknown_since: None,
             unaudited: false,
             was_returned: false,
@@ -426,6 +440,13 @@ impl Payment {
     /// Whether nothing of it has reached the ledger or can.
     pub fn had_no_effect(&self) -> bool {
         !self.has_executed() && !self.is_in_flight()
+    }
+
+    /// Whether the same call made afresh could do nothing twice. A swap's limit goes stale, so one
+    /// that has only been prepared for is better built again than resumed.
+    pub(crate) fn may_start_over(&self) -> bool {
+        let mut executed = self.steps.iter().filter(|step| step.is_executed());
+        !self.is_in_flight() && executed.all(|step| step.transaction.is_preparation)
     }
 
     /// Whether it buys from a seller.

@@ -56,6 +56,8 @@ pub mod codes {
     pub const TRANSACTION_ALTERED: &str = "TRANSACTION_ALTERED";
     /// All signing is paused until the owner resumes it.
     pub const PAUSED: &str = "PAUSED";
+    /// A contract took more than a call's Effects said, and is paused until the owner resumes it.
+    pub const CONTRACT_PAUSED: &str = "CONTRACT_PAUSED";
     /// The guard of a sealed folder is not running, or did not answer. Nothing was signed.
     pub const GUARD_UNAVAILABLE: &str = "GUARD_UNAVAILABLE";
     /// The passphrase is not that of the owner, or of the person named.
@@ -64,7 +66,7 @@ pub mod codes {
     pub const NOT_AN_APPROVER: &str = "NOT_AN_APPROVER";
     /// A seller asks for payment in no way that the kit can safely take. Nothing was signed.
     pub const BAD_OFFER: &str = "BAD_OFFER";
-    /// A seller's price is over the call's `maxAmount`. Nothing was signed.
+    /// A seller's price is over the call's `maxAmount`, or a swap's is past its limit. Nothing was signed.
     pub const PRICE_TOO_HIGH: &str = "PRICE_TOO_HIGH";
     /// A seller could not be reached, or did not answer in time. Nothing was paid.
     pub const SELLER_UNAVAILABLE: &str = "SELLER_UNAVAILABLE";

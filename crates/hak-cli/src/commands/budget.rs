@@ -35,8 +35,8 @@ struct Row {
 impl Args {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
         let progress = Progress::new("Asking the mirror node what fees were charged");
-        let (shared, named) = self.toolkits(setup).await?;
-        let shared = progress.during(shared.budgets()).await?;
+        let (main, named) = self.toolkits(setup).await?;
+        let shared = progress.during(main.budgets()).await?;
         let count = shared.len();
         let mut rows: Vec<_> = shared
             .into_iter()
@@ -66,6 +66,7 @@ impl Args {
             ui::print(&table(&rows).to_string())?;
             ui::print(&raises(&rows))?;
         }
+        super::pause::warn_of_contracts(&main.paused_contracts().await.unwrap_or_default());
         Ok(Exit::Success)
     }
 

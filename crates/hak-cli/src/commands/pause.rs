@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hedera_agent_kit::remote::GuardAddress;
 use hedera_agent_kit::store::SqliteStore;
-use hedera_agent_kit::{Error, Network, Pause, Result, Toolkit, codes};
+use hedera_agent_kit::{ContractPause, EntityId, Error, Network, Pause, Result, Toolkit, codes};
 use serde_json::json;
 
 use super::approvals::Decider;
@@ -48,12 +48,17 @@ pub(crate) struct PauseArgs {
     toolkit: ToolkitArgs,
 }
 
-/// Allow signing again after a pause; in a sealed folder it needs the owner's passphrase
+/// Allow signing, or calls to a contract, again after a pause; in a sealed folder it needs the owner's passphrase
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak resume", "After `hak pause`, or after the guard has found payments that its store lacks"),
+    ("hak resume --contract 0.0.3949434", "After a call of it took more than its Effects said"),
 ]))]
 pub(crate) struct ResumeArgs {
+    /// Lift the pause of this contract, and no other
+    #[arg(long, value_name = "ID", conflicts_with_all = ["as_shown", "without_mirror"])]
+    contract: Option<EntityId>,
+
     /// Count a missing allowance, schedule, airdrop or contract call only for what the ledger shows
     #[arg(long)]
     as_shown: bool,
@@ -142,12 +147,16 @@ fn store_of(setup: &Setup, folder: &Folder, args: &ToolkitArgs) -> Result<Toolki
 
 impl ResumeArgs {
     pub(crate) async fn run(self, setup: &Setup) -> Result<Exit> {
+        if let Some(contract) = self.contract {
+            return self.resume_contract(setup, contract).await;
+        }
         let resumed = match setup.sealed()? {
             Some(folder) => self.in_sealed(setup, &folder).await?,
             None => {
                 let records = setup.records(&setup.config(&self.toolkit)?)?;
                 Resumed {
                     lifted: records.lift_pause(&self.by.name()).await?,
+                    paused_contracts: records.paused_contracts().await.unwrap_or_default(),
                     ..Resumed::default()
                 }
             }
@@ -155,6 +164,31 @@ impl ResumeArgs {
         let mut answer = json!(resumed);
         answer["paused"] = false.into();
         ui::answer(setup.json, &answer, || report(&resumed))?;
+        Ok(Exit::Success)
+    }
+
+    async fn resume_contract(&self, setup: &Setup, contract: EntityId) -> Result<Exit> {
+        let lifted: Vec<ContractPause> = match setup.sealed()? {
+            // Only the guard can read the calls that have yet to be compared.
+            Some(folder) => match Caller::if_running(&folder, self.prompt).await? {
+                Some(caller) => caller.order(Order::ResumeContract(contract)).await?,
+                None => return Err(needs_guard()),
+            },
+            None => {
+                let records = setup.records(&setup.config(&self.toolkit)?)?;
+                records
+                    .lift_contract_pause(contract, &self.by.name())
+                    .await?
+            }
+        };
+        let answer = json!({ "contractId": contract, "paused": false, "lifted": lifted });
+        ui::answer(setup.json, &answer, || match lifted.is_empty() {
+            true => format!("Contract {contract} was not paused."),
+            false => format!(
+                "{} Contract {contract} may be called again. What it took stays counted.",
+                paint(GOOD, "✓")
+            ),
+        })?;
         Ok(Exit::Success)
     }
 
@@ -173,20 +207,43 @@ impl ResumeArgs {
                 .await;
         }
         if as_shown || without_mirror {
-            let message = "that flag is for a running guard; start it with `hak serve`";
-            return Err(Error::new(codes::GUARD_UNAVAILABLE, message));
+            return Err(needs_guard());
         }
         let mut vault = Vault::open(setup, folder, self.prompt).await?;
         let mut state = vault.state()?.clone();
         let config = state.applied.config(setup, folder)?;
         let kept = serde_json::from_str(&std::mem::take(&mut state.pause)).ok();
-        let lifted = setup.records(&config)?.lift_pause(OWNER).await?.or(kept);
+        let records = setup.records(&config)?;
+        let lifted = records.lift_pause(OWNER).await?.or(kept);
         vault.commit(state, &config).await?;
         Ok(Resumed {
             lifted,
+            paused_contracts: records.paused_contracts().await.unwrap_or_default(),
             ..Resumed::default()
         })
     }
+}
+
+fn needs_guard() -> Error {
+    let message = "that flag is for a running guard; start it with `hak serve`";
+    Error::new(codes::GUARD_UNAVAILABLE, message)
+}
+
+pub(super) fn describe_contract(pause: &ContractPause) -> String {
+    let (contract, since) = (pause.contract_id, ui::time(pause.since));
+    ui::one_line(&format!(
+        "Contract {contract} has been paused since {since}. {}",
+        pause.reason
+    ))
+}
+
+fn with_remedy(pause: &ContractPause) -> String {
+    let (text, contract) = (describe_contract(pause), pause.contract_id);
+    format!("{text} `hak resume --contract {contract}` lifts that.")
+}
+
+pub(super) fn warn_of_contracts(pauses: &[ContractPause]) {
+    pauses.iter().for_each(|it| ui::warn(&with_remedy(it)));
 }
 
 pub(super) fn describe(pause: &Pause) -> String {
@@ -204,6 +261,7 @@ fn report(
         lifted,
         missing,
         waits_for_mirror,
+        paused_contracts,
     }: &Resumed,
 ) -> String {
     let mut lines = vec![match lifted {
@@ -238,5 +296,6 @@ fn report(
     if *waits_for_mirror {
         lines.push("Signing still waits until the mirror node is current. `hak resume --without-mirror` overrides that.".to_owned());
     }
+    lines.extend(paused_contracts.iter().map(with_remedy));
     lines.join("\n")
 }

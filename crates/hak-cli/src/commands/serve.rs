@@ -155,6 +155,7 @@ fn announce(setup: &Setup, status: &Status, reopened: usize) -> Result<()> {
             super::pause::describe(pause)
         ));
     }
+    super::pause::warn_of_contracts(&status.paused_contracts);
     if status.waits_for_mirror {
         ui::note(
             "Signing begins once the mirror node is current. `hak resume --without-mirror` overrides that.",

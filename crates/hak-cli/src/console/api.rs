@@ -55,6 +55,7 @@ pub(super) async fn overview(
         "instance": console.instance,
         "person": person.proof.is_some().then_some(&person.name),
         "pause": kit.paused().await?,
+        "pausedContracts": kit.paused_contracts().await?,
         "approvals": kit.approvals().await?,
         "entries": kit.store().audit_head().await?.sequence,
     })))
@@ -74,8 +75,24 @@ pub(super) async fn resume(
     Extension(person): Extension<Person>,
 ) -> Reply {
     match console.keeper() {
-        Some(keeper) => keeper.resume(&person).await?,
+        Some(keeper) => keeper.resume(&person, None).await?,
         None => drop(console.records().await.lift_pause(&person.name).await?),
+    }
+    Ok(Json(json!({})))
+}
+
+pub(super) async fn resume_contract(
+    State(console): State<Arc<Console>>,
+    Extension(person): Extension<Person>,
+    Path(contract): Path<String>,
+) -> Reply {
+    let contract = contract.parse()?;
+    match console.keeper() {
+        Some(keeper) => keeper.resume(&person, Some(contract)).await?,
+        None => {
+            let records = console.records().await;
+            records.lift_contract_pause(contract, &person.name).await?;
+        }
     }
     Ok(Json(json!({})))
 }

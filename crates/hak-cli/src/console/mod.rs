@@ -15,7 +15,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
 use hedera_agent_kit::config::Config;
-use hedera_agent_kit::{Result, Toolkit, async_trait};
+use hedera_agent_kit::{EntityId, Result, Toolkit, async_trait};
 use tokio::sync::Mutex;
 
 use self::access::Visitors;
@@ -58,7 +58,8 @@ pub(crate) trait Keeper: Send + Sync {
     async fn sign_in(&self, name: &str, passphrase: Secret) -> Result<Person>;
     /// Whether someone who has signed in may still be let in.
     fn knows(&self, person: &Person) -> bool;
-    async fn resume(&self, person: &Person) -> Result<()>;
+    /// Lifts the pause of `contract`, or else that of all signing.
+    async fn resume(&self, person: &Person, contract: Option<EntityId>) -> Result<()>;
 }
 
 /// What the page's routes share.
@@ -154,6 +155,7 @@ pub(crate) fn routes(console: Arc<Console>, proxy: Option<&str>) -> Router {
         .route("/approvals/{id}/{decision}", post(approvals::decide))
         .route("/pause", post(api::pause))
         .route("/resume", post(api::resume))
+        .route("/resume/{contract}", post(api::resume_contract))
         .route("/sign-out", post(access::sign_out))
         .route("/budgets", get(api::budgets))
         .route("/policies", get(api::policies))

@@ -92,6 +92,7 @@ impl Guard {
         )
         .await?;
         store.keep_pause(&state.pause);
+        store.keep_contract_pauses(&state.paused_contracts);
         let base = Toolkit::builder(first.network().clone())
             .operator_arc(state.account, signer)
             .sealed(store.clone(), OfferedToolsPolicy);

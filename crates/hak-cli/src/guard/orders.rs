@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use hedera_agent_kit::config::Config;
 use hedera_agent_kit::text::name_of;
-use hedera_agent_kit::{Decision, Error, Result, Toolkit, async_trait, codes};
+use hedera_agent_kit::{
+    ContractPause, Decision, EntityId, Error, Result, Toolkit, async_trait, codes,
+};
 use serde_json::{Value, json};
 
 use super::Guard;
@@ -43,6 +45,7 @@ impl Guard {
                 as_shown,
                 without_mirror,
             } => json!(self.lift_pause(as_shown, without_mirror).await?),
+            Order::ResumeContract(contract) => json!(self.lift_contract_pause(contract).await?),
             Order::Decide(id, decision) => json!(self.decide(person, &id, decision).await?),
             Order::Abandon(id) => json!(self.records().abandon(&id, OWNER).await?),
         })
@@ -150,7 +153,14 @@ impl Guard {
             lifted,
             missing,
             waits_for_mirror,
+            paused_contracts: self.records().paused_contracts().await.unwrap_or_default(),
         })
+    }
+
+    async fn lift_contract_pause(&self, contract: EntityId) -> Result<Vec<ContractPause>> {
+        let lifted = self.records().lift_contract_pause(contract, OWNER).await?;
+        self.keep_pause().await;
+        Ok(lifted)
     }
 
     /// Lets signing begin before the journal has been checked against the ledger.
@@ -171,10 +181,13 @@ impl Guard {
         };
         let (state, policies) = (&roster.state, labelled(roster.main()));
         let own = |(kit, config): &(Toolkit, Config)| {
+            // Descriptions are held to by a policy that comes before the file's.
+            let built_in = usize::from(!config.contracts().is_empty());
             Some((
                 config.agent()?.to_owned(),
                 labelled(kit)
                     .into_iter()
+                    .skip(built_in)
                     .take(config.policies().len())
                     .skip(roster.config().policies().len())
                     .collect(),
@@ -191,6 +204,7 @@ impl Guard {
             policies,
             approvers: state.approvers.keys().cloned().collect(),
             paused: roster.main().paused().await?,
+            paused_contracts: roster.main().paused_contracts().await?,
             waits_for_mirror: !self.store.is_witnessed(),
             warnings: [
                 state.absent_approvers(roster.kits()),
@@ -233,8 +247,11 @@ impl Keeper for ForConsole {
         self.0.knows(person)
     }
 
-    async fn resume(&self, person: &Person) -> Result<()> {
+    async fn resume(&self, person: &Person, contract: Option<EntityId>) -> Result<()> {
         require_owner(person)?;
-        self.0.lift_pause(false, false).await.map(drop)
+        match contract {
+            Some(contract) => self.0.lift_contract_pause(contract).await.map(drop),
+            None => self.0.lift_pause(false, false).await.map(drop),
+        }
     }
 }

@@ -5,7 +5,7 @@
 //! learns neither, and can change neither.
 
 use hedera_agent_kit::jiff::Timestamp;
-use hedera_agent_kit::{Decision, Missing, Pause, RuleInfo};
+use hedera_agent_kit::{ContractPause, Decision, EntityId, Missing, Pause, RuleInfo};
 use serde::{Deserialize, Serialize};
 
 use crate::seal::applied::Applied;
@@ -55,6 +55,8 @@ pub(crate) enum Order {
         as_shown: bool,
         without_mirror: bool,
     },
+    /// Gives the pauses of that contract that have ended.
+    ResumeContract(EntityId),
     /// Gives [`Decided`].
     Decide(String, Decision),
     /// Gives the call's record.
@@ -68,6 +70,9 @@ pub(crate) struct Resumed {
     pub(crate) lifted: Option<Pause>,
     pub(crate) missing: Vec<Missing>,
     pub(crate) waits_for_mirror: bool,
+    /// What it has not lifted.
+    #[serde(default)]
+    pub(crate) paused_contracts: Vec<ContractPause>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -92,6 +97,8 @@ pub(crate) struct Status {
     pub(crate) agents: Vec<(String, Vec<RuleInfo>)>,
     pub(crate) approvers: Vec<String>,
     pub(crate) paused: Option<Pause>,
+    #[serde(default)]
+    pub(crate) paused_contracts: Vec<ContractPause>,
     pub(crate) waits_for_mirror: bool,
     pub(crate) warnings: Vec<String>,
 }

@@ -9,6 +9,7 @@ use hedera_agent_kit::{Result, Toolkit};
 use tokio::time::{Instant, sleep};
 
 use super::Guard;
+use crate::seal::state::State;
 
 const TICK: Duration = Duration::from_secs(1);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(15);
@@ -35,14 +36,16 @@ impl Guard {
                 }
             }
         });
-        let (guard, mut pauses) = (self.clone(), self.store.pauses());
-        tokio::spawn(async move {
-            while pauses.changed().await.is_ok() {
-                guard.keep_pause().await;
-                let kit = guard.records();
-                tokio::spawn(async move { kit.sweep_hooks().await });
-            }
-        });
+        for mut pauses in [self.store.pauses(), self.store.contract_pauses()] {
+            let guard = self.clone();
+            tokio::spawn(async move {
+                while pauses.changed().await.is_ok() {
+                    guard.keep_pause().await;
+                    let kit = guard.records();
+                    tokio::spawn(async move { kit.sweep_hooks().await });
+                }
+            });
+        }
         Ok(reopened)
     }
 
@@ -96,12 +99,14 @@ impl Guard {
         }
     }
 
-    /// Writes the pause in force, or that there is none, to `hak.key`.
+    /// Writes the pauses in force, or that there are none, to `hak.key`.
     pub(super) async fn keep_pause(&self) {
         let mut vault = self.vault.lock().await;
         let pause = self.store.pauses().borrow().clone();
-        if let Some(mut state) = vault.state.clone().filter(|it| it.pause != pause) {
-            state.pause = pause;
+        let contracts = self.store.contract_pauses().borrow().clone();
+        let differs = |it: &State| it.pause != pause || it.paused_contracts != contracts;
+        if let Some(mut state) = vault.state.clone().filter(differs) {
+            (state.pause, state.paused_contracts) = (pause, contracts);
             if let Err(error) = vault.commit(state, &self.first).await {
                 tracing::warn!(%error, "hak.key has not been told of the pause");
             }

@@ -34,6 +34,9 @@ pub(crate) struct State {
     pub(crate) approvers: BTreeMap<String, Credential>,
     /// The note of the pause in force, so that removing it from the store lifts nothing.
     pub(crate) pause: String,
+    /// The same of the contracts that are paused.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) paused_contracts: String,
     /// Tokens and topics may still have these, and their marks are on the ledger.
     pub(crate) earlier_keys: Vec<Secret>,
     pub(crate) adoption: Adoption,
@@ -55,6 +58,7 @@ impl State {
             applied_at: Timestamp::now(),
             approvers: BTreeMap::new(),
             pause: String::new(),
+            paused_contracts: String::new(),
             earlier_keys: Vec::new(),
             adoption: Adoption {
                 calls: None,

@@ -1,14 +1,12 @@
 //! What the ledger really took for a transaction, as the mirror node shows it.
 
-use std::collections::BTreeMap;
-
 use hak_payment::{Cost, Payment, Transaction, UnconfirmedFee};
 
 use super::evidence::{self, Horizon};
 use super::history::{self, History};
+use super::losses;
 use crate::journal::transaction::{cost, total};
-use crate::network::records::{self, Transfer};
-use crate::{Asset, EntityId, Measure, MirrorClient, Result, TransactionId};
+use crate::{Asset, Measure, MirrorClient, Result, TransactionId};
 
 /// Whether nothing more can be charged under the fee's id.
 pub(super) fn is_final(fee: &UnconfirmedFee, horizon: Horizon) -> bool {
@@ -43,7 +41,14 @@ pub(super) async fn confirm(
     let mut steps = payment.steps.iter();
     let step = steps.find(|step| step.is_executed() && step.id() == Some(&fee.id));
     let executed = step.map(|step| &*step.transaction);
-    let fees = charged.saturating_add(executed.map_or(0, |it| it.deferred_fee));
+    let fees = charged.saturating_add(match executed {
+        Some(executed) => executed.deferred_fee,
+        // The transactions in a batch stay paid for when it fails.
+        None if rows.iter().any(|row| row.name == "ATOMICBATCH") => {
+            Box::pin(history::inner_fees(mirror, id)).await?
+        }
+        None => 0,
+    });
     if !payment.request.kind.is_call() {
         return Ok(Some(vec![cost(Measure::HOUSEKEEPING, fees)]));
     }
@@ -65,7 +70,11 @@ pub(super) async fn confirm(
         let reserved = executed.iter().flat_map(|it| &it.costs).cloned();
         return Ok(Some(reserved.map(|it| Cost { amount: 0, ..it }).collect()));
     }
-    for (asset, lost) in losses(&rows, owner, own_fees) {
+    // What a contract call took is counted when it is compared.
+    if step.is_some_and(|it| payment.watch(it).is_some()) {
+        return Ok(Some(costs));
+    }
+    for (asset, lost) in losses::of_fungibles(&rows, owner, own_fees) {
         costs.extend(outflow(
             executed.unwrap_or(&Transaction::default()),
             asset,
@@ -73,32 +82,6 @@ pub(super) async fn confirm(
         ));
     }
     Ok(Some(costs))
-}
-
-/// How much less of each fungible asset `owner` has after `rows`, network fees aside.
-fn losses(rows: &[&records::Transaction], owner: EntityId, fees: u128) -> BTreeMap<Asset, u128> {
-    let mut changes = BTreeMap::new();
-    let mut add = |entries: &Option<Vec<Transfer>>, sign: i128| {
-        for entry in entries
-            .iter()
-            .flatten()
-            .filter(|it| it.account == Some(owner))
-        {
-            let asset = entry.token_id.map_or(Asset::Hbar, Asset::Token);
-            let change: &mut i128 = changes.entry(asset).or_default();
-            *change = change.saturating_add(sign * i128::from(entry.amount));
-        }
-    };
-    for row in rows {
-        add(&row.transfers, 1);
-        add(&row.token_transfers, 1);
-        add(&row.staking_reward_transfers, -1);
-    }
-    let lost = |(asset, change): (Asset, i128)| {
-        let fees = if asset == Asset::Hbar { fees } else { 0 };
-        (asset, change.min(0).unsigned_abs().saturating_sub(fees))
-    };
-    changes.into_iter().map(lost).collect()
 }
 
 /// Corrects the part of an outflow that has no named recipient, such as custom fees. It is lowered

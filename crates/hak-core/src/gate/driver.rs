@@ -299,7 +299,7 @@ impl Driver {
             if let Event::NeverSent { id, .. } = &event {
                 unsent.insert(id.clone());
             }
-            self.stage(event);
+            self.learn(event).await;
         }
         if unsent.is_empty() {
             return Ok(());
@@ -403,7 +403,11 @@ impl Driver {
     }
 
     /// Stages evidence. What an altered transaction took is counted at once, as it may be far more than was held.
-    async fn learn(&mut self, event: Event) {
+    pub(super) async fn learn(&mut self, event: Event) {
+        let event = self.backend.with_system_failure(self.payment(), event);
+        let Some(event) = event.await else {
+            return;
+        };
         let altered = match &event {
             Event::Replaced {
                 by,
@@ -413,6 +417,9 @@ impl Driver {
             _ => None,
         };
         self.stage(event);
+        if altered.is_none() {
+            return;
+        }
         let (payment, mirror) = (self.payment(), self.backend.network.mirror());
         let mut fees = payment.fees_to_confirm.iter();
         if let Some(fee) = fees.find(|fee| Some(&fee.id) == altered.as_ref())

@@ -5,7 +5,7 @@ mod delegated;
 use std::time::Duration;
 
 use base64::prelude::*;
-use hak_payment::{Custody, Event, Json, Payment, Step, StepState, TransactionOutcome};
+use hak_payment::{Custody, Event, Failure, Json, Payment, Step, StepState, TransactionOutcome};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::OnceCell;
 
@@ -16,6 +16,7 @@ use crate::id::ledger_time;
 use crate::journal::transaction;
 use crate::network::receipts::{Polled, poll};
 use crate::network::records::{Account, Block, Blocks, Transaction, Transactions, Transfer};
+use crate::network::system_calls;
 use crate::store::Scope;
 use crate::wire::convert::Numbered;
 use crate::wire::envelope::BACKDATE;
@@ -161,7 +162,10 @@ impl<'a> Evidence<'a> {
             .listed(id, None)
             .map(|rows| own_receipt(rows, id))
         {
-            Some(Some(receipt)) => return self.backend.outcome(&receipt),
+            // An account's page need not list the children of its contract call.
+            Some(Some(receipt)) if !self.history.is_contract_call(id) => {
+                return self.backend.outcome(&receipt);
+            }
             Some(None) if !has_expired => return None,
             _ => {}
         }
@@ -269,6 +273,36 @@ impl Backend {
         outcome(receipt)
     }
 
+    /// `event`, but as a failure if it tells of a call straight to a system contract that returned a
+    /// failure code. `None` while the mirror node cannot say whether it was one.
+    pub(super) async fn with_system_failure(
+        &self,
+        payment: &Payment,
+        mut event: Event,
+    ) -> Option<Event> {
+        if let Event::Observed { id, outcome, .. } = &mut event
+            && let TransactionOutcome::Executed(receipt) = &*outcome
+            && let Some(step) = (payment.steps.iter())
+                .find(|it| it.transaction.watch.is_some() && it.id() == Some(id))
+            && let Some(refused) = receipt
+                .parse::<Receipt>()
+                .ok()
+                .and_then(|it| it.refused_step)
+            && let Some(Data::ContractCall(call)) = transaction::body(&step.transaction).ok()?.data
+            && Box::pin(self.network.mirror().came_to_nothing(&call, &refused))
+                .await
+                .ok()?
+        {
+            let message = format!("transaction {id} failed with {}", refused.status);
+            *outcome = TransactionOutcome::Failed(Failure {
+                code: refused.status,
+                message,
+                is_passing: false,
+            });
+        }
+        Some(event)
+    }
+
     /// A fee that fell short means that the rate or the prices have moved since they were read.
     pub(super) fn learn_from(&self, status: &str) {
         if status == "INSUFFICIENT_TX_FEE" {
@@ -372,7 +406,14 @@ fn is_own(row: &Transaction) -> bool {
 
 pub(super) fn own_receipt(rows: &[Transaction], id: TransactionId) -> Option<Receipt> {
     let own = rows.iter().filter(|row| is_own(row));
-    own.map(|row| receipt(row, id)).find(Receipt::is_final)
+    let found = own.map(|row| receipt(row, id)).find(Receipt::is_final)?;
+    Some(with_children(found, rows))
+}
+
+fn with_children(mut receipt: Receipt, rows: &[Transaction]) -> Receipt {
+    let children = (rows.iter()).filter(|row| !is_own(row) && row.scheduled != Some(true));
+    receipt.refused_step = system_calls::refused_step(children, receipt.transaction_id.payer);
+    receipt
 }
 
 fn receipt(row: &Transaction, id: TransactionId) -> Receipt {

@@ -59,6 +59,11 @@ impl History {
         Ok(history)
     }
 
+    pub(super) fn is_contract_call(&self, id: TransactionId) -> bool {
+        let mut rows = self.rows.get(&id.to_mirror_form()).into_iter().flatten();
+        rows.any(|row| row.name == "CONTRACTCALL")
+    }
+
     /// The rows of `id`, if the pages have them all. `copies_until` is how late another copy of it may have run.
     pub(super) fn listed(
         &self,
@@ -82,10 +87,27 @@ fn time_of(row: &Transaction) -> Option<Timestamp> {
 
 /// The rows of one transaction. Those of a batch's inner transactions, which come with them, have ids of their own.
 pub(super) async fn rows(mirror: &MirrorClient, id: TransactionId) -> Result<Vec<Transaction>> {
-    let spelled = id.to_mirror_form();
-    let path = format!("/api/v1/transactions/{spelled}");
-    let page = mirror.get_first::<Transactions>(&path).await?;
-    let mut rows = page.map(|page| page.transactions).unwrap_or_default();
+    let mut rows = with_inner(mirror, id).await?;
     rows.retain(|row| !row.is_anothers(id));
     Ok(rows)
+}
+
+/// What the payer of the batch `id` was charged for the transactions inside it.
+pub(super) async fn inner_fees(mirror: &MirrorClient, id: TransactionId) -> Result<u128> {
+    let is_payers = |row: &&Transaction| {
+        let own = row.transaction_id.as_ref().and_then(|it| it.parse().ok());
+        own.is_some_and(|own: TransactionId| own != id && own.payer == id.payer)
+    };
+    let rows = with_inner(mirror, id).await?;
+    Ok((rows
+        .iter()
+        .filter(is_payers)
+        .map(|it| u128::from(it.charged_tx_fee)))
+    .sum())
+}
+
+async fn with_inner(mirror: &MirrorClient, id: TransactionId) -> Result<Vec<Transaction>> {
+    let path = format!("/api/v1/transactions/{}", id.to_mirror_form());
+    let page = mirror.get_first::<Transactions>(&path).await?;
+    Ok(page.map(|page| page.transactions).unwrap_or_default())
 }

@@ -1,6 +1,8 @@
 //! One run of a payment: each cleared plan is reserved and given its ids in one synced commit, and
 //! only then signed and sent.
 
+use std::collections::BTreeSet;
+
 use hak_payment::{
     Custody, Event, Kind, Next, Periods, Phase, Rejected, Stamp, TagQuery, Transaction, next,
     row_guards,
@@ -183,6 +185,11 @@ impl Run {
         judge: &dyn Judge,
         clearance: &mut Clearance,
     ) -> Result<Option<Vec<String>>, Stop> {
+        let targets = self.unsent(clearance).flat_map(|it| it.targets.clone());
+        let targets: BTreeSet<_> = targets.collect();
+        if !targets.is_empty() {
+            Box::pin(self.driver.clear_contracts(&targets.iter().collect())).await?;
+        }
         let event = Event::Cleared {
             run: self.number,
             kind: self.kind,

@@ -1,6 +1,7 @@
 //! Signing a journalled body, getting it to a node and learning its result. The only code that
 //! calls the signer.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
@@ -14,6 +15,7 @@ use crate::contain::contained;
 use crate::journal::{StoredPayment, transaction};
 use crate::network::REPLY_TIMEOUT;
 use crate::network::receipts::{Polled, poll, unreachable};
+use crate::store::Scope;
 use crate::wire::envelope::{self, Signed, Stamp};
 use crate::wire::{Body, kinds, pb, status_name};
 use crate::{EntityId, Error, Result, SendError, Signer, codes};
@@ -51,6 +53,9 @@ struct Sending<'a> {
     stamp: Stamp,
     /// The digest that the body had when it was judged.
     judged: &'a str,
+    scope: &'a Scope,
+    /// What it calls or gives an allowance to, which may have been paused since.
+    targets: BTreeSet<&'a String>,
     node: EntityId,
     began: Instant,
     patience: Duration,
@@ -80,6 +85,8 @@ impl Backend {
             body,
             stamp,
             judged: &step.transaction.digest,
+            scope: &stored.scope,
+            targets: step.transaction.targets.iter().collect(),
             node: self.network.nodes().for_transaction(),
             began: Instant::now(),
             patience,
@@ -343,6 +350,9 @@ impl Sending<'_> {
         let method = self.body.data.as_ref().and_then(kinds::grpc_method);
         let method =
             method.ok_or_else(|| Error::msg("no service takes this kind of transaction"))?;
+        self.backend
+            .refuse_paused(self.scope, &self.targets)
+            .await?;
         let (bytes, payer) = (self.stamp.apply(&self.body, self.node), self.stamp.id.payer);
         let signature = (self.backend).sign_judged(payer, &bytes, self.stamp, self.judged);
         let signature = signature.await?;

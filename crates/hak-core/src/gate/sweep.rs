@@ -28,7 +28,25 @@ const IDLE: SignedDuration = SignedDuration::from_secs(45);
 impl Backend {
     /// Takes over every unfinished payment that no run is at work on, and waits a while for its outcome.
     pub(crate) async fn recover(self: &Arc<Self>) -> Result<()> {
-        self.sweep_open(Some(SWEEP_PATIENCE)).await
+        let swept = self.sweep_open(Some(SWEEP_PATIENCE)).await;
+        swept.and(self.compare_calls().await)
+    }
+
+    /// Compares the contract calls that the mirror node did not show when they finished.
+    async fn compare_calls(self: &Arc<Self>) -> Result<()> {
+        let (ledger, mut calls) = (self.journal.last_ledger().await?, Vec::new());
+        for queue in [Queue::Partial, Queue::Compare] {
+            calls.extend(self.journal.uncompared(&ledger, queue).await?);
+        }
+        let compare = |stored| async move {
+            let mut driver = Driver::open(self, stored).await?;
+            let compared = driver.compare(None).await;
+            driver.save().await.and(compared).map(drop)
+        };
+        let comparisons = stream::iter(calls).map(compare).buffer_unordered(AT_ONCE);
+        comparisons
+            .fold(Ok(()), async |first, it| first.and(it))
+            .await
     }
 
     /// Brings budgets to what the mirror node shows was spent by the payments in `queues`. It sends
@@ -43,7 +61,12 @@ impl Backend {
             *last = Some(Instant::now());
         }
         self.sweep_open(None).await?;
-        for queue in queues {
+        let (mut queues, mut compared) = (queues.to_vec(), Ok(()));
+        if queues.contains(&Queue::Fees) {
+            compared = Box::pin(self.compare_calls()).await;
+            queues.push(Queue::Compare);
+        }
+        for queue in &queues {
             let has_fees =
                 |it: &StoredPayment| std::future::ready(!it.payment.fees_to_confirm.is_empty());
             let calls = self.journal.queue(*queue).await?.try_filter(has_fees);
@@ -52,7 +75,7 @@ impl Backend {
                 self.confirm_fees(batch).await?;
             }
         }
-        Ok(())
+        compared
     }
 
     /// With no `patience` it only looks.
@@ -81,7 +104,7 @@ impl Backend {
         self.now().duration_since(payment.moved_at) > IDLE && !payment.is_with_strategy(self.now())
     }
 
-    fn is_at_work(&self, payment: &Payment) -> bool {
+    pub(super) fn is_at_work(&self, payment: &Payment) -> bool {
         payment.phase == Phase::Active
             && !self.is_idle(payment)
             && payment.request.kind.custody() != Custody::External

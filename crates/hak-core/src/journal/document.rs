@@ -18,6 +18,14 @@ const FORMAT: u32 = 2;
 const CUSTOM_FORMAT: u32 = 4;
 /// Format 4 with steps that are parts of a failed one, so that they no longer match the tool's plan one for one.
 const SPLIT_FORMAT: u32 = 5;
+/// Format 5 with a contract call that is yet to be compared, which an earlier version would forget to do.
+const UNCOMPARED_FORMAT: u32 = 6;
+const UNCOMPARED_START: &str = r#"{"format":6,"#;
+
+/// Whether the call in `row` has a contract call that is yet to be compared, without reading it.
+pub(super) fn is_uncompared(row: &CallRow) -> bool {
+    row.document.starts_with(UNCOMPARED_START)
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct StoredPayment {
@@ -67,7 +75,7 @@ impl StoredPayment {
         let document: Document<Payment> =
             serde_json::from_str(&row.document).map_err(|error| unreadable().with_cause(error))?;
         let payment = match (document.format, document.payment) {
-            (FORMAT | CUSTOM_FORMAT | SPLIT_FORMAT, Some(payment)) => payment,
+            (FORMAT | CUSTOM_FORMAT | SPLIT_FORMAT | UNCOMPARED_FORMAT, Some(payment)) => payment,
             (1, _) => format1::upgrade(&row).map_err(|error| unreadable().with_cause(error))?,
             _ => return Err(unreadable()),
         };
@@ -83,7 +91,9 @@ impl StoredPayment {
     /// The row that puts `payment` in place of this version.
     pub(crate) fn next_row(&self, payment: &Payment) -> Result<CallRow> {
         let document = Document {
-            format: if payment.is_split() {
+            format: if payment.uncompared().next().is_some() {
+                UNCOMPARED_FORMAT
+            } else if payment.is_split() {
                 SPLIT_FORMAT
             } else if payment.is_custom() {
                 CUSTOM_FORMAT

@@ -245,6 +245,7 @@ impl OldStep {
         let transaction = Transaction {
             costs: self.spends.iter().map(cost).collect(),
             deferred_fee: self.deferred_fee,
+            watch: None,
             ..transaction::judged(body, &effects, self.independent)
         };
         Ok(Step {

@@ -1,6 +1,8 @@
 //! The journal: each call's [`Payment`](hak_payment::Payment) as a store keeps it, and the ways
 //! to find one again.
 
+mod contract_calls;
+pub(crate) mod contract_pause;
 mod document;
 pub(crate) mod entries;
 mod format1;

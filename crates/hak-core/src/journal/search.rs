@@ -7,12 +7,14 @@ use futures_util::{StreamExt, TryStreamExt};
 use hak_payment::{Approval, Queue, TagQuery};
 use parking_lot::Mutex;
 
-use super::document::StoredPayment;
+use super::document::{StoredPayment, is_uncompared};
 use super::entries;
 use super::ledger::LedgerName;
 use super::read_only::ReadOnly;
 use super::sealed::is_sealed;
-use crate::store::{self, CallQuery, Change, Committed, Holder, Scope, Store, UPGRADE_QUEUE};
+use crate::store::{
+    self, CallQuery, CallRow, Change, Committed, Holder, Scope, Store, UPGRADE_QUEUE,
+};
 use crate::{Error, Network, Result};
 
 const PAGE: u32 = 200;
@@ -85,7 +87,7 @@ impl Journal {
             }
             Ok(())
         };
-        let calls = self.pages(ledger.to_owned(), UPGRADE_QUEUE);
+        let calls = self.pages(ledger.to_owned(), UPGRADE_QUEUE, |_| true);
         calls.try_for_each_concurrent(PAGE as usize, upgrade).await
     }
 
@@ -121,7 +123,7 @@ impl Journal {
 
     /// The calls of every payer and agent that wait in `queue`, newest first.
     pub(crate) async fn queue(&self, queue: Queue) -> Result<BoxStream<'_, Result<StoredPayment>>> {
-        let calls = self.pages(self.ledger().await?, queue.name());
+        let calls = self.pages(self.ledger().await?, queue.name(), |_| true);
         Ok(calls.take(MAX_CALLS).boxed())
     }
 
@@ -130,9 +132,24 @@ impl Journal {
         self.queue(queue).await?.try_collect().await
     }
 
+    /// All the calls in `queue` that have a contract call which is yet to be compared.
+    pub(crate) async fn uncompared(
+        &self,
+        ledger: &str,
+        queue: Queue,
+    ) -> Result<Vec<StoredPayment>> {
+        let calls = self.pages(ledger.to_owned(), queue.name(), is_uncompared);
+        calls.try_collect().await
+    }
+
     /// Holds one page at a time, so that a long queue takes no more memory than a short one.
     /// A call that cannot be read is left to a version that can, and a guard's to that guard.
-    fn pages(&self, ledger: String, queue: &'static str) -> BoxStream<'_, Result<StoredPayment>> {
+    fn pages(
+        &self,
+        ledger: String,
+        queue: &'static str,
+        is_wanted: fn(&CallRow) -> bool,
+    ) -> BoxStream<'_, Result<StoredPayment>> {
         let pages = stream::try_unfold((None, true), move |(before, has_more)| {
             let query = CallQuery::Queue {
                 ledger: ledger.clone(),
@@ -155,7 +172,7 @@ impl Journal {
                 };
                 let calls = rows
                     .into_iter()
-                    .filter(|row| !is_sealed(row))
+                    .filter(move |row| !is_sealed(row) && is_wanted(row))
                     .filter_map(read)
                     .map(Ok);
                 Ok(Some((stream::iter(calls), next)))

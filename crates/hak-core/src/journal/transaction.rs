@@ -6,7 +6,7 @@ use base64::prelude::*;
 use hak_payment::{Cost, Failure, KeptIf, Payment, Row, Step, StepState, Transaction};
 use prost::Message;
 
-use super::sameness;
+use super::{contract_calls, sameness};
 use crate::effects::{Asset, EffectKind, Effects, Measure, allowances};
 use crate::wire::Body;
 use crate::wire::envelope::{self, Stamp};
@@ -44,8 +44,11 @@ pub(crate) fn judged(body: &Body, effects: &Effects, independent: bool) -> Trans
         independent,
         gives_away: sameness::gives_away(effects),
         is_plain: false,
+        is_preparation: false,
         rows: sameness::rows(effects),
         allowances: allowances::settings(body, effects),
+        targets: contract_calls::targets(body, effects),
+        watch: contract_calls::watch(body, effects),
         costs: Vec::new(),
         deferred_fee: effects.deferred_fee(),
         offer: None,

@@ -5,7 +5,8 @@ use prost::Message;
 
 use super::nodes::Nodes;
 use super::transport::SendError;
-use crate::wire::{pb, status_name};
+use crate::wire::convert::Numbered;
+use crate::wire::{Child, RefusedStep, pb, status_name};
 use crate::{EntityId, Error, Receipt, Result, TransactionId, codes};
 
 /// How many nodes may fail before the network is said to be out of reach.
@@ -31,7 +32,7 @@ fn question(id: TransactionId) -> Vec<u8> {
         header: Some(pb::QueryHeader::default()),
         transaction_id: Some(id.into()),
         include_duplicates: true,
-        include_child_receipts: false,
+        include_child_receipts: true,
     };
     let query = pb::Query {
         query: Some(pb::query::Query::TransactionGetReceipt(query)),
@@ -66,7 +67,14 @@ pub(crate) async fn poll(nodes: &Nodes, node: EntityId, id: TransactionId) -> Po
         .collect();
     let is_to_come = receipts.iter().any(|receipt| receipt.status == "UNKNOWN");
     match receipts.into_iter().find(Receipt::is_final) {
-        Some(receipt) => Polled::Final(Box::new(receipt)),
+        Some(mut receipt) => {
+            let children = response.child_transaction_receipts.iter();
+            receipt.refused_step = RefusedStep::among(children.map(|it| Child {
+                status: status_name(it.status).unwrap_or("UNKNOWN"),
+                is_about_payer: it.account_id.entity() == Some(id.payer),
+            }));
+            Polled::Final(Box::new(receipt))
+        }
         None if is_to_come => Polled::ToCome,
         None => Polled::NotFound,
     }

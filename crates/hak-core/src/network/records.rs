@@ -178,7 +178,7 @@ impl Holdings {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 pub(crate) struct Contract {
     pub(crate) contract_id: EntityId,
     evm_address: Option<Address>,
@@ -232,6 +232,7 @@ impl Links {
 pub(crate) struct Transaction {
     pub(crate) transaction_id: Option<String>,
     pub(crate) consensus_timestamp: Option<String>,
+    pub(crate) parent_consensus_timestamp: Option<String>,
     pub(crate) name: String,
     pub(crate) result: String,
     pub(crate) charged_tx_fee: u64,
@@ -264,6 +265,16 @@ impl Transaction {
             entries.any(|it| it.account == Some(account) && it.amount.signum() == -sign)
         };
         self.transfers.is_none() || lists.into_iter().any(loses)
+    }
+
+    /// Whether it reached consensus at `time`, as the mirror node spells that.
+    pub(crate) fn is_at(&self, time: &str) -> bool {
+        self.consensus_timestamp.as_deref() == Some(time)
+    }
+
+    /// Whether it is a child of the transaction at `time`.
+    pub(crate) fn is_child_of(&self, time: &str) -> bool {
+        self.parent_consensus_timestamp.as_deref() == Some(time)
     }
 
     /// Whether it plainly has another id than `id`.

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use base64::prelude::*;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
 use super::{Output, hints};
 use crate::id::ledger_time;
-use crate::network::{not_found, records};
+use crate::network::{not_found, records, system_calls};
+use crate::wire::{Data, decode_whole, pb, schedule};
 use crate::{Context, EntityId, Result, TransactionId};
 
 /// For a schedule that names no expiry.
@@ -48,6 +50,8 @@ struct Record {
     deleted: Option<bool>,
     executed_timestamp: Option<String>,
     expiration_time: Option<String>,
+    payer_account_id: Option<EntityId>,
+    transaction_body: Option<String>,
     wait_for_expiry: Option<bool>,
 }
 
@@ -73,7 +77,7 @@ impl ScheduleStatus {
         let state = match time(&record.executed_timestamp) {
             Some(at) => State::Executed {
                 at,
-                result: result_at(at, cx).await,
+                result: result_at(at, &record, cx).await,
                 was_early: named_expiry.is_some() && !waits,
             },
             None if record.deleted == Some(true) => State::Deleted,
@@ -150,7 +154,7 @@ impl ScheduleStatus {
     }
 }
 
-async fn result_at(time: Timestamp, cx: &Context) -> Option<String> {
+async fn result_at(time: Timestamp, record: &Record, cx: &Context) -> Option<String> {
     let path = format!(
         "/api/v1/transactions?timestamp={}.{:09}",
         time.as_second(),
@@ -165,7 +169,36 @@ async fn result_at(time: Timestamp, cx: &Context) -> Option<String> {
         .transactions
         .into_iter()
         .find(|it| it.scheduled == Some(true))?;
-    Some(scheduled.result)
+    let call = record.call().filter(|_| scheduled.result == "SUCCESS");
+    let (Some(call), Some(payer)) = (call, record.payer_account_id) else {
+        return Some(scheduled.result);
+    };
+    // A system contract tells of a failure only in a child.
+    let (mirror, time) = (cx.mirror(), scheduled.consensus_timestamp?);
+    let path = format!("/api/v1/transactions/{}", scheduled.transaction_id?);
+    let rows = mirror
+        .get_as_is::<records::Transactions>(&path)
+        .await
+        .ok()??;
+    let children = rows.transactions.iter().filter(|it| it.is_child_of(&time));
+    match system_calls::refused_step(children, payer) {
+        Some(refused) if mirror.came_to_nothing(&call, &refused).await.ok()? => {
+            Some(refused.status)
+        }
+        _ => Some(scheduled.result),
+    }
+}
+
+impl Record {
+    fn call(&self) -> Option<pb::ContractCallTransactionBody> {
+        let bytes = BASE64_STANDARD
+            .decode(self.transaction_body.as_ref()?)
+            .ok()?;
+        match schedule::unwrap(decode_whole(&bytes)?).data? {
+            Data::ContractCall(call) => Some(call),
+            _ => None,
+        }
+    }
 }
 
 impl State {

@@ -189,6 +189,7 @@ pub(super) fn outcome(result: &ToolResult) -> &'static str {
             Some(
                 codes::POLICY_BLOCKED
                 | codes::PAUSED
+                | codes::CONTRACT_PAUSED
                 | codes::APPROVAL_DENIED
                 | codes::TOO_MANY_APPROVALS
                 | codes::EARLIER_CALL_OPEN,

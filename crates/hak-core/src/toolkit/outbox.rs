@@ -13,7 +13,7 @@ use super::{Approval, Budget, CallRecord, Guard, Toolkit};
 use crate::clock::shift;
 use crate::journal::NOTICE_ID_START;
 use crate::store::{CallQuery, CallRow, Change, Committed, Scope};
-use crate::{Context, Pause, Result};
+use crate::{Context, ContractPause, Pause, Result};
 
 const QUEUE: &str = "notices";
 const FORMAT: u32 = 1;
@@ -93,6 +93,11 @@ impl Outbox {
     /// See [`Toolkit::paused`].
     pub async fn paused(&self) -> Result<Option<Pause>> {
         self.kit.paused().await
+    }
+
+    /// See [`Toolkit::paused_contracts`].
+    pub async fn paused_contracts(&self) -> Result<Vec<ContractPause>> {
+        self.kit.paused_contracts().await
     }
 
     /// See [`Toolkit::budgets_as_counted`].

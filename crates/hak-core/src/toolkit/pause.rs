@@ -1,13 +1,14 @@
-//! Stopping all signing, and allowing it again.
+//! Stopping all signing, and allowing that or a paused contract again.
 
 use serde_json::json;
 
 use super::Toolkit;
-use crate::Result;
+use crate::journal::contract_pause::ContractPause;
 use crate::journal::pause::{NOTE, Pause};
 use crate::remote::protocol::Request;
 use crate::store::{AuditRecord, Change};
 use crate::text::EVENTS;
+use crate::{EntityId, Result};
 
 /// The most characters of a name or a reason that are kept.
 const MAX_TEXT: usize = 500;
@@ -57,6 +58,47 @@ impl Toolkit {
             return remote.ask(Request::Paused).await;
         }
         self.0.backend.journal.pause().await
+    }
+
+    /// The contracts on this ledger that may not be called or be given an allowance, oldest first.
+    /// Each is listed once for every transaction of it that took more than its Effects said.
+    pub async fn paused_contracts(&self) -> Result<Vec<ContractPause>> {
+        if let Some(remote) = &self.0.remote {
+            return remote.ask(Request::PausedContracts).await;
+        }
+        let journal = &self.0.backend.journal;
+        let mut pauses = journal.contract_pauses().await?;
+        if !pauses.is_empty() {
+            let ledger = journal.ledger().await?;
+            pauses.retain(|it| it.ledger == ledger);
+        }
+        Ok(pauses)
+    }
+
+    /// Allows calls to `contract` again, in the name of `by`. It gives the pauses that have ended.
+    /// What the contract took stays counted.
+    pub async fn lift_contract_pause(
+        &self,
+        contract: EntityId,
+        by: &str,
+    ) -> Result<Vec<ContractPause>> {
+        self.refuse_if_client("hak resume --contract")?;
+        let backend = &self.0.backend;
+        let ledger = backend.journal.ledger().await?;
+        // Otherwise a call from before the pause could bring it back.
+        if let Err(error) = Box::pin(backend.settle_calls_to(&ledger, contract)).await {
+            tracing::warn!(%error, "earlier calls to the contract have yet to be compared");
+        }
+        let is_meant = |it: &ContractPause| it.contract_id == contract && it.ledger == ledger;
+        let mut lifted = backend.journal.contract_pauses().await?;
+        lifted.retain(is_meant);
+        if !lifted.is_empty() {
+            let message = format!("Contract {contract} was resumed by {by}.");
+            let entry = self.owners_record("contract_resumed", by, &message).await;
+            let lift = |all: &mut Vec<_>| all.retain(|it| !lifted.contains(it));
+            backend.change_contract_pauses(entry, lift).await?;
+        }
+        Ok(lifted)
     }
 
     async fn note_pause(&self, note: String, outcome: &str, by: &str, message: &str) -> Result<()> {

@@ -286,7 +286,8 @@ impl CallRun {
             .await;
         let output = output.unwrap_or_else(|_| Err(Error::msg("the tool crashed")));
 
-        let (run, stop) = to_signer.take_run().await?;
+        let (mut run, stop) = to_signer.take_run().await?;
+        run.driver.compare_soon().boxed().await;
         let mut ending = stop.map_or_else(|| output.map_err(Stop::from), Err);
         if let Ok(output) = &mut ending {
             if is_scheduled {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::catalog::KEY_PARAM;
 use super::purchase;
-use crate::gate::Stop;
+use crate::gate::{Stop, paused_by};
 use crate::journal::transaction;
 use crate::result::{Unsigned, joined, without_runner_keys};
 use crate::{
@@ -101,6 +101,7 @@ pub(super) fn of(payment: &Payment, output: Output, network: &Network) -> ToolRe
         output,
         new_accounts(&effects, if is_later { "creates" } else { "created" }),
     );
+    output = joined(joined(output, refused_steps(payment)), paused_by(payment));
     if !output.message.contains(&id) {
         output.message.extend(["\nTransaction ID: ", &id]);
     }
@@ -118,6 +119,24 @@ pub(super) fn of(payment: &Payment, output: Output, network: &Network) -> ToolRe
         );
     }
     ToolResult::new(Status::Success, output)
+}
+
+/// A contract can go on after one of Hedera's services has refused it something.
+fn refused_steps(payment: &Payment) -> Output {
+    let calls = payment
+        .steps
+        .iter()
+        .filter(|it| it.transaction.watch.is_some());
+    let refused = calls.filter_map(|it| transaction::receipt(it)?.refused_step);
+    let codes: Vec<_> = refused.map(|it| it.status).collect();
+    if codes.is_empty() {
+        return Output::default();
+    }
+    let message = format!(
+        "The call succeeded, but the token service or another of Hedera's refused a step of it with {}. Check what it did before calling again.",
+        codes.join(" and ")
+    );
+    Output::new(message).with("refusedSteps", codes)
 }
 
 /// A mistyped address takes a payment as readily as the right one, so the caller must hear of it.

@@ -22,5 +22,6 @@ pub(crate) use pb::transaction_body::Data;
 pub use self::any_key::AnyKey;
 pub use self::plan::{IntoPlan, Plan};
 pub use self::receipt::Receipt;
+pub(crate) use self::receipt::{Child, RefusedStep};
 pub(crate) use self::receipt::{is_status_name, status_name};
 pub(crate) use self::whole::decode_whole;

@@ -42,6 +42,41 @@ pub struct Receipt {
     /// The id under which a scheduled transaction runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scheduled_transaction_id: Option<TransactionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) refused_step: Option<RefusedStep>,
+}
+
+/// What a contract call asked of one of Hedera's services in vain, though the call itself succeeded.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct RefusedStep {
+    pub(crate) status: String,
+    /// Whether no other child of the call took effect.
+    pub(crate) is_alone: bool,
+}
+
+/// A transaction that the network made on behalf of another.
+pub(crate) struct Child<'a> {
+    pub(crate) status: &'a str,
+    /// A hollow account is completed by a child of whatever it first signs.
+    pub(crate) is_about_payer: bool,
+}
+
+impl RefusedStep {
+    pub(crate) fn among<'a>(children: impl Iterator<Item = Child<'a>>) -> Option<Self> {
+        let (mut refused, mut is_alone) = (None, true);
+        for child in children {
+            match child.status {
+                "REVERTED_SUCCESS" => {}
+                // A status that is newer than the kit may be a success.
+                "UNKNOWN" => is_alone = false,
+                status if status.starts_with("SUCCESS") => is_alone &= child.is_about_payer,
+                status => refused = refused.or(Some(status)),
+            }
+        }
+        let status = refused?.to_owned();
+        Some(Self { status, is_alone })
+    }
 }
 
 impl Receipt {
@@ -81,6 +116,7 @@ impl Receipt {
                 .scheduled_transaction_id
                 .as_ref()
                 .and_then(convert::transaction_id),
+            refused_step: None,
         }
     }
 

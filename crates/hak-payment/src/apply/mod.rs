@@ -92,6 +92,7 @@ fn change(to: &mut Transition, event: &Event, now: Now) -> Applied {
         Event::Abandoned => to.abandoned(now),
         Event::Mended => to.mended(),
         Event::AliasesResolved { accounts, intents } => to.aliases_resolved(accounts, intents),
+        Event::Compared { id, finding, costs } => to.compared(id, finding, costs),
         Event::FeeKnown { id, costs } => to.fee_known(id, costs),
     }?;
     to.conclude(now);
@@ -475,6 +476,17 @@ impl Transition {
         Ok(())
     }
 
+    fn compared(&mut self, id: &str, finding: &Json, costs: &[Cost]) -> Applied {
+        let steps = self.payment.uncompared().map(|(step, _)| step);
+        let mut steps = steps.filter(|it| it.is_executed() && it.id() == Some(id));
+        let hold = steps.next().ok_or(Rejected::Stale)?.hold;
+        drop(steps);
+        let counted = |cost: &Cost| cost.counted(hold, cost.amount, false);
+        self.spends.extend(costs.iter().map(counted));
+        self.payment.compared.insert(id.to_owned(), finding.clone());
+        Ok(())
+    }
+
     fn fee_known(&mut self, id: &str, costs: &[Cost]) -> Applied {
         let fees = &mut self.payment.fees_to_confirm;
         let place = fees.iter().position(|fee| fee.id == id);
@@ -534,7 +546,7 @@ impl Transition {
                 return;
             }
             Phase::Active => return,
-            _ if !payment.had_no_effect() || payment.awaits_owner(now.store) => return,
+            _ if !payment.may_start_over() || payment.awaits_owner(now.store) => return,
             Phase::Stopped(failure) => failure.as_ref(),
             Phase::ReturnedUnsigned(_) => None,
             Phase::Abandoned => {
@@ -556,7 +568,10 @@ impl Transition {
         payment.unknown_since = None;
         // A passing failure leaves a granted approval granted.
         if let Some(request) = payment.approval.in_force(now.store).filter(|_| may_retry) {
-            payment.approval = Approval::Granted(request.clone());
+            // No sweep starts the rest of a call that its agent was told is partial.
+            if !payment.has_executed() {
+                payment.approval = Approval::Granted(request.clone());
+            }
             return;
         }
         if let Approval::Granted(request) = &payment.approval {

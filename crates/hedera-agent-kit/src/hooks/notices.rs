@@ -1,14 +1,17 @@
-//! What the webhook tells of, as JSON. No notice holds a word that the agent chose.
+//! What the webhook tells of, as JSON. No notice holds a word that the agent chose, but for the
+//! names in a function's signature, which Effects mark as the agent's.
 
 use hak_core::jiff::SignedDuration;
 use hak_core::store::Window;
-use hak_core::{Approval, Budget, Context, Pause, claimed_tool};
+use hak_core::{Approval, Budget, Context, ContractPause, Pause, claimed_tool};
 use serde_json::{Value, json};
 
 /// The share of a budget, in fifths, from which the owner is told.
 const NEARLY_SPENT: u128 = 4;
 /// More than any asset has.
 const DECIMALS: u32 = 18;
+/// Of Effects in `text`. Chat services cut or refuse a much longer message.
+const MAX_CHARACTERS: usize = 12_000;
 
 /// One thing to tell.
 pub(super) struct Event {
@@ -44,7 +47,7 @@ impl Event {
             }),
             text: format!(
                 "Agent {agent} asks to run {tool} on {network}.\n{total}\n{}\nTo allow it: hak approvals approve {id}",
-                summary.join("\n")
+                shortened(&summary.join("\n"))
             ),
         }
     }
@@ -79,6 +82,18 @@ impl Event {
             fields: json!({ "since": pause.since }),
             text: format!(
                 "All signing on {network} is paused.\nTo see why: hak audit list --outcome paused"
+            ),
+        }
+    }
+
+    pub(super) fn contract_paused(pause: &ContractPause, network: &str) -> Self {
+        let (contract, transaction) = (pause.contract_id, pause.transaction_id);
+        Self {
+            subject: format!("contract {contract} {transaction}"),
+            kind: "contract.paused",
+            fields: json!({ "contractId": contract, "transactionId": transaction, "since": pause.since }),
+            text: format!(
+                "Contract {contract} on {network} is paused: transaction {transaction} took more than its Effects said. Its allowances stand until they are revoked.\nTo see what it took: hak audit list --outcome contract_paused"
             ),
         }
     }
@@ -136,6 +151,23 @@ impl Event {
         }
         body.to_string()
     }
+}
+
+/// The middle is what goes: a call's sentence ends with its contract, and what it pays follows that.
+fn shortened(text: &str) -> String {
+    let (length, kept) = (text.chars().count(), MAX_CHARACTERS / 2);
+    if length <= MAX_CHARACTERS {
+        return text.to_owned();
+    }
+    let start: String = text.chars().take(kept).collect();
+    let end: String = text.chars().skip(length - kept).collect();
+    // Part of an amount or an id would read as another.
+    let start = start.rsplit_once([' ', '\n']).map_or("", |it| it.0);
+    let end = end.split_once([' ', '\n']).map_or("", |it| it.1);
+    let missing = length - start.chars().count() - end.chars().count();
+    format!(
+        "{start}\n[{missing} characters are left out here. To see all: hak approvals list]\n{end}"
+    )
 }
 
 /// A program may call its tool anything.

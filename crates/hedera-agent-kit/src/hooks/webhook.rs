@@ -6,8 +6,8 @@ use std::time::Duration;
 use base64::prelude::*;
 use hak_core::jiff::{SignedDuration, Timestamp};
 use hak_core::{
-    Context, Error, Finished, Hook, Notice, Outbox, Result, RuleInfo, Status, ToolKind,
-    async_trait, codes,
+    Context, EffectKind, Effects, Error, Finished, Hook, Notice, Outbox, Result, RuleInfo, Status,
+    ToolKind, async_trait, codes,
 };
 use hmac::{Hmac, Mac};
 use reqwest::header::CONTENT_TYPE;
@@ -21,8 +21,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// A call that is younger may only be waiting for its receipt.
 const OVERDUE: SignedDuration = SignedDuration::from_secs(60);
 
-/// POSTs JSON to a URL when a call starts to wait for approval, an outcome is unknown, signing is
-/// paused, or a budget is nearly spent. It only tells: the reply cannot approve anything. The body's
+/// POSTs JSON to a URL when a call starts to wait for approval, an outcome is unknown, signing or a
+/// contract is paused, or a budget is nearly spent. It only tells: the reply cannot approve anything. The body's
 /// `text` suits a Slack or Mattermost incoming webhook as it is.
 ///
 /// Each notice is kept in the store, and every sweep tries it again until it gets a 2xx reply.
@@ -146,6 +146,12 @@ impl ApprovalWebhook {
     }
 }
 
+async fn paused_contracts(outbox: &Outbox) -> Result<Vec<Event>> {
+    let (pauses, network) = (outbox.paused_contracts().await?, outbox.context().network());
+    let event = |pause| Event::contract_paused(pause, network.name());
+    Ok(pauses.iter().map(event).collect())
+}
+
 async fn low_budgets(outbox: &Outbox) -> Result<Vec<Event>> {
     let budgets = outbox.budgets().await?;
     Ok((budgets.iter())
@@ -196,10 +202,18 @@ impl Hook for ApprovalWebhook {
             (Status::Success, ..) if call.kind == ToolKind::Transaction => {
                 low_budgets(&outbox).await
             }
+            _ if result.error_code() == Some(codes::CONTRACT_PAUSED) => Ok(Vec::new()),
             _ => return Ok(()),
         };
+        let tell = async {
+            let calls = |it: &Effects| it.items().iter().any(|it| it.kind == EffectKind::Call);
+            if call.effects.is_some_and(calls) || !result.is_success() {
+                self.tell(&outbox, paused_contracts(&outbox).await?).await?;
+            }
+            self.tell(&outbox, events?).await
+        };
         // The agent can do nothing about these, and a sweep tries them again.
-        if let Err(error) = async { self.tell(&outbox, events?).await }.await {
+        if let Err(error) = tell.await {
             tracing::warn!(%error, "the owner has not been told yet");
         }
         Ok(())
@@ -225,6 +239,7 @@ impl Hook for ApprovalWebhook {
                 events.push(Event::undelivered(&call.id, &call.agent));
             }
         }
+        events.extend(paused_contracts(&outbox).await.unwrap_or_default());
         events.extend(low_budgets(&outbox).await.unwrap_or_default());
         self.tell(&outbox, events).await?;
         while let Some(notice) = outbox.next_due().await? {

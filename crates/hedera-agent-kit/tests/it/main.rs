@@ -1,6 +1,7 @@
 //! The kit, through its public API, against the sandbox.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod afterwards;
 mod agent;
 mod arbitrary;
 mod audit_hooks;

@@ -14,7 +14,7 @@ use crate::setup::Setup;
 use crate::{spreadsheet, ui};
 
 const PAGE: u32 = 1000;
-const OUTCOMES: [&str; 24] = [
+const OUTCOMES: [&str; 26] = [
     "success",
     "prepared",
     "blocked",
@@ -32,6 +32,8 @@ const OUTCOMES: [&str; 24] = [
     "abandoned",
     "paused",
     "resumed",
+    "contract_paused",
+    "contract_resumed",
     "sealed",
     "applied",
     "approver_added",

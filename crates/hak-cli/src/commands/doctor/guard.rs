@@ -1,7 +1,7 @@
-//! Whether the folder is sealed, its guard is running, and signing is paused.
+//! Whether the folder is sealed, its guard is running, and signing or a contract is paused.
 
-use hedera_agent_kit::Pause;
 use hedera_agent_kit::config::Config;
+use hedera_agent_kit::{ContractPause, Pause};
 
 use super::{Finding, Health, finding, within};
 use crate::commands::{pause, policy};
@@ -16,13 +16,20 @@ pub(super) async fn check(setup: &Setup, config: &Config) -> Vec<(&'static str, 
             finding(Health::Warning, pause::describe(&it)).fix("hak resume"),
         )
     };
+    let paused_contract = |it: ContractPause| {
+        let fix = format!("hak resume --contract {}", it.contract_id);
+        let found = finding(Health::Warning, pause::describe_contract(&it));
+        ("pause", found.fix(&fix))
+    };
     if !config.is_sealed() {
         let open = policy::exposure(config)
             .map(|it| ("seal", finding(Health::Warning, it).fix("hak key seal")));
         let pause = within(async { setup.records(config)?.paused().await }).await;
+        let contracts = within(async { setup.records(config)?.paused_contracts().await }).await;
         return open
             .into_iter()
             .chain(pause.ok().flatten().map(paused))
+            .chain(contracts.into_iter().flatten().map(paused_contract))
             .collect();
     }
     let status = match within(async { client::status(&setup.folder()?).await }).await {
@@ -52,5 +59,6 @@ pub(super) async fn check(setup: &Setup, config: &Config) -> Vec<(&'static str, 
             .map(|it| ("seal", finding(Health::Warning, it))),
     );
     findings.extend(status.paused.map(paused));
+    findings.extend(status.paused_contracts.into_iter().map(paused_contract));
     findings
 }

@@ -6,7 +6,7 @@ const ID = /(?:\b(token|topic|contract|schedule|file) )?(\d+\.\d+\.\d+(@\d+\.\d+
 const TONES = {
   good: ['success', 'allow', 'approved', 'prepared'],
   warn: ['pending', 'pending_approval', 'ask', 'unknown', 'partial', 'undelivered'],
-  bad: ['blocked', 'block', 'failed', 'denied', 'error', 'paused', 'wrong_passphrase'],
+  bad: ['blocked', 'block', 'failed', 'denied', 'error', 'paused', 'contract_paused', 'wrong_passphrase'],
 };
 
 let explorer = null;

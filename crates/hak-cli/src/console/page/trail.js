@@ -3,7 +3,7 @@
 import { get } from './api.js';
 import { empty, facts, fill, h, heading, json, linked, problem, sync, tag, time, verdictList } from './dom.js';
 
-const OUTCOMES = ['success', 'prepared', 'blocked', 'pending', 'approved', 'denied', 'failed', 'invalid', 'unknown', 'partial', 'undelivered', 'replayed', 'resolved', 'already_paid', 'abandoned', 'paused', 'resumed', 'applied', 'wrong_passphrase'];
+const OUTCOMES = ['success', 'prepared', 'blocked', 'pending', 'approved', 'denied', 'failed', 'invalid', 'unknown', 'partial', 'undelivered', 'replayed', 'resolved', 'already_paid', 'abandoned', 'paused', 'resumed', 'contract_paused', 'contract_resumed', 'applied', 'wrong_passphrase'];
 
 /** A request's entry shows what the request has come to. */
 const stateOf = ({ entry, approvalState }) => (approvalState === 'used' ? 'approved' : (approvalState ?? entry.outcome));

@@ -1,6 +1,8 @@
 //! Sealed folders, each with a sandbox of its own that the folder does not hold.
 
 mod approvers;
+mod contracts;
+mod descriptions;
 mod keys;
 mod library;
 mod pause;

@@ -175,7 +175,7 @@ impl Given<'_> {
             .find(|row| is_own(row) && row.result == "SUCCESS")?;
         let fees = rows.iter().map(|row| u128::from(row.charged_tx_fee)).sum();
         Some(Found {
-            receipt: super::receipt(row, id),
+            receipt: super::with_children(super::receipt(row, id), rows),
             is_same: id.payer == self.id.payer
                 && likeness::is_same(row, &self.body, id.payer, fees),
         })

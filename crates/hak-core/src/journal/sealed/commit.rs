@@ -11,6 +11,7 @@ use tokio::sync::{Mutex, MutexGuard};
 use super::seal::{Mac, Opened, Seal};
 use super::{SealedStore, State, not_ours};
 use crate::Result;
+use crate::journal::document::is_uncompared;
 use crate::store::{CallQuery, CallRow, Change, Committed, Scope};
 
 /// So many that calls in flight together seldom share one.
@@ -41,6 +42,8 @@ pub(super) struct Pin {
     mac: Option<Mac>,
     /// Whether more of the call could be sent, or is still in doubt.
     is_unfinished: bool,
+    /// Whether it has a contract call that is yet to be compared.
+    is_uncompared: bool,
     /// Its version and seal, while another commit is soon to come.
     seal: Option<(u64, Arc<Seal>)>,
     /// A commit that failed, and may have been applied.
@@ -48,11 +51,12 @@ pub(super) struct Pin {
 }
 
 impl Pin {
-    pub(super) fn at(mac: Mac, queue: &str) -> Self {
+    pub(super) fn at(mac: Mac, queue: &str, is_uncompared: bool) -> Self {
         let unfinished = [Queue::Open, Queue::Pending, Queue::Approved, Queue::Partial];
         Self {
             mac: Some(mac),
             is_unfinished: unfinished.iter().any(|it| it.name() == queue),
+            is_uncompared,
             ..Self::default()
         }
     }
@@ -64,6 +68,7 @@ struct Write {
     version: u64,
     scope: Arc<Scope>,
     queue: Option<String>,
+    is_uncompared: bool,
     mac: Mac,
     before: Arc<Seal>,
     after: Arc<Seal>,
@@ -103,7 +108,7 @@ impl State {
             write.id,
             Pin {
                 seal,
-                ..Pin::at(write.mac, &queue)
+                ..Pin::at(write.mac, &queue, write.is_uncompared)
             },
         );
     }
@@ -119,12 +124,14 @@ impl SealedStore {
         let (mut after, now) = (Seal::clone(&before), inner.clock.now());
         (change.spends.iter()).for_each(|spend| after.put(&row, spend, now));
         after.ids.extend_from_slice(&change.transaction_ids);
+        let is_uncompared = is_uncompared(&row);
         let (row, mac) = after.close(row, &inner.secret)?;
         let write = Write {
             id: id.clone(),
             version: row.version,
             scope: row.scope.clone(),
             queue: row.queue.clone(),
+            is_uncompared,
             mac,
             before,
             after: Arc::new(after),
@@ -212,6 +219,18 @@ impl SealedStore {
         pins.filter(|(_, pin)| pin.is_unfinished || pin.doubt.is_some())
             .map(|(id, _)| id.clone())
             .collect()
+    }
+
+    /// The ids of the calls with a contract call that is yet to be compared, whatever the store now lists.
+    pub(crate) fn uncompared(&self) -> Vec<String> {
+        let state = self.0.state.lock();
+        let pins = state.pins.iter().filter(|(_, pin)| pin.is_uncompared);
+        pins.map(|(id, _)| id.clone()).collect()
+    }
+
+    /// Keeps out whoever else would change the note `name`.
+    pub(crate) async fn turn(&self, name: &str) -> MutexGuard<'_, ()> {
+        self.0.turns.of(name).await
     }
 
     /// Vouches for no version of a call until the next start. Its spends stay counted.

@@ -30,7 +30,7 @@ pub use self::missing::Missing;
 use self::seal::Opened;
 pub(crate) use self::seal::is_sealed;
 pub use self::secret::Secret;
-use super::pause;
+use super::{contract_pause, document, pause};
 use crate::clock::shift;
 use crate::store::{
     AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter,
@@ -55,6 +55,8 @@ struct Inner {
     next_slot: AtomicU32,
     /// The note of the pause in force. Only a commit through this store ends one.
     pause: watch::Sender<String>,
+    /// The same of the contracts that are paused.
+    contract_pauses: watch::Sender<String>,
     /// Whether the journal has been compared with the ledger, or the owner has waived that.
     is_witnessed: watch::Sender<bool>,
 }
@@ -91,9 +93,8 @@ impl SealedStore {
                 }
                 state.loaded.add(&row.scope.ledger, &seal);
                 if let Some(queue) = &row.queue {
-                    state
-                        .pins
-                        .insert(row.id.clone(), Pin::at(opened.mac, queue));
+                    let pin = Pin::at(opened.mac, queue, document::is_uncompared(row));
+                    state.pins.insert(row.id.clone(), pin);
                 }
             }
             state.counts.thin(now);
@@ -109,6 +110,7 @@ impl SealedStore {
             state: Mutex::new(state),
             next_slot: rand::random::<u32>().into(),
             pause: watch::Sender::default(),
+            contract_pauses: watch::Sender::default(),
             is_witnessed: watch::Sender::default(),
         })))
     }
@@ -123,6 +125,16 @@ impl SealedStore {
         if !note.is_empty() {
             self.0.pause.send_replace(note.to_owned());
         }
+    }
+
+    /// The note of the contracts that are paused, empty if there are none, as it changes.
+    pub fn contract_pauses(&self) -> watch::Receiver<String> {
+        self.0.contract_pauses.subscribe()
+    }
+
+    /// Adds the pauses of a note that [`contract_pauses`](Self::contract_pauses) gave in an earlier run.
+    pub fn keep_contract_pauses(&self, note: &str) {
+        self.add_contract_pauses(note, None);
     }
 
     /// Housekeeping, for every few seconds. It gives what is wrong if the audit trail has been
@@ -271,6 +283,7 @@ impl Store for SealedStore {
     async fn note(&self, name: &str) -> Result<Option<String>> {
         match name {
             pause::NOTE => self.pause_note().await,
+            contract_pause::NOTE => self.contract_pause_note().await,
             _ => self.sealed_note(name).await,
         }
     }

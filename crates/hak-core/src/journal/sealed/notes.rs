@@ -1,8 +1,8 @@
-//! The guard's notes, which are its account's own and carry a MAC, and the pause, which anyone may write.
+//! The guard's notes, which are its account's own and carry a MAC, and the pauses, which anyone may write.
 
 use super::SealedStore;
 use super::secret::Secret;
-use crate::journal::pause;
+use crate::journal::{contract_pause, pause};
 use crate::store::{AuditHead, AuditQuery, ChainState, Change, Store, verify_chain};
 use crate::{EntityId, Result};
 
@@ -50,6 +50,7 @@ impl SealedStore {
         for note in &mut change.notes {
             match note.0.as_str() {
                 pause::NOTE => self.keep_pause(&note.1),
+                contract_pause::NOTE => self.keep_contract_pauses(&note.1),
                 name => *note = sealed(self.0.payer, &self.0.secret, name, &note.1),
             }
         }
@@ -60,6 +61,7 @@ impl SealedStore {
         for (name, value) in notes {
             match name.as_str() {
                 pause::NOTE => drop(self.0.pause.send_replace(value)),
+                contract_pause::NOTE => drop(self.0.contract_pauses.send_replace(value)),
                 _ => drop(self.0.state.lock().notes.insert(name, Some(value))),
             }
         }
@@ -71,6 +73,23 @@ impl SealedStore {
             self.keep_pause(&stored.unwrap_or_default());
         }
         Ok(Some(self.0.pause.borrow().clone()))
+    }
+
+    pub(super) async fn contract_pause_note(&self) -> Result<Option<String>> {
+        let before = self.0.contract_pauses.borrow().clone();
+        let stored = self.0.store.note(contract_pause::NOTE).await?;
+        // What was read while the owner lifted a pause would put it back.
+        self.add_contract_pauses(&stored.unwrap_or_default(), Some(&before));
+        Ok(Some(self.0.contract_pauses.borrow().clone()))
+    }
+
+    /// Adds those of `note` to the pauses in force, unless these are no longer as they were `before`.
+    pub(super) fn add_contract_pauses(&self, note: &str, before: Option<&str>) {
+        self.0.contract_pauses.send_if_modified(|kept| {
+            let is_unchanged = before.is_none_or(|it| it == kept);
+            let all = contract_pause::joined(kept, note).filter(|_| is_unchanged);
+            all.map(|all| *kept = all).is_some()
+        });
     }
 
     /// Each is read once, so that none can be put back while the guard runs.

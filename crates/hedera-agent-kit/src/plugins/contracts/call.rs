@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::plugins::solidity::abi::{JsonText, Signature};
 use crate::plugins::solidity::outcome::{self, Execution};
-use crate::plugins::solidity::{Contract, ContractTool};
+use crate::plugins::solidity::{Contract, ContractTool, erc};
 
 pub(super) struct CallContract;
 
@@ -79,6 +79,12 @@ impl ContractTool for CallContract {
         };
         let called = format!("Called {} on {}", signature.canonical(), params.contract.id);
         match Execution::of(cx, receipt.transaction_id).await {
+            Some(ran) if erc::is_declined(&signature, &ran) => {
+                outcome::results(&format!("{called}, which"), &signature, &ran.returned())
+                    .with_message(format!("{called}. {}", erc::DECLINED))
+                    .with("gasUsed", ran.gas_used())
+                    .with("declined", true)
+            }
             Some(ran) => outcome::results(&format!("{called}, which"), &signature, &ran.returned())
                 .with("gasUsed", ran.gas_used()),
             None => Output::new(format!(

@@ -4,11 +4,13 @@ use alloy_primitives::U256;
 use alloy_sol_types::{SolCall, sol};
 use hak_core::{Amount, Context, CoreAction, Error, Output, Receipt, Result};
 
+use super::abi::Signature;
 use super::outcome::Execution;
 use super::{Contract, revert};
 
 /// For one transfer, mint or approval. Gas that is not used is not charged.
 const GAS: u32 = 200_000;
+pub(crate) const DECLINED: &str = "The transaction ran, but the token declined it by returning false, so nothing changed. Check the balance.";
 
 sol! {
     interface Erc20 {
@@ -122,6 +124,16 @@ pub(crate) fn display(units: U256, decimals: u32) -> String {
         .to_owned()
 }
 
+/// Whether it is one of the functions by which an ERC-20 token may return false, and that did.
+pub(crate) fn is_declined(function: &Signature, execution: &Execution) -> bool {
+    let may_decline = [
+        Erc20::transferCall::SIGNATURE,
+        Erc20::approveCall::SIGNATURE,
+        Erc721::transferFromCall::SIGNATURE,
+    ];
+    may_decline.contains(&&*function.canonical()) && execution.returned() == [0; 32]
+}
+
 /// Says `done`, unless the token declined by returning false, which ERC-20 allows.
 pub(crate) async fn unless_declined(done: String, receipt: &Receipt, cx: &Context) -> Output {
     let Some(execution) = Execution::of(cx, receipt.transaction_id).await else {
@@ -129,8 +141,7 @@ pub(crate) async fn unless_declined(done: String, receipt: &Receipt, cx: &Contex
         return Output::new(message).with("unconfirmed", true);
     };
     if execution.returned() == [0; 32] {
-        let message = "The transaction ran, but the token declined it by returning false, so nothing changed. Check the balance.";
-        return Output::new(message).with("declined", true);
+        return Output::new(DECLINED).with("declined", true);
     }
     Output::new(done)
 }

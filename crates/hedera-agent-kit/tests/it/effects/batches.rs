@@ -70,9 +70,8 @@ async fn the_ledger_shows_what_the_effects_said_or_only_fees() {
         assert!((1..=stated.max_fee()).contains(&fees), "{fees}");
         let budget = kit.budgets().await.unwrap().remove(0);
         let counted = budget.spent.floor_units(8);
-        if result.is_success() {
-            assert!(counted >= outflow + fees, "{counted}");
-        }
+        let outflow = outflow * u128::from(result.is_success());
+        assert!(counted >= outflow + fees, "{counted}");
     }
 
     let transactions = vec![payment(&world, [ME, ME, BOB], 3 * HBAR).await];

@@ -1,0 +1,141 @@
+//! A call that was not compared as it finished is compared before the next.
+
+use std::time::Duration;
+
+use hedera_agent_kit::policies::OfferedToolsPolicy;
+use hedera_agent_kit::sandbox::Fault;
+use hedera_agent_kit::{Adoption, SealedStore, Secret, Status};
+
+use super::*;
+
+/// An agent whose mirror node shows no transaction.
+fn blind(site: &Site) -> Agent {
+    site.agent_behind(|path, reply| {
+        reply.filter(|_| !path.contains("/transactions") && !path.contains("/results/"))
+    })
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_next_call_waits_for_the_mirror_node_and_is_then_refused() {
+    let site = Site::new().await;
+    let agent = blind(&site);
+    let result = agent.ok(CALL, site.deposit(10, 30)).await;
+    assert!(paused(&agent).await.is_empty());
+    let earlier = result["transactionId"].as_str().unwrap();
+    (agent.fails(CALL, site.deposit(1, 1), "MIRROR_UNAVAILABLE", earlier)).await;
+    agent.ok(CALL, site.run(&[])).await;
+
+    let other = (site.owner).with(|it| site.limited(it, &[]).agent("other"));
+    other.fails(CALL, site.deposit(1, 1), PAUSED, earlier).await;
+    assert_eq!(site.holds(&site.gold).await, "970");
+    assert_eq!(spent(&agent, &site.gold).await, "30");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_sweep_compares_what_no_call_has() {
+    let site = Site::new().await;
+    blind(&site).ok(CALL, site.deposit(10, 30)).await;
+    let other = site.owner.with(|it| it.store(site.store.clone()));
+    other.kit.sweep().await.unwrap();
+    assert_eq!(paused(&other).await, [&*site.pool]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_whose_outcome_was_unknown_is_compared_first_too() {
+    let site = Site::new().await;
+    let agent = blind(&site);
+    let count = u32::MAX;
+    agent
+        .sandbox
+        .inject(Fault::ReceiptsUnavailable { count })
+        .unwrap();
+    let result = agent.kit.call(CALL, site.deposit(10, 30)).await;
+    assert_eq!(result.status(), Status::Unknown);
+    (agent.fails(
+        CALL,
+        site.deposit(1, 1),
+        "MIRROR_UNAVAILABLE",
+        "earlier call",
+    ))
+    .await;
+    (site
+        .agent(&[])
+        .fails(CALL, site.deposit(1, 1), PAUSED, "paused"))
+    .await;
+    assert_eq!(site.holds(&site.gold).await, "970");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_owner_can_give_up_on_a_call_that_the_mirror_node_has_lost() {
+    let site = Site::new().await;
+    let agent = blind(&site);
+    agent.ok(CALL, site.deposit(1, 1)).await;
+    let lift = || agent.kit.lift_contract_pause(id(&site.pool), "ana");
+    lift().await.unwrap();
+    (agent.fails(
+        CALL,
+        site.deposit(2, 2),
+        "MIRROR_UNAVAILABLE",
+        "earlier call",
+    ))
+    .await;
+    agent
+        .sandbox
+        .advance_clock(Duration::from_secs(900))
+        .unwrap();
+    lift().await.unwrap();
+    agent.ok(CALL, site.deposit(2, 2)).await;
+    assert_eq!(site.holds(&site.gold).await, "997");
+}
+
+#[tokio::test]
+async fn a_call_that_was_compared_as_it_finished_costs_the_next_no_request() {
+    let site = Site::new().await;
+    let requests = Arc::new(parking_lot::Mutex::new(Vec::new()));
+    let seen = requests.clone();
+    let agent = site.agent_behind(move |path, reply| {
+        seen.lock().push(path.to_owned());
+        reply
+    });
+    let first = agent.ok(CALL, site.deposit(1, 1)).await;
+    let first: hedera_agent_kit::TransactionId =
+        first["transactionId"].as_str().unwrap().parse().unwrap();
+    requests.lock().clear();
+    agent.ok(CALL, site.deposit(2, 2)).await;
+    let requests = requests.lock().clone();
+    assert!(
+        !requests
+            .iter()
+            .any(|it| it.contains(&first.to_mirror_form())),
+        "{requests:?}"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_guard_that_starts_again_compares_what_it_had_not() {
+    let site = Site::new().await;
+    let clock = sandbox::network(&site.owner.sandbox).clock().clone();
+    let start = async |shows_records: bool| {
+        let adoption = Adoption {
+            calls: Some(0),
+            at: clock.now(),
+        };
+        let (inner, secret) = (site.store.clone(), Secret::new(&[7; 32]));
+        let store = SealedStore::open(inner, id(ME), secret, vec![], adoption, clock.clone());
+        let store = store.await.unwrap();
+        store.set_witnessed(true);
+        let builder = behind(&site.owner.sandbox, move |path, reply| {
+            reply.filter(|_| shows_records || !path.contains("/transactions"))
+        });
+        let builder = site.limited(builder, &[]).sealed(store, OfferedToolsPolicy);
+        let (sandbox, kit) = (site.owner.sandbox.clone(), builder.build().unwrap());
+        Agent { sandbox, kit }
+    };
+    start(false).await.ok(CALL, site.deposit(10, 30)).await;
+    let agent = start(true).await;
+    agent
+        .fails(CALL, site.deposit(1, 1), PAUSED, "paused")
+        .await;
+    assert_eq!(site.holds(&site.gold).await, "970");
+    assert_eq!(spent(&agent, &site.gold).await, "30");
+}

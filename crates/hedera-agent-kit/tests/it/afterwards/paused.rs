@@ -1,0 +1,203 @@
+//! What a contract's pause forbids, who is told, and how it ends.
+
+use axum::http::StatusCode;
+use hedera_agent_kit::{Plugin, Status, proto};
+
+use super::*;
+use crate::agent::pay;
+use crate::policies::world::{RAW, RawTool, raw};
+use crate::webhook::webhook;
+
+#[tokio::test]
+async fn nothing_is_signed_for_a_paused_contract_until_the_owner_lifts_that() {
+    let site = Site::new().await;
+    let Site {
+        owner, gold, pool, ..
+    } = &site;
+    let coin = owner.token("COIN", 0, "1000").await;
+    let mut waiting = site.deposit(1, 1);
+    waiting["schedulingParams"] = json!({ "isScheduled": true });
+    let by_alice = owner.acting_as(ALICE);
+    let mut ours = waiting.clone();
+    ours["schedulingParams"]["payerAccountId"] = ME.into();
+    let schedule = by_alice.make(CALL, ours, "scheduleId").await;
+    let agent = site.agent(&[]);
+    agent.ok(CALL, site.deposit(10, 30)).await;
+
+    // This process has no policy, and knows no description.
+    let other = owner.with(|it| it.store(site.store.clone()).agent("other"));
+    let sent = owner.sandbox.stats().transactions;
+    for (tool, params) in [
+        (CALL, site.deposit(1, 1)),
+        (CALL, waiting),
+        (
+            CALL,
+            call(gold, "approve(address,uint256)", json!([pool, 1])),
+        ),
+        (
+            CALL,
+            call(gold, "increaseAllowance(address,uint256)", json!([pool, 1])),
+        ),
+        (
+            CALL,
+            call(
+                "0.0.359",
+                "approve(address,address,uint256)",
+                json!([coin, pool, 1]),
+            ),
+        ),
+        (
+            CALL,
+            call(
+                "0.0.362",
+                "hbarApprove(address,address,int256)",
+                json!([ME, pool, 1]),
+            ),
+        ),
+        (
+            "approve_erc20_tool",
+            json!({ "contractId": gold, "spenderAddress": pool, "amount": 1 }),
+        ),
+        (
+            "approve_hbar_allowance_tool",
+            json!({ "spenderAccountId": pool, "amount": 1 }),
+        ),
+        (
+            "sign_schedule_transaction_tool",
+            json!({ "scheduleId": schedule }),
+        ),
+    ] {
+        let remedy = format!("hak resume --contract {pool}");
+        other.fails(tool, params, PAUSED, &remedy).await;
+    }
+    assert_eq!(owner.sandbox.stats().transactions, sent);
+
+    let approve = |units| call(gold, "approve(address,uint256)", json!([pool, units]));
+    agent.ok(CALL, approve(0)).await;
+    agent.ok(CALL, site.run(&[])).await;
+    agent.ok("transfer_hbar_tool", pay(1)).await;
+    assert!(agent.kit.lift_pause("ana").await.unwrap().is_none());
+    assert_eq!(paused(&other).await, [&**pool]);
+
+    let lifted = other.kit.lift_contract_pause(id(pool), "ana").await;
+    assert_eq!(lifted.unwrap().len(), 1);
+    agent.ok(CALL, approve(5)).await;
+    agent.ok(CALL, site.deposit(5, 5)).await;
+    assert_eq!(site.holds(gold).await, "965");
+    assert_eq!(spent(&agent, gold).await, "35");
+    assert_eq!(site.audited("contract_resumed").await, 1);
+}
+
+#[tokio::test]
+async fn a_call_in_a_batch_is_compared_and_then_refused() {
+    use hedera_agent_kit::Signer;
+    use prost::Message;
+
+    let site = Site::new().await;
+    let key = sandbox::key_of(&site.owner.sandbox, id(ME)).unwrap();
+    let agent = site.owner.with(|it| {
+        site.limited(it, &[])
+            .plugin(Plugin::new("raw", |_| vec![RawTool.into()]))
+    });
+    sol! { function deposit(address asset, uint256 amount, address onBehalfOf, uint16 said); }
+    let data = depositCall {
+        asset: site.address(&site.gold),
+        amount: U256::from(30),
+        onBehalfOf: site.address(ME),
+        said: 10,
+    };
+    for expected in [None, Some(PAUSED)] {
+        let now = agent.kit.context().now();
+        let body = proto::TransactionBody {
+            transaction_id: Some(
+                format!("{ME}@{}.{:09}", now.as_second(), now.subsec_nanosecond())
+                    .parse::<hedera_agent_kit::TransactionId>()
+                    .unwrap()
+                    .into(),
+            ),
+            node_account_id: Some(id("0.0.0").into()),
+            transaction_fee: 100_000_000,
+            transaction_valid_duration: Some(proto::Duration { seconds: 120 }),
+            batch_key: Some(key.public_key().into()),
+            data: Some(proto::transaction_body::Data::ContractCall(
+                proto::ContractCallTransactionBody {
+                    contract_id: Some(id(&site.pool).into()),
+                    gas: 300_000,
+                    amount: 0,
+                    function_parameters: data.abi_encode(),
+                },
+            )),
+            ..Default::default()
+        };
+        let body_bytes = body.encode_to_vec();
+        let signature = key.sign(&body_bytes).await.unwrap();
+        let sig_pair = vec![proto::SignaturePair {
+            pub_key_prefix: key.public_key().as_bytes().to_vec(),
+            signature: Some(proto::signature_pair::Signature::EcdsaSecp256k1(signature)),
+        }];
+        let signed = proto::SignedTransaction {
+            body_bytes,
+            sig_map: Some(proto::SignatureMap { sig_pair }),
+            ..Default::default()
+        };
+        let transactions = vec![signed.encode_to_vec()];
+        let batch = proto::AtomicBatchTransactionBody { transactions };
+        let params = raw(proto::transaction_body::Data::AtomicBatch(batch));
+        let result = agent.kit.call(RAW, params).await;
+        assert_eq!(result.error_code(), expected, "{}", result.to_json());
+    }
+    assert_eq!(site.holds(&site.gold).await, "970");
+    assert_eq!(spent(&agent, &site.gold).await, "30");
+    assert_eq!(spent(&agent, "HBAR").await, "0");
+}
+
+#[tokio::test]
+async fn the_owner_is_told_once_and_an_earlier_approval_does_not_pass() {
+    let site = Site::new().await;
+    let (hook, received) = webhook(StatusCode::OK).await;
+    let ask = json!({ "type": "max_amount", "limits": { &site.gold: "20", "HBAR": "20" }, "action": "ask" });
+    let agent = (site.owner).with(|it| site.limited(it, &[]).policy(policy(ask)).hook(hook));
+    let pending = agent.kit.call(CALL, site.deposit(25, 25)).await;
+    assert_eq!(pending.status(), Status::PendingApproval);
+    let result = agent.ok(CALL, site.deposit(10, 30)).await;
+    let notices = || {
+        let mut all = received.lock().clone();
+        all.retain(|it| it["type"] == "contract.paused");
+        all
+    };
+    let [notice] = notices().try_into().unwrap();
+    assert_eq!(notice["contractId"], site.pool);
+    assert_eq!(notice["transactionId"], result["transactionId"]);
+
+    let approved = agent
+        .kit
+        .approve(pending.text("approvalId").unwrap(), "ana")
+        .await;
+    assert_eq!(approved.unwrap().unwrap().error_code(), Some(PAUSED));
+    // Nobody is asked about a call that cannot pass.
+    agent
+        .fails(CALL, site.deposit(26, 26), PAUSED, "paused")
+        .await;
+    agent.kit.sweep().await.unwrap();
+    assert_eq!(notices().len(), 1);
+    agent
+        .kit
+        .lift_contract_pause(id(&site.pool), "ana")
+        .await
+        .unwrap();
+    agent.kit.sweep().await.unwrap();
+    assert_eq!(site.holds(&site.gold).await, "970");
+}
+
+#[tokio::test]
+async fn two_processes_that_pause_at_once_lose_neither_pause() {
+    let site = Site::new().await;
+    let (first, second) = (site.agent(&[]), site.agent(&[]));
+    tokio::join!(
+        first.ok(CALL, site.deposit(1, 2)),
+        second.ok(CALL, site.run(&[(&site.gold, site.taking(3))]))
+    );
+    let mut all = paused(&first).await;
+    all.sort();
+    assert_eq!(all, [&*site.pool, &site.runner]);
+}
