@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use alloy_primitives::{Address, U256};
 use alloy_sol_types::SolCall;
-use hedera_agent_kit::{Status, ToolResult, Toolkit, ToolkitBuilder};
+use hedera_agent_kit::{Plugin, Status, ToolResult, Toolkit, ToolkitBuilder, proto as pb, sandbox};
 use serde_json::{Value, json};
 
 use super::abi::V3;
@@ -12,8 +12,8 @@ use super::market::{HOLDING, Market, Token, TokenKind};
 use super::order::{
     FORMS, Form, Order, RouterCall, allow, budget, builder, described, descriptions, multicall,
 };
-use crate::policies::world::{RAW, raw};
-use crate::support::{failed, memory_store, succeeded};
+use crate::policies::world::{RAW, RawTool, raw};
+use crate::support::{HBAR, failed, memory_store, succeeded};
 
 const KINDS: [TokenKind; 2] = [TokenKind::Erc20, TokenKind::Hedera];
 
@@ -141,6 +141,46 @@ async fn an_exact_allowance_and_its_swap_count_once() {
             refused(&market, &kit, &call, "Policy \"budget\"").await;
         }
     }
+}
+
+#[tokio::test]
+#[ignore = "needs the npm packages of tests/uniswap"]
+async fn a_tokens_fee_counts_for_the_swap_and_not_for_each_unit_of_the_allowance() {
+    let market = Market::new(TokenKind::Hedera);
+    let Market {
+        a, user, provider, ..
+    } = market;
+    let fee = pb::CustomFee {
+        fee: Some(pb::custom_fee::Fee::FixedFee(pb::FixedFee {
+            amount: 7 * HBAR,
+            denominating_token_id: None,
+        })),
+        fee_collector_account_id: Some(provider.id.into()),
+        all_collectors_are_exempt: false,
+    };
+    let update = pb::TokenFeeScheduleUpdateTransactionBody {
+        token_id: Some(a.id.into()),
+        custom_fees: vec![fee],
+    };
+    let update = pb::transaction_body::Data::TokenFeeScheduleUpdate(update);
+    super::raw::send(&market.sandbox, provider.id, update).ok(&market.sandbox);
+    let (kit, order) = (under_a_budget(&market), sell_a(&market, Form::V2, 10));
+    let collected = market.tinybars(provider);
+    succeeded(allow(&kit, a, market.v2_router, order.amount).await);
+    succeeded(order.call(&market).by(&kit).await);
+    assert_eq!(market.balance(a, user), a.units(HOLDING - 10));
+    assert_eq!(market.tinybars(provider) - collected, 7 * HBAR as u128);
+    let budgets = kit.budgets().await.unwrap();
+    let hbar = budgets.iter().find(|it| it.unit == "HBAR").unwrap();
+    assert_eq!(hbar.remaining.to_string(), "93");
+
+    // The issuer could raise that fee, which a description does not bound.
+    let wary =
+        sandbox::toolkit(&market.sandbox).plugin(Plugin::new("raw", |_| vec![RawTool.into()]));
+    let cap = crate::agent::policy(json!({ "type": "max_amount", "limits": limits(&market) }));
+    let wary = described(&market, wary.policy(cap));
+    let call = sell_a(&market, Form::V2, 10).call(&market);
+    refused(&market, &wary, &call, "trusted_issuers").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -273,6 +273,7 @@ pub(crate) fn builder(
         .plugins(plugins::all_plugins())
         .plugin(Plugin::new("raw", |_| vec![RawTool.into()]))
         .repeat_window(NO_REPEAT_RULE)
+        .trusted_issuers([market.a.id, market.b.id, market.c.id])
         .store(store.clone());
     (policies.iter().cloned().map(policy)).fold(builder, ToolkitBuilder::policy)
 }

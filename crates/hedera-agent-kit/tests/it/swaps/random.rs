@@ -208,7 +208,10 @@ async fn what_leaves_is_within_the_effects(kind: TokenKind, seed: u64) {
         let (fee, was_signed) = send(&market, &kit, &call, is_fair, &mut tally).await;
         let after = holdings(&market, market.user);
         before[0] -= fee;
-        let is_bounded = effects.unbounded().next().is_none();
+        // These Effects do not know which issuers the toolkit trusts.
+        let is_bounded = effects
+            .unbounded()
+            .all(|it| it.untrusted_issuer().is_some());
         assert!(is_bounded || !was_signed, "{call:?}");
         for (place, asset) in assets.iter().enumerate().filter(|_| is_bounded) {
             let most = effects.outflows().get(asset).copied().unwrap_or(0);
