@@ -1,4 +1,4 @@
-// Stories that between them use every built-in transaction tool, each at one of two sizes.
+// Stories that between them use every built-in transaction tool that needs no seller or router, each at one of two sizes.
 import assert from 'node:assert/strict';
 import { generateKeyPairSync } from 'node:crypto';
 

@@ -93,7 +93,7 @@ describe('every transaction tool succeeds within a budget', { concurrency: true 
       const client = classic.client({ elicitation: { form: {} } });
       client.setRequestHandler(classic.elicitation, () => ({ action: 'accept', content: { approve: true } }));
       await hak.connect(classic, client);
-      const tools = new Map((await client.listTools()).tools.filter((tool) => !tool.annotations.readOnlyHint && !tool.name.startsWith('x402')).map((tool) => [tool.name, tool.inputSchema.properties]));
+      const tools = new Map((await client.listTools()).tools.filter((tool) => !tool.annotations.readOnlyHint && !/^(x402|swap)_/.test(tool.name)).map((tool) => [tool.name, tool.inputSchema.properties]));
 
       const succeeded = { smallest: new Set(), largest: new Set() };
       const told = Object.entries(SIZES).flatMap(([sizeName, size]) => {

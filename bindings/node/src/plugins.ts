@@ -46,6 +46,7 @@ export const tokenAdminPlugin = builtIn('token-admin-plugin');
 export const accountAdminPlugin = builtIn('account-admin-plugin');
 export const paymentsPlugin = builtIn('payments-plugin');
 export const contractsPlugin = builtIn('contracts-plugin');
+export const swapsPlugin = builtIn('swaps-plugin');
 export const explorerPlugin = builtIn('explorer-plugin');
 export const x402Plugin = builtIn('x402-plugin');
 export const guardPlugin = builtIn('guard-plugin');
@@ -65,7 +66,7 @@ export const allCorePlugins: Plugin[] = [
 ];
 
 /** Every built-in plugin. */
-export const allPlugins: Plugin[] = [...allCorePlugins, tokenAdminPlugin, accountAdminPlugin, paymentsPlugin, contractsPlugin, explorerPlugin, x402Plugin, guardPlugin];
+export const allPlugins: Plugin[] = [...allCorePlugins, tokenAdminPlugin, accountAdminPlugin, paymentsPlugin, contractsPlugin, swapsPlugin, explorerPlugin, x402Plugin, guardPlugin];
 
 /** For paying, reading and checking limits in a small prompt. Any other plugin may be loaded beside it. */
 export const treasuryPlugin: Plugin = {
@@ -88,6 +89,7 @@ export const tokenAdminPluginToolNames = namesOf(tokenAdminPlugin);
 export const accountAdminPluginToolNames = namesOf(accountAdminPlugin);
 export const paymentsPluginToolNames = namesOf(paymentsPlugin);
 export const contractsPluginToolNames = namesOf(contractsPlugin);
+export const swapsPluginToolNames = namesOf(swapsPlugin);
 export const explorerPluginToolNames = namesOf(explorerPlugin);
 export const x402PluginToolNames = namesOf(x402Plugin);
 export const guardPluginToolNames = namesOf(guardPlugin);

@@ -10,7 +10,8 @@ pub(crate) fn json_text(value: &impl serde::Serialize) -> serde_json::Result<Str
 }
 
 /// Whether `text` is empty, or a language's word for nothing.
-pub(crate) fn is_placeholder(text: &str) -> bool {
+#[doc(hidden)]
+pub fn is_placeholder(text: &str) -> bool {
     ["", "null", "none", "nil", "undefined", "n/a"]
         .iter()
         .any(|word| text.trim().eq_ignore_ascii_case(word))

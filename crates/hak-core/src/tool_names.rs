@@ -91,6 +91,8 @@ tool_names! {
     GET_ERC721_BALANCE_QUERY_TOOL = "get_erc721_balance_query_tool",
     GET_ERC721_OWNER_QUERY_TOOL = "get_erc721_owner_query_tool",
     APPROVE_ERC721_TOOL = "approve_erc721_tool",
+    SWAP_TOOL = "swap_tool",
+    GET_SWAP_QUOTE_QUERY_TOOL = "get_swap_quote_query_tool",
     X402_FETCH_TOOL = "x402_fetch_tool",
     PREVIEW_CALL_TOOL = "preview_call_tool",
     GET_LIMITS_TOOL = "get_limits_tool",

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::{Asset, Effect, EffectKind, Effects, Party};
+use super::{Asset, Effect, EffectKind, Effects, Party, allowances};
 use crate::EntityId;
 use crate::contracts::Swap;
+use crate::wire::{Body, Data};
 
 /// One call of a described contract, as far as it is still to be judged. It is not stored.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +43,26 @@ impl Effect {
 }
 
 impl Effects {
+    /// Whether `body`, whose Effects these are, only makes ready for the swap of `later`: it
+    /// associates tokens, or sets an allowance for that router.
+    pub(crate) fn prepares_for(&self, body: &Body, later: &Self) -> bool {
+        let Some(swap) = later.described_calls.iter().find(|it| !it.swaps.is_empty()) else {
+            return false;
+        };
+        let is_for_router = |effect: &Effect| {
+            effect.kind == EffectKind::Allowance && effect.through == Some(swap.contract)
+        };
+        let mut given = self
+            .items
+            .iter()
+            .filter(|it| it.gives_away || it.is_opaque());
+        let sets_allowances = matches!(body.data, Some(Data::CryptoApproveAllowance(_)))
+            || (matches!(body.data, Some(Data::ContractCall(_)))
+                && allowances::is_erc_approval(body));
+        matches!(body.data, Some(Data::TokenAssociate(_)))
+            || (sets_allowances && given.all(is_for_router))
+    }
+
     /// What described contracts take under allowances that the same call has just granted.
     pub(super) fn counted_twice(&self) -> impl Iterator<Item = (Asset, u128)> {
         let mut granted = HashMap::new();

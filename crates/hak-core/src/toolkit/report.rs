@@ -171,6 +171,9 @@ fn unfinished(id: &str, payment: &Payment, view: &View<'_>, why: Output) -> Outp
         || has_code(&why, codes::ALREADY_PAID);
     let advice = match is_closed {
         true => String::new(),
+        false if matches!(payment.phase, Phase::Void(_)) => {
+            "Only an association or allowance was made, and nothing was swapped. This call is closed; the same call again starts afresh, and finds those in place.".to_owned()
+        }
         false => format!(
             "Do not repeat it as a new call, with other parameters or another {KEY_PARAM}: that could pay twice. Exactly the same call is safe; it finds out and sends only what is left."
         ),

@@ -23,6 +23,7 @@ mod misc_query;
 mod payments;
 pub(crate) mod reading;
 mod solidity;
+mod swaps;
 mod token;
 mod token_admin;
 mod token_query;
@@ -44,6 +45,7 @@ pub use self::explorer::explorer_plugin;
 pub use self::guard::guard_plugin;
 pub use self::misc_query::core_misc_queries_plugin;
 pub use self::payments::payments_plugin;
+pub use self::swaps::swaps_plugin;
 pub use self::token::core_token_plugin;
 pub use self::token_admin::token_admin_plugin;
 pub use self::token_query::core_token_query_plugin;
@@ -74,6 +76,7 @@ pub fn all_plugins() -> Vec<Plugin> {
         account_admin_plugin(),
         payments_plugin(),
         contracts_plugin(),
+        swaps_plugin(),
         explorer_plugin(),
         x402_plugin(),
         guard_plugin(),

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use hak_core::proto::transaction_body::Data;
 use hak_core::tool_names::{self, CREATE_ERC20_TOOL, CREATE_ERC721_TOOL, DEPLOY_CONTRACT_TOOL};
-use hak_core::{Policy, PostCoreAction, Reason, Result, RuleInfo, Verdict};
+use hak_core::{Contracts, Policy, PostCoreAction, Reason, Result, RuleInfo, Verdict};
 
 use super::senders::{self, Senders};
 
@@ -32,7 +32,9 @@ impl Policy for OfferedToolsPolicy {
         }
         let own = plan.transactions().cloned().map(Some);
         let all = own.chain(plan.held_transactions(call.context).await?);
-        let mut needs = all.flat_map(|data| data.map_or_else(|| vec![&[][..]], |it| needs(&it)));
+        let mut needs = all.flat_map(|data| {
+            data.map_or_else(|| vec![&[][..]], |it| needs(&it, call.context.contracts()))
+        });
         let Some(senders) = needs.find(|senders| !senders.iter().any(is_offered)) else {
             return Ok(Verdict::Allow);
         };
@@ -44,7 +46,7 @@ impl Policy for OfferedToolsPolicy {
     }
 }
 
-fn needs(data: &Data) -> Vec<Senders> {
+fn needs(data: &Data, contracts: &Contracts) -> Vec<Senders> {
     match data {
         // What these hold is judged by itself.
         Data::ScheduleCreate(_) | Data::AtomicBatch(_) => Vec::new(),
@@ -52,7 +54,7 @@ fn needs(data: &Data) -> Vec<Senders> {
             vec![&[DEPLOY_CONTRACT_TOOL, CREATE_ERC20_TOOL, CREATE_ERC721_TOOL]]
         }
         // One that does nothing still costs a fee.
-        _ => Some(senders::of(data))
+        _ => Some(senders::of(data, contracts))
             .filter(|it| !it.is_empty())
             .unwrap_or(vec![&[]]),
     }

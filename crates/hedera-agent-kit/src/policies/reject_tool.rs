@@ -105,7 +105,7 @@ impl Policy for RejectToolPolicy {
             };
             let guard = call.context.guard()?;
             let may_use = |tool: &&str| !self.rejects(tool) && guard.tools().any(|it| it == *tool);
-            for senders in senders::of(&data) {
+            for senders in senders::of(&data, call.context.contracts()) {
                 if let Some(tool) = senders.iter().find(|tool| self.rejects(tool))
                     && !senders.iter().any(may_use)
                 {

@@ -1,6 +1,7 @@
 //! Which built-in tools send each kind of transaction.
 
 use alloy_primitives::keccak256;
+use hak_core::Contracts;
 use hak_core::proto::{self, transaction_body::Data};
 use hak_core::tool_names::*;
 
@@ -8,7 +9,7 @@ use hak_core::tool_names::*;
 pub(super) type Senders = &'static [&'static str];
 
 /// The senders of each thing that `data` does. It is empty where no built-in tool does that.
-pub(super) fn of(data: &Data) -> Vec<Senders> {
+pub(super) fn of(data: &Data, contracts: &Contracts) -> Vec<Senders> {
     let senders: Senders = match data {
         Data::CryptoTransfer(transfer) => return of_transfer(transfer),
         Data::TokenAirdrop(airdrop) => {
@@ -56,6 +57,7 @@ pub(super) fn of(data: &Data) -> Vec<Senders> {
         Data::ConsensusSubmitMessage(_) => &[SUBMIT_TOPIC_MESSAGE_TOOL],
         Data::ScheduleSign(_) => &[SIGN_SCHEDULE_TRANSACTION_TOOL],
         Data::ScheduleDelete(_) => &[SCHEDULE_DELETE_TOOL],
+        Data::ContractCall(call) if is_swap(call, contracts) => &[SWAP_TOOL, CALL_CONTRACT_TOOL],
         Data::ContractCall(call) => of_call(&call.function_parameters),
         Data::ContractCreateInstance(_) => {
             &[DEPLOY_CONTRACT_TOOL, CREATE_ERC20_TOOL, CREATE_ERC721_TOOL]
@@ -152,6 +154,29 @@ fn of_account_update(update: &proto::CryptoUpdateTransactionBody) -> Vec<Senders
     all
 }
 
+/// To any contract but a described router, the same selectors could mean anything.
+fn is_swap(call: &proto::ContractCallTransactionBody, contracts: &Contracts) -> bool {
+    const FUNCTIONS: [&str; 9] = [
+        "swapExactTokensForTokens(uint256,uint256,address[],address,uint256)",
+        "swapExactTokensForETH(uint256,uint256,address[],address,uint256)",
+        "swapExactETHForTokens(uint256,address[],address,uint256)",
+        "swapTokensForExactTokens(uint256,uint256,address[],address,uint256)",
+        "swapTokensForExactETH(uint256,uint256,address[],address,uint256)",
+        "swapETHForExactTokens(uint256,address[],address,uint256)",
+        "exactInput((bytes,address,uint256,uint256,uint256))",
+        "exactOutput((bytes,address,uint256,uint256,uint256))",
+        "multicall(bytes[])",
+    ];
+    (contracts.routers()).any(|it| call.contract_id == Some(it.id.into()))
+        && FUNCTIONS
+            .iter()
+            .any(|it| calls(&call.function_parameters, it))
+}
+
+fn calls(data: &[u8], signature: &str) -> bool {
+    keccak256(signature).first_chunk::<4>() == data.first_chunk()
+}
+
 fn of_call(data: &[u8]) -> Senders {
     const FUNCTIONS: &[(&str, Senders)] = &[
         (
@@ -184,7 +209,35 @@ fn of_call(data: &[u8]) -> Senders {
             &[CREATE_ERC721_TOOL, CALL_CONTRACT_TOOL],
         ),
     ];
-    let is_called = |signature: &str| keccak256(signature).first_chunk::<4>() == data.first_chunk();
-    let known = FUNCTIONS.iter().find(|(signature, _)| is_called(signature));
+    let known = FUNCTIONS
+        .iter()
+        .find(|(signature, _)| calls(data, signature));
     known.map_or(&[CALL_CONTRACT_TOOL], |(_, senders)| senders)
+}
+
+#[cfg(test)]
+mod tests {
+    use hak_core::{ContractDescription, EntityId, Names, Network};
+
+    use super::*;
+
+    #[test]
+    fn the_swap_tool_sends_only_swaps_to_described_routers() {
+        let router = ContractDescription::uniswap_v2_router("0.0.5000");
+        let network = Network::named("local").unwrap();
+        let contracts = Contracts::default().with(&router, &Names::default(), &network);
+        let contracts = contracts.unwrap();
+        for (contract, selector, expected) in [
+            (5000, 0x38ed1739_u32, true),
+            (5000, 0xe8e33700, false),
+            (5001, 0x38ed1739, false),
+        ] {
+            let call = Data::ContractCall(proto::ContractCallTransactionBody {
+                contract_id: Some(EntityId::from_num(contract).into()),
+                function_parameters: selector.to_be_bytes().into(),
+                ..Default::default()
+            });
+            assert_eq!(of(&call, &contracts)[0].contains(&SWAP_TOOL), expected);
+        }
+    }
 }

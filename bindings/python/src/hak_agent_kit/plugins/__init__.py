@@ -21,6 +21,8 @@ payments_plugin = built_in_plugin("payments-plugin")
 payments_plugin_tool_names = tool_names(payments_plugin)
 contracts_plugin = built_in_plugin("contracts-plugin")
 contracts_plugin_tool_names = tool_names(contracts_plugin)
+swaps_plugin = built_in_plugin("swaps-plugin")
+swaps_plugin_tool_names = tool_names(swaps_plugin)
 explorer_plugin = built_in_plugin("explorer-plugin")
 explorer_plugin_tool_names = tool_names(explorer_plugin)
 x402_plugin = built_in_plugin("x402-plugin")
@@ -50,6 +52,7 @@ all_plugins = [
     account_admin_plugin,
     payments_plugin,
     contracts_plugin,
+    swaps_plugin,
     explorer_plugin,
     x402_plugin,
     guard_plugin,
@@ -88,6 +91,8 @@ __all__ = [
     "guard_plugin_tool_names",
     "payments_plugin",
     "payments_plugin_tool_names",
+    "swaps_plugin",
+    "swaps_plugin_tool_names",
     "token_admin_plugin",
     "token_admin_plugin_tool_names",
     "treasury_plugin",

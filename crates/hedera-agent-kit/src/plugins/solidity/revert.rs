@@ -12,8 +12,8 @@ pub(super) const CODE: &str = "CONTRACT_REVERT_EXECUTED";
 /// A contract chooses the length of its reason, and could fill a model's context with it.
 const MAX_REASON_CHARACTERS: usize = 1_024;
 
-/// Those of ERC-6093, and OpenZeppelin's for access. Amounts in them are in base units.
-const KNOWN_ERRORS: [(&str, &str); 17] = [
+/// Those of ERC-6093, OpenZeppelin's for access, and SaucerSwap's. Amounts in them are in base units.
+const KNOWN_ERRORS: [(&str, &str); 18] = [
     (
         "ERC20InsufficientBalance(address,uint256,uint256)",
         "the sender holds too little: its balance, then what is needed, in base units",
@@ -70,6 +70,10 @@ const KNOWN_ERRORS: [(&str, &str); 17] = [
         "the caller lacks that role",
     ),
     ("EnforcedPause()", "the contract is paused"),
+    (
+        "RespCode(int32)",
+        "Hedera's token service refused with that response code",
+    ),
 ];
 
 /// The failure that `lead` words, with the reason in its message and under `details.revertReason`.

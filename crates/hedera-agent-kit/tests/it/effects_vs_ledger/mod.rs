@@ -75,7 +75,8 @@ async fn nothing_leaves_unstated_and_no_limit_is_passed() {
     let kit = crate::policies::world::World::new().kit(json!([]));
     let builders = kit
         .tools()
-        .filter(|tool| tool.spec.kind == ToolKind::Transaction && tool.plugin != "x402-plugin")
+        .filter(|tool| tool.spec.kind == ToolKind::Transaction)
+        .filter(|tool| !matches!(&*tool.plugin, "x402-plugin" | "swaps-plugin"))
         .map(|tool| tool.spec.method.as_str());
     let idle: Vec<_> = builders
         .filter(|tool| *tool != RAW && !tally.succeeded.contains(*tool))

@@ -51,7 +51,7 @@ async fn what_a_tool_sends_is_refused_in_a_batch_unless_that_tool_is_left() {
     for tool in kit
         .tools()
         .filter(|it| it.spec.kind == ToolKind::Transaction && it.spec.method != RAW)
-        .filter(|it| it.plugin != "x402-plugin")
+        .filter(|it| !matches!(&*it.plugin, "x402-plugin" | "swaps-plugin"))
     {
         let method = tool.spec.method.as_str();
         let (alone, mut tried) = (rejecting_all_but(method), 0);

@@ -131,6 +131,7 @@ fn method(data: &Data) -> &'static str {
         Data::ScheduleCreate(_) => "ScheduleService/createSchedule",
         Data::ScheduleSign(_) => "ScheduleService/signSchedule",
         Data::ScheduleDelete(_) => "ScheduleService/deleteSchedule",
+        Data::ContractCall(_) => "SmartContractService/contractCallMethod",
         other => panic!("no tool under test builds {other:?}"),
     }
 }
