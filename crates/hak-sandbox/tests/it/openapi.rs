@@ -22,6 +22,7 @@ const EXPECTED: &[&str] = &[
 
 /// Fields that older descriptions lack.
 const NEWER: &[&str] = &[
+    "accounts/{idOrAliasOrEvmAddress}.transactions.batch_key",
     "contracts.contracts.nonce",
     "contracts/{contractIdOrAddress}.nonce",
     "network/nodes.nodes.decline_reward",
@@ -29,6 +30,8 @@ const NEWER: &[&str] = &[
     "topics/{topicId}.custom_fees",
     "topics/{topicId}.fee_exempt_key_list",
     "topics/{topicId}.fee_schedule_key",
+    "transactions.transactions.batch_key",
+    "transactions/{transactionId}.transactions.batch_key",
 ];
 
 struct Description(Value);
