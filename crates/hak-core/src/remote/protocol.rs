@@ -12,8 +12,8 @@ use serde_json::{Map, Value};
 use crate::store::AuditQuery;
 use crate::wire::Body;
 use crate::{
-    Address, Amount, Effects, EntityId, Error, Handled, Names, Output, Plan, Result, RuleInfo,
-    Status, StepOutcome, ToolResult,
+    Amount, Effects, EntityId, Error, Handled, Output, Plan, Result, RuleInfo, Status, StepOutcome,
+    ToolResult,
 };
 
 /// It changes whenever a message does.
@@ -35,8 +35,8 @@ pub struct Envelope {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
     Describe,
-    /// The [`WireNames`], unless they still have this digest.
-    Names(String),
+    /// The owner's names and descriptions of contracts, unless they still have this digest.
+    Declarations(String),
     Ledger,
     Budgets {
         as_agent: bool,
@@ -64,6 +64,7 @@ pub(crate) enum Request {
         dry_run: bool,
     },
     Paused,
+    PausedContracts,
     Pause {
         by: String,
         reason: String,
@@ -307,28 +308,5 @@ impl WirePlan {
             )?;
         }
         Ok(plan)
-    }
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct WireNames {
-    contacts: Vec<(String, Address)>,
-    tokens: Vec<(String, EntityId)>,
-}
-
-impl From<&Names> for WireNames {
-    fn from(names: &Names) -> Self {
-        Self {
-            contacts: names.contacts().map(|(it, id)| (it.into(), id)).collect(),
-            tokens: names.tokens().map(|(it, id)| (it.into(), id)).collect(),
-        }
-    }
-}
-
-impl WireNames {
-    pub(crate) fn into_names(self) -> Result<Names> {
-        let (mut contacts, mut tokens) = (self.contacts.iter(), self.tokens.iter());
-        let names = contacts.try_fold(Names::default(), |all, it| all.with_contact(&it.0, it.1))?;
-        tokens.try_fold(names, |all, it| all.with_token(&it.0, it.1))
     }
 }

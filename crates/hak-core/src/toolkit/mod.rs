@@ -16,6 +16,8 @@ mod calls;
 mod catalog;
 mod ceilings;
 mod claims;
+mod contract_rule;
+mod credit;
 mod definitions;
 mod dry_run;
 mod guard;
@@ -73,7 +75,7 @@ use crate::context::Setting;
 use crate::gate::Backend;
 use crate::remote::protocol::Request;
 use crate::store::{Scope, Store};
-use crate::{
+use crate::{Contracts, 
     AgentMode, Context, EntityId, Error, Housekeeping, Names, Network, Result, RuleInfo, Scratch,
     ToolResult, TransactionStrategy, codes, x402,
 };
@@ -90,6 +92,7 @@ pub(crate) struct Inner {
     backend: Arc<Backend>,
     setting: Arc<Setting>,
     names: Names,
+    contracts: Contracts,
     entries: Vec<Arc<Entry>>,
     rules: Vec<Arc<Rule>>,
     /// The guard that signs for it.
@@ -148,12 +151,18 @@ impl Toolkit {
 
     /// A context as this toolkit's tools get it.
     pub fn context(&self) -> Context {
-        let guards = self.0.remote.as_ref().map(|remote| remote.names());
-        Context::new(
-            self.0.setting.clone(),
-            guards.unwrap_or_else(|| self.0.names.clone()),
-            Arc::<Inner>::downgrade(&self.0),
-        )
+        let (names, contracts) = match self.0.remote.as_ref().map(|it| it.declarations()) {
+            Some(guards) => (guards.names, guards.contracts),
+            None => (self.0.names.clone(), self.0.contracts.clone()),
+        };
+        Context {
+            contracts,
+            ..Context::new(
+                self.0.setting.clone(),
+                names,
+                Arc::<Inner>::downgrade(&self.0),
+            )
+        }
     }
 
     /// The policies in order, with their tools' full names. A guard's come first, as it last told of them.

@@ -7,21 +7,21 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
+use super::declarations::{Declarations, WireDeclarations};
 use super::thin::Thin;
-use crate::remote::protocol::{Description, Request, WireNames};
+use crate::remote::protocol::{Description, Request};
 use crate::remote::{GuardClient, RemoteStore};
 use crate::store::Store;
 use crate::toolkit::catalog::{Entry, claimed_tool};
 use crate::toolkit::{Call, Toolkit};
 use crate::{
-    EntityId, Error, Names, Network, Output, PublicKey, Result, RuleInfo, Status, ToolKind,
-    ToolResult,
+    EntityId, Error, Network, Output, PublicKey, Result, RuleInfo, Status, ToolKind, ToolResult,
 };
 
 /// The plugin whose tools tell an agent of the policies.
 const GUARD_PLUGIN: &str = "guard-plugin";
-/// A program's query needs no guard, so after this long it makes do with the names that it has.
-const NAMES_LIMIT: Duration = Duration::from_secs(2);
+/// A program's query needs no guard, so after this long it makes do with what it was last told.
+const REFRESH_LIMIT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Remote {
     client: Arc<GuardClient>,
@@ -29,7 +29,7 @@ pub(crate) struct Remote {
     pub(in crate::toolkit) store: Arc<dyn Store>,
     pub(super) thin: Option<Thin>,
     policies: Mutex<Vec<RuleInfo>>,
-    names: Mutex<Names>,
+    declarations: Mutex<Declarations>,
 }
 
 impl Remote {
@@ -41,7 +41,7 @@ impl Remote {
             store,
             thin,
             policies: Mutex::default(),
-            names: Mutex::default(),
+            declarations: Mutex::default(),
         })
     }
 
@@ -84,15 +84,15 @@ impl Remote {
         self.policies.lock().clone()
     }
 
-    /// The owner's names, as the guard last told of them.
-    pub(in crate::toolkit) fn names(&self) -> Names {
-        self.names.lock().clone()
+    /// The owner's names and descriptions of contracts, as the guard last told of them.
+    pub(in crate::toolkit) fn declarations(&self) -> Declarations {
+        self.declarations.lock().clone()
     }
 
-    pub(super) async fn refresh_names(&self) -> Result<()> {
-        let known = self.names().digest().to_owned();
-        if let Some(names) = self.ask::<Option<WireNames>>(Request::Names(known)).await? {
-            *self.names.lock() = names.into_names()?;
+    pub(super) async fn refresh_declarations(&self, network: &Network) -> Result<()> {
+        let request = Request::Declarations(self.declarations().digest);
+        if let Some(new) = self.ask::<Option<WireDeclarations>>(request).await? {
+            *self.declarations.lock() = new.read(network)?;
         }
         Ok(())
     }
@@ -104,13 +104,13 @@ impl Remote {
 }
 
 impl Toolkit {
-    /// Asks its guard, if it has one, which policies, names and tools are in force.
+    /// Asks its guard, if it has one, which policies, names, contracts and tools are in force.
     #[doc(hidden)]
     pub async fn refresh(&self) -> Result<()> {
         if let Some(remote) = &self.0.remote {
             let Description { tools, policies } = remote.ask(Request::Describe).await?;
             *remote.policies.lock() = policies;
-            remote.refresh_names().await?;
+            remote.refresh_declarations(&self.0.setting.network).await?;
             if let Some(thin) = &remote.thin {
                 thin.set_tools(tools, &self.context())?;
             }
@@ -138,8 +138,8 @@ impl Toolkit {
         let refreshed = if tells_of_policies {
             self.refresh().await
         } else {
-            let refreshing = tokio::time::timeout(NAMES_LIMIT, remote.refresh_names());
-            refreshing.await.ok();
+            let refreshing = remote.refresh_declarations(&self.0.setting.network);
+            tokio::time::timeout(REFRESH_LIMIT, refreshing).await.ok();
             Ok(())
         };
         refreshed.err().map(ToolResult::from)

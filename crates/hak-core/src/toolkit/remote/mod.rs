@@ -5,6 +5,7 @@
 //! stands for the tool in an ordinary run, so nothing about matching, judging or paying differs.
 
 mod client;
+mod declarations;
 mod program;
 mod proxy;
 mod serve;

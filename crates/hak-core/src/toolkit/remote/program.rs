@@ -65,7 +65,7 @@ impl Toolkit {
             ..self.context()
         };
         // Nothing may go to an account that a name no longer stands for.
-        let named = remote.refresh_names().await;
+        let named = remote.refresh_declarations(&self.0.setting.network).await;
         let read = match named.and_then(|()| call.read(entry, &context(), &self.0.backend)) {
             Ok(read) => read,
             Err(error) => {
@@ -97,6 +97,7 @@ impl Toolkit {
         entry: &Arc<Entry>,
         call: CallRecord,
     ) -> Result<ToolResult> {
+        remote.refresh_declarations(&self.0.setting.network).await?;
         let read = ReadCall {
             params: Arc::new(call.params),
             key: call.idempotency_key,

@@ -12,11 +12,11 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::declarations::WireDeclarations;
 use super::proxy::{Proxy, Question};
 use crate::remote::Envelope;
 use crate::remote::protocol::{
     Answer, Description, PROTOCOL, ProgramTool, Request, Step, Task, ToolDescription, Turn,
-    WireNames,
 };
 use crate::tool::TOOL_TIMEOUT;
 use crate::tool_names::X402_FETCH_TOOL;
@@ -98,9 +98,11 @@ impl Sessions {
             }
             Request::Continue { session, answer } => json(self.go_on(session, answer).await?),
             Request::Describe => json(describe(&kit)),
-            Request::Names(known) => {
-                json((kit.0.names.digest() != known).then(|| WireNames::from(&kit.0.names)))
-            }
+            Request::Declarations(known) => json(WireDeclarations::unless_known(
+                &known,
+                &kit.0.names,
+                &kit.0.contracts,
+            )?),
             Request::Ledger => json(kit.ledger().await?),
             Request::Budgets { as_agent } => json(kit.budgets_for(&kit.context(), as_agent).await?),
             Request::Approvals => json(kit.approvals().await?),
@@ -141,6 +143,7 @@ impl Sessions {
                 json(context.guard()?.into_claims().take(&order, payment).await?)
             }
             Request::Paused => json(kit.paused().await?),
+            Request::PausedContracts => json(kit.paused_contracts().await?),
             Request::Pause { by, reason } => json(kit.pause(&by, &reason).await?),
         }
     }
