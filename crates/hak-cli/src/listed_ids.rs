@@ -6,12 +6,14 @@ use std::pin::pin;
 use futures_util::{StreamExt, stream};
 use hedera_agent_kit::config::Config;
 use hedera_agent_kit::text::quote;
-use hedera_agent_kit::{Address, MirrorClient, Result};
+use hedera_agent_kit::{Address, MirrorClient, Network, Result};
 use serde::Serialize;
 use serde_json::Value;
 
 /// A public mirror node allows about 50 requests a second.
 const PARALLEL_LOOK_UPS: usize = 8;
+/// The kind of a contract that a description names. No Hedera token can stand in for it.
+const DESCRIBED: &str = "id";
 
 #[derive(Default, Serialize)]
 pub(crate) struct Findings {
@@ -31,7 +33,7 @@ pub(crate) struct Missing {
 }
 
 struct Listing {
-    /// `account`, `token`, `contract` or `topic`.
+    /// `account`, `token`, `contract`, `topic` or [`DESCRIBED`].
     kind: &'static str,
     id: Address,
     /// Where it is listed, such as `contact "ana"`.
@@ -40,7 +42,18 @@ struct Listing {
 }
 
 pub(crate) async fn check(config: &Config) -> Result<Findings> {
-    let (listings, network) = (listings(config)?, config.network());
+    look_up(listings(config)?, config.network()).await
+}
+
+/// [`check`] for the `[[contract]]` tables alone.
+pub(crate) async fn check_contracts(config: &Config) -> Result<Findings> {
+    look_up(of_contracts(config), config.network()).await
+}
+
+async fn look_up(mut listings: Vec<Listing>, network: &Network) -> Result<Findings> {
+    // Each id is reported once, at the first place that lists it.
+    let mut seen = HashSet::new();
+    listings.retain(|it| seen.insert((it.kind, it.id)));
     let (mut findings, count) = (Findings::default(), listings.len());
     let answers =
         stream::iter(listings).map(|it| async move { (fault(&it, network.mirror()).await, it) });
@@ -66,16 +79,15 @@ pub(crate) async fn check(config: &Config) -> Result<Findings> {
     Ok(findings)
 }
 
-/// Each id once, at the first place that lists it.
 fn listings(config: &Config) -> Result<Vec<Listing>> {
-    let (mut all, mut seen) = (Vec::new(), HashSet::new());
+    let mut all = Vec::new();
     let mut add = |kind, id, place, is_named| {
-        all.extend(seen.insert((kind, id)).then_some(Listing {
+        all.push(Listing {
             kind,
             id,
             place,
             is_named,
-        }));
+        });
     };
     for (name, id) in config.names().contacts() {
         add("account", id, format!("Contact {}", quote(name)), true);
@@ -97,7 +109,29 @@ fn listings(config: &Config) -> Result<Vec<Listing>> {
             add(kind, id, place.clone(), false);
         }
     }
+    all.extend(of_contracts(config));
     Ok(all)
+}
+
+fn of_contracts(config: &Config) -> Vec<Listing> {
+    let listing = |kind, id, place| Listing {
+        kind,
+        id,
+        place,
+        is_named: false,
+    };
+    let contracts = config.contracts();
+    let ids = (contracts.ids()).map(|id| listing(DESCRIBED, id.into(), "[[contract]]".to_owned()));
+    let quoters = (contracts.routers()).map(|it| {
+        listing(
+            DESCRIBED,
+            it.quoter.into(),
+            format!("The quoter of {}", it.id),
+        )
+    });
+    let recipients = (contracts.listed_recipients())
+        .map(|(id, account)| listing("account", account, format!("The recipients of {id}")));
+    ids.chain(quoters).chain(recipients).collect()
 }
 
 /// A contract can be paid, and can be an ERC token. A Hedera token can be called as a contract.
@@ -110,7 +144,7 @@ async fn fault(listing: &Listing, mirror: &MirrorClient) -> Result<Option<&'stat
         "account" => vec![account, contract],
         "token" => vec![token, contract],
         "contract" if id.id().is_some() => vec![contract, token],
-        "contract" => vec![contract],
+        "contract" | DESCRIBED => vec![contract],
         _ => vec![topic],
     };
     for path in paths {
@@ -118,5 +152,8 @@ async fn fault(listing: &Listing, mirror: &MirrorClient) -> Result<Option<&'stat
             return Ok((record["deleted"] == true).then_some("has been deleted"));
         }
     }
-    Ok(Some("does not exist"))
+    Ok(Some(match listing.kind {
+        DESCRIBED => "is not that of a contract",
+        _ => "does not exist",
+    }))
 }

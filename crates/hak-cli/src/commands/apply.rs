@@ -52,7 +52,11 @@ impl Args {
         let to = Applied::read(setup, &folder, from.as_ref())?;
         let is_same = from.as_ref() == Some(&to);
         let from = from.unwrap_or_default();
-        let changes = from.changes(&to);
+        let changes = [
+            from.changes(&to),
+            from.contract_changes(&to, setup, &folder),
+        ]
+        .concat();
         let goes_on = !is_same && !self.dry_run;
         if !setup.json {
             ui::print(&if is_same {

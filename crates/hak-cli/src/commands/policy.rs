@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use hedera_agent_kit::config::{Config, Example, StoreLocation};
-use hedera_agent_kit::policies::PolicyConfig;
 use hedera_agent_kit::store::MemoryStore;
 use hedera_agent_kit::{Action, AgentMode, Call, Result, RuleInfo, Toolkit, codes};
 use serde::Serialize;
@@ -34,7 +33,7 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Check {
-    /// Explain the policies, say what they leave open, look up each id, and dry-run each [[example]] (the default)
+    /// Explain the policies and contracts, say what they leave open, look up each id, and dry-run each [[example]] (the default)
     ///
     /// Examples are judged as if nothing had been spent yet. No key is read and nothing is signed.
     Check,
@@ -49,6 +48,8 @@ struct Report {
     account: Option<String>,
     tools: usize,
     policies: Vec<RuleInfo>,
+    /// Each description in plain words.
+    contracts: Vec<String>,
     agents: Vec<AgentReport>,
     warnings: Vec<String>,
     ids: Findings,
@@ -114,9 +115,7 @@ async fn check(setup: &Setup, config: &Config) -> Result<Report> {
             .skip(shared.policies().len())
             .map(|policy| Ok(policy.build()?.info().labelled(config.names())))
             .collect::<Result<_>>()?;
-        let further = PolicyConfig::gaps(&own.policies())
-            .into_iter()
-            .filter(|gap| !warnings.contains(gap));
+        let further = own.gaps().into_iter().filter(|gap| !warnings.contains(gap));
         warnings.extend(
             further
                 .map(|gap| format!("For {name}: {gap}"))
@@ -152,6 +151,7 @@ async fn check(setup: &Setup, config: &Config) -> Result<Report> {
     }
     let (ids, names) = (listed_ids::check(config).await?, config.names());
     let policies = kit.policies().into_iter().map(|it| it.labelled(names));
+    let contracts = kit.context().contracts().in_words();
     Ok(Report {
         ok: examples.iter().all(|trial| trial.passed) && ids.missing.iter().all(|it| !it.fails),
         file: config.path().map(|path| path.display().to_string()),
@@ -160,6 +160,7 @@ async fn check(setup: &Setup, config: &Config) -> Result<Report> {
         account: config.account().map(|account| account.to_string()),
         tools: kit.tools().count(),
         policies: policies.collect(),
+        contracts: contracts.iter().map(|it| names.label(it)).collect(),
         ids,
         agents,
         warnings: warnings.iter().map(|it| names.label(it)).collect(),
@@ -172,7 +173,7 @@ pub(super) fn warnings(config: &Config) -> Vec<String> {
     if config.is_read_only() {
         return Vec::new();
     }
-    let mut warnings = PolicyConfig::gaps(&config.policies());
+    let mut warnings = config.gaps();
     warnings.extend(config.trusted_issuers().iter().map(|token| {
         format!("The issuer of token {token} is trusted. If it raises the token's fees, no limit holds them.")
     }));
@@ -260,7 +261,16 @@ impl Report {
                 sections.push(format!("{}\n{body}", paint(STRONG, heading)));
             }
         };
-        add("Policies, in order", explain(&self.policies));
+        let (mut policies, mut contracts) = (self.policies.clone(), Table::new(&[]).indented(2));
+        if let Some(first) = policies.first_mut().filter(|_| !self.contracts.is_empty()) {
+            first.description =
+                "A call of a described contract must keep to its description.".to_owned();
+        }
+        for words in &self.contracts {
+            contracts.row([Cell::plain("-"), Cell::plain(words)]);
+        }
+        add("Policies, in order", explain(&policies));
+        add("Described contracts", contracts.to_string());
         for agent in &self.agents {
             let further = Some(explain(&agent.policies)).filter(|text| !text.is_empty());
             add(

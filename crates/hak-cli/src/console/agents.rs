@@ -196,7 +196,7 @@ impl Agent {
 
     /// What its policies leave open.
     pub(super) fn gaps(&self) -> Vec<String> {
-        let gaps = PolicyConfig::gaps(&self.config.policies()).into_iter();
+        let gaps = self.config.gaps().into_iter();
         gaps.map(|gap| self.config.names().label(&gap)).collect()
     }
 }

@@ -144,6 +144,32 @@ impl Applied {
         lines
     }
 
+    /// The descriptions that `new` changes, in plain words. A changed line does not show whose it
+    /// is, and a changed name changes no line of the descriptions that use it.
+    pub(crate) fn contract_changes(
+        &self,
+        new: &Self,
+        setup: &Setup,
+        folder: &Folder,
+    ) -> Vec<String> {
+        let words = |applied: &Self| -> Vec<_> {
+            let Ok(config) = Config::load(applied.sources(setup, folder)) else {
+                return Vec::new();
+            };
+            let words = config.contracts().in_words();
+            words.iter().map(|it| config.names().label(it)).collect()
+        };
+        let (old, new) = (words(self), words(new));
+        let only = |sign, these: &[String], others: &[String]| -> Vec<_> {
+            let changed = these.iter().filter(|it| !others.contains(it));
+            changed.map(|it| format!("{sign} {it}")).collect()
+        };
+        match [only('-', &old, &new), only('+', &new, &old)].concat() {
+            lines if lines.is_empty() => lines,
+            lines => [vec!["  In plain words:".to_owned()], lines].concat(),
+        }
+    }
+
     fn shown(&self, before: Option<&Self>) -> String {
         let mut lines: Vec<_> = self.text.lines().map(str::to_owned).collect();
         for (name, value) in &self.variables {

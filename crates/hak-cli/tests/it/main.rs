@@ -8,6 +8,7 @@ mod audit;
 mod call;
 mod calls;
 mod config;
+mod contracts;
 mod files;
 #[cfg(unix)]
 mod guard;

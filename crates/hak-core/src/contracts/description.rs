@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use super::one_or_list::list;
 
 /// What the calls of one contract give away. It is read from any serde format, with the keys of a
 /// `[[contract]]` table, and is checked when the toolkit is built.
@@ -51,7 +52,7 @@ pub struct ContractDescription {
 
 /// What one function does with its arguments.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table with the key signature")]
 pub(super) struct FunctionDescription {
     /// Its Solidity signature with the names of its arguments, such as "stake(uint256 amount)".
     pub(super) signature: String,
@@ -86,7 +87,10 @@ pub(super) struct FunctionDescription {
 
 /// An amount of an asset.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table with the keys amount and asset"
+)]
 pub(super) struct AmountDescription {
     /// The argument that holds the amount, in base units.
     pub(super) amount: String,
@@ -100,15 +104,6 @@ pub(super) struct AmountDescription {
 enum OneOrList<T> {
     One(T),
     List(Vec<T>),
-}
-
-/// A list, or one entry on its own.
-fn list<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<Vec<T>, D::Error> {
-    let list = match Value::deserialize(from)? {
-        list @ Value::Array(_) => list,
-        one => Value::Array(vec![one]),
-    };
-    serde_json::from_value(list).map_err(de::Error::custom)
 }
 
 impl ContractDescription {

@@ -10,6 +10,8 @@ mod described;
 mod description;
 mod function;
 mod kinds;
+mod one_or_list;
+mod review;
 mod router;
 mod signature;
 mod slippage;

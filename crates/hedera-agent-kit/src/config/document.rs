@@ -10,7 +10,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::environment::Given;
-use super::file::TOP_KEYS;
+use super::misplaced;
 use super::node::Node;
 
 /// What people call a private key.
@@ -37,6 +37,8 @@ struct Place {
     label: String,
     /// The value, if it is a string.
     text: Option<String>,
+    /// The value, if it is a number with a point. That is read as text too.
+    digits: Option<String>,
     is_table: bool,
     line: usize,
 }
@@ -92,6 +94,7 @@ impl Document {
                 path: path.clone(),
                 label: label.clone(),
                 text,
+                digits: child.as_float().map(|it| it.as_str().to_owned()),
                 is_table: child.is_table(),
                 line: line_at(offset),
             });
@@ -134,7 +137,9 @@ impl Document {
             let key = place.path.last().map_or("", String::as_str);
             let in_example = place.path.first().is_some_and(|first| first == "example");
             let is_an_id = place.text.as_ref().is_some_and(|it| !holds_key(it));
-            let is_a_name = is_an_id && matches!(&place.path[0][..], "contacts" | "tokens");
+            let owner_chooses_key = matches!(&place.path[0][..], "contacts" | "tokens")
+                || place.path.iter().any(|it| it == "require");
+            let is_a_name = is_an_id && owner_chooses_key;
             if !in_example
                 && !is_a_name
                 && place.text.is_some()
@@ -149,15 +154,25 @@ impl Document {
     /// An error about what is at `path`, or about the key or string under it that `problem` quotes.
     pub(super) fn error(&self, path: &[impl AsRef<str>], problem: impl Display) -> Error {
         let problem = problem.to_string();
+        self.error_about(path, &problem, &problem)
+    }
+
+    /// [`error`](Self::error), for a problem of which only `complaint` tells what is at fault.
+    pub(super) fn error_about(
+        &self,
+        path: &[impl AsRef<str>],
+        complaint: &str,
+        problem: &str,
+    ) -> Error {
         let path: Vec<_> = path
             .iter()
             .map(|segment| segment.as_ref().to_owned())
             .collect();
         match self
-            .mentioned(&path, &problem)
+            .mentioned(&path, complaint)
             .or_else(|| self.places.iter().find(|place| place.path == path))
         {
-            Some(place) => self.at(place, &problem),
+            Some(place) => self.at(place, problem),
             None => Error::config(format!("{}: {problem}", self.name)),
         }
     }
@@ -173,6 +188,10 @@ impl Document {
             Some(place) => self.at(place, error.message()),
             None => error,
         }
+    }
+
+    pub(super) fn has(&self, path: &[String]) -> bool {
+        self.places.iter().any(|place| place.path == path)
     }
 
     /// `value`, as the setting at `path`.
@@ -221,14 +240,9 @@ impl Document {
                 .strip_prefix(key.as_str())
                 .is_some_and(|rest| rest.starts_with([':', ' ', '.']))
         };
-        let by_value = places().filter(|place| place.text.as_ref().is_some_and(quoted));
+        let by_value = places().filter(|place| place.value().is_some_and(quoted));
         by_value
-            .min_by_key(|place| {
-                place
-                    .text
-                    .as_ref()
-                    .and_then(|text| complaint.find(&quote(text)))
-            })
+            .min_by_key(|place| place.value().and_then(|text| complaint.find(&quote(text))))
             .or_else(|| {
                 places().filter(keyed).find(|place| {
                     place
@@ -250,17 +264,15 @@ impl Document {
             .rev()
             .find_map(|key| problem.strip_prefix(key.as_str())?.strip_prefix(": "));
         let problem = own_key.unwrap_or(problem);
-        // A key that is added at the end of the file lands in whichever table comes last.
-        let is_stray = |key: &String| {
-            place.path.len() > 1
-                && TOP_KEYS.contains(&key.as_str())
-                && problem.starts_with(&quote(key))
-        };
-        let problem = match place.path.last().filter(|key| is_stray(key)) {
-            Some(key) => &format!("{key} belongs at the top of the file, above every [heading]"),
-            None => problem,
-        };
+        let advice = misplaced::advice(&place.path, problem);
+        let problem = advice.as_deref().unwrap_or(problem);
         Error::config(format!("{}: {problem}", self.origin(place))).with_detail("line", place.line)
+    }
+}
+
+impl Place {
+    fn value(&self) -> Option<&String> {
+        self.text.as_ref().or(self.digits.as_ref())
     }
 }
 
@@ -293,6 +305,10 @@ fn syntax_hint(line: &str, message: &str) -> &'static str {
         "; put a Windows path in single quotes"
     } else if key.contains(|c: char| !c.is_ascii() || " '@&".contains(c)) && !key.contains('"') {
         "; put a name with spaces, accents or signs in quotes, as in \"Ana María\" = \"0.0.1003\""
+    } else if key.ends_with(']') {
+        "; put an argument with an index in quotes, as in \"path[0]\" = \"0.0.1003\""
+    } else if message.contains("duplicate") && line.contains("contract") {
+        "; begin each contract with [[contract]] and each function with [[contract.function]], in double brackets"
     } else if message.contains("duplicate") {
         "; set each key once, and begin each policy with [[policy]], in double brackets"
     } else if value.starts_with(|c: char| c.is_alphanumeric()) && !message.contains("quoted") {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hak_core::Amount;
+use hak_core::{Amount, ContractDescription};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
@@ -63,6 +63,8 @@ pub(super) struct File {
     /// Names for tokens, such as USDC = "0.0.456858".
     #[schemars(with = "BTreeMap<String, String>")]
     tokens: BTreeMap<String, de::IgnoredAny>,
+    /// Contracts whose calls then have bounds, such as a router or a lending pool.
+    pub(super) contract: Vec<ContractDescription>,
     /// Rules for every call, run in order.
     pub(super) policy: Vec<PolicyTable>,
     /// Calls that `hak policy check` tries, each with the decision that it should get.

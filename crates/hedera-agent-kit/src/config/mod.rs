@@ -26,10 +26,12 @@
 //! # }
 //! ```
 
+mod contracts;
 mod document;
 mod dotenv;
 mod environment;
 mod file;
+mod misplaced;
 mod names;
 mod network;
 mod node;
@@ -50,7 +52,7 @@ use std::time::Duration;
 
 use hak_core::store::Store;
 use hak_core::text::quote;
-use hak_core::{AgentMode, EntityId, Error, Hook, Names, Network, PublicKey, Result};
+use hak_core::{AgentMode, Contracts, EntityId, Error, Hook, Names, Network, PublicKey, Result};
 
 use self::document::Document;
 pub use self::environment::Environment;
@@ -107,6 +109,7 @@ struct Loaded {
     expire_after: Option<Duration>,
     repeat_window: Option<Duration>,
     names: Names,
+    contracts: Contracts,
     policies: Policies,
     trusted_issuers: Vec<EntityId>,
     x402: hak_core::x402::Settings,
@@ -307,6 +310,20 @@ impl Config {
     /// `[contacts]` and `[tokens]`.
     pub fn names(&self) -> &Names {
         &self.loaded.names
+    }
+
+    /// The `[[contract]]` tables.
+    #[doc(hidden)]
+    pub fn contracts(&self) -> &Contracts {
+        &self.loaded.contracts
+    }
+
+    /// What its policies and its descriptions of contracts leave open, a sentence each.
+    #[doc(hidden)]
+    pub fn gaps(&self) -> Vec<String> {
+        let policies = self.policies();
+        let of_contracts = PolicyConfig::contract_gaps(&policies, self.contracts());
+        [PolicyConfig::gaps(&policies), of_contracts].concat()
     }
 
     /// The tokens under `trusted_issuers`.

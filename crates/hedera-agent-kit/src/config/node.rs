@@ -144,7 +144,10 @@ impl de::Error for Problem {
 /// guess could send someone to mainnet, so one that does not even begin alike is left out.
 pub(super) fn not_one_of(word: &str, what: &str, choices: &[&str]) -> String {
     let typed = word.trim().to_lowercase();
-    let guess = nearest(&typed, choices.iter().copied())
+    // By their letters, "contact" and "contracts" are each as near to one table as to the other.
+    let is_plural = |it: &&str| it.trim_end_matches('s') == typed.trim_end_matches('s');
+    let guess = (choices.iter().copied().find(is_plural))
+        .or_else(|| nearest(&typed, choices.iter().copied()))
         .filter(|guess| typed.get(..1).is_some_and(|first| guess.starts_with(first)));
     let guess = guess.map_or(".".to_owned(), |guess| {
         format!("; did you mean \"{guess}\"?")

@@ -42,14 +42,18 @@ impl Config {
         let base = self.builder_without_rules().await?;
         let kit = build(self, self.apply_rules(base.clone()))?;
 
-        // Another program's policies in code may be laxer, so it is another source.
-        let policies = kit.policies();
-        let in_code = policies.get(self.policies().len()..);
+        // Another program's policies and descriptions in code may be laxer, so it is another source.
+        let (policies, contracts) = (kit.policies(), kit.context().contracts().clone());
+        // Descriptions are held to by a policy that comes before the file's.
+        let in_code = policies.get(usize::from(!contracts.is_empty()) + self.policies().len()..);
         let place = self.loaded.place().map(|it| it.display().to_string());
-        let source = match place {
+        let mut source = match place {
             Some(place) => serde_json::to_vec(&(place, in_code))?,
             None => serde_json::to_vec(&policies)?,
         };
+        for own in (contracts.descriptions()).filter(|it| !self.loaded.file.contract.contains(it)) {
+            serde_json::to_writer(&mut source, own)?;
+        }
         let mut watcher = Watcher {
             seen: Files {
                 file: self.loaded.snapshot.clone().map(Ok),

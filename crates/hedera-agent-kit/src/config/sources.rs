@@ -238,6 +238,8 @@ impl Sources {
         }
         check_agents(&file, &document)?;
         let names = names::read(&document, &network.network)?;
+        let contracts =
+            super::contracts::read(&file.contract, &names, &network.network, &document)?;
         let policies = Policies::read(&file, &names, &document)?;
         let mut trusted_issuers = Vec::new();
         for token in &file.trusted_issuers {
@@ -262,6 +264,7 @@ impl Sources {
             expire_after: expire_after.transpose()?,
             repeat_window: repeat_window.transpose()?,
             names,
+            contracts,
             policies,
             trusted_issuers,
             x402: read_x402(&file.x402, &network.network, &document)?,

@@ -66,7 +66,7 @@ impl Config {
         signs && !self.keyless && !self.is_read_only()
     }
 
-    /// Adds the agent's name, plugins, tools, names, policies, hooks and approval settings to a builder
+    /// Adds the agent's name, plugins, tools, names, contracts, policies, hooks and approval settings to a builder
     /// that has a network, account, mode and store of its own. One that has a guard gets the name,
     /// plugins and tools alone, since the guard applies the rest.
     pub fn apply_rules(&self, builder: ToolkitBuilder) -> ToolkitBuilder {
@@ -81,6 +81,7 @@ impl Config {
             return builder;
         }
         builder = builder.names(loaded.names.clone());
+        builder = (loaded.file.contract.iter().cloned()).fold(builder, ToolkitBuilder::contract);
         for table in &loaded.policies.shared {
             builder = builder.policy(Arc::clone(&table.policy));
         }

@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 
 use crate::args::ToolkitArgs;
 use crate::exit::Exit;
+use crate::listed_ids;
 use crate::setup::Setup;
 use crate::ui::style::{BAD, FAINT, GOOD, NAME, WARN};
 use crate::ui::{self, Cell, Progress, Table};
@@ -29,7 +30,7 @@ const MAX_SECONDS_AHEAD: i64 = 10;
 /// One HBAR.
 const LOW_TINYBARS: u64 = 100_000_000;
 
-/// Check the configuration, variables, key, node, mirror, clock, balance and store, and say how to mend each
+/// Check the configuration, variables, key, node, mirror, clock, balance, store and contracts, and say how to mend each
 ///
 /// Without --live it signs and pays nothing. Exits 1 if a check fails, and 2 if the configuration does not load.
 #[derive(clap::Args)]
@@ -201,10 +202,37 @@ async fn examine(config: &Config) -> Vec<(&'static str, Finding)> {
         ("balance", balance),
         ("store", store),
     ];
+    if !config.contracts().is_empty() {
+        let found = contracts(config).await.into_iter();
+        findings.extend(found.map(|finding| ("contracts", finding)));
+    }
     for agent in config.agents() {
         if let Err(error) = config.for_agent(agent).and_then(|config| config.token()) {
             findings.push(("token", finding(Health::Warning, error)));
         }
+    }
+    findings
+}
+
+async fn contracts(config: &Config) -> Vec<Finding> {
+    let ids = match within(listed_ids::check_contracts(config)).await {
+        Ok(ids) => ids,
+        Err(error) => return vec![finding(Health::Skipped, error)],
+    };
+    let missing = ids.missing.iter().map(|it| {
+        finding(Health::Warning, &it.message)
+            .fix("Correct it in hak.toml; a contract has another id on each network")
+    });
+    let unchecked = ids
+        .unchecked
+        .iter()
+        .map(|why| finding(Health::Skipped, why));
+    let mut findings: Vec<_> = missing.chain(unchecked).collect();
+    if findings.is_empty() {
+        findings.push(finding(
+            Health::Ok,
+            "Each id under [[contract]] is on the ledger",
+        ));
     }
     findings
 }

@@ -1,5 +1,6 @@
 //! One `[[policy]]` table of `hak.toml`.
 
+mod contract_gaps;
 mod gaps;
 mod names;
 mod raises;
@@ -9,7 +10,7 @@ mod values;
 use std::sync::Arc;
 
 use hak_core::store::Window;
-use hak_core::{Action, AdminAct, Amount, Error, Policy, Result};
+use hak_core::{Action, AdminAct, Amount, Contracts, Error, Policy, Result};
 
 use self::values::Contract;
 use super::business_hours::parse_time_zone;
@@ -140,6 +141,10 @@ impl PolicyConfig {
     /// What these policies together leave open, a sentence each.
     pub fn gaps(policies: &[Self]) -> Vec<String> {
         gaps::find(policies)
+    }
+
+    pub(crate) fn contract_gaps(policies: &[Self], contracts: &Contracts) -> Vec<String> {
+        contract_gaps::find(policies, contracts)
     }
 
     /// The policy. A missing key, or values that do not go together, is an error with the fix.
