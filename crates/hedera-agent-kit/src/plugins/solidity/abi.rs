@@ -73,7 +73,7 @@ impl Signature {
             .split_whitespace()
             .collect::<Vec<_>>()
             .join(" ");
-        let function = Function::parse(&one_line).map_err(|_| refuse())?;
+        let function = Function::parse(&without_field_names(&one_line)).map_err(|_| refuse())?;
         let resolve = |params: &[Param]| {
             let types = params
                 .iter()
@@ -135,6 +135,27 @@ impl Signature {
         let values: Vec<_> = values.iter().filter_map(Value::as_str).collect();
         Some(format!("{}({})", self.name, values.join(", ")))
     }
+}
+
+/// The library reads no names inside a tuple, which a description's signature has.
+fn without_field_names(signature: &str) -> String {
+    let (mut bare, mut depth) = (String::new(), 0_usize);
+    for piece in signature.split_inclusive(['(', ')', ',']) {
+        let words = piece.trim_end_matches(['(', ')', ',']);
+        let mark = piece.strip_prefix(words).unwrap_or_default();
+        let first_word = words.split_whitespace().next().unwrap_or_default();
+        // Only a name may go: `uint8 []` must not be read as `uint8`.
+        let has_more = words.matches('[').count() > first_word.matches('[').count();
+        let kept = match bare.ends_with(')') {
+            _ if depth < 2 || has_more => words,
+            // After a tuple's bracket comes its length, if it is a list, and then its name.
+            true if !first_word.starts_with('[') => "",
+            _ => first_word,
+        };
+        bare.extend([kept, mark]);
+        depth = (depth + usize::from(mark == "(")).saturating_sub(usize::from(mark == ")"));
+    }
+    bare
 }
 
 fn least_values(kind: &DynSolType, depth: usize) -> usize {
