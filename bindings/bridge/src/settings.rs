@@ -13,8 +13,8 @@ use hedera_agent_kit::remote::GuardAddress;
 use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::store::{MemoryStore, PostgresStore, SqliteStore, Store};
 use hedera_agent_kit::{
-    AgentMode, EntityId, Error, Named, Names, Network, Plugin, PrivateKey, PublicKey, Result,
-    Toolkit, ToolkitBuilder, plugins, x402,
+    AgentMode, ContractDescription, EntityId, Error, Named, Names, Network, Plugin, PrivateKey,
+    PublicKey, Result, Toolkit, ToolkitBuilder, plugins, x402,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -53,6 +53,9 @@ pub(crate) struct Settings {
     contacts: Map<String, Value>,
     #[serde(default)]
     tokens: Map<String, Value>,
+    /// `[[contract]]` tables.
+    #[serde(default)]
+    contracts: Vec<Value>,
     trusted_issuers: Vec<String>,
     max_waiting_approvals: Option<NonZeroU32>,
     repeat_window_ms: Option<u64>,
@@ -145,6 +148,11 @@ impl Settings {
         let names = self.names(config.as_ref(), &network)?;
         if !(self.contacts.is_empty() && self.tokens.is_empty()) {
             builder = builder.names(names.clone());
+        }
+        for (index, table) in self.contracts.iter().enumerate() {
+            let unreadable = |error| Error::config(format!("contracts[{index}]: {error}"));
+            builder =
+                builder.contract(ContractDescription::deserialize(table).map_err(unreadable)?);
         }
         if let Some(config) = config.as_ref().filter(|_| guard.is_none()) {
             builder = builder.store(config.store().clone());

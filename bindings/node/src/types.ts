@@ -92,6 +92,40 @@ export interface Plugin {
   tools(context: Context): Tool[];
 }
 
+type OneOrList<T> = T | T[];
+/** A number is in base units. */
+type ArgumentValue = string | number | bigint | boolean;
+
+/** What one function does with its arguments. An argument is named like `amount`, `params.recipient` or `path[0]`. */
+export interface FunctionDescription {
+  /** Its Solidity signature with the names of its arguments, such as `stake(uint256 amount)`. */
+  signature: string;
+  /** What it may take from the user. `amount` is an argument; `asset` is one too, or a token's id or name, or `HBAR`. */
+  spends?: OneOrList<{ amount: string; asset: string }>;
+  /** What it pays out of the user's holdings in the contract. */
+  withdraws?: OneOrList<{ amount: string; asset: string }>;
+  /** The arguments that say who benefits. Each must be the user, or be among the contract's `recipients`. */
+  recipient?: OneOrList<string>;
+  /** What arguments must be: a value, one of a list, within a range, or `'any'`. */
+  require?: Record<string, OneOrList<ArgumentValue> | { min?: string | number | bigint; max?: string | number | bigint }>;
+}
+
+/** What the calls of one contract give away, as a `[[contract]]` table of `hak.toml` says it. */
+export interface ContractDescription {
+  id: string;
+  /** A built-in kind, whose functions need no description. */
+  kind?: 'uniswap-v2-router' | 'uniswap-v3-router';
+  /** For a router, how much worse than a fresh quote a swap's price may be; by default `'1%'`. */
+  maxSlippage?: string;
+  /** For a v3 router, the id of the contract that gives quotes. */
+  quoter?: string;
+  /** For a v3 router, the fees of the pools that may be used, as `'0.3%'` or in millionths. */
+  feeTiers?: (string | number)[];
+  /** Who may get what a call yields, beside the user. */
+  recipients?: string[];
+  functions?: FunctionDescription[];
+}
+
 /** Settings beyond the official kit's. */
 export interface Options {
   /** A sealed folder, or `true` for the working one. Its guard signs and keeps the records, so the client needs no operator. */
@@ -106,6 +140,8 @@ export interface Options {
   contacts?: Record<string, string>;
   /** Names for tokens, such as `{ USDC: '0.0.456858' }`. */
   tokens?: Record<string, string>;
+  /** Contracts whose calls then have bounds, beside those of the `configFile`. With a `guard`, only its owner describes them. */
+  contracts?: ContractDescription[];
   /** Ids or names of tokens whose issuers you trust not to raise their custom fees. */
   trustedIssuers?: string[];
   /** How many of the agent's calls may wait for approval at a time; by default 50. */
@@ -169,9 +205,27 @@ export interface RawTransactionResponse {
   serials: string[];
 }
 
+/** One thing that a transaction does. */
+export interface Effect {
+  /** Such as `transfer`, `allowance`, `call`, or `proceeds`: what a described contract gives `to` in return. */
+  kind: string;
+  asset?: string;
+  amount?: string;
+  baseUnits?: string;
+  /** How the amount holds. `at_least` is for what is received. */
+  bound?: 'exact' | 'at_most' | 'at_least' | 'unbounded';
+  from?: string;
+  to?: string;
+  subject?: string;
+  /** A call's function and arguments, if its signature is known. With `namedByAgent`, the names are only the agent's word. */
+  function?: { name: string; arguments: { name: string; value: string }[]; namedByAgent?: boolean };
+  /** The described contract that takes this payment or gets this allowance. */
+  through?: string;
+}
+
 /** What a call gives away. Base units are strings, since a number cannot hold them. */
 export interface Effects {
-  items: { kind: string; asset?: string; amount?: string; baseUnits?: string; from?: string; to?: string; subject?: string }[];
+  items: Effect[];
   /** What leaves, by `HBAR` or a token's id. */
   outflows: Record<string, { amount?: string; baseUnits: string }>;
   /** Everyone who receives value or authority. */

@@ -5,7 +5,7 @@ import type { Client } from '@hiero-ledger/sdk';
 import { HakError } from '../errors.js';
 import { BUILT_IN, HOOKS, QUESTIONS } from '../rules.js';
 import { sandboxOf } from '../sandbox.js';
-import { type Context, type Loose, type Options, type Rule, type Tool, isCustomMode } from '../types.js';
+import { type Context, type ContractDescription, type Loose, type Options, type Rule, type Tool, isCustomMode } from '../types.js';
 import { catalogue } from './catalogue.js';
 import { jsonSchemaOf } from './schema.js';
 import { isPolicy } from './surroundings.js';
@@ -61,6 +61,15 @@ function describe(rule: Rule & Loose, index: number, methods: string[]): object[
   return builtIn ? [builtIn.settings, own] : [own];
 }
 
+/** A whole number as JSON can carry it. */
+function exact(_key: string, value: unknown): unknown {
+  if (Number.isInteger(value) && !Number.isSafeInteger(value)) throw new HakError('INVALID_CONFIG', `contracts: ${value} may have been rounded; write it as a string or a bigint`);
+  return typeof value === 'bigint' ? String(value) : value;
+}
+
+const tableOf = ({ maxSlippage, feeTiers, functions, ...rest }: ContractDescription): object =>
+  JSON.parse(JSON.stringify({ max_slippage: maxSlippage, fee_tiers: feeTiers, function: functions, ...rest }, exact));
+
 export function settingsOf(client: Client, context: Context, tools: Tool[], rules: Rule[], options: Options): object {
   tools.forEach(refuseWrapped);
   if (isCustomMode(context.mode) && typeof context.transactionStrategy?.handle !== 'function') {
@@ -89,6 +98,7 @@ export function settingsOf(client: Client, context: Context, tools: Tool[], rule
     rules: rules.flatMap((rule, index) => describe(rule, index, methods)),
     contacts: options.contacts ?? {},
     tokens: options.tokens ?? {},
+    contracts: [options.contracts ?? []].flat().map(tableOf),
     trustedIssuers: options.trustedIssuers ?? [],
     maxWaitingApprovals: options.maxWaitingApprovals,
     repeatWindowMs: options.repeatWindowMs,

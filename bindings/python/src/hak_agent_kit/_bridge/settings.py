@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
@@ -100,6 +100,22 @@ def _rule(rule: Any, index: int, own_tools: Sequence[Any]) -> list[dict[str, Any
     return described
 
 
+def _integers_as_text(value: Any) -> Any:
+    """JSON's numbers cannot hold all of Solidity's."""
+    if isinstance(value, Mapping):
+        return {key: _integers_as_text(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_integers_as_text(item) for item in value]
+    return str(value) if type(value) is int else value
+
+
+def _contracts(descriptions: Any) -> Any:
+    if not isinstance(descriptions, Sequence) or not all(isinstance(it, Mapping) for it in descriptions):
+        raise _invalid("contracts must be a list, with a dict for each contract")
+    tables = [{"function" if key == "functions" else key: value for key, value in it.items()} for it in descriptions]
+    return _integers_as_text(tables)
+
+
 def _store(store: Any) -> Any:
     """A forked process may have another working folder."""
     return (
@@ -141,6 +157,7 @@ def settings_of(client: Client, context: Any, tools: Sequence[Any], hooks: Seque
         "rules": [it for index, rule in enumerate(hooks) for it in _rule(rule, index, own)],
         "contacts": dict(options.get("contacts") or {}),
         "tokens": dict(options.get("tokens") or {}),
+        "contracts": _contracts(options.get("contracts") or []),
         "trustedIssuers": options.get("trusted_issuers", []),
         "maxWaitingApprovals": options.get("max_waiting_approvals"),
         "repeatWindowMs": _milliseconds(options.get("repeat_window")),

@@ -2,6 +2,7 @@
 
 from .api import HederaAgentAPI
 from .configuration import AgentMode, Configuration, Context, HederaMCPServer
+from .contracts import ContractDescription, FunctionDescription
 from .hook import (
     AbstractHook,
     FinishedParams,
@@ -23,7 +24,9 @@ __all__ = [
     "BaseToolV2",
     "Configuration",
     "Context",
+    "ContractDescription",
     "FinishedParams",
+    "FunctionDescription",
     "HederaAgentAPI",
     "HederaMCPServer",
     "Plugin",

@@ -7,6 +7,8 @@ from enum import Enum
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
+from .contracts import ContractDescription
+
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
@@ -74,6 +76,8 @@ class Options(TypedDict, total=False):
     """Names for accounts, beside those of the `config_file`. A name works wherever its id does."""
     tokens: Mapping[str, str]
     """Names for tokens."""
+    contracts: Sequence[ContractDescription]
+    """Contracts whose calls then have bounds, beside those of the `config_file`."""
     trusted_issuers: Sequence[str]
     max_waiting_approvals: int
     repeat_window: float
