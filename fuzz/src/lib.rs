@@ -1,17 +1,19 @@
 //! What each fuzz target does with its input. A panic is a finding.
 
+mod calls;
 mod scene;
+mod stored;
 
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
 use hedera_agent_kit::proto;
-use hedera_agent_kit::{
-    Address, Amount, Call, Effects, EntityId, PublicKey, TransactionId, serde_json,
-};
+use hedera_agent_kit::{Address, Amount, Call, Effects, EntityId, PublicKey, TransactionId};
 use prost::Message;
 
+pub use self::calls::calls;
 use self::scene::SCENE;
+use self::stored::assert_stored_whole;
 
 /// Inputs that reach deep into `target`, to start from.
 pub fn corpus(target: &str) -> Vec<Vec<u8>> {
@@ -38,6 +40,7 @@ pub fn corpus(target: &str) -> Vec<Vec<u8>> {
             .map(|(tool, params)| marked(tool, params.as_bytes()))
             .collect(),
         "effects" => SCENE.bodies.clone(),
+        "calls" => calls::corpus(),
         _ => {
             let routes = [
                 "accounts/0.0.1014/tokens?limit=2&order=desc",
@@ -130,13 +133,7 @@ pub fn effects(data: &[u8]) {
     else {
         return;
     };
-    // The journal keeps them as JSON, and an approval is bound to what it reads back.
-    let json = serde_json::to_string(&effects).expect("JSON");
-    let stored: Effects = serde_json::from_str(&json).expect("the Effects again");
-    assert_eq!(
-        (stored.outflows(), stored.recipients(), stored.in_words()),
-        (effects.outflows(), effects.recipients(), effects.in_words())
-    );
+    assert_stored_whole(&effects);
 }
 
 /// The first byte chooses a body to be signed, a whole transaction, a query, a GET or a contract call.
@@ -178,6 +175,7 @@ mod tests {
             ("ids", super::ids),
             ("parameters", super::parameters),
             ("effects", super::effects),
+            ("calls", super::calls),
             ("sandbox", super::sandbox),
         ];
         let mut rng = StdRng::seed_from_u64(1);
