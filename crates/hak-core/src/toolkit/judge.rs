@@ -7,6 +7,7 @@ use hak_payment::{Json, JudgedPlan, Payment, Row, Step, StepState, Transaction};
 
 use super::call_run::CallRun;
 use super::catalog::Rule;
+use super::credit::{self, Credits};
 use super::quotas::{self, QuotaCheck};
 use super::request::secret_refusal;
 use crate::contain::{contained, unless_panic};
@@ -27,6 +28,7 @@ pub(super) struct Assessed {
     number: u32,
     pub(super) plan: Plan,
     pub(super) transactions: Vec<Transaction>,
+    credits: Vec<Credits>,
     /// Of the whole call, up to and with this plan.
     pub(super) effects: Arc<Effects>,
 }
@@ -57,6 +59,7 @@ impl Judge for CallRun {
     }
 
     async fn reconsider(&self, driver: &Driver, clearance: &mut Clearance) -> Result<(), Stop> {
+        self.check_drawings().await?;
         self.check_quotas(driver, &clearance.plan).await?;
         self.clear_asks(driver, clearance).await
     }
@@ -119,7 +122,15 @@ impl CallRun {
                 effects::assess(&plan.bodies, &mut facts, needs, cx).await?,
             ))
         };
-        let (earlier, each) = read.await.map_err(|error| self.failed_look_up(error))?;
+        let (mut earlier, mut each) = read.await.map_err(|error| self.failed_look_up(error))?;
+        // A swap that has been sent has moved the price itself.
+        let sent = each
+            .iter_mut()
+            .zip(&stored)
+            .filter(|(_, step)| !step.is_unsent());
+        for effects in sent.map(|(effects, _)| effects).chain([&mut earlier]) {
+            effects.described_calls.clear();
+        }
         *self.facts.lock() = Some(facts);
         if stored.is_empty() {
             self.check_new_accounts(&each).await?;
@@ -131,6 +142,8 @@ impl CallRun {
 
         let judged = |(body, effects): (_, &Effects)| Transaction {
             is_plain: effects.is_plain_payment(payer),
+            is_preparation: !plan.independent
+                && (each.last()).is_some_and(|last| effects.prepares_for(body, last)),
             costs: match backend.journal.keeps_records {
                 true => transaction::costs(effects),
                 false => Vec::new(),
@@ -147,6 +160,7 @@ impl CallRun {
         Ok(Assessed {
             number,
             transactions,
+            credits: (each.iter().map(|it| credit::credits(it, payer.into()))).collect(),
             plan,
             effects: Arc::new(all),
         })
@@ -155,6 +169,9 @@ impl CallRun {
     pub(super) fn new_facts(&self, needs: &Needs) -> Result<Facts> {
         let mut facts = Facts::new(needs, &self.context)?;
         facts.is_sponsored = self.entry.buys();
+        if let Some(signature) = self.stage_3().normalised_params["function"].as_str() {
+            facts.hear_of(signature);
+        }
         Ok(facts)
     }
 
@@ -187,11 +204,18 @@ impl CallRun {
         let Assessed {
             number,
             plan,
-            transactions,
+            mut transactions,
+            credits,
             effects,
         } = assessed;
+        if credits.iter().any(|it| !it.is_empty()) {
+            Box::pin(self.count_once(driver, number, &mut transactions, &credits)).await?;
+        } else {
+            self.drawings.lock().clear();
+        }
         let action = Arc::new(CoreAction::Plan(plan));
         *self.built.lock() = Some((action.clone(), effects.clone()));
+        (driver.refuse_paused_contracts(number, &transactions)).await?;
         let mut clearance = Clearance {
             plan: JudgedPlan {
                 number,
@@ -285,6 +309,8 @@ impl CallRun {
             .iter()
             .filter(|it| it.rule.info.action != Action::Log);
         clearance.limits = binding.clone().filter_map(QuotaCheck::limit).collect();
+        let drawings = self.drawings.lock();
+        (clearance.limits).extend(drawings.iter().map(|it| (it.meter.clone(), it.limit)));
         clearance.recipient_limits = binding.filter_map(QuotaCheck::recipient_limits).collect();
         Ok(())
     }
