@@ -15,6 +15,7 @@ mod index;
 mod json;
 mod repeat;
 mod state;
+mod uncompared;
 mod view;
 mod watch;
 
