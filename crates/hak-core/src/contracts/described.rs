@@ -175,7 +175,9 @@ fn fee_tier(written: &Value) -> Result<u32, String> {
     };
     fee.map(Slippage::millionths).ok_or_else(|| {
         let text = quote(&text);
-        format!("fee_tiers: {text} is not a fee tier; write it as \"0.3%\", or in millionths as 3000")
+        format!(
+            "fee_tiers: {text} is not a fee tier; write it as \"0.3%\", or in millionths as 3000"
+        )
     })
 }
 
