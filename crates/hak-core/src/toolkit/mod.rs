@@ -75,9 +75,9 @@ use crate::context::Setting;
 use crate::gate::Backend;
 use crate::remote::protocol::Request;
 use crate::store::{Scope, Store};
-use crate::{Contracts, 
-    AgentMode, Context, EntityId, Error, Housekeeping, Names, Network, Result, RuleInfo, Scratch,
-    ToolResult, TransactionStrategy, codes, x402,
+use crate::{
+    AgentMode, Context, Contracts, EntityId, Error, Housekeeping, Names, Network, Result, RuleInfo,
+    Scratch, ToolResult, TransactionStrategy, codes, x402,
 };
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(15);
