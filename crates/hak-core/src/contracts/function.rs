@@ -52,6 +52,8 @@ pub(super) struct Trade {
     pub(super) input: Option<Place>,
     pub(super) output: Place,
     pub(super) gives_hbar: bool,
+    /// Whether the router holds the least output against what the recipient really gets.
+    pub(super) is_net_of_fees: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -59,12 +61,15 @@ pub(super) enum Path {
     Tokens(Place),
     /// Tokens with a fee between each two, and the exact end first.
     Packed(Place),
-    Pool {
-        input: Place,
-        output: Place,
-        fee: Place,
-        price_limit: Place,
-    },
+    Pool(Box<Pool>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Pool {
+    pub(super) input: Place,
+    pub(super) output: Place,
+    pub(super) fee: Place,
+    pub(super) price_limit: Place,
 }
 
 /// An amount of an asset, among a function's arguments.

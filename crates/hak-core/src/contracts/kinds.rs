@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::argument::Place;
 use super::description::{AmountDescription, FunctionDescription};
-use super::function::{Function, Path, Special, Trade};
+use super::function::{Function, Path, Pool, Special, Trade};
 use super::{RouterKind, Signature};
 
 pub(super) const V2: &str = "uniswap-v2-router";
@@ -127,6 +127,7 @@ fn v2() -> Result<Vec<Function>, String> {
                     input: input.map(find).transpose()?,
                     output: find(output)?,
                     gives_hbar: name.ends_with("ETH"),
+                    is_net_of_fees: !suffix.is_empty(),
                 })))
             })?);
         }
@@ -151,6 +152,7 @@ fn v3() -> Result<Vec<Function>, String> {
                 input: Some(find(&input)?),
                 output: find(&output)?,
                 gives_hbar: false,
+                is_net_of_fees: false,
             })))
         };
         let terms = format!("address recipient, uint deadline, uint {first}, uint {second}");
@@ -165,13 +167,13 @@ fn v3() -> Result<Vec<Function>, String> {
         );
         let spends = Some((&*input, "params.tokenIn"));
         all.push(describe(&single, spends, recipient, |find| {
-            let pool = Path::Pool {
+            let pool = Pool {
                 input: find("params.tokenIn")?,
                 output: find("params.tokenOut")?,
                 fee: find("params.fee")?,
                 price_limit: find("params.sqrtPriceLimitX96")?,
             };
-            trade(pool, find)
+            trade(Path::Pool(Box::new(pool)), find)
         })?);
     }
     for (signature, token) in [

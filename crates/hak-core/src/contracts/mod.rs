@@ -29,7 +29,7 @@ pub use self::router::{Exact, Route, Router, RouterKind};
 pub(crate) use self::signature::Signature;
 pub use self::slippage::Slippage;
 pub(crate) use self::terms::{Gain, Swap, Terms};
-use crate::{EntityId, Error, Names, Network, Result};
+use crate::{Address, EntityId, Error, Names, Network, Result};
 
 /// The contracts that a toolkit's owner has described.
 #[derive(Clone, Debug, Default)]
@@ -92,6 +92,11 @@ impl Contracts {
     /// The tokens that a swap may pass through, beside a router's wrapped HBAR.
     pub fn listed_tokens(&self) -> impl Iterator<Item = EntityId> {
         self.listed.iter().copied()
+    }
+
+    /// Who may get what a contract yields, beside the user.
+    pub fn recipients_of(&self, contract: EntityId) -> &[Address] {
+        self.get(contract).map_or(&[], |it| &it.recipients)
     }
 
     pub(crate) fn get(&self, id: EntityId) -> Option<&Described> {

@@ -36,14 +36,19 @@ impl Slippage {
 
     /// The least output that is within it of `quoted`. It is never zero, which would accept any price.
     pub fn least(self, quoted: u128) -> u128 {
-        let least = U256::from(quoted) * U256::from(WHOLE - self.0) / U256::from(WHOLE);
-        least.saturating_to::<u128>().max(1)
+        quoted.saturating_sub(self.of(quoted)).max(1)
     }
 
     /// The most input that is within it of `quoted`.
     pub fn most(self, quoted: u128) -> u128 {
-        let scaled = U256::from(quoted) * U256::from(WHOLE + self.0);
-        scaled.div_ceil(U256::from(WHOLE)).saturating_to()
+        quoted.saturating_add(self.of(quoted))
+    }
+
+    /// Most programs round this up, which is let pass unless it adds over a tenth, as it can to a few units.
+    fn of(self, quoted: u128) -> u128 {
+        let (scaled, whole) = (U256::from(quoted) * U256::from(self.0), U256::from(WHOLE));
+        let most = (scaled + scaled / U256::from(10)) / whole;
+        scaled.div_ceil(whole).min(most).saturating_to()
     }
 }
 
@@ -69,5 +74,19 @@ impl FromStr for Slippage {
 impl fmt::Display for Slippage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}%", Amount::from_units(self.0.into(), DECIMALS))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_gives_away_little() {
+        let one: Slippage = "1 %".parse().unwrap();
+        for (quoted, least, most) in [(1, 1, 1), (2, 2, 2), (150, 149, 151), (1974, 1954, 1994)] {
+            assert_eq!((one.least(quoted), one.most(quoted)), (least, most));
+        }
+        assert_eq!(one.most(u128::MAX), u128::MAX);
     }
 }

@@ -21,6 +21,8 @@ use crate::{
 pub(super) enum Want {
     /// The account that has this EVM address or key as its alias.
     Alias(Party),
+    /// The address by which contracts know this account.
+    EvmAddress(EntityId),
     /// This account's key.
     Key(EntityId),
     Token(EntityId),
@@ -58,6 +60,7 @@ pub(super) enum Fact {
     /// The mirror has none, and that is no fault.
     Absent,
     Account(EntityId),
+    EvmAddress(Address),
     Key(records::Account),
     Token(Box<records::Token>),
     /// With the mirror node's record of that.
@@ -95,24 +98,25 @@ pub(crate) struct Facts {
 
 impl Facts {
     pub(crate) fn new(needs: &Needs, cx: &Context) -> Result<Self> {
+        // An address passes to another account only if its own is deleted, and the call then fails.
+        let (mirror, payer) = (cx.mirror(), cx.payer()?);
         let described = cx
             .contracts
             .ids()
-            .filter_map(|it| cx.mirror().known_contract(it));
-        let alias = |it: records::Contract| {
-            let address = Party::Account(Address::from_evm(it.evm_address()));
-            (Want::Alias(address), Fact::Account(it.contract_id))
-        };
+            .filter_map(|it| mirror.known_contract(it));
+        let described = described.map(|it| (Address::from_evm(it.evm_address()), it.contract_id));
+        let aliases = described.chain(mirror.known_alias(payer).zip(Some(payer)));
+        let alias = |(address, id)| (Want::Alias(Party::Account(address)), Fact::Account(id));
         let signatures = needs.functions.iter().flat_map(|it| Signature::parse(it));
         Ok(Self {
             contracts: cx.contracts.clone(),
             signatures: signatures.collect(),
-            found: described.map(alias).collect(),
+            found: aliases.map(alias).collect(),
             account: cx.setting.account.filter(|_| cx.caller.is_none()),
             key: cx.known_key(),
             trusted: needs.contracts.clone(),
             trusted_issuers: needs.trusted_issuers.clone(),
-            ..Self::none(cx.payer()?)
+            ..Self::none(payer)
         })
     }
 
@@ -251,6 +255,9 @@ async fn fetch(want: Want, cx: &Context) -> Result<Fact> {
         Want::Alias(party) => account_with_alias(party, mirror)
             .await?
             .map_or(Fact::Absent, Fact::Account),
+        Want::EvmAddress(account) => {
+            (mirror.evm_address(account).await?).map_or(Fact::Absent, Fact::EvmAddress)
+        }
         Want::Key(account) => mirror
             .look_up::<records::Account>(&format!("/api/v1/accounts/{account}?transactions=false"))
             .await?

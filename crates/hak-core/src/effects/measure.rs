@@ -3,7 +3,6 @@
 use std::fmt;
 
 use super::Asset;
-use crate::EntityId;
 
 /// Something that the Gate counts for each payer. It records all but `Unapproved` and `Custom` for every
 /// transaction, so a budget that is added, renamed or edited still sees what was spent.
@@ -33,23 +32,14 @@ impl Measure {
     /// How the name of each `Unapproved` begins.
     pub(crate) const UNAPPROVED: &str = "unapproved:";
     /// How the name begins of an asset's custom fees by collector. They are in its `Outflow` too,
-    /// with no recipient, since that part is corrected to what the ledger took.
+    /// with no recipient, since that part is corrected to what the ledger took. What a described
+    /// contract gives to someone else is here too, since only that person's own limit counts it.
     pub(crate) const COLLECTED: &str = "collected:";
     pub(crate) const CUSTOM: &str = "custom:";
     pub(crate) const FEES: &str = "fees";
     pub(crate) const CONTINGENT_FEES: &str = "contingent-fees";
     pub(crate) const TRANSACTIONS: &str = "transactions";
     pub(crate) const HOUSEKEEPING: &str = "housekeeping";
-
-    /// The name of what calls of a described contract have taken under allowances that were counted already.
-    pub(crate) fn drawn(contract: EntityId, asset: Asset) -> String {
-        format!("drawn:{contract}:{asset}")
-    }
-
-    /// The name of those allowances.
-    pub(crate) fn allowed(contract: EntityId, asset: Asset) -> String {
-        format!("allowed:{contract}:{asset}")
-    }
 }
 
 /// Stored with each spend, so these spellings are part of the store's format.

@@ -1,6 +1,6 @@
 //! Who gets each part of what is given away.
 
-use super::{Asset, Effect, EffectKind, Effects, Party, Role, Subject};
+use super::{Asset, Effect, EffectKind, Effects, Party, Quantity, Role, Subject};
 
 impl Effects {
     /// What is given away within a bound, each with who gets it and how much of what. A burn goes
@@ -21,6 +21,15 @@ impl Effects {
                 };
                 Some((effect, to, asset, units))
             })
+    }
+
+    /// The least that each swap gives to someone other than the user, in base units.
+    #[doc(hidden)]
+    pub fn outputs_to_others(&self) -> impl Iterator<Item = (Party, Asset, u128)> {
+        self.items.iter().filter_map(|it| match it.quantity? {
+            Quantity::AtLeast(units @ 1..) => Some((it.recipient()?, it.asset?, units)),
+            _ => None,
+        })
     }
 
     /// The effects that give a bounded amount to someone whom the transactions do not identify.

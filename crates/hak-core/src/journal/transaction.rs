@@ -67,6 +67,11 @@ pub(crate) fn costs(effects: &Effects) -> Vec<Cost> {
         let share = shares.entry((measure, sameness::name_of(to))).or_default();
         *share = share.saturating_add(units);
     }
+    for (to, asset, units) in effects.outputs_to_others() {
+        let measure = format!("{}{asset}", Measure::COLLECTED);
+        let share = shares.entry((measure, sameness::name_of(to))).or_default();
+        *share = share.saturating_add(units);
+    }
     let named = shares.into_iter().map(|((measure, to), amount)| Cost {
         recipient: Some(to),
         ..cost(&measure, amount)

@@ -40,7 +40,7 @@ struct Shared {
     unseen: Mutex<Option<(TransactionId, Instant)>>,
     decimals: Mutex<HashMap<Address, u32>>,
     is_nft: Mutex<HashMap<EntityId, bool>>,
-    /// The EVM address of each account that has been seen, only to show a contact's name by.
+    /// The EVM address of each account that has been seen.
     aliases: Mutex<HashMap<EntityId, Option<Address>>>,
     contracts: KnownContracts,
     quotes: LazyLock<Quotes>,
@@ -192,9 +192,15 @@ impl MirrorClient {
 
     /// Makes an account's EVM address [known](Self::known_alias), if the mirror node answers.
     pub(crate) async fn learn_alias(&self, account: EntityId) {
+        self.evm_address(account).await.ok();
+    }
+
+    /// The EVM address of an account, which never changes.
+    pub(crate) async fn evm_address(&self, account: EntityId) -> Result<Option<Address>> {
         if !self.0.aliases.lock().contains_key(&account) {
-            self.holder_of(&account.to_string()).await.ok();
+            self.holder_of(&account.to_string()).await?;
         }
+        Ok(self.known_alias(account))
     }
 
     /// The address by which contracts know an account.

@@ -204,15 +204,10 @@ impl CallRun {
         let Assessed {
             number,
             plan,
-            mut transactions,
+            transactions,
             credits,
             effects,
         } = assessed;
-        if credits.iter().any(|it| !it.is_empty()) {
-            Box::pin(self.count_once(driver, number, &mut transactions, &credits)).await?;
-        } else {
-            self.drawings.lock().clear();
-        }
         let action = Arc::new(CoreAction::Plan(plan));
         *self.built.lock() = Some((action.clone(), effects.clone()));
         (driver.refuse_paused_contracts(number, &transactions)).await?;
@@ -230,7 +225,9 @@ impl CallRun {
             is_counted: false,
         };
         let call = self.stage_5(&action, &effects);
-        let verdict = self.run_plan_rules(driver, &call, &mut clearance).await;
+        let verdict = self
+            .run_plan_rules(driver, &call, &mut clearance, &credits)
+            .await;
 
         // The Gate checks quotas as it reserves. They are read here only if the answer is needed
         // sooner: an earlier policy's block comes first, and nobody is asked about a call that cannot pass.
@@ -248,6 +245,7 @@ impl CallRun {
         driver: &Driver,
         call: &PostCoreAction<'_>,
         clearance: &mut Clearance,
+        credits: &[Credits],
     ) -> Result<(), Stop> {
         let (mut first, mut quotas) = (Ok(()), Vec::new());
         for rule in &self.entry.rules {
@@ -272,6 +270,10 @@ impl CallRun {
             first = first.and(Err(self.block_on(rule, STAGE, &problem)));
         }
         clearance.is_counted = !quotas.is_empty();
+        self.drawings.lock().clear();
+        if credits.iter().any(|it| !it.is_empty()) {
+            Box::pin(self.count_once(driver, &mut clearance.plan, credits, &quotas)).await?;
+        }
         for (_, quota) in &quotas {
             quotas::add_own_costs(driver.payment(), &mut clearance.plan, quota);
         }

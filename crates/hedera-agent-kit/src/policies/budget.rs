@@ -251,6 +251,10 @@ impl Policy for BudgetPolicy {
         if self.counts_fees_as_hbar() {
             outflows.entry(Asset::Hbar).or_default();
         }
+        if self.is_for_each_recipient {
+            let outputs = call.effects.outputs_to_others();
+            outflows.extend(outputs.map(|(_, asset, units)| (asset, units)));
+        }
         for asset in outflows.into_keys() {
             quotas.extend(
                 self.quota(asset, decimals(call.effects, asset), call.context)

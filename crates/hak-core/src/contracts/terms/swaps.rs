@@ -18,6 +18,8 @@ pub(crate) struct Swap {
     pub(crate) limit: U256,
     pub(crate) sold: Coin,
     pub(crate) bought: Coin,
+    /// Whether the output is promised after the token has taken its fees.
+    pub(crate) is_net_of_fees: bool,
 }
 
 /// What the steps so far have left in the router.
@@ -216,6 +218,7 @@ fn read(step: &Step<'_>, trade: &Trade, value: u128) -> Result<(Swap, bool), Str
         limit,
         sold,
         bought: if trade.gives_hbar { Coin::Hbar } else { bought },
+        is_net_of_fees: trade.is_net_of_fees,
     };
     Ok((swap, has_price_limit))
 }
@@ -224,15 +227,14 @@ fn route(trade: &Trade, step: &Step<'_>) -> Option<(Route, bool)> {
     let arguments = &step.arguments[..];
     let (tokens, fees, has_price_limit) = match &trade.path {
         Path::Tokens(path) => (path.addresses(arguments)?, Vec::new(), false),
-        Path::Pool {
-            input,
-            output,
-            fee,
-            price_limit,
-        } => (
-            [input.addresses(arguments)?, output.addresses(arguments)?].concat(),
-            vec![fee.sum(arguments)?.try_into().ok()?],
-            !price_limit.sum(arguments)?.is_zero(),
+        Path::Pool(pool) => (
+            [
+                pool.input.addresses(arguments)?,
+                pool.output.addresses(arguments)?,
+            ]
+            .concat(),
+            vec![pool.fee.sum(arguments)?.try_into().ok()?],
+            !pool.price_limit.sum(arguments)?.is_zero(),
         ),
         Path::Packed(path) => {
             let route = Route::unpack(path.values(arguments)?.first()?.as_bytes()?)?;

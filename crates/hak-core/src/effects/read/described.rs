@@ -32,7 +32,7 @@ impl Reader<'_> {
             if !is_listed && Some(token) != wrapped.map(Address::from_evm) {
                 let token = self.fungible(token).map_or(token, |it| it.id.into());
                 terms.breaches.push(format!(
-                    "Token {token} is not among the fungible tokens that the owner lists in a policy's limits, and a swap may use no other. \"*\" does not list a token."
+                    "Token {token} is not among the fungible tokens that the owner lists in a policy's limits or allow_contracts, and a swap may use no other. \"*\" does not list a token."
                 ));
             }
         }
@@ -41,6 +41,13 @@ impl Reader<'_> {
                 let breach = format!("It would spend {token}, which is no fungible token.");
                 terms.breaches.push(breach);
                 terms.is_opaque = true;
+            }
+        }
+        for swap in terms.swaps.iter().filter(|it| !it.is_net_of_fees) {
+            if let Some(token) = self.taxed_token(swap.bought) {
+                terms.breaches.push(format!(
+                    "Token {token} takes a fee out of each transfer, so less than the least output would arrive. Only a v2 router's functions for fee-on-transfer tokens can buy it."
+                ));
             }
         }
         if self.frame.is_scheduled && !terms.swaps.is_empty() {
@@ -139,6 +146,17 @@ impl Reader<'_> {
         self.push(effect);
     }
 
+    /// The Hedera token, if it has a fee that comes out of what is sent.
+    fn taxed_token(&mut self, coin: Coin) -> Option<EntityId> {
+        let Coin::Token(address) = coin else {
+            return None;
+        };
+        let id = self.fungible(address).filter(|it| it.is_native)?.id;
+        let mut fees = self.token(id)?.custom_fees.as_ref()?.fractional_fees.iter();
+        fees.any(|it| it.net_of_transfers != Some(true))
+            .then_some(id)
+    }
+
     fn fees_on_draw(&mut self, coin: Coin, most: U256) {
         if let Coin::Token(address) = coin
             && let Some(token) = self.fungible(address).filter(|it| it.is_native)
@@ -170,8 +188,10 @@ impl Reader<'_> {
     }
 
     fn alias_of(&mut self, address: Address) -> Option<Address> {
-        let alias = self.record_of(address.id()?)?.evm_address;
-        alias.filter(|it| *it != address)
+        match self.fact(Want::EvmAddress(address.id()?))? {
+            Fact::EvmAddress(alias) => Some(*alias).filter(|it| *it != address),
+            _ => None,
+        }
     }
 
     fn asset_of(&mut self, coin: Coin) -> Option<Asset> {

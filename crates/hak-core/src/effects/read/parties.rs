@@ -67,7 +67,7 @@ impl<'a> Reader<'a> {
         self.record_of(account)?.key.as_ref()
     }
 
-    pub(super) fn record_of(&mut self, account: EntityId) -> Option<&'a records::Account> {
+    fn record_of(&mut self, account: EntityId) -> Option<&'a records::Account> {
         match self.fact(Want::Key(account))? {
             Fact::Key(record) => Some(record),
             _ => None,

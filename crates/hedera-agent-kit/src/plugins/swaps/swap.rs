@@ -1,6 +1,8 @@
 //! `swap_tool`
 
-use hak_core::{Cleared, Exact, Gate, Plan, codes};
+use std::sync::Arc;
+
+use hak_core::{Cleared, Exact, Gate, Plan, Router, codes};
 use serde_json::Value;
 
 use super::calls::{self, RouterCall};
@@ -25,6 +27,10 @@ const PRICE_MOVED: [&str; 4] = [
 const NOT_TAKEN: [&str; 2] = ["STF", "TRANSFER_FROM_FAILED"];
 
 pub(super) struct SwapTool;
+
+/// Swaps that set an allowance go one at a time, or each would replace that of the one before.
+#[derive(Default)]
+struct Turns(Arc<tokio::sync::Mutex<()>>);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -57,7 +63,7 @@ impl Tool for SwapTool {
     }
 
     async fn normalize_params(&self, params: Params, cx: &Context) -> Result<Swap> {
-        let order = params.order.read(cx).await?;
+        let mut order = params.order.read(cx).await?;
         // A router takes from whoever calls it.
         let seller = Holder::look_up(cx.payer()?, cx).await?;
         let balance = seller.balance(&order.sell, cx).await?;
@@ -73,6 +79,18 @@ impl Tool for SwapTool {
         if recipient_id != seller.id {
             let recipient = Holder::look_up(recipient_id, cx).await?;
             recipient.check_receives(&order.buy, cx).await?;
+            let spellings = [
+                recipient_id.into(),
+                Address::from_evm(evm_address(cx, recipient_id.into()).await?.into()),
+            ];
+            let lists = |router: &&Router| {
+                let listed = cx.contracts().recipients_of(router.id);
+                spellings.iter().any(|it| listed.contains(it))
+            };
+            // If none does, the policy says so.
+            if order.routers.iter().any(lists) {
+                order.routers.retain(lists);
+            }
         } else if let Some(token) = order.buy.native() {
             // An automatic association inside a contract call costs a fifth more, in gas.
             needs_association = seller.lacks_association(token, cx).await?;
@@ -137,6 +155,11 @@ impl Tool for SwapTool {
         gate: &Gate,
         cx: &Context,
     ) -> Result<Output> {
+        let turns = cx.state().with(|it: &mut Turns| it.0.clone());
+        let _turn = match swap.needs_allowance && !cx.mode().returns_bytes() {
+            true => Some(turns.lock().await),
+            false => None,
+        };
         outcome::submit(self, swap, cleared, gate, cx).await
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use alloy_primitives::{Address, U256};
 use alloy_sol_types::SolCall;
-use hedera_agent_kit::{Plugin, Status, ToolResult, Toolkit, ToolkitBuilder, proto as pb, sandbox};
+use hedera_agent_kit::{Status, ToolResult, Toolkit, ToolkitBuilder, proto as pb};
 use serde_json::{Value, json};
 
 use super::abi::V3;
@@ -12,35 +12,35 @@ use super::market::{HOLDING, Market, Token, TokenKind};
 use super::order::{
     FORMS, Form, Order, RouterCall, allow, budget, builder, described, descriptions, multicall,
 };
-use crate::policies::world::{RAW, RawTool, raw};
-use crate::support::{HBAR, failed, memory_store, succeeded};
+use crate::policies::world::{RAW, raw};
+use crate::support::{failed, memory_store, succeeded};
 
-const KINDS: [TokenKind; 2] = [TokenKind::Erc20, TokenKind::Hedera];
+pub(super) const KINDS: [TokenKind; 2] = [TokenKind::Erc20, TokenKind::Hedera];
 
 /// 100 A and 100 HBAR a day. B is listed, and C is not.
-fn limits(market: &Market) -> Value {
+pub(super) fn limits(market: &Market) -> Value {
     json!({ "HBAR": "100", market.a.id.to_string(): "100", market.b.id.to_string(): "0" })
 }
 
-fn under(market: &Market, policies: &[Value]) -> ToolkitBuilder {
+pub(super) fn under(market: &Market, policies: &[Value]) -> ToolkitBuilder {
     builder(market, &memory_store(&market.sandbox), policies)
 }
 
-fn under_a_budget(market: &Market) -> Toolkit {
+pub(super) fn under_a_budget(market: &Market) -> Toolkit {
     described(market, under(market, &[budget(limits(market))]))
 }
 
-fn allow_both_routers(market: &Market) {
+pub(super) fn allow_both_routers(market: &Market) {
     for router in [market.v2_router, market.v3_router] {
         market.approve(market.a, market.user, router, market.a.units(HOLDING));
     }
 }
 
-fn sell_a(market: &Market, form: Form, whole: u128) -> Order {
+pub(super) fn sell_a(market: &Market, form: Form, whole: u128) -> Order {
     Order::fair(market, form, &[market.a, market.b], market.a.units(whole))
 }
 
-async fn counted(kit: &Toolkit, token: Token) -> String {
+pub(super) async fn counted(kit: &Toolkit, token: Token) -> String {
     let budgets = kit.budgets().await.unwrap();
     let budget = budgets.iter().find(|it| it.unit == token.id.to_string());
     let budget = budget.unwrap();
@@ -53,7 +53,12 @@ fn holdings(market: &Market) -> [u128; 3] {
 }
 
 /// Not even a fee is paid.
-async fn refused(market: &Market, kit: &Toolkit, call: &RouterCall, words: &str) -> ToolResult {
+pub(super) async fn refused(
+    market: &Market,
+    kit: &Toolkit,
+    call: &RouterCall,
+    words: &str,
+) -> ToolResult {
     let before = holdings(market);
     let result = call.by(kit).await;
     let json = result.to_json();
@@ -61,6 +66,19 @@ async fn refused(market: &Market, kit: &Toolkit, call: &RouterCall, words: &str)
     assert!(result.human_message().contains(words), "{words}: {json}");
     assert_eq!(holdings(market), before);
     result
+}
+
+pub(super) fn set_fee(market: &Market, token: Token, fee: pb::custom_fee::Fee) {
+    let update = pb::TokenFeeScheduleUpdateTransactionBody {
+        token_id: Some(token.id.into()),
+        custom_fees: vec![pb::CustomFee {
+            fee: Some(fee),
+            fee_collector_account_id: Some(market.provider.id.into()),
+            all_collectors_are_exempt: false,
+        }],
+    };
+    let update = pb::transaction_body::Data::TokenFeeScheduleUpdate(update);
+    super::raw::send(&market.sandbox, market.provider.id, update).ok(&market.sandbox);
 }
 
 #[tokio::test]
@@ -114,119 +132,6 @@ async fn on_a_standing_allowance_only_fair_swaps_within_the_budget_pass() {
         refused(&market, &kit, &eleven, "Policy \"budget\"").await;
         assert_eq!(market.balance(*b, market.stranger), b.units(HOLDING));
     }
-}
-
-#[tokio::test]
-#[ignore = "needs the npm packages of tests/uniswap"]
-async fn an_exact_allowance_and_its_swap_count_once() {
-    for kind in KINDS {
-        let market = Market::new(kind);
-        let (kit, a) = (under_a_budget(&market), market.a);
-        for (form, whole, total) in [(Form::V2, 60, "60"), (Form::V3Swept, 40, "100")] {
-            let order = sell_a(&market, form, whole);
-            succeeded(allow(&kit, a, order.router(&market), order.amount).await);
-            assert_eq!(counted(&kit, a).await, total);
-            succeeded(order.call(&market).by(&kit).await);
-            kit.sweep().await.unwrap();
-            assert_eq!(counted(&kit, a).await, total);
-        }
-        assert_eq!(market.balance(a, market.user), a.units(HOLDING - 100));
-        let more = allow(&kit, a, market.v2_router, 1).await;
-        assert_eq!(more.error_code(), Some("POLICY_BLOCKED"));
-
-        // Those allowances are used up, and cover nothing that the owner grants by hand.
-        allow_both_routers(&market);
-        for form in [Form::V2, Form::V3] {
-            let call = sell_a(&market, form, 1).call(&market);
-            refused(&market, &kit, &call, "Policy \"budget\"").await;
-        }
-    }
-}
-
-#[tokio::test]
-#[ignore = "needs the npm packages of tests/uniswap"]
-async fn a_tokens_fee_counts_for_the_swap_and_not_for_each_unit_of_the_allowance() {
-    let market = Market::new(TokenKind::Hedera);
-    let Market {
-        a, user, provider, ..
-    } = market;
-    let fee = pb::CustomFee {
-        fee: Some(pb::custom_fee::Fee::FixedFee(pb::FixedFee {
-            amount: 7 * HBAR,
-            denominating_token_id: None,
-        })),
-        fee_collector_account_id: Some(provider.id.into()),
-        all_collectors_are_exempt: false,
-    };
-    let update = pb::TokenFeeScheduleUpdateTransactionBody {
-        token_id: Some(a.id.into()),
-        custom_fees: vec![fee],
-    };
-    let update = pb::transaction_body::Data::TokenFeeScheduleUpdate(update);
-    super::raw::send(&market.sandbox, provider.id, update).ok(&market.sandbox);
-    let (kit, order) = (under_a_budget(&market), sell_a(&market, Form::V2, 10));
-    let collected = market.tinybars(provider);
-    succeeded(allow(&kit, a, market.v2_router, order.amount).await);
-    succeeded(order.call(&market).by(&kit).await);
-    assert_eq!(market.balance(a, user), a.units(HOLDING - 10));
-    assert_eq!(market.tinybars(provider) - collected, 7 * HBAR as u128);
-    let budgets = kit.budgets().await.unwrap();
-    let hbar = budgets.iter().find(|it| it.unit == "HBAR").unwrap();
-    assert_eq!(hbar.remaining.to_string(), "93");
-
-    // The issuer could raise that fee, which a description does not bound.
-    let wary =
-        sandbox::toolkit(&market.sandbox).plugin(Plugin::new("raw", |_| vec![RawTool.into()]));
-    let cap = crate::agent::policy(json!({ "type": "max_amount", "limits": limits(&market) }));
-    let wary = described(&market, wary.policy(cap));
-    let call = sell_a(&market, Form::V2, 10).call(&market);
-    refused(&market, &wary, &call, "trusted_issuers").await;
-}
-
-#[tokio::test(flavor = "multi_thread")]
-#[ignore = "needs the npm packages of tests/uniswap"]
-async fn one_allowance_covers_one_of_many_swaps_made_at_once() {
-    let market = Market::new(TokenKind::Erc20);
-    let (kit, a) = (under_a_budget(&market), market.a);
-    succeeded(allow(&kit, a, market.v2_router, a.units(60)).await);
-    allow_both_routers(&market);
-    let mut tasks = tokio::task::JoinSet::new();
-    for _ in 0..8 {
-        let (kit, call) = (kit.clone(), sell_a(&market, Form::V2, 60).call(&market));
-        tasks.spawn(async move { call.by(&kit).await });
-    }
-    let results = tasks.join_all().await;
-    assert_eq!(results.iter().filter(|it| it.is_success()).count(), 1);
-    assert_eq!(market.balance(a, market.user), a.units(HOLDING - 60));
-    assert_eq!(counted(&kit, a).await, "60");
-}
-
-#[tokio::test]
-#[ignore = "needs the npm packages of tests/uniswap"]
-async fn an_allowance_that_a_budget_has_not_counted_covers_nothing_in_it() {
-    let market = Market::new(TokenKind::Hedera);
-    let (a, store) = (market.a, memory_store(&market.sandbox));
-    let mut for_raw = budget(limits(&market));
-    for_raw["tools"] = json!([RAW]);
-    let kit = described(&market, builder(&market, &store, &[for_raw]));
-    let approvals = json!([{ "tokenId": a.id, "amount": 500 }]);
-    let params = json!({ "spenderAccountId": market.v2_router.id, "tokenApprovals": approvals });
-    succeeded(kit.call("approve_token_allowance_tool", params).await);
-    let call = sell_a(&market, Form::V2, 500).call(&market);
-    refused(&market, &kit, &call, "Policy \"budget\"").await;
-
-    // Nor does another agent's.
-    let own = crate::agent::policy(budget(limits(&market)));
-    let other = builder(&market, &store, &[])
-        .agent("other")
-        .agent_policy(own);
-    refused(
-        &market,
-        &described(&market, other),
-        &call,
-        "Policy \"budget\"",
-    )
-    .await;
 }
 
 #[tokio::test]
@@ -461,7 +366,7 @@ async fn the_same_swap_at_another_price_is_a_repeat() {
 #[tokio::test]
 #[ignore = "needs the npm packages of tests/uniswap"]
 async fn judging_a_swap_takes_three_mirror_requests_at_most() {
-    for (kind, most) in [(TokenKind::Erc20, 2), (TokenKind::Hedera, 3)] {
+    for (kind, most) in [(TokenKind::Erc20, 1), (TokenKind::Hedera, 3)] {
         let market = Market::new(kind);
         // The last policy refuses, so that nothing is asked of the mirror node after the judging.
         let last = json!({ "name": "last", "type": "max_amount", "limits": { "HBAR": "0" } });
@@ -474,7 +379,54 @@ async fn judging_a_swap_takes_three_mirror_requests_at_most() {
                 market.sandbox.stats().mirror_requests - before
             };
             requests().await;
-            assert_eq!(requests().await, most, "{kind:?} {form:?}");
+            assert!(requests().await <= most, "{kind:?} {form:?}");
         }
     }
+}
+
+#[tokio::test]
+#[ignore = "needs the npm packages of tests/uniswap"]
+async fn a_fee_that_comes_out_of_the_output_counts_as_slippage() {
+    let market = Market::new(TokenKind::Hedera);
+    let Market { b, user, .. } = market;
+    let fee = pb::FractionalFee {
+        fractional_amount: Some(pb::Fraction {
+            numerator: 3,
+            denominator: 1000,
+        }),
+        ..Default::default()
+    };
+    set_fee(&market, b, pb::custom_fee::Fee::FractionalFee(fee));
+    let kit = under_a_budget(&market);
+    allow_both_routers(&market);
+    for form in FORMS.into_iter().filter(|it| *it != Form::V2FeeOnTransfer) {
+        let call = sell_a(&market, form, 10).call(&market);
+        refused(&market, &kit, &call, "takes a fee out of each transfer").await;
+    }
+    let order = sell_a(&market, Form::V2FeeOnTransfer, 10);
+    succeeded(order.call(&market).by(&kit).await);
+    assert!(market.balance(b, user) >= b.units(HOLDING) + order.limit);
+}
+
+#[tokio::test]
+#[ignore = "needs the npm packages of tests/uniswap"]
+async fn the_output_counts_against_its_recipients_limit_for_that_asset() {
+    let market = Market::new(TokenKind::Erc20);
+    let Market { a, b, stranger, .. } = market;
+    let each = json!({ "name": "each", "type": "budget", "each": "recipient", "per": "24h", "limits": { "HBAR": "50", "*": "unlimited" } });
+    let [v2, v3] = descriptions(&market);
+    let builder = under(&market, &[budget(limits(&market)), each]);
+    // Only the router with the worse price lists the recipient.
+    let kit = builder
+        .contract(v2.recipients([stranger.id]))
+        .contract(v3)
+        .build()
+        .unwrap();
+    let order = |buy: String| json!({ "sellAsset": a.id, "buyAsset": buy, "sellAmount": 10, "recipientId": stranger.id });
+    let before = market.tinybars(stranger);
+    succeeded(kit.call("swap_tool", order("HBAR".into())).await);
+    let second = kit.call("swap_tool", order("HBAR".into())).await;
+    assert_eq!(second.text("policyName"), Some("each"));
+    assert_eq!((market.tinybars(stranger) - before) / 100_000_000, 39);
+    succeeded(kit.call("swap_tool", order(b.id.to_string())).await);
 }

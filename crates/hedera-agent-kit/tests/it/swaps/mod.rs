@@ -2,6 +2,7 @@
 //! `.ci/checks/swaps` runs them.
 
 mod abi;
+mod allowances;
 mod bounds;
 mod deploy;
 mod market;

@@ -27,6 +27,15 @@ fn holdings(market: &Market, holder: Entity) -> Holdings {
     [market.tinybars(holder), wrapped, a, b, c].map(|it| it as i128)
 }
 
+/// In one unit, at the prices that the pools began with.
+fn worth(market: &Market, holdings: Holdings) -> i128 {
+    let [wrapped, a, b, c] = tokens(market);
+    let prices = [(wrapped, 5), (wrapped, 5), (a, 20), (b, 10), (c, 2)];
+    let each = prices.into_iter().zip(holdings);
+    each.map(|((token, price), units)| units * price * 10_i128.pow(18 - u32::from(token.decimals)))
+        .sum()
+}
+
 /// Each two neighbours among [`tokens`] have pools.
 fn fair_order(market: &Market, random: &mut StdRng) -> Order {
     let first = random.random_range(0..3);
@@ -80,9 +89,9 @@ fn twisted(market: &Market, mut order: Order, random: &mut StdRng) -> RouterCall
     match twist {
         3 => call.tinybars = random.random_range(0..=2 * call.tinybars.max(1_000)),
         4 => {
-            // The end of a word, where amounts, addresses and offsets have their low bytes.
+            // The end of a word, so that an amount does not grow enough to move a pool far.
             let word = random.random_range(0..call.data.len() / 32);
-            call.data[4 + 32 * word + random.random_range(28..32)] ^=
+            call.data[4 + 32 * word + random.random_range(30..32)] ^=
                 1 << random.random_range(0..8);
         }
         5 => call
@@ -227,29 +236,16 @@ async fn what_leaves_is_within_the_effects(kind: TokenKind, seed: u64) {
         if was_signed {
             assert_eq!(strangers, theirs, "{call:?}");
             assert_eq!(holdings(&market, market.v3_router), [0; 5], "{call:?}");
-            // In A, at the prices that the pools began with. Fees and slippage take 1.9% at most.
-            let worth = |all: Holdings| -> [f64; 5] {
-                let [wrapped, a, b, c] = tokens(&market);
-                let prices = [
-                    (wrapped, 4.0),
-                    (wrapped, 4.0),
-                    (a, 1.0),
-                    (b, 2.0),
-                    (c, 10.0),
-                ];
-                std::array::from_fn(|it| {
-                    all[it] as f64 / prices[it].0.units(1) as f64 / prices[it].1
-                })
-            };
-            let changes = worth(std::array::from_fn(|it| after[it] - before[it]));
-            let paid = worth(std::array::from_fn(|it| {
-                effects
-                    .outflows()
-                    .get(&assets[it])
-                    .map_or(0, |it| *it as i128)
-            }));
-            let (net, paid): (f64, f64) = (changes.iter().sum(), paid.iter().sum());
-            assert!(net >= -0.03 * paid, "{changes:?} from {call:?}");
+            // Fees and slippage take 1.9% at most, and the prices drift a little.
+            let changes = std::array::from_fn(|it| after[it] - before[it]);
+            let outflows = effects.outflows();
+            let paid =
+                std::array::from_fn(|it| outflows.get(&assets[it]).map_or(0, |it| *it as i128));
+            let loss = -worth(&market, changes);
+            assert!(
+                loss * 100 <= 3 * worth(&market, paid),
+                "{changes:?} from {call:?}"
+            );
         } else {
             empty_router(&market);
         }

@@ -157,7 +157,64 @@ async fn an_exact_output_that_reverts_gets_a_new_limit_and_allowance() {
     assert_eq!(market.balance(b, user), b.units(HOLDING + 200));
     let sold = units(a, &second.raw()["soldAmount"]);
     assert_eq!(market.balance(a, user), a.units(HOLDING) - sold);
-    assert!(spent(&kit, a).await >= sold);
+    assert!((sold..a.units(101)).contains(&spent(&kit, a).await));
+}
+
+#[tokio::test]
+#[ignore = "needs the npm packages of tests/uniswap"]
+async fn what_was_approved_for_a_swap_that_reverted_is_not_free_for_another() {
+    let market = Arc::new(Market::new(TokenKind::Hedera));
+    let Market { user, a, b, c, .. } = *market;
+    let (shared, router) = (market.clone(), market.v2_router);
+    let trade = move |signatures| {
+        if signatures == 0 {
+            move_price(&shared, router, 10_000);
+        }
+    };
+    let limits = json!({ a.id.to_string(): 10 });
+    let ask = json!({ "name": "ask", "type": "budget", "limits": limits, "per": "24h", "counts": "unapproved", "action": "ask" });
+    let kit = interrupted(&market, 1000, trade)
+        .policy(policy(ask))
+        .build()
+        .unwrap();
+    let more = json!({ "sellAmount": 1000, "routerId": router.id });
+    let asked = kit.call(SWAP, order(a, b, more.clone())).await;
+    let tried = kit.approve(asked.text("approvalId").unwrap(), "ana").await;
+    failed(tried.unwrap().unwrap(), "CONTRACT_REVERT_EXECUTED");
+    let other = kit.call(SWAP, order(a, c, more)).await;
+    assert_eq!(other.status(), Status::PendingApproval);
+    assert_eq!(market.balance(a, user), a.units(HOLDING));
+}
+
+/// A key that is slow enough for calls to overlap.
+struct Slow(PrivateKey);
+
+#[async_trait]
+impl Signer for Slow {
+    fn public_key(&self) -> PublicKey {
+        self.0.public_key()
+    }
+
+    async fn sign(&self, body: &[u8]) -> Result<Vec<u8>> {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        self.0.sign(body).await
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs the npm packages of tests/uniswap"]
+async fn swaps_made_at_once_keep_their_own_allowances() {
+    let market = Market::new(TokenKind::Hedera);
+    let Market { user, a, b, .. } = market;
+    let key = Slow(sandbox::key_of(&market.sandbox, user.id).unwrap());
+    let kit = builder(&market, 60).operator(user.id, key).build().unwrap();
+    let swap = |whole: u32| kit.call(SWAP, order(a, b, json!({ "sellAmount": whole })));
+    let results = tokio::join!(swap(10), swap(20), swap(30));
+    for result in <[_; 3]>::from(results) {
+        succeeded(result);
+    }
+    assert_eq!(market.balance(a, user), a.units(HOLDING - 60));
+    assert_eq!(spent(&kit, a).await, a.units(60));
 }
 
 #[tokio::test]
