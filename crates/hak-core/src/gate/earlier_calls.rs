@@ -17,6 +17,7 @@ use crate::{EntityId, Error, Result, codes};
 
 /// As long as a read waits for the mirror node to show a write.
 const PATIENCE: Duration = Duration::from_secs(12);
+const FOR_SCHEDULES: Duration = Duration::from_secs(2);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_millis(800);
 /// Of the calls that other runs have under way, a node is asked about this many, oldest first.
@@ -69,7 +70,7 @@ impl Backend {
     }
 
     /// Compares what the mirror node shows of the calls to `contract`, and gives up on those that
-    /// it has lost, which would hold up every later call.
+    /// it has lost or garbled, which would hold up every later call.
     pub(crate) async fn settle_calls_to(
         self: &Arc<Self>,
         ledger: &str,
@@ -83,7 +84,15 @@ impl Backend {
             }
             let mut driver = Driver::open(self, stored).await?;
             let is_lost = self.now().duration_since(driver.payment().moved_at) > LOST;
-            for id in driver.compare(None).await?.into_iter().filter(|_| is_lost) {
+            let unseen = match driver.compare(None).await {
+                Err(_) if is_lost => {
+                    let executed =
+                        awaited(driver.payment(), &is_meant).filter(|it| it.is_executed());
+                    executed.filter_map(Step::id).map(str::to_owned).collect()
+                }
+                unseen => unseen?,
+            };
+            for id in unseen.into_iter().filter(|_| is_lost) {
                 let (finding, costs) = (Json::default(), Vec::new());
                 driver.stage(Event::Compared { id, finding, costs });
             }
@@ -134,19 +143,34 @@ impl Driver {
     ) -> Result<()> {
         let (deadline, mut polls) = (Instant::now() + PATIENCE, 0..POLLED);
         others.retain(|it| awaited(&it.payment, is_meant).next().is_some());
+        // A schedule can wait for weeks, so those are read last, and only for a moment. A sweep reads them all.
+        let is_scheduled =
+            |stored: &StoredPayment| stored.payment.uncompared().all(|it| it.1.is_scheduled);
+        let (scheduled, others): (Vec<_>, Vec<_>) = others.into_iter().partition(is_scheduled);
         for stored in others {
+            let is_ours = stored.scope.payer == self.stored.scope.payer;
             let mut other = Driver::open(&self.backend, stored).await?;
             let is_at_work = other.backend.is_at_work(other.payment());
             if is_at_work && other.payment().is_in_flight() && polls.next().is_some() {
                 other.ask_a_node().await;
             }
             let compared = other
-                .await_comparison(is_meant, !is_at_work, deadline)
+                .await_comparison(is_meant, is_ours && !is_at_work, deadline)
                 .await;
             other.save().await?;
             compared?;
         }
-        self.await_comparison(is_meant, false, deadline).await
+        self.await_comparison(is_meant, false, deadline).await?;
+        let deadline = Instant::now() + FOR_SCHEDULES;
+        for stored in scheduled
+            .into_iter()
+            .take_while(|_| Instant::now() < deadline)
+        {
+            let mut other = Driver::open(&self.backend, stored).await?;
+            other.compare(Some(deadline)).await.ok();
+            other.save().await?;
+        }
+        Ok(())
     }
 
     /// A run that seems to be at work may have died just after its transaction executed.
@@ -181,10 +205,10 @@ impl Driver {
         is_left: bool,
         deadline: Instant,
     ) -> Result<()> {
-        // A wallet may never send what it has.
+        // A wallet or a strategy may never send what it has.
         let is_in_doubt = |step: &Step| {
             is_left
-                && matches!(step.state, StepState::InFlight { custody, .. } if custody != Custody::External)
+                && matches!(step.state, StepState::InFlight { custody, .. } if !matches!(custody, Custody::External | Custody::Delegated))
         };
         let mut pause = FIRST_PAUSE;
         while awaited(self.payment(), is_meant).next().is_some() {

@@ -248,11 +248,13 @@ impl Run {
         Ok(None)
     }
 
-    /// No budget counts these bytes, and no key or call id can ask for them again.
+    /// No budget counts these bytes, no description is to be checked by them, and no key or call id can ask for them again.
     fn needs_no_entry(&self, clearance: &Clearance) -> bool {
         let is_named = self.driver.payment().request.key.is_some() || self.guard.call_id.is_some();
         self.kind == Kind::Unsigned
             && self.delegate.is_none()
+            && (clearance.effects.described_calls.is_empty()
+                || !self.driver.backend.journal.keeps_records)
             && !(is_named || clearance.is_counted || self.driver.is_stored())
     }
 

@@ -80,6 +80,11 @@ pub(super) fn targets(body: &Body, effects: &Effects) -> BTreeSet<String> {
         EffectKind::Unread if effects.look_up_failed => Some(Party::Unknown),
         _ => None,
     };
+    // A paused token's own allowances can still be ended.
+    if matches!(effects.items(), [call, last] if call.kind == EffectKind::Call && !call.is_opaque() && last.is_revocation())
+    {
+        return BTreeSet::new();
+    }
     let known = called(effects).chain(system_spenders(body, MAX_DEPTH));
     let all = (known.map(Party::Account)).chain(effects.items().iter().filter_map(spender));
     all.map(|it| it.to_string()).collect()

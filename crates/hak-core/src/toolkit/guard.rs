@@ -138,8 +138,15 @@ impl Guard {
     /// For a transaction that is none of this agent's calls.
     async fn look_on_ledger(&self, id: TransactionId) -> Result<Output> {
         let (outcome, message) = match self.kit.0.backend.outcome_of(id).await? {
-            Some(TransactionOutcome::Executed(_)) => {
-                ("SUCCESS", "It succeeded; do not repeat it.".to_owned())
+            Some(TransactionOutcome::Executed(receipt)) => {
+                let refused = receipt
+                    .parse::<crate::Receipt>()
+                    .ok()
+                    .and_then(|it| it.refused_step);
+                let message = refused.map_or("It succeeded; do not repeat it.".to_owned(), |it| {
+                    format!("It executed, but one of Hedera's services refused a step of it with {}. Check what it did before repeating it.", it.status)
+                });
+                ("SUCCESS", message)
             }
             Some(TransactionOutcome::Failed(failure)) => {
                 ("ERROR", format!("It failed with {}.", failure.code))

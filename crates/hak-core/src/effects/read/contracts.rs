@@ -1,9 +1,29 @@
 //! Contracts. The body bounds only the HBAR that is sent and the gas.
 
+use alloy_sol_types::{SolCall, sol};
+
 use super::Reader;
 use crate::effects::{AdminAct, Asset, Effect, EffectKind, Party, Quantity, Role, Subject};
 use crate::wire::pb;
-use crate::{Address, FunctionCall};
+use crate::{Address, EntityId, FunctionCall};
+
+const SCHEDULE_SERVICE: u32 = 0x16b;
+
+sol! {
+    function signSchedule();
+    function authorizeSchedule(address schedule);
+}
+
+/// The schedule that a call signs, if no contract's own code answers it.
+fn signed_schedule(called: Address, data: &[u8]) -> Option<EntityId> {
+    if called != EntityId::from_num(SCHEDULE_SERVICE).into() {
+        return called
+            .id()
+            .filter(|_| data.starts_with(&signScheduleCall::SELECTOR));
+    }
+    let schedule = authorizeScheduleCall::abi_decode(data).ok()?.schedule;
+    Address::from_evm(schedule.into_array()).id()
+}
 
 impl Reader<'_> {
     pub(super) fn call(&mut self, call: &pb::ContractCallTransactionBody) -> Option<()> {
@@ -36,7 +56,12 @@ impl Reader<'_> {
         if let Some(promise) = promise {
             self.keep(promise, is_believed);
         }
-        Some(())
+        match signed_schedule(contract, data).filter(|_| evm_address.is_none()) {
+            Some(schedule) => self.sign_schedule(&pb::ScheduleSignTransactionBody {
+                schedule_id: Some(schedule.into()),
+            }),
+            None => Some(()),
+        }
     }
 
     fn push_call(&mut self, contract: Address, data: &[u8], is_bounded: bool) {

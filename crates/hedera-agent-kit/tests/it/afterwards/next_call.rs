@@ -6,6 +6,10 @@ use hedera_agent_kit::policies::OfferedToolsPolicy;
 use hedera_agent_kit::sandbox::Fault;
 use hedera_agent_kit::{Adoption, SealedStore, Secret, Status};
 
+use hedera_agent_kit::{
+    AgentMode, Context, Error, StampedTransaction, StrategyResult, TransactionStrategy,
+};
+
 use super::*;
 
 /// An agent whose mirror node shows no transaction.
@@ -138,4 +142,58 @@ async fn a_guard_that_starts_again_compares_what_it_had_not() {
         .await;
     assert_eq!(site.holds(&site.gold).await, "970");
     assert_eq!(spent(&agent, &site.gold).await, "30");
+}
+
+struct Declines;
+
+#[async_trait]
+impl TransactionStrategy for Declines {
+    async fn handle(&self, _: &StampedTransaction, _: &Context) -> Result<StrategyResult> {
+        Err(Error::msg("the user declined"))
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_a_strategy_declined_holds_up_no_other() {
+    let site = Site::new().await;
+    let custom = site.owner.with(|it| {
+        (site.limited(it, &[]).mode(AgentMode::CustomExecuteTx)).transaction_strategy(Declines)
+    });
+    assert!(!custom.kit.call(CALL, site.deposit(1, 1)).await.is_success());
+    site.agent(&[]).ok(CALL, site.deposit(2, 2)).await;
+    assert_eq!(site.holds(&site.gold).await, "998");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_schedule_that_cannot_be_read_holds_up_no_call() {
+    let site = Site::new().await;
+    let mut later = site.deposit(1, 1);
+    later["schedulingParams"] = json!({ "isScheduled": true, "payerAccountId": ALICE });
+    site.agent(&[]).ok(CALL, later).await;
+    let agent = site.agent_behind(|path, reply| reply.filter(|_| !path.contains("/schedules/")));
+    agent.ok(CALL, site.deposit(2, 2)).await;
+    assert_eq!(site.holds(&site.gold).await, "998");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_owner_can_give_up_on_a_result_that_cannot_be_read() {
+    let site = Site::new().await;
+    let garbled = |path: &str, reply: Option<Value>| match path.contains("/contracts/results/") {
+        true => Some(json!({ "logs": 1 })),
+        false => reply,
+    };
+    let agent = site.agent_behind(garbled);
+    agent.ok(CALL, site.deposit(1, 1)).await;
+    assert!(!agent.kit.call(CALL, site.deposit(2, 2)).await.is_success());
+    agent
+        .sandbox
+        .advance_clock(std::time::Duration::from_secs(900))
+        .unwrap();
+    agent
+        .kit
+        .lift_contract_pause(id(&site.pool), "ana")
+        .await
+        .unwrap();
+    agent.ok(CALL, site.deposit(2, 2)).await;
+    assert_eq!(site.holds(&site.gold).await, "997");
 }

@@ -201,3 +201,64 @@ async fn two_processes_that_pause_at_once_lose_neither_pause() {
     all.sort();
     assert_eq!(all, [&*site.pool, &site.runner]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_schedule_for_it_cannot_be_signed_through_the_schedule_service() {
+    let site = Site::new().await;
+    let mut ours = site.deposit(1, 200);
+    ours["schedulingParams"] = json!({ "isScheduled": true, "payerAccountId": ME });
+    let alice = site.owner.acting_as(ALICE);
+    let schedule = alice.make(CALL, ours, "scheduleId").await;
+    site.agent(&[]).ok(CALL, site.deposit(10, 30)).await;
+    let lax = site.owner.with(|it| it.store(site.store.clone()));
+    let schedule = hex::encode_prefixed(id(&schedule).to_evm_address());
+    let params = call("0.0.363", "authorizeSchedule(address)", json!([schedule]));
+    lax.fails(CALL, params, PAUSED, &site.pool).await;
+    assert_eq!(site.holds(&site.gold).await, "970");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_allowances_of_a_paused_token_can_be_revoked() {
+    let site = Site::new().await;
+    let agent = site.agent_behind(|path, mut reply| {
+        let result = reply
+            .as_mut()
+            .filter(|_| path.contains("/contracts/results/"));
+        if let Some(log) = result.and_then(|it| it.pointer_mut("/logs/0")) {
+            log["data"] = format!("0x{:064x}", 6).into();
+        }
+        reply
+    });
+    let gold = |function, args| call(&site.gold, function, args);
+    agent
+        .ok(CALL, gold("transfer(address,uint256)", json!([BOB, 5])))
+        .await;
+    let approve = |units: u32| gold("approve(address,uint256)", json!([site.pool, units]));
+    agent.fails(CALL, approve(1), PAUSED, &site.gold).await;
+    agent.ok(CALL, approve(0)).await;
+    let left = gold(
+        "allowance(address,address) returns (uint256)",
+        json!([ME, site.pool]),
+    );
+    assert_eq!(
+        agent.ok("read_contract_query_tool", left).await["result"][0],
+        "0"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wallets_call_is_compared_with_no_budget() {
+    let site = Site::new().await;
+    let wallet = site.owner.with(|it| {
+        site.described(it)
+            .mode(hedera_agent_kit::AgentMode::ReturnBytes)
+    });
+    let unsigned = wallet.kit.call(CALL, site.deposit(10, 30)).await;
+    let key = sandbox::key_of(&wallet.sandbox, id(ME)).unwrap();
+    let bodies = crate::tools::wallet::bodies(unsigned.bytes().unwrap());
+    crate::tools::wallet::execute(&bodies[0], &key, &wallet.sandbox).await;
+    wallet
+        .fails(CALL, site.deposit(11, 30), PAUSED, &site.pool)
+        .await;
+    assert_eq!(site.holds(&site.gold).await, "970");
+}
