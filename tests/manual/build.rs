@@ -5,6 +5,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 fn pages(path: PathBuf) -> Result<Vec<PathBuf>, Box<dyn Error>> {
+    // tests/tasks follows these.
+    if path.ends_with("docs/tasks") {
+        return Ok(Vec::new());
+    }
     if !path.is_dir() {
         return Ok(Vec::from_iter(
             path.extension()

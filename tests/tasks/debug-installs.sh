@@ -1,0 +1,43 @@
+# Stands in for the commands that install the kit, which need a release build. The packages come from the debug build in $BUILT.
+
+# pip install WHEEL [PACKAGES], in an active virtual environment.
+pip() {
+  local site
+  site=$(echo "${VIRTUAL_ENV:?pip needs a virtual environment}"/lib/python*/site-packages)
+  cp -r "$KIT/bindings/python/src/hak_agent_kit" "$site"
+  ln -sf "$BUILT/libhak_python.so" "$site/hak_agent_kit/_native.abi3.so"
+  echo "$KIT"/target/python/frameworks/lib/python*/site-packages >"$site/frameworks.pth"
+}
+
+# npm install TARBALL [PACKAGES]. The package is the one that .ci/checks/typescript builds.
+npm() {
+  [ "$1" = install ] || { command npm "$@"; return; }
+  local word package built=$KIT/bindings/node
+  for word in "${@:2}"; do
+    case $word in
+      -*) continue ;;
+      *.tgz) word=hak-agent-kit package=$built ;;
+      *) word=$(sed -E 's/(.)@.*/\1/' <<<"$word") package=$built/node_modules/$word ;;
+    esac
+    [ -d "$package" ] || { echo "$word is not among the devDependencies of bindings/node" >&2; return 1; }
+    mkdir -p "$(dirname "node_modules/$word")"
+    ln -sfn "$package" "node_modules/$word"
+  done
+  ln -sfn "$built/node_modules/.bin" node_modules/.bin
+}
+
+# cargo add CRATE --git URL, and cargo fetch.
+cargo() {
+  case "$1 $3" in
+    'add --git') command cargo add --offline "$2" --path "$KIT/crates/$2" "${@:5}" ;;
+    fetch*)
+      # The versions, profile and features of .ci/checks/with-scaffolds, so that all that it built serves.
+      command cargo add --quiet --offline hak-cli --path "$KIT/crates/hak-cli" &&
+        command cargo add --quiet --offline tokio --features test-util || return
+      cp "$KIT/Cargo.lock" .
+      sed -n '/^\[profile/,$p' "$KIT/Cargo.toml" >>Cargo.toml
+      export CARGO_TARGET_DIR=$KIT/target CARGO_NET_OFFLINE=true
+      ;;
+    *) command cargo "$@" ;;
+  esac
+}
