@@ -95,7 +95,7 @@ impl Device {
         });
         let slot = only(slots, "token", &self.token_label)?;
         let session = module.open_ro_session(slot).map_err(device_failed)?;
-        let wrong_pin = || failed("the token refused the PIN".to_owned());
+        let wrong_pin = || failed("the PKCS #11 token refused the PIN".to_owned());
         match session.login(
             UserType::User,
             Some(self.pin.as_ref().ok_or_else(wrong_pin)?),
@@ -178,7 +178,9 @@ impl Device {
             ),
         })?;
         let signature = public.verified(body, &signature).ok_or_else(|| {
-            failed("the token's signature does not match its public key".to_owned())
+            failed(
+                "the PKCS #11 token made a signature that does not match its public key".to_owned(),
+            )
         })?;
         if self.signed.len() == KEPT {
             self.signed.pop_front();

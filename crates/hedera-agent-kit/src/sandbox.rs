@@ -23,7 +23,7 @@ pub fn network(sandbox: &Sandbox) -> Network {
 }
 
 /// The sandbox that is kept in `folder`, as a network. It is opened when it is first used.
-pub fn network_at(folder: impl Into<PathBuf>) -> Network {
+pub(crate) fn network_at(folder: impl Into<PathBuf>) -> Network {
     let (folder, opened) = (folder.into(), Mutex::new(None));
     let open = move || match &mut *opened.lock() {
         Some(sandbox) => Ok(Sandbox::clone(sandbox)),

@@ -107,9 +107,13 @@ fn a_fault_is_refused_with_its_line_and_the_right_spelling() {
         (
             edited("recipient = \"onBehalfOf\"", ""),
             4,
-            "nothing is said of onBehalfOf",
+            "does not mention onBehalfOf",
         ),
-        (edited("recipient =", "recipients ="), 7, "is \"recipient\""),
+        (
+            edited("recipient =", "recipients ="),
+            7,
+            "use the key \"recipient\"",
+        ),
         (edited("[]", "[\"nobody\"]"), 3, "\"nobody\""),
         (edited("\"0.0.1025\"", "1025"), 2, "text in quotes"),
         (edited("0.0.1025", "pool"), 2, "\"pool\""),
@@ -201,13 +205,13 @@ fn a_check_warns_of_what_descriptions_leave_open_and_of_wrong_ids() {
     };
     let only = |ids: &str| format!("[[policy]]\ntype = \"allow_contracts\"\ncontracts = [{ids}]\n");
     let warnings = [
-        "Router 0.0.7002 swaps only what",
+        "Router 0.0.7002 can swap only assets",
         "Contract 0.0.7003 is described, but \"allow_contracts\" does not list it",
-        "Function stake of contract 0.0.1025 is said to spend nothing, so no limit counts its argument _amount",
+        "Function stake of contract 0.0.1025 is described as spending nothing, so no limit counts its argument _amount",
     ];
     let ids = [
-        "[[contract]]: id 0.0.7002 is not that of a contract",
-        "The quoter of 0.0.7003: id 0.0.1003 is not that of a contract",
+        "[[contract]]: id 0.0.7002 does not belong to a contract",
+        "The quoter of 0.0.7003: id 0.0.1003 does not belong to a contract",
         "The recipients of 0.0.1025: account 0.0.7777 does not exist",
     ];
     let hak = Hak::with(&[stake(""), cap(5), only("\"0.0.7002\"")].concat());

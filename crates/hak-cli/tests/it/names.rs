@@ -14,7 +14,10 @@ fn pay_ana(amount: u32) -> String {
 fn a_fault_in_the_names_is_refused_with_its_line() {
     let policy = |keys: &str| format!("[tokens]\nUSDC = \"0.0.7\"\n[[policy]]\n{keys}");
     for (rest, problem) in [
-        ("\"ANA MARÍA\" = \"0.0.5\"", &["line 4", "are one name"][..]),
+        (
+            "\"ANA MARÍA\" = \"0.0.5\"",
+            &["line 4", "are the same name"][..],
+        ),
         (
             "\"0.0.5\" = \"ben\"",
             &["line 4", "the name goes on the left"],
@@ -34,7 +37,7 @@ fn a_fault_in_the_names_is_refused_with_its_line() {
         ),
         (
             &policy("type = \"block_recipients\"\naccounts = \"my contacts\""),
-            &["is for allow_recipients"],
+            &["cannot be used in block_recipients"],
         ),
         (
             &policy("type = \"max_amount\"\nlimits = { \"J.Smith\" = \"5\" }"),
@@ -117,6 +120,6 @@ fn a_check_flags_what_the_ledger_lacks() {
         format!("account_id = \"0.0.1002\"\n{names}{gone}"),
     );
     (hak.run(&["policy", "check"]).exits(0))
-        .prints(&["could not be asked, so 4 of 4 ids were not checked"])
+        .prints(&["mirror node failed, so 4 of 4 ids were not checked"])
         .hides("does not exist");
 }

@@ -57,7 +57,7 @@ impl Table<'_> {
                 follow_fields(value.as_object(), &mut keys);
                 if keys.len() > 1 {
                     let problem = format!(
-                        "a range has only the keys min and max, and the name of a tuple's field goes in quotes, as in {} = …",
+                        "a range takes only the keys min and max. If you mean a field of a tuple, put its name in quotes, as in {} = …",
                         quote(&keys.join("."))
                     );
                     let path = [self.path_of(index), vec!["require".to_owned()], keys].concat();

@@ -145,7 +145,7 @@ impl Document {
                 && place.text.is_some()
                 && SECRET_NAMES.contains(&key.to_lowercase().replace(['_', '-'], "").as_str())
             {
-                return Err(self.at(place, "a private key is never written in this file; set HEDERA_PRIVATE_KEY, or name a file with key_file"));
+                return Err(self.at(place, "a private key must not be written in this file; remove it, and set HEDERA_PRIVATE_KEY or name a file with key_file"));
             }
         }
         Ok(())

@@ -149,8 +149,7 @@ impl Layer {
         for entry in set.filter(|entry| entry.name.eq_ignore_ascii_case(name)) {
             let value = entry.text().ok_or_else(|| {
                 Error::config(format!(
-                    "{file} line {}: {name} cannot be read; write each setting on a line of its own as NAME=value, \
-                     with a pair of straight single quotes round a value that has a $, a quote or a backslash",
+                    "{file} line {}: {name} cannot be read; write each setting on a line of its own as NAME=value. If the value has a $, a quote or a backslash, put it in straight single quotes",
                     entry.line
                 ))
             })?;

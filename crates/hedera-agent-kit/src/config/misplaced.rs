@@ -34,13 +34,13 @@ pub(super) fn advice(path: &[String], problem: &str) -> Option<String> {
             "belongs to a contract; write [[contract.function]], below its [[contract]]"
         }
         (["contract", "function"], "recipients") => {
-            "belongs under [[contract]], above its functions. A function's key for its arguments is \"recipient\""
+            "belongs under [[contract]], above its functions. To name an argument of this function, use the key \"recipient\""
         }
         (["contract", "function", ..], _) if CONTRACT_KEYS.contains(&key) => {
             "belongs under [[contract]], above its functions"
         }
         (["contract"], "recipient") => {
-            "belongs under [[contract.function]]. A contract's key for accounts is \"recipients\""
+            "belongs under [[contract.function]]. To list accounts for the whole contract, use the key \"recipients\""
         }
         (["contract"], _) if FUNCTION_KEYS.contains(&key) => {
             "belongs to a function; put the heading [[contract.function]] above it"

@@ -40,7 +40,7 @@ pub(super) fn choose(
         (Some(name), _) => name,
         (None, Some(given)) => {
             return Err(given.blame(format!(
-                "an account or key is set, but no network is named; set HEDERA_NETWORK, or name under [network], to one of {}",
+                "an account or key is set, but no network is named; set HEDERA_NETWORK, or the key `name` under [network], to one of {}",
                 NAMES.join(", ")
             )));
         }
@@ -70,7 +70,7 @@ pub(super) fn choose(
             .all(|address| is_loopback(address))
         {
             return Err(given.blame(format!(
-                "the file's nodes or mirror_url are those of {written}, not {name}; use a separate file for each network"
+                "the file's nodes or mirror_url belong to {written}, not {name}; use a separate file for each network"
             )));
         }
     }

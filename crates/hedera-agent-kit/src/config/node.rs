@@ -128,7 +128,7 @@ impl de::Error for Problem {
     }
 
     fn unknown_variant(variant: &str, expected: &'static [&'static str]) -> Self {
-        Self(not_one_of(variant, "a value that it takes", expected))
+        Self(not_one_of(variant, "a value that this key takes", expected))
     }
 
     fn unknown_field(field: &str, expected: &'static [&'static str]) -> Self {

@@ -57,7 +57,9 @@ impl KeySource {
             Self::Text(given) => given.value.clone(),
             Self::File(_, path) => read_key_file(path)?,
             Self::Hardware(..) => {
-                return Err(Error::config("the key is in hardware, and cannot be read"));
+                return Err(Error::config(
+                    "the private key is in a PKCS #11 token, so it can sign but cannot be read",
+                ));
             }
         };
         let words = || text.split_whitespace();
@@ -85,7 +87,7 @@ impl Loaded {
     pub(super) async fn key_of(&self, account: EntityId) -> Result<PrivateKey> {
         if self.guard.is_some() {
             return Err(Error::config(
-                "the folder is sealed, so only its guard has the key",
+                "the folder is sealed, so only its guard (`hak serve`) can read the private key",
             ));
         }
         let Some(source) = &self.key else {

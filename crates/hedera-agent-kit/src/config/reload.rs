@@ -118,7 +118,7 @@ impl<F: Fn(&Config, ToolkitBuilder) -> Result<Toolkit>> Watcher<F> {
     fn rebuild(&self, files: &Files) -> Result<Toolkit> {
         if let Some(file) = files.blank_file().filter(|_| !self.was_always_blank) {
             return Err(Error::config(format!(
-                "{} is empty, as it is halfway through being saved; save it again, with a comment at least",
+                "{} is empty, which may mean that it was only partly saved; save it again. If you mean it to have no settings, put a comment in it",
                 name_of(file.path())
             )));
         }
@@ -140,7 +140,7 @@ impl<F: Fn(&Config, ToolkitBuilder) -> Result<Toolkit>> Watcher<F> {
         let lacks_key = config.reads_key() && !first.reads_key();
         if let Some(setting) = changed.or(lacks_key.then_some("need for a key")) {
             return Err(Error::config(format!(
-                "the {setting} has changed in the configuration, which a running process cannot follow; restart it, or undo the edit"
+                "the {setting} has changed in the configuration, and a running process cannot apply that change; restart the process, or undo the edit"
             )));
         }
         config.refuse_unguarded()?;

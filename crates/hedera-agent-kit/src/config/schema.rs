@@ -59,51 +59,63 @@ fn policy_key(kind: &str, key: &str) -> Value {
     let list = json!({ "type": "array", "items": text });
     let amount = json!({ "type": ["string", "number"] });
     let (mut schema, description) = match key {
-        "type" => (json!({ "const": kind }), "Which rule it is."),
+        "type" => (json!({ "const": kind }), "The kind of policy."),
         "name" => (
             text,
-            "Shown in refusals and the audit trail. The default is the type.",
+            "The policy's name, as refusals and the audit trail show it. The default is the type.",
         ),
-        "tools" => (list, "The tools that it applies to. The default is all."),
+        "tools" => (
+            list,
+            "The tools that the policy applies to. The default is all.",
+        ),
         "action" => (
             json!({ "enum": ["block", "ask", "log"] }),
-            "Refuse (the default), wait for a human, or only note the objection.",
+            "What happens to a call that breaks the policy: \"block\" (the default) refuses it, \"ask\" makes it wait for approval, and \"log\" only records the objection.",
         ),
-        "approvers" => (list, "Who may approve when it asks. The default is anyone."),
+        "approvers" => (
+            list,
+            "Who may approve a call that this policy asks about. The default is anyone.",
+        ),
         "quorum" => (
             json!({ "type": "integer", "minimum": 1 }),
             "How many different approvers must agree. The default is 1.",
         ),
-        "max" if kind == "max_fee" => (amount, "The most HBAR in network fees per call."),
+        "max" if kind == "max_fee" => (
+            amount,
+            "The most HBAR that one call may cost in network fees.",
+        ),
         "max" => (
             json!({ "type": "integer", "minimum": 1 }),
             "The greatest number allowed.",
         ),
         "limits" => (
             json!({ "type": ["object", "array", "string"], "additionalProperties": amount }),
-            "For HBAR, USD, a token's id or name, or \"*\": an amount in display units, or \"unlimited\". An asset that is not listed is refused.",
+            "A limit for each asset. An asset is HBAR, USD, a token's id or name, or \"*\" for any other. A limit is an amount in display units, or \"unlimited\". The policy refuses an asset that is not listed.",
         ),
         "unbounded" => (
             json!({ "enum": ["block", "ask", "allow"] }),
-            "What becomes of a call with no bound, such as handing over a key.",
+            "What happens to a call that could give away any amount, such as one that hands over a key.",
         ),
         "per" => (
             text,
-            "A rolling duration such as \"24h\" or \"30d\", or the calendar \"day\", \"week\" or \"month\".",
+            "The period of the limit: a rolling duration such as \"24h\" or \"30d\", or the calendar \"day\", \"week\" or \"month\".",
         ),
         "fees" => (
             amount,
-            "HBAR for network fees in the same period. Without it they count against the HBAR limit.",
+            "The most HBAR to spend on network fees in the same period. Without this key, fees count against the HBAR limit.",
         ),
         "counts" => (
             json!({ "enum": ["all", "unapproved"] }),
-            "With \"unapproved\", it counts only what is given away with no human's approval, and no network fees.",
+            "With \"unapproved\", the budget counts only what the agent gives away without approval, and does not count network fees.",
         ),
         "acts" => (
             json!({ "type": "array", "items": { "enum": hak_core::AdminAct::ALL } }),
-            "The administrative acts that it applies to. The default is all.",
+            "The administrative acts that the policy applies to. The default is all.",
         ),
-        "time_zone" => (text, "Such as \"Asia/Tokyo\". The default is UTC."),
+        "time_zone" => (
+            text,
+            "The time zone, such as \"Asia/Tokyo\". The default is UTC.",
+        ),
         "accounts" => (
             json!({ "type": ["array", "string"], "items": text }),
             "Account ids, EVM addresses or contacts. allow_recipients also takes \"my contacts\".",
@@ -113,9 +125,15 @@ fn policy_key(kind: &str, key: &str) -> Value {
             json!({ "type": ["array", "object"] }),
             "Contract ids, addresses or names, each alone or as { id, functions }.",
         ),
-        "days" => (list, "Such as [\"mon-fri\"]."),
+        "days" => (
+            list,
+            "The days on which transactions may run, such as [\"mon-fri\"].",
+        ),
         "from" => (text, "When the hours begin, such as \"09:00\"."),
-        "to" => (text, "When they end, exclusive, such as \"17:00\"."),
+        "to" => (
+            text,
+            "When the hours end, such as \"17:00\". That time itself is outside the hours.",
+        ),
         _ => return json!({}),
     };
     schema["description"] = description.into();

@@ -291,7 +291,7 @@ pub(super) fn default_file() -> Result<Option<PathBuf>> {
         .find(|name| Path::new(name).exists())
     {
         Some(name) => Err(Error::config(format!(
-            "found {name} but no {DEFAULT_FILE}; rename it"
+            "found {name} but no {DEFAULT_FILE}; rename it to {DEFAULT_FILE}"
         ))),
         None => Ok(None),
     }
@@ -307,7 +307,7 @@ fn read_mode(given: &Given) -> Result<AgentMode> {
     };
     match given.value.parse().map_err(unknown)? {
         mode if AgentMode::is_custom(mode) => Err(given.blame(format!(
-            "{mode} needs a transaction strategy, which only a program can give; set the mode there, or write autonomous or return_bytes"
+            "{mode} needs a transaction strategy, which only a program can give; set the mode in your program's code, or write autonomous or return_bytes here"
         ))),
         mode => Ok(mode),
     }
@@ -374,7 +374,7 @@ fn check_agents(file: &File, document: &Document) -> Result<()> {
         if name.trim().is_empty() || name == super::DEFAULT_AGENT {
             return Err(document.error(
                 &["agents", name],
-                "give the agent another name; this one is for calls that name no agent",
+                "give the agent another name; this name is reserved for calls that name no agent",
             ));
         }
         let is_name = |text: &str| {

@@ -168,7 +168,7 @@ impl Config {
             .unwrap_or_default();
         Err(Error::config(format!(
             "on mainnet, autonomous mode needs a max_amount or budget policy{whose} that blocks or asks; \
-             add one to hak.toml (`hak init` writes one), or say `unguarded = true` at its top"
+             add one to hak.toml (`hak init` writes one), or put `unguarded = true` at the top of that file to run with no limit"
         )))
     }
 }

@@ -181,7 +181,7 @@ async fn disagreement(store: &dyn Store, sequence: u64, hash: &str) -> Result<Op
         Some(entry) if entry.hash == hash => None,
         Some(_) => Some(ChainState::Broken {
             sequence,
-            problem: "differs from its anchor, so it or an earlier one was rewritten",
+            problem: "differs from its anchor, so this entry or an earlier entry was rewritten",
         }),
         None => {
             let sequence = store.audit_head().await?.sequence.saturating_add(1);

@@ -77,7 +77,7 @@ impl HolAuditTrailHook {
     async fn write(&self, entry: &str, payer: &Housekeeping) -> Result<()> {
         let (operator, key) = payer
             .operator()
-            .ok_or_else(|| Error::config("there is no operator to sign it"))?;
+            .ok_or_else(|| Error::config("the toolkit has no operator to sign the record"))?;
         let create = Data::ConsensusCreateTopic(proto::ConsensusCreateTopicTransactionBody {
             memo: format!("{}:brotli:base64", sha256(entry)),
             submit_key: Some(key.into()),
@@ -91,11 +91,11 @@ impl HolAuditTrailHook {
             .submit(create)
             .await?
             .topic_id
-            .ok_or_else(|| Error::msg("no topic was made for it"))?;
+            .ok_or_else(|| Error::msg("the network created no topic for the record"))?;
 
         let mut compressed = Vec::new();
         brotli::BrotliCompress(&mut entry.as_bytes(), &mut compressed, &Default::default())
-            .map_err(|error| Error::msg("it could not be compressed").with_cause(error))?;
+            .map_err(|error| Error::msg("the record could not be compressed").with_cause(error))?;
         let content = format!(
             "data:application/json;base64,{}",
             BASE64_STANDARD.encode(compressed)

@@ -59,7 +59,7 @@ impl Event {
             kind: "call.unknown",
             fields: json!({ "journalId": id, "agent": agent, "tool": tool }),
             text: format!(
-                "It is not known whether agent {agent}'s call of {tool} has paid.\nTo find out: hak calls show {id}"
+                "It is not known whether agent {agent}'s call of {tool} moved money.\nTo find out: hak calls show {id}"
             ),
         }
     }
@@ -70,7 +70,7 @@ impl Event {
             kind: "purchase.undelivered",
             fields: json!({ "journalId": id, "agent": agent }),
             text: format!(
-                "Agent {agent} has paid a seller, which gave nothing.\nTo see the purchase: hak calls show {id}"
+                "Agent {agent} has paid a seller, but the seller delivered nothing.\nTo see the purchase: hak calls show {id}"
             ),
         }
     }
@@ -93,7 +93,7 @@ impl Event {
             kind: "contract.paused",
             fields: json!({ "contractId": contract, "transactionId": transaction, "since": pause.since }),
             text: format!(
-                "Contract {contract} on {network} is paused: transaction {transaction} took more than its Effects said. Its allowances stand until they are revoked.\nTo see what it took: hak audit list --outcome contract_paused"
+                "Contract {contract} on {network} is paused: transaction {transaction} took more than the kit had calculated before signing. Allowances to the contract stay in force until you revoke them.\nTo see what the transaction took: hak audit list --outcome contract_paused"
             ),
         }
     }

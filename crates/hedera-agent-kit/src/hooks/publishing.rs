@@ -111,6 +111,7 @@ pub(super) fn message(topic: EntityId, text: String) -> Result<Plan> {
 
 /// Says what was lost, since the agent reads this beside the result of its own call.
 pub(super) fn lost(what: &str, topic: EntityId, error: Error) -> Error {
-    let message = format!("the {what} for topic {topic} was lost or is unconfirmed: {error}");
+    let message =
+        format!("the {what} for topic {topic} was not published, or is unconfirmed: {error}");
     Error::new(error.code().to_owned(), message).with_cause(error)
 }

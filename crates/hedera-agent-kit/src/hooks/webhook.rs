@@ -72,7 +72,7 @@ impl ApprovalWebhook {
 
     /// Adds the console's address to each notice.
     #[must_use]
-    pub fn linking_to(self, console: impl Into<String>) -> Self {
+    pub(crate) fn linking_to(self, console: impl Into<String>) -> Self {
         Self {
             console: Some(console.into()),
             ..self
@@ -190,7 +190,7 @@ impl Hook for ApprovalWebhook {
                 let untold = |error| {
                     Error::new(
                         codes::HOOK_FAILED,
-                        format!("the owner was not told of approval {id}: {error}"),
+                        format!("the owner was not notified of approval {id}: {error}"),
                     )
                 };
                 return self.tell(&outbox, vec![event]).await.map_err(untold);
@@ -214,7 +214,7 @@ impl Hook for ApprovalWebhook {
         };
         // The agent can do nothing about these, and a sweep tries them again.
         if let Err(error) = tell.await {
-            tracing::warn!(%error, "the owner has not been told yet");
+            tracing::warn!(%error, "the webhook has not notified the owner yet; the kit will try again");
         }
         Ok(())
     }

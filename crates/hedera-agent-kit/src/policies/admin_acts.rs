@@ -33,7 +33,7 @@ impl AdminActsPolicy {
     /// What is wrong with `effect`, and the word for it in a refusal's details.
     fn objection(&self, effect: &Effect) -> Option<(&'static str, &'static str)> {
         match effect.acts.iter().find(|act| self.acts.contains(act)) {
-            Some(act) => Some(("an administrative act", act.as_str())),
+            Some(act) => Some(("which is an administrative act", act.as_str())),
             None => {
                 (effect.is_opaque()).then_some(("and so may be an administrative act", "opaque"))
             }
@@ -62,7 +62,7 @@ impl Policy for AdminActsPolicy {
         Ok(found.map_or(Verdict::Allow, |(effect, (problem, actual))| {
             Verdict::Block(self.rule.reason(
                 format!("This call {}, {problem}", call.effects.describe(effect)),
-                ". The owner does not allow that, with any tool.",
+                ". The owner does not allow that act, whichever tool you use.",
                 format!("no {}", all_of(&self.acts)),
                 actual,
             ))

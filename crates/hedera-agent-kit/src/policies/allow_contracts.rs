@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use alloy_json_abi::Function;
 use async_trait::async_trait;
+use hak_core::Declaration;
 use hak_core::text::quote;
 use hak_core::{
     Address, Context, Effect, EffectKind, Error, Needs, Policy, PostCoreAction, Result, RuleInfo,
@@ -122,9 +122,9 @@ rule_options!(AllowContractsPolicy);
 
 fn selectors(function: &str) -> Result<Vec<(String, [u8; 4])>> {
     let signed = |text: &str| {
-        Function::parse(text)
-            .ok()
-            .map(|parsed| (parsed.signature(), parsed.selector().0))
+        Declaration::parse(text)
+            .filter(|parsed| parsed.results().is_some())
+            .map(|parsed| (parsed.canonical(), parsed.selector()))
     };
     let selectors: Vec<_> = match function.strip_prefix("0x").or(function.strip_prefix("0X")) {
         Some(digits) => {
@@ -203,7 +203,9 @@ impl Policy for AllowContractsPolicy {
             if !self.allows(effect, call.context).await? {
                 let listed = some_of(self.contracts.iter());
                 let deed = call.effects.describe(effect);
-                let facts = format!("This call {deed}. The owner has not listed that");
+                let facts = format!(
+                    "This call {deed}. The owner has not listed that among the allowed contract calls"
+                );
                 let terms = format!(". Only calls to these contracts would pass: {listed}.");
                 let actual = match effect.subject {
                     Some(Subject::Contract(Some(contract))) => contract.to_string(),

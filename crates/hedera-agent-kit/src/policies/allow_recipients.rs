@@ -68,7 +68,7 @@ impl Policy for AllowRecipientsPolicy {
             ),
             None => (
                 "opaque".to_owned(),
-                "Its recipients cannot be checked".to_owned(),
+                "The kit cannot check who would receive value from it".to_owned(),
             ),
         };
         let listed = some_of(self.listed.entries().iter());

@@ -58,7 +58,8 @@ impl Policy for AllowTopicsPolicy {
                 _ => continue,
             };
             let (deed, listed) = (call.effects.describe(effect), some_of(self.topics.iter()));
-            let facts = format!("This call {deed}. The owner has not listed that");
+            let facts =
+                format!("This call {deed}. The owner has not listed that among the allowed topics");
             let terms = format!(". Only these topics would pass: {listed}.");
             return Ok(Verdict::Block(
                 self.rule.reason(facts, terms, listed, actual),

@@ -27,7 +27,7 @@ impl BlockRecipientsPolicy {
         let listed = Listed::parse(accounts)?;
         if listed.has_contacts {
             return Err(Error::config(
-                "\"my contacts\" is for allow_recipients; name each account that is blocked",
+                "\"my contacts\" cannot be used in block_recipients; name each account that is blocked",
             ));
         }
         Ok(Self {
@@ -85,11 +85,11 @@ impl Policy for BlockRecipientsPolicy {
         let mut parties: Vec<_> = items.iter().filter_map(reached).collect();
         parties.dedup();
         let (party, problem, would_pass) = if parties.contains(&Party::Unknown) {
-            let problem = "Its recipients cannot be checked".to_owned();
+            let problem = "The kit cannot check who would receive value from it".to_owned();
             (Party::Unknown, problem, "whose recipients are known")
         } else if let Some(party) = self.blocked(parties, call.context).await? {
             let problem = format!("The owner has blocked {party} as a recipient");
-            (party, problem, "that gives it nothing")
+            (party, problem, "that gives that recipient nothing")
         } else {
             return Ok(Verdict::Allow);
         };

@@ -148,10 +148,10 @@ impl BudgetPolicy {
         };
         self.unbounded.verdict(self.rule.reason(
             format!(
-                "This call {}. Who gets that cannot be told",
+                "This call {}. The kit cannot tell who would receive that",
                 effects.describe(effect)
             ),
-            ", so no recipient's limit can hold it. Only a payment to a stated account could pass.",
+            ", so it cannot apply the limit for each recipient. Only a payment to a stated account could pass.",
             &self.limits,
             "unbounded",
         ))

@@ -148,10 +148,10 @@ impl BusinessHoursPolicy {
             .map(|hours| hours.start)
             .find(|start| *start > time);
         let advice = next
-            .map(|next| format!(" They next begin on {}.", self.local(next)))
+            .map(|next| format!(" The hours next begin on {}.", self.local(next)))
             .unwrap_or_default();
         let reason = self.rule.reason(
-            format!("{what} {actual}, outside the hours"),
+            format!("{what} {actual}, outside the allowed hours"),
             format!(": {hours}.{advice}"),
             hours,
             time,
@@ -168,7 +168,8 @@ impl BusinessHoursPolicy {
             return Some(self.closed_at("The scheduled transaction would run on", closed));
         }
         let (until, closing) = (self.local(last), self.local(closed));
-        let facts = format!("The scheduled transaction could run until {until}, outside the hours");
+        let facts =
+            format!("The scheduled transaction could run until {until}, outside the allowed hours");
         let terms = format!(
             ": {}. A schedule that expires before {closing} would pass.",
             self.hours()
@@ -206,8 +207,11 @@ impl Policy for BusinessHoursPolicy {
             .find(|effect| effect.kind == EffectKind::Unread)
         {
             return Ok(Verdict::Block(self.rule.reason(
-                format!("This call {}, at any time", call.effects.describe(effect)),
-                ". Only a call that can be read would pass.",
+                format!(
+                    "This call {}, and that could run at any time",
+                    call.effects.describe(effect)
+                ),
+                ". Only a call that the kit can read would pass.",
                 self.hours(),
                 "opaque",
             )));

@@ -115,7 +115,7 @@ impl Limits {
                 }
                 (Some(Limit::Unlimited), _) => format!("{key} has no limit to raise"),
                 (None, _) => format!(
-                    "the policy does not list {key}; raise what it lists, or list this with a limit of \"0\""
+                    "the policy does not list {key}; raise an asset that it lists, or add {key} to its limits with a limit of \"0\""
                 ),
             };
             return Err(problem);
@@ -235,7 +235,7 @@ impl Limits {
             return None;
         }
         let instead = match self.0.is_empty() {
-            true => "It lists none".to_owned(),
+            true => "The policy lists no asset".to_owned(),
             false => format!(
                 "Only these would pass: {}",
                 some_of(self.0.iter().map(entry))

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use hak_core::text::quote;
 use hak_core::{Address, Context, EntityId, Error, Party, PublicKey, Result, codes};
 use serde_json::Value;
@@ -11,7 +11,7 @@ use serde_json::Value;
 /// A public mirror node allows about 50 requests a second.
 const PARALLEL_LOOK_UPS: usize = 8;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Listed {
     pub(super) in_order: Vec<Party>,
     parties: HashSet<Party>,
@@ -37,6 +37,13 @@ impl Listed {
         })
     }
 
+    pub(super) fn with_contacts(self) -> Self {
+        Self {
+            has_contacts: true,
+            ..self
+        }
+    }
+
     /// Its entries, in words.
     pub(super) fn entries(&self) -> Vec<String> {
         let contacts = self.has_contacts.then(|| "the owner's contacts".to_owned());
@@ -56,20 +63,39 @@ impl Listed {
         is_listed: bool,
         cx: &Context,
     ) -> Result<Option<Party>> {
-        if !(self.has_evm_addresses || (self.has_contacts && cx.names().has_evm_contacts())) {
-            return Ok(parties
-                .into_iter()
-                .find(|party| self.contains(*party, cx) == is_listed));
-        }
-        let answers = stream::iter(parties)
-            .map(|party| async move { Ok::<_, Error>((party, self.holds(party, cx).await?)) });
-        let mut answers = Box::pin(answers.buffered(PARALLEL_LOOK_UPS));
+        let mut answers = Box::pin(self.check(parties, cx));
         while let Some((party, holds)) = answers.try_next().await? {
             if holds == is_listed {
                 return Ok(Some(party));
             }
         }
         Ok(None)
+    }
+
+    /// Those of `parties` that are not on the list.
+    pub(super) async fn without(&self, parties: Vec<Party>, cx: &Context) -> Result<Vec<Party>> {
+        let answers: Vec<_> = self.check(parties, cx).try_collect().await?;
+        let unlisted = answers.into_iter().filter(|(_, holds)| !holds);
+        Ok(unlisted.map(|(party, _)| party).collect())
+    }
+
+    /// Each of `parties` in turn, with whether it is on the list.
+    fn check(
+        &self,
+        parties: Vec<Party>,
+        cx: &Context,
+    ) -> impl Stream<Item = Result<(Party, bool)>> + Send {
+        let has_addresses =
+            self.has_evm_addresses || (self.has_contacts && cx.names().has_evm_contacts());
+        let answer = move |party| async move {
+            Ok(match has_addresses {
+                true => (party, self.holds(party, cx).await?),
+                false => (party, self.contains(party, cx)),
+            })
+        };
+        stream::iter(parties)
+            .map(answer)
+            .buffered(PARALLEL_LOOK_UPS)
     }
 
     /// The account's own address is looked up, and not each listed one: a list can be long.

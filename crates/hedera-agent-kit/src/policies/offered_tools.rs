@@ -39,8 +39,8 @@ impl Policy for OfferedToolsPolicy {
             return Ok(Verdict::Allow);
         };
         let refusal = match senders.first() {
-            Some(tool) => format!("This call sends what {tool} does, and the guard does not offer that tool. The owner can add its plugin to hak.toml."),
-            None => "This call sends what no built-in tool does. The guard takes that only with plugins = [\"all\"] and no tool left out.".to_owned(),
+            Some(tool) => format!("This call sends the kind of transaction that {tool} sends, and the guard does not offer that tool. The owner can add that tool's plugin to hak.toml."),
+            None => "This call sends a transaction that no built-in tool sends. The guard accepts such a transaction only if hak.toml has plugins = [\"all\"] and leaves out no tool.".to_owned(),
         };
         Ok(Verdict::Block(Reason::new(refusal)))
     }

@@ -120,10 +120,10 @@ impl Raise {
         }
         match self.recipient {
             Some(_) if !usual.is_for_each_recipient => refuse(
-                "`recipient` is for a budget with each = \"recipient\"; other limits are on everyone together".into(),
+                "`recipient` is for a budget with each = \"recipient\"; other limits apply to all recipients together".into(),
             ),
             Some(_) if self.fees.is_some() => {
-                refuse("no recipient has `fees` of its own; put them in another raise".into())
+                refuse("`fees` cannot be raised for one recipient; put `fees` in another raise that has no `recipient`".into())
             }
             _ => Ok(()),
         }

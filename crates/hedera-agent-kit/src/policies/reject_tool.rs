@@ -100,7 +100,9 @@ impl Policy for RejectToolPolicy {
             let Some(data) = held else {
                 let facts =
                     "This call's schedule or batch holds a transaction that the kit cannot read";
-                let refusal = format!("{facts}, which could be what a rejected tool sends.");
+                let refusal = format!(
+                    "{facts}, so the kit cannot rule out a tool that the owner does not allow."
+                );
                 return Ok(self.refuse(&refusal, facts, "unknown"));
             };
             let guard = call.context.guard()?;
@@ -109,7 +111,9 @@ impl Policy for RejectToolPolicy {
                 if let Some(tool) = senders.iter().find(|tool| self.rejects(tool))
                     && !senders.iter().any(may_use)
                 {
-                    let facts = format!("This call's {holder} holds what {tool} sends");
+                    let facts = format!(
+                        "This call's {holder} holds the kind of transaction that {tool} sends"
+                    );
                     let refusal = format!("{facts}, and the owner does not allow that tool.");
                     return Ok(self.refuse(&refusal, &facts, tool));
                 }

@@ -73,14 +73,17 @@ pub(super) fn reason(
             "An allowance of a stated amount, or of listed serial numbers, could pass."
         }
         EffectKind::Call => {
-            "Only a function that the owner has described under [[contract]], or a standard ERC-20 or ERC-721 call to a contract that the owner has listed, could pass."
+            "Two kinds of contract call could pass: a function that the owner has described under [[contract]], and a standard ERC-20 or ERC-721 call to a contract that the owner has listed."
         }
         EffectKind::Authority => "A change that hands over no key or role could pass.",
         _ => "Only a call that gives away a stated amount could pass.",
     };
     let would_pass = how_to_trust(effect).unwrap_or(would_pass.to_owned());
     let reason = rule.reason(
-        format!("This call {}. That has no bound", effects.describe(effect)),
+        format!(
+            "This call {}. What that could give away has no bound",
+            effects.describe(effect)
+        ),
         format!(", and so exceeds every limit. {would_pass}"),
         limit,
         "unbounded",
@@ -95,6 +98,6 @@ pub(super) fn reason(
 pub(super) fn how_to_trust(effect: &Effect) -> Option<String> {
     let token = effect.untrusted_issuer()?;
     Some(format!(
-        "It could pass only if the owner trusts that token's issuer, and says so with trusted_issuers = [\"{token}\"] at the top of hak.toml."
+        "The call could pass only if the owner trusts that token's issuer and puts trusted_issuers = [\"{token}\"] at the top of hak.toml."
     ))
 }

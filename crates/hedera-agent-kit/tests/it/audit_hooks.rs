@@ -131,7 +131,7 @@ async fn a_lost_record_is_a_warning_on_a_payment_that_stands() {
                 paid["transactionId"].is_string()
                     && paid["warnings"][0].as_str().unwrap().contains("the audit")
             );
-            assert_says(&paid, &format!("for topic {topic} was lost"));
+            assert_says(&paid, &format!("for topic {topic} was not published"));
         }
     }
 }

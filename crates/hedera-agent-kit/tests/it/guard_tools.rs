@@ -77,7 +77,7 @@ async fn limits_show_what_remains() {
     agent.ok(PAY, pay(30)).await;
     let limits = agent.ok(LIMITS, json!({})).await;
     assert_says(&limits, "70 of 100 HBAR remain");
-    assert_says(&limits, "large (a human decides the rest");
+    assert_says(&limits, "large (asks a human for approval");
     assert_says(&Agent::new().ok(LIMITS, json!({})).await, "No policy");
 }
 

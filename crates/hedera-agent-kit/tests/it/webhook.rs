@@ -93,7 +93,9 @@ async fn a_failure_or_redirect_is_a_warning_that_keeps_the_url_secret() {
             (Status::PendingApproval, 1)
         );
         assert!(
-            pending.human_message().contains("the owner was not told")
+            pending
+                .human_message()
+                .contains("the owner was not notified")
                 && !pending.to_json().contains("s3cret")
         );
     }

@@ -43,7 +43,7 @@ impl Tool for ApproveTokenAllowance {
     type Normalised = Allowances;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Lets another account spend up to an amount of fungible tokens. It replaces that spender's earlier allowance of each.";
+        let about = "Lets another account spend up to an amount of fungible tokens. It replaces that spender's allowance of each token.";
         ToolSpec::transaction(
             tool_names::APPROVE_TOKEN_ALLOWANCE_TOOL,
             "Approve token allowance",

@@ -8,14 +8,14 @@ pub(super) struct CreateAccount;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Default: yours. @manual The key that controls it, as DER or raw hex.
+    /// Default: yours. @manual This key will control the new account. Give it as DER or raw hex.
     public_key: Option<PublicKey>,
     /// @manual Public note, up to 100 bytes.
     account_memo: Option<String>,
-    /// In HBAR. @manual You fund it.
+    /// In HBAR. @manual It is paid from your account.
     #[serde(default)]
     initial_balance: Amount,
-    /// Default -1: any number. @manual How many tokens it accepts without associating them.
+    /// Default -1: any number. @manual This is how many tokens the account accepts without associating them first.
     #[schemars(range(min = -1, max = 5000))]
     max_automatic_token_associations: Option<i32>,
 }

@@ -25,7 +25,7 @@ impl Tool for DeleteAccount {
     type Normalised = Deletion;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Deletes an account for good. It must hold no tokens.";
+        let about = "Permanently deletes an account. It must hold no tokens.";
         ToolSpec::transaction(tool_names::DELETE_ACCOUNT_TOOL, "Delete account", about)
     }
 

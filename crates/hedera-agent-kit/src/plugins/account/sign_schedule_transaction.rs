@@ -17,7 +17,7 @@ impl Tool for SignScheduleTransaction {
     type Normalised = Params;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Adds your signature to a scheduled transaction, which authorises whatever it does and may run it at once.";
+        let about = "Signs a scheduled transaction. Your signature authorises whatever it does, and may make it run at once.";
         ToolSpec::transaction(
             tool_names::SIGN_SCHEDULE_TRANSACTION_TOOL,
             "Sign schedule",

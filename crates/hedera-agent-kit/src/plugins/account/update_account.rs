@@ -13,14 +13,14 @@ pub(super) struct UpdateAccount;
 pub(super) struct Params {
     /// @manual Default: your account.
     account_id: Option<Address>,
-    /// -1 is any number. @manual How many tokens it accepts without associating them.
+    /// -1 is any number. @manual This is how many tokens the account accepts without associating them first.
     #[schemars(range(min = -1, max = 5000))]
     max_automatic_token_associations: Option<i32>,
-    /// 0.0.0 stops staking. @manual Otherwise, the account to stake to.
+    /// 0.0.0 stops staking. @manual Any other id is the account to stake to.
     staked_account_id: Option<Address>,
     /// @manual Public note, up to 100 bytes; "" clears it.
     account_memo: Option<String>,
-    /// @manual True forgoes staking rewards.
+    /// @manual True declines staking rewards.
     decline_staking_reward: Option<bool>,
 }
 

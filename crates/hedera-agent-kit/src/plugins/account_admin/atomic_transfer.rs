@@ -109,7 +109,7 @@ impl Tool for AtomicTransfer {
     type Normalised = Transfer;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Moves HBAR, tokens and NFTs in one transaction, all or nothing. Every sender must sign, so schedule a swap for the other side to sign.";
+        let about = "Moves HBAR, tokens and NFTs in one transaction, all or nothing. Every sender must sign. If there is another sender, schedule it for them to sign.";
         ToolSpec::transaction(tool_names::ATOMIC_TRANSFER_TOOL, "Atomic transfer", about)
             .schedulable()
     }

@@ -32,7 +32,7 @@ impl Tool for RotateAccountKey {
     type Normalised = Rotation;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Hands control of an account to a new key, or to a threshold of several. The old and the new key must both sign, so unless your key alone satisfies both, schedule it for the others to sign.";
+        let about = "Gives control of an account to a new key, or to a threshold of several keys. The old and the new key must both sign. If that takes other people's keys, schedule it for them to sign.";
         ToolSpec::transaction(
             tool_names::ROTATE_ACCOUNT_KEY_TOOL,
             "Rotate account key",

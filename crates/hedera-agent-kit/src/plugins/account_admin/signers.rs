@@ -24,7 +24,7 @@ impl Signers {
             public_keys.push(key.ok_or_else(|| {
                 Error::invalid_param(
                     "publicKeys",
-                    "each is \"true\" for your own key, or a public key",
+                    "each item must be a public key, or \"true\" for your own key",
                 )
             })?);
         }

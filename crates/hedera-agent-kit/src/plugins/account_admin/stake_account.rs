@@ -16,7 +16,7 @@ pub(super) struct Stake<A> {
     node_id: i64,
     /// Default: your account.
     account_id: A,
-    /// True forgoes rewards. Default: as it is.
+    /// True declines rewards. Default: unchanged.
     decline_staking_reward: Option<bool>,
 }
 

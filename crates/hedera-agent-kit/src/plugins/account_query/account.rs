@@ -20,7 +20,7 @@ pub(super) struct GetAccount;
 pub(super) struct Params {
     /// @manual Account id or EVM address.
     account_id: Address,
-    /// Uncut. @manual True gives the whole of a long answer.
+    /// Do not cut. @manual Set it to true to get the whole of a long answer.
     full: Option<bool>,
 }
 

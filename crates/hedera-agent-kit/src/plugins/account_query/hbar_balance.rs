@@ -14,7 +14,7 @@ pub(super) struct GetHbarBalance;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Default: yours. @manual An account id or EVM address.
+    /// Default: yours. @manual Give an account id or EVM address.
     account_id: Option<Address>,
 }
 

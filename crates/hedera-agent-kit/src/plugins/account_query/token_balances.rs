@@ -18,14 +18,14 @@ pub(super) struct GetTokenBalances;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Default: yours. @manual An account id or EVM address.
+    /// Default: yours. @manual Give an account id or EVM address.
     account_id: Option<Address>,
-    /// May be an ERC contract. @manual Only this token, which may be ERC-20 or ERC-721.
+    /// May be an ERC contract. @manual The tool then shows only this token, which may be a Hedera, ERC-20 or ERC-721 token.
     token_id: Option<Address>,
     /// @manual Most tokens to list. Default: a short page.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u16>,
-    /// A result's nextCursor. @manual The list goes on from there.
+    /// A result's nextCursor. @manual The list continues from there.
     #[schemars(extend("format" = "hak-text"))]
     cursor: Option<String>,
 }
@@ -96,7 +96,7 @@ async fn page(params: &Holdings, limit: u16, cx: &Context) -> Result<(Output, us
         (None, None) => {
             let none = format!("No tokens found for account {account}.");
             listed(heading, rows.iter().map(line), none)
-                + "\nERC-20 and ERC-721 contracts are not listed; give one as tokenId for its balance."
+                + "\nERC-20 and ERC-721 contracts are not listed; to get the balance of such a contract, give its id as tokenId."
         }
     };
     rows.extend(in_contract.as_ref().map(Holding::to_row));

@@ -8,7 +8,7 @@ pub(super) struct CreateTopic;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Default: anyone may post. @manual The key needed to post: "true" for yours, or a public key.
+    /// Default: anyone may post. @manual To restrict posting, give a public key, or "true" for yours.
     submit_key: Option<KeyParam>,
     /// @manual Key that updates or deletes it: "true" for yours, or a public key. Default: nobody can.
     admin_key: Option<KeyParam>,
@@ -34,7 +34,7 @@ impl Tool for CreateTopic {
     type Normalised = NewTopic;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Creates a topic: a public, ordered log of messages. A key is \"true\" for yours. Most networks refuse to schedule this.";
+        let about = "Creates a topic: a public, ordered log of messages. \"true\" means your own key. Most networks refuse to schedule this.";
         ToolSpec::transaction(tool_names::CREATE_TOPIC_TOOL, "Create topic", about)
             .schedulable()
             .additive()
@@ -67,7 +67,7 @@ impl Tool for CreateTopic {
 
     async fn post_process(&self, it: &NewTopic, receipt: &Receipt, _: &Context) -> Output {
         let who = if it.submit_key.is_some() {
-            "Only its submit key"
+            "Only the holder of its submit key"
         } else {
             "Anyone"
         };

@@ -15,7 +15,7 @@ impl Tool for DeleteTopic {
     type Normalised = Params;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Closes a topic for good; its messages stay public. Needs its admin key.";
+        let about = "Permanently closes a topic. Its messages stay public. Needs its admin key.";
         ToolSpec::transaction(tool_names::DELETE_TOPIC_TOOL, "Delete topic", about)
     }
 

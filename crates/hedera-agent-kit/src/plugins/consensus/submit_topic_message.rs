@@ -20,7 +20,7 @@ impl Tool for SubmitTopicMessage {
     type Normalised = Params;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Posts a message to a topic, in public and for good. Each 1,024 bytes take a transaction.";
+        let about = "Posts a public, permanent message to a topic. It takes one transaction per 1,024 bytes.";
         ToolSpec::transaction(
             tool_names::SUBMIT_TOPIC_MESSAGE_TOOL,
             "Submit topic message",

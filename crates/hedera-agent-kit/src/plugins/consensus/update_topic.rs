@@ -21,10 +21,10 @@ pub(super) struct Params {
     submit_key: Option<KeyParam>,
     /// @manual Pays for renewals, and must also sign.
     auto_renew_account_id: Option<Address>,
-    /// Seconds. @manual It is the time between renewals.
+    /// In seconds. @manual This is the time between renewals.
     #[schemars(range(min = 2_592_000, max = 8_000_001))]
     auto_renew_period: Option<i64>,
-    /// ISO 8601. @manual A later expiry, with an offset.
+    /// ISO 8601. @manual The new expiry time, with an offset. It must be later than the present expiry.
     #[schemars(extend("format" = "hak-text"))]
     expiration_time: Option<String>,
 }
@@ -47,7 +47,7 @@ impl Tool for UpdateTopic {
     type Normalised = Update;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Changes a topic. Needs its admin key. A key is \"true\" for yours.";
+        let about = "Changes a topic. Needs its admin key. \"true\" means your own key.";
         ToolSpec::transaction(tool_names::UPDATE_TOPIC_TOOL, "Update topic", about)
     }
 

@@ -18,7 +18,7 @@ pub(super) struct GetTopicInfo;
 pub(super) struct Params {
     /// @manual The topic's id.
     topic_id: EntityId,
-    /// Uncut. @manual True gives the whole of a long answer.
+    /// Do not cut. @manual Set it to true to get the whole of a long answer.
     full: Option<bool>,
 }
 

@@ -23,14 +23,14 @@ pub(super) struct GetTopicMessages;
 pub(super) struct Params {
     /// @manual The topic's id.
     topic_id: EntityId,
-    /// ISO 8601. @manual Not before this: a time with an offset, or a UTC date.
+    /// ISO 8601. @manual The earliest time to include: a time with an offset, or a UTC date.
     start_time: Option<Moment>,
     /// @manual Not after this; a date includes that whole day.
     end_time: Option<End>,
     /// @manual Most messages to list. Default: a short page.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u16>,
-    /// A result's nextCursor. @manual The list goes on from there.
+    /// A result's nextCursor. @manual The list continues from there.
     #[schemars(extend("format" = "hak-text"))]
     cursor: Option<String>,
 }

@@ -38,7 +38,7 @@ impl ContractTool for ApproveErc20 {
     type Normalised = Normalised;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let description = "Lets another account take your ERC-20 tokens up to an amount, which replaces any earlier one.";
+        let description = "Lets another account take your ERC-20 tokens up to an amount. It replaces any earlier allowance.";
         ToolSpec::transaction(tool_names::APPROVE_ERC20_TOOL, "Approve ERC20", description)
             .schedulable()
     }

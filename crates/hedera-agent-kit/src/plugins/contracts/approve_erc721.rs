@@ -58,7 +58,7 @@ impl ContractTool for ApproveErc721 {
         if params.token_id.is_some() == params.all_tokens.unwrap_or(false) {
             return Err(Error::invalid_param(
                 "tokenId",
-                "give either this or allTokens: true",
+                "give either tokenId or allTokens: true",
             ));
         }
         let contract = Contract::deployed(cx, params.contract_id)
@@ -87,7 +87,7 @@ impl ContractTool for ApproveErc721 {
                 // The standard can only clear whichever approval there is.
                 if contract.ask(cx, Erc721::getApprovedCall { id }).await? != spender {
                     let problem = format!(
-                        "{} is not the account approved for NFT #{id}; get_erc721_owner_query_tool says which is",
+                        "{} is not the account approved for NFT #{id}; get_erc721_owner_query_tool shows the approved account",
                         params.spender_address
                     );
                     return Err(Error::invalid_param("spenderAddress", problem));

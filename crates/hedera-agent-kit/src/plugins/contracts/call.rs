@@ -24,7 +24,7 @@ pub(super) struct Params {
     args: Option<Vec<JsonText>>,
     /// HBAR to send with the call. Default 0.
     payable_amount: Option<Amount>,
-    /// Most gas to use. Default 1000000.
+    /// Gas limit. Default 1000000.
     #[schemars(range(min = 21_000, max = 15_000_000))]
     gas: Option<u32>,
 }
@@ -88,7 +88,7 @@ impl ContractTool for CallContract {
             Some(ran) => outcome::results(&format!("{called}, which"), &signature, &ran.returned())
                 .with("gasUsed", ran.gas_used()),
             None => Output::new(format!(
-                "{called}. It succeeded, but the mirror node does not show what it returned yet. Do not call it again for that."
+                "{called}. It succeeded, but the mirror node does not show what it returned yet. Do not repeat the call to get the result."
             )),
         }
     }

@@ -31,7 +31,7 @@ pub(super) struct Params {
     args: Option<Vec<JsonText>>,
     /// HBAR to give the contract. Default 0.
     initial_balance: Option<Amount>,
-    /// Most gas to use. Default: 1000000 more than storing the code takes.
+    /// Gas limit. Default: the gas to store the code, plus 1000000.
     #[schemars(range(min = 53_000, max = 15_000_000))]
     gas: Option<u32>,
     /// Public note on the contract, up to 100 bytes.
@@ -54,7 +54,7 @@ impl Tool for DeployContract {
     type Normalised = Normalised;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let description = "Deploys a contract that nobody can change or delete. Code of over 5,800 bytes is uploaded to a file first, so it cannot be returned for signing, and a preview shows only that file.";
+        let description = "Deploys a contract that nobody can change or delete. Code of over 5,800 bytes is first uploaded to a file. A wallet cannot sign such a deployment, and a preview shows only the upload.";
         ToolSpec::transaction(
             tool_names::DEPLOY_CONTRACT_TOOL,
             "Deploy Contract",

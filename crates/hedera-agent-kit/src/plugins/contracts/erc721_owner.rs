@@ -20,7 +20,7 @@ pub(super) struct Params {
     contract_id: Address,
     /// The NFT's number in the collection.
     token_id: Amount,
-    /// True gives a long answer uncut.
+    /// True returns all of a long answer.
     full: Option<bool>,
 }
 

@@ -21,7 +21,7 @@ pub(super) struct Params {
     args: Option<Vec<JsonText>>,
     /// Who the contract sees as the caller. Default: you.
     from_address: Option<Address>,
-    /// True gives a long answer uncut.
+    /// True returns all of a long answer.
     full: Option<bool>,
 }
 

@@ -15,7 +15,7 @@ use crate::plugins::reading::{entity, integer, items};
 const PATIENCE: Duration = Duration::from_secs(8);
 
 /// What to do about the rows of a long airdrop that did not go.
-pub(crate) const ADVICE: &str = "If a row must be corrected, send it in a call of its own.";
+pub(crate) const ADVICE: &str = "To correct a row, send only that row in a new call.";
 
 /// Stage 6 of an airdrop: its `report`, with the `recipients` for whom it is still pending.
 pub(crate) async fn send(
@@ -38,10 +38,10 @@ pub(crate) async fn send(
     let credited = all_credited(receipts, cx).await;
     let pending = credited.map(|credited| Vec::from_iter(&existing - &credited));
     let note = match pending.as_deref() {
-        None => "A recipient with no association or free slot for the token gets it only on claiming it.".to_owned(),
-        Some([]) => "Every recipient has received it, and has nothing to claim.".to_owned(),
+        None => "A recipient who has not associated the token, and has no free automatic association, must claim the airdrop to receive it.".to_owned(),
+        Some([]) => "Every recipient has received the airdrop, and has nothing to claim.".to_owned(),
         Some(pending) => format!(
-            "It is only pending for {}: until they claim it, it stays with the sender, who can cancel it.",
+            "The airdrop is still pending for {}. Until they claim it, the tokens stay with the sender, who can cancel it.",
             listed(pending)
         ),
     };

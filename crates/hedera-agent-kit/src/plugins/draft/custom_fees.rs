@@ -25,7 +25,7 @@ pub(crate) struct CustomFees {
     /// Shares of the price paid for an NFT.
     #[serde(default)]
     royalty: Vec<Royalty>,
-    /// True spares every collector all of these fees.
+    /// True exempts every collector from these fees.
     #[serde(default)]
     collectors_exempt: bool,
 }
@@ -53,9 +53,9 @@ struct Fixed {
 struct Fractional {
     /// 2.5 means 2.5%.
     percent: Amount,
-    /// Least fee, in display units.
+    /// Minimum fee, in display units.
     minimum: Option<Amount>,
-    /// Greatest fee, in display units.
+    /// Maximum fee, in display units.
     maximum: Option<Amount>,
     /// True charges the sender on top; otherwise the recipient gets less.
     #[serde(default)]
@@ -87,7 +87,7 @@ impl CustomFees {
             ),
             (
                 is_nft && !self.fractional.is_empty(),
-                "an NFT has no fractions; use a royalty fee".into(),
+                "an NFT cannot have a fractional fee; use a royalty fee".into(),
             ),
             (
                 !is_nft && !self.royalty.is_empty(),

@@ -155,9 +155,9 @@ pub(super) fn recipient_problem(
     token: Option<EntityId>,
 ) -> Option<String> {
     let problem = if to == EntityId::from_num(0).into() {
-        "is the zero address, which is nobody's, so whatever goes to it is lost"
+        "is the zero address, which nobody owns, so anything sent to it is lost"
     } else if token.is_some_and(|token| to == token.into()) {
-        "is the token itself and not a holder, so whatever goes to it is lost"
+        "is the token itself and not a holder, so anything sent to it is lost"
     } else if Some(to) == sender {
         "is the sender, so nothing would change hands"
     } else {

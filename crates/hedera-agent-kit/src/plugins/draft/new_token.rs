@@ -50,7 +50,7 @@ pub(crate) fn cap(
     match (supply_type, max_supply) {
         (Some(SupplyType::Infinite), Some(_)) => Err(Error::invalid_param(
             "maxSupply",
-            "an infinite supply has no maximum; leave it out, or make supplyType finite",
+            "an infinite supply has no maximum; leave out maxSupply, or make supplyType finite",
         )),
         (Some(SupplyType::Infinite), None) => Ok(None),
         (_, max_supply) => Ok(Some(max_supply.unwrap_or(default.into()))),
@@ -143,7 +143,7 @@ impl NewToken {
         }
         if max < self.initial_supply {
             return Err(refuse(format!(
-                "is {max}, which is less than the initialSupply of {}; raise it",
+                "is {max}, which is less than the initialSupply of {}; raise maxSupply",
                 self.initial_supply
             )));
         }

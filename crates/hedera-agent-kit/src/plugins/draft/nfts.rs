@@ -208,7 +208,7 @@ impl TokenOrNft {
         {
             let problem = match (cx.mirror().is_nft(*token_id).await?, serial_number) {
                 (true, None) => format!("is required, since {token_id} is an NFT collection"),
-                (false, Some(_)) => format!("{token_id} is fungible; leave it out"),
+                (false, Some(_)) => format!("{token_id} is fungible; leave out serialNumber"),
                 _ => continue,
             };
             return Err(Error::invalid_param(

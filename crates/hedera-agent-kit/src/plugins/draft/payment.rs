@@ -62,7 +62,7 @@ impl Order {
         let count = payees.collect::<BTreeSet<_>>().len();
         if count > PAYEES_PER_TRANSFER {
             let problem = format!(
-                "has {count} recipients; the limit is {PAYEES_PER_TRANSFER}, since Hedera allows 10 accounts with the sender. Split it, or use {}",
+                "has {count} recipients; the limit is {PAYEES_PER_TRANSFER}, since Hedera allows 10 accounts in a transfer, counting the sender. Split the list, or use {}",
                 tool_names::BULK_TRANSFER_TOOL
             );
             let error = Error::invalid_param(self.field, problem);
@@ -139,11 +139,6 @@ impl Payment {
         propose(data, self.transaction_memo.as_deref())
     }
 
-    /// `5 HBAR`, or `5 of token 0.0.7`.
-    pub(crate) fn worth(&self, amount: Amount) -> String {
-        worth(amount, self.token_id)
-    }
-
     /// Who paid whom how much, after `verb`.
     pub(crate) fn report(&self, verb: &str) -> Output {
         let rows: Vec<_> = (self.transfers.iter().map(|it| (it.account_id, it.amount))).collect();
@@ -155,7 +150,7 @@ impl Payment {
         };
         Output::new(format!(
             "{verb} {} from {} to {to}{how}.",
-            self.worth(self.amount),
+            worth(self.amount, self.token_id),
             self.source_account_id
         ))
     }
@@ -172,7 +167,10 @@ impl Balances {
             *balance = balance.checked_add(change).ok_or_else(|| {
                 Error::invalid_param(
                     "transfers",
-                    format!("the total for {account} passes {} base units", i64::MAX),
+                    format!(
+                        "the total for {account} is more than {} base units",
+                        i64::MAX
+                    ),
                 )
             })?;
         }
@@ -226,6 +224,7 @@ pub(crate) fn token_list(
     }
 }
 
+/// `5 HBAR`, or `5 of token 0.0.7`.
 pub(crate) fn worth(amount: Amount, token: Option<EntityId>) -> String {
     match token {
         Some(token) => format!("{amount} of token {token}"),

@@ -140,7 +140,7 @@ impl Control {
             (true, _) => format!(
                 "the admin key of {kind} {id} is not yours; only its holder can make this change"
             ),
-            (false, _) => format!("{kind} {id} has no admin key, so this can never be changed"),
+            (false, _) => format!("{kind} {id} has no admin key, so nobody can make this change"),
         };
         Err(Error::invalid_param(&format!("{kind}Id"), problem))
     }

@@ -27,9 +27,9 @@ pub(super) struct Params {
     /// @manual Its ticker symbol.
     #[schemars(length(min = 1, max = 100))]
     token_symbol: String,
-    /// Default 18. @manual Decimal places.
+    /// Default 18. @manual This is the token's number of decimal places.
     decimals: Option<u8>,
-    /// In display units. @manual Whole tokens. Default 0.
+    /// In display units. @manual It must be a whole number of tokens. Default 0.
     initial_supply: Option<Amount>,
 }
 
@@ -49,7 +49,7 @@ impl ContractTool for CreateErc20 {
     type Normalised = Normalised;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let description = "Deploys an ERC-20 token contract, with its initial supply yours. No tool mints more later.";
+        let description = "Deploys an ERC-20 token contract. You get its initial supply. No tool mints more later.";
         ToolSpec::transaction(
             tool_names::CREATE_ERC20_TOOL,
             "Create ERC20 Token",
@@ -70,7 +70,9 @@ impl ContractTool for CreateErc20 {
         if whole(initial_supply)?.checked_mul(unit).is_none() {
             return Err(Error::invalid_param(
                 "initialSupply",
-                format!("passes 256 bits at {decimals} decimals; lower one of them"),
+                format!(
+                    "does not fit in 256 bits with {decimals} decimals; lower initialSupply or decimals"
+                ),
             ));
         }
         let Params {

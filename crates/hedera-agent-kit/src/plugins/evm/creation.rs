@@ -101,7 +101,7 @@ impl Standard {
                 ),
                 Some(Err(_)) => {
                     return Output::new(format!(
-                        "The transaction ran, but no {name} token was made: this network has no factory."
+                        "The transaction ran, but no {name} token was made: this network has no factory contract for such tokens."
                     ));
                 }
                 None => (None, None),
@@ -118,7 +118,7 @@ impl Standard {
                 "Created the {name} token at {address}. Its contractId for other tools is {id}."
             ),
             (Some(address), None) => format!(
-                "Created the {name} token at {address}. Give other tools that as its contractId."
+                "Created the {name} token at {address}. Use that address as the contractId in other tools."
             ),
             (None, _) => format!(
                 "Created the {name} token, but its address is unknown until the mirror node shows transaction {transaction}. Do not create it again."

@@ -19,7 +19,7 @@ pub(super) struct Params {
     contract_id: Address,
     /// @manual Account id or EVM address to pay.
     recipient_address: Address,
-    /// In display units. @manual Not base units.
+    /// In display units. @manual Do not give base units.
     amount: Amount,
     /// The amount is in base units, as in the official Python kit.
     #[serde(default)]

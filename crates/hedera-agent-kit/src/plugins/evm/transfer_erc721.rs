@@ -21,7 +21,7 @@ pub(super) struct Params {
     from_address: Option<Address>,
     /// @manual Account id or EVM address to receive it.
     to_address: Address,
-    /// The NFT's number. @manual It counts within the collection.
+    /// The NFT's number. @manual Each collection numbers its own NFTs.
     token_id: Amount,
 }
 

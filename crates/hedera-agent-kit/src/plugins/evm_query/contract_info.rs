@@ -12,7 +12,7 @@ use crate::plugins::reading::size::{abridged, fits};
 use crate::plugins::reading::words::{key, plain, quoted_field, renewal, time, untrusted};
 use crate::plugins::reading::{integer, not_found, record};
 
-const WHOLE: &str = "omitBytecode false";
+const WHOLE: &str = "omitBytecode set to false";
 
 pub(super) struct GetContractInfo;
 
@@ -67,7 +67,7 @@ impl Tool for GetContractInfo {
                 output = describe(contract.clone());
                 if !is_asked {
                     let message = format!(
-                        "{}\nLong bytecode is left out. For it, repeat the call with {WHOLE}.",
+                        "{}\nLong bytecode is left out. To get it, repeat the call with {WHOLE}.",
                         output.message()
                     );
                     output = output.with_message(message).with("truncated", true);

@@ -29,12 +29,12 @@ pub(super) struct GetAllowances;
 pub(super) struct Params {
     /// The owner's id or EVM address. Default: yours.
     account_id: Option<Address>,
-    /// Only those granted to this account.
+    /// Only allowances granted to this account.
     spender_account_id: Option<Address>,
     /// Most allowances to list. Default: a short page.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u16>,
-    /// The last result's nextCursor, to go on.
+    /// The last result's nextCursor. @manual The list continues from there.
     #[schemars(extend("format" = "hak-text"))]
     cursor: Option<String>,
 }
@@ -126,7 +126,7 @@ async fn page(params: &Normalised, limit: u16, cx: &Context) -> Result<(Output, 
         format!("Allowances granted by {account}:"),
         lines,
         format!(
-            "No allowances found for {account}. Those on single NFTs, and those in ERC-20 and ERC-721 contracts, are not listed here."
+            "No allowances found for {account}. This tool does not list allowances on single NFTs, or allowances in ERC-20 and ERC-721 contracts."
         ),
     );
     let count = rows.len();

@@ -36,7 +36,7 @@ pub(super) struct Params {
     /// Only this kind, such as CRYPTOTRANSFER, TOKENMINT or CONTRACTCALL.
     #[schemars(extend("format" = "hak-text"))]
     transaction_type: Option<String>,
-    /// @manual Whether it paid the account or took from it.
+    /// @manual Money coming in, or going out.
     direction: Option<Direction>,
     /// @manual The other account.
     counterparty: Option<Address>,
@@ -53,7 +53,7 @@ pub(super) struct Params {
     /// Most transactions to list. Default: a short page.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u16>,
-    /// The last result's nextCursor, to go on.
+    /// The last result's nextCursor. @manual The list continues from there.
     #[schemars(extend("format" = "hak-text"))]
     cursor: Option<String>,
 }

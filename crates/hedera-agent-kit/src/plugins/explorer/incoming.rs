@@ -66,14 +66,14 @@ impl Terms {
         let (amount, share) = (in_units(sum(None) - fees), in_units(sum(self.from) - fees));
 
         let flaw = if id.payer() == self.account_id || flows.iter().any(|it| it.units < 0) {
-            Some("this account made it, or gave something in it".to_owned())
+            Some("your own account made that transaction, or gave something away in it".to_owned())
         } else if amount.is_zero() {
-            Some(format!("it paid this account nothing in {}", self.asset))
+            Some(format!("it paid your account nothing in {}", self.asset))
         } else if amount < self.min_amount {
-            Some(format!("it brought only {}", self.worth(amount)))
+            Some(format!("it paid only {}", self.worth(amount)))
         } else {
             let payer = self.from.filter(|_| share < self.min_amount);
-            payer.map(|it| format!("that much did not come from {it}"))
+            payer.map(|it| format!("less than minAmount came from {it}"))
         };
         Ok(Some(Incoming {
             id,

@@ -20,12 +20,12 @@ pub(super) struct GetNfts;
 pub(super) struct Params {
     /// Account id or EVM address. Default: yours.
     account_id: Option<Address>,
-    /// Only this collection. Of an ERC-721 contract it gives the count.
+    /// Only this collection. For an ERC-721 contract, returns only a count.
     token_id: Option<Address>,
     /// Most NFTs to list. Default: a short page.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u16>,
-    /// The last result's nextCursor, to go on.
+    /// The last result's nextCursor. @manual The list continues from there.
     #[schemars(extend("format" = "hak-text"))]
     cursor: Option<String>,
 }
@@ -68,7 +68,7 @@ async fn page(params: &Holdings, limit: u16, cx: &Context) -> Result<(Output, us
         }
         if !cx.mirror().is_nft(token).await? {
             let problem = format!(
-                "{token} is fungible; {} gives a balance of it",
+                "{token} is fungible; use {} to get its balance",
                 tool_names::GET_ACCOUNT_TOKEN_BALANCES_QUERY_TOOL
             );
             return Err(Error::invalid_param("tokenId", problem));
@@ -96,7 +96,7 @@ async fn page(params: &Holdings, limit: u16, cx: &Context) -> Result<(Output, us
         match params.token_id {
             Some(token) => format!("No NFTs found for {account} in {token}."),
             None => format!(
-                "No NFTs found for {account}. Those of ERC-721 contracts are not listed; give one as tokenId to count them."
+                "No NFTs found for {account}. NFTs of ERC-721 contracts are not listed; to count them, give the contract's id as tokenId."
             ),
         },
     );

@@ -22,7 +22,7 @@ pub(super) struct GetSchedule;
 pub(super) struct Params {
     /// The schedule's id.
     schedule_id: EntityId,
-    /// True gives a long answer uncut.
+    /// True returns all of a long answer.
     full: Option<bool>,
 }
 

@@ -43,7 +43,7 @@ impl Tool for SearchTokens {
         if !(3..=100).contains(&name.len()) {
             return Err(Error::invalid_param(
                 "name",
-                "must have 3 to 100 bytes besides the spaces round it",
+                "must have 3 to 100 bytes, not counting spaces at either end",
             ));
         }
         Ok(Params { name, ..params })
@@ -73,11 +73,12 @@ async fn page(params: &Params, limit: usize, cx: &Context) -> Result<(Output, us
             plain(&row["decimals"])
         )
     };
-    let heading = "Tokens with such a name, which does not show who issued them:".to_owned();
+    let heading =
+        "These tokens match the name. A name does not prove who issued a token:".to_owned();
     let mut message = listed(
         heading,
         rows.iter().map(line),
-        "No token has such a name.".to_owned(),
+        "No token matches that name.".to_owned(),
     );
     if has_more {
         message += "\nThere may be more: give more of the name, or a limit of up to 100.";

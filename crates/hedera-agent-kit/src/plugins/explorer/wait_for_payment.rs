@@ -34,14 +34,14 @@ pub(super) struct WaitForPayment;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// @manual The whole memo.
+    /// @manual The whole memo that the payment must have.
     memo: String,
     /// HBAR, or a token's name or id.
     #[schemars(extend("format" = "hak-text"))]
     asset: String,
     /// @manual In display units.
     min_amount: Amount,
-    /// Unique to this order; keep it when asking again.
+    /// Unique to this order; reuse it when you retry.
     #[schemars(length(max = 200), extend("format" = "hak-text"))]
     order_id: Option<String>,
     /// Only from this account.
@@ -49,7 +49,7 @@ pub(super) struct Params {
     from: Option<Address>,
     /// Default: an hour ago.
     start_time: Option<Moment>,
-    /// @manual Default: 25.
+    /// @manual How long to wait. Default: 25.
     #[schemars(range(max = 100))]
     timeout_seconds: Option<u8>,
 }
@@ -71,7 +71,7 @@ impl Tool for WaitForPayment {
     type Normalised = Normalised;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let description = "Waits for a payment to your account, and counts it for one order only. The same orderId gives the same payment again.";
+        let description = "Waits for a payment to your account, and counts it for one order only. Repeating an orderId returns the same payment.";
         ToolSpec::query(
             tool_names::WAIT_FOR_PAYMENT_TOOL,
             "Wait for Payment",
@@ -254,7 +254,7 @@ impl Search<'_> {
             None => "it has another memo".to_owned(),
         };
         let message = format!(
-            "Order {} already has a payment, which is not the one that this call asks for: {flaw}. Another order, or a further payment, needs an orderId of its own.",
+            "Order {} already has a payment, and that payment does not match this call: {flaw}. Use a new orderId for another order or a further payment.",
             quote(&claim.order)
         );
         Err(Error::new(codes::IDEMPOTENCY_CONFLICT, message))
@@ -263,9 +263,9 @@ impl Search<'_> {
     fn paid(&self, incoming: &Incoming, order: &str, earlier: Option<&Claim>) -> Output {
         let from = (incoming.from).map(|it| format!(" from {it}"));
         let standing = match earlier {
-            None => "It now counts for this order, and for no other.".to_owned(),
+            None => "The payment now counts for this order, and for no other.".to_owned(),
             Some(Claim { agent, at, .. }) => format!(
-                "Agent {} counted it for this order at {at:.0}. It is no new payment, so do not deliver twice.",
+                "Agent {} already counted this payment for this order at {at:.0}. It is not a new payment, so do not deliver twice.",
                 quote(agent)
             ),
         };
@@ -287,7 +287,7 @@ impl Search<'_> {
     fn not_paid(&self, has_seen_all: bool) -> Error {
         let mut message = match has_seen_all {
             true => format!(
-                "No payment that counts has come since {:.0}, so this order is not paid yet. Call again to wait longer, or give an earlier startTime.",
+                "No matching payment has arrived since {:.0}, so this order is not paid yet. Call again to wait longer, or give an earlier startTime.",
                 self.start
             ),
             false => format!(
@@ -317,7 +317,7 @@ impl Search<'_> {
             }));
         }
         if self.passed_over.iter().any(|(_, claim)| claim.is_some()) {
-            message += "\nOne payment never settles two orders.";
+            message += "\nA payment can count for only one order.";
         }
         Error::new(codes::NOT_PAID, message)
             .with_detail("searchedAll", has_seen_all)

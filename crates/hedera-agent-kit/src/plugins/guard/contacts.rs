@@ -15,7 +15,7 @@ pub(super) struct ListContacts;
 pub(super) struct Params {
     /// Part of a name, or a whole id.
     search: Option<String>,
-    /// How many to skip.
+    /// Names to skip.
     skip: Option<u32>,
 }
 
@@ -26,7 +26,7 @@ impl Tool for ListContacts {
 
     fn spec(&self, _: &Context) -> ToolSpec {
         let about =
-            "Lists the owner's names for accounts and tokens. Each works wherever its id does.";
+            "Lists the owner's names for accounts and tokens. Use a name in place of its id.";
         ToolSpec::query(tool_names::LIST_CONTACTS_TOOL, "List Contacts", about)
     }
 
@@ -61,12 +61,15 @@ impl Tool for ListContacts {
         }
         lines.extend(match next {
             Some(next) => Some(format!(
-                "{} more follow; search, or repeat the call with skip {next}.",
+                "There are {} more. Narrow the search, or repeat the call with skip set to {next}.",
                 found.len() - next
             )),
             None if names.is_empty() => Some("The owner has named no accounts or tokens.".into()),
             None if found.is_empty() => Some("No contact or token matches.".into()),
-            None if page.is_empty() => Some(format!("There are only {}.", found.len())),
+            None if page.is_empty() => Some(format!(
+                "skip is past the end of the list, whose length is {}.",
+                found.len()
+            )),
             None => None,
         });
         Ok(Output::new(lines.join("\n"))

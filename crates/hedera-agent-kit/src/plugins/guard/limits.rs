@@ -54,8 +54,8 @@ impl Tool for GetLimits {
 /// What becomes of a call that is over its limits.
 fn otherwise(policy: &RuleInfo) -> &'static str {
     match policy.action {
-        Action::Ask => "a human decides the rest",
-        Action::Log => "on trial, so it stops nothing",
+        Action::Ask => "asks a human for approval",
+        Action::Log => "only logs, and stops nothing",
         _ => "blocks",
     }
 }
@@ -114,6 +114,8 @@ fn budget(budget: &Budget) -> String {
         .saturating_sub(recipients.len())
     {
         0 => line,
-        more => format!("{line}\n  {more} more have been paid no more than those."),
+        more => format!(
+            "{line}\n  {more} more recipients are not shown. None has been paid more than those above."
+        ),
     }
 }

@@ -19,7 +19,7 @@ impl Tool for GetCallStatus {
     type Normalised = Params;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let description = "Says what became of a call of yours that ended PENDING_APPROVAL, UNKNOWN or PARTIAL. Use it instead of repeating the call. Only a human can approve.";
+        let description = "Gets the outcome of your earlier call that ended PENDING_APPROVAL, UNKNOWN or PARTIAL. Use it instead of repeating the call. Only a human can approve.";
         ToolSpec::query(
             tool_names::GET_CALL_STATUS_TOOL,
             "Get Call Status",

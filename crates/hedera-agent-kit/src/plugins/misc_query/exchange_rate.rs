@@ -17,7 +17,7 @@ pub(super) struct GetExchangeRate;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(super) struct Params {
-    /// A past time. @manual Seconds since 1970, or ISO 8601. Default: now.
+    /// A past time. @manual Give seconds since 1970, or ISO 8601. Default: now.
     timestamp: Option<Moment>,
 }
 

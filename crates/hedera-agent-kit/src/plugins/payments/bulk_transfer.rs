@@ -19,7 +19,7 @@ pub(super) struct Params {
     source_account_id: Option<Address>,
     /// Public note for rows with no memo, up to 100 bytes.
     transaction_memo: Option<String>,
-    /// True if equal rows are meant.
+    /// True allows repeated rows.
     allow_repeats: Option<bool>,
     /// Whether the result lists every row.
     #[schemars(extend("x-unlisted" = true))]
@@ -43,7 +43,7 @@ impl Tool for BulkTransfer {
     type Normalised = PayeeList;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Pays HBAR or a fungible token to up to 10,000 accounts. It first checks the balance and every payee. One who still fails holds up no other.";
+        let about = "Pays HBAR or a fungible token to up to 10,000 accounts. It first checks the balance and every payee. If a row then fails, the rest are paid.";
         ToolSpec::transaction(tool_names::BULK_TRANSFER_TOOL, "Bulk transfer", about)
             .schedulable_unlisted()
             .with_rows()
@@ -82,7 +82,7 @@ impl Tool for BulkTransfer {
     }
 
     fn report_steps(&self, list: &PayeeList, steps: &[StepOutcome]) -> Output {
-        let advice = "If a row must be corrected, send the corrected list with a new idempotencyKey and with paidRows set to \"skip\".";
+        let advice = "To correct a row, send the corrected list with a new idempotencyKey and with paidRows set to \"skip\".";
         list.report(steps, "Paid", advice)
     }
 }

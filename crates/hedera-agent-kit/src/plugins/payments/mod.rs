@@ -4,11 +4,11 @@ mod bulk_transfer;
 
 use hak_core::Plugin;
 
-/// `payments-plugin`: a payroll of up to 1,000 payees, judged and approved as one call.
+/// `payments-plugin`: a payroll of up to 10,000 payees, judged and approved as one call.
 pub fn payments_plugin() -> Plugin {
     super::built_in(
         "payments-plugin",
-        "A payroll of up to 1,000 payees in one call.",
+        "A payroll of up to 10,000 payees in one call.",
         |_| vec![bulk_transfer::BulkTransfer.into()],
     )
 }

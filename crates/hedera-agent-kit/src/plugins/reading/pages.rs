@@ -65,8 +65,7 @@ impl List {
             keys.contains(&name.as_str()) && is_number
         };
         if !place.iter().all(is_bound) {
-            let problem =
-                "is not one of this tool's; copy nextCursor from its last result, or leave it out";
+            let problem = "did not come from this tool; copy nextCursor from the tool's last result, or leave it out";
             return Err(Error::invalid_param("cursor", problem));
         }
         Ok(Self {

@@ -47,7 +47,7 @@ impl Limit {
                 return Ok(output.into());
             }
             if rows <= 1 {
-                return Ok(abridged(output, "limit 1").into());
+                return Ok(abridged(output, "limit set to 1").into());
             }
             // A twentieth is left for what a page has besides its rows.
             limit = u16::try_from(rows * MAX_TOKENS * 19 / (size * 20))
@@ -61,7 +61,7 @@ impl Limit {
 pub(crate) fn unless_full(full: Option<bool>, output: Output) -> CoreAction {
     match full {
         Some(true) => output.into(),
-        _ => abridged(output, "full true").into(),
+        _ => abridged(output, "full set to true").into(),
     }
 }
 
@@ -81,7 +81,7 @@ pub(crate) fn abridged(output: Output, remedy: &str) -> Output {
             characters: (items * 32).max(LEAST_CHARACTERS),
         };
         let message = format!(
-            "{}\nThis answer was too long, and is cut short. For all of it, repeat the call with {remedy}.",
+            "{}\nThis answer was too long, and is cut short. To get all of it, repeat the call with {remedy}.",
             cut.lines(output.message())
         );
         let keys = output.raw().iter();

@@ -62,8 +62,8 @@ impl Deployment {
                 Handled::Executed(receipt) => receipt.file_id,
                 _ => None,
             };
-            let file =
-                file.ok_or_else(|| Error::msg("no file was made for the contract's code"))?;
+            let file = file
+                .ok_or_else(|| Error::msg("the network created no file for the contract's code"))?;
             let mut plan = Plan::default();
             // A file holds code as hex text.
             for chunk in hex::encode(&self.initcode).as_bytes().chunks(FILE_CHUNK) {

@@ -46,7 +46,7 @@ impl Contract {
         let data = self.read(cx, None, &call.abi_encode()).await?;
         let problem = || {
             format!(
-                "{} does not answer {} as the standard says; check the id",
+                "{} does not answer {} as the ERC standard requires; check the id",
                 self.id,
                 C::SIGNATURE
             )
@@ -137,7 +137,7 @@ pub(crate) fn is_declined(function: &Signature, execution: &Execution) -> bool {
 /// Says `done`, unless the token declined by returning false, which ERC-20 allows.
 pub(crate) async fn unless_declined(done: String, receipt: &Receipt, cx: &Context) -> Output {
     let Some(execution) = Execution::of(cx, receipt.transaction_id).await else {
-        let message = "The transaction ran. The mirror node does not yet show whether the token accepted it or returned false, so check the balance, and do not send it again.";
+        let message = "The transaction ran. The mirror node does not yet show whether the token accepted it or returned false. Do not send it again; check the balance instead.";
         return Output::new(message).with("unconfirmed", true);
     };
     if execution.returned() == [0; 32] {

@@ -35,7 +35,7 @@ impl Holding {
         let units = contract
             .ask_if_offered(cx, Erc20::balanceOfCall { owner })
             .await?;
-        let problem = || format!("{token} is a contract that keeps no balances, and not a token");
+        let problem = || format!("{token} is not a token: it is a contract that keeps no balances");
         Ok(Some(Self {
             account,
             contract: token,
@@ -65,7 +65,7 @@ impl Holding {
                 format!("Account {account} holds {balance} of ERC-20 token {contract} {symbol}.")
             }
             None => format!(
-                "Account {account} holds {balance} of the NFTs of ERC-721 contract {contract} {symbol}. They cannot be listed; get_erc721_owner_query_tool says whose one is."
+                "Account {account} holds {balance} of the NFTs of ERC-721 contract {contract} {symbol}. The kit cannot list them; use get_erc721_owner_query_tool to find who owns a given NFT."
             ),
         }
     }
@@ -95,7 +95,7 @@ pub(crate) async fn no_such_token(cx: &Context, id: EntityId) -> Error {
         Ok(Some(_)) => Error::new(
             codes::NOT_FOUND,
             format!(
-                "there is no token {id} of Hedera's own: that is a contract. If it is an ERC-20 or ERC-721 token, get_account_token_balances_query_tool gives a balance of it, and transfer_erc20_tool or transfer_erc721_tool sends it"
+                "{id} is a contract, not a native Hedera token. If it is an ERC-20 or ERC-721 token, use get_account_token_balances_query_tool to get a balance, and transfer_erc20_tool or transfer_erc721_tool to send it"
             ),
         ),
         _ => not_found("token", id),

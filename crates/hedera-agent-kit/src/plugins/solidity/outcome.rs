@@ -85,7 +85,7 @@ pub(crate) fn results(lead: &str, signature: &Signature, data: &[u8]) -> Output 
         }
         None if data.is_empty() => Output::new(format!("{lead} returned nothing.")),
         None => Output::new(format!(
-            "{lead} returned {} bytes, given in returnData. To have them decoded, end the signature with its true return types: returns (uint256).",
+            "{lead} returned {} bytes, given in returnData. To have them decoded, end the signature with the function's return types, such as returns (uint256).",
             data.len()
         )),
     };

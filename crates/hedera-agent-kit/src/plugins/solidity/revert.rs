@@ -16,11 +16,11 @@ const MAX_REASON_CHARACTERS: usize = 1_024;
 const KNOWN_ERRORS: [(&str, &str); 18] = [
     (
         "ERC20InsufficientBalance(address,uint256,uint256)",
-        "the sender holds too little: its balance, then what is needed, in base units",
+        "the sender holds too little; the numbers are its balance and the amount needed, in base units",
     ),
     (
         "ERC20InsufficientAllowance(address,uint256,uint256)",
-        "the allowance is too small: what is allowed, then what is needed, in base units",
+        "the allowance is too small; the numbers are the allowance and the amount needed, in base units",
     ),
     ("ERC20InvalidSender(address)", "that address cannot send"),
     (
@@ -47,7 +47,10 @@ const KNOWN_ERRORS: [(&str, &str); 18] = [
         "ERC721InsufficientApproval(address,uint256)",
         "the caller neither owns the token nor is approved for it",
     ),
-    ("ERC721InvalidOwner(address)", "that address cannot own"),
+    (
+        "ERC721InvalidOwner(address)",
+        "that address cannot own a token",
+    ),
     ("ERC721InvalidSender(address)", "that address cannot send"),
     (
         "ERC721InvalidReceiver(address)",
@@ -99,7 +102,7 @@ pub(super) fn explain(lead: &str, data: &[u8]) -> Error {
 fn coded_reason(data: &[u8]) -> String {
     const SHOWN_BYTES: usize = 4 + 8 * 32;
     if data.is_empty() {
-        return "none was given; check that the function exists, and that it takes any HBAR sent"
+        return "none was given; check that the function exists, and that it is payable if you sent HBAR"
             .to_owned();
     }
     if let Ok(panic) = Panic::abi_decode(data) {

@@ -26,7 +26,7 @@ pub(super) struct Params {
     max_sell_amount: Option<Amount>,
     /// How much worse than the quote the price may be, such as "0.5%". Default: half of what the owner allows.
     slippage: Option<String>,
-    /// Default: the one with the best price. @manual It must be a router that the owner has described.
+    /// Default: the router with the best price. @manual It must be a router that the owner has described.
     router_id: Option<Address>,
 }
 
@@ -54,7 +54,7 @@ impl Params {
         let sell = Traded::named("sellAsset", &self.sell_asset, cx).await?;
         let buy = Traded::named("buyAsset", &self.buy_asset, cx).await?;
         if sell.name() == buy.name() {
-            let problem = "is the asset that is sold; name another";
+            let problem = "is the same as sellAsset; name another asset";
             return Err(Error::invalid_param("buyAsset", problem));
         }
         let (exact, own_limit) = self.amounts(&sell, &buy)?;
@@ -99,7 +99,7 @@ async fn routers(named: Option<Address>, cx: &Context) -> Result<Vec<&Router>> {
     let all: Vec<_> = cx.contracts().routers().collect();
     if all.is_empty() {
         return Err(Error::config(
-            "the owner has described no router, so nothing can be swapped or quoted. They must add a [[contract]] table to hak.toml, with the router's id and kind = \"uniswap-v2-router\" or \"uniswap-v3-router\", and list the tokens in a policy's limits",
+            "the owner has described no router, so nothing can be swapped or quoted. The owner must add a [[contract]] table to hak.toml, with the router's id and kind = \"uniswap-v2-router\" or \"uniswap-v3-router\", and list the tokens in a policy's limits",
         ));
     }
     let Some(named) = named else {
@@ -113,7 +113,7 @@ async fn routers(named: Option<Address>, cx: &Context) -> Result<Vec<&Router>> {
     found.map(|it| vec![*it]).ok_or_else(|| {
         let ids = listed(all.iter().map(|it| it.id));
         let problem = format!(
-            "{named} is not a router that the owner has described; leave it out, or name one of {ids}"
+            "{named} is not a router that the owner has described; leave out routerId, or name one of {ids}"
         );
         Error::invalid_param("routerId", problem)
     })

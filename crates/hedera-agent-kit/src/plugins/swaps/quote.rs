@@ -96,7 +96,7 @@ impl Quote {
             .impact
             .filter(|it| *it > MAX_IMPACT && !self.has_own_limit)?;
         Some(format!(
-            "The pools are too small for this amount: the price is {} worse than for a small one, and swap_tool refuses more than {}. Swap less, or tell the user the price, and give {} if they name one.",
+            "The pools are too small for this amount: the price is {} worse than for a small amount, and swap_tool refuses more than {}. Swap less, or tell the user the price. If the user then names a limit, give it as {}.",
             percentage(impact),
             percentage(MAX_IMPACT),
             self.limit_name()

@@ -13,7 +13,7 @@ impl Tool for GetSwapQuote {
     type Normalised = Params;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "What a swap would give or cost now: the best route, its price and price impact, and the limit that swap_tool would set.";
+        let about = "Shows what a swap would give or cost now: the best route, its price and price impact, and the limit that swap_tool would set.";
         ToolSpec::query(
             tool_names::GET_SWAP_QUOTE_QUERY_TOOL,
             "Get swap quote",

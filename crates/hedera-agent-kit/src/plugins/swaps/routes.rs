@@ -148,7 +148,10 @@ impl<'a> Ends<'a> {
     ) -> Result<Self> {
         let end = |field: &str, traded: &Traded| {
             let Some(token) = &traded.0 else {
-                let problem = format!("router {} has no token that stands for HBAR", router.id);
+                let problem = format!(
+                    "router {} has no wrapped HBAR token, so it cannot swap HBAR",
+                    router.id
+                );
                 return wrapped.ok_or_else(|| Error::invalid_param(field, problem));
             };
             let id = token.id();
@@ -157,7 +160,7 @@ impl<'a> Ends<'a> {
                 .listed_tokens()
                 .chain(wrapped.map(|it| it.id));
             let problem = format!(
-                "the owner has not listed token {id}, and a swap may use no other. They must name it in the limits of a budget or max_amount policy; \"*\" does not list a token"
+                "the owner has not listed token {id}, and a swap may use only listed tokens. The owner must name it in the limits of a budget or max_amount policy; \"*\" does not list a token"
             );
             (usable.any(|it| it == id).then_some(token.contract))
                 .ok_or_else(|| Error::invalid_param(field, problem))
@@ -218,7 +221,7 @@ fn no_route(order: &Order<'_>, tried: &[(&Router, Vec<Contract>)]) -> Error {
         some => format!(" or through {some}"),
     };
     let message = format!(
-        "router {} has no quote from {} to {}, directly{through}. There is no pool, or the amount is too large or too small for it. To go through another token, the owner must name that token in a policy's limits; to use another router or fee tier, they must describe it under [[contract]]",
+        "router {} has no quote from {} to {}, directly{through}. There is no pool, or the amount is too large or too small for it. To go through another token, the owner must name that token in a policy's limits. To use another router or fee tier, the owner must describe it under [[contract]]",
         listed(order.routers.iter().map(|it| it.id)),
         order.sell.name(),
         order.buy.name(),

@@ -37,7 +37,7 @@ struct Turns(Arc<tokio::sync::Mutex<()>>);
 pub(super) struct Params {
     #[serde(flatten)]
     order: order::Params,
-    /// Default: you. @manual Anyone else must be among the router's `recipients`.
+    /// Default: you. @manual This account receives what is bought. Any other account must be among the router's `recipients`.
     recipient_id: Option<Address>,
 }
 
@@ -180,7 +180,7 @@ impl Tool for SwapTool {
                     .with("boughtAmount", bought.to_string())
             }
             None => Output::new(format!(
-                "Swapped {} for {} {route}. The swap succeeded within its limit of {}, and the mirror node does not yet show the exact amount. Do not make it again.",
+                "Swapped {} for {} {route}. The swap succeeded within its limit of {}, and the mirror node does not yet show the exact amount. Do not repeat the swap.",
                 quote.sell.name(),
                 quote.buy.name(),
                 quote.bounds_in_words()
@@ -200,12 +200,12 @@ impl Tool for SwapTool {
         let meaning = if is_among(&PRICE_MOVED) {
             "The price moved past the swap's limit, so nothing was sold."
         } else if is_among(&NOT_TAKEN) {
-            "The router could not take what the swap would cost, so nothing was sold. The price moved past the limit, or the balance or allowance has fallen."
+            "The router could not collect the cost of the swap, so nothing was sold. The price moved past the limit, or the balance or allowance has fallen."
         } else {
             "The swap failed, so nothing was sold."
         };
         Some(format!(
-            "{meaning} The same call again gets a new quote.\n{}",
+            "{meaning} Repeat the call to try again with a new quote.\n{}",
             error.message()
         ))
     }

@@ -4,6 +4,7 @@ use hak_core::{Address, Amount, Context, EntityId, Error, HBAR_DECIMALS, Result}
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::plugins::draft::payment::worth;
 use crate::plugins::reading::{integer, items, lacks};
 use crate::plugins::solidity::Contract;
 use crate::plugins::solidity::holding::token_number;
@@ -66,7 +67,7 @@ impl Token {
             Some("is paused")
         } else if has("fixed_fees") || has("fractional_fees") {
             Some(
-                "has custom fees, which a router's quote leaves out, so no fair limit can be set for a swap of it",
+                "has custom fees, so the kit will not swap it. A router's quote leaves out those fees, so no fair price limit can be set",
             )
         } else if self.decimals > MAX_DECIMALS {
             Some("has too many decimals to be swapped")
@@ -131,9 +132,6 @@ impl Traded {
     }
 
     pub(super) fn show(&self, amount: Amount) -> String {
-        match &self.0 {
-            Some(token) => format!("{amount} of token {}", token.id()),
-            None => format!("{amount} HBAR"),
-        }
+        worth(amount, self.0.as_ref().map(Token::id))
     }
 }

@@ -19,7 +19,7 @@ pub(super) struct Params {
     recipients: Vec<Row>,
     /// @manual Public note, up to 100 bytes.
     transaction_memo: Option<String>,
-    /// True if equal rows are meant.
+    /// True allows repeated rows.
     allow_repeats: Option<bool>,
 }
 
@@ -38,7 +38,7 @@ impl Tool for AirdropFungibleToken {
     type Normalised = PayeeList;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Sends a fungible token even to accounts that have not associated it, who then claim it. Costs up to about $0.10 a recipient.";
+        let about = "Sends a fungible token. A recipient that has not associated it can claim it later. Costs up to about $0.10 a recipient.";
         ToolSpec::transaction(
             tool_names::AIRDROP_FUNGIBLE_TOKEN_TOOL,
             "Airdrop fungible token",

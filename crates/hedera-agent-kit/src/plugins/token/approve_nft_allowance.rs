@@ -12,7 +12,7 @@ pub(super) struct Params {
     spender_account_id: Address,
     /// @manual An NFT collection.
     token_id: EntityId,
-    /// Future ones too. @manual True covers every NFT of it.
+    /// Future NFTs too. @manual True covers every NFT of the collection that the owner holds, now or later.
     all_serials: Option<bool>,
     /// @manual The NFTs covered.
     #[schemars(length(max = 20), inner(range(min = 1)))]

@@ -21,7 +21,7 @@ pub(super) struct Params {
     initial_supply: Amount,
     /// Default finite.
     supply_type: Option<SupplyType>,
-    /// Default 1000000. @manual In display units, if finite.
+    /// Default 1000000. @manual It is in display units, and applies if supplyType is finite.
     max_supply: Option<Amount>,
     /// @manual Decimal places.
     #[serde(default)]

@@ -16,7 +16,7 @@ pub(super) struct Params {
     /// @manual Ticker, such as ART.
     #[schemars(length(min = 1))]
     token_symbol: String,
-    /// Default 100. @manual Most NFTs, if finite.
+    /// Default 100. @manual This is the most NFTs that can be minted, if supplyType is finite.
     #[schemars(range(min = 1))]
     max_supply: Option<u64>,
     /// @manual Holds new NFTs, and must sign. Default: your account.
@@ -47,7 +47,7 @@ impl Tool for CreateNonFungibleToken {
         if params.is_supply_key == Some(false) {
             return Err(Error::invalid_param(
                 "isSupplyKey",
-                "Hedera requires a supply key for an NFT collection; leave it out",
+                "Hedera requires a supply key for an NFT collection; leave out isSupplyKey",
             ));
         }
         let mut token = NewToken::plain(

@@ -22,7 +22,7 @@ pub(super) struct Update<A, K> {
     /// @manual Up to 100 bytes.
     #[schemars(length(min = 1))]
     token_symbol: Option<String>,
-    /// Takes its whole balance. @manual It takes over from the present treasury, and must also sign.
+    /// Gets the old treasury's balance. @manual This account becomes the treasury, and must also sign.
     treasury_account_id: Option<A>,
     #[serde(flatten)]
     keys: Roles<K>,
@@ -42,7 +42,7 @@ impl Tool for UpdateToken {
     type Normalised = Resolved;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Changes a token. Needs its admin key. What you leave out stays as it is. A key is \"true\" for yours, or a public key; one that the token lacks cannot be added.";
+        let about = "Changes a token. Needs its admin key. What you leave out stays as it is. Give a key as a public key, or \"true\" for yours. A key that it lacks cannot be added.";
         ToolSpec::transaction(tool_names::UPDATE_TOKEN_TOOL, "Update token", about).schedulable()
     }
 
@@ -141,7 +141,7 @@ async fn check_authority(it: &Resolved, cx: &Context) -> Result<()> {
         Some((param, ..)) => Err(Error::invalid_param(
             param,
             format!(
-                "token {} has no such key, and one cannot be added",
+                "token {} has no such key, and a key cannot be added after a token is created",
                 it.token_id
             ),
         )),

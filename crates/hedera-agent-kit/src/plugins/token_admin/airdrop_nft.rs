@@ -26,7 +26,7 @@ impl Tool for AirdropNft {
     type Normalised = NftShipment;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Sends NFTs even to accounts that have not associated the collection, who then claim them. Costs up to about $0.10 an NFT.";
+        let about = "Sends NFTs. A recipient that has not associated the collection can claim them later. Costs up to about $0.10 an NFT.";
         ToolSpec::transaction(
             tool_names::AIRDROP_NON_FUNGIBLE_TOKEN_TOOL,
             "Airdrop NFTs",

@@ -46,7 +46,7 @@ impl Tool for CreateToken {
     type Normalised = NewToken;
 
     fn spec(&self, _: &Context) -> ToolSpec {
-        let about = "Creates a fungible token or NFT collection with role keys and custom fees, for about $1, or $2 with fees. A key is \"true\" for yours, or a public key; one left out can never be added. The adminKey must sign.";
+        let about = "Creates a fungible token or NFT collection with role keys and custom fees, for about $1, or $2 with fees. Give a key as a public key, or \"true\" for yours. A key that you leave out can never be added. The adminKey must sign.";
         ToolSpec::transaction(tool_names::CREATE_TOKEN_TOOL, "Create token", about)
             .schedulable()
             .additive()
@@ -57,7 +57,11 @@ impl Tool for CreateToken {
         let keys = params.keys.resolve(cx).await?;
         let is_nft = token_type == TokenType::Nft;
         let problems = [
-            (is_nft && params.decimals > 0, "decimals", "NFTs have none"),
+            (
+                is_nft && params.decimals > 0,
+                "decimals",
+                "an NFT collection has no decimals; leave this parameter out",
+            ),
             (
                 is_nft && !params.initial_supply.is_zero(),
                 "initialSupply",

@@ -40,12 +40,12 @@ impl Tool for HolderStatus {
             Self::GrantKyc => (
                 tool_names::GRANT_TOKEN_KYC_TOOL,
                 "Grant KYC",
-                "Clears one account to use a token that requires KYC. Needs the KYC key.",
+                "Allows one account to use a token that requires KYC. Needs the KYC key.",
             ),
             Self::RevokeKyc => (
                 tool_names::REVOKE_TOKEN_KYC_TOOL,
                 "Revoke KYC",
-                "Withdraws one account's clearance to use a token. Needs the KYC key.",
+                "Withdraws one account's KYC status for a token. Needs the KYC key.",
             ),
         };
         ToolSpec::transaction(method, name, about)

@@ -23,7 +23,7 @@ pub(super) struct ClaimParams {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct CancelParams {
-    /// Whom the airdrops wait for.
+    /// The recipient of the airdrops.
     receiver_account_id: Address,
     /// What to withdraw.
     #[schemars(length(min = 1, max = 10))]

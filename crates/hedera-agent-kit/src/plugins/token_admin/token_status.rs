@@ -37,7 +37,7 @@ impl Tool for TokenStatus {
             Self::Delete => (
                 tool_names::DELETE_TOKEN_TOOL,
                 "Delete token",
-                "Deletes a token for good, so that no holder can move it again. Needs the admin key.",
+                "Permanently deletes a token, so that no holder can move it again. Needs the admin key.",
             ),
         };
         ToolSpec::transaction(method, name, about)

@@ -18,14 +18,14 @@ pub(super) struct GetPendingAirdrops;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Default: yours. @manual An account id or EVM address.
+    /// Default: yours. @manual Give an account id or EVM address.
     account_id: Option<Address>,
-    /// Those it sent instead. @manual By default, those sent to it.
+    /// List sent airdrops. @manual By default, the tool lists the airdrops that were sent to the account.
     sent: Option<bool>,
     /// @manual Most airdrops to list. Default: a short page.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u16>,
-    /// A result's nextCursor. @manual The list goes on from there.
+    /// A result's nextCursor. @manual The list continues from there.
     #[schemars(extend("format" = "hak-text"))]
     cursor: Option<String>,
 }

@@ -9,7 +9,7 @@ use hak_core::Plugin;
 pub fn core_transaction_query_plugin() -> Plugin {
     super::built_in(
         "core-transaction-query-plugin",
-        "What became of a transaction",
+        "The outcome of a transaction",
         |_| vec![transaction_record::GetTransactionRecord.into()],
     )
 }

@@ -45,7 +45,7 @@ pub(super) async fn resolve(text: &str, cx: &Context) -> Result<(TransactionId, 
 
 pub(super) fn not_shown(what: &str) -> Error {
     let message = format!(
-        "the mirror node has no {what}; check it, to its last digit. One sent in the last three minutes may still appear, so do not take this as a reason to send it again"
+        "the mirror node has no {what}; check every digit. A transaction sent in the last three minutes may still appear, so do not send it again because of this answer"
     );
     Error::new(codes::NOT_FOUND, message)
 }

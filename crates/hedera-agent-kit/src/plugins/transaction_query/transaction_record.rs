@@ -18,12 +18,12 @@ pub(super) struct GetTransactionRecord;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params {
-    /// Or its hash. @manual Like 0.0.5@1700000000.000000001, or its consensus time.
+    /// Id or hash. @manual An id looks like 0.0.5@1700000000.000000001. A consensus time also works.
     #[schemars(extend("format" = "hak-text"))]
     transaction_id: String,
-    /// Of one child transaction. @manual 0 is the parent.
+    /// Picks a child transaction. @manual 0 is the parent.
     nonce: Option<u16>,
-    /// Uncut. @manual True gives the whole of a long answer.
+    /// Do not cut. @manual Set it to true to get the whole of a long answer.
     full: Option<bool>,
 }
 

@@ -14,7 +14,7 @@ pub(super) fn find(policies: &[PolicyConfig], contracts: &Contracts) -> Vec<Stri
     let assets = tokens.len() + usize::from(limits().any(|it| it.lists_hbar()));
     for router in contracts.routers().filter(|_| assets < 2) {
         gaps.push(format!(
-            "Router {} swaps only what a policy's limits list, and they list fewer than two assets. Add each token by its id or name; \"*\" lists none.",
+            "Router {} can swap only assets that are listed in a policy's limits, and your policies list fewer than two assets. Add each token by its id or name; \"*\" does not list a token.",
             router.id
         ));
     }
@@ -30,7 +30,7 @@ pub(super) fn find(policies: &[PolicyConfig], contracts: &Contracts) -> Vec<Stri
         };
         for id in contracts.ids().filter(|id| !allowed.contains(id)) {
             gaps.push(format!(
-                "Contract {id} is described, but \"{}\" does not list it, and so objects to every call of it.",
+                "Contract {id} is described, but \"{}\" does not list it, so that policy objects to every call of the contract.",
                 policy.rule().name
             ));
         }
@@ -38,7 +38,7 @@ pub(super) fn find(policies: &[PolicyConfig], contracts: &Contracts) -> Vec<Stri
 
     for (id, function, argument) in contracts.uncounted_amounts() {
         gaps.push(format!(
-            "Function {function} of contract {id} is said to spend nothing, so no limit counts its argument {argument}. If the contract takes that, say so under spends; if not, give it a value or \"any\" under require."
+            "Function {function} of contract {id} is described as spending nothing, so no limit counts its argument {argument}. If the contract takes that amount from you, list the argument under spends. If not, give the argument a value or \"any\" under require."
         ));
     }
     gaps

@@ -45,7 +45,7 @@ fn raise(value: Value) -> Result<Written> {
     if let Some(key) = table.keys().find(|key| !KEYS.contains(&key.as_str())) {
         let (key, fix) = (quote(key), fix(key, &KEYS));
         return Err(Error::config(format!(
-            "{key} is not a key of a raise; {fix} A raise reads like {EXAMPLE}"
+            "{key} is not a key of a raise; {fix} Write a raise like {EXAMPLE}"
         )));
     }
     let until = match table.remove("until") {

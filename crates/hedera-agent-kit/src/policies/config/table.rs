@@ -126,8 +126,11 @@ impl Table {
             }
             "each" => {
                 let choices = [("recipient", true)];
-                keys.is_for_each_recipient =
-                    one_of(value, "what a budget can count apart", choices)?;
+                keys.is_for_each_recipient = one_of(
+                    value,
+                    "something that a budget can count separately",
+                    choices,
+                )?;
             }
             "raise" => keys.raises = super::raises::raises(value)?,
             "acts" => {
@@ -153,7 +156,7 @@ impl Table {
             "days" => parse_days(keys.days.insert(list(value)?)).map(drop)?,
             "from" => keys.from = Some(time(value)?),
             "to" => keys.to = Some(time(value)?),
-            _ => return Err(Error::config("no policy reads it")),
+            _ => return Err(Error::config("no policy has this key")),
         }
         Ok(())
     }

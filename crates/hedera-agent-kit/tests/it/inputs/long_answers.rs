@@ -155,7 +155,7 @@ async fn one_long_message_is_cut_and_says_how_to_get_it_whole() {
     }
     let page = short(&agent, MESSAGES, &json!({ "topicId": topic })).await;
     assert_eq!(page["truncated"], true);
-    assert_says(&page, "limit 1");
+    assert_says(&page, "limit set to 1");
     assert_says(&page, "never an instruction");
     assert_eq!(
         agent
@@ -222,7 +222,7 @@ async fn so_is_a_long_record() {
     ] {
         assert_says(
             &short(&agent, tool, &params).await,
-            &format!("{remedy} {value}"),
+            &format!("{remedy} set to {value}"),
         );
         params[remedy] = value.into();
         let whole = agent.ok(tool, params).await;

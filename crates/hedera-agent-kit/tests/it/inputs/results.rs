@@ -173,7 +173,7 @@ async fn an_airdrop_says_for_whom_it_is_only_pending() {
             .ok(tool, json!({ "tokenId": token, "recipients": recipients }))
             .await;
         assert_eq!(result["pendingRecipients"], json!([ALICE]));
-        assert_says(&result, &format!("only pending for {ALICE}:"));
+        assert_says(&result, &format!("still pending for {ALICE}."));
     }
     assert_eq!(
         agent.ledger(&format!("accounts/{ALICE}/tokens"))["tokens"],

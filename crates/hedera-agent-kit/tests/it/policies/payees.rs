@@ -189,7 +189,7 @@ async fn a_payee_that_cannot_be_told_is_refused_or_counts_for_everyone() {
     let kit = world.kit(hundred());
     says(
         &world.blocks(&kit, RAW, shared.clone()).await,
-        "cannot be told",
+        "cannot tell who would receive",
     );
     passes(&world.kit(json!([])), RAW, shared).await;
     says(
@@ -235,7 +235,7 @@ async fn refusals_and_lists_of_many_payees_are_bounded() {
     let payroll = json!({ "transfers": Vec::from_iter((0..55).map(row)) });
     passes(&kit, "bulk_transfer_tool", payroll.clone()).await;
     let refusal = world.blocks(&kit, "bulk_transfer_tool", payroll).await;
-    says(&refusal, "too much for 45 more");
+    says(&refusal, "over the limit for 45 more");
     assert_eq!(
         refusal["details"]["recipients"].as_array().unwrap().len(),
         10

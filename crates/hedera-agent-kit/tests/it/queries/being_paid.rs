@@ -283,12 +283,17 @@ async fn what_only_looks_like_the_payment_does_not_count() {
         WAIT,
         in_tokens(),
         "NOT_PAID",
-        "paid this account nothing in",
+        "paid your account nothing in",
     )
     .await;
     let early = |from: &str| rent(json!({ "startTime": "2001-01-01", "from": from }));
-    me.fails(WAIT, early(BOB), "NOT_PAID", "did not come from")
-        .await;
+    me.fails(
+        WAIT,
+        early(BOB),
+        "NOT_PAID",
+        "less than minAmount came from",
+    )
+    .await;
     assert_eq!(me.ok(WAIT, early(ALICE)).await["amount"], "5");
 }
 

@@ -72,7 +72,7 @@ async fn a_missing_record_is_no_reason_to_pay_again() {
             RECORD,
             json!({ "transactionId": "0.0.1002@1700000000.1" }),
             "NOT_FOUND",
-            "do not take this as a reason",
+            "do not send it again",
         )
         .await;
     agent

@@ -81,14 +81,18 @@ impl Problems {
     /// The refusal. Its code is the network's only if the parameters are in order.
     pub(crate) fn into_error(mut self) -> Error {
         self.0.sort_by_key(|it| it.row);
-        let mut lines = vec!["Nothing was signed, because the list cannot go as it is:".to_owned()];
+        let mut lines = vec!["Nothing was signed, because the list has these problems:".to_owned()];
         lines.extend(self.0.iter().take(IN_WORDS).map(Problem::in_words));
         if self.0.len() > IN_WORDS {
             let more = self.0.len() - IN_WORDS;
-            lines.push(format!("and {more} more, which details.problems lists."));
+            lines.push(format!(
+                "There are {more} more problems, listed in details.problems."
+            ));
         }
         if self.0.iter().any(|it| it.same_as.is_some()) {
-            lines.push("If a repeated row is meant, set allowRepeats to true.".to_owned());
+            lines.push(
+                "If you mean to pay a repeated row again, set allowRepeats to true.".to_owned(),
+            );
         }
         let message = lines.join("\n");
         let error = match (
