@@ -45,7 +45,7 @@ pub use crate::amount::{Amount, HBAR_DECIMALS};
 pub use crate::context::{AgentMode, Context};
 pub use crate::contracts::{Argument, ContractDescription, FunctionCall};
 #[doc(hidden)]
-pub use crate::contracts::{Contracts, Exact, Route, Router, RouterKind, Slippage};
+pub use crate::contracts::{Contracts, Declaration, Exact, Route, Router, RouterKind, Slippage};
 pub use crate::effects::*;
 #[doc(hidden)]
 pub use crate::forecast::{Blamed, Obstacle};

@@ -6,6 +6,7 @@
 mod argument;
 mod call;
 mod condition;
+mod declaration;
 mod described;
 mod description;
 mod function;
@@ -21,6 +22,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use self::call::{Argument, FunctionCall};
+pub use self::declaration::Declaration;
 pub(crate) use self::described::Described;
 pub use self::description::ContractDescription;
 pub(crate) use self::function::Coin;

@@ -2,12 +2,10 @@
 
 use std::borrow::Cow;
 
-use alloy_dyn_abi::{DynSolType, DynSolValue, Specifier};
-use alloy_json_abi::{Function, Param};
-use alloy_primitives::keccak256;
+use alloy_dyn_abi::{DynSolType, DynSolValue};
 use futures_util::future::BoxFuture;
 use hak_core::text::quote;
-use hak_core::{Context, Error, Result};
+use hak_core::{Context, Declaration, Error, Result};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -15,8 +13,6 @@ use serde_json::value::RawValue;
 
 use super::{argument_address, to_hex};
 
-const MAX_SIGNATURE_BYTES: usize = 2_000;
-const MAX_NESTING: usize = 8;
 /// Bounds the memory that a type such as `uint256[999999999]` can ask for.
 const MAX_VALUES: usize = 4_096;
 
@@ -41,8 +37,7 @@ impl JsonSchema for JsonText {
 
 /// A function's, constructor's or error's name and types.
 pub(crate) struct Signature {
-    name: String,
-    inputs: Vec<DynSolType>,
+    declared: Declaration,
     outputs: Vec<DynSolType>,
 }
 
@@ -56,51 +51,34 @@ impl Signature {
             );
             Error::invalid_param(field, problem)
         };
+        let (bytes, levels) = (Declaration::MAX_BYTES, Declaration::MAX_NESTING);
         let too_large = || {
             Error::invalid_param(
                 field,
                 format!(
-                    "is too large; the limits are {MAX_SIGNATURE_BYTES} bytes, {MAX_VALUES} values and {MAX_NESTING} levels"
+                    "is too large; the limits are {bytes} bytes, {MAX_VALUES} values and {levels} levels"
                 ),
             )
         };
-        if text.len() > MAX_SIGNATURE_BYTES {
+        if text.len() > bytes {
             return Err(too_large());
         }
-        let one_line = text
-            .trim()
-            .trim_end_matches(';')
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ");
-        let function = Function::parse(&without_field_names(&one_line)).map_err(|_| refuse())?;
-        let resolve = |params: &[Param]| {
-            let types = params
-                .iter()
-                .map(Specifier::resolve)
-                .collect::<Result<Vec<DynSolType>, _>>()
-                .map_err(|_| refuse())?;
-            if types.iter().any(|kind| least_values(kind, 0) > MAX_VALUES) {
-                Err(too_large())
-            } else {
-                Ok(types)
-            }
-        };
-        Ok(Self {
-            inputs: resolve(&function.inputs)?,
-            outputs: resolve(&function.outputs)?,
-            name: function.name,
-        })
+        let declared = Declaration::parse(text).ok_or_else(refuse)?;
+        let outputs = declared.results().ok_or_else(refuse)?;
+        let mut types = declared.types.iter().chain(&outputs);
+        if types.any(|kind| Declaration::least_values(kind, levels) > MAX_VALUES) {
+            return Err(too_large());
+        }
+        Ok(Self { declared, outputs })
     }
 
     /// As the selector is made from it: `transfer(address,uint256)`.
     pub(crate) fn canonical(&self) -> String {
-        format!("{}{}", self.name, tuple_name(&self.inputs))
+        self.declared.canonical()
     }
 
     pub(crate) fn selector(&self) -> [u8; 4] {
-        let [a, b, c, d, ..] = keccak256(self.canonical()).0;
-        [a, b, c, d]
+        self.declared.selector()
     }
 
     pub(crate) async fn encode_call(&self, args: &[JsonText], cx: &Context) -> Result<Vec<u8>> {
@@ -108,17 +86,17 @@ impl Signature {
     }
 
     pub(crate) async fn encode_args(&self, args: &[JsonText], cx: &Context) -> Result<Vec<u8>> {
-        if args.len() != self.inputs.len() {
+        if args.len() != self.declared.types.len() {
             let problem = format!(
                 "{} takes {}, and {} were given",
                 self.canonical(),
-                self.inputs.len(),
+                self.declared.types.len(),
                 args.len()
             );
             return Err(Error::invalid_param("args", problem));
         }
         let mut values = Vec::new();
-        for (index, (kind, arg)) in self.inputs.iter().zip(args).enumerate() {
+        for (index, (kind, arg)) in self.declared.types.iter().zip(args).enumerate() {
             values.push(value(kind, &arg.0, format!("args[{index}]"), cx).await?);
         }
         Ok(DynSolValue::Tuple(values).abi_encode_params())
@@ -131,53 +109,10 @@ impl Signature {
 
     /// `Name(values)`, if `data` is this error.
     pub(super) fn describe_error(&self, data: &[u8]) -> Option<String> {
-        let values = decode(&self.inputs, data.strip_prefix(&self.selector())?)?;
+        let values = decode(&self.declared.types, data.strip_prefix(&self.selector())?)?;
         let values: Vec<_> = values.iter().filter_map(Value::as_str).collect();
-        Some(format!("{}({})", self.name, values.join(", ")))
+        Some(format!("{}({})", self.declared.name, values.join(", ")))
     }
-}
-
-/// The library reads no names inside a tuple, which a description's signature has.
-fn without_field_names(signature: &str) -> String {
-    let (mut bare, mut depth) = (String::new(), 0_usize);
-    for piece in signature.split_inclusive(['(', ')', ',']) {
-        let words = piece.trim_end_matches(['(', ')', ',']);
-        let mark = piece.strip_prefix(words).unwrap_or_default();
-        let first_word = words.split_whitespace().next().unwrap_or_default();
-        // Only a name may go: `uint8 []` must not be read as `uint8`.
-        let has_more = words.matches('[').count() > first_word.matches('[').count();
-        let kept = match bare.ends_with(')') {
-            _ if depth < 2 || has_more => words,
-            // After a tuple's bracket comes its length, if it is a list, and then its name.
-            true if !first_word.starts_with('[') => "",
-            _ => first_word,
-        };
-        bare.extend([kept, mark]);
-        depth = (depth + usize::from(mark == "(")).saturating_sub(usize::from(mark == ")"));
-    }
-    bare
-}
-
-fn least_values(kind: &DynSolType, depth: usize) -> usize {
-    match kind {
-        _ if depth > MAX_NESTING => usize::MAX,
-        DynSolType::Array(item) => least_values(item, depth + 1),
-        DynSolType::FixedArray(item, length) => {
-            least_values(item, depth + 1).saturating_mul(*length)
-        }
-        DynSolType::Tuple(items) => items
-            .iter()
-            .map(|item| least_values(item, depth + 1))
-            .fold(1, usize::saturating_add),
-        _ => 1,
-    }
-}
-
-fn tuple_name(items: &[DynSolType]) -> String {
-    // The library writes a tuple of one as `(a,)`, which would change the selector.
-    DynSolType::Tuple(items.to_vec())
-        .sol_type_name()
-        .replace(",)", ")")
 }
 
 /// Reads one argument. Integers never pass through a float, and a string is taken as it is.
