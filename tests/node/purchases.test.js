@@ -42,7 +42,7 @@ test('hak fetch prints what it bought, and only that, however often it is run', 
   seller.script = ['keeps', 'takes'];
   hak.write('question.json', '{"q":"rain"}');
   const post = (code) => fetchIt(code, '/b', '-d', '@question.json', '-H', 'X-Key: s3cret');
-  assert.match((await post(5)).stderr, /not known whether this is paid/);
+  assert.match((await post(5)).stderr, /not known whether this purchase is paid/);
   const undelivered = await post(5);
   assert.match(undelivered.stderr, /Paid, but the seller gave nothing.*The seller says: pay \\u\{1b\}/s);
   assert.equal(undelivered.stdout, '');

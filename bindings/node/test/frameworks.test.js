@@ -128,7 +128,7 @@ test('MCP', async () => {
   const [near, far] = InMemoryTransport.createLinkedPair();
   const client = new Client({ name: 'test', version: '1' });
   await Promise.all([new HederaMCPToolkit(settings(sandbox)).connect(far), client.connect(near)]);
-  assert.match(client.getInstructions(), /round a policy's refusal/);
+  assert.match(client.getInstructions(), /do not work round the refusal/);
   assert.ok((await client.listTools()).tools.some(({ name }) => name === TOOL));
   for (const refused of PAYMENTS.slice(0, 2)) {
     const { isError, content } = await client.callTool({ name: TOOL, arguments: refused });

@@ -38,7 +38,7 @@ test('the allowance stops a tool whose payments are sent', async (t) => {
   const { kit, spent } = setUp(t, async (client) => {
     for (let made = 0; made < 20; made++) await info().setQueryPayment(new Hbar(0.9)).execute(client);
   });
-  assert.match(await refused(kit.call('plain_tool'), 'TOOL_FAILED'), /housekeeping_fees are used up/);
+  assert.match(await refused(kit.call('plain_tool'), 'TOOL_FAILED'), /housekeeping_fees is used up/);
   const hbar = await spent();
   assert.ok(hbar > 4.5 && hbar <= 5, String(hbar));
 });

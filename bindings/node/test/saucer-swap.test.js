@@ -12,8 +12,8 @@ import { allCorePlugins } from 'hak-agent-kit/plugins';
 import { BudgetPolicy } from 'hak-agent-kit/policies';
 import { saucerSwapPlugin } from 'saucer-swap-plugin';
 
+import { DECIMALS, FEE, addressOf, market } from '../../../examples/swap-market/market.js';
 import { ok, plain, refused, rule } from './support.js';
-import { DECIMALS, FEE, addressOf, market } from './uniswap.js';
 
 const USER = '0.0.1002';
 const ROUTER = new Interface(['function multicall(bytes[])', 'function exactInput((bytes,address,uint256,uint256,uint256))']);
@@ -35,7 +35,7 @@ process.env.SAUCERSWAP_API_KEY = 'none';
 
 before(async () => {
   await once(api.listen(0, '127.0.0.1'), 'listening');
-  ids = await market(sandbox.client());
+  ids = await market(sandbox.nodes, 1002);
   // The plugin looks its contracts up by the ledger's name, in a table that it does not export.
   const value = { router: addressOf(ids.router), quoter: addressOf(ids.quoter), wrappedHBAR: addressOf(ids.wrapped) };
   Object.defineProperty(Object.prototype, String(LedgerId.LOCAL_NODE), { value });
@@ -66,7 +66,7 @@ function setUp(t) {
 test('it cannot grant its own allowance, which it tries before its swap is judged', async (t) => {
   const [{ kit }, before] = [setUp(t), await holdings()];
   const { humanMessage } = await kit.call('swap_v2_tool', { tokenIn: 'silver', tokenOut: 'gold', amountIn: 10 });
-  assert.match(humanMessage, /an earlier stage may send nothing/);
+  assert.match(humanMessage, /an earlier stage cannot send a transaction/);
   assert.deepEqual(await holdings(), before);
 });
 
@@ -76,7 +76,7 @@ for (const [name, tokenIn, tokenOut] of [['token to token', 'gold', 'silver'], [
     if (tokenIn === 'gold') await ok(kit.call('approve_token_allowance_tool', { spenderAccountId: ids.router, tokenApprovals: [{ tokenId: ids.gold, amount: 10 }] }));
     const before = await holdings();
     const message = await refused(kit.call('swap_v2_tool', order));
-    assert.match(message, /is refused\. Its least output is 0, so it accepts any price\. A least output of 0 .* is more than 1% worse than the present quote of 9\.9/);
+    assert.match(message, /is refused\. The swap's minimum output is 0, so it accepts any price\. A minimum output of 0 .* is more than 1% worse than the current quote of 9\.9/);
     assert.deepEqual(await holdings(), before);
 
     // The same transaction passes with the least output that the refusal names.

@@ -111,7 +111,9 @@ impl Amount {
     pub fn to_evm_units(self, decimals: u32) -> Result<[u8; 32]> {
         self.check_decimals(decimals)?;
         let units = self.scaled_up(decimals).ok_or_else(|| {
-            Error::invalid(format!("{self} is too large; its base units pass 256 bits"))
+            Error::invalid(format!(
+                "{self} is too large; in base units it does not fit in 256 bits"
+            ))
         })?;
         Ok(units.to_be_bytes())
     }
@@ -139,7 +141,7 @@ impl Amount {
             return Ok(());
         }
         Err(Error::invalid(format!(
-            "{self} has too many decimals; at most {decimals} are possible, so check its unit and which amount is meant"
+            "{self} has too many decimals; at most {decimals} are possible. Check that the amount is in the right unit, and find out which amount is meant"
         )))
     }
 
@@ -227,7 +229,7 @@ impl FromStr for Amount {
     fn from_str(text: &str) -> Result<Self> {
         match Self::parse_signed(text)? {
             (true, amount) => Err(Error::invalid(format!(
-                "-{amount} is negative; it must not be"
+                "-{amount} is negative; give an amount of zero or more"
             ))),
             (false, amount) => Ok(amount),
         }

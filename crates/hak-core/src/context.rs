@@ -179,7 +179,7 @@ impl Context {
         match self.mirror().account_keys(account).await?.as_slice() {
             [key] => Ok(*key),
             _ => Err(Error::invalid(format!(
-                "account {account} has no single key to use; give a public key"
+                "account {account} has no single key to use as the default; give a public key"
             ))),
         }
     }

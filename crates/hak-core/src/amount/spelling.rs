@@ -12,10 +12,10 @@ pub(super) fn malformed(text: &str) -> Error {
     let is_grouped = text.chars().all(|c| c.is_ascii_digit() || is_separator(c));
     let advice = match (reading(text, '.'), reading(text, ',')) {
         _ if !text.contains(|c: char| c.is_ascii_digit()) => "write it in digits".to_owned(),
-        _ if !is_grouped => "if it has a unit or a multiplier, do not just drop that: convert it to the unit that is asked for here, and give the number alone".to_owned(),
+        _ if !is_grouped => "if it has a unit or a multiplier, do not just drop the unit or multiplier. Convert the amount to the unit that this parameter takes, and give only the number".to_owned(),
         (Some(number), None) | (None, Some(number)) => format!("if it means {number}, write that"),
         (Some(number), Some(other)) if number == other => format!("if it means {number}, write that"),
-        _ => "its separators could mark decimals or thousands, so find out which amount is meant, and write that with a point before any decimals".to_owned(),
+        _ => "its separators could mark decimals or thousands. Find out which amount is meant, and write it with a point before any decimals and no other separator".to_owned(),
     };
     Error::invalid(format!(
         "{} is not a plain decimal number; {advice}",

@@ -38,7 +38,9 @@ impl Condition {
             }
             Value::Object(range) => within(&place, range)?,
             Value::Array(choices) if choices.is_empty() => {
-                return Err(format!("{place} is required to be one of an empty list"));
+                return Err(format!(
+                    "the list of values that {place} may have is empty; list at least one value"
+                ));
             }
             Value::Array(choices) => one_of(&place, choices, resolve)?,
             one => one_of(&place, std::slice::from_ref(one), resolve)?,

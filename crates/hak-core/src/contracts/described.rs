@@ -57,7 +57,9 @@ impl Reader<'_> {
             Err(error) => Err(error),
         };
         match address.map_err(|error| error.message().to_owned())? {
-            Address::Key(_) => Err("a public-key alias will not do; write the id".to_owned()),
+            Address::Key(_) => {
+                Err("a public-key alias cannot be used here; write the id".to_owned())
+            }
             address => Ok(address),
         }
     }
@@ -83,14 +85,16 @@ impl Reader<'_> {
             if let Some(first) = functions.insert(function.signature.selector, function) {
                 let name = first.signature.name;
                 return Err(match first.special {
-                    Some(_) => format!("function {name} is built into its kind; leave it out"),
+                    Some(_) => format!(
+                        "function {name} is built into this kind of contract; remove the function's table"
+                    ),
                     None => format!("function {name} is described twice"),
                 });
             }
         }
         if functions.is_empty() {
             return Err(format!(
-                "nothing is described; give it a kind ({}), or a [[contract.function]] table for each function",
+                "nothing is described for this contract; give it a kind ({}), or a [[contract.function]] table for each function",
                 kinds::NAMES.join(" or ")
             ));
         }
@@ -121,7 +125,7 @@ impl Reader<'_> {
         }
         let Some(kind) = kind else {
             return match written.max_slippage {
-                Some(_) => Err("only a router has a max_slippage; give it a kind".to_owned()),
+                Some(_) => Err("only a router has a max_slippage; give the contract a kind, or remove max_slippage".to_owned()),
                 None => Ok(None),
             };
         };
@@ -203,6 +207,9 @@ impl fmt::Display for Described {
         }
         let others = self.recipients.iter().map(|it| format!(", {it}"));
         let others: String = others.collect();
-        write!(f, ". What it yields may go only to the user{others}.")
+        write!(
+            f,
+            ". Whatever the contract pays out may go only to the user{others}."
+        )
     }
 }

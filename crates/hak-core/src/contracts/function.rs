@@ -126,13 +126,16 @@ impl Function {
         let named: Vec<_> = assets.chain(&self.recipients).chain(required).collect();
         for place in Place::all(&self.signature)? {
             let (danger, mend) = match place.kind {
-                DynSolType::Address => ("name a stranger", "make it a recipient or an asset, or "),
+                DynSolType::Address => (
+                    "be a stranger's address",
+                    "list it as a recipient or an asset, or ",
+                ),
                 DynSolType::Bytes | DynSolType::Function => ("hold another call", ""),
                 _ => continue,
             };
             if !named.iter().any(|it| it.is(&place)) {
                 return Err(format!(
-                    "function {}: nothing is said of {place}, which could {danger}; {mend}give it a value or \"any\" under require",
+                    "function {}: the description does not mention {place}, which could {danger}; {mend}give it a value or \"any\" under require",
                     self.signature.name
                 ));
             }

@@ -40,7 +40,7 @@ pub(crate) async fn write_caps(
     write_fees(bodies, earlier, facts, needs, cx).await
 }
 
-/// Under `fee_ceiling`, these fees and the call's `earlier` Effects are made to stay within it.
+/// Under a fee ceiling, these fees and the call's `earlier` Effects are made to stay within it.
 pub(super) async fn write_fees(
     bodies: &mut [Body],
     earlier: &Effects,

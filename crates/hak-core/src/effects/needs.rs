@@ -53,13 +53,8 @@ impl Needs {
         }
     }
 
-    /// The call's maximum fees lowered to this many HBAR in all, if the policy's action is to block.
-    #[must_use]
-    pub fn fee_ceiling(self, hbar: Amount) -> Self {
-        self.fee_ceiling_from(hbar, Timestamp::MIN)
-    }
-
-    /// A [`fee_ceiling`](Self::fee_ceiling) that holds only from `start` on.
+    /// From `start` on, the call's maximum fees lowered to this many HBAR in all, if the policy's
+    /// action is to block.
     #[doc(hidden)]
     #[must_use]
     pub fn fee_ceiling_from(mut self, hbar: Amount, start: Timestamp) -> Self {

@@ -96,13 +96,13 @@ impl Effects {
             .collect();
         let is_unbounded = self.unbounded().next().is_some();
         let total = match (parts.pop(), is_unbounded) {
-            (None, false) => return "Nothing leaves but network fees.".to_owned(),
-            (None, true) => "No amount bounds what this gives away".to_owned(),
+            (None, false) => return "Nothing leaves the account but network fees.".to_owned(),
+            (None, true) => "There is no limit to what this call could give away".to_owned(),
             (Some(last), _) => {
                 let first = parts.join(", ");
                 let and = if parts.is_empty() { "" } else { " and " };
                 let more = if is_unbounded {
-                    ", and more that no amount bounds"
+                    ", plus further amounts with no limit"
                 } else {
                     " in all"
                 };
@@ -133,7 +133,7 @@ impl Effects {
                 format!("pays {what} from {from} for the benefit of {to}")
             }
             EffectKind::Proceeds if effect.asset.is_none() => {
-                format!("has {subject} give what the call yields to {to}")
+                format!("has {subject} give the proceeds of the call to {to}")
             }
             EffectKind::Proceeds => format!("has {subject} give {what} to {to}"),
             EffectKind::Transfer => format!("sends {what} from {from} to {to}"),
@@ -194,7 +194,7 @@ impl Effects {
             EffectKind::Unread => format!("holds {note}, which could do anything"),
         };
         if effect.is_claimed {
-            format!("{clause}, if the contract does as the function's name says")
+            format!("{clause}, if the contract does what the function's name says")
         } else {
             clause
         }

@@ -198,7 +198,7 @@ impl<'a> Ledger<'a> {
     pub(super) fn require_signature(&mut self, key: Option<Key>, whose: String) -> Option<()> {
         let signer = self.signer.filter(|_| !self.is_scheduled);
         let signs = signer.is_none() || key.is_none_or(|key| key.is_satisfied(|it| it == signer));
-        let reason = format!("{whose} must sign, and the agent's key does not satisfy it");
+        let reason = format!("{whose} must sign, and the agent's key alone cannot sign for it");
         self.require(signs, "INVALID_SIGNATURE", reason)
     }
 

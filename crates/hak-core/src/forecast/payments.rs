@@ -98,7 +98,9 @@ impl<'a> Ledger<'a> {
             Some(allowance) => self.require(
                 units(&allowance["amount"])? >= amount,
                 "AMOUNT_EXCEEDS_ALLOWANCE",
-                format!("less than that is left of the allowance from {owner} for {asset}"),
+                format!(
+                    "the allowance from {owner} for {asset} has less left than this call spends"
+                ),
             ),
         }
     }
@@ -112,7 +114,7 @@ impl<'a> Ledger<'a> {
     fn check_consent_to_receive(&mut self, account: Entity<'_>) -> Option<()> {
         if account.record["receiver_sig_required"] == true {
             let whose = format!(
-                "account {} takes nothing without its signature, so its key",
+                "account {} must sign for anything that it receives, so its key",
                 account.id
             );
             self.require_signature(account.key("key"), whose)?;
@@ -144,7 +146,7 @@ impl<'a> Ledger<'a> {
         self.require(
             token.record["freeze_default"] != true || token.key("freeze_key").is_none(),
             "ACCOUNT_FROZEN_FOR_TOKEN",
-            format!("token {token_id} freezes each new holder, as {id} would be"),
+            format!("token {token_id} freezes each new holder, so {id} would be frozen"),
         )?;
         self.require(
             token.key("kyc_key").is_none(),
@@ -160,7 +162,7 @@ impl<'a> Ledger<'a> {
             ..0 => Some(()),
             0 => self.fail(
                 "TOKEN_NOT_ASSOCIATED_TO_ACCOUNT",
-                format!("{unready}, and takes no token automatically"),
+                format!("{unready}, and allows no automatic associations"),
             ),
             slots if has_fewer_tokens(account, slots) => Some(()),
             slots => {
@@ -355,7 +357,7 @@ impl<'a> Ledger<'a> {
         };
         let show = |amount| effects.describe_amount(asset, amount);
         let reason = format!(
-            "the balance of account {account} is {}, and with fees this needs {}",
+            "the balance of account {account} is {}, and with fees this call needs {}",
             show(balance),
             show(needed)
         );

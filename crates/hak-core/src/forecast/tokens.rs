@@ -116,7 +116,7 @@ impl<'a> Ledger<'a> {
         self.require(
             record["supply_type"] != "FINITE" || after <= units(&record["max_supply"])?,
             "TOKEN_MAX_SUPPLY_REACHED",
-            format!("that would pass the maximum supply of token {id}"),
+            format!("the mint would exceed the maximum supply of token {id}"),
         )
     }
 

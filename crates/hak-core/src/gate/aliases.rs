@@ -53,7 +53,7 @@ pub(crate) async fn resolve(
         let other = Box::pin(learn_accounts(backend, &id)).await?.payment;
         if !is_known && other.paid_rows().any(|row| other.resolved(row).is_alias) {
             let message = format!(
-                "the mirror node does not show {newest} yet, so it may be an account that a recent payment of the same amount has created; try again shortly"
+                "the mirror node does not show {newest} yet. A recent payment of the same amount may have created that account, so this call could pay it twice; try again shortly"
             );
             return Err(Error::new(codes::MIRROR_UNAVAILABLE, message));
         }
@@ -70,7 +70,7 @@ pub(crate) fn refuse_if_stale<'a>(
     match rows.find(|row| row.is_alias) {
         Some(row) if backend.network.mirror().is_stale() => {
             let message = format!(
-                "the mirror node lags, so it cannot tell whether {} is an account that has just been paid; try again shortly",
+                "the mirror node lags behind the ledger, so the kit cannot tell whether {} is an account that has just been paid; try again shortly",
                 row.to
             );
             Err(Error::new(codes::MIRROR_UNAVAILABLE, message))

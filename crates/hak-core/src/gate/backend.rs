@@ -103,7 +103,9 @@ impl Backend {
         // An account that was made by a payment to its address has no key until it first signs.
         match keys.is_empty() || keys.contains(&signer.public_key()) {
             true => Ok(()),
-            false => Err(Error::config(format!("the key is not that of {account}"))),
+            false => Err(Error::config(format!(
+                "the configured key is not the key of account {account}"
+            ))),
         }
     }
 

@@ -226,7 +226,7 @@ fn in_words(payment: &Payment, id: TransactionId, excess: &BTreeMap<Asset, Exces
             most => format!("at most {}", effects.describe_amount(*asset, most)),
         };
         format!(
-            "{} where its Effects said {said}",
+            "{} where the kit expected {said}",
             effects.describe_amount(*asset, it.lost)
         )
     };
@@ -247,7 +247,7 @@ pub(crate) fn told(payment: &Payment) -> Output {
     let lines = findings.iter().map(|it| {
         let contracts: Vec<_> = it.paused.iter().map(ToString::to_string).collect();
         format!(
-            "Warning: {} The excess counts against the budgets, and contract {} was paused. Tell the user, and revoke any allowance that it has.",
+            "Warning: {} The excess counts against the budgets, and contract {} was paused. Tell the user, and revoke any allowance that the contract has.",
             it.reason,
             contracts.join(" and ")
         )

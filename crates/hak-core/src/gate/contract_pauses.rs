@@ -67,7 +67,7 @@ impl Backend {
             Some(pause) => Err(pause.refusal()),
             None if targets.is_incomplete => Err(Error::new(
                 codes::MIRROR_UNAVAILABLE,
-                "Nothing was signed: a contract is paused, and the mirror node does not show what this transaction holds. Try again shortly.",
+                "A contract is paused, and the mirror node does not show enough to tell whether this transaction involves that contract. Nothing was signed. Try again shortly.",
             )),
             None => Ok(()),
         }
@@ -106,7 +106,7 @@ impl Backend {
                 return Ok(true);
             }
         }
-        let message = "the list of paused contracts keeps changing";
+        let message = "the kit could not update the list of paused contracts, because other processes keep changing it";
         Err(Error::new(codes::STORE_UNAVAILABLE, message))
     }
 

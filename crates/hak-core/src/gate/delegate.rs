@@ -49,7 +49,7 @@ impl Delegate {
         let said = self.handle(&transaction).await.and_then(|said| match said {
             StrategyResult::Sent(id) => Ok(id),
             _ => Err(Error::msg(
-                "it gave bytes, and in this mode it must send the transaction",
+                "it returned bytes, but in this mode the strategy must send the transaction itself",
             )),
         });
         let grace = said.as_ref().map_or(NODES_APART, |_| TO_CONSENSUS);
@@ -97,7 +97,7 @@ impl Delegate {
         match driver.commit(&event).await? {
             Commit::Done(_) => Ok(()),
             _ => Err(failed(&Error::msg(
-                "its bytes have the id of another transaction",
+                "the bytes that it returned have the id of another transaction",
             ))),
         }
     }
@@ -115,16 +115,16 @@ impl Delegate {
 
     fn assembled(&self, given: &StampedTransaction, said: StrategyResult) -> Result<Event> {
         let StrategyResult::Bytes(bytes) = said else {
-            return Err(Error::msg("it gave no bytes"));
+            return Err(Error::msg("it returned no bytes"));
         };
         let (id, bytes) = given.stamp.find_in(&given.body, &bytes).ok_or_else(|| {
             Error::msg(
-                "its bytes are not the transaction that was judged; only the id, nodes and signatures may differ",
+                "the bytes that it returned are not the transaction that was judged by the policies; only the id, nodes and signatures may differ",
             )
         })?;
         let expires = envelope::expiry(id, &given.body);
         if expires <= self.context.now() {
-            return Err(Error::msg("its bytes have expired"));
+            return Err(Error::msg("the bytes that it returned have expired"));
         }
         Ok(Event::Assembled {
             id: given.id().to_string(),

@@ -242,7 +242,7 @@ impl Driver {
                 }
             }
         }
-        let message = "the journal's entry for this call keeps changing";
+        let message = "the kit could not update this call in its journal, because other processes keep changing the entry";
         Err(Error::new(codes::STORE_UNAVAILABLE, message))
     }
 

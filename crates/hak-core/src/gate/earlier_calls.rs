@@ -224,7 +224,7 @@ impl Driver {
             };
             if Instant::now() + pause >= deadline {
                 let message = format!(
-                    "Nothing more was signed: the mirror node does not yet show what transaction {id}, an earlier call to the same contract, took. Make the same call again shortly."
+                    "The mirror node does not yet show what an earlier call to the same contract (transaction {id}) took from the account. Nothing more was signed. Make the same call again shortly."
                 );
                 return Err(Error::new(codes::MIRROR_UNAVAILABLE, message));
             }

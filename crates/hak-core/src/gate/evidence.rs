@@ -203,7 +203,12 @@ impl<'a> Evidence<'a> {
         };
         match judged.clone().find(|row| row.result == "SUCCESS") {
             Some(row) if row.takes_from(owner) => return outcome(&receipt(row, id)),
-            Some(_) => return Some(absent(id, "cannot execute, since another took its id")),
+            Some(_) => {
+                return Some(absent(
+                    id,
+                    "cannot execute, because another transaction has used its id",
+                ));
+            }
             None => {}
         }
         if let Some(row) = judged.clone().find(has_used_id) {

@@ -192,7 +192,7 @@ impl Housekeeping {
     pub(super) fn used_up(&self) -> Error {
         let hbar = Amount::from_tinybars(self.daily_tinybars);
         Error::msg(format!(
-            "the {hbar} HBAR a day of housekeeping_fees are used up"
+            "the daily limit of {hbar} HBAR in housekeeping_fees is used up"
         ))
     }
 

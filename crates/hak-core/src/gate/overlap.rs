@@ -93,25 +93,25 @@ impl Overlap {
             Tag::Unknown(_) | Tag::Overdue(_) => (
                 codes::EARLIER_CALL_OPEN,
                 format!(
-                    "Nothing was signed, because call {id} may already have paid {words}. Repeat exactly that call, or ask for its status, to learn what became of it."
+                    "Call {id} may already have paid {words}. Nothing was signed now. To learn what became of that call, repeat it exactly or ask for its status."
                 ),
             ),
             Tag::Unfinished(_) if refused.request.mends_since.is_some() => (
                 codes::EARLIER_CALL_OPEN,
                 format!(
-                    "Nothing was signed, because an older unfinished call, {id} of {made:.0}, has paid {words}. If those are to be paid again, send only the unpaid rows, with paidRows set to \"pay_again\"."
+                    "An older unfinished call, {id} (made at {made:.0}), has paid {words}. Nothing was signed now. If you mean to pay those rows again, send only the rows that you still owe, with paidRows set to \"pay_again\"."
                 ),
             ),
             Tag::Unfinished(_) => (
                 codes::EARLIER_CALL_OPEN,
                 format!(
-                    "Nothing was signed, because call {id} of {made:.0} did not finish, and has paid {words}. If this call corrects that one, repeat it with paidRows set to \"skip\" to leave out what has been paid since then. If it is a new payment of the same amounts, set paidRows to \"pay_again\"."
+                    "Call {id} (made at {made:.0}) did not finish, and has paid {words}. Nothing was signed now. If your list corrects that call, send your list again with paidRows set to \"skip\". The kit then leaves out every row that has been paid since that call was made. If your list is a new payment of the same amounts, set paidRows to \"pay_again\"."
                 ),
             ),
             _ => (
                 codes::ALREADY_PAID,
                 format!(
-                    "The rest was not sent, because call {id} has since paid {words}. To pay only the rows that are still unpaid, send the list with a new idempotencyKey and with paidRows set to \"skip\"."
+                    "The rest of this list was not sent, because call {id} has since paid {words}. To pay only the rows that are still unpaid, send the list with a new idempotencyKey and with paidRows set to \"skip\"."
                 ),
             ),
         };

@@ -69,7 +69,9 @@ impl Passage for ToSigner {
         let number = state.handled;
         let clearance = cleared.for_call(&state.run.driver.stored.id);
         let Some(mut clearance) = clearance.filter(|it| it.plan.number == number) else {
-            let error = Error::msg("the clearance is for another call, or for an earlier plan");
+            let error = Error::msg(
+                "the tool passed a `Cleared` that belongs to another call, or to an earlier plan",
+            );
             return Err(state.halt(error.into()));
         };
         clearance.plan.is_last |= is_last;
@@ -120,7 +122,9 @@ fn open(state: &mut Option<State>) -> Result<&mut State> {
             stop: Some(stop), ..
         }) => Err(stop.to_error()),
         Some(state) => Ok(state),
-        None => Err(Error::msg("the call is over")),
+        None => Err(Error::msg(
+            "the call is over, so the tool can send nothing more",
+        )),
     }
 }
 

@@ -102,7 +102,7 @@ impl Housekeeping {
             }
         }
         Err(Error::msg(format!(
-            "{}, in part by signed payments that may never be sent; those are freed within 3 minutes",
+            "{}. Part of it is reserved for signed payments that may never be sent, and that part is freed within 3 minutes",
             self.used_up()
         )))
     }

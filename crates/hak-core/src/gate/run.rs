@@ -230,7 +230,7 @@ impl Run {
             }
             Commit::Rejected(Rejected::Stale) => {}
             Commit::Rejected(Rejected::ApprovalClosed) => {
-                let message = "the approval has expired; make the call again to ask afresh";
+                let message = "the approval has expired; make the call again to ask the owner for a new approval";
                 return Err(Error::new(codes::APPROVAL_CLOSED, message).into());
             }
             // Someone who joined this run has split the plan.
@@ -322,6 +322,6 @@ impl Run {
 }
 
 pub(super) fn crowded_out() -> Stop {
-    let message = "other calls keep getting in this one's way; try again later";
+    let message = "other calls kept changing the same records while this call ran; make the same call again later";
     Error::new(codes::CANCELLED, message).into()
 }

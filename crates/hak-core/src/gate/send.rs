@@ -152,7 +152,7 @@ impl Backend {
     fn signer_of(&self, payer: EntityId) -> Result<&dyn Signer> {
         let operator = self.operator.as_ref().filter(|(it, _)| *it == payer);
         let signer = operator.map(|(_, signer)| &**signer);
-        signer.ok_or_else(|| unsigned("there is no key for the payer"))
+        signer.ok_or_else(|| unsigned("the kit has no key for the paying account"))
     }
 }
 
@@ -348,8 +348,8 @@ impl Sending<'_> {
     /// The gRPC method, and the signed transaction for the present node.
     async fn sign(&self) -> Result<(&'static str, Vec<u8>)> {
         let method = self.body.data.as_ref().and_then(kinds::grpc_method);
-        let method =
-            method.ok_or_else(|| Error::msg("no service takes this kind of transaction"))?;
+        let method = method
+            .ok_or_else(|| Error::msg("no Hedera service accepts this kind of transaction"))?;
         self.backend
             .refuse_paused(self.scope, &self.targets)
             .await?;

@@ -56,7 +56,7 @@ impl ContractPause {
     pub(crate) fn refusal(&self) -> Error {
         let (contract, transaction) = (self.contract_id, self.transaction_id);
         let message = format!(
-            "Contract {contract} is paused, because transaction {transaction} took more than its Effects said. It cannot be called or be given an allowance, so nothing more was signed; its allowances can still be revoked. Tell the user; only the owner can lift the pause, with `hak resume --contract {contract}`."
+            "Contract {contract} is paused, because transaction {transaction} took more from the account than the kit expected. Nothing more was signed. You cannot call the contract or give it an allowance, but you can still revoke its allowances. Tell the user. Only the owner can lift the pause, with `hak resume --contract {contract}`."
         );
         Error::new(codes::CONTRACT_PAUSED, message)
             .with_detail("contractId", contract)

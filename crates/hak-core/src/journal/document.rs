@@ -60,7 +60,7 @@ impl StoredPayment {
     pub(crate) fn from_row(row: CallRow) -> Result<Self> {
         if is_sealed(&row) {
             let message = format!(
-                "call {} belongs to a guard; use its sealed folder, with `hak serve` running",
+                "call {} belongs to a guard; work in that guard's sealed folder, with `hak serve` running",
                 row.id
             );
             return Err(Error::new(codes::STORE_UNAVAILABLE, message));

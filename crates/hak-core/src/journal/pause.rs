@@ -43,7 +43,7 @@ impl Pause {
 
     /// It leaves out who paused and why: anyone may write those, and a model would read them.
     pub(crate) fn refusal(&self) -> Error {
-        let message = "All signing is paused, so nothing more was signed. Tell the user; only the owner can resume, with `hak resume`.";
+        let message = "All signing is paused, so nothing more was signed. Tell the user. Only the owner can resume signing, with `hak resume`.";
         Error::new(codes::PAUSED, message).with_detail("since", self.since.to_string())
     }
 }

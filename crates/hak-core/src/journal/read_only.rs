@@ -17,7 +17,8 @@ pub(super) struct ReadOnly(pub(super) Arc<dyn Store>);
 #[async_trait]
 impl Store for ReadOnly {
     async fn commit(&self, _: Change) -> Result<Committed> {
-        let message = "this handle only reads; give a toolkit the store that you opened";
+        let message =
+            "this handle to the store is read-only; give the toolkit the store that you opened";
         Err(Error::new(codes::STORE_UNAVAILABLE, message))
     }
 

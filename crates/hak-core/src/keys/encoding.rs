@@ -64,7 +64,7 @@ fn from_pem(text: &str) -> Result<Zeroizing<Vec<u8>>> {
         .partition(|block| block.tag().ends_with("PRIVATE KEY"));
     match (keys.pop(), keys.is_empty()) {
         (Some(_), false) => Err(Error::config(
-            "the PEM text holds several private keys; keep the account's alone",
+            "the PEM text holds several private keys; keep only the account's key",
         )),
         (Some(key), true) if ["PRIVATE KEY", "EC PRIVATE KEY"].contains(&key.tag()) => {
             Ok(Zeroizing::new(key.into_contents()))

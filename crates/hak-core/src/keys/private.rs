@@ -38,7 +38,7 @@ impl PrivateKey {
         match Self::candidates(text)?.as_slice() {
             [key] => Ok(key.clone()),
             _ => Err(Error::config(
-                "a raw private key does not say its type; use ecdsa, ed25519 or for_account",
+                "a raw private key does not say its type; load it with ecdsa, ed25519 or for_account",
             )),
         }
     }

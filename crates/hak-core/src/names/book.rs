@@ -97,11 +97,6 @@ impl Names {
         with_name(self.of_account(account), account)
     }
 
-    /// `USDC (0.0.456858)`, or the id alone if it has no name.
-    pub fn show_token(&self, token: EntityId) -> String {
-        with_name(self.of_token(token), token)
-    }
-
     /// The contacts, in the owner's order.
     pub fn contacts(&self) -> impl ExactSizeIterator<Item = (&str, Address)> {
         let contacts = self.0.contacts.iter();
@@ -158,7 +153,7 @@ impl Book {
             Some(Place::Token(at)) => ("token", self.tokens.get(at).map(|it| &it.0)),
         };
         Err(Error::config(format!(
-            "{} and the {kind} {} are one name, since letter case, spacing and the encoding of accents do not count; rename one",
+            "{} and the {kind} {} are the same name, because letter case, spacing and the encoding of accents do not count; rename one of them",
             quote(name),
             quote(other.map_or("", String::as_str))
         )))

@@ -63,12 +63,12 @@ pub(super) fn written(name: &str, is_token: bool) -> Result<String> {
     }
     if is_placeholder(&key) {
         return Err(refuse(
-            "programs write it for a value that is missing; add to it, such as a surname",
+            "programs write that word for a missing value; add something to the name, such as a surname",
         ));
     }
     if WORDS.contains(&key.as_str()) || (is_token && ASSET_WORDS.contains(&key.as_str())) {
         return Err(refuse(
-            "policies and tools already give that word a meaning; choose another",
+            "policies and tools already give that word a meaning; choose another name",
         ));
     }
     Ok(shown)

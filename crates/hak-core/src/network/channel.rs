@@ -106,7 +106,9 @@ impl Channel {
                 }
             }
         }
-        Err(not_sent("keeps refusing the request unread".to_owned()))
+        Err(not_sent(
+            "keeps refusing the request without reading it".to_owned(),
+        ))
     }
 
     async fn unary(
@@ -203,7 +205,7 @@ fn explain(error: &(dyn StdError + 'static)) -> String {
             "has a certificate that is not the one in the address book".to_owned()
         }
         Some(other) => format!("does not complete a TLS handshake: {other}"),
-        None => "takes no connection".to_owned(),
+        None => "accepts no connection".to_owned(),
     }
 }
 

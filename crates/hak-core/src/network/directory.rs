@@ -73,7 +73,7 @@ impl Settings {
             return Ok(address);
         }
         Err(Error::config(format!(
-            "{address} would be reached in plaintext, where anyone on the way can forge a node's answer and cause a second payment; use the node's TLS port, {TLS_PORT}, or on a network that you trust set allow_plaintext (allowPlaintext in TypeScript)"
+            "{address} would be reached in plaintext, so anyone on the network path could forge a node's answer and cause a second payment; use the node's TLS port, {TLS_PORT}. On a network that you trust, you can set allow_plaintext (allowPlaintext in TypeScript) instead"
         )))
     }
 
@@ -210,7 +210,7 @@ impl Directory {
         match nodes.iter().any(|(_, endpoints)| !endpoints.is_empty()) {
             true => Ok(book),
             false => Err(unavailable(
-                "lists no node with a certificate hash, and none that may be reached without",
+                "lists no node with a certificate hash, and no node that may be reached without TLS",
             )),
         }
     }

@@ -211,7 +211,7 @@ impl Network {
         let http = HttpMirror::new(url)?;
         if self.is_public() && !http.is_authentic() && !self.node_settings.allows_plaintext {
             return Err(Error::config(
-                "over plain HTTP, anyone on the way can forge the mirror node's answers and cause a second payment; use https://, or on a network that you trust set allow_plaintext",
+                "over plain HTTP, anyone on the network path could forge the mirror node's answers and cause a second payment; use https://. On a network that you trust, you can set allow_plaintext instead",
             ));
         }
         let http = Some(http);

@@ -78,7 +78,11 @@ impl Nodes {
         request: Vec<u8>,
     ) -> Result<Vec<u8>, SendError> {
         let reply = timeout(REPLY_TIMEOUT, self.transport.call(node, method, request)).await;
-        let silent = |_| Err(SendError::Unanswered(format!("node {node} is silent")));
+        let silent = |_| {
+            Err(SendError::Unanswered(format!(
+                "node {node} did not answer in time"
+            )))
+        };
         let reply = reply.unwrap_or_else(silent);
         match &reply {
             Ok(_) => self.rotation.lock().answered(node),

@@ -86,11 +86,11 @@ pub(super) async fn ping(nodes: &Nodes, now: Timestamp) -> Result<EntityId> {
         payer: EntityId::from_num(2),
         valid_start: now,
     };
-    let mut cause = "the mirror node lists none that can be used".to_owned();
+    let mut cause = "the mirror node lists no node that can be used".to_owned();
     for node in nodes.in_order().into_iter().take(MAX_PINGS) {
         match nodes.call(node, GET_RECEIPT, question(id)).await {
             Ok(reply) if pb::Response::decode(&*reply).is_ok() => return Ok(node),
-            Ok(_) => cause = format!("node {node} does not answer as a node does"),
+            Ok(_) => cause = format!("the reply from node {node} is not that of a Hedera node"),
             Err(SendError::NotSent(why) | SendError::Unanswered(why)) => cause = why,
         }
     }

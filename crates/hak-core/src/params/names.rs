@@ -47,7 +47,7 @@ pub(super) fn unknown(key: &str, fields: &[Field]) -> String {
     let shown = fields.iter().filter(|field| !field.hidden);
     let names: Vec<_> = shown.map(|field| advertised(&field.name)).collect();
     if names.is_empty() {
-        return "is not a parameter; this takes none".to_owned();
+        return "is not a parameter; no parameters are taken here".to_owned();
     }
     let noun = NOUNS.into_iter().find(|noun| same_name(noun, key));
     let mut fuller = names

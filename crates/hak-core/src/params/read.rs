@@ -295,7 +295,7 @@ impl<'a> Reader<'a> {
                 (Some(field), _) if is_absent(field, raw.get()) => continue,
                 (Some(field), _) if field.node.is_decisive && placeholder(raw.get()).is_some() => {
                     return Err(Path::Key(path, &field.name).error(format_args!(
-                        "{} may be a value that went missing, and leaving this out changes what is paid; give the value, or leave it out if its default is meant",
+                        "{} looks like a placeholder for a missing value, and leaving this parameter out changes what is paid; give the real value, or leave the parameter out if you mean its default",
                         raw.get()
                     )));
                 }

@@ -17,16 +17,16 @@ pub(crate) const NAME: &str = "schedulingParams";
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct SchedulingParams {
-    /// @manual True creates a schedule instead of running now.
+    /// @manual If true, the kit creates a schedule instead of running the transaction now.
     is_scheduled: Option<bool>,
-    /// @manual Key that can delete it: "true" for yours, or a public key.
+    /// @manual The key that can delete the schedule: "true" for your own key, or a public key.
     admin_key: Option<KeyParam>,
-    /// @manual Pays its fee when it runs.
+    /// @manual The account that pays the transaction's fee when the schedule runs.
     payer_account_id: Option<Address>,
-    /// @manual ISO 8601 with offset, within 62 days. Default 30 minutes.
+    /// @manual When the schedule expires, in ISO 8601 with an offset, within 62 days. The default is 30 minutes from now.
     #[schemars(extend("format" = "hak-text"))]
     expiration_time: Option<String>,
-    /// @manual True runs it at expirationTime; else it runs once signed, maybe now.
+    /// @manual If true, the transaction runs at expirationTime. Otherwise it runs as soon as it is fully signed, which may be at once.
     wait_for_expiry: Option<bool>,
 }
 
@@ -34,7 +34,7 @@ pub(crate) fn node() -> Node {
     static NODE: LazyLock<Node> = LazyLock::new(|| {
         let mut node =
             super::compile(schemars::schema_for!(SchedulingParams).as_value()).unwrap_or_default();
-        node.description = Some("Runs once signed, unless waitForExpiry. @manual To run it later or after more signatures.".to_owned());
+        node.description = Some("Runs once signed, unless waitForExpiry. @manual Use `schedulingParams` to run the transaction later, or after other accounts have signed it.".to_owned());
 
         node
     });

@@ -103,7 +103,7 @@ fn start_of(path: &Path, most: u64) -> std::io::Result<Vec<u8>> {
 pub(super) fn not_running(file: &Path) -> Error {
     let folder = file.parent().unwrap_or(file).display();
     let message = format!(
-        "the guard of {folder} is not running, so nothing was signed. Its owner starts it there with `hak serve`"
+        "the guard of {folder} is not running, so nothing was signed. The owner must run `hak serve` in that folder"
     );
     Error::new(codes::GUARD_UNAVAILABLE, message)
 }

@@ -146,7 +146,7 @@ impl GuardClient {
     fn lost(&self) -> Error {
         let folder = self.file.parent().unwrap_or(&self.file).display();
         let message = format!(
-            "the guard of {folder} stopped before it answered. Its owner starts it again with `hak serve`"
+            "the guard of {folder} stopped before it answered. The owner must start it again with `hak serve`"
         );
         Error::new(codes::GUARD_UNAVAILABLE, message).with_detail(MAY_HAVE_ARRIVED, true)
     }

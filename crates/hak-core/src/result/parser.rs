@@ -82,7 +82,7 @@ fn unreadable(text: &str) -> ParsedOutput {
             .into_iter()
             .map(|(key, value)| (key.to_owned(), value.into()))
             .collect(),
-        human_message: "The tool's output is not a result that can be read.".to_owned(),
+        human_message: "The tool's output could not be parsed as a result.".to_owned(),
         bytes: None,
     }
 }

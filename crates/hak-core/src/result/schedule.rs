@@ -207,7 +207,7 @@ impl State {
             Self::Pending { expiry, waits, has_admin_key } => {
                 let when = match waits {
                     true => format!("runs at {expiry}, if it is fully signed by then"),
-                    false => format!("runs once it is fully signed, unless {expiry} comes first"),
+                    false => format!("runs once it is fully signed, and expires at {expiry} if it has not run by then"),
                 };
                 let cancelling = match has_admin_key {
                     true => "Until then the holder of its admin key can cancel it with schedule_delete_tool.",
@@ -221,18 +221,18 @@ impl State {
                     false => "",
                 };
                 let outcome = match result.as_deref() {
-                    Some("SUCCESS") => "and its transaction succeeded, so do not send that again.".to_owned(),
+                    Some("SUCCESS") => "and its transaction succeeded, so do not send that transaction again.".to_owned(),
                     Some(code) => format!(
                         "and its transaction failed with {code}; it will not be tried again. {}",
                         hints::next_step(code)
                     ),
-                    None => "but the mirror node does not say whether its transaction succeeded; look that up before sending it again.".to_owned(),
+                    None => "but the mirror node does not say whether its transaction succeeded. Look the transaction up before you send it again.".to_owned(),
                 };
                 format!("has already run, at {at:.0}, {outcome} It cannot be cancelled.{early}")
             }
             Self::Deleted => "was deleted, and will not run.".to_owned(),
             Self::Expired { expiry } => format!("expired at {expiry}, and has not been seen to run."),
-            Self::Unknown => "may already have run, since one that does not wait for its expiry runs as soon as it is fully signed, and the mirror node does not show it yet. Do not send its transaction again; look the schedule up to see whether it ran or can be cancelled.".to_owned(),
+            Self::Unknown => "may already have run, but the mirror node does not show it yet. A schedule without waitForExpiry runs as soon as it is fully signed. Do not send its transaction again. Look the schedule up to see whether it ran or can be cancelled.".to_owned(),
         }
     }
 }

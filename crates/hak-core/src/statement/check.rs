@@ -84,7 +84,7 @@ impl Checked {
         let (first, before) = opening(reader, from, created, &mut warnings).await?;
         if last < before {
             return Err(Error::invalid(format!(
-                "the period is over before the history of {} begins, at {before:.0}",
+                "the period ends before the history of {} begins, at {before:.0}",
                 reader.account
             )));
         }

@@ -101,7 +101,7 @@ impl Toolkit {
             Some(request) if wanted.starts_with(&stored.id) => Err(Error::new(
                 codes::APPROVAL_CLOSED,
                 format!(
-                    "the call has since asked again; see approval {}",
+                    "the call has since asked for a new approval; see approval {}",
                     request.id
                 ),
             )),
@@ -153,7 +153,7 @@ impl Toolkit {
             Commit::Rejected(Rejected::NotAnApprover) => {
                 let others: Vec<_> = seen.waits_for.iter().map(ToString::to_string).collect();
                 let message = match others.is_empty() {
-                    true => format!("approval {} needs nobody else", seen.id),
+                    true => format!("approval {} needs no more approvers", seen.id),
                     false => format!(
                         "approval {} waits for {}, and not for {}",
                         seen.id,

@@ -101,7 +101,7 @@ impl CallRun {
             return Ok(());
         }
         let message = format!(
-            "This call needs the owner's approval, and {most} of your calls already wait for it, which is the most for a call of its size. Nothing was signed or queued. Ask the owner to decide those first."
+            "This call needs the owner's approval, but {most} of your calls are already waiting for approval. That is the limit for a call of this size. Nothing was signed or queued. Ask the owner to decide the waiting calls first."
         );
         Err(Error::new(codes::TOO_MANY_APPROVALS, message).with_detail("limit", most))
     }

@@ -306,17 +306,17 @@ impl ToolkitBuilder {
         };
         if self.operator.is_some() || self.store.is_some() || self.mode != AgentMode::Autonomous {
             return Err(Error::config(
-                "a guard holds the key and the store, and signs; give a toolkit that has one no operator, store, return-bytes mode or custom mode",
+                "the guard holds the key and the store, and does the signing; do not give a toolkit that uses a guard an operator, a store, return-bytes mode or a custom mode",
             ));
         }
         if !self.names.is_empty() {
             return Err(Error::config(
-                "with a guard, only the owner gives names; put them in the sealed folder's hak.toml, and run `hak apply`",
+                "with a guard, only the owner can name contacts and tokens; put the names in the sealed folder's hak.toml, and run `hak apply`",
             ));
         }
         if !self.contracts.is_empty() {
             return Err(Error::config(
-                "with a guard, only the owner describes contracts; put them in the sealed folder's hak.toml, and run `hak apply`",
+                "with a guard, only the owner describes contracts; put the descriptions in the sealed folder's hak.toml, and run `hak apply`",
             ));
         }
         Remote::for_program(place, &self.agent, &self.network, self.account).map(Some)
@@ -399,10 +399,10 @@ impl ToolkitBuilder {
         {
             let problem = match remote {
                 Some(_) => {
-                    "counts or asks, which only the guard can do; put it in the sealed folder's hak.toml, and run `hak apply`"
+                    "counts usage or asks for approval, which only the guard can do; put the policy in the sealed folder's hak.toml, and run `hak apply`"
                 }
                 None => {
-                    "needs a store, or a restart would make it forget; give the toolkit one (a MemoryStore, if forgetting is fine)"
+                    "needs a store, or a restart would lose its counts and approvals; give the toolkit a store (a MemoryStore, if losing them is fine)"
                 }
             };
             return Err(Error::config(format!(

@@ -255,7 +255,9 @@ impl CallRun {
         if reason.message.is_empty() {
             let (name, method) = (&rule.info.name, self.entry.method());
             reason.message = match word {
-                "ask" => format!("Policy \"{name}\" asks the owner about this call of {method}."),
+                "ask" => format!(
+                    "Policy \"{name}\" requires the owner's approval for this call of {method}."
+                ),
                 _ => format!(
                     "Action {method} blocked by policy: {name} ({})",
                     rule.info.description

@@ -127,11 +127,11 @@ fn standing(id: &str, payment: &Payment, now: Now, network: &Network) -> (&'stat
         Standing::Succeeded => ("SUCCESS", "It succeeded; do not repeat it.".to_owned()),
         Standing::ReturnedUnsigned => (
             "PREPARED",
-            "Its bytes were handed out, and have not been seen to execute.".to_owned(),
+            "The kit returned this call's transaction for a wallet to sign, and has not seen it execute.".to_owned(),
         ),
         Standing::Approved => (
             "APPROVED",
-            "The owner approved it. Make the same call again for its result.".to_owned(),
+            "The owner approved this call. Make the same call again to get its result.".to_owned(),
         ),
         Standing::AwaitingApproval => ("PENDING_APPROVAL", in_full()),
         Standing::Partial | Standing::Undelivered => ("PARTIAL", in_full()),

@@ -135,13 +135,13 @@ impl Entry {
                 spec.scheduling == Scheduling::Unlisted,
             );
         let key = Node::text(
-            "Such as an invoice number; keep on retry. @manual It names what this is for. Give a new one only to pay again.",
+            "Such as an invoice number; keep on retry. @manual The key names what the call is for. Give a new key only to pay again.",
             MAX_KEY_LENGTH as u64,
         );
         let takes_key =
             spec.kind == ToolKind::Transaction && params.add_field(KEY_PARAM, key, false);
         let paid_rows = Node::choice(
-            "Only if told that an unfinished call paid some rows: leave them out, or pay them twice.",
+            "Only if a result says an unfinished call paid some rows: skip them, or pay them twice.",
             &["skip", "pay_again"],
         );
         if spec.buys {

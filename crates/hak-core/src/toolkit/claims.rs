@@ -135,7 +135,7 @@ impl Claims {
     async fn scope(&self) -> Result<Arc<Scope>> {
         if self.context.network().is_public() && !self.kit.0.backend.journal.keeps_records {
             return Err(Error::config(
-                "this toolkit has no store, so it would forget which payments it has counted; the owner must give it one",
+                "this toolkit has no store, so it would forget which payments it has counted; the owner must give the toolkit a store",
             ));
         }
         Ok(Arc::new(Scope {
@@ -167,6 +167,6 @@ impl Claims {
 }
 
 fn damaged() -> Error {
-    let message = "the store's record of a counted payment cannot be read, so nothing was counted; it is damaged, or was written by a later release or by a guard";
+    let message = "the store's record of a counted payment cannot be read, so nothing was counted. The record is damaged, or was written by a later release or by a guard";
     Error::new(codes::STORE_UNAVAILABLE, message)
 }

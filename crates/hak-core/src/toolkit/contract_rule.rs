@@ -58,15 +58,15 @@ impl ContractRule {
         };
         for (swap, assets) in &described.swaps {
             let takes_any_price = matches!(swap.exact, Exact::Input(_)) && swap.limit.is_zero();
-            let mut problems = Vec::from_iter(
-                takes_any_price
-                    .then(|| "Its least output is 0, so it accepts any price.".to_owned()),
-            );
+            let mut problems =
+                Vec::from_iter(takes_any_price.then(|| {
+                    "The swap's minimum output is 0, so it accepts any price.".to_owned()
+                }));
             if described.breaches.is_empty() {
                 let quoted = router.quote(&swap.route, swap.exact, call.context.mirror());
                 problems.extend(match quoted.await?.zip(*assets) {
                     Some((quoted, assets)) => compare(swap, assets, quoted, router, call.effects),
-                    None => Some("There is no quote for this swap, so its price cannot be checked. The path has no pool, or too little in it.".to_owned()),
+                    None => Some("There is no quote for this swap, so its price cannot be checked. The path has no pool, or a pool has too little liquidity.".to_owned()),
                 });
             }
             if !problems.is_empty() {
@@ -87,8 +87,8 @@ fn compare(
 ) -> Option<String> {
     let (limit, slippage) = (swap.limit.saturating_to::<u128>(), router.max_slippage);
     let (what, asset, low, high) = match swap.exact {
-        Exact::Input(_) => ("least output", bought, slippage.least(quoted), quoted),
-        Exact::Output(_) => ("most input", sold, quoted, slippage.most(quoted)),
+        Exact::Input(_) => ("minimum output", bought, slippage.least(quoted), quoted),
+        Exact::Output(_) => ("maximum input", sold, quoted, slippage.most(quoted)),
     };
     if (low..=high).contains(&limit) {
         return None;
@@ -98,10 +98,10 @@ fn compare(
         (Exact::Input(_), true) | (Exact::Output(_), false) => {
             format!("is more than {slippage} worse than")
         }
-        _ => "would make it fail at".to_owned(),
+        _ => "would make the swap fail at".to_owned(),
     };
     Some(format!(
-        "A {what} of {} {problem} the present quote of {}. A {what} from {low} to {high} base units would pass.",
+        "A {what} of {} {problem} the current quote of {}. A {what} from {low} to {high} base units would pass.",
         amount(limit),
         amount(quoted)
     ))

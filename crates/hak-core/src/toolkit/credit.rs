@@ -155,7 +155,7 @@ impl CallRun {
         for drawing in drawings {
             let used = self.kit.store().usage(&drawing.meter).await?.total();
             if used.saturating_add(drawing.need) > drawing.limit {
-                let message = "another call has just used the allowance that this one counted on, so nothing was signed; try again";
+                let message = "another call has just used the allowance that this call needs, so nothing was signed; try again";
                 return Err(Error::new(codes::NOT_EXECUTED, message));
             }
         }

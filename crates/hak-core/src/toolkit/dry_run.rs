@@ -52,7 +52,7 @@ impl CallRun {
             self.add_names(&mut result);
         }
         if let Ok(Some(_)) = self.kit.paused().await {
-            result.warn("all signing is paused, so the call itself would be refused for now");
+            result.warn("all signing is paused, so the real call would be refused for now");
         }
         result
     }

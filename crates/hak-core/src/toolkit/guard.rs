@@ -58,7 +58,7 @@ impl Guard {
     pub fn policies(&self) -> Vec<RuleInfo> {
         let mut policies = self.kit.policies_in_force();
         for policy in policies.iter_mut().filter(|it| it.action == Action::Ask) {
-            policy.description = "Its terms are not shown to agents.".to_owned();
+            policy.description = "This policy's terms are not shown to agents.".to_owned();
             (policy.approvers, policy.quorum) = (Vec::new(), 1);
             policy.lapsing.clear();
         }
@@ -86,7 +86,7 @@ impl Guard {
         let id = id.trim();
         let Some(stored) = self.find(id).await? else {
             let message = format!(
-                "no approval, idempotency key or transaction of yours is known as {}",
+                "you have no approval, idempotency key or transaction with the id {}",
                 quote(id)
             );
             let id = id
@@ -144,19 +144,21 @@ impl Guard {
                     .ok()
                     .and_then(|it| it.refused_step);
                 let message = refused.map_or("It succeeded; do not repeat it.".to_owned(), |it| {
-                    format!("It executed, but one of Hedera's services refused a step of it with {}. Check what it did before repeating it.", it.status)
+                    format!("The transaction executed, but one of Hedera's services refused a step of it with {}. Check what the transaction did before you repeat it.", it.status)
                 });
                 ("SUCCESS", message)
             }
-            Some(TransactionOutcome::Failed(failure)) => {
-                ("ERROR", format!("It failed with {}.", failure.code))
-            }
-            Some(TransactionOutcome::Absent(_)) => {
-                ("ERROR", "It expired without executing.".to_owned())
-            }
+            Some(TransactionOutcome::Failed(failure)) => (
+                "ERROR",
+                format!("The transaction failed with {}.", failure.code),
+            ),
+            Some(TransactionOutcome::Absent(_)) => (
+                "ERROR",
+                "The transaction expired without executing.".to_owned(),
+            ),
             None => (
                 "UNKNOWN",
-                "The mirror node does not show it yet; ask again later.".to_owned(),
+                "The mirror node does not show the transaction yet; ask again later.".to_owned(),
             ),
         };
         Ok(Output::new(message)

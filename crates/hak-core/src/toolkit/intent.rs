@@ -39,12 +39,12 @@ impl CallRun {
                 .look_up::<records::Schedule>(&path)
                 .await?;
             let record = record.ok_or_else(|| {
-                let message = format!("INVALID_SCHEDULE_ID: the mirror node does not show schedule {id}, so nothing was signed. If it is new, try again in a few seconds");
+                let message = format!("INVALID_SCHEDULE_ID: the mirror node does not show schedule {id}, so nothing was signed. If the schedule is new, try again in a few seconds");
                 Error::new("INVALID_SCHEDULE_ID", message)
             })?;
             if assessed.effects.look_up_failed {
                 let message = format!(
-                    "the mirror node did not show all that schedule {id} pays, so nothing was signed; try again"
+                    "the mirror node did not show everything that schedule {id} pays, so nothing was signed; try again"
                 );
                 return Err(Error::new(codes::MIRROR_UNAVAILABLE, message));
             }

@@ -33,7 +33,7 @@ impl CallRun {
         let unfinished = match overlap {
             None if !is_to_skip => return Ok(None),
             None => {
-                let problem = "no unfinished call has paid any of these rows, so nothing was signed. Rows that a finished or closed call has paid are not skipped: remove those yourself, and leave this parameter out";
+                let problem = "no unfinished call has paid any of these rows, so nothing was signed. The kit does not skip rows that a finished or closed call has paid. Remove those rows yourself, and leave this parameter out";
                 return Err(Error::invalid_param(PAID_ROWS_PARAM, problem));
             }
             Some(overlap) => match overlap.unfinished().filter(|_| is_to_skip) {
@@ -50,7 +50,7 @@ impl CallRun {
         let payers = overlap::payers_since(backend, new, &of_both, since).await?;
         if let Some(moving) = payers.iter().find(|it| !it.payment.is_at_rest()) {
             let message = format!(
-                "Nothing was signed, because call {} may still be paying these rows. Repeat exactly that call, and mend the list only if it then stops.",
+                "Call {} may still be paying these rows. Nothing was signed now. Repeat exactly that call. Send a corrected list only if that call then stops.",
                 moving.id
             );
             let refusal = Error::new(codes::EARLIER_CALL_OPEN, message);
@@ -80,10 +80,10 @@ impl CallRun {
             is_paid
         };
         let rest = unless_panic(|| self.entry.tool.without_rows(params, &mut is_paid)).flatten();
-        let problem = "this tool cannot leave rows out; remove the paid ones yourself";
+        let problem = "this tool cannot leave rows out; remove the paid rows yourself";
         let rest = rest.ok_or_else(|| Error::invalid_param(PAID_ROWS_PARAM, problem))?;
         if kept == 0 {
-            let message = "Earlier calls have paid every row of this one, so nothing was signed.";
+            let message = "Earlier calls have paid every row of this list, so nothing was signed.";
             return Err(Error::new(codes::ALREADY_PAID, message));
         }
         let covered = payers.iter().filter(|it| paid(it).is_subset(&rows));
@@ -103,7 +103,7 @@ impl CallRun {
                 driver.commit(&Event::Mended).await
             };
             if let Err(error) = release.await {
-                tracing::warn!(%error, "call {id} still guards its rows");
+                tracing::warn!(%error, "call {id} still blocks other calls from paying its rows");
             }
         }
     }
@@ -128,7 +128,7 @@ fn refuse_other_amounts(rows: &BTreeSet<Row>, first: &[Row], paid: &BTreeSet<Row
         Some(row) => Err(Error::invalid_param(
             PAID_ROWS_PARAM,
             format!(
-                "{} has been paid another amount than this list gives, so nothing was signed. Take that payee out of the list, and pay any difference in a call of its own",
+                "{} has been paid a different amount from the amount in this list, so nothing was signed. Take that payee out of the list, and pay any difference in a separate call",
                 row.to
             ),
         )),
@@ -156,7 +156,7 @@ fn refuse_partly_paid(listed: &[Row], first: &[Row], payers: &[StoredPayment]) -
         Some((row, [listed, paid])) => Err(Error::invalid_param(
             PAID_ROWS_PARAM,
             format!(
-                "{} has {listed} rows of one amount, and only {paid} of them paid, so nothing was signed. Take that payee out of the list, and pay what is left in a call of its own, with paidRows set to \"pay_again\"",
+                "{} has {listed} rows of the same amount, and only {paid} of them had been paid, so nothing was signed. Take that payee out of the list, and pay what is left in a separate call, with paidRows set to \"pay_again\"",
                 row.to
             ),
         )),
@@ -173,7 +173,7 @@ fn refuse_promises(rows: &BTreeSet<Row>, payer: &StoredPayment) -> Result<()> {
                 transaction::body(&step.transaction)?.data
         {
             let problem = format!(
-                "call {} scheduled or airdropped the same amount to {}, which may or may not arrive, so nothing was signed. Take that payee out of the list, and pay them in a call of its own if it does not",
+                "call {} scheduled or airdropped the same amount to {}, and that payment may or may not arrive. Nothing was signed now. Take that payee out of the list. If the payment does not arrive, pay them in a separate call",
                 payer.id, row.to
             );
             return Err(Error::invalid_param(PAID_ROWS_PARAM, problem));

@@ -52,7 +52,7 @@ impl CallRun {
                 && paid.contains(&(folded(name), row.asset.clone()))
             {
                 let problem = format!(
-                    "{} was paid while that name stood for another account, so nothing was signed. Take that payee out of the list, and pay them in a call of its own if they are still owed",
+                    "{} was paid while that name stood for another account, so nothing was signed. Take that payee out of the list. If they are still owed the money, pay them in a separate call",
                     quote(name)
                 );
                 return Err(Error::invalid_param(PAID_ROWS_PARAM, problem));

@@ -87,7 +87,7 @@ impl Toolkit {
         let ledger = backend.journal.ledger().await?;
         // Otherwise a call from before the pause could bring it back.
         if let Err(error) = Box::pin(backend.settle_calls_to(&ledger, contract)).await {
-            tracing::warn!(%error, "earlier calls to the contract have yet to be compared");
+            tracing::warn!(%error, "the kit has not yet checked what earlier calls to the contract took");
         }
         let is_meant = |it: &ContractPause| it.contract_id == contract && it.ledger == ledger;
         let mut lifted = backend.journal.contract_pauses().await?;

@@ -37,7 +37,7 @@ impl CallRun {
         }
         let mut result = ToolResult::new(Status::Success, without_runner_keys(output));
         if self.context.mirror().is_stale() {
-            result.warn("the mirror node does not show the latest transaction yet, so this may be out of date");
+            result.warn("the mirror node does not show the latest transaction yet, so this result may be out of date");
         }
         let result = self.stage_7(result).await?;
         Ok(Some(self.announce(None, result).await))

@@ -220,7 +220,7 @@ impl<'a> Search<'a> {
     fn key_conflict(&self) -> Error {
         let key = quote(self.call_run.call.key.as_deref().unwrap_or_default());
         let message = format!(
-            "{KEY_PARAM} {key} belongs to a call with other parameters; a new payment needs a new key"
+            "{KEY_PARAM} {key} belongs to a call with other parameters, so nothing was signed now. To retry that call, repeat its parameters exactly. A new payment needs a new key"
         );
         Error::new(codes::IDEMPOTENCY_CONFLICT, message)
     }

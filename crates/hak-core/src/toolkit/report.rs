@@ -33,7 +33,7 @@ fn with_next_step(error: &Error) -> String {
         }
         codes::NOT_EXECUTED => "Nothing was paid; call again to retry.",
         codes::STORE_UNAVAILABLE => {
-            "Nothing new is signed until the owner has the store working again. If this repeats a call, that call may have executed: do not pay another way."
+            "The kit signs nothing new until the owner has the store working again. If this call repeats an earlier call, the earlier call may have executed. Do not pay another way."
         }
         // A list's refusal has many causes, and its code is only the first.
         _ if error.details().contains_key("problems") => return error.to_string(),
@@ -71,8 +71,7 @@ pub(super) fn of(
         (Approval::Denied(request), _)
             if payment.had_no_effect() || payment.awaits_owner(now.store) =>
         {
-            let message =
-                "The owner denied this call. Do not try to get round that; ask the owner.";
+            let message = "The owner denied this call. Do not try another way to do the same thing. Ask the owner what to do.";
             failure(Error::new(codes::APPROVAL_DENIED, message))
                 .with("approvalId", request.id.as_str())
         }
@@ -82,7 +81,7 @@ pub(super) fn of(
         )),
         _ if payment.is_mended => failure(Error::new(
             codes::ALREADY_PAID,
-            "A corrected list has replaced this one, so no more of it will be sent.",
+            "A corrected list has replaced this list, so the kit will send no more of this list.",
         )),
         // A tool's wording could make it sound as if nothing was paid.
         (_, Some((Stop::Failed(error), _))) if error.code() == codes::STRATEGY_FAILED => {
@@ -163,7 +162,7 @@ fn unfinished(id: &str, payment: &Payment, view: &View<'_>, why: Output) -> Outp
             format!("This call stopped after {executed} of its transactions had executed.")
         }
         (_, false) => format!(
-            "{executed} of this call's transactions executed, and it is not known whether {in_doubt} did."
+            "{executed} of this call's transactions executed, and it is not known whether {in_doubt} executed."
         ),
     };
     let is_closed = payment.phase == Phase::Abandoned
@@ -172,10 +171,10 @@ fn unfinished(id: &str, payment: &Payment, view: &View<'_>, why: Output) -> Outp
     let advice = match is_closed {
         true => String::new(),
         false if matches!(payment.phase, Phase::Void(_)) => {
-            "Only an association or allowance was made, and nothing was swapped. This call is closed; the same call again starts afresh, and finds those in place.".to_owned()
+            "Only an association or allowance was made, and nothing was swapped. This call is closed. If you repeat it, the kit starts a new swap and reuses the association or allowance.".to_owned()
         }
         false => format!(
-            "Do not repeat it as a new call, with other parameters or another {KEY_PARAM}: that could pay twice. Exactly the same call is safe; it finds out and sends only what is left."
+            "Repeating exactly the same call is safe: the kit checks what has executed, and sends only what is left. Do not change the parameters or the {KEY_PARAM}, because that makes a new call and could pay twice."
         ),
     };
     let output = joined(joined(Output::new(known), why), Output::new(advice))
@@ -198,10 +197,10 @@ fn pending(request: &ApprovalRequest) -> Output {
         .map(|it| it.message.as_str())
         .collect();
     let advice = format!(
-        "The owner must decide approval {} by {:.0}. Tell them, and do not try another way. Ask for the status of that approval to learn what they decided.",
+        "The owner must decide approval {} by {:.0}. Tell the owner, and do not try another way. To learn what the owner decided, ask for the status of that approval (get_call_status_tool).",
         request.id, request.expires_at
     );
-    let lines: Vec<_> = ["This waits for a human's approval; it has not been signed."]
+    let lines: Vec<_> = ["This call waits for a human's approval; it has not been signed."]
         .into_iter()
         .chain(asks.iter().copied())
         .chain(summary.iter().map(String::as_str))
@@ -222,7 +221,7 @@ fn pending(request: &ApprovalRequest) -> Output {
 /// since a sweep will try again.
 fn approved(payment: &Payment, why: Output) -> Output {
     let lead = "The owner approved this call, and it has not been carried out yet.";
-    let advice = "The approval stands, and the kit will try again. Do not make the payment another way; the same call again is safe.";
+    let advice = "The approval is still valid, and the kit will try again. Do not make the payment another way. Repeating the same call is safe.";
     let id = payment.approval.request().map(|it| it.id.as_str());
     let output = joined(joined(Output::new(lead), why), Output::new(advice));
     output.with("approvalId", id).with("approved", true)
@@ -233,7 +232,7 @@ pub(super) fn already_paid(earlier: &StoredPayment, cx: &Context) -> ToolResult 
     let result = success::stored(&earlier.payment, cx.network());
     let id = result.text("transactionId").unwrap_or_default();
     let message = format!(
-        "A call that does the same succeeded at {:.0}, in transaction {id}, so nothing was signed now; details.result is its result. To pay again on purpose, repeat the call with a new {KEY_PARAM}.",
+        "An earlier call did the same thing at {:.0}, in transaction {id}, so nothing was signed now. details.result is the earlier call's result. To pay again on purpose, repeat the call with a new {KEY_PARAM}.",
         earlier.payment.moved_at
     );
     let error = match earlier.payment.is_purchase() {
@@ -250,7 +249,7 @@ pub(super) fn already_paid(earlier: &StoredPayment, cx: &Context) -> ToolResult 
 pub(super) fn still_open(earlier: &StoredPayment) -> Error {
     let (id, payment) = (&earlier.id, &earlier.payment);
     let message = format!(
-        "Nothing was signed, because call {id} of {:.0} does the same thing and has not finished. The owner can finish it with `hak calls resume {id}`, or close it with `hak calls abandon {id}`.",
+        "Call {id} (made at {:.0}) does the same thing and has not finished. Nothing was signed now. The owner can finish that call with `hak calls resume {id}`, or close it with `hak calls abandon {id}`.",
         payment.request.made_at
     );
     Error::new(codes::EARLIER_CALL_OPEN, message)

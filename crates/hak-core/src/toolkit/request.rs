@@ -241,7 +241,7 @@ impl Call {
             (Some(given), Some(named)) if given != named => {
                 return Err(Error::invalid_param(
                     KEY_PARAM,
-                    "the call was given two different keys",
+                    "the call was given two different keys; give only one",
                 ));
             }
             (given, named) => given.or(named),
@@ -377,6 +377,6 @@ pub(super) fn to_json(params: &impl Serialize) -> Result<String> {
 
 pub(super) fn secret_refusal() -> Error {
     Error::invalid(
-        "this holds the operator's private key, which must never be published; give the public key instead",
+        "this call holds the operator's private key, which must never be published; give the public key instead",
     )
 }

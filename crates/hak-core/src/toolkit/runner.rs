@@ -64,7 +64,7 @@ impl Toolkit {
                 Err(stop) => return call_run.refuse(stop).await,
             }
         }
-        let message = "too many calls like this one are under way; try again later";
+        let message = "too many similar calls are under way; make the same call again later";
         call_run(read)
             .refuse(Error::new(codes::CANCELLED, message).into())
             .await

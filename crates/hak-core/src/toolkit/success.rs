@@ -133,7 +133,7 @@ fn refused_steps(payment: &Payment) -> Output {
         return Output::default();
     }
     let message = format!(
-        "The call succeeded, but the token service or another of Hedera's refused a step of it with {}. Check what it did before calling again.",
+        "The call succeeded, but a Hedera service, such as the token service, refused a step of it with {}. Check what the call did before you call again.",
         codes.join(" and ")
     );
     Output::new(message).with("refusedSteps", codes)
@@ -228,7 +228,7 @@ pub(super) fn withheld(result: &ToolResult, stop: &Stop) -> Option<ToolResult> {
 /// Says that some of a success dates from an earlier attempt.
 pub(super) fn add_resumed(output: &mut Output, executed: usize, when: Timestamp) {
     let note = format!(
-        "This finished an earlier call: {executed} of its transactions had executed by {when:.0}, and were not sent again. To do all of it once more, give a new {KEY_PARAM}."
+        "This call finished an earlier call. {executed} of its transactions had executed by {when:.0}, and were not sent again. To do the whole call once more, give a new {KEY_PARAM}."
     );
     *output = joined(
         Output::new(note).with("resumed", true),

@@ -115,7 +115,8 @@ impl Toolkit {
         let twin = self.entry(claimed).ok().map(|it| it.tool.clone());
         let twin = twin.filter(|it| unless_panic(|| it.restore(normalised).is_ok()) == Some(true));
         let twin = twin.ok_or_else(|| {
-            let message = format!("only the program that has {claimed} can finish this call");
+            let message =
+                format!("only the program that has the tool {claimed} can finish this call");
             Error::new(codes::UNKNOWN_TOOL, message)
         })?;
         self.as_programs(Entry::new(twin, "journal", &self.context())?)
@@ -191,7 +192,7 @@ impl Tool for FromJournal {
         match self.has_last_plan {
             true => Ok(Output::default()),
             false => Err(Error::msg(format!(
-                "only a program that has {} can tell whether the call has more to do",
+                "only a program that has the tool {} can tell whether the call has more to do",
                 self.method
             ))),
         }

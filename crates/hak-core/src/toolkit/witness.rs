@@ -91,11 +91,11 @@ impl Toolkit {
         let unseen = sealed.count_missing(found).await?;
         if unseen > 0 {
             let reason = format!(
-                "The ledger shows {unseen} of the guard's transactions that the journal lacks, so the store was restored or edited. They now count against the budgets."
+                "The ledger shows {unseen} of the guard's transactions that the journal lacks, so the store was restored or edited. Those transactions now count against the budgets."
             );
             // The pause holds even if the store fails, and the count would not come again.
             if let Err(error) = self.pause("the guard", &reason).await {
-                tracing::warn!(%error, "the store did not take the pause");
+                tracing::warn!(%error, "the pause could not be written to the store");
             }
             self.abandon_open_calls(sealed).await;
         }

@@ -179,7 +179,7 @@ pub(super) fn unsigned_bodies(bytes: &[u8]) -> Result<Vec<Body>> {
         };
         if signatures.is_some_and(|map| !map.sig_pair.is_empty()) {
             return Err(Error::msg(
-                "the transaction is already signed, and the id that the Gate gives it would void that; hand it over unsigned",
+                "the transaction is already signed, and the kit gives it a new id, which would invalidate the signature; return the transaction unsigned",
             ));
         }
         Body::decode(&*body).map_err(unreadable)

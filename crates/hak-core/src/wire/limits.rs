@@ -20,7 +20,7 @@ impl Plan {
         }
         if let Some(other) = self.named_payers.iter().find(|named| **named != payer) {
             return Err(Error::msg(format!(
-                "the transaction names {other} as its payer, but {payer} pays here"
+                "the transaction names {other} as its payer, but this toolkit pays from {payer}"
             )));
         }
         at_most(self.len(), MAX_TRANSACTIONS, "transactions in one call")?;
@@ -172,7 +172,8 @@ fn at_most(count: usize, limit: usize, what: &str) -> Result<()> {
     if count <= limit {
         return Ok(());
     }
-    let message = format!("the limit is {limit} {what}, and this has {count}; shorten or split it");
+    let message =
+        format!("the limit is {limit} {what}, and this call has {count}; shorten or split it");
     Err(Error::invalid(message)
         .with_detail("limit", limit.to_string())
         .with_detail("actual", count.to_string()))

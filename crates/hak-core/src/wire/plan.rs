@@ -166,7 +166,7 @@ fn chunks(data: Data) -> Result<Vec<Data>> {
         let most = chunk * MAX_CHUNKS;
         if length > most {
             return Err(Error::invalid(format!(
-                "the {what} has {length} bytes; the most is {most}"
+                "the {what} has {length} bytes; the limit is {most}"
             )));
         }
         Ok(i32::try_from(length.div_ceil(chunk)).unwrap_or(i32::MAX))

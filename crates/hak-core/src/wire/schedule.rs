@@ -59,7 +59,8 @@ pub(crate) fn wrap(plan: Plan, create: pb::ScheduleCreateTransactionBody) -> Res
     let refuse = |problem: String| Error::invalid_param("schedulingParams", problem);
     let Ok([body]) = <[Body; 1]>::try_from(plan.bodies) else {
         return Err(refuse(
-            "a schedule holds one transaction, and this call needs several; make it smaller".into(),
+            "a schedule holds one transaction, and this call needs several; make the call smaller"
+                .into(),
         ));
     };
     let name = body.data.as_ref().map_or("", kinds::name);
@@ -69,7 +70,7 @@ pub(crate) fn wrap(plan: Plan, create: pb::ScheduleCreateTransactionBody) -> Res
         .and_then(to_scheduled)
         .ok_or_else(|| {
             refuse(format!(
-                "a {name} cannot be scheduled on Hedera; leave this out"
+                "a {name} cannot be scheduled on Hedera; leave this parameter out"
             ))
         })?;
     if let Scheduled::ConsensusSubmitMessage(submit) = &mut data {

@@ -134,7 +134,9 @@ impl Client {
             }
         }
         // Our signature would then also pay a fee that no limit has counted.
-        let ours = format!("its fee payer {fee_payer} is our own account, or is under our key");
+        let ours = format!(
+            "its fee payer {fee_payer} is the paying account, or an account that the same key controls"
+        );
         if [payer, cx.account()?].contains(fee_payer) {
             return Ok(Some(ours));
         }
@@ -308,8 +310,8 @@ fn unreached(order: &Order, error: reqwest::Error) -> Error {
     let why = match kinds.last() {
         _ if causes().any(|it| it.to_string().starts_with("dns error")) => "its name was not found",
         _ if error.is_timeout() => "no connection was made in time",
-        Some(cause) if is_tls(cause) => "it does not speak TLS with a certificate that is trusted",
-        _ => "it takes no connection",
+        Some(cause) if is_tls(cause) => "it does not offer TLS with a trusted certificate",
+        _ => "it accepts no connection",
     };
     unavailable(order, &format!("cannot be reached: {why}")).with_cause(error.without_url())
 }

@@ -58,7 +58,7 @@ impl FromStr for Allowed {
         };
         if url.path() != "/" || url.query().is_some() || !url.authority().starts_with(&host) {
             return Err(Error::config(format!(
-                "an entry allows all of a host, so write only \"{host}:{port}\", with no path or user"
+                "an entry allows every path on a host, so write only \"{host}:{port}\", with no path or user"
             )));
         }
         let is_plain = url.scheme() == "http";
@@ -68,9 +68,9 @@ impl FromStr for Allowed {
                 port,
                 is_plain,
             }),
-            Some(_) if is_plain || url.domain().is_none() => {
-                Err(refuse("has a wildcard, which covers only names over HTTPS"))
-            }
+            Some(_) if is_plain || url.domain().is_none() => Err(refuse(
+                "has a wildcard, which works only for domain names over HTTPS",
+            )),
             Some(_) => Ok(Self::Under(format!(".{host}"), port)),
         }
     }

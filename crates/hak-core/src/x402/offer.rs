@@ -61,11 +61,12 @@ pub(super) fn refusal(reasons: impl IntoIterator<Item = String>) -> Error {
 
 /// The offers for `network`, in the seller's order.
 pub(super) fn read(header: Option<&HeaderValue>, network: &str) -> Result<Vec<Offer>> {
-    let missing = "its 402 has no PAYMENT-REQUIRED header, so it does not speak version 2 of x402";
+    let missing =
+        "its 402 response has no PAYMENT-REQUIRED header, so it does not use version 2 of x402";
     let header = header.ok_or_else(|| refusal([missing.to_owned()]))?;
     let required = decode(header).map_err(|reason| refusal([reason]))?;
     if required["x402Version"] != 2 {
-        return Err(refusal(["it does not speak version 2 of x402".to_owned()]));
+        return Err(refusal(["it does not use version 2 of x402".to_owned()]));
     }
     let all = required["accepts"].as_array().into_iter().flatten();
     let (ours, others): (Vec<_>, Vec<_>) = all.partition(|it| it["network"] == network);
@@ -110,16 +111,26 @@ impl Offer {
     fn of(accepted: &Value, required: &Value) -> Result<Self, String> {
         let (scheme, extra) = (&accepted["scheme"], &accepted["extra"]);
         if scheme != "exact" {
-            return Err(format!("its scheme is {}, and not exact", shown(scheme)));
+            return Err(format!(
+                "its scheme is {}, and the kit pays only the scheme \"exact\"",
+                shown(scheme)
+            ));
         }
         let method = &extra["assetTransferMethod"];
         if !method.is_null() && method != "cryptoTransfer" {
             let method = shown(method);
-            return Err(format!("its method is {method}, and not cryptoTransfer"));
+            return Err(format!(
+                "its transfer method is {method}, and the kit pays only by cryptoTransfer"
+            ));
         }
         let id = |name: &str, value: &Value| {
             let id = value.as_str().and_then(|it| it.parse::<EntityId>().ok());
-            id.ok_or_else(|| format!("its {name} is {}, and not like 0.0.1234", shown(value)))
+            id.ok_or_else(|| {
+                format!(
+                    "its {name} is {}, which is not an id like 0.0.1234",
+                    shown(value)
+                )
+            })
         };
         let amount = &accepted["amount"];
         let digits = amount.as_str().filter(|it| !it.starts_with('+'));

@@ -78,7 +78,10 @@ impl Order {
         let params = Params::deserialize(params)?;
         let mut body = match (params.body, params.body_base64) {
             (Some(_), Some(_)) => {
-                return Err(Error::invalid_param(BINARY_BODY, "give this or body"));
+                return Err(Error::invalid_param(
+                    BINARY_BODY,
+                    "give either this parameter or body, not both",
+                ));
             }
             (_, Some(encoded)) => (BASE64_STANDARD.decode(encoded))
                 .map_err(|_| Error::invalid_param(BINARY_BODY, "is not base64"))?,
@@ -92,7 +95,7 @@ impl Order {
             body.clear();
         }
         if method.is_safe() && !body.is_empty() {
-            let problem = format!("a {method} request has none; use POST");
+            let problem = format!("a {method} request has no body; use POST");
             return Err(Error::invalid_param("body", problem));
         }
         let mut headers = headers(params.headers).map_err(|it| it.for_param("headers"))?;
@@ -192,7 +195,7 @@ fn url(text: &str) -> Result<Url> {
     url.set_fragment(None);
     if !url.username().is_empty() || url.password().is_some() {
         return Err(Error::invalid(
-            "must have no user or password, since it is shown and stored; put them in an Authorization header",
+            "must have no user or password, because the URL is shown and stored; put them in an Authorization header",
         ));
     }
     if url.as_str().len() > MAX_URL_BYTES {
@@ -220,7 +223,7 @@ fn headers(given: Value) -> Result<HeaderMap> {
     let (mut headers, mut size) = (HeaderMap::new(), 0);
     for (name, value) in pairs.into_iter().filter(|(_, value)| !value.is_null()) {
         let name = HeaderName::try_from(name.trim())
-            .map_err(|_| Error::invalid("has a name that no header can have"))?;
+            .map_err(|_| Error::invalid("is not a valid header name"))?;
         let refuse = |problem| Error::invalid(format!("{} {problem}", quote(name.as_str())));
         let text = match value {
             Value::String(text) if text == HIDDEN => return Err(refuse("needs its real value")),

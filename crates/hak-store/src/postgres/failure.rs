@@ -104,9 +104,7 @@ impl Failure {
             )),
             Self::LaterFormat(found) => say(&later_format(found)),
             Self::Replaced => say(
-                "was emptied, dropped or replaced by another store; restore its tables from a \
-                 backup. To use other tables, or to start again with no record of payments or \
-                 budgets in an empty schema, restart every process that uses it",
+                "was emptied, dropped or replaced by another store; restore its tables from a backup. You can instead use other tables, or start again in an empty schema with no record of payments or budgets. To do either, restart every process that uses the store",
             ),
             Self::OtherPeriod(_) => say("has a clock that keeps jumping; check the server's time"),
             Self::Unexpected => say("is damaged; restore it from a backup"),

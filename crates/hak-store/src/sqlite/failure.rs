@@ -9,8 +9,7 @@ use rusqlite::{ErrorCode, ffi};
 use super::connection::LOCK_WAIT;
 use crate::messages::{DISK_FULL, later_format, unavailable};
 
-const RESTORE: &str = "stop every process that uses it, delete any -wal and -shm files beside it, \
-    and restore it from a backup. To start again with no record of payments or budgets, delete all three";
+const RESTORE: &str = "stop every process that uses the store, delete any -wal and -shm files beside it, and restore it from a backup. To start again with no record of payments or budgets, delete the store's file and its -wal and -shm files";
 
 pub(super) enum Failure {
     Sqlite(rusqlite::Error),
@@ -58,9 +57,7 @@ impl Failure {
                 "was deleted, but its -wal file was not; {RESTORE}"
             )),
             Self::LogDeleted => say(
-                "has lost its -wal file, which holds the latest payments; stop every process that \
-                 uses the store without killing it, so that it saves them, and start again. If this \
-                 error remains they may be lost: check the ledger, then delete the -shm file",
+                "has lost its -wal file, which holds the latest payments. Stop every process that uses the store without killing it, so that the process saves those payments, and start again. If this error remains, the payments may be lost: check the ledger, then delete the -shm file",
             ),
             Self::Replaced => say(
                 "was deleted or replaced while this process was using it; stop every process that \
@@ -81,7 +78,7 @@ fn problem(error: &rusqlite::Error) -> String {
             format!("is locked by another process, for longer than the {} seconds that each write waits", LOCK_WAIT.as_secs())
         }
         Some((ErrorCode::ReadOnly | ErrorCode::CannotOpen, _)) => {
-            "cannot be opened for writing; check that it is a file, and the permissions of it and its folder".to_owned()
+            "cannot be opened for writing; check that it is a file, and check the permissions of the file and its folder".to_owned()
         }
         Some((ErrorCode::NotADatabase, _)) => "is not a SQLite database".to_owned(),
         Some((ErrorCode::DatabaseCorrupt, _)) => "is damaged; restore it from a backup".to_owned(),

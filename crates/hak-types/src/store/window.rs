@@ -120,7 +120,7 @@ impl FromStr for Window {
         let capital_m = text.trim().strip_suffix('M');
         if let Some(count) = capital_m.and_then(|count| count.trim_end().parse::<u32>().ok()) {
             return Err(Error::config(format!(
-                "{} could be minutes or months; write \"{count}m\" for minutes, and for months a number of days or the calendar \"month\"",
+                "{} could be minutes or months. For minutes, write \"{count}m\". For months, write a number of days, or \"month\" for the calendar month",
                 quote(text)
             )));
         }

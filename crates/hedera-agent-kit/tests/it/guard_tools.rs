@@ -89,7 +89,7 @@ async fn the_agent_can_change_no_limit_and_approve_nothing() {
             LIMITS,
             json!({ "HBAR": "1000" }),
             "INVALID_PARAMS",
-            "takes none",
+            "no parameters are taken",
         )
         .await;
     let pending = agent.kit.call(PAY, pay(60)).await;

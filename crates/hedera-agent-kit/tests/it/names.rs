@@ -81,7 +81,7 @@ fn spellings_of_a_name_are_one_name() {
         for spelling in spellings {
             assert_eq!(names.account(spelling), "0.0.1003".parse().ok());
             let twice = names.clone().with_contact(spelling, EntityId::from_num(5));
-            assert!(twice.unwrap_err().message().contains("are one name"));
+            assert!(twice.unwrap_err().message().contains("are the same name"));
         }
     }
     assert_eq!(contacts(&[("María", "0.0.5")]).account("Maria"), None);

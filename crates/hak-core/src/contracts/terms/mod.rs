@@ -90,7 +90,7 @@ impl Terms {
         // The owner's own functions could take or leave what a swap has put in the router.
         if let Some(step) = steps.iter().find(|it| is_built_in(it)) {
             return Err(format!(
-                "The multicall mixes {} with functions that the owner has described. Make separate calls.",
+                "The multicall mixes the router's function {} with functions that the owner has described. Make separate calls.",
                 step.name()
             ));
         }
@@ -126,7 +126,7 @@ impl Terms {
             self.gains.extend(gains.iter().map(|it| (recipient, *it)));
         }
         for condition in &function.conditions {
-            let rule = || format!("In {}, the owner says that {condition}.", step.name());
+            let rule = || format!("In {}, the owner requires that {condition}.", step.name());
             let values = condition.place.values(arguments)?;
             if let Test::OneOfAddresses(choices) = &condition.test {
                 let found = values.iter().filter_map(|it| it.as_address());
@@ -172,7 +172,7 @@ fn flatten<'a>(
     })?;
     let arguments = function.signature.decode(data).ok_or_else(|| {
         format!(
-            "The data is not the canonical encoding of the arguments of {}: it is cut short, has bytes to spare, or holds a value too large for its type.",
+            "The call data is not the canonical encoding of the arguments of {}. It is cut short, has extra bytes, or holds a value too large for its type.",
             function.signature.name
         )
     })?;
@@ -188,7 +188,7 @@ fn flatten<'a>(
     }
     if depth >= MAX_DEPTH {
         return Err(format!(
-            "The multicalls are nested more than {MAX_DEPTH} deep. Put the steps in one."
+            "The multicalls are nested more than {MAX_DEPTH} deep. Put all the steps in one multicall."
         ));
     }
     let calls = arguments.iter().filter_map(DynSolValue::as_array).flatten();

@@ -103,7 +103,7 @@ impl Terms {
         self.tokens.extend(tokens.map(|it| spelled(it.into())));
         let is_exact_input = matches!(swap.exact, Exact::Input(_));
         if has_price_limit && !is_exact_input {
-            self.breaches.push("With a price limit, the router does not promise the output. Set sqrtPriceLimitX96 to 0.".to_owned());
+            self.breaches.push("With a price limit, the router does not guarantee the output amount. Set sqrtPriceLimitX96 to 0.".to_owned());
         }
 
         let to = recipient(step)?;
@@ -132,7 +132,7 @@ impl Terms {
         let starts_with_hbar = swap.route.tokens.first() == Some(&wrapped.into_array());
         let rest = held.hbar.checked_sub(swap.most_input());
         held.hbar = rest.filter(|_| starts_with_hbar).ok_or(
-            "In a call that sends HBAR, every swap must start from wrapped HBAR and be paid in full by what is sent.",
+            "In a call that sends HBAR, every swap must start from wrapped HBAR, and the HBAR that is sent must pay for it in full.",
         )?;
         held.may_have_change |= is_v3 && (has_price_limit || !is_exact_input);
         Ok(())
@@ -176,7 +176,7 @@ impl Terms {
         let is_repeated = |token| tokens.iter().filter(|it| *it == token).count() > 1;
         if tokens.len() > MAX_POOLS + 1 || tokens.iter().any(is_repeated) {
             self.breaches.push(format!(
-                "A path may have {MAX_POOLS} pools at most, and no token twice."
+                "A swap's path may have {MAX_POOLS} pools at most, and may not pass through a token twice."
             ));
         }
         if let Some(fee) = route.fees.iter().find(|it| !router.fee_tiers.contains(it)) {

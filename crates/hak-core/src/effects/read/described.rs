@@ -32,13 +32,14 @@ impl Reader<'_> {
             if !is_listed && Some(token) != wrapped.map(Address::from_evm) {
                 let token = self.fungible(token).map_or(token, |it| it.id.into());
                 terms.breaches.push(format!(
-                    "Token {token} is not among the fungible tokens that the owner lists in a policy's limits or allow_contracts, and a swap may use no other. \"*\" does not list a token."
+                    "Token {token} is not among the fungible tokens that the owner lists in a policy's limits or allow_contracts. A swap may use only listed tokens, and \"*\" does not count as listing a token."
                 ));
             }
         }
         for (coin, _) in &terms.draws {
             if let (Coin::Token(token), None) = (coin, self.asset_of(*coin)) {
-                let breach = format!("It would spend {token}, which is no fungible token.");
+                let breach =
+                    format!("The call would spend {token}, which is not a fungible token.");
                 terms.breaches.push(breach);
                 terms.is_opaque = true;
             }
@@ -46,12 +47,12 @@ impl Reader<'_> {
         for swap in terms.swaps.iter().filter(|it| !it.is_net_of_fees) {
             if let Some(token) = self.taxed_token(swap.bought) {
                 terms.breaches.push(format!(
-                    "Token {token} takes a fee out of each transfer, so less than the least output would arrive. Only a v2 router's functions for fee-on-transfer tokens can buy it."
+                    "Token {token} takes a fee out of each transfer, so less than the minimum output would arrive. Only a v2 router's functions for fee-on-transfer tokens can buy this token."
                 ));
             }
         }
         if self.frame.is_scheduled && !terms.swaps.is_empty() {
-            let breach = "A swap cannot be scheduled, since no quote says what is fair by then.";
+            let breach = "A swap cannot be scheduled, because a quote taken now does not show what price will be fair when the swap runs.";
             terms.breaches.push(breach.to_owned());
         }
         Some(terms)
@@ -171,13 +172,13 @@ impl Reader<'_> {
         let party = self.resolved(Party::Account(address));
         if !self.is_ours(party) && !self.is_among(address, &described.recipients) {
             return Some(format!(
-                "It pays {party}, who is not the user, and is not among the recipients that the owner lists for this contract."
+                "The call pays {party}, who is not the user, and is not among the recipients that the owner lists for this contract."
             ));
         }
         // To a contract, the number of an account that has an EVM address is someone else.
         let alias = self.alias_of(address)?;
         Some(format!(
-            "It names account {party} by its number, and what a contract sends there is lost. Name it by its EVM address, {alias}."
+            "The call names account {party} by its number. That account has an EVM address, so whatever a contract sends to its number is lost. Name the account by its EVM address, {alias}."
         ))
     }
 

@@ -149,14 +149,16 @@ impl Evidence<'_> {
             return Some(given.observed(outcome));
         }
         let what = match id == given.id {
-            true => format!("Transaction {id} executed, but not as it was judged"),
+            true => format!(
+                "Transaction {id} executed, but it differs from the transaction that the policies judged"
+            ),
             false => format!(
-                "Transaction {} was judged, and {id} executed instead",
+                "The policies judged transaction {}, but {id} executed instead",
                 given.id
             ),
         };
         let message = format!(
-            "{what}. Budgets count what left the account, and no more of this call is sent. Do not pay another way: the owner must look at the transaction, and at the transaction strategy."
+            "{what}. Budgets count what really left the account, and the kit sends no more of this call. Do not pay another way. The owner must look at the transaction, and at the transaction strategy."
         );
         let error = Error::new(codes::TRANSACTION_ALTERED, message);
         Some(Event::Replaced {

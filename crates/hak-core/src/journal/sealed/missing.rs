@@ -192,7 +192,7 @@ impl SealedStore {
         let mut witnessed = self.0.is_witnessed.subscribe();
         let waited = tokio::time::timeout(PATIENCE, witnessed.wait_for(|it| *it)).await;
         waited.map(drop).map_err(|_| {
-            let message = "The guard signs nothing until the mirror node is current, so that it can check its journal against the ledger. Try again shortly. The owner can override that with `hak resume --without-mirror`.";
+            let message = "The guard must check its journal against the ledger, and it signs nothing until the mirror node is up to date. Try again shortly. The owner can skip the check with `hak resume --without-mirror`.";
             Error::new(codes::MIRROR_UNAVAILABLE, message)
         })
     }

@@ -103,7 +103,7 @@ impl SealedStore {
     }
 
     /// Writes a note that only the guard can.
-    pub async fn set_note(&self, name: &str, value: String) -> Result<()> {
+    pub(crate) async fn set_note(&self, name: &str, value: String) -> Result<()> {
         let change = Change {
             synced: true,
             notes: vec![(name.to_owned(), value)],

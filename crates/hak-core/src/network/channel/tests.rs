@@ -147,7 +147,7 @@ async fn a_request_is_not_sent_if_nothing_listens_or_serves_it() {
     let channel = plain(unheard.local_addr().unwrap());
     let reply = channel.call("/echo", b"pay").await;
     assert!(
-        matches!(reply, Err(SendError::NotSent(cause)) if cause.contains("takes no connection"))
+        matches!(reply, Err(SendError::NotSent(cause)) if cause.contains("accepts no connection"))
     );
 }
 

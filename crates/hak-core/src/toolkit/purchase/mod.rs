@@ -32,7 +32,7 @@ impl CallRun {
         let signs = self.context.mode() == AgentMode::Autonomous;
         match self.entry.buys() && !signs && !self.context.dry_run {
             true => Err(Error::config(
-                "a seller must be sent a payment that the kit has signed, so nothing can be bought in return-bytes mode or a custom mode",
+                "the kit must sign the payment that a seller is sent, so nothing can be bought in return-bytes mode or a custom mode",
             )),
             false => Ok(()),
         }
@@ -129,11 +129,13 @@ impl CallRun {
         *self.unserved.lock() = match delivery {
             Delivery::Served(reply) => return Ok(words::response(&reply)),
             Delivery::Unserved(did, reply) => joined(
-                Output::new(format!("When it was shown the payment, the seller {did}.")),
+                Output::new(format!(
+                    "When the kit sent the signed payment, the seller {did}."
+                )),
                 reply.map(|it| it.output()).unwrap_or_default(),
             ),
             Delivery::NotSent(error) => Output::new(format!(
-                "This attempt could not show the seller the payment ({}).",
+                "This attempt could not send the signed payment to the seller ({}).",
                 error.code()
             )),
         };
@@ -169,7 +171,7 @@ impl CallRun {
 
     fn order(&self) -> Result<&Order> {
         self.call.order.as_deref().ok_or_else(|| {
-            let message = "its request has secret headers, which are not stored, so only a repeat of the agent's call can finish it";
+            let message = "this purchase's request has secret headers, which the kit does not store. Only the agent can finish the purchase, by repeating its call";
             Error::new(codes::CANCELLED, message)
         })
     }

@@ -51,17 +51,17 @@ impl QuotaCheck {
         let retry_at = aged_out.into_iter().chain(expired).min();
         let next = match retry_at {
             Some(time) if retry_at == expired => format!(
-                "Unsigned transactions hold part of it; if they are not used, it would pass after {time:.0}."
+                "Transactions that wait for a wallet's signature reserve part of the limit. If they are not sent, this call would pass after {time:.0}."
             ),
-            Some(time) => format!("It would pass after {time:.0}."),
+            Some(time) => format!("This call would pass after {time:.0}."),
             None if self.ceilings.next().is_some() && self.fits_with(|usage| usage.held) => {
-                "By the time there is room, the raised limit will have lapsed, so only a smaller call can pass.".to_owned()
+                "The raised limit will have ended before there is room for this call, so only a smaller call can pass.".to_owned()
             }
             None if self.may_fit_later() => {
-                "It may pass once the transactions still under way are settled.".to_owned()
+                "This call may pass once the transactions still under way are settled.".to_owned()
             }
             None => {
-                "That is more than the whole limit, so only a smaller call can pass.".to_owned()
+                "This call needs more than the whole limit, so only a smaller call can pass.".to_owned()
             }
         };
         let that = match self.may_fit_later() {
@@ -123,7 +123,7 @@ impl QuotaCheck {
             facts.push(format!("{need} {unit} to {name}"));
         }
         if let more @ 1.. = self.draws.len().saturating_sub(PAYEES_SHOWN) {
-            terms.push(format!("it is too much for {more} more"));
+            terms.push(format!("this call is also over the limit for {more} more"));
             facts.push(format!("payments to {more} more"));
         }
         let usual = Amount::from_units(usual, self.quota.decimals);

@@ -179,7 +179,7 @@ impl Toolkit {
     pub(in crate::toolkit) fn refuse_if_client(&self, command: &str) -> Result<()> {
         match self.0.remote {
             Some(_) => Err(Error::config(format!(
-                "in a sealed folder that needs a passphrase, which no program is given; use `{command}` or the console"
+                "in a sealed folder this action needs a passphrase, and programs are never given one; use `{command}` or the console"
             ))),
             None => Ok(()),
         }
@@ -192,7 +192,7 @@ pub(super) fn unanswered(error: Error, may_have_paid: bool) -> ToolResult {
         return error.into();
     }
     let message = format!(
-        "The outcome of this call is not known: {error}. Then repeat exactly this call, which finishes it and does not pay twice. Do not make the payment another way."
+        "The outcome of this call is not known: {error}. When the guard is running, repeat exactly this call. The repeat finishes the call and does not pay twice. Do not make the payment another way."
     );
     let output = Output::new(message).with("errorCode", error.code());
     ToolResult::new(Status::Unknown, output)

@@ -67,7 +67,10 @@ impl Proxy {
         match tokio::time::timeout(TOOL_TIMEOUT, answer).await {
             Ok(Ok(Answer::Failed(failure))) => Err(failure.into()),
             Ok(Ok(answer)) => Ok(answer),
-            _ => Err(Error::new(codes::CANCELLED, "the program has gone away")),
+            _ => Err(Error::new(
+                codes::CANCELLED,
+                "the program that runs this tool has disconnected",
+            )),
         }
     }
 
@@ -155,7 +158,7 @@ impl ErasedTool for Proxy {
                 _ if Instant::now() > deadline => {
                     return Err(Error::new(
                         codes::CANCELLED,
-                        "the tool took too long; repeat the call to go on",
+                        "the tool took too long; repeat the call to continue it",
                     ));
                 }
                 Answer::Clear(plan) => {
@@ -248,5 +251,5 @@ fn stage_5(call: &PostCoreAction<'_>) -> Stage {
 }
 
 fn out_of_turn() -> Error {
-    Error::msg("the program answered out of turn")
+    Error::msg("the program sent an answer that the guard did not expect at this stage")
 }

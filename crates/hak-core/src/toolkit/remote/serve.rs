@@ -86,7 +86,7 @@ impl Sessions {
         }
         if envelope.protocol != PROTOCOL {
             return Err(Error::config(
-                "the guard is of another version of hak than this program; upgrade both, and restart the guard",
+                "the guard and this program use different versions of hak; upgrade both, and restart the guard",
             ));
         }
         // Read first, so that no toolkit is older than its session's generation.
@@ -156,7 +156,7 @@ impl Sessions {
         generation: u64,
     ) -> Result<Turn> {
         if self.waiting.lock().len() >= MAX_WAITING {
-            let message = "the guard has too many calls under way, so this one signed nothing; try again shortly";
+            let message = "the guard has too many calls under way, so it signed nothing for this call; try again shortly";
             return Err(Error::new(codes::CANCELLED, message));
         }
         let (ask, questions) = mpsc::unbounded_channel();

@@ -27,7 +27,7 @@ async fn an_excess_is_counted_once_and_nothing_is_lowered() {
     let gold = &site.gold;
     assert_says(
         &result,
-        &format!("took 30 of token {gold} where its Effects said at most 10"),
+        &format!("took 30 of token {gold} where the kit expected at most 10"),
     );
     assert_eq!(site.holds(gold).await, "956");
     agent.kit.sweep().await.unwrap();

@@ -172,7 +172,7 @@ fn a_description_that_does_not_fit_its_signature_is_refused() {
         ),
         (
             spends("f(uint n, address[] path)", "n", "path[0]"),
-            "nothing is said of path",
+            "does not mention path",
         ),
         (
             spends("f((uint n, address to) p)", "p", "HBAR"),
@@ -180,7 +180,7 @@ fn a_description_that_does_not_fit_its_signature_is_refused() {
         ),
         (
             spends("f((uint n, address to)[] p)", "p.n", "HBAR"),
-            "nothing is said of p.to",
+            "does not mention p.to",
         ),
         (
             spends("f(uint n, bytes data)", "n", "HBAR"),

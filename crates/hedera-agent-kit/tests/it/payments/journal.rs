@@ -179,7 +179,10 @@ async fn no_precheck_code_ends_an_unknown_outcome() {
     net.script([Reply::Lost, Reply::Precheck(Code::TransactionExpired)]);
     let result = has_status(kit.run(payout(5)).await, Status::Unknown);
     assert!(
-        result.human_message().contains("Do not repeat") && result.text("transactionId").is_some()
+        result
+            .human_message()
+            .contains("Do not change the parameters")
+            && result.text("transactionId").is_some()
     );
     assert_eq!(used(&kit).await, json!(["0", "5"]));
 }

@@ -122,7 +122,7 @@ async fn a_raise_for_one_recipient_is_for_no_other() {
     // The window has room for it tomorrow, when the raise is over.
     let refusal = world.blocks(&kit, PAY, pay_to(BOB, 300)).await;
     says(&refusal, "has 200 left of 500 until");
-    says(&refusal, "will have lapsed");
+    says(&refusal, "will have ended");
     assert_eq!(refusal["details"].get("retryAt"), None);
     world.wait(HOUR);
     world.blocks(&kit, PAY, pay_to(BOB, 1)).await;

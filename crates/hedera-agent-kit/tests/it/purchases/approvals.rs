@@ -181,7 +181,7 @@ async fn an_ask_about_the_tool_comes_before_a_request_that_may_change_things() {
     assert!(
         preview
             .human_message()
-            .contains("has carried the request out")
+            .contains("has really carried it out")
     );
 }
 

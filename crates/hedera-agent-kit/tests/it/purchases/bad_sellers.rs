@@ -23,9 +23,9 @@ async fn an_offer_that_is_not_sound_is_refused_with_its_fault() {
             "method",
         ),
         (json!({ "extra": null }), "feePayer"),
-        (fee_payer("0.0.1002".into()), "our own account"),
-        (fee_payer("0.0.01002".into()), "our own account"),
-        (fee_payer(under_our_key), "under our key"),
+        (fee_payer("0.0.1002".into()), "is the paying account"),
+        (fee_payer("0.0.01002".into()), "is the paying account"),
+        (fee_payer(under_our_key), "the same key controls"),
         (fee_payer("0.0.999999".into()), "does not exist"),
         (json!({ "payTo": "0.0.1002" }), "itself"),
         (

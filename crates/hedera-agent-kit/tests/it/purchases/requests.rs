@@ -194,7 +194,7 @@ async fn a_seller_that_cannot_be_reached_is_named_with_the_cause() {
     let kit = market.builder().x402(hosts.unwrap()).build().unwrap();
     for (url, cause) in [
         (format!("https://{}/", market.seller.host()), "TLS"),
-        (format!("http://{closed}/"), "takes no connection"),
+        (format!("http://{closed}/"), "accepts no connection"),
     ] {
         let result = kit.call("x402_fetch", json!({ "url": url })).await;
         let result = failed(result, "SELLER_UNAVAILABLE");

@@ -97,7 +97,7 @@ async fn on_a_standing_allowance_only_fair_swaps_within_the_budget_pass() {
                         limit: 0,
                         ..fair.clone()
                     },
-                    "least output is 0",
+                    "minimum output is 0",
                 ),
                 (
                     fair.clone().with_slippage(&market, 101),
@@ -108,7 +108,7 @@ async fn on_a_standing_allowance_only_fair_swaps_within_the_budget_pass() {
                         limit: fair.limit * 2,
                         ..fair.clone()
                     },
-                    "would make it fail",
+                    "would make the swap fail",
                 ),
                 (
                     Order {
@@ -224,7 +224,7 @@ async fn nothing_is_left_in_the_router_or_sent_through_an_unlisted_pool() {
         ),
         (
             Order::fair(&market, Form::V2, &[a, b, a, b], a.units(5)).call(&market),
-            "no token twice",
+            "a token twice",
         ),
     ] {
         refused(&market, &kit, &call, words).await;

@@ -242,7 +242,7 @@ async fn an_approval_is_carried_out_late_unless_its_quote_is_stale() {
     assert!(
         failed(refusal, "POLICY_BLOCKED")
             .human_message()
-            .contains("present quote")
+            .contains("current quote")
     );
     assert_eq!(market.allowance(*a, *user, router), 0);
 
