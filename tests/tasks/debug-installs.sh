@@ -10,7 +10,9 @@ pip() {
 }
 
 # npm install TARBALL [PACKAGES]. The package is the one that .ci/checks/typescript builds.
+# npm ci --prefix FOLDER leaves an example as .ci/install made it, since other checks are using it.
 npm() {
+  [ "$1 $2" != 'ci --prefix' ] || { [ -d "$3/node_modules" ]; return; }
   [ "$1" = install ] || { command npm "$@"; return; }
   local word package built=$KIT/bindings/node
   for word in "${@:2}"; do

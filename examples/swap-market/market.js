@@ -1,10 +1,11 @@
-// Uniswap v3 on a sandbox, from the packages in tests/uniswap, with pools of Hedera tokens.
+// Deploys Uniswap v3 on a sandbox, from Uniswap's npm packages, with pools of Hedera tokens.
+import { createHash } from 'node:crypto';
 import { createRequire } from 'node:module';
 
-import { ContractCreateTransaction, ContractExecuteTransaction, FileAppendTransaction, FileCreateTransaction, Hbar, TokenCreateTransaction } from '@hiero-ledger/sdk';
+import { Client, ContractCreateTransaction, ContractExecuteTransaction, FileAppendTransaction, FileCreateTransaction, Hbar, PrivateKey, TokenCreateTransaction } from '@hiero-ledger/sdk';
 import { Interface, MaxUint256, ZeroAddress, getBytes } from 'ethers';
 
-const artifact = createRequire(new URL('../../../tests/uniswap/', import.meta.url));
+const artifact = createRequire(import.meta.url);
 const GAS = 15_000_000;
 /** The outermost tick of a pool of this fee. */
 const EDGE = 887_220;
@@ -13,10 +14,33 @@ const RESERVE = 10n ** 12n;
 
 export const FEE = 3000;
 export const DECIMALS = 8;
+
+/** @param {string} id */
 export const addressOf = (id) => `0x${BigInt(String(id).split('.')[2]).toString(16).padStart(40, '0')}`;
 
-/** Gold is worth one silver, and one HBAR. The client's operator has the rest of both tokens. */
-export async function market(client) {
+/** @typedef {Record<'gold' | 'silver' | 'wrapped' | 'router' | 'quoter', string>} Market The ids of its tokens and contracts. */
+
+/**
+ * Makes a market in which one GOLD is worth one SILVER, or one HBAR.
+ * @param {Record<string, string>} nodes The sandbox's nodes, by address.
+ * @param {number} maker The number of a funded ECDSA account. It pays for the market, and keeps the rest of both tokens.
+ * @returns {Promise<Market>}
+ */
+export async function market(nodes, maker) {
+  const key = PrivateKey.fromBytesECDSA(createHash('sha256').update(`hak sandbox account ${maker}`).digest());
+  const client = Client.forNetwork(nodes, { scheduleNetworkUpdate: false }).setOperator(`0.0.${maker}`, key);
+  try {
+    return await deployAll(client);
+  } finally {
+    client.close();
+  }
+}
+
+/**
+ * @param {Client} client
+ * @returns {Promise<Market>}
+ */
+async function deployAll(client) {
   const send = async (transaction) => (await transaction.setMaxTransactionFee(100).execute(client)).getReceipt(client);
   const call = (id, signature, values, tinybars = 0n) => {
     const data = new Interface([`function ${signature}`]).encodeFunctionData(signature.split('(')[0], values);
