@@ -1,38 +1,73 @@
-// Rows of figures, as Markdown.
+// Tables of figures, as Markdown.
+import { readFileSync, writeFileSync } from 'node:fs';
 
-function quantile(values, share) {
+/** @typedef {{ text: string, met: boolean }} Table `met` is false if a figure misses its aim */
+
+const PAGE = new URL('../docs/benchmarks.md', import.meta.url);
+
+/** @param {number[]} values */
+export function quantile(values, share) {
   const sorted = values.toSorted((a, b) => a - b);
   const at = (sorted.length - 1) * share;
   return sorted[Math.floor(at)] + (sorted[Math.ceil(at)] - sorted[Math.floor(at)]) * (at % 1);
 }
 
-const summarise = (values) => ({ median: quantile(values, 0.5), low: quantile(values, 0.25), high: quantile(values, 0.75) });
-
 export const perSecond = ({ calls, micros }) => (calls * 1e6) / micros;
 
-/** `advantage` is how many times better ours is, and `floor` the least that it must be. `most` bounds our own figure. */
-export function row(measure, samples, pick, { better, floor, most }) {
-  const [ours, official] = [samples.ours, samples.official].map((taken) => summarise(taken.map(pick)));
-  const advantage = better === 'higher' ? ours.median / official.median : official.median / ours.median;
-  const met = (!floor || advantage >= floor) && (most === undefined || ours.median <= most);
-  return { measure, ours, official, advantage, floor, most, met };
+/** @param {number} value */
+export const number = (value) => value.toLocaleString('en', value >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
+
+/** @param {number[]} values */
+function spread(values) {
+  const [low, median, high] = [0.25, 0.5, 0.75].map((share) => number(quantile(values, share)));
+  return low === high ? median : `${median} (${low} to ${high})`;
 }
 
-const number = (value) => value.toLocaleString('en', value >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
-const spread = ({ median, low, high }) => number(median) + (low === high ? '' : ` (${number(low)} to ${number(high)})`);
-const table = (head, rows) => [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
-
-export function figures(rows, sides = ['hak', 'Official kit'], ratioName = 'Better by') {
-  const cells = ({ measure, ours, official, advantage, floor, most, met }) => {
-    const aim = floor ? `${floor}×` : most === undefined ? '' : `at most ${most}`;
-    const ratio = advantage > 0 && Number.isFinite(advantage) ? `${number(advantage)}×` : '';
-    return [measure, spread(ours), spread(official), ratio, met ? aim : `${aim}, MISSED`];
-  };
-  return table(['Measure: median (quartiles)', ...sides, ratioName, 'Floor'], rows.map(cells));
+/**
+ * @param {string[]} head
+ * @param {(string | number)[][]} rows
+ * @returns {Table}
+ */
+export function table(head, rows, met = true) {
+  const line = (cells) => `| ${cells.join(' | ')} |`.replaceAll('  ', ' ');
+  return { text: [line(head), `${'|---'.repeat(head.length)}|`, ...rows.map(line)].join('\n'), met };
 }
 
-export function trips(calls) {
-  const count = ({ node, mirror, failed }) => (failed ? 'fails' : `${node} + ${mirror}`);
-  const cells = ({ tool, ours, official }) => [`\`${tool}\``, count(ours), count(official)];
-  return table(['Round trips: node + mirror', 'hak', 'Official kit'], calls.map(cells));
+/**
+ * Compares the samples of two sides. The ratio is above 1 if the first side is better.
+ * @param {string} measure
+ * @param {Record<string, any[]>} samples
+ * @param {(sample: any) => number} pick
+ * @param {object} aim
+ * @param {'higher' | 'lower'} aim.better
+ * @param {number} [aim.floor] the least that the ratio may be
+ * @param {number} [aim.ceiling] the most that the ratio may be
+ * @param {number} [aim.most] the most that the first side's figure may be
+ */
+export function row(measure, samples, pick, { better, floor, ceiling, most }) {
+  const sides = Object.values(samples).map((taken) => taken.map(pick));
+  const [first, second] = sides.map((values) => quantile(values, 0.5));
+  const ratio = better === 'higher' ? first / second : second / first;
+  const met = !(ratio < floor || ratio > ceiling || first > most);
+  const aim = floor ? `At least ${floor}×` : ceiling ? `At most ${ceiling}×` : most === undefined ? '' : `At most ${most}`;
+  return { cells: [measure, ...sides.map(spread), ratio > 0 && Number.isFinite(ratio) ? `${number(ratio)}×` : '', met ? aim : `${aim}, missed`], met };
+}
+
+/**
+ * @param {ReturnType<typeof row>[]} rows
+ * @returns {Table}
+ */
+export function comparison(rows, sides = ['`hak`', 'Official kit'], ratio = 'Better by') {
+  return table(['Measure', ...sides, ratio, 'Aim'], rows.map(({ cells }) => cells), rows.every(({ met }) => met));
+}
+
+/**
+ * Replaces the table that follows `<!-- NAME -->` in docs/benchmarks.md.
+ * @param {string} name
+ * @param {Table} fresh
+ */
+export function updatePage(name, { text }) {
+  const [page, old] = [readFileSync(PAGE, 'utf8'), new RegExp(`(?<=^<!-- ${name} -->\\n\\n)(\\|.*\\n)+`, 'm')];
+  if (old.test(page)) writeFileSync(PAGE, page.replace(old, () => `${text}\n`));
+  else console.error(`docs/benchmarks.md does not show the table ${name}`);
 }

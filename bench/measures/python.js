@@ -3,20 +3,19 @@ import assert from 'node:assert/strict';
 import { lstatSync, readdirSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { fileURLToPath } from 'node:url';
 
-import { TRANSFER } from '../harness.js';
-import { perSecond, row } from '../report.js';
-import { guarded, received } from './transfers.js';
+import { GUARDED, MILLISECONDS, script } from '../harness.js';
+import { comparison, perSecond, row } from '../report.js';
+import { TRANSFER } from '../sandbox.js';
 
 const PACKAGES = { ours: 'hak_agent_kit', official: 'hedera_agent_kit' };
-const WORKER = fileURLToPath(new URL('../python/worker.py', import.meta.url));
+const WORKER = script('python/worker.py');
 const IN_FLIGHT = 64;
 const [{ accountId, amount }] = TRANSFER.params.transfers;
 const JOB = { tool: TRANSFER.tool, params: { transfers: [{ account_id: accountId, amount }] } };
 
 function start(harness, sandbox, side, account, ...args) {
-  const { cwd } = harness.kits(sandbox, account, guarded).ours.worker;
+  const { cwd } = harness.kits(sandbox, account, { file: GUARDED }).ours.worker;
   const env = { HAK_HOME: cwd, BENCH_SETUP: JSON.stringify({ nodes: sandbox.nodes, mirrorUrl: sandbox.mirrorUrl, account }) };
   return harness.start({ command: path.join(harness.venvs, side, 'bin/python'), args: [WORKER, PACKAGES[side], ...args], cwd, env });
 }
@@ -33,14 +32,12 @@ async function startUp(harness, sandbox) {
 }
 
 /** Shares the lanes among the workers, and holds their count against the recipient's balance. */
-const paying = (harness, sandbox) => async ({ workers, threads }) => {
-  const before = await received(sandbox);
-  const job = { ...JOB, milliseconds: harness.milliseconds * 2, inFlight: IN_FLIGHT / workers.length, threads };
-  const reports = await Promise.all(workers.map((worker) => worker.ask(job)));
-  const calls = reports.reduce((sum, report) => sum + report.calls, 0);
-  assert.equal((await received(sandbox)) - before, BigInt(calls) * 1_000_000n);
-  return { calls, micros: Math.max(...reports.map(({ micros }) => micros)) };
-};
+const paying = (sandbox) => ({ workers, threads }) =>
+  sandbox.paid(async () => {
+    const job = { ...JOB, milliseconds: MILLISECONDS * 2, inFlight: IN_FLIGHT / workers.length, threads };
+    const reports = await Promise.all(workers.map((worker) => worker.ask(job)));
+    return { calls: reports.reduce((sum, { calls }) => sum + calls, 0), micros: Math.max(...reports.map(({ micros }) => micros)) };
+  });
 
 /** The official kit blocks while it pays, so it is tried with and without threads, in one process and in one for each core. */
 async function fastest(workers, pay) {
@@ -56,13 +53,13 @@ async function transfers(harness, sandbox, type) {
   const processes = 2 ** Math.floor(Math.log2(Math.min(os.availableParallelism(), others.length)));
   const ours = start(harness, sandbox, 'ours', first);
   const theirs = others.slice(0, processes).map((account) => start(harness, sandbox, 'official', account));
-  const pay = paying(harness, sandbox);
+  const pay = paying(sandbox);
   const best = await fastest(theirs, pay);
   const take = (official) => harness.alternate({ ours: { workers: [ours] }, official }, pay);
   const [atBest, asWritten] = [await take(best), await take({ workers: theirs.slice(0, 1) })];
   await Promise.all([ours, ...theirs].map((worker) => worker.stop()));
   return [
-    row(`Confirmed transfers a second, ${IN_FLIGHT} in flight, ${type}; theirs on ${best.name}`, atBest, perSecond, { better: 'higher', floor: 5 }),
+    row(`Confirmed transfers a second, ${IN_FLIGHT} in flight, ${type}; the official kit on ${best.name}`, atBest, perSecond, { better: 'higher', floor: 5 }),
     row('The same, with both on one event loop', asWritten, perSecond, { better: 'higher' }),
   ];
 }
@@ -74,13 +71,15 @@ function sizeOf(file) {
   return readdirSync(file).reduce((sum, name) => sum + sizeOf(path.join(file, name)), 0);
 }
 
-export async function python(harness, sandbox) {
-  assert.ok(Object.values(os.networkInterfaces()).flat().every(({ internal }) => internal), 'this needs loopback alone: use bench/run python');
+/** @param {import('../harness.js').Harness} harness */
+export async function python(harness) {
+  const sandbox = await harness.sandbox();
   const sizes = Object.fromEntries(Object.keys(PACKAGES).map((side) => [side, [sizeOf(path.join(harness.venvs, side))]]));
-  return [
+  const rows = [
     await startUp(harness, sandbox),
     ...(await transfers(harness, sandbox, 'ECDSA')),
     ...(await transfers(harness, sandbox, 'ED25519')),
     row('Installed size, MB', sizes, (bytes) => bytes / 1e6, { better: 'lower', floor: 4 }),
   ];
+  return { python: comparison(rows) };
 }

@@ -1,5 +1,6 @@
 // Round trips to the node and the mirror for each kind of core tool, with no policy.
 import { Link } from '../link.js';
+import { table } from '../report.js';
 
 /** Calls in order, each made from the results so far. `me` is the operator. */
 const CALLS = (me, you) => [
@@ -41,12 +42,14 @@ const CALLS = (me, you) => [
 /** The official kit writes an id as its three numbers. */
 const idsAsText = (_, value) => (value?.shard && value.num ? `0.0.${value.num.low}` : value);
 
-export async function roundTrips(harness, sandbox) {
+/** @param {import('../harness.js').Harness} harness */
+export async function trips(harness) {
+  const sandbox = await harness.sandbox();
   const link = await Link.open(sandbox);
   const rows = new Map();
   try {
     for (const [side, account] of Object.entries({ ours: sandbox.accounts[0], official: sandbox.accounts[1] })) {
-      const worker = harness.start(harness.kits(link, account, { signs: true })[side].worker);
+      const worker = harness.start(harness.kits(link, account)[side].worker);
       const got = {};
       for (const [tool, params, name] of CALLS(account.accountId, sandbox.accounts[2].accountId)) {
         // Uncounted, so that neither start-up nor the wait for the mirror to show the last write is put down to this call.
@@ -58,11 +61,12 @@ export async function roundTrips(harness, sandbox) {
           return {};
         });
         if (name) got[name] = JSON.parse(last, idsAsText).raw;
-        rows.set(tool, { tool, ...rows.get(tool), [side]: { ...link.takeCounts(), failed: !last } });
+        const { node, mirror } = link.takeCounts();
+        rows.set(tool, [...(rows.get(tool) ?? [`\`${tool}\``]), last ? `${node} + ${mirror}` : 'Fails']);
       }
     }
   } finally {
     link.close();
   }
-  return [...rows.values()];
+  return { trips: table(['Requests to the node + the mirror node', '`hak`', 'Official kit'], [...rows.values()]) };
 }

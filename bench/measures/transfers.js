@@ -1,53 +1,32 @@
-// Each kit in process, transferring HBAR.
+// How fast each kit transfers HBAR.
 import assert from 'node:assert/strict';
 
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+
+import { GUARDED, MILLISECONDS } from '../harness.js';
 import { Link } from '../link.js';
-import { perSecond, row } from '../report.js';
-import { TRANSFER } from '../harness.js';
+import { comparison, perSecond, row } from '../report.js';
+import { TRANSFER } from '../sandbox.js';
 
-const POLICIES = [
-  'type = "reject_tools"\ntools = ["delete_account_tool"]',
-  'type = "max_recipients"\nmax = 5',
-  'type = "max_amount"\nlimits = { HBAR = "100" }',
-  'type = "allow_recipients"\naccounts = ["0.0.1011"]',
-  'type = "rate_limit"\nmax = 100000000\nper = "1h"',
-  'type = "budget"\nlimits = { HBAR = "50000000" }\nper = "24h"',
-];
-export const guarded = { signs: true, policies: POLICIES.map((policy) => `[[policy]]\n${policy}`).join('\n') };
+/** @typedef {import('../harness.js').Harness} Harness */
 
-export async function received({ mirrorUrl }) {
-  const response = await fetch(`${mirrorUrl}/api/v1/accounts/${TRANSFER.params.transfers[0].accountId}?transactions=false`);
-  return BigInt(/"balance":\s*(\d+)/.exec(await response.text())[1]);
-}
-
-/** A sampler that holds each count of transfers against the recipient's balance. Each has a memo of its own, since hak does not repeat a payment. */
-const paying = (sandbox, job) => async (worker) => {
-  const before = await received(sandbox);
-  const report = await worker.ask({ ...TRANSFER, ...job, numbered: true });
-  assert.equal((await received(sandbox)) - before, BigInt(report.calls) * 1_000_000n);
-  return report;
-};
+/** A sampler of signed transfers. Each has a memo of its own, since hak does not repeat a payment. */
+const paying = (sandbox, job) => (worker) => sandbox.paid(() => worker.ask({ ...TRANSFER, ...job, numbered: true }));
 
 /** Each kit has a payer of its own, or now and then both would draw the same transaction id. */
 function payers(harness, network, [first, second]) {
-  return harness.workers({ ours: harness.kits(network, first, guarded).ours, official: harness.kits(network, second, guarded).official });
+  const start = (side, account) => harness.start(harness.kits(network, account, { file: GUARDED })[side].worker);
+  return { ours: start('ours', first), official: start('official', second) };
 }
 
-export async function unsigned(harness, sandbox) {
-  const kits = harness.kits(sandbox, sandbox.accounts[0], { signs: false });
-  const workers = harness.workers(kits);
-  const take = (sides) => harness.alternate(sides, (it) => it.ask({ ...TRANSFER, milliseconds: harness.milliseconds, inFlight: 1 }));
-  return [
-    row('Unsigned transfers a second, in process', await take(workers), perSecond, { better: 'higher' }),
-    row('The same from Node', await take({ ...workers, ours: harness.start(kits.ours.nodeWorker) }), perSecond, { better: 'higher' }),
-  ];
-}
-
-export async function signed(harness, sandbox) {
+/** @param {Harness} harness */
+export async function signed(harness) {
+  const sandbox = await harness.sandbox();
   const rows = [];
   for (const type of ['ECDSA', 'ED25519']) {
     const workers = payers(harness, sandbox, sandbox.accounts.filter(({ keyType }) => keyType === type));
-    const take = (inFlight) => harness.alternate(workers, paying(sandbox, { milliseconds: harness.milliseconds, inFlight }));
+    const take = (inFlight) => harness.alternate(workers, paying(sandbox, { milliseconds: MILLISECONDS, inFlight }));
     const [many, one] = [await take(64), await take(1)];
     rows.push(
       row(`Confirmed transfers a second, 64 in flight, ${type}`, many, perSecond, { better: 'higher', floor: 4 }),
@@ -56,22 +35,67 @@ export async function signed(harness, sandbox) {
     );
     await Promise.all(Object.values(workers).map((worker) => worker.stop()));
   }
-  return rows;
+  return { signed: comparison(rows) };
 }
 
-export async function distant(harness, sandbox) {
+/** @param {Harness} harness */
+export async function distant(harness) {
+  const sandbox = await harness.sandbox();
   const link = await Link.open(sandbox, { delay: 50, consensus: 3000 });
   try {
-    const workers = payers(harness, link, sandbox.accounts);
-    const pay = paying(sandbox, { milliseconds: harness.milliseconds * 5, inFlight: 64 });
+    const pay = paying(sandbox, { milliseconds: MILLISECONDS * 5, inFlight: 64 });
     const sample = async (worker) => ({ ...(await pay(worker)), ...link.takeCounts() });
-    const samples = await harness.alternate(workers, sample, Math.ceil(harness.rounds / 3));
-    return [
-      row('Distant network: confirmed transfers a second, 64 in flight', samples, perSecond, { better: 'higher' }),
-      row('Distant network: median ms', samples, (it) => it.p50 / 1000, { better: 'lower' }),
-      row('Distant network: round trips a transfer', samples, (it) => (it.node + it.mirror) / it.calls, { better: 'lower' }),
+    const samples = await harness.alternate(payers(harness, link, sandbox.accounts), sample, Math.ceil(harness.rounds / 3));
+    const rows = [
+      row('Confirmed transfers a second, 64 in flight', samples, perSecond, { better: 'higher' }),
+      row('One transfer, median ms', samples, (it) => it.p50 / 1000, { better: 'lower' }),
+      row('Round trips for each transfer', samples, (it) => (it.node + it.mirror) / it.calls, { better: 'lower' }),
     ];
+    return { distant: comparison(rows) };
   } finally {
     link.close();
+  }
+}
+
+/** @param {Harness} harness */
+export async function unsigned(harness) {
+  const sandbox = await harness.sandbox();
+  const kits = harness.kits(sandbox, sandbox.accounts[0], { signs: false });
+  const official = harness.start(kits.official.worker);
+  const sample = (worker) => worker.ask({ ...TRANSFER, milliseconds: MILLISECONDS, inFlight: 1 });
+  const take = (launch) => harness.alternate({ ours: harness.start(launch), official }, sample);
+  const rows = [
+    row('Unsigned transfers a second, `hak` from Rust', await take(kits.ours.worker), perSecond, { better: 'higher' }),
+    row('The same, `hak` from Node', await take(kits.ours.nodeWorker), perSecond, { better: 'higher' }),
+  ];
+  return { unsigned: comparison(rows) };
+}
+
+/**
+ * Unsigned transfers, asked for by the MCP SDK's client.
+ * @param {Harness} harness
+ */
+export async function mcp(harness) {
+  const sandbox = await harness.sandbox();
+  const kits = harness.kits(sandbox, sandbox.accounts[0], { signs: false });
+  const clients = Object.fromEntries(Object.keys(kits).map((side) => [side, new Client({ name: 'bench', version: '1' })]));
+  const sample = async (client) => {
+    const start = performance.now();
+    let calls = 0;
+    while (performance.now() - start < MILLISECONDS) {
+      const [{ text }] = (await client.callTool({ name: TRANSFER.tool, arguments: TRANSFER.params })).content;
+      assert(text.includes('"status":"SUCCESS"') && !text.includes('"replayed"'), text);
+      calls++;
+    }
+    return { calls, micros: (performance.now() - start) * 1000 };
+  };
+  try {
+    for (const [side, client] of Object.entries(clients)) {
+      await client.connect(new StdioClientTransport({ ...kits[side].server, stderr: 'ignore' }));
+    }
+    const samples = await harness.alternate(clients, sample);
+    return { mcp: comparison([row('Unsigned transfers a second over MCP', samples, perSecond, { better: 'higher', floor: 1.3 })]) };
+  } finally {
+    await Promise.all(Object.values(clients).map((client) => client.close()));
   }
 }

@@ -1,11 +1,12 @@
-// The official kit with its ten core plugins and no policy, on the network that BENCH_SETUP gives.
+// The official kit with its ten core plugins, on the network that BENCH_SETUP gives. It has no policy unless that lists `onlyTools`.
 import net from 'node:net';
 
 import { HederaAgentAPI, HederaMirrornodeServiceDefaultImpl, ToolDiscovery } from '@hashgraph/hedera-agent-kit';
 import { allCorePlugins } from '@hashgraph/hedera-agent-kit/plugins';
+import { MaxRecipientsPolicy, RejectToolPolicy } from '@hashgraph/hedera-agent-kit/policies';
 import { Client, LedgerId, PrivateKey } from '@hiero-ledger/sdk';
 
-const { nodes, mirrorUrl, account, signs } = JSON.parse(process.env.BENCH_SETUP);
+const { nodes, mirrorUrl, account, signs, onlyTools } = JSON.parse(process.env.BENCH_SETUP);
 
 // The kit and the SDK have default addresses of their own. None of them is ever dialled.
 const allowed = new Set([...Object.keys(nodes), new URL(mirrorUrl).host]);
@@ -25,4 +26,10 @@ const mirrornodeService = new HederaMirrornodeServiceDefaultImpl(LedgerId.LOCAL_
 mirrornodeService.baseUrl = `${mirrorUrl}/api/v1`;
 
 const context = { mode: signs ? 'autonomous' : 'returnBytes', accountId: account.accountId, mirrornodeService };
-export const kit = new HederaAgentAPI(client, context, new ToolDiscovery(allCorePlugins).getAllTools(context));
+const tools = new ToolDiscovery(allCorePlugins).getAllTools(context);
+if (onlyTools) {
+  // Both policies that the kit ships, as tight as they go: one recipient to a call, and no other tool that writes.
+  const others = tools.filter(({ method, toolType }) => toolType !== 'query' && !onlyTools.includes(method));
+  context.hooks = [new MaxRecipientsPolicy(1), new RejectToolPolicy(others.map(({ method }) => method))];
+}
+export const kit = new HederaAgentAPI(client, context, tools);
