@@ -37,7 +37,7 @@ test('a card leads with the total, and ends as paid, not paid or in doubt', asyn
   await says(page, 90, /^Approved, but not paid\. 90 HBAR in all, to 0\.0\.1003\..*allows 100 HBAR/s);
   await control('consensus-delay', 'PUT', { seconds: 4 });
   await approve(page, 20).click();
-  await says(page, 20, /^Approved, and in doubt\..*Transaction ID/s);
+  await says(page, 20, /^Approved, but the outcome is unknown\..*Transaction ID/s);
   await says(page, 20, /^Approved and paid/);
   await approve(page, 12).click();
   await says(page, 12, /^Approved, and not paid yet\. 12 HBAR/);

@@ -180,7 +180,7 @@ test('the owner downloads a statement', async (t) => {
 
   await page.getByLabel('Last day').fill('2001-01-01');
   await page.getByRole('button', { name: 'Download CSV' }).click();
-  await page.getByRole('alert').getByText('over before it begins').waitFor();
+  await page.getByRole('alert').getByText('ends before it begins').waitFor();
   assert.deepEqual(faults, []);
 });
 

@@ -140,7 +140,7 @@ async function atTerminal(hak, args, answers) {
 
 test('at a terminal, no key is sealed or replaced until its owner has a copy', async (t) => {
   const hak = new Hak(t, LIMITS);
-  const start = [['new passphrase', PASSPHRASE], ['same again', PASSPHRASE]];
+  const start = [['new passphrase', PASSPHRASE], ['same passphrase again', PASSPHRASE]];
   const gaveUp = await atTerminal(hak, 'key seal', [...start, ['such a copy', 'no'], ['last 6', 'no idea']]);
   assert.deepEqual([gaveUp.code, existsSync(path.join(hak.options.cwd, 'hak.key')), gaveUp.screen.includes('horse')], [1, false, false]);
   assert.equal((await atTerminal(hak, 'key seal', [...start, ['such a copy', 'yes']])).code, 0);

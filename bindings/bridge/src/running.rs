@@ -39,7 +39,7 @@ impl Running {
             () = self.hang_up.notified() => None,
             json = poll_fn(|cx| self.poll(cx)) => json,
         };
-        json.ok_or_else(|| Error::msg("the caller has hung up"))
+        json.ok_or_else(|| Error::msg("the caller stopped waiting for the result; a payment that had already begun still finishes"))
     }
 
     /// Stops waiting. A payment that has begun is finished.

@@ -47,7 +47,12 @@ impl ServedSandbox {
         let account: EntityId = account.parse()?;
         let path = format!("/api/v1/accounts/{account}?transactions=false");
         let found: Value = serde_json::from_slice(&self.sandbox.rest("GET", &path, &[]).body)?;
-        let missing = || Error::new(codes::NOT_FOUND, format!("the mirror has no {account}"));
+        let missing = || {
+            Error::new(
+                codes::NOT_FOUND,
+                format!("the sandbox's mirror node has no account {account}"),
+            )
+        };
         found["balance"]["balance"].as_i64().ok_or_else(missing)
     }
 

@@ -44,7 +44,7 @@ impl TransactionStrategy for HostStrategy {
         if cx.mode().returns_bytes() {
             let bytes = returned
                 .bytes
-                .ok_or_else(|| Error::msg("it gave no bytes"))?;
+                .ok_or_else(|| Error::msg("the strategy returned no bytes"))?;
             return Ok(StrategyResult::Bytes(from_base64(&bytes)?).with_output(said));
         }
         let named = returned.transaction_id.and_then(|id| id.parse().ok());

@@ -44,8 +44,6 @@ export class PurchaseError extends HakError {
 }
 
 const WITHOUT_BODY = [204, 205, 304];
-/** What fits in a call's parameters once it is in base64. */
-const MAX_BODY_BYTES = 750_000;
 /** The toolkit takes these for no key. */
 const NO_KEY = /^\s*(|null|none|nil|undefined|n\/a)\s*$/i;
 
@@ -79,7 +77,6 @@ export function paidFetch(call: (method: string, params: unknown, options: CallO
     request.headers.forEach((value, name) => (headers[name] = value));
     const key = idempotencyKey && !NO_KEY.test(idempotencyKey) ? idempotencyKey : `fetch-${randomUUID()}`;
     let body: Buffer = Buffer.from(await request.arrayBuffer());
-    if (body.length > MAX_BODY_BYTES) throw new HakError('INVALID_PARAMS', `the body has ${body.length} bytes; the limit is ${MAX_BODY_BYTES}`);
     if (init.body instanceof FormData) body = withSteadyBoundary(body, headers, key);
     const bodyBase64 = body.toString('base64');
     const result = await call('x402_fetch_tool', { url, method, headers, bodyBase64, maxAmount, wholeResponse: true }, { idempotencyKey: key, signal });

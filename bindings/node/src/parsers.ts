@@ -31,7 +31,7 @@ export function transactionToolOutputParser(output: string): ParsedOutput {
   } catch {
     // It is reported below.
   }
-  return { raw: { status: 'PARSE_ERROR', originalOutput: output }, humanMessage: "The tool's output is not a result that can be read." };
+  return { raw: { status: 'PARSE_ERROR', originalOutput: output }, humanMessage: "The tool's output could not be parsed as a result." };
 }
 
 /** Reads a query tool's result. */

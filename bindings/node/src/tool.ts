@@ -24,7 +24,7 @@ export const shared = (registry[Symbol.for('hak.shared')] ??= { gate: new AsyncL
 export function handleTransaction(transaction: Transaction, _client: Client, _context: Context, postProcess?: PostProcess): ReturnType<HandOver> {
   const handOver = shared.gate.getStore();
   // Not `async`: the Gate's own promise has a handler, so a refusal that nobody awaits cannot end the process.
-  if (!handOver) return Promise.reject(new Error("handleTransaction works only while a toolkit runs the tool's secondaryAction or execute; an earlier stage may send nothing"));
+  if (!handOver) return Promise.reject(new Error("handleTransaction works only while a toolkit runs the tool's secondaryAction or execute; an earlier stage cannot send a transaction"));
   return handOver(transaction, postProcess);
 }
 

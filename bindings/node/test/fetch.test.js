@@ -48,6 +48,15 @@ test('a failure has the key that goes on with the same purchase', async (t) => {
   assert.equal(await paid(sandbox), 4);
 });
 
+test('a body that is too long is refused before the seller is asked', async (t) => {
+  const { sandbox, seller, fetch } = await market(t);
+  const post = (bytes) => fetch(seller.url('/a'), { method: 'POST', body: Buffer.alloc(bytes, 'a') });
+  await assert.rejects(post(800_000), { code: 'INVALID_PARAMS', message: /the limit is/ });
+  assert.deepEqual([seller.visits.length, await paid(sandbox)], [0, 0]);
+  await post(750_000);
+  assert.deepEqual([seller.visits.at(-1).body.length, await paid(sandbox)], [750_000, 2]);
+});
+
 test("the program's own policy judges the price", async (t) => {
   const { sandbox, seller, fetch } = await market(t, [rule(AbstractPolicy, { shouldBlockPostCoreAction: ({ effects }) => effects.outflows.HBAR.amount > 1 })]);
   await assert.rejects(fetch(seller.url('/a')), { code: 'POLICY_BLOCKED' });

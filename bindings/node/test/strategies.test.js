@@ -110,7 +110,7 @@ test('an error or a hang is UNKNOWN, and what the strategy sends late is not pai
   const failures = [
     [() => Promise.reject(new Error('rejected by the user')), /rejected by the user/],
     [() => new Promise(() => {}), /did not finish/],
-    [(tx) => tx.setTransactionMemo('other'), /has been judged/],
+    [(tx) => tx.setTransactionMemo('other'), /have already judged/],
     [(tx) => tx.setTransactionId(TransactionId.generate('0.0.1005')), /context\.accountId/],
   ];
   const run = async ([handle, message]) => {

@@ -46,7 +46,7 @@ impl<T> Local<T> {
             .as_ref()
             .filter(|_| self.process == process::id());
         own.ok_or_else(|| {
-            Error::config("this was made before the process forked; make a new one in the child")
+            Error::config("this object was made before the process forked; make a new one in the child process")
         })
     }
 }

@@ -80,6 +80,15 @@ async def test_each_request_is_a_purchase_within_the_budget(shop):
     assert (raised.value.code, paid(shop.kit)) == ("POLICY_BLOCKED", 4)
 
 
+def test_a_body_that_is_too_long_is_refused_and_not_paid_for(shop):
+    with httpx.Client(**shop.options) as client:
+        with pytest.raises(PurchaseError, match="the limit is") as raised:
+            client.post("/report", content=b"a" * 800_000)
+        assert (raised.value.code, paid(shop.kit)) == ("INVALID_PARAMS", 0)
+        assert client.post("/report", content=b"a" * 750_000).content == b"\xff" + b"a" * 750_000
+    assert paid(shop.kit) == 2
+
+
 def test_the_key_of_an_error_goes_on_with_the_purchase(shop):
     shop.is_honest = False
     with httpx.Client(**shop.options) as client:

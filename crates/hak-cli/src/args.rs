@@ -7,7 +7,7 @@ use hedera_agent_kit::config::Overrides;
 #[derive(Args, Clone, Debug, Default)]
 #[command(about = None, long_about = None, next_help_heading = "Tools and account")]
 pub(crate) struct ToolkitArgs {
-    /// Plugins to load: `core` is the official ten, `all` is every built-in [default: core,guard]
+    /// Plugins to load: `core` is the official kit's ten, and `all` is every built-in plugin [default: core,guard]
     #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
     pub(crate) plugins: Option<Vec<String>>,
 
@@ -19,7 +19,7 @@ pub(crate) struct ToolkitArgs {
     #[arg(long, global = true)]
     pub(crate) read_only: bool,
 
-    /// Act as this [agents.NAME] of the configuration
+    /// Act as the agent that hak.toml defines under [agents.NAME]
     #[arg(long, global = true, value_name = "NAME")]
     pub(crate) agent: Option<String>,
 
@@ -41,6 +41,11 @@ pub(crate) struct ToolkitArgs {
 }
 
 impl ToolkitArgs {
+    /// Loads every built-in plugin, unless `--plugins` chooses some.
+    pub(crate) fn default_to_all_plugins(&mut self) {
+        self.plugins.get_or_insert_with(|| vec!["all".to_owned()]);
+    }
+
     pub(crate) fn overrides(&self) -> Overrides {
         let mut overrides = Overrides::default();
         overrides.network.clone_from(&self.ledger_id);

@@ -144,7 +144,7 @@ fn detail_in_words(detail: &Value) -> String {
 fn fitted(mut text: String) -> String {
     if text.len() > LONGEST_CELL {
         text.truncate(text.floor_char_boundary(LONGEST_CELL));
-        text.push_str("… (the export as JSON Lines has the rest)");
+        text.push_str("… (cut short; the JSON Lines export has the full text)");
     }
     text
 }
@@ -215,7 +215,7 @@ pub(crate) fn web_request(tool: &str, params: &Value) -> Option<String> {
     x402::request_in_words(params).filter(|_| tool == X402_FETCH_TOOL)
 }
 
-fn detail(entry: &AuditEntry) -> Value {
+pub(crate) fn detail(entry: &AuditEntry) -> Value {
     serde_json::from_str(&entry.record.detail).unwrap_or_default()
 }
 

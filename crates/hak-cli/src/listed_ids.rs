@@ -68,7 +68,7 @@ async fn look_up(mut listings: Vec<Listing>, network: &Network) -> Result<Findin
             })),
             Err(error) => {
                 findings.unchecked = Some(format!(
-                    "The mirror node could not be asked, so {} of {count} ids were not checked: {error}",
+                    "The request to the mirror node failed, so {} of {count} ids were not checked: {error}",
                     count - findings.checked
                 ));
                 break;
@@ -153,7 +153,7 @@ async fn fault(listing: &Listing, mirror: &MirrorClient) -> Result<Option<&'stat
         }
     }
     Ok(Some(match listing.kind {
-        DESCRIBED => "is not that of a contract",
+        DESCRIBED => "does not belong to a contract",
         _ => "does not exist",
     }))
 }

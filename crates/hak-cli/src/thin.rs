@@ -26,7 +26,7 @@ impl Setup {
             (true, _) => Ok(Some(folder)),
             (false, false) => Ok(None),
             (false, true) => Err(Error::config(
-                "this folder is sealed, so its guard's configuration is the only one here; leave out --config and HAK_CONFIG, or work in the other folder",
+                "this folder is sealed, so only its guard's configuration can be used here; leave out --config and HAK_CONFIG, or work in the other folder",
             )),
         }
     }
@@ -71,7 +71,7 @@ impl Setup {
             .find(|name| in_force.iter().all(|it| it.name != **name))
         {
             Some(name) => Err(Error::config(format!(
-                "the guard lacks this program's policy {}; start it with this program's `serve`",
+                "the running guard does not have this program's policy {}; start the guard with this program's `serve` command",
                 quote(name)
             ))),
             None => Ok(Some(kit)),

@@ -36,7 +36,7 @@ impl Guards {
             {
                 true => Ok(()),
                 false => Err(self.forbid(
-                    "The Host must be a loopback address, or that of `url` under [console].",
+                    "The Host header must be a loopback address, or the host of `url` under [console].",
                 )),
             }
         };

@@ -105,7 +105,7 @@ fn written<'a>(
         (Some(Arguments(text)), _) => Ok(text),
         (None, None) => Ok("{}"),
         (None, Some(_)) => Err(ErrorData::invalid_request(
-            "A key of the message is repeated.",
+            "The message repeats a JSON key. Nothing was done.",
             None,
         )),
     }

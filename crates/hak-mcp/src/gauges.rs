@@ -34,7 +34,7 @@ async fn add_all(registry: &mut Registry, kits: &[Toolkit], shows_asks: bool) ->
     let open = count(kit.open_calls().await?.len());
     registry.register(
         "open_calls",
-        "Calls that are under way, in doubt, partial or waiting",
+        "Calls that are under way, of unknown outcome, partly done or waiting",
         open,
     );
 

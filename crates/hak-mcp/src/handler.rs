@@ -46,12 +46,20 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let caller: Arc<Caller> = match context.extensions.get::<Parts>() {
             Some(http) => http.extensions.get().cloned().ok_or_else(|| {
-                ErrorData::invalid_request("A key of the message is repeated.", None)
+                ErrorData::invalid_request(
+                    "The message repeats a JSON key. Nothing was done.",
+                    None,
+                )
             })?,
             None => Caller::admit(&self.0, Revision::of(&context))?.into(),
         };
         // The toolkit finishes a payment that it has begun, whether or not anyone waits for it.
-        let cancelled = || ErrorData::internal_error("The call was cancelled.", None);
+        let cancelled = || {
+            ErrorData::internal_error(
+                "The call was cancelled. A payment that had already begun still finishes.",
+                None,
+            )
+        };
         let mut response = tokio::select! {
             biased;
             () = caller.cancelled.cancelled() => Err(cancelled()),

@@ -15,11 +15,13 @@ use crate::revision::Revision;
 /// How long a stopping server waits for clients to take their last results.
 pub(crate) const LAST_WRITES: Duration = Duration::from_secs(10);
 
+/// The longest message that is read.
+pub(crate) const MAX_REQUEST_BYTES: usize = 1 << 20;
+
 /// A toolkit and the terms on which it is served.
 pub struct McpServer {
     kit: Toolkit,
     questions: Option<Questions>,
-    max_request_bytes: usize,
     max_calls_in_flight: usize,
 }
 
@@ -29,36 +31,17 @@ impl McpServer {
         Self {
             kit,
             questions: None,
-            max_request_bytes: 1 << 20,
             max_calls_in_flight: 1024,
         }
     }
 
-    /// Lets the client's user decide a call that a policy sends for approval. Off by default: the
-    /// server cannot tell whether a person or the client itself answered.
-    #[must_use]
-    pub fn elicit(self, elicit: bool) -> Self {
-        Self {
-            questions: elicit.then(|| Questions::new(|| true)),
-            ..self
-        }
-    }
-
-    /// [`elicit`](Self::elicit) for a setting that can change. `is_on` is asked before the user is,
-    /// and again before their approval counts.
+    /// Lets the client's user decide a call that a policy sends for approval, as long as `is_on`
+    /// returns true. The server calls `is_on` before it asks the user, and again before their approval
+    /// counts. This is off by default: the server cannot tell whether a person or the client answered.
     #[must_use]
     pub fn elicit_while(self, is_on: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self {
             questions: Some(Questions::new(is_on)),
-            ..self
-        }
-    }
-
-    /// The longest message that is read. The default is 1 MiB.
-    #[must_use]
-    pub fn max_request_bytes(self, max_request_bytes: usize) -> Self {
-        Self {
-            max_request_bytes,
             ..self
         }
     }
@@ -76,7 +59,6 @@ impl McpServer {
         Arc::new(Agent {
             name: self.kit.context().agent().to_owned(),
             questions: self.questions,
-            max_request_bytes: self.max_request_bytes,
             max_calls_in_flight: self.max_calls_in_flight,
             slots: Arc::new(Semaphore::new(self.max_calls_in_flight)),
             metrics,
@@ -92,7 +74,6 @@ pub(crate) struct Agent {
     pub(crate) name: String,
     /// Present when the owner may allow approval by elicitation.
     pub(crate) questions: Option<Questions>,
-    pub(crate) max_request_bytes: usize,
     max_calls_in_flight: usize,
     slots: Arc<Semaphore>,
     /// Present over HTTP, where they can be read.

@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 use crate::arguments::SetAside;
 use crate::first_id;
 use crate::handler::Handler;
-use crate::server::{LAST_WRITES, McpServer};
+use crate::server::{LAST_WRITES, MAX_REQUEST_BYTES, McpServer};
 
 impl McpServer {
     /// Serves on stdin and stdout until stdin ends or `stop` completes, then finishes the payments
@@ -43,10 +43,7 @@ impl McpServer {
     ) -> Result<()> {
         let agent = self.into_agent(None);
         // rmcp drops a last line that has no end, and counts the end against the limit.
-        let (input, limit) = (
-            input.chain(&b"\n"[..]),
-            agent.max_request_bytes.saturating_add(1),
-        );
+        let (input, limit) = (input.chain(&b"\n"[..]), MAX_REQUEST_BYTES + 1);
         let arguments = SetAside::default();
         let transport =
             AsyncRwTransport::new(arguments.read(input, limit), output).with_max_line_length(limit);

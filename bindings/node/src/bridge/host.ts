@@ -81,7 +81,7 @@ export class Host implements Surroundings {
 
   get #toolkit(): native.NativeToolkit {
     const toolkit = this.#native?.deref();
-    if (!toolkit) throw new Error('the toolkit is gone');
+    if (!toolkit) throw new Error('the toolkit has been garbage-collected; keep a reference to it while you use it');
     return toolkit;
   }
 

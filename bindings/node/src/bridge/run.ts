@@ -167,7 +167,7 @@ export class Run {
   };
 
   readonly #handle: HandOver = async (transaction, postProcess) => {
-    if (this.#isOver) throw new Error('the call is over');
+    if (this.#isOver) throw new Error('the tool call has ended, so handleTransaction can send nothing more');
     if (!isTransaction(transaction)) throw new TypeError('handleTransaction needs a transaction of the Hiero SDK');
     const bytes = bytesOf(transaction, this.host);
     // When an earlier call is being finished, the journal's first plan stands in for the tool's.

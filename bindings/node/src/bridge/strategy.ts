@@ -41,7 +41,7 @@ function stamped(given: Buffer[], mayRestamp: boolean): Transaction {
       if (String(id.accountId) === payer) return transaction;
       throw new Error(`the transaction was judged with ${payer} as its payer; to have ${id.accountId} pay, make it context.accountId`);
     },
-    _requireNotFrozen: refuse('the transaction has been judged, so it cannot be changed'),
+    _requireNotFrozen: refuse('the policies have already judged the transaction, so it cannot be changed'),
     _resetTransaction: refuse('the network was too busy for the transaction, and it cannot be sent under another id'),
   };
   for (const [name, value] of Object.entries(methods)) Object.defineProperty(transaction, name, { value, writable: true });

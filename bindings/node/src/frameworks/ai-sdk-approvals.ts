@@ -110,7 +110,7 @@ export class ToolApprovals {
     const attempt = { run: () => this.api.run(method, params, { ...options, callId }), hasCallId: callId !== undefined };
     const result = await runAnswered(this.api, attempt, answer ? [answer] : []);
     if (response && !answer && awaitedBy(result)) {
-      process.emitWarning(`A yes to ${method} did not count, since this process cannot tell which question was shown. Give questionOf(request).id as the response's reason.`);
+      process.emitWarning(`An approval of ${method} did not count, because this process cannot tell which question the user saw. The call is still waiting. Give questionOf(request).id as the response's reason.`);
     }
     return result;
   }

@@ -13,7 +13,7 @@ export interface Scratchpad {
 const NO_TASK = '00000000-0000-0000-0000-000000000000';
 const NO_QUESTION = `hak:none:${'0'.repeat(64)}`;
 const DID_NOT_COUNT =
-  'An answer did not count, since it is not a yes or no that can only be meant for this question. Resume with new Command({ resume: { [interrupt.id]: true } }), or false.';
+  'An answer did not count, because it is not a yes or no, or it could be meant for another question. Resume with new Command({ resume: { [interrupt.id]: true } }), or false.';
 
 /** The yes or no of a resume value, whether or not it names its question. */
 const verdictIn = (value: Loose): boolean | undefined => [value, value?.approved].find((verdict) => typeof verdict === 'boolean');

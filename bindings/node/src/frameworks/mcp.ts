@@ -8,7 +8,7 @@ import type { Loose, ToolkitSettings } from '../types.js';
 import { asksUser, forModel, isFailure } from './shared.js';
 
 const NO_TOKEN =
-  'This server can sign, so a call over HTTP needs a token. Its owner must set HAK_HTTP_TOKEN, or pass on requests that middleware such as requireBearerAuth has given an `auth`.';
+  'This server can sign, so a call over HTTP needs a token. Its owner must set HAK_HTTP_TOKEN, or use middleware such as requireBearerAuth, which sets `auth` on each request.';
 
 /** The `_meta` key under which a client names a call. A request id cannot serve: a client that resumes a session counts from 0 again. */
 const CALL_ID = 'hak/callId';

@@ -17,11 +17,9 @@ from .shared.models import ToolResponse
 try:
     import httpx
 except ImportError as error:
-    raise ImportError("this needs httpx; install hak-agent-kit[x402]") from error
+    raise ImportError("hak_agent_kit.x402 needs httpx; install hak-agent-kit[x402]") from error
 
 _TOOL = "x402_fetch_tool"
-_MAX_BODY_BYTES = 750_000
-"""What fits in a call's parameters once it is in base64."""
 _NO_KEY = re.compile(r"\s*(|null|none|nil|undefined|n/a)\s*", re.IGNORECASE)
 """The toolkit takes these for no key."""
 
@@ -75,8 +73,6 @@ class X402Transport(httpx.BaseTransport, httpx.AsyncBaseTransport):
         return _response(await self._api.run(_TOOL, params, idempotency_key=key), key)
 
     def _order(self, request: httpx.Request, body: bytes) -> tuple[dict[str, Any], str]:
-        if len(body) > _MAX_BODY_BYTES:
-            raise HakError("INVALID_PARAMS", f"the body has {len(body)} bytes; the limit is {_MAX_BODY_BYTES}")
         key = str(request.extensions.get("idempotency_key"))
         if _NO_KEY.fullmatch(key):
             key = f"fetch-{uuid.uuid4()}"

@@ -20,16 +20,17 @@ use crate::ui::style::{GOOD, paint};
 
 const MIRROR_PATIENCE: Duration = Duration::from_secs(5);
 
-/// Show how hak.toml differs from what is in force in a sealed folder, and put it in force
+/// Review your edits of hak.toml in a sealed folder, and put them in force
 ///
-/// A running guard follows at once. The variables that hak reads, from .env and this shell, are applied with the file.
+/// A running guard uses the new configuration at once. The variables that hak reads from .env and from
+/// this shell are applied together with the file.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak apply", "Ask for the passphrase, show the changes, and ask whether to apply them"),
-    ("hak apply --dry-run", "Only show them"),
+    ("hak apply --dry-run", "Show the changes without applying them"),
 ]))]
 pub(crate) struct Args {
-    /// Show the changes, and apply none
+    /// Show the changes without applying them
     #[arg(long)]
     dry_run: bool,
 
@@ -60,7 +61,8 @@ impl Args {
         let goes_on = !is_same && !self.dry_run;
         if !setup.json {
             ui::print(&if is_same {
-                "What is in force is the same as hak.toml.".to_owned()
+                "There is nothing to apply: hak.toml is the same as the configuration in force."
+                    .to_owned()
             } else {
                 paint_changes(&changes)
             })?;
@@ -82,7 +84,10 @@ impl Args {
                 &json!({ "applied": goes_on, "changes": changes, "warnings": warnings }),
             )?;
         } else if goes_on {
-            ui::print(&format!("{} It is in force.", paint(GOOD, "✓")))?;
+            ui::print(&format!(
+                "{} The new configuration is in force.",
+                paint(GOOD, "✓")
+            ))?;
             warnings.iter().for_each(|it| ui::warn(it));
         }
         Ok(Exit::Success)
@@ -110,7 +115,7 @@ async fn apply(setup: &Setup, vault: &mut Vault, applied: Applied) -> Result<Vec
     };
     if signer.public_key() != state.public_key {
         return Err(Error::config(
-            "[pkcs11] now names another key than the one that the folder was sealed with",
+            "[pkcs11] now names a different key from the one that this folder was sealed with. Nothing was changed; undo that edit",
         ));
     }
     warnings.extend(state.absent_approvers(&rehearse(setup, &config, state.account, &signer)?));
@@ -146,7 +151,7 @@ pub(super) async fn check_key(
             )))
         }
         _ => Ok(Some(format!(
-            "the mirror node did not answer, so it is not known that the key is that of {account}; `hak doctor` checks it"
+            "the mirror node did not answer, so hak could not check that the key belongs to {account}; run `hak doctor` later to check it"
         ))),
     }
 }

@@ -15,14 +15,14 @@ use crate::setup::Setup;
 use crate::ui::style::{FAINT, GOOD, NAME, PLAIN, STRONG, WARN, paint};
 use crate::ui::{self, Cell, Table};
 
-/// List, approve or deny the calls that wait for a human
+/// List, approve or deny the calls that are waiting for approval
 ///
-/// In a sealed folder a decision needs the passphrase of the person that --by names, or the owner's.
+/// In a sealed folder, a decision needs the owner's passphrase, or that of the approver whom --by names.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
-    ("hak approvals list", "Who would get what, and which policy asks"),
-    ("hak approvals approve ID", "Judge exactly that plan again, and carry it out once"),
-    ("hak approvals deny ID", "Refuse it; the agent is told so if it asks again"),
+    ("hak approvals list", "See who would get what, and which policy asked for approval"),
+    ("hak approvals approve ID", "Check the call against the policies again, and carry it out once"),
+    ("hak approvals deny ID", "Refuse the call; the agent learns of the refusal when it asks again"),
     ("hak approvals deny --all", "Refuse every request that is waiting"),
 ]))]
 pub(crate) struct Args {
@@ -61,7 +61,7 @@ struct Denial {
     #[arg(required_unless_present = "all")]
     id: Option<String>,
 
-    /// Deny every request that is waiting, or with --agent every one of that agent's
+    /// Deny every request that is waiting; with --agent, only that agent's requests
     #[arg(long, conflicts_with = "id")]
     all: bool,
 
@@ -71,7 +71,7 @@ struct Denial {
 
 #[derive(clap::Args)]
 pub(super) struct Decider {
-    /// Who does it, for the audit trail [default: your user name, or in a sealed folder the owner]
+    /// The name to record in the audit trail [default: your user name, or in a sealed folder the owner]
     #[arg(long, value_name = "NAME")]
     by: Option<String>,
 }
@@ -79,7 +79,7 @@ pub(super) struct Decider {
 impl Args {
     pub(crate) async fn run(mut self, setup: &Setup) -> Result<Exit> {
         // The request may have come from a process that was given other plugins.
-        (self.toolkit.plugins).get_or_insert_with(|| vec!["all".to_owned()]);
+        self.toolkit.default_to_all_plugins();
         let records = setup.reader(&self.toolkit)?;
         match self.action.as_ref().unwrap_or(&Action::List) {
             Action::List => self.list(setup, &records).await,
@@ -177,7 +177,7 @@ impl Args {
                 decided.map_err(|error| match GuardClient::may_have_acted(&error) {
                     true => Error::new(
                         codes::GUARD_UNAVAILABLE,
-                        format!("{error}. It may have paid; `hak calls show {id}` then tells"),
+                        format!("{error}. The payment may have been made. When the guard is running again, run `hak calls show {id}` to find out"),
                     ),
                     false => error,
                 })?;
@@ -234,7 +234,7 @@ fn report(setup: &Setup, approval: &Approval, result: Option<ToolResult>) -> Res
     }
     let message = match waits_for(approval) {
         Some(others) => format!("Your approval is recorded. Nothing is signed yet: it waits for {}.", ui::one_line(&others)),
-        None => "Approved. The agent carries it out itself, soon if it is running, or else when it repeats the call.".to_owned(),
+        None => "Approved. This command has not carried out the call. A running agent carries it out shortly; otherwise the agent does when it repeats the call.".to_owned(),
     };
     confirm(setup, approval, &message)
 }

@@ -15,13 +15,14 @@ use crate::setup::Setup;
 use crate::ui;
 use crate::ui::style::{GOOD, paint};
 
-/// List, add or remove the people who may approve calls in a sealed folder, each with a passphrase
+/// List, add or remove the people who may approve calls in a sealed folder
 ///
-/// A policy that asks can name them: approvers = ["ana", "ben"] and quorum = 2.
+/// Each approver has their own passphrase. A policy with action = "ask" can require particular
+/// approvers, for example with approvers = ["ana", "ben"] and quorum = 2.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak approvers add ana", "Ask for the owner's passphrase, and then for Ana's new one"),
-    ("hak approvers remove ana", "What she has approved and is not yet used must be approved again"),
+    ("hak approvers remove ana", "Remove Ana; calls that she approved and that have not run must be approved again"),
 ]))]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -33,7 +34,7 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Show their names (the default)
+    /// Show the approvers' names (the default)
     List,
     /// Add a person, or give them a new passphrase
     Add(Name),
@@ -43,7 +44,7 @@ enum Action {
 
 #[derive(clap::Args)]
 struct Name {
-    /// Their name, in any letter case
+    /// The approver's name, in any letter case
     name: String,
 }
 

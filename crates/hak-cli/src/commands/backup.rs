@@ -19,12 +19,12 @@ use crate::ui::style::{GOOD, paint};
 
 const STORE_FILE: &str = "hak.sqlite";
 
-/// Copy the store, hak.toml and a sealed hak.key to a new folder, while everything goes on running
+/// Copy the store, hak.toml and a sealed hak.key to a new folder, without stopping anything
 ///
-/// It copies no .env and no key that is not sealed. To restore, stop every hak process and copy the files back.
+/// The backup never includes .env or an unencrypted key. To restore, stop every hak process and copy the files back.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
-    ("hak backup /mnt/backups/monday", "Keep it where the agent cannot reach"),
+    ("hak backup /mnt/backups/monday", "Back up to a place that the agent cannot reach"),
 ]))]
 pub(crate) struct Args {
     /// A folder that does not exist yet, or is empty [default: ./hak-backup-TIME]
@@ -97,7 +97,7 @@ impl Args {
         }
         let Some(store) = store else {
             return Err(Error::msg(format!(
-                "the store is PostgreSQL, and is not in the backup; dump its database with `pg_dump`. The folder's files are in {}",
+                "the store is PostgreSQL, and is not in the backup; dump its database with `pg_dump`. The other files were copied to {}",
                 to.display()
             )));
         };
@@ -106,7 +106,7 @@ impl Args {
             &json!({ "folder": to, "files": files, "store": store }),
             || {
                 let text = format!(
-                    "Wrote {} to {}.\n  To restore the store, stop every hak process, remove its -wal and -shm files, and copy {STORE_FILE} to {}",
+                    "Wrote {} to {}.\n  To restore the store, stop every hak process, remove the store's -wal and -shm files, and copy {STORE_FILE} to {}",
                     files.join(", "),
                     to.display(),
                     store.display()

@@ -16,7 +16,7 @@ use crate::ui::{self, Cell, Progress, Table};
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak budget", "Every budget and rate limit, the agents' own included"),
-    ("hak budget --agent payroll --json", "Those that bind one agent"),
+    ("hak budget --agent payroll --json", "Only the limits that apply to one agent"),
 ]))]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -140,7 +140,7 @@ fn table(rows: &[Row]) -> Table {
         if let more @ 1.. = (budget.recipient_count.unwrap_or(0)).saturating_sub(recipients.len()) {
             table.row([Cell::styled(
                 FAINT,
-                format!("· {more} more, none paid more"),
+                format!("· {more} more, each paid no more than those above"),
             )]);
         }
     }

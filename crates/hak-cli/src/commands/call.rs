@@ -43,11 +43,11 @@ pub(crate) struct Args {
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub(super) struct Options {
-    /// Judge the call and show its effects, but sign and count nothing
+    /// Show what the call would do and what the policies say, without signing or using any budget
     #[arg(long)]
     dry_run: bool,
 
-    /// Repeating a call with the same key gives its first result, and pays nothing again
+    /// A name for this payment. If you repeat the call with the same key, you get the first result and do not pay again
     #[arg(long, value_name = "KEY")]
     idempotency_key: Option<String>,
 
@@ -97,8 +97,7 @@ impl Options {
     /// For a command whose tool is in a plugin that is not loaded by default. A guard goes by its own list.
     pub(super) fn load_every_plugin(&mut self, setup: &Setup) -> Result<()> {
         if setup.sealed()?.is_none() {
-            let plugins = &mut self.toolkit.plugins;
-            plugins.get_or_insert_with(|| vec!["all".to_owned()]);
+            self.toolkit.default_to_all_plugins();
         }
         Ok(())
     }
@@ -222,7 +221,7 @@ pub(super) async fn see_through<T>(
     tokio::select! {
         (value, ()) = async { tokio::join!(work, kit.shutdown()) } => Ok(Some(value)),
         () = stop.requested() => {
-            ui::warn("the outcome is not known. Run the same command again to learn it; that does not pay twice.");
+            ui::warn("the outcome is not known, and money may have moved. Run the same command again to find out; that does not pay twice.");
             Ok(None)
         }
     }
@@ -282,13 +281,13 @@ fn advise(result: &ToolResult) {
             "To decide: hak approvals approve {id}, or hak approvals deny {id}"
         )),
         (Status::Partial, Some(id)) => ui::note(&format!(
-            "The rest waits for approval: hak approvals approve {id}. That pays nobody twice."
+            "The rest of the call is waiting for approval. To approve it: hak approvals approve {id}. That pays nobody twice."
         )),
         (Status::Unknown | Status::Partial, _) => ui::note(
             "Running exactly this command again finishes the call, and does not pay twice.",
         ),
         _ if Exit::of_result(result) == Exit::AlreadyPaid => {
-            ui::note("To pay again on purpose, add --idempotency-key with a key of its own.");
+            ui::note("To pay again on purpose, add --idempotency-key with a new key.");
         }
         _ => {}
     }

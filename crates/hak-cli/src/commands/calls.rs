@@ -14,13 +14,13 @@ use crate::setup::Setup;
 use crate::ui::style::{FAINT, GOOD, NAME, STRONG, paint};
 use crate::ui::{self, Cell, Table};
 
-/// List, show, finish or close the calls that are in doubt or partial
+/// List, show, finish or abandon the calls whose outcome is unknown or partial
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak calls list", "Every call that has not finished"),
-    ("hak calls show ID", "Who was paid and who was not; it sends nothing"),
-    ("hak calls resume ID", "Find out what is in doubt, and send what is left"),
-    ("hak calls abandon ID", "Send no more of it, ever"),
+    ("hak calls show ID", "See who was paid and who was not, without sending anything"),
+    ("hak calls resume ID", "Find out which transactions executed, and send the rest"),
+    ("hak calls abandon ID", "Close the call, so that the rest of it is never sent"),
 ]))]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -39,9 +39,9 @@ enum Action {
     List,
     /// Show one call and each of its transactions
     Show(Id),
-    /// Finish a call under today's policies; exits as `hak call` does
+    /// Finish a call under the current policies; exits as `hak call` does
     Resume(Id),
-    /// Close a call for good. What is in doubt stays counted until the ledger settles it
+    /// Close a call for good. A transaction whose outcome is unknown counts against the budgets until the ledger shows the outcome
     Abandon {
         #[command(flatten)]
         call: Id,
@@ -60,7 +60,7 @@ struct Id {
 impl Args {
     pub(crate) async fn run(mut self, setup: &Setup) -> Result<Exit> {
         // The call may have come from a process that was given other plugins.
-        (self.toolkit.plugins).get_or_insert_with(|| vec!["all".to_owned()]);
+        self.toolkit.default_to_all_plugins();
         let records = setup.reader(&self.toolkit)?;
         match self.action.unwrap_or(Action::List) {
             Action::List => list(setup, self.toolkit.agent.as_deref(), &records).await?,
@@ -83,7 +83,7 @@ impl Args {
                     None => records.abandon(&call.id, &by.name()).await?,
                 };
                 let done = format!(
-                    "{} Abandoned. No more of it will be sent.",
+                    "{} Abandoned. The rest of this call will not be sent.",
                     paint(GOOD, "✓")
                 );
                 ui::answer(setup.json, &call, || format!("{}\n{done}", card(&call)))?;

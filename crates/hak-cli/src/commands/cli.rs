@@ -37,7 +37,7 @@ pub(crate) struct Cli {
     #[arg(long, global = true, value_name = "FILE", display_order = 101)]
     pub(crate) config: Option<PathBuf>,
 
-    /// Log each payment, refusal, decision and bad token in this form [default: text, for servers]
+    /// Log each payment, refusal, decision and rejected access token in this format [default: text, for servers]
     #[arg(
         long,
         global = true,

@@ -16,8 +16,8 @@ use crate::ui;
 
 /// Serve the owner's web page: approvals, budgets, activity, the audit trail and dry runs
 ///
-/// It listens on loopback only. Its token is new at each start, unless HAK_CONSOLE_TOKEN sets one.
-/// In a sealed folder `hak serve` serves it, and this prints where.
+/// The console listens on loopback only. It makes a new access token at each start, unless you set HAK_CONSOLE_TOKEN.
+/// In a sealed folder, `hak serve` serves the console, and this command prints its address.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak console", "Print a link to open in a browser"),
@@ -43,9 +43,7 @@ impl Args {
         }
         // A request may have come from a process that was given other plugins.
         let is_widened = self.toolkit.plugins.is_none();
-        self.toolkit
-            .plugins
-            .get_or_insert_with(|| vec!["all".to_owned()]);
+        self.toolkit.default_to_all_plugins();
         let config = setup.config(&self.toolkit)?;
         let token = console::token(&config)?;
         let console = Console::open(setup, &config, &token, is_widened).await?;

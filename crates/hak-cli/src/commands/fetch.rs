@@ -14,11 +14,11 @@ use crate::ui;
 /// What fits in a call's parameters once it is in base64.
 const MAX_BODY_BYTES: usize = 750_000;
 
-/// Make a web request, and pay for it if the seller asks by x402
+/// Make a web request, and pay for it if the seller asks for an x402 payment
 ///
-/// The host must be in `hosts` under [x402] in hak.toml. The body goes to standard output, and what
-/// was paid to standard error. It exits as `hak call` does, and the same request again within the
-/// hour prints what was bought and pays nothing.
+/// The host must be in `hosts` under [x402] in hak.toml. The response's body goes to standard
+/// output, and the details of the payment go to standard error. The exit codes are those of `hak call`.
+/// If you repeat the request within an hour, hak prints what you bought and does not pay again.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak fetch https://api.example.com/report --dry-run", "See the price, and what the policies say"),
@@ -26,7 +26,7 @@ const MAX_BODY_BYTES: usize = 750_000;
     (r#"hak fetch https://api.example.com/ask -d '{"q":"rain"}' --idempotency-key rain-1"#, "Post, and pay once however often this is run"),
 ]))]
 pub(crate) struct Args {
-    /// What to fetch
+    /// The URL to fetch
     url: String,
 
     /// The HTTP method [default: GET, or POST with --data]
@@ -41,7 +41,7 @@ pub(crate) struct Args {
     #[arg(short, long, value_name = "TEXT|@FILE|-", alias = "body")]
     data: Option<String>,
 
-    /// Refuse a higher price, in display units of the asset that is asked for
+    /// The most that you will pay, in display units of the asset that the seller asks for
     #[arg(long, value_name = "AMOUNT")]
     max_amount: Option<Amount>,
 
@@ -108,7 +108,7 @@ fn read_body(data: &str) -> Result<Vec<u8>> {
         ..=MAX_BODY_BYTES => Ok(body),
         _ => Err(Error::invalid_param(
             "--data",
-            format!("has over {MAX_BODY_BYTES} bytes"),
+            format!("is longer than the limit of {MAX_BODY_BYTES} bytes"),
         )),
     }
 }
@@ -150,7 +150,7 @@ fn print(result: &ToolResult) -> Result<()> {
         )),
         (.., Err(_)) => {
             ui::warn(
-                "the body is not text. Run the same command with `> FILE`. With a key, or within repeat_window, that pays nothing more.",
+                "the body is not text, so it is not shown. To save it, run the same command with `> FILE`. That does not pay again if you gave --idempotency-key, or if you do it within repeat_window.",
             );
             Ok(())
         }

@@ -29,10 +29,10 @@ pub(crate) struct Args {
     #[arg(value_enum, ignore_case = true)]
     kind: Kind,
 
-    /// Its name; the folder is NAME-plugin or NAME-policy
+    /// The project's name; the folder is NAME-plugin or NAME-policy
     name: String,
 
-    /// Its language
+    /// The project's language
     #[arg(long, value_enum, default_value = "rust", ignore_case = true)]
     lang: Language,
 

@@ -23,16 +23,16 @@ use crate::ui::style::{GOOD, paint};
 /// How many missing payments are listed.
 const LISTED: usize = 20;
 
-/// Stop all signing at once, in every process on the store, until `hak resume`
+/// Stop all signing at once, in every process that shares the store, until `hak resume`
 ///
-/// It needs no passphrase. What a node has already been sent still executes.
+/// Pausing needs no passphrase. A transaction that has already been sent to a node still executes.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak pause", "Stop now"),
-    ("hak pause --reason 'odd payments to 0.0.666'", "And say why, for the audit trail"),
+    ("hak pause --reason 'odd payments to 0.0.666'", "Stop, and record the reason in the audit trail"),
 ]))]
 pub(crate) struct PauseArgs {
-    /// Why, for the audit trail
+    /// The reason, for the audit trail
     #[arg(
         long,
         value_name = "TEXT",
@@ -48,22 +48,22 @@ pub(crate) struct PauseArgs {
     toolkit: ToolkitArgs,
 }
 
-/// Allow signing, or calls to a contract, again after a pause; in a sealed folder it needs the owner's passphrase
+/// Lift a pause on signing, or on one contract. In a sealed folder this needs the owner's passphrase
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
-    ("hak resume", "After `hak pause`, or after the guard has found payments that its store lacks"),
-    ("hak resume --contract 0.0.3949434", "After a call of it took more than its Effects said"),
+    ("hak resume", "After `hak pause`, or after the guard has found payments that are missing from its store"),
+    ("hak resume --contract 0.0.3949434", "After a call to this contract took more than the kit predicted"),
 ]))]
 pub(crate) struct ResumeArgs {
     /// Lift the pause of this contract, and no other
     #[arg(long, value_name = "ID", conflicts_with_all = ["as_shown", "without_mirror"])]
     contract: Option<EntityId>,
 
-    /// Count a missing allowance, schedule, airdrop or contract call only for what the ledger shows
+    /// For an allowance, schedule, airdrop or contract call that is missing from the store, count only the amount that the ledger shows
     #[arg(long)]
     as_shown: bool,
 
-    /// Have the guard sign without waiting for the mirror node
+    /// Let the guard sign without waiting for the mirror node
     #[arg(long)]
     without_mirror: bool,
 
@@ -100,7 +100,7 @@ impl PauseArgs {
             &json!({ "paused": true, "pause": pause }),
             || {
                 format!(
-                    "{} Nothing more is signed until `hak resume`. {}",
+                    "{} Nothing more is signed until you run `hak resume`. {}",
                     paint(GOOD, "✓"),
                     describe(&pause)
                 )
@@ -129,7 +129,7 @@ impl PauseArgs {
             ));
         }
         pause.inspect(|_| {
-            ui::warn("no guard answered, so the pause is only in the store, from which an agent could remove it. Stop any guard that is running, and check that the next start shows the pause");
+            ui::warn("no guard answered, so the pause is only in the store, where an agent could remove it. Stop any guard that is running. When you next start the guard, check that it shows the pause");
         })
     }
 }
@@ -185,7 +185,7 @@ impl ResumeArgs {
         ui::answer(setup.json, &answer, || match lifted.is_empty() {
             true => format!("Contract {contract} was not paused."),
             false => format!(
-                "{} Contract {contract} may be called again. What it took stays counted.",
+                "{} Contract {contract} may be called again. What it took still counts against the budgets.",
                 paint(GOOD, "✓")
             ),
         })?;
@@ -225,7 +225,7 @@ impl ResumeArgs {
 }
 
 fn needs_guard() -> Error {
-    let message = "that flag is for a running guard; start it with `hak serve`";
+    let message = "that flag needs a running guard; start the guard with `hak serve`";
     Error::new(codes::GUARD_UNAVAILABLE, message)
 }
 
@@ -239,7 +239,7 @@ pub(super) fn describe_contract(pause: &ContractPause) -> String {
 
 fn with_remedy(pause: &ContractPause) -> String {
     let (text, contract) = (describe_contract(pause), pause.contract_id);
-    format!("{text} `hak resume --contract {contract}` lifts that.")
+    format!("{text} To lift the pause, run `hak resume --contract {contract}`.")
 }
 
 pub(super) fn warn_of_contracts(pauses: &[ContractPause]) {
@@ -273,7 +273,7 @@ fn report(
         None => "Signing was not paused.".to_owned(),
     }];
     if !missing.is_empty() {
-        lines.push("\nThe store lacks these, and they count against the budgets. Their idempotency keys are lost, so a repeat of one pays again:".to_owned());
+        lines.push("\nThese transactions are on the ledger but missing from the store. They count against the budgets. Their idempotency keys are lost, so repeating one of these calls pays again:".to_owned());
         let listed = missing.iter().rev().take(LISTED).rev();
         lines.extend(listed.map(|it| {
             ui::one_line(&format!(
@@ -291,10 +291,10 @@ fn report(
         }));
     }
     if missing.iter().any(|it| it.is_open_ended) {
-        lines.push("\nAn allowance, schedule, airdrop or contract call among them may give away more than the ledger shows, so it fills every budget whose window it is in. Once you have checked it, run `hak resume --as-shown`.".to_owned());
+        lines.push("\nAt least one of them is an allowance, schedule, airdrop or contract call, which may give away more than the ledger shows. It therefore uses up every budget whose time window includes it. Once you have checked it, run `hak resume --as-shown` to count only the amount shown.".to_owned());
     }
     if *waits_for_mirror {
-        lines.push("Signing still waits until the mirror node is current. `hak resume --without-mirror` overrides that.".to_owned());
+        lines.push("The guard still signs nothing until the mirror node is up to date. To sign without waiting, run `hak resume --without-mirror`.".to_owned());
     }
     lines.extend(paused_contracts.iter().map(with_remedy));
     lines.join("\n")

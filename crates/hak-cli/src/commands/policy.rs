@@ -20,7 +20,7 @@ use crate::ui::{self, Cell, Progress, Table};
 /// Check the configuration, explain it in plain words, and run its examples
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
-    ("hak policy check", "Exits 2 if the file is wrong, and 1 if an example gets another decision or a name's id does not exist"),
+    ("hak policy check", "Exits 2 if the file is invalid, and 1 if an example gets an unexpected decision or a named account or token does not exist"),
     ("hak policy check --config production.toml --json", "For CI"),
 ]))]
 pub(crate) struct Args {
@@ -102,7 +102,7 @@ async fn check(setup: &Setup, config: &Config) -> Result<Report> {
     {
         warnings.insert(
             0,
-            "The guard is not running this file, until `hak apply`.".to_owned(),
+            "The guard does not use this version of the file until you run `hak apply`.".to_owned(),
         );
     }
     let (mut agents, mut kits) = (Vec::new(), HashMap::new());
@@ -134,7 +134,7 @@ async fn check(setup: &Setup, config: &Config) -> Result<Report> {
     for policy in kit.policies().iter().chain(own) {
         for (_, until) in policy.lapsing.iter().filter(|it| it.1 <= now) {
             warnings.push(format!(
-                "The raise of \"{}\" lapsed at {until}, and can be removed.",
+                "The temporary raise of \"{}\" ended at {until}. You can remove it from hak.toml.",
                 policy.name
             ));
         }
@@ -175,7 +175,7 @@ pub(super) fn warnings(config: &Config) -> Vec<String> {
     }
     let mut warnings = config.gaps();
     warnings.extend(config.trusted_issuers().iter().map(|token| {
-        format!("The issuer of token {token} is trusted. If it raises the token's fees, no limit holds them.")
+        format!("The issuer of token {token} is trusted. If the issuer raises the token's fees, no limit applies to those fees.")
     }));
     if config.ignores_repeats() {
         warnings.push("With repeat_window = \"0s\", a call that is retried with no idempotency key can pay twice.".to_owned());
@@ -192,12 +192,12 @@ pub(super) fn exposure(config: &Config) -> Option<String> {
     let signs =
         config.has_key() && config.mode() == AgentMode::Autonomous && !config.is_read_only();
     let reach = if config.has_hardware_key() {
-        "use the token's PIN"
+        "use the hardware token's PIN"
     } else {
         "read the key"
     };
     (signs && !config.is_sealed() && config.network_name() != "sandbox").then(|| {
-        format!("The folder is not sealed. An agent with a shell can {reach}, name another configuration or store, approve under any name and lift a pause; `hak key seal` closes that.")
+        format!("The folder is not sealed. An agent with a shell can {reach}, switch to another configuration or store, approve under any name and lift a pause. Run `hak key seal` to prevent that.")
     })
 }
 

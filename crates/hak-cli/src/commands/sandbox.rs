@@ -17,14 +17,14 @@ const ACCOUNTS_SHOWN: usize = 3;
 
 /// Serve the local Hedera network, for SDKs and other programs
 ///
-/// It is the ledger that hak uses when no network is named, kept in HAK_HOME. With --json it prints
-/// one line when it is ready, with its addresses and every funded account.
+/// This serves the same ledger that hak uses when you name no network. The ledger is kept in HAK_HOME.
+/// With --json, the sandbox prints one line when it is ready, with its addresses and every funded account.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak sandbox", "On the ports where SDKs expect a local node"),
-    ("hak sandbox --ephemeral --port 0 --mirror-port 0 --json", "A fresh one for a test"),
+    ("hak sandbox --ephemeral --port 0 --mirror-port 0 --json", "A fresh sandbox for a test"),
     ("hak sandbox --like mainnet", "With mainnet's nodes, TLS, throttles and delays"),
-    ("hak sandbox reset", "Back to genesis"),
+    ("hak sandbox reset", "Erase the ledger and start again"),
 ]))]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -42,7 +42,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "HOST", default_value = "127.0.0.1")]
     host: String,
 
-    /// Start from genesis and keep nothing
+    /// Start with a fresh ledger, and save nothing
     #[arg(long)]
     ephemeral: bool,
 
@@ -58,7 +58,7 @@ enum Like {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Return the ledger to genesis; budgets, approvals and idempotency keys start afresh with it
+    /// Return the ledger to its initial state; budgets, approvals and idempotency keys start afresh with it
     Reset,
 }
 
@@ -104,7 +104,7 @@ fn reset(setup: &Setup, folder: &std::path::Path) -> Result<Exit> {
         ui::print_json(&json!({ "reset": true, "folder": folder.to_string_lossy() }))?;
     } else {
         ui::print(&format!(
-            "{} The sandbox in {} is back at genesis.",
+            "{} The sandbox in {} is back in its initial state.",
             paint(GOOD, "✓"),
             ui::clean(&folder.to_string_lossy())
         ))?;
@@ -117,7 +117,7 @@ fn explain(error: hak_sandbox::Error) -> Error {
         hak_sandbox::Error::Listen { source, .. }
             if source.kind() == std::io::ErrorKind::AddrInUse =>
         {
-            "; stop the program that has it, or choose others with --port and --mirror-port (0 picks a free one)"
+            "; stop the program that is using the port, or choose other ports with --port and --mirror-port (0 picks a free one)"
         }
         hak_sandbox::Error::Open { .. } | hak_sandbox::Error::Storage(_) => {
             "; check HAK_HOME, or start afresh with `hak sandbox reset`"
@@ -155,7 +155,7 @@ fn banner(sandbox: &Sandbox, server: &Server, folder: Option<PathBuf>) -> String
         ]);
     }
     let more = format!(
-        "--json lists all {}. Their keys are public: never use one on a real network.",
+        "--json lists all {} accounts. Their keys are public: never use one on a real network.",
         accounts.len()
     );
     format!(

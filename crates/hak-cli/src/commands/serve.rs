@@ -25,15 +25,15 @@ const DEFAULT_PORT: u16 = 7546;
 /// How long the first words wait for the check against the ledger, so that they can tell of a pause.
 const FIRST_CHECK: Duration = Duration::from_secs(2);
 
-/// Run the guard of a sealed folder: it alone holds the key, the policies and the store
+/// Run the guard, the one process that holds a sealed folder's key, policies and store
 ///
-/// It runs what was last applied, whatever hak.toml says now. It serves the folder's other commands,
-/// the libraries, the console, MCP for agents that have a token, /ready and /metrics. Ctrl-C or
-/// SIGTERM lets payments under way finish first.
+/// The guard uses the configuration that you last applied with `hak apply`, even if hak.toml has changed
+/// since. It serves the folder's other commands, the libraries, the console, MCP for agents that have a
+/// token, /ready and /metrics. On Ctrl-C or SIGTERM, payments under way finish before the guard stops.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak serve", "Ask for the passphrase, and serve until Ctrl-C"),
-    ("hak serve --log-format json", "One JSON line for each payment, refusal, decision and bad token"),
+    ("hak serve --log-format json", "One JSON line for each payment, refusal, decision and rejected access token"),
 ]))]
 pub(crate) struct Args {
     /// Listen on HOST:PORT, or on a loopback PORT; 0 picks a free one [default: `listen` under [console]]
@@ -44,7 +44,7 @@ pub(crate) struct Args {
     #[arg(long)]
     without_mirror: bool,
 
-    /// Let the members of the folder's group be clients, where the guard is a user of its own
+    /// Let members of the folder's Unix group connect; use this when the guard runs as a separate system user
     #[arg(long)]
     for_group: bool,
 
@@ -63,9 +63,7 @@ impl Args {
         }
         let mut vault = Vault::open(setup, &folder, self.prompt).await?;
         match rotation::finish(setup, &mut vault).await {
-            Ok(true) => {
-                ui::note("The replacement of the key, which had been interrupted, is finished.")
-            }
+            Ok(true) => ui::note("An interrupted `hak key rotate` has now finished."),
             Ok(false) => {}
             Err(error) if vault.keys.next.is_none() => ui::warn(error.message()),
             Err(error) => return Err(error),
@@ -141,24 +139,26 @@ fn announce(setup: &Setup, status: &Status, reopened: usize) -> Result<()> {
     ui::answer(setup.json, &line, || describe(status))?;
     status.warnings.iter().for_each(|it| ui::warn(it));
     if status.differs {
-        ui::warn("hak.toml differs from what is in force, and is not used. `hak apply` shows how");
+        ui::warn(
+            "hak.toml differs from the configuration in force, and the guard ignores the edits. Run `hak apply` to review and apply them",
+        );
     }
     if reopened > 0 {
         ui::warn(&format!(
-            "{} not yet used must be given again",
+            "{} had not been used when the guard stopped, and must be given again",
             ui::count(reopened, "approval")
         ));
     }
     if let Some(pause) = &status.paused {
         ui::warn(&format!(
-            "signing is paused, until `hak resume`. {}",
+            "signing is paused until you run `hak resume`. {}",
             super::pause::describe(pause)
         ));
     }
     super::pause::warn_of_contracts(&status.paused_contracts);
     if status.waits_for_mirror {
         ui::note(
-            "Signing begins once the mirror node is current. `hak resume --without-mirror` overrides that.",
+            "Signing begins once the mirror node is up to date. To sign without waiting, run `hak resume --without-mirror`.",
         );
     }
     Ok(())

@@ -9,7 +9,7 @@ use crate::setup::Setup;
 use crate::statement::{self, Period};
 use crate::ui::{self, Progress};
 
-/// Every movement in and out of the account, checked against the mirror node's balances
+/// List every movement in and out of the account, checked against the mirror node's balances
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak statement --from today", "What has moved today"),
@@ -24,7 +24,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DATE")]
     to: Option<String>,
 
-    /// The zone of the dates and times, such as Europe/Berlin or UTC [default: this machine's]
+    /// The time zone of the dates and times, such as Europe/Berlin or UTC [default: this machine's]
     #[arg(long, value_name = "ZONE", alias = "timezone")]
     time_zone: Option<String>,
 

@@ -118,7 +118,7 @@ pub(super) async fn require_person(
             && console.keeper().is_none_or(|it| it.knows(person))
     };
     let Some((person, _)) = visit.filter(is_current) else {
-        tracing::info!(target: EVENTS, event = "bad_token", "The console's token is wrong or has lapsed.");
+        tracing::info!(target: EVENTS, event = "bad_token", "The console's token is wrong or has expired.");
         let challenge = [(header::WWW_AUTHENTICATE, r#"Bearer realm="hak""#)];
         return (StatusCode::UNAUTHORIZED, challenge, "Sign in first.").into_response();
     };
@@ -141,9 +141,9 @@ pub(super) async fn sign_in(
     State(console): State<Arc<Console>>,
     Json(given): Json<SignIn>,
 ) -> Reply {
-    let keeper = console
-        .keeper()
-        .ok_or_else(|| Error::invalid("this console takes a token"))?;
+    let keeper = console.keeper().ok_or_else(|| {
+        Error::invalid("this console needs its access token, not a name and passphrase")
+    })?;
     let person = keeper.sign_in(&given.name, given.passphrase).await?;
     let (token, now) = (format!("{:032x}", rand::random::<u128>()), Instant::now());
     tracing::info!(target: EVENTS, event = "signed_in", by = person.name);

@@ -54,6 +54,6 @@ pub(super) async fn decide(
     // A phone that loses its connection must not leave it half done.
     let result = tokio::spawn(decide)
         .await
-        .map_err(|_| Error::msg("the decision was interrupted"))??;
+        .map_err(|_| Error::msg("the decision was interrupted, and the call may have been carried out; check it with `hak calls show ID`"))??;
     Ok(Json(json!({ "result": result })))
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::Console;
 use super::api::Reply;
-use crate::audit_entry::{Entry, web_request};
+use crate::audit_entry::{Entry, detail, web_request};
 
 const PAGE: usize = 50;
 /// How many entries one request reads in a search for words, which no index covers.
@@ -145,10 +145,6 @@ fn mentions(entry: &AuditEntry, words: &[String], names: &Names) -> bool {
     words
         .iter()
         .all(|word| fields.iter().any(|field| has(field, word)))
-}
-
-fn detail(entry: &AuditEntry) -> Value {
-    serde_json::from_str(&entry.record.detail).unwrap_or_default()
 }
 
 /// Every parameter that is named as a memo, at any depth.

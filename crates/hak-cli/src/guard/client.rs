@@ -26,7 +26,7 @@ pub(crate) async fn status(folder: &Folder) -> Result<Status> {
 pub(crate) async fn promptly<T>(answer: impl Future<Output = Result<T>>) -> Result<T> {
     let silent = |_| {
         Error::msg(
-            "the guard does not answer. If it was suspended with Ctrl-Z, run `fg` there; or else stop it, and start it again with `hak serve`",
+            "the guard does not answer. If it was suspended with Ctrl-Z, run `fg` in its terminal. Otherwise stop it, and start it again with `hak serve`",
         )
     };
     tokio::time::timeout(PATIENCE, answer)
@@ -94,7 +94,7 @@ impl Caller {
         let reply: String = self.client.post(ORDER_PATH, &sealed).await?;
         let reply: Option<Result<Value, Failure>> =
             keys().find_map(|key| key.decrypt(&of_reply, &reply));
-        let reply = reply.ok_or_else(|| Error::msg("what answered is not this folder's guard, and was given no secret; see that hak.guard has not been edited"))?;
+        let reply = reply.ok_or_else(|| Error::msg("the program that answered is not this folder's guard. It was given no secret. Check that nobody has edited hak.guard"))?;
         Ok(serde_json::from_value(reply?)?)
     }
 }

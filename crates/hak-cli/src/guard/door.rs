@@ -75,7 +75,7 @@ impl Guard {
             let mut open = self.door.challenges.lock();
             let place = open.iter().position(|it| *it == nonce);
             (place.and_then(|place| open.remove(place))).ok_or_else(|| {
-                Error::msg("the guard's challenge has lapsed; run the command again")
+                Error::msg("the guard's one-time challenge has expired. Nothing was done; run the command again")
             })?;
         }
         let (purpose, candidates, claimed) =
@@ -160,7 +160,7 @@ impl Guard {
             tell.send(proven).ok();
         });
         told.await.ok().flatten().ok_or_else(|| {
-            let message = "that is the wrong passphrase. The owner gives an approver a new one with `hak approvers add`, and themselves with `hak key restore` and the key's recovery copy";
+            let message = "that is the wrong passphrase. If an approver has forgotten theirs, the owner sets a new one with `hak approvers add`. If the owner has forgotten theirs, they need `hak key restore` and the key's recovery copy";
             Error::new(codes::WRONG_PASSPHRASE, message)
         })
     }

@@ -69,7 +69,7 @@ impl Guard {
         let signer = keys.current.signer(setup, &folder, &state.applied).await?;
         if signer.public_key() != state.public_key {
             return Err(Error::config(
-                "the token now has another key under that label than the one that the folder was sealed with",
+                "the hardware token's key with that label is not the key that this folder was sealed with",
             ));
         }
         let copies_of_key = plaintext::copies(&folder, None, &*signer);

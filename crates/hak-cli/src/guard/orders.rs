@@ -75,14 +75,14 @@ impl Guard {
         let apply = |state: &mut State| {
             if state.applied != *from {
                 return Err(Error::msg(
-                    "something else has been applied meanwhile; run `hak apply` again",
+                    "another configuration was applied in the meantime, so yours was not; run `hak apply` again",
                 ));
             }
             let config = state.apply(&self.setup, &self.folder, to)?;
             let console = (config.console() != self.first.console()).then_some("[console]");
             match config.lasting_change(&self.first).or(console) {
                 Some(setting) => Err(Error::config(format!(
-                    "the {setting} setting has changed, which a running guard cannot follow. Stop the guard, run `hak apply`, and start it again"
+                    "the {setting} setting has changed, which a running guard cannot pick up. Nothing was changed. Stop the guard, run `hak apply`, and start it again"
                 ))),
                 None => Ok(()),
             }
@@ -235,7 +235,7 @@ impl Keeper for ForConsole {
     }
 
     fn notice(&self) -> Option<String> {
-        let waits = "Signing waits until the mirror node is current.";
+        let waits = "The guard signs nothing until the mirror node is up to date.";
         (!self.0.store.is_witnessed()).then(|| waits.to_owned())
     }
 

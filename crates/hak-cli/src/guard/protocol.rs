@@ -71,7 +71,6 @@ pub(crate) struct Resumed {
     pub(crate) missing: Vec<Missing>,
     pub(crate) waits_for_mirror: bool,
     /// What it has not lifted.
-    #[serde(default)]
     pub(crate) paused_contracts: Vec<ContractPause>,
 }
 
@@ -97,7 +96,6 @@ pub(crate) struct Status {
     pub(crate) agents: Vec<(String, Vec<RuleInfo>)>,
     pub(crate) approvers: Vec<String>,
     pub(crate) paused: Option<Pause>,
-    #[serde(default)]
     pub(crate) paused_contracts: Vec<ContractPause>,
     pub(crate) waits_for_mirror: bool,
     pub(crate) warnings: Vec<String>,

@@ -94,7 +94,7 @@ impl Roster {
             .agents()
             .find(|(_, config)| config.agent().unwrap_or("default") == agent);
         found.map(|(kit, _)| kit.clone()).ok_or_else(|| {
-            Error::config(format!("{} is not an agent of the guard's; its owner adds [agents.NAME] to hak.toml, and runs `hak apply`", quote(agent)))
+            Error::config(format!("the guard has no agent named {}. The owner must add [agents.NAME] to hak.toml, and run `hak apply`", quote(agent)))
         })
     }
 }

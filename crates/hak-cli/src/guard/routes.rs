@@ -73,14 +73,14 @@ async fn order(guard: Arc<Guard>, body: Body) -> Result<String> {
     let (person, key, order) = guard.open_order(sealed).await?;
     // Once begun it is finished, whether or not its sender waits.
     let done = tokio::spawn(async move { guard.carry_out(&person, order).await }).await;
-    let done = done.unwrap_or_else(|_| Err(Error::msg("the order was interrupted")));
+    let done = done.unwrap_or_else(|_| Err(Error::msg("the guard was interrupted, and may have done part of what you asked; check with `hak audit list`")));
     key.encrypt(&purpose, &done.map_err(Failure::from))
 }
 
 fn read<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     let unknown = |_| {
         Error::config(
-            "the guard does not understand this request; it may be of another version of hak",
+            "the guard does not understand this request; it may be running a different version of hak",
         )
     };
     serde_json::from_slice(body).map_err(unknown)

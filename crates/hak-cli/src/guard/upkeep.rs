@@ -68,7 +68,7 @@ impl Guard {
                 kept = kept.and(self.vault.lock().await.save());
             }
             if let Err(error) = kept.and(self.records().paused().await) {
-                tracing::debug!(%error, "the guard cannot keep its files");
+                tracing::debug!(%error, "the guard could not restore its files or read the pause");
             }
         }
     }
@@ -108,7 +108,7 @@ impl Guard {
         if let Some(mut state) = vault.state.clone().filter(differs) {
             (state.pause, state.paused_contracts) = (pause, contracts);
             if let Err(error) = vault.commit(state, &self.first).await {
-                tracing::warn!(%error, "hak.key has not been told of the pause");
+                tracing::warn!(%error, "the change to the pause could not be saved in hak.key");
             }
         }
     }

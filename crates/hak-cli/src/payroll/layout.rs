@@ -15,7 +15,7 @@ pub(super) const MAX_TITLE_ROWS: usize = 50;
 #[derive(clap::Args, Default)]
 #[command(about = None, long_about = None)]
 pub(crate) struct Choices {
-    /// The column of payees, by heading or number, where that is not plain
+    /// The column of payees, by heading or number, if hak cannot tell which it is
     #[arg(long, value_name = "COLUMN")]
     pub(super) payee_column: Option<String>,
 
@@ -238,7 +238,7 @@ impl<'a> Table<'a> {
             (found, _) if !found.is_empty() => Ok(found),
             (_, Some(column)) => Ok(vec![column]),
             _ => Err(self.refusal(
-                "no column is headed as the payee's; call it \"payee\", or pass --payee-column",
+                "no heading names the payee column; call it \"payee\", or pass --payee-column",
             )),
         }
     }
@@ -270,7 +270,7 @@ impl<'a> Table<'a> {
                 only + 1
             ))),
             ([only], _) => Ok(*only),
-            ([], _) => Err(self.refusal("no column is headed as the amount; call it \"amount\", or pass --amount-column")),
+            ([], _) => Err(self.refusal("no heading names the amount column; call it \"amount\", or pass --amount-column")),
             ([left, right, ..], _) if self.header.is_none() && left + 1 == *right => Err(self.refusal(&format!(
                 "columns {} and {} both hold numbers, so the amount is ambiguous. If a comma has split an amount such as 1,500, put it in quotes; otherwise add a header such as payee,amount,memo",
                 left + 1,

@@ -36,7 +36,7 @@ const WORKBOOKS: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
 #[derive(clap::Args, Default)]
 #[command(about = None, long_about = None, next_help_heading = "Reading the file")]
 pub(crate) struct Hints {
-    /// What stands before the decimals, where the amounts do not show it
+    /// The decimal separator, if hak cannot tell it from the amounts
     #[arg(long, value_name = "MARK", ignore_case = true)]
     decimal: Option<Mark>,
 

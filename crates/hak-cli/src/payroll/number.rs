@@ -124,7 +124,7 @@ impl<'a> Number<'a> {
         match (style, self.point, self.comma) {
             (Style::Given(mark), ..) => given(mark).ok_or_else(|| {
                 format!(
-                    "the amount {} has another decimal mark than --decimal gives",
+                    "the amount {} does not use the decimal separator that --decimal gives",
                     cell()
                 )
             }),

@@ -116,7 +116,7 @@ impl<'a> Reader<'a> {
             if self.payee(row).is_ok() && is_amount(row.cell(self.columns.amount), self.terms) {
                 payroll.refuse(
                     row,
-                    "it reads as a payment, but stands above the header".to_owned(),
+                    "it looks like a payment, but is above the header".to_owned(),
                 );
             }
         }
@@ -137,7 +137,7 @@ impl<'a> Reader<'a> {
             let is_comment = row.cell(0).starts_with("# ") && self.is_text(row);
             if is_set_apart || is_comment {
                 payroll.notes.push(format!(
-                    "Line {} is taken for a remark: {}",
+                    "Line {} is treated as a comment, and is not paid: {}",
                     row.line,
                     quote(row.text.trim())
                 ));
@@ -169,7 +169,7 @@ impl<'a> Reader<'a> {
                         if at + 1 == end && self.is_bare_sum(row, amount, &payroll.rows) =>
                     {
                         payroll.notes.push(format!(
-                            "Line {} has no payee, and is taken for the total.",
+                            "Line {} has no payee, so it is treated as the total and is not paid.",
                             row.line
                         ));
                     }

@@ -72,7 +72,7 @@ impl<'a> Shape<'a> {
         }
         let mut inner_lines = row.cells.iter().flat_map(|cell| cell.lines().skip(1));
         inner_lines.any(|it| self.is_payment(it)).then(|| {
-            "a quote in it is closed only on a later line, and so takes in other rows".to_owned()
+            "a quote in this row is closed only on a later line, so one cell contains other rows; close the quote on this line".to_owned()
         })
     }
 

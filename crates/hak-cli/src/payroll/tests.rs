@@ -174,7 +174,7 @@ fn what_cannot_be_paid_is_named() {
         ("Total;8", "the total is 8, but the rows add up to 7"),
         ("Sum;7", "could be the contact"),
         ("ana;5;\"big\n0.0.1005;6;small", "never closed"),
-        ("ana;5;\"big\n0.0.1005;6;small\"", "takes in other rows"),
+        ("ana;5;\"big\n0.0.1005;6;small\"", "contains other rows"),
     ] {
         let text = format!("payee;amount;memo\n0.0.1004;7\n{row}\n");
         assert_refused(&text, "line 3: ");
@@ -184,7 +184,7 @@ fn what_cannot_be_paid_is_named() {
         ("", "empty"),
         ("payee,amount\n", "no payments"),
         ("payee amount\nana 5", "no payee and amount"),
-        ("payee,hours\nana,5", "no column is headed as the amount"),
+        ("payee,hours\nana,5", "no heading names the amount column"),
         (
             "payee,Gross,Net\nana,5.5,4.5",
             "column 2 (\"Gross\") and column 3 (\"Net\")",
@@ -211,7 +211,7 @@ fn what_cannot_be_paid_is_named() {
         ("from,amount\n0.0.1003,5", "--payee-column"),
         (
             "ana,5\npayee,amount\nBen Ó,6",
-            "line 1: it reads as a payment",
+            "line 1: it looks like a payment",
         ),
         ("anna,5\nBen Ó,6", "line 1: \"anna\""),
         ("ana\nBen Ó,6", "line 1: it has no amount"),

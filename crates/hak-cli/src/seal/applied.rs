@@ -107,12 +107,12 @@ impl Applied {
         let config = Config::load(self.sources(setup, folder))?;
         if config.mode() != AgentMode::Autonomous {
             return Err(Error::config(
-                "a guard signs, so a sealed folder cannot be in return-bytes mode",
+                "a sealed folder cannot be in return-bytes mode, because its guard signs the transactions",
             ));
         }
         if *config.store_location() == StoreLocation::Memory {
             return Err(Error::config(
-                "a guard needs a store that lasts; remove `memory` from [store] or HAK_STORE_URL",
+                "a guard needs a persistent store; remove `memory` from [store] or HAK_STORE_URL",
             ));
         }
         Ok(config)
@@ -194,7 +194,7 @@ fn place_of(value: &str) -> Option<String> {
     let Ok(url) = Url::parse(value.trim()) else {
         return value
             .contains("://")
-            .then(|| "a place that is not clear".to_owned());
+            .then(|| "an address that cannot be read".to_owned());
     };
     let mut places = Vec::from_iter(url.host_str().map(|host| match url.port() {
         Some(port) => format!("{host}:{port}"),

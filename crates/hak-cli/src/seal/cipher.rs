@@ -36,7 +36,8 @@ impl Credential {
 
     /// It is slow. Keyboards differ in how they spell an accent, and a phone may add a space.
     pub(crate) fn stretch(passphrase: &str, salt: Salt) -> Result<Self> {
-        let failed = |error| Error::msg(format!("cannot stretch the passphrase: {error}"));
+        let failed =
+            |error| Error::msg(format!("cannot derive a key from the passphrase: {error}"));
         let passphrase = Zeroizing::new(passphrase.trim().nfkc().collect::<String>());
         let params = Params::new(MEMORY_KIB, PASSES, 1, None).map_err(failed)?;
         let mut key = Zeroizing::new([0; 32]);

@@ -70,7 +70,7 @@ pub(crate) fn copies(
     for (name, value) in std::env::vars_os() {
         let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
         if !value.is_empty() && is_secret(signer, &value, &[&name]) {
-            warnings.push(format!("this shell's {name} is still set; remove it from wherever the agent's shell gets it too"));
+            warnings.push(format!("this shell's {name} is still set; unset it, and remove it from any profile that the agent's shell reads"));
         }
     }
     warnings

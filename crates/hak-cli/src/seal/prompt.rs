@@ -75,7 +75,7 @@ impl Prompt {
                 "the passphrase needs at least {shortest} characters; several random words are best. Nothing was changed"
             )));
         }
-        if self.has_person() && self.secret("the same again")? != passphrase {
+        if self.has_person() && self.secret("the same passphrase again")? != passphrase {
             return Err(Error::config(
                 "the two passphrases differ. Nothing was changed",
             ));
@@ -97,7 +97,7 @@ fn require_terminal(what: &str) -> Result<()> {
     match io::stdin().is_terminal() {
         true => Ok(()),
         false => Err(Error::config(format!(
-            "this needs {what}, and there is no terminal to ask at. The owner runs it at one, or with --passphrase-stdin"
+            "this command needs {what}, but there is no terminal to ask at. The owner must run it in a terminal, or with --passphrase-stdin"
         ))),
     }
 }
@@ -145,7 +145,7 @@ fn close_memory() {
         ));
         if let Err(error) = closed {
             ui::warn(&format!(
-                "this process's memory cannot be closed to others: {error}"
+                "hak could not protect its memory from core dumps and other processes: {error}"
             ));
         }
     }

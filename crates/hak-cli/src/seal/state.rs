@@ -85,7 +85,7 @@ impl State {
         let config = applied.config(setup, folder)?;
         if (config.network_name(), config.account()) != (&self.network, Some(self.account)) {
             return Err(Error::config(format!(
-                "this folder's key is for {} on {}, and the configuration now names another account or network. Undo that, and seal another folder for the other",
+                "this folder's key is for {} on {}, and the configuration now names another account or network. Undo that change. To use another account or network, seal a separate folder",
                 self.account, self.network
             )));
         }

@@ -114,7 +114,7 @@ impl Held {
                 _ => Ok(config.signer().await?.1),
             },
             _ => Err(Error::config(
-                "[pkcs11] cannot be added to a sealed folder or taken from one; seal another folder for the other key",
+                "[pkcs11] cannot be added to a sealed folder or removed from one; seal a separate folder for the other key",
             )),
         }
     }
@@ -229,7 +229,7 @@ impl Vault {
             ..Change::default()
         };
         if let Err(error) = config.store().commit(change).await {
-            tracing::warn!(%error, "the store has no copy of what is now in force");
+            tracing::warn!(%error, "the configuration is in force, but its backup copy could not be written to the store");
         }
         Ok(())
     }
@@ -293,7 +293,7 @@ impl Stored {
             _ if sum != checksum(line) => Err(damaged(folder)),
             Some(FORMAT) => serde_json::from_str(line).map_err(|_| damaged(folder)),
             Some(other) if other.starts_with(", format ") => Err(Error::config(format!(
-                "{} is of a newer version of hak; upgrade this one",
+                "{} was written by a newer version of hak; upgrade hak",
                 path.display()
             ))),
             _ => Err(damaged(folder)),

@@ -43,7 +43,7 @@ impl Period {
             && start >= end
         {
             return Err(Error::invalid(format!(
-                "the period would be over before it begins: its start, {}, is not before its end, {}",
+                "the period ends before it begins: its start, {}, is not before its end, {}",
                 quote(from),
                 quote(to)
             )));
@@ -133,7 +133,7 @@ fn moments(text: &str, zone: &TimeZone, now: Timestamp) -> Result<(Timestamp, Ti
         AmbiguousOffset::Unambiguous { .. } => {
             (at.compatible().map(|at| (at, at))).map_err(|_| not_a_date())
         }
-        _ => Err("comes twice or never, since the clocks change then; give its offset, as in 2026-10-25T02:30+02:00".to_owned()),
+        _ => Err("occurs twice or not at all, because the clocks change then; give its offset, as in 2026-10-25T02:30+02:00".to_owned()),
     }
 }
 
@@ -290,7 +290,7 @@ mod tests {
             ("", "not a date"),
             ("soon", "not a date"),
             ("9999-12-31", "not a date"),
-            ("2026-04-01", "over before it begins"),
+            ("2026-04-01", "ends before it begins"),
         ] {
             let error = parse(from, "2026-03-31").unwrap_err().to_string();
             assert!(error.contains(cause), "{from}: {error}");

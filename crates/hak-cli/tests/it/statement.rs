@@ -90,7 +90,7 @@ fn a_last_day_is_included_in_the_zone_that_is_named() {
         (["--from", "01/02/2026"], "1 February or 2 January"),
         (
             ["--from=2026-03-02", "--to=2026-03-01"],
-            "over before it begins",
+            "ends before it begins",
         ),
         (["--from", "2999-01-01"], "has only reached"),
         (

@@ -24,7 +24,7 @@ use crate::elicit::{self, Questions};
 use crate::form;
 use crate::handler::Handler;
 use crate::revision::Revision;
-use crate::server::Agent;
+use crate::server::{Agent, MAX_REQUEST_BYTES};
 
 const ACCOUNT: &str = "x-hedera-account-id";
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -51,7 +51,7 @@ impl Endpoint {
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
-            .with_max_request_body_bytes(agent.max_request_bytes)
+            .with_max_request_body_bytes(MAX_REQUEST_BYTES)
             .disable_allowed_hosts();
         let shared = agent.clone();
         let handler = move || Ok(Handler(shared.clone()));
@@ -65,7 +65,7 @@ impl Endpoint {
     pub(super) async fn post(&self, request: Request) -> Result<Response, Refusal> {
         let (mut head, body) = request.into_parts();
         spell_out_accept(&mut head.headers);
-        let body = read(body, self.agent.max_request_bytes).await?;
+        let body = read(body).await?;
         let account = self.account(&head.headers)?;
         let message: Envelope = serde_json::from_slice(&body).unwrap_or_default();
         let arguments = arguments::find(&body).map(|text| Arguments(text.into()));
@@ -174,18 +174,22 @@ fn parse<T: DeserializeOwned>(json: Option<Box<RawValue>>) -> Option<T> {
     serde_json::from_str(json?.get()).ok()
 }
 
-async fn read(body: Body, limit: usize) -> Result<Vec<u8>, Refusal> {
+async fn read(body: Body) -> Result<Vec<u8>, Refusal> {
     let mut chunks = body.into_data_stream();
     let whole = async {
         let mut bytes = Vec::new();
         while let Some(chunk) = chunks.next().await {
-            let chunk = chunk
-                .map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "The body was cut short."))?;
-            if bytes.len().saturating_add(chunk.len()) > limit {
+            let chunk = chunk.map_err(|_| {
+                Refusal::new(
+                    StatusCode::BAD_REQUEST,
+                    "The body was cut short. Nothing was done.",
+                )
+            })?;
+            if bytes.len().saturating_add(chunk.len()) > MAX_REQUEST_BYTES {
                 let rest = async { while let Some(Ok(_)) = chunks.next().await {} };
                 let _ = tokio::time::timeout(DISCARD_FOR, rest).await;
                 let message = format!(
-                    "The message is longer than the limit of {limit} bytes. Nothing was done."
+                    "The message is longer than the limit of {MAX_REQUEST_BYTES} bytes. Nothing was done."
                 );
                 return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message));
             }
@@ -194,7 +198,7 @@ async fn read(body: Body, limit: usize) -> Result<Vec<u8>, Refusal> {
         Ok(bytes)
     };
     let late = |_| {
-        let message = "The body did not arrive within 30 seconds.";
+        let message = "The body did not arrive within 30 seconds. Nothing was done.";
         Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, message))
     };
     let read = tokio::time::timeout(BODY_TIMEOUT, whole).await;

@@ -120,7 +120,7 @@ impl HttpServer {
             && (token.is_empty() || agents.iter().any(|(it, _)| it.as_ref() == Some(token)))
         {
             return Err(Error::config(
-                "the metrics token is empty or is an agent's, which can spend; choose another",
+                "the metrics token is empty, or is the same as an agent's token, which can spend; choose another",
             ));
         }
         let origins = self.allowed_origins.iter().map(|text| {
@@ -150,7 +150,7 @@ fn check_agents(agents: &[(Option<String>, Arc<Agent>)], ip: IpAddr) -> Result<(
                 &format!("needs a token, since {ip} is not a loopback address")
             }
             None if agent.kit.can_sign() && !agent.kit.context().network().is_in_process() => {
-                "needs a token, since any program on this machine could have it sign"
+                "needs a token, since any program on this machine could otherwise make it sign"
             }
             Some("") => "has an empty token",
             Some(token) if !token.bytes().all(|byte| byte.is_ascii_graphic()) => {

@@ -9,7 +9,7 @@ use crate::support::*;
 
 fn asking(sandbox: &Sandbox) -> McpServer {
     let ask = json!({ "type": "max_amount", "limits": { "HBAR": "10" }, "action": "ask" });
-    McpServer::new(with_policy(kit(sandbox), ask).build().unwrap()).elicit(true)
+    McpServer::new(with_policy(kit(sandbox), ask).build().unwrap()).elicit_while(|| true)
 }
 
 fn yes() -> Value {
@@ -153,7 +153,7 @@ async fn the_form_of_a_cancelled_call_is_withdrawn_and_only_a_late_no_counts() {
     let sandbox = Sandbox::ephemeral();
     let ask = json!({ "type": "max_amount", "limits": { "HBAR": "10" }, "action": "ask" });
     let kit = with_policy(kit(&sandbox), ask).build().unwrap();
-    let mut pipe = Pipe::initialized(McpServer::new(kit.clone()).elicit(true)).await;
+    let mut pipe = Pipe::initialized(McpServer::new(kit.clone()).elicit_while(|| true)).await;
     for (id, answer) in [(1, yes()), (2, json!({ "action": "decline" }))] {
         let form = pipe.ask(pay(id, 20)).await;
         assert_eq!(form["method"], "elicitation/create");
@@ -196,7 +196,7 @@ async fn a_refusal_that_comes_too_late_runs_nothing() {
         .store(Arc::new(store))
         .build()
         .unwrap();
-    let mut pipe = Pipe::open(McpServer::new(kit).elicit(true));
+    let mut pipe = Pipe::open(McpServer::new(kit).elicit_while(|| true));
     let asked = pipe.ask(stateless(20, None)).await;
     let mut declined = stateless(20, Some(&asked["result"]["requestState"]));
     declined["params"]["inputResponses"]["approve"] = json!({ "action": "decline" });
@@ -214,7 +214,7 @@ async fn a_refusal_of_what_the_owner_has_paid_meanwhile_is_told_of_the_payment()
     let sandbox = Sandbox::ephemeral();
     let ask = json!({ "type": "max_amount", "limits": { "HBAR": "10" }, "action": "ask" });
     let kit = with_policy(kit(&sandbox), ask).build().unwrap();
-    let mut pipe = Pipe::initialized(McpServer::new(kit.clone()).elicit(true)).await;
+    let mut pipe = Pipe::initialized(McpServer::new(kit.clone()).elicit_while(|| true)).await;
     let form = pipe.ask(pay(1, 20)).await;
     let waiting = kit.open_calls().await.unwrap().remove(0);
     let id = kit.call(&waiting.tool, waiting.params).await;
@@ -233,7 +233,7 @@ async fn an_answer_starts_no_second_payment_even_with_no_repeat_window() {
         let ask = json!({ "type": "max_amount", "limits": { "HBAR": "10" }, "action": "ask" });
         let kit = with_policy(kit(&sandbox), ask).repeat_window(std::time::Duration::ZERO);
         let kit = kit.build().unwrap();
-        let server = McpServer::new(kit.clone()).elicit(true);
+        let server = McpServer::new(kit.clone()).elicit_while(|| true);
         let (mut pipe, call) = match is_stateless {
             true => (Pipe::open(server), stateless(20, None)),
             false => (Pipe::initialized(server).await, pay(1, 20)),

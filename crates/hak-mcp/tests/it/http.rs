@@ -134,7 +134,7 @@ async fn an_unsafe_set_up_is_refused_before_it_listens() {
 #[tokio::test]
 async fn each_refusal_has_its_status_and_pays_nothing() {
     let sandbox = Sandbox::ephemeral();
-    let agent = server(kit(&sandbox).agent("shop")).max_request_bytes(1000);
+    let agent = server(kit(&sandbox).agent("shop"));
     let site = Site::of(
         HttpServer::new()
             .agent("secret", agent)
@@ -159,7 +159,7 @@ async fn each_refusal_has_its_status_and_pays_nothing() {
         );
     }
     assert_eq!(
-        status(paying().body(format!("{}{}", pay(1, 1), " ".repeat(1000)))).await,
+        status(paying().body(format!("{}{}", pay(1, 1), " ".repeat(1 << 20)))).await,
         413
     );
     assert_eq!(status(paying().body("{")).await, 400);
@@ -302,7 +302,7 @@ async fn overload_is_refused_and_a_stop_answers_the_payment_under_way() {
 async fn each_of_two_open_questions_gets_its_own_answer() {
     let sandbox = Sandbox::ephemeral();
     let ask = json!({ "type": "max_amount", "limits": { "HBAR": "10" }, "action": "ask" });
-    let site = Site::open(server(with_policy(kit(&sandbox), ask)).elicit(true)).await;
+    let site = Site::open(server(with_policy(kit(&sandbox), ask)).elicit_while(|| true)).await;
     let greeting = site.post(initialize("2025-11-25", json!({ "elicitation": {} })));
     let greeting = greeting.send().await.unwrap();
     let session = &greeting.headers()["mcp-session-id"];
@@ -368,7 +368,7 @@ async fn a_form_is_not_buffered_and_a_no_counts_after_its_connection_has_closed(
     let sandbox = Sandbox::ephemeral();
     let ask = json!({ "type": "max_amount", "limits": { "HBAR": "10" }, "action": "ask" });
     let kit = with_policy(kit(&sandbox), ask).build().unwrap();
-    let site = Site::open(McpServer::new(kit.clone()).elicit(true)).await;
+    let site = Site::open(McpServer::new(kit.clone()).elicit_while(|| true)).await;
     let hello = site.post(initialize("2025-11-25", json!({ "elicitation": {} })));
     let session = hello.send().await.unwrap().headers()["mcp-session-id"].clone();
     let post = |message: Value| site.post(message).header("mcp-session-id", &session);

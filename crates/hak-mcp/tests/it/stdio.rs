@@ -139,8 +139,8 @@ async fn an_amount_never_passes_through_a_float() {
 #[tokio::test]
 async fn a_bad_line_is_refused_and_the_next_is_served() {
     let sandbox = Sandbox::ephemeral();
-    let mut pipe = Pipe::initialized(server(&sandbox).max_request_bytes(1000)).await;
-    let long = format!("{}{}", pay(1, 1), " ".repeat(1000));
+    let mut pipe = Pipe::initialized(server(&sandbox)).await;
+    let long = format!("{}{}", pay(1, 1), " ".repeat(1 << 20));
     let nameless = request(1, "tools/call", json!({ "arguments": {} })).to_string();
     let mut misnamed = pay(1, 1);
     misnamed["params"]["_meta"] = json!({ "hak/callId": 7 });

@@ -132,12 +132,13 @@ impl<'a> Session<'a> {
         }
         if matches!(fault, Fault::WrongCertificate { .. }) && !self.state.settings().like_mainnet {
             return Err(Error::Invalid(
-                "only a sandbox like mainnet has TLS, and so certificates".into(),
+                "this fault needs TLS, which only a sandbox started with `--like mainnet` has"
+                    .into(),
             ));
         }
         if self.controls.faults.len() >= MAX_FAULTS {
             return Err(Error::Invalid(format!(
-                "at most {MAX_FAULTS} faults can wait; clear them first"
+                "at most {MAX_FAULTS} faults can be queued; clear them first"
             )));
         }
         if *fault.count() > 0 {

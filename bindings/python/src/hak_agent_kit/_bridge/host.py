@@ -72,7 +72,7 @@ class Host:
         with self._starting:
             self._loop = self._loop or start_loop()
         if self._loop is asyncio._get_running_loop():
-            raise RuntimeError("run_sync would wait for the very code that calls it; await run instead")
+            raise RuntimeError("run_sync would deadlock when called from a tool, hook or policy; await run instead")
         return self._loop
 
     def attach(self, toolkit: _native.Toolkit) -> None:
@@ -110,7 +110,7 @@ class Host:
 
     async def _answer(self, slot: _Slot, request: dict[str, Any]) -> Any:
         if slot.program is None:
-            raise RuntimeError("the toolkit is gone")
+            raise RuntimeError("the toolkit has been garbage-collected; keep a reference to it while you use it")
         rule = slot.program.hooks[request["rule"]] if "rule" in request else None
         if request["op"] == "finish":
             return await _finish(slot.program, rule, request)
@@ -141,7 +141,7 @@ class Host:
     def _native_toolkit(self) -> _native.Toolkit:
         toolkit = self._toolkit and self._toolkit()
         if not toolkit:
-            raise RuntimeError("the toolkit is gone")
+            raise RuntimeError("the toolkit has been garbage-collected; keep a reference to it while you use it")
         return toolkit
 
     def _sign_query_payment(self, body: bytes) -> bytes:

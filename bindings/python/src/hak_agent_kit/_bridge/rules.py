@@ -58,7 +58,9 @@ def tools_of(rule: object) -> list[str]:
     if isinstance(names, str) or not hasattr(names, "__iter__"):
         raise HakError("INVALID_CONFIG", f"the tools of {name_of(rule)} must be a list of names")
     if not names and is_policy(rule):
-        raise HakError("INVALID_CONFIG", f'{name_of(rule)} lists no tools, so it would never be asked; "*" is all')
+        raise HakError(
+            "INVALID_CONFIG", f'{name_of(rule)} lists no tools, so it would never run; use "*" for all tools'
+        )
     return list(names) or ["*"]
 
 

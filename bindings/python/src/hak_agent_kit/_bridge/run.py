@@ -182,7 +182,7 @@ class Run:
         """Transactions that a tool hands over side by side go to the Gate one after the other."""
         async with self._turn:
             if self._is_over or self._paused is None:
-                raise RuntimeError("the call is over")
+                raise RuntimeError("the tool call has ended, so handle_transaction can send nothing more")
             encoded = self._encoded(transaction)
             # When an earlier call is being finished, the journal's first plan stands in for the tool's.
             is_judged = not self.has_built or encoded == self._judged

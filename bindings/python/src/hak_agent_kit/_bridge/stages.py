@@ -50,7 +50,7 @@ async def run_inside(tool: Any, client: Any, context: Any, params: Any) -> Any:
     """Runs one of our tools as the official kit's `execute` would."""
     inner = [it for it in context.hooks if isinstance(it, InnerRules)]
     if not inner or not hasattr(tool, "core_action"):
-        words = "only a Python tool can run inside another, and only with that one's context; use handle_transaction"
+        words = "only a Python tool can run inside another tool, with the outer tool's context; use handle_transaction"
         raise HakError("TOOL_FAILED", f"{tool.method}: {words}")
     view = {"context": context, "client": client, "method": tool.method, "raw_params": with_attributes(params)}
 

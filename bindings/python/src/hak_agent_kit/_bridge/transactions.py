@@ -33,7 +33,7 @@ def envelope(body: bytes) -> bytes:
 def bytes_of(transaction: Any, renewer: AccountId | None) -> bytes:
     """What the Gate is to judge. The tool's own object is left as it is."""
     if transaction._signature_map:
-        raise ValueError("the transaction is signed already, and the id that the Gate gives it would void that")
+        raise ValueError("the transaction is signed already; pass it unsigned, since the kit gives it a new id")
     if transaction._transaction_body_bytes:
         frozen = next(iter(transaction._transaction_body_bytes.values()))
         body = TransactionBody.FromString(next(iter(frozen.values())) if isinstance(frozen, dict) else frozen)

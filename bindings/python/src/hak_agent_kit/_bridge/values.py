@@ -26,7 +26,7 @@ class Fields(dict[str, Any]):
         try:
             return self[name]
         except KeyError:
-            raise AttributeError(f"there is no {name}; there are {', '.join(self) or 'none'}") from None
+            raise AttributeError(f"there is no field {name}; the fields are: {', '.join(self) or 'none'}") from None
 
 
 def with_attributes(value: Any) -> Any:

@@ -78,6 +78,6 @@ def name_plain_answer(configurable: Mapping[str, Any], writes: list[Any]) -> Non
     scratchpad.resume[place] = {"id": own[0].value["id"] if counts else _NO_QUESTION, "approved": verdict}
     if not counts:
         logging.getLogger("hak_agent_kit").warning(
-            "An answer did not count, since it is not a yes or no that can only be meant for this question. "
+            "An answer did not count, because it is not a yes or no, or it could be meant for another question. "
             "Resume with Command(resume={interrupt.id: True}), or False."
         )

@@ -108,7 +108,7 @@ struct Filter {
     #[arg(long, value_name = "N")]
     after: Option<u64>,
 
-    /// Include other ledgers in the same store, such as the sandbox before a reset
+    /// Include entries for other ledgers in the same store, such as the sandbox before it was reset
     #[arg(long)]
     all_ledgers: bool,
 }
@@ -204,7 +204,7 @@ async fn list(setup: &Setup, store: &dyn Store, query: AuditQuery) -> Result<Exi
     }
     if has_more {
         ui::note(&format!(
-            "These are the latest {limit}; --limit shows more, and `hak audit export` all."
+            "These are the latest {limit} entries. Use --limit to see more, or `hak audit export` to get them all."
         ));
     }
     Ok(Exit::Success)

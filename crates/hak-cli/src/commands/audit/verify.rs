@@ -11,13 +11,13 @@ use crate::setup::Setup;
 use crate::ui::style::{BAD, FAINT, GOOD, paint};
 use crate::ui::{self, Progress};
 
-/// Recompute the hash chain; exits 1 and names the first bad entry if it is broken
+/// Check the audit trail's hash chain; if it is broken, name the first bad entry and exit 1
 ///
-/// If there is an anchor_topic, the chain is also compared with every anchor on it.
+/// If hak.toml sets anchor_topic, hak also compares the chain with every hash (anchor) published on that topic.
 #[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct Args {
-    /// Also require this entry, as an earlier verify printed it
+    /// Also check that the trail still has this entry, which an earlier run printed as "Head"
     #[arg(long, value_name = "SEQUENCE:HASH", value_parser = read_head)]
     head: Option<AuditHead>,
 
@@ -42,7 +42,7 @@ impl Args {
                 notes.extend(anchored.map(|through| match through {
                     0 => "The topic has no anchor yet.".to_owned(),
                     _ => format!(
-                        "It agrees with its anchors, which cover it through entry {through}."
+                        "The chain agrees with its anchors, which cover it through entry {through}."
                     ),
                 }));
                 notes.extend((*sequence > 0).then(|| format!("Head {sequence}:{hash}")));

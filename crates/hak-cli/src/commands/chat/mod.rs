@@ -35,7 +35,7 @@ const MODEL_FAILED: &str = "MODEL_FAILED";
 /// Talk to an agent that has the tools, in the terminal
 ///
 /// Each tool call and its verdict is shown, and you are asked when a policy wants approval.
-/// `exit`, Ctrl-D or Ctrl-C leaves, once any payment under way has ended.
+/// To leave, type `exit` or press Ctrl-D or Ctrl-C. Any payment under way finishes first.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak chat --model ollama:qwen3", "With a model on this machine"),
@@ -43,7 +43,7 @@ const MODEL_FAILED: &str = "MODEL_FAILED";
     ("hak chat --model llamacpp --tools transfer_hbar,get_hbar_balance_query", "A small model does better with few tools"),
 ]))]
 pub(crate) struct Args {
-    /// One request, in place of a conversation
+    /// Answer this one request and exit, instead of holding a conversation
     prompt: Option<String>,
 
     #[command(flatten)]

@@ -131,6 +131,7 @@ fn until_silent(body: BoxedStream, timeout: Duration) -> BoxedStream {
 
 fn silence(timeout: Duration) -> Error {
     let seconds = timeout.as_secs();
-    let message = format!("the server sent nothing for {seconds} s; --timeout allows it longer");
+    let message =
+        format!("the server sent nothing for {seconds} s; raise --timeout to wait longer");
     Error::instance(io::Error::new(io::ErrorKind::TimedOut, message))
 }

@@ -21,7 +21,7 @@ use crate::ui::{self, Table};
 
 const LIMIT: &str = "100";
 
-/// Watch a payment and a purchase pass and two calls refused, on a throwaway sandbox
+/// See the kit make a payment and a purchase, and refuse two calls, on a throwaway sandbox
 ///
 /// The calls are real: signed, sent and settled, on a ledger in memory. It reads no configuration
 /// and leaves nothing behind.
@@ -62,7 +62,7 @@ impl Args {
                 Exit::Blocked,
             ),
             (
-                "It tries an allowance of a million instead, which is no transfer",
+                "It tries to get round the limit by granting an allowance of a million",
                 APPROVE_HBAR_ALLOWANCE_TOOL,
                 allowance,
                 Exit::Blocked,

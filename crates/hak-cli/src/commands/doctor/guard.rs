@@ -37,18 +37,23 @@ pub(super) async fn check(setup: &Setup, config: &Config) -> Vec<(&'static str, 
         Err(error) => return vec![("guard", finding(Health::Failed, error).fix("hak serve"))],
     };
     let running = format!(
-        "It is running at {}, with what was applied at {}",
+        "The guard is running at {}, with the configuration applied at {}",
         status.url,
         ui::time(status.applied_at)
     );
     let mut findings = vec![("guard", finding(Health::Ok, running))];
-    let differs =
-        || finding(Health::Warning, "hak.toml differs from what is in force").fix("hak apply");
+    let differs = || {
+        finding(
+            Health::Warning,
+            "hak.toml differs from the configuration in force",
+        )
+        .fix("hak apply")
+    };
     findings.extend(status.differs.then(|| ("applied", differs())));
     let waits = || {
         finding(
             Health::Warning,
-            "Signing waits until the mirror node is current",
+            "The guard signs nothing until the mirror node is up to date",
         )
     };
     findings.extend(status.waits_for_mirror.then(|| ("witness", waits())));

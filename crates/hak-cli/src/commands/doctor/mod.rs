@@ -30,13 +30,13 @@ const MAX_SECONDS_AHEAD: i64 = 10;
 /// One HBAR.
 const LOW_TINYBARS: u64 = 100_000_000;
 
-/// Check the configuration, variables, key, node, mirror, clock, balance, store and contracts, and say how to mend each
+/// Check the configuration, variables, key, node, mirror, clock, balance, store and contracts, and say how to fix each problem
 ///
 /// Without --live it signs and pays nothing. Exits 1 if a check fails, and 2 if the configuration does not load.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak doctor", "After filling in .env, or when calls fail"),
-    ("hak doctor --live", "A first real run on testnet, with a report for a bug"),
+    ("hak doctor --live", "Try real transactions on testnet, and print a report that you can share"),
     ("hak doctor --json", "For a readiness probe"),
 ]))]
 pub(crate) struct Args {
@@ -221,7 +221,7 @@ async fn contracts(config: &Config) -> Vec<Finding> {
     };
     let missing = ids.missing.iter().map(|it| {
         finding(Health::Warning, &it.message)
-            .fix("Correct it in hak.toml; a contract has another id on each network")
+            .fix("Correct the id in hak.toml; a contract has a different id on each network")
     });
     let unchecked = ids
         .unchecked
@@ -253,7 +253,7 @@ fn reach(config: &Config, setting: &str, port: &str) -> String {
             .to_owned(),
         "local" => format!("Start it with `hak sandbox`, or correct {setting} under [network]"),
         _ => format!(
-            "Check the connection, that {port} is open outwards, and any {setting} under [network]"
+            "Check your connection, that outgoing {port} is open, and {setting} under [network] if you set it"
         ),
     }
 }
@@ -282,7 +282,7 @@ fn mirror(config: &Config, newest: &Result<Timestamp>) -> Finding {
     match newest {
         Ok(newest) => finding(
             Health::Ok,
-            format!("It has the ledger up to {}", ui::time(*newest)),
+            format!("The mirror node has the ledger up to {}", ui::time(*newest)),
         ),
         Err(error) => finding(Health::Failed, error).fix(reach(config, "mirror_url", "port 443")),
     }
@@ -295,20 +295,20 @@ fn clock(config: &Config, newest: Timestamp) -> Finding {
     match config.network().clock().now().as_second() - newest.as_second() {
         ahead if ahead < -MAX_SECONDS_BEHIND => finding(Health::Failed, format!("This machine's clock is {} s behind the network's", -ahead)).fix(SET_IT),
         ahead if ahead > MAX_SECONDS_AHEAD && !config.network().is_public() => {
-            let message = format!("The newest block is {ahead} s old. An idle private network makes none; otherwise the mirror node is behind, or this machine's clock is ahead");
+            let message = format!("The newest block is {ahead} s old. An idle private network makes no blocks. Otherwise the mirror node is behind, or this machine's clock is ahead");
             finding(Health::Warning, message).fix("Send any transaction, and run this again")
         }
         ahead if ahead > MAX_SECONDS_AHEAD => {
             finding(Health::Warning, format!("This machine's clock is {ahead} s ahead, or else the mirror node is that far behind")).fix(SET_IT)
         }
-        _ => finding(Health::Ok, "It agrees with the network's"),
+        _ => finding(Health::Ok, "This machine's clock agrees with the network's"),
     }
 }
 
 async fn key(config: &Config, can_compare: bool) -> Finding {
     let signs = config.mode() == AgentMode::Autonomous && !config.is_read_only();
     if !signs && !config.has_key() {
-        return finding(Health::Skipped, "None is needed, since hak signs nothing");
+        return finding(Health::Skipped, "No key is needed, since hak signs nothing");
     }
     let (account, key) = match within(public_key(config)).await {
         Ok(found) => found,
@@ -317,7 +317,7 @@ async fn key(config: &Config, can_compare: bool) -> Finding {
     if !can_compare {
         return finding(
             Health::Skipped,
-            "It is well formed; comparing it with the account's needs the mirror node",
+            "The key is well formed, but hak needs the mirror node to check that it belongs to the account",
         );
     }
     let kind = if key.is_ecdsa() { "ECDSA" } else { "ED25519" };
@@ -409,7 +409,7 @@ async fn tinybars(config: &Config, account: EntityId) -> Result<u64> {
 
 async fn store(config: &Config) -> Finding {
     if config.is_sealed() {
-        return finding(Health::Skipped, "It is the guard's");
+        return finding(Health::Skipped, "The guard manages the store");
     }
     let notes = vec![("last checked".to_owned(), Timestamp::now().to_string())];
     let written = within(config.store().commit(Change {
@@ -424,14 +424,14 @@ async fn store(config: &Config) -> Finding {
         }
         (Ok(_), StoreLocation::Memory) => finding(
             Health::Warning,
-            "It is in memory, so budgets start afresh in every process",
+            "The store is in memory, so budgets start afresh in every process",
         )
         .fix("Remove url under [store]"),
         (Ok(_), _) => finding(Health::Ok, "PostgreSQL can be written"),
         (Err(error), StoreLocation::Sqlite(_)) => finding(Health::Failed, error)
             .fix("Point HAK_HOME at a local folder that you can write, with space free"),
         (Err(error), _) => finding(Health::Failed, error)
-            .fix("Check that the database is running, and url under [store] or HAK_STORE_URL"),
+            .fix("Check that the database is running, and that url under [store] or HAK_STORE_URL is right"),
     }
 }
 

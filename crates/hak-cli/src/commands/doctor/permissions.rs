@@ -19,7 +19,10 @@ const OTHER_SECRETS: [&str; 5] = [
 /// A finding for each exposed file, or else one for them all.
 pub(super) fn check(config: &Config) -> Vec<Finding> {
     if cfg!(not(unix)) {
-        return vec![finding(Health::Skipped, "They are checked on Unix only")];
+        return vec![finding(
+            Health::Skipped,
+            "File permissions are checked on Unix only",
+        )];
     }
     let findings: Vec<_> = files_with_secrets(config)
         .into_iter()

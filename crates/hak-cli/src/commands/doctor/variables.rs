@@ -74,15 +74,17 @@ pub(super) fn check(environment: &Environment, config: Option<&Config>) -> Findi
                 .is_ok_and(|it| it.is_some() && it != used)
         };
         let beaten = names.into_iter().filter(differs);
-        unread.extend(beaten.map(|name| format!("{name} (another name for it wins)")));
+        unread.extend(beaten.map(|name| {
+            format!("{name} (another variable for the same setting takes precedence)")
+        }));
     }
 
     if unread.is_empty() {
-        return finding(Health::Ok, "Each one that looks meant for hak is read");
+        return finding(Health::Ok, "No variable looks misspelt or ignored");
     }
     let list = Vec::from_iter(unread).join(", ");
     finding(Health::Warning, format!("Set, but not read: {list}"))
-        .fix("Rename each one that is meant for hak, or remove it")
+        .fix("Rename each variable that is meant for hak, or remove it")
 }
 
 /// Whether `name` is, or seems meant as, that of a variable for the private key.

@@ -43,7 +43,7 @@ pub(super) async fn seal_for(
     let account = config.network().parse_id(&given)?;
     if config.account().is_some_and(|it| it != account) {
         return Err(Error::config(format!(
-            "another account than {account} is set already; remove one"
+            "a different account from {account} is set already; remove that setting, or leave out --account-id"
         )));
     }
     known
@@ -72,7 +72,7 @@ pub(super) async fn seal_for(
     }
     let text = match environment.get_any(&KEY_VARIABLES)? {
         Some(text) => text.into(),
-        None => prompt.key("its private key, which is not shown")?,
+        None => prompt.key("the account's private key (hidden as you type)")?,
     };
     let key = read_key(Some(&text), Path::new(""), account, config.network()).await?;
     let given = Some((Applied::read(setup, folder, Some(&known))?, key));

@@ -29,21 +29,22 @@ const SEALED_DOTENV: &str = include_str!("../../../templates/env-sealed");
 
 /// Write a hak.toml with safe limits, a .env and a .gitignore, and show how to connect an MCP client
 ///
-/// With --network it asks for the account, its key and a passphrase, and leaves the folder sealed. It
-/// overwrites nothing, so it can be run again to see the clients' settings.
+/// With --network, hak asks for the account, its key and a passphrase, and seals the folder: the key is
+/// encrypted, and only `hak serve` can sign. No file is overwritten, so you can run this again to see
+/// the clients' settings.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak init", "In this folder, for the sandbox"),
     ("hak init --network testnet", "For a real network; then run `hak serve`"),
-    ("hak init --service", "Also write a systemd unit that runs the guard as a user of its own"),
-    ("hak init --config ~/agent/hak.toml", "In another, which is created if need be"),
+    ("hak init --service", "Also write a systemd unit that runs the guard as a separate system user"),
+    ("hak init --config ~/agent/hak.toml", "In another folder, which hak creates if it is missing"),
 ]))]
 pub(crate) struct Args {
-    /// sandbox, local, testnet, previewnet or mainnet. For any but the sandbox, the folder is sealed
+    /// sandbox, local, testnet, previewnet or mainnet. For any network but the sandbox, hak seals the folder
     #[arg(long, value_name = "NETWORK", alias = "ledger-id")]
     network: Option<String>,
 
-    /// The account that pays, which is otherwise asked for
+    /// The account that pays; if you leave this out, hak asks for it
     #[arg(long, value_name = "ID", requires = "network")]
     account_id: Option<String>,
 
@@ -74,7 +75,7 @@ impl Args {
             let address = GuardAddress::read(&folder.address_file());
             if let Some(address) = address.ok().filter(|it| it.network != wanted) {
                 return Err(Error::config(format!(
-                    "this folder is sealed for {}; use another for {wanted}",
+                    "this folder is sealed for {}; use another folder for {wanted}",
                     address.network
                 )));
             }
@@ -155,7 +156,7 @@ impl Args {
         ui::print(&format!("{}\n{server}", lines.concat()))?;
         if self.service {
             ui::print(&format!(
-                "\nTo install the service once the folder is sealed, as root:\n  {}",
+                "\nOnce the folder is sealed, run these as root to install the service:\n  {}",
                 ui::clean(&steps.join("\n  "))
             ))?;
         }

@@ -45,7 +45,7 @@ fn plain(path: &Path) -> Result<String> {
         .to_str()
         .filter(|it| !it.contains(char::is_control) && !it.contains('\\'));
     let text = text
-        .ok_or_else(|| Error::config(format!("a unit cannot name {path:?}; use a plainer path")))?;
+        .ok_or_else(|| Error::config(format!("a systemd unit cannot name {path:?}; use a UTF-8 path with no backslash or control character")))?;
     Ok(text.replace('%', "%%"))
 }
 

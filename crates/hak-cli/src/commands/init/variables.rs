@@ -46,7 +46,7 @@ pub(super) fn for_clients(owner: &Environment, dotenv: &Path) -> Result<(Variabl
     }
     if missing(&KEY_VARIABLES)?.is_some() {
         warnings.push(format!(
-            "a client does not pass on this shell's private key; set HEDERA_PRIVATE_KEY in {dotenv}"
+            "an MCP client will not pass this shell's private key to hak; set HEDERA_PRIVATE_KEY in {dotenv}"
         ));
     }
     Ok((variables, warnings))

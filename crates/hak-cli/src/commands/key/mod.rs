@@ -20,8 +20,8 @@ use crate::ui::style::{GOOD, paint};
 
 /// Seal a folder's key under a passphrase, or make, replace, restore or export one
 ///
-/// In a sealed folder only `hak serve` can sign, under the policies that were last applied. These
-/// commands need the guard to be stopped.
+/// In a sealed folder the key is encrypted. Only the guard, `hak serve`, can sign, and only under the
+/// policies that you last applied. Stop the guard before you run these commands.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak key seal", "Encrypt the key of this folder, and take it out of .env"),
@@ -46,17 +46,17 @@ enum Action {
     Rotate(NewKey),
     /// Seal the folder again from a recovery copy of the key, under a new passphrase
     Restore {
-        /// A file with the key; without it, the key is asked for
+        /// A file that holds the key; if you leave this out, hak asks for the key
         #[arg(long, value_name = "FILE")]
         recovery_file: Option<PathBuf>,
     },
-    /// Give a recovery copy of the key, with the account's earlier keys
+    /// Print or save a recovery copy of the key. The printed copy includes the account's earlier keys
     Export(Recovery),
 }
 
 #[derive(clap::Args)]
 struct NewKey {
-    /// The key's type [default: that of the key which it replaces, or ecdsa]
+    /// The key's type [default: the type of the key being replaced, or else ecdsa]
     #[arg(long = "type", value_name = "TYPE", ignore_case = true, value_parser = ["ecdsa", "ed25519"])]
     kind: Option<String>,
 
@@ -127,7 +127,7 @@ impl NewKey {
         let state = vault.state()?.clone();
         if matches!(vault.keys.current, Held::Hardware { .. }) {
             return Err(Error::config(
-                "the key is in hardware, and hak cannot make another there",
+                "the key is in hardware, where hak cannot create a new key. Nothing was changed",
             ));
         }
         if let Some((next, _)) = &vault.keys.next {
@@ -141,7 +141,7 @@ impl NewKey {
                 .await?;
             if keys.len() > 1 {
                 return Err(Error::config(format!(
-                    "{} has several keys, and a rotation would put one in place of them all",
+                    "{} has several keys, and a rotation would replace them all with one key. Nothing was changed",
                     state.account
                 )));
             }
@@ -156,7 +156,7 @@ impl NewKey {
             &json!({ "account": account, "publicKey": key }),
             || {
                 format!(
-                    "{} The key of {account} is now {key}\n  Tokens, topics and schedules that name the old key keep it; `hak key export` gives both.",
+                    "{} The key of {account} is now {key}\n  Tokens, topics and schedules that name the old key still use it. `hak key export` prints both keys.",
                     paint(GOOD, "✓")
                 )
             },

@@ -38,12 +38,12 @@ impl Recovery {
         }
         if !prompt.has_person() {
             ui::warn(
-                "a forgotten passphrase or a deleted hak.key loses the account, unless the key is also kept elsewhere; `hak key export` gives it",
+                "if you forget the passphrase or delete hak.key, you lose the account, unless you keep a copy of the key elsewhere. `hak key export` prints a copy",
             );
             return Ok(());
         }
         ui::note(
-            "\nA forgotten passphrase or a deleted hak.key loses the account, unless the key is also kept\nsomewhere that the agent cannot read, such as a password manager.",
+            "\nIf you forget the passphrase or delete hak.key, you lose the account, unless you keep a copy of the key.\nKeep it somewhere that the agent cannot read, such as a password manager.",
         );
         let has_one = || {
             prompt
@@ -79,7 +79,7 @@ impl Recovery {
         if self.write(&vault.folder, key)? {
             if next.is_some() || !earlier.is_empty() {
                 ui::note(
-                    "It holds the present key alone; without --recovery-file, the others are printed too.",
+                    "The file holds only the current key. To print the other keys too, run this again without --recovery-file.",
                 );
             }
             return Ok(());

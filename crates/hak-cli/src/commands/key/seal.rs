@@ -180,13 +180,15 @@ pub(super) async fn restore(
     // The owner sees the configuration before a library that it names is loaded.
     let mut warnings = Vec::new();
     if let Some(state) = &kept {
-        ui::note("This is what was in force:");
+        ui::note("This configuration was in force:");
         state.confirm(prompt, "put it in force again?")?;
     } else {
-        ui::note("No record of what was in force is left. This is what the folder has now:");
+        ui::note(
+            "No record of the earlier configuration is left. The folder now has this configuration:",
+        );
         ui::tell(&paint_changes(&Applied::default().changes(&on_disk)));
         prompt.confirm("put this in force?")?;
-        warnings.push("approvers must be added again, and the guard counts all that the account has lately paid for and its store lacks".to_owned());
+        warnings.push("you must add the approvers again. The guard also counts against the budgets every recent payment of the account that is missing from its store".to_owned());
     }
     let applied = kept.as_ref().map_or(on_disk, |it| it.applied.clone());
     let (config, held) = (
@@ -233,6 +235,6 @@ fn hold(key: Option<&PrivateKey>, pin: Option<String>, prompt: Prompt) -> Result
     Ok(match (key, pin) {
         (Some(key), _) => Held::Key(key.reveal()),
         (None, Some(pin)) => Held::hardware(pin.into()),
-        (None, None) => Held::hardware(prompt.secret("the token's PIN")?),
+        (None, None) => Held::hardware(prompt.secret("the hardware token's PIN")?),
     })
 }

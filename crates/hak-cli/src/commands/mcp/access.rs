@@ -24,7 +24,7 @@ impl Access {
         let callers = callers(chosen.as_deref(), config).collect::<Result<Vec<_>>>()?;
         if callers.is_empty() {
             return Err(Error::config(
-                "no agent has a token; give one a token_env, set HAK_HTTP_TOKEN, or choose one with --agent",
+                "no agent has a token; give an agent a token_env, set HAK_HTTP_TOKEN, or choose one with --agent",
             ));
         }
         Ok(Self {
@@ -62,7 +62,7 @@ impl Access {
             return config.build(builder);
         };
         Ok(config.build(builder)?.suspended(format!(
-            "{change} in the configuration, which a running server cannot follow; restart it, or undo the edit"
+            "{change} in the configuration, which a running server cannot pick up; restart the server, or undo the edit"
         )))
     }
 }

@@ -21,10 +21,12 @@ use crate::ui;
 
 /// Serve the tools to an MCP client, on stdio or HTTP
 ///
-/// Over HTTP, HAK_HTTP_TOKEN is the default agent's bearer token, and each [agents.NAME] with a
-/// token_env is served under its own. A token is required off loopback, and wherever the server
-/// can sign except on the embedded sandbox. Edits of hak.toml apply to the next call. Ctrl-C or
-/// SIGTERM lets payments under way finish first. In a sealed folder it passes each call on to `hak serve`.
+/// Edits of hak.toml apply to the next call. In a sealed folder, this server passes each call to
+/// `hak serve`. On Ctrl-C or SIGTERM, payments under way finish before the server stops.
+///
+/// Over HTTP, HAK_HTTP_TOKEN is the default agent's bearer token. Each [agents.NAME] with a token_env
+/// has its own token. You need a token if the address is not loopback. You also need one if the server
+/// can sign, except on the built-in sandbox.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak mcp", "On stdio, as an MCP client starts it"),

@@ -17,29 +17,29 @@ use crate::ui;
 
 /// Pay each row of a CSV file
 ///
-/// The file has a payee (a contact or an account id), an amount and perhaps a memo in each row, as
-/// a spreadsheet saves it, and at most 10,000 rows and 4 MiB. If any row is wrong, nothing is paid
-/// and each is named by its line. It exits as `hak call` does, and the same command again finishes
-/// a payroll that was interrupted.
+/// Each row has a payee (a contact or an account id), an amount and an optional memo. Save the file
+/// from any spreadsheet, with at most 10,000 rows and 4 MiB. If any row is wrong, hak pays nothing and
+/// lists each wrong row by its line number. If a payroll is interrupted, run the same command again to
+/// finish it. The exit codes are those of `hak call`.
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak pay march.csv --asset USDC --dry-run", "Check every row, and sign nothing"),
     ("hak pay march.csv --asset USDC --idempotency-key payroll-march", "Pay each row once, however often this is run"),
-    ("hak pay march.csv --asset USDC --idempotency-key payroll-march-2 --paid-rows skip", "Pay a corrected list, without those whom the first has paid"),
+    ("hak pay march.csv --asset USDC --idempotency-key payroll-march-2 --paid-rows skip", "Pay a corrected file, leaving out the rows that the first run paid"),
 ]))]
 pub(crate) struct Args {
     /// The CSV file, or - for standard input
     file: PathBuf,
 
-    /// What is paid: HBAR, a name under [tokens], or a token's id
+    /// The asset to pay in: HBAR, a name under [tokens], or a token's id
     #[arg(long, value_name = "NAME")]
     asset: String,
 
-    /// A public note for each row that has none of its own
+    /// A public memo for each row that has no memo of its own
     #[arg(long, value_name = "TEXT")]
     memo: Option<String>,
 
-    /// Pay a row that repeats another
+    /// Pay a row even if it is the same as another row
     #[arg(long)]
     allow_repeats: bool,
 
@@ -57,9 +57,9 @@ pub(crate) struct Args {
 #[derive(Clone, Copy, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 enum PaidRows {
-    /// Leave them out: this file corrects that payroll
+    /// Leave those rows out, because this file corrects that payroll
     Skip,
-    /// Pay them too: this is another payroll
+    /// Pay those rows again, because this is a different payroll
     #[value(alias = "pay_again")]
     PayAgain,
 }

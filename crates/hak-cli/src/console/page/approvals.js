@@ -26,12 +26,12 @@ function outcome({ state, total, effects, call, request }, isOwn) {
   const note = (tone, verdict, rest) => h(`p.note.${tone}`, h('strong', verdict), ' ', linked([total, sent, rest].filter(Boolean).join('\n')));
   const [approved, denied] = ['Approved', 'Denied'].map((word) => (isOwn ? word : `${word} elsewhere`));
   if (call.outcome === 'SUCCESS') return [note('good', `${approved} and ${Object.keys(effects.outflows).length > 0 ? 'paid' : 'done'}.`), true];
-  if (call.outcome === 'UNKNOWN') return [note('warn', `${approved}, and in doubt.`, 'The network has not answered yet. Do not pay it another way.'), false];
-  if (call.outcome === 'PARTIAL') return [note('warn', `${approved}, and ${request ? 'paid for nothing' : 'partly paid'}.`, call.message), false];
-  if (call.outcome === 'PREPARED') return [note('warn', `${approved}, and not paid yet.`, 'Its bytes have gone to the wallet.'), false];
+  if (call.outcome === 'UNKNOWN') return [note('warn', `${approved}, but the outcome is unknown.`, 'The network has not answered yet, so money may have moved. Do not pay it another way.'), false];
+  if (call.outcome === 'PARTIAL') return [note('warn', `${approved}, and ${request ? 'paid, but not delivered' : 'partly paid'}.`, call.message), false];
+  if (call.outcome === 'PREPARED') return [note('warn', `${approved}, and not paid yet.`, 'The unsigned transaction was given to the wallet to sign.'), false];
   if (state === 'denied') return [note('', `${denied}. Not paid.`), true];
   if (state === 'expired') return [note('', 'Expired. Not paid.'), true];
-  if (state === 'approved') return [note('warn', `${approved}, and not paid yet.`, 'It is carried out on the next sweep, or when the agent repeats the call.'), false];
+  if (state === 'approved') return [note('warn', `${approved}, and not paid yet.`, 'The kit carries it out at its next background check, or when the agent repeats the call.'), false];
   return [effects.transactions === 0 ? note('good', `${approved}.`) : note('bad', `${approved}, but not paid.`, call.message), true];
 }
 
@@ -102,7 +102,7 @@ class Card {
     try {
       latest = await get(`approvals/${encodeURIComponent(this.#approval.id)}`);
     } catch (error) {
-      if (hasAnswer) this.#show('closed', h('p.note.warn', h('strong', 'In doubt.'), ` ${error.message}`));
+      if (hasAnswer) this.#show('closed', h('p.note.warn', h('strong', 'The outcome is unknown.'), ` ${error.message}`));
       return false;
     }
     this.#approval = latest;
@@ -136,7 +136,7 @@ export function approvals(overview) {
   const cards = new Map();
   // If the page grew shorter as details are folded away, the browser would scroll it.
   const list = h('div.stack', { onclick: () => (list.style.minHeight = `${list.offsetHeight}px`) });
-  const none = empty('Nothing is waiting', 'When a policy asks about a call, it appears here.');
+  const none = empty('Nothing is waiting', 'A call appears here when a policy asks for your approval.');
   const closed = () => [...cards.values()].filter(({ state, node }) => state === 'closed' && node.isConnected);
   const onclick = () => {
     closed().forEach(({ node }) => node.remove());
@@ -156,7 +156,7 @@ export function approvals(overview) {
     clear.disabled = closed().length === 0;
   };
   refresh(overview);
-  const title = heading('Approvals', 'An approved call is judged again and carried out once.');
+  const title = heading('Approvals', 'When you approve a call, the kit checks it against the policies again and carries it out once.');
   title.classList.add('grow');
   return { nodes: [h('div.row', title, clear), list, none], refresh };
 }

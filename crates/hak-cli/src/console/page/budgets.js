@@ -42,7 +42,7 @@ function chart({ limit, spent, unit }, history) {
 
 /** A limit on every token that is not listed has no one figure. */
 const ofAnyToken = (agent, { name, description }) =>
-  h('article.card.stack', h('div.row', h('h2.grow', 'Any other token'), h('span.faint', name, agent && ` · agent ${agent}`)), h('p', linked(description)), h('p.faint', 'Each token is counted by itself. List one in hak.toml to see its figures here.'));
+  h('article.card.stack', h('div.row', h('h2.grow', 'Any other token'), h('span.faint', name, agent && ` · agent ${agent}`)), h('p', linked(description)), h('p.faint', 'Each token is counted separately. To see a token’s figures here, list it in hak.toml.'));
 
 const raised = ({ raisedUntil, usualLimit }) => raisedUntil && h('p.faint', usualLimit ? `Raised from ${grouped(usualLimit)} until ` : 'Raised until ', new Date(raisedUntil).toLocaleString());
 
@@ -57,7 +57,7 @@ function ofEach({ limit, remaining, recipients, recipientCount }) {
     );
   const more = recipientCount - recipients.length;
   return [
-    h('p', `A recipient who has had none may get ${grouped(remaining)}.`),
+    h('p', `A recipient who has not been paid in this period may get ${grouped(remaining)}.`),
     ...recipients.map(row),
     more > 0 && h('p.faint', `${grouped(String(more))} more have been paid no more than these.`),
   ];
@@ -89,5 +89,5 @@ export function budgets() {
     shown = { entries, revision, at: Date.now() };
     fill(list, all.length ? all.map(card) : empty('No budget is set', 'Add a policy of type "budget" to hak.toml to limit spending over time.'));
   };
-  return { nodes: [heading('Budgets', 'What is held is reserved for transactions whose outcome is still open.'), list], refresh };
+  return { nodes: [heading('Budgets', '“Held” is the amount reserved for transactions whose outcome or exact fee is not yet known.'), list], refresh };
 }

@@ -36,7 +36,7 @@ function report({ raw, humanMessage }) {
     h('h2.lead', DECISIONS[raw.decision] ?? 'It would not run'),
     h(`p.note.${tone(raw.decision ?? 'error')}`, linked(humanMessage)),
     raw.verdicts?.length > 0 && verdictList(raw.verdicts.map(({ policy, verdict }) => ({ policy, verdict }))),
-    raw.effects && h('details', h('summary.faint', 'The Effects in full'), json(raw.effects)),
+    raw.effects && h('details', h('summary.faint', 'Everything that the call would do, as JSON'), json(raw.effects)),
   );
 }
 

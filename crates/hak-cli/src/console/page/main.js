@@ -51,7 +51,7 @@ async function askToSignIn() {
   if (main.querySelector('input[type=password]')) return;
   const { asksName, instance } = await get('door');
   const hasRestarted = ![null, instance].includes(sessionStorage.getItem(INSTANCE));
-  const again = asksName ? 'Sign in again. Approvals that were not yet used must be given again.' : 'It has a new token, so open the link that it printed this time.';
+  const again = asksName ? 'Sign in again. Approvals that were not yet used must be given again.' : 'It has a new token. Open the link that it printed when it restarted.';
   const why = hasRestarted ? `The console restarted. ${again}` : hadVisit && 'You have been signed out.';
   fill(main, signInForm(asksName, why, () => poll().then(() => Boolean(overview))));
   main.querySelector('input').focus();

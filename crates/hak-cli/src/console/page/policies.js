@@ -23,7 +23,7 @@ function reach(who, canSend) {
 }
 
 function section({ agent, policies: list, gaps, canSend }, hasAgents) {
-  const none = agent ? h('p.faint', 'It has none of its own.') : empty('No policy is set', 'Run hak init for a hak.toml with safe limits.');
+  const none = agent ? h('p.faint', 'This agent has no further policies.') : empty('No policy is set', 'Run hak init for a hak.toml with safe limits.');
   return h(
     'section.stack',
     hasAgents && h('h2', agent ? `Also for agent ${agent}` : 'For every agent'),
@@ -42,5 +42,5 @@ export function policies({ person }) {
     shown = revision;
     fill(sections, all.map((one) => section(one, all.length > 1)));
   };
-  return { nodes: [heading('Policies', `They run in this order, and the first block wins. An edit of hak.toml applies ${person ? 'once the owner runs hak apply' : 'to the next call'}.`), sections], refresh };
+  return { nodes: [heading('Policies', `The policies run in this order. The first one that blocks a call stops it. An edit of hak.toml applies ${person ? 'once the owner runs hak apply' : 'to the next call'}.`), sections], refresh };
 }

@@ -57,7 +57,7 @@ const FILTERS = {
   Refused: { outcome: 'blocked' },
   Asked: { outcome: 'pending' },
   Failed: { outcome: 'failed' },
-  'In doubt': { outcome: 'unknown' },
+  'Outcome unknown': { outcome: 'unknown' },
   'Paid, not delivered': { outcome: 'undelivered' },
 };
 
@@ -110,7 +110,7 @@ export function audit() {
       const all = [...earlier, ...entries];
       const older = next && h('div.row', h('button', { onclick: () => search({ ...query, before: next }, all) }, 'Look further back'));
       const isFiltered = query.text || query.outcome;
-      const none = isFiltered ? empty('No entry matches', next ? 'That is among the latest entries.' : 'Try other words, or any outcome.') : empty('The trail is empty', 'Every call adds an entry.');
+      const none = isFiltered ? empty('No entry matches', next ? 'Only the latest entries have been searched so far.' : 'Try other words, or any outcome.') : empty('The trail is empty', 'Every call adds an entry.');
       show(list, all);
       fill(end, all.length === 0 && none, older);
     } catch (error) {
@@ -124,5 +124,5 @@ export function audit() {
     search();
   };
   const form = h('form.row', { role: 'search', onsubmit }, text, outcome, h('button.primary', 'Search'));
-  return { nodes: [heading('Audit trail', 'Every outcome, each bound by a hash to all before it.'), chainState(), form, list, end] };
+  return { nodes: [heading('Audit trail', 'The outcome of every call. A hash links each entry to all earlier ones, so that an edit can be detected.'), chainState(), form, list, end] };
 }

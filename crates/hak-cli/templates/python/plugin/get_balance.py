@@ -1,4 +1,4 @@
-"""A query tool. Stage 6 is skipped."""
+"""A query tool. It returns an answer, and builds no transaction to sign."""
 
 import asyncio
 from decimal import Decimal
@@ -28,7 +28,7 @@ class GetBalanceTool(BaseToolV2):
         return AccountId.from_string(AccountResolver.resolve_account(given.account_id, context, client))
 
     async def core_action(self, account_id: AccountId, context: Context, client: Client) -> ToolResponse:
-        # The SDK blocks, so it gets a thread.
+        # The SDK's call blocks, so it runs in a thread.
         info = await asyncio.to_thread(AccountInfoQuery(account_id).execute, client)
         hbar = f"{Decimal(info.balance.to_tinybars()) / 10**8:f}"
         return ToolResponse(human_message=f"{account_id} has {hbar} HBAR.", extra={"hbar": hbar})

@@ -1,4 +1,4 @@
-"""A transaction tool. It only builds: the kit judges, signs and sends."""
+"""A transaction tool. It only builds the transaction; the kit applies the policies, signs and sends."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -8,7 +8,7 @@ const NAME: &str = "__kebab__";
 
 /// Lets one call give away some HBAR, and nothing else.
 pub struct __Pascal__ {
-    /// The most HBAR.
+    /// The most HBAR that one call may give away.
     pub max: Amount,
 }
 

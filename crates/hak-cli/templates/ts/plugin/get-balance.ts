@@ -1,4 +1,4 @@
-// A query tool. Stage 6 is skipped.
+// A query tool. It returns an answer, and builds no transaction to sign.
 import { AccountInfoQuery, type Client } from '@hiero-ledger/sdk';
 import { BaseQueryTool, type Context, type ParsedOutput, type Tool } from 'hak-agent-kit';
 import { z } from 'zod';

@@ -1,4 +1,4 @@
-// A transaction tool. It only builds: the kit judges, signs and sends.
+// A transaction tool. It only builds the transaction; the kit checks it against the policies, signs it and sends it.
 import { type Client, Hbar, TransferTransaction } from '@hiero-ledger/sdk';
 import { BaseTransactionTool, type Context, type ParsedOutput, type Tool, handleTransaction } from 'hak-agent-kit';
 import { z } from 'zod';

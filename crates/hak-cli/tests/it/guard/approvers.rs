@@ -142,7 +142,7 @@ fn an_edit_counts_once_it_is_applied_and_needs_no_restart() {
     site.configure(&LIMITS.replace("\"150\"", "\"70\""));
     site.hak
         .run(&["policy", "check"])
-        .prints(&["until `hak apply`"]);
+        .prints(&["until you run `hak apply`"]);
     let shown = site.owner(&["apply", "--dry-run"]).json();
     let changes = shown["changes"]
         .as_array()
@@ -165,7 +165,7 @@ fn an_edit_counts_once_it_is_applied_and_needs_no_restart() {
     for (edit, problem) in [
         ("policy = [", "line"),
         ("[store]\nurl = \"sqlite:other\"", "Stop the guard"),
-        ("[store]\nurl = \"memory\"", "store that lasts"),
+        ("[store]\nurl = \"memory\"", "persistent store"),
         ("tools = [\"no_such\"]", "no_such"),
     ] {
         site.configure(edit);

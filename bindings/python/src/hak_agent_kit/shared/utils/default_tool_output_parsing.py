@@ -13,7 +13,7 @@ def transaction_tool_output_parser(raw_output: str) -> ParserOutput:
         receipt = fields.pop("raw") if isinstance(fields.get("raw"), dict) else {}
     except (ValueError, TypeError, KeyError, RecursionError):
         raw = {"status": "PARSE_ERROR", "originalOutput": raw_output}
-        return {"raw": raw, "humanMessage": "The tool's output is not a result that can be read."}
+        return {"raw": raw, "humanMessage": "The tool's output could not be parsed as a result."}
     # A model is sent a failure's words once.
     if fields.get("error") == "See human_message.":
         fields["error"] = message

@@ -76,7 +76,7 @@ impl Step {
         self.max_fee = Some(Amount::from_tinybars(effects.max_fee()));
         if charged > effects.max_fee() {
             self.problems
-                .push("it cost more than its maximum".to_owned());
+                .push("it cost more than its maximum fee".to_owned());
         } else if estimate.is_some_and(|estimate| charged > estimate + estimate / 10) {
             self.problems
                 .push("it cost over a tenth more than its estimate".to_owned());
@@ -85,15 +85,18 @@ impl Step {
             .iter()
             .filter(|row| row["scheduled"] == true && row["result"] != "SUCCESS")
         {
-            self.problems
-                .push(format!("what it scheduled ended {}", row["result"]));
+            self.problems.push(format!(
+                "the scheduled transaction ended with {}",
+                row["result"]
+            ));
         }
         let outflows = effects.outflows();
         for (asset, lost) in losses(rows, payer, charged) {
             let said = outflows.get(&asset).copied().unwrap_or(0);
             if lost > said {
-                let problem =
-                    format!("{lost} base units of {asset} left, and its Effects said {said}");
+                let problem = format!(
+                    "{lost} base units of {asset} left the account, but the kit predicted at most {said}"
+                );
                 self.problems.push(problem);
             }
         }
@@ -207,7 +210,7 @@ impl fmt::Display for Report {
             ),
             false => writeln!(
                 f,
-                "\nThe calls cost {total} HBAR. Please paste this report into a bug."
+                "\nThe calls cost {total} HBAR. Please paste this report into a bug report."
             ),
         }
     }
