@@ -73,14 +73,17 @@ for (const sdk of [classic, stateless]) {
         const client = await hak.connect(sdk, sdk.client(), transport === 'HTTP' ? await hak.serve('mcp', '--http', '127.0.0.1:0') : {});
         const call = async (request) => (await client.callTool(request)).structuredContent.raw;
 
+        const first = await call(pay(1));
+        assert.deepEqual([first.status, hak.received()], ['PENDING_APPROVAL', 0]);
+        assert.equal(hak.run('approvals', 'approve', first.approvalId).raw.status, 'SUCCESS');
         assert.equal((await call(pay(45))).status, 'SUCCESS');
         const second = pay(45, { transactionMemo: 'second half' });
         const { status, approvalId } = await call(second);
-        assert.deepEqual([status, hak.received()], ['PENDING_APPROVAL', 45]);
+        assert.deepEqual([status, hak.received()], ['PENDING_APPROVAL', 46]);
         assert.equal(hak.run('approvals', 'approve', approvalId).raw.status, 'SUCCESS');
         assert.equal((await call(second)).replayed, true);
         assert.equal((await call(pay(101))).errorCode, 'POLICY_BLOCKED');
-        assert.equal(hak.received(), 90);
+        assert.equal(hak.received(), 91);
       });
 
       test('asks its user for an approval', async (t) => {

@@ -123,6 +123,13 @@ export class AllowRecipientsPolicy extends BuiltInPolicy {
   }
 }
 
+/** Asks the owner before the first payment to anyone but a contact or one of `accounts`. */
+export class NewPayeesPolicy extends BuiltInPolicy {
+  constructor(options: PolicyOptions & { accounts?: string[] } = {}) {
+    super('new_payees', { ...options, action: options.action ?? 'ask' });
+  }
+}
+
 /** These accounts may not receive value or authority, however they are spelled. */
 export class BlockRecipientsPolicy extends BuiltInPolicy {
   constructor(options: PolicyOptions & { accounts: string[] }) {

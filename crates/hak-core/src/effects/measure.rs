@@ -35,6 +35,8 @@ impl Measure {
     /// with no recipient, since that part is corrected to what the ledger took. What a described
     /// contract gives to someone else is here too, since only that person's own limit counts it.
     pub(crate) const COLLECTED: &str = "collected:";
+    /// One for each new payee of an approved transaction. It is what makes the payee known.
+    pub(crate) const APPROVED_PAYEE: &str = "approved-payee";
     pub(crate) const CUSTOM: &str = "custom:";
     pub(crate) const FEES: &str = "fees";
     pub(crate) const CONTINGENT_FEES: &str = "contingent-fees";

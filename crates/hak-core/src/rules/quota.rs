@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::store::Window;
-use crate::{Address, Measure};
+use crate::{Address, Measure, Party};
 
 /// The most of some measures that the policy's tools may use in a window.
 #[derive(Clone, Debug)]
@@ -17,6 +17,8 @@ pub struct Quota {
     pub(crate) adds: u128,
     pub(crate) is_for_each_recipient: bool,
     pub(crate) raises: Vec<RaisedLimit>,
+    /// If there are any, it allows them nothing until a payment to them has been approved.
+    pub(crate) unlisted_payees: Vec<Party>,
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +46,16 @@ impl Quota {
             adds: 0,
             is_for_each_recipient: false,
             raises: Vec::new(),
+            unlisted_payees: Vec::new(),
+        }
+    }
+
+    /// Nothing for any of `payees` that has not been paid before with a human's approval.
+    #[doc(hidden)]
+    pub fn only_if_approved_before(payees: Vec<Party>) -> Self {
+        Self {
+            unlisted_payees: payees,
+            ..Self::new("payees", [], 0, Window::since(Timestamp::UNIX_EPOCH))
         }
     }
 

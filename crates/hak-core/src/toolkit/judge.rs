@@ -1,5 +1,6 @@
 //! Stage 5 for a plan: caps, Effects, policies, quotas and approval.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -8,6 +9,7 @@ use hak_payment::{Json, JudgedPlan, Payment, Row, Step, StepState, Transaction};
 use super::call_run::CallRun;
 use super::catalog::Rule;
 use super::credit::{self, Credits};
+use super::new_payees;
 use super::quotas::{self, QuotaCheck};
 use super::request::secret_refusal;
 use crate::contain::{contained, unless_panic};
@@ -17,7 +19,7 @@ use crate::journal::transaction;
 use crate::network::is_throttle;
 use crate::rules::View;
 use crate::{
-    Action, CoreAction, Effects, Error, Measure, Needs, Plan, PostCoreAction, Result, codes,
+    Action, CoreAction, Effects, Error, Measure, Needs, Party, Plan, PostCoreAction, Result, codes,
     effects, tool_names,
 };
 
@@ -29,6 +31,8 @@ pub(super) struct Assessed {
     pub(super) plan: Plan,
     pub(super) transactions: Vec<Transaction>,
     credits: Vec<Credits>,
+    /// Of each transaction.
+    each: Vec<Effects>,
     /// Of the whole call, up to and with this plan.
     pub(super) effects: Arc<Effects>,
 }
@@ -161,6 +165,7 @@ impl CallRun {
             number,
             transactions,
             credits: (each.iter().map(|it| credit::credits(it, payer.into()))).collect(),
+            each,
             plan,
             effects: Arc::new(all),
         })
@@ -188,7 +193,7 @@ impl CallRun {
             return Ok(());
         }
         let message = format!(
-            "{count} of the recipients have no account yet, and one transaction can create {limit} on this network. Pay them in separate calls, or with {}",
+            "{count} of the recipients have no account yet, and one transaction can create at most {limit} on this network. Pay them in separate calls, or with {}",
             tool_names::BULK_TRANSFER_TOOL
         );
         Err(Error::invalid(message)
@@ -206,6 +211,7 @@ impl CallRun {
             plan,
             transactions,
             credits,
+            each,
             effects,
         } = assessed;
         let action = Arc::new(CoreAction::Plan(plan));
@@ -235,18 +241,22 @@ impl CallRun {
         if verdict.is_err() || only_logs || self.context.dry_run || !self.asks().is_empty() {
             Box::pin(self.check_quotas(driver, &clearance.plan)).await?;
         }
-        verdict?;
+        let new_payees = verdict?;
         self.clear_asks(driver, &mut clearance).await?;
+        if clearance.approval.is_some() {
+            new_payees::remember(&new_payees, &mut clearance.plan, &each);
+        }
         Ok(clearance)
     }
 
+    /// Gives the new payees that a policy asks about.
     async fn run_plan_rules(
         &self,
         driver: &Driver,
         call: &PostCoreAction<'_>,
         clearance: &mut Clearance,
         credits: &[Credits],
-    ) -> Result<(), Stop> {
+    ) -> Result<HashSet<Party>, Stop> {
         let (mut first, mut quotas) = (Ok(()), Vec::new());
         for rule in &self.entry.rules {
             first = first.and(self.run_rule(rule, View::Built(call)).await);
@@ -263,11 +273,19 @@ impl CallRun {
                     continue;
                 }
                 Ok(_) => Error::config(
-                    "a policy with quotas needs a store; the owner must give the toolkit one",
+                    "a policy with quotas needs a store; the owner must give the toolkit a store",
                 ),
                 Err(error) => error,
             };
             first = first.and(Err(self.block_on(rule, STAGE, &problem)));
+        }
+        let mut new_payees = HashSet::new();
+        let of_payees = quotas.extract_if(.., |(_, it)| !it.unlisted_payees.is_empty());
+        for (rule, quota) in of_payees.collect::<Vec<_>>() {
+            if !self.is_over(&first) {
+                let asked = Box::pin(self.ask_about_new_payees(rule, &quota, driver)).await;
+                first = first.and(asked.map(|payees| new_payees.extend(payees)));
+            }
         }
         clearance.is_counted = !quotas.is_empty();
         self.drawings.lock().clear();
@@ -289,7 +307,8 @@ impl CallRun {
         }
         *self.quotas.lock() = checks;
         first?;
-        self.run_tool_hook(View::Built(call)).await
+        self.run_tool_hook(View::Built(call)).await?;
+        Ok(new_payees)
     }
 
     /// Stops for a human if a policy has asked. What they have approved is then counted as such,

@@ -26,6 +26,7 @@ mod judge;
 mod list;
 mod mend;
 mod naming;
+mod new_payees;
 mod outbox;
 mod pause;
 mod payees;

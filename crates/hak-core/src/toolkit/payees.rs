@@ -24,12 +24,16 @@ struct Account {
 }
 
 impl Account {
+    /// The addresses that are this account's alone, and for good.
+    fn aliases(&self) -> impl Iterator<Item = Party> + use<> {
+        let alias = self.alias.as_ref().and_then(|it| it.parse().ok());
+        (alias.into_iter().chain(self.evm_address)).map(Party::Account)
+    }
+
     /// A new account's initial balance is recorded under its key.
     fn names(self) -> BTreeSet<String> {
-        let alias = self.alias.and_then(|it| it.parse().ok());
         let keys = self.key.iter().flat_map(records::Key::members);
-        let addresses = alias.into_iter().chain(self.evm_address);
-        let parties = addresses.map(Party::Account).chain(keys.map(Party::Key));
+        let parties = self.aliases().chain(keys.map(Party::Key));
         parties.map(name_of).collect()
     }
 }
@@ -37,6 +41,50 @@ impl Account {
 async fn account(id: EntityId, cx: &Context) -> Result<Option<Account>> {
     let path = format!("/api/v1/accounts/{id}?transactions=false");
     cx.mirror().look_up(&path).await
+}
+
+/// What `meter` has counted for addresses and keys that no account had.
+async fn paid_aliases(meter: &Meter, store: &dyn Store) -> Result<Shares> {
+    let mut paid = Shares::new();
+    for start in ALIAS_STARTS {
+        let aliases = Recipients::starting_with(start);
+        paid.append(&mut store.shares(meter, &aliases).await?);
+    }
+    paid.retain(|name, _| name.parse::<Address>().is_ok_and(|it| it.id().is_none()));
+    Ok(paid)
+}
+
+/// Those of `payees` for which `meter` has counted no settled spend, under any address of theirs.
+/// An account's key does not stand for it here, since anyone can open an account under any key.
+pub(super) async fn never_paid(
+    payees: &[Party],
+    meter: &Meter,
+    store: &dyn Store,
+    cx: &Context,
+) -> Result<Vec<Party>> {
+    let is_in = |paid: &Shares, payee| paid.get(&name_of(payee)).is_some_and(|it| it.spent > 0);
+    let names = Recipients::Named(payees.iter().copied().map(name_of).collect());
+    let paid = store.shares(meter, &names).await?;
+    let mut rest = payees.to_vec();
+    rest.retain(|payee| !is_in(&paid, *payee));
+    if rest.is_empty() {
+        return Ok(rest);
+    }
+    let paid = &paid_aliases(meter, store).await?;
+    if paid.is_empty() {
+        return Ok(rest);
+    }
+    let unless_paid = |payee| async move {
+        let Party::Account(Address::Id(id)) = payee else {
+            return Ok::<_, Error>(Some(payee));
+        };
+        let record = account(id, cx).await?;
+        let mut aliases = record.iter().flat_map(Account::aliases);
+        Ok((!aliases.any(|it| is_in(paid, it))).then_some(payee))
+    };
+    let rest = stream::iter(rest).map(unless_paid).buffered(AT_ONCE);
+    let rest: Vec<_> = rest.try_collect().await?;
+    Ok(rest.into_iter().flatten().collect())
 }
 
 /// For each of `payees`, the aliases under which `meter` has also counted it. It asks the mirror
@@ -57,16 +105,11 @@ pub(super) async fn aliases_of(
     let record = account(newest, cx).await?;
     if record.is_none() && !cx.dry_run {
         let message = format!(
-            "the mirror node shows no account {newest}, so what it has been paid cannot be counted; check the id, or if the account is new, try again shortly"
+            "the mirror node shows no account {newest}, so the kit cannot count what that account has been paid; check the id. If the account is new, try again shortly"
         );
         return Err(Error::new(codes::NOT_FOUND, message));
     }
-    let mut paid = Shares::new();
-    for start in ALIAS_STARTS {
-        let aliases = Recipients::starting_with(start);
-        paid.append(&mut store.shares(meter, &aliases).await?);
-    }
-    paid.retain(|name, _| name.parse::<Address>().is_ok_and(|it| it.id().is_none()));
+    let paid = paid_aliases(meter, store).await?;
     if paid.is_empty() {
         return Ok(BTreeMap::new());
     }

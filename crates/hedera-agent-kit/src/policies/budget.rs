@@ -174,6 +174,13 @@ raisable!(BudgetPolicy);
 impl Policy for BudgetPolicy {
     fn info(&self) -> RuleInfo {
         let fees = match self.fees {
+            Some(fees) if self.limits.is_unlimited() => {
+                return self.rule.info(format!(
+                    "Per {}, network fees may come to {fees} HBAR. {}",
+                    self.per,
+                    self.unbounded.in_words()
+                ));
+            }
             Some(fees) => format!("Network fees may come to {fees} HBAR more."),
             None if self.is_unapproved => {
                 "What a human approves does not count, and nor do network fees.".to_owned()

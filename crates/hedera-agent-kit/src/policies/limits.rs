@@ -133,6 +133,11 @@ impl Limits {
         matches!(self.0.get(&Key::Others), Some(Limit::AtMost(_)))
     }
 
+    /// Whether every asset may leave in any amount.
+    pub(super) fn is_unlimited(&self) -> bool {
+        self.0.contains_key(&Key::Others) && self.0.values().all(|it| *it == Limit::Unlimited)
+    }
+
     /// `None` if the asset is not allowed. Dollars stand in for HBAR.
     pub(super) fn of(&self, asset: Asset) -> Option<Limit> {
         let listed = match asset {

@@ -11,6 +11,7 @@ from .limits import (
     MaxAmountPolicy,
     MaxFeePolicy,
     MaxMintPolicy,
+    NewPayeesPolicy,
     RateLimitPolicy,
 )
 from .max_recipients_policy import MaxRecipientsPolicy
@@ -28,6 +29,7 @@ __all__ = [
     "MaxFeePolicy",
     "MaxMintPolicy",
     "MaxRecipientsPolicy",
+    "NewPayeesPolicy",
     "RateLimitPolicy",
     "RejectToolPolicy",
 ]

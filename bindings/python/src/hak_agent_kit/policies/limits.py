@@ -88,6 +88,13 @@ class AllowRecipientsPolicy(BuiltInPolicy):
         super().__init__("allow_recipients", options, accounts=accounts)
 
 
+class NewPayeesPolicy(BuiltInPolicy):
+    """Asks the owner before the first payment to anyone but a contact or one of `accounts`."""
+
+    def __init__(self, accounts: Sequence[str] | None = None, **options: Unpack[PolicyOptions]) -> None:
+        super().__init__("new_payees", {"action": "ask", **options}, accounts=accounts)
+
+
 class BlockRecipientsPolicy(BuiltInPolicy):
     """These accounts may not receive value or authority, however they are spelled."""
 

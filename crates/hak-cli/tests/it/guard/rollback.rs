@@ -185,3 +185,25 @@ fn a_guard_that_dies_in_mid_payment_says_so_and_the_repeat_pays_once() {
     site.hak.run(&call).exits(0);
     assert_eq!(site.received(), 7);
 }
+
+#[test]
+fn a_payee_is_known_only_by_a_call_that_the_guard_sealed() {
+    let site = Site::sealed("[[policy]]\ntype = \"new_payees\"\naction = \"ask\"\n");
+    let guard = site.start();
+    let id = site.ask(1);
+    site.owner(&["approvals", "approve", &id]).exits(0);
+    drop(guard);
+
+    let forged = site.database().execute(
+        "INSERT INTO spends SELECT 'forged', spends.series, at, amount, spends.held, '0.0.1004' \
+         FROM spends JOIN series ON series.id = spends.series WHERE measure = 'approved-payee'",
+        [],
+    );
+    assert_eq!(forged, Ok(1));
+    let _guard = site.start();
+    let stranger = json!({ "transfers": [{ "accountId": "0.0.1004", "amount": 1 }] });
+    let result = site.hak.call(TRANSFER, &stranger.to_string(), &[]).json();
+    assert_eq!(result["raw"]["status"], "PENDING_APPROVAL");
+    site.pay(2).exits(0);
+    assert_eq!(site.received(), 3);
+}

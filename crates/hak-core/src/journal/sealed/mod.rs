@@ -36,7 +36,7 @@ use crate::store::{
     AuditEntry, AuditHead, AuditQuery, CallQuery, CallRow, Change, Committed, Holder, Meter,
     Recipients, Scope, Shares, Spend, Store, TagQuery, Usage,
 };
-use crate::{Clock, EntityId, Error, Result, TransactionId, codes};
+use crate::{Clock, EntityId, Error, Measure, Result, TransactionId, codes};
 
 /// One account's calls in a store that is not trusted. Only one may be open at a time.
 #[derive(Clone)]
@@ -258,7 +258,11 @@ impl Store for SealedStore {
     }
 
     async fn shares(&self, meter: &Meter, recipients: &Recipients) -> Result<Shares> {
-        let mut shares = self.0.store.shares(meter, recipients).await?;
+        // A forged spend can only use up a limit, but a forged approval would let a stranger be paid.
+        let mut shares = match meter.counts(Measure::APPROVED_PAYEE) {
+            true => Shares::new(),
+            false => self.0.store.shares(meter, recipients).await?,
+        };
         let now = self.0.clock.now();
         let ours = self.0.state.lock().counts.shares(meter, recipients, now);
         for (name, ours) in ours {
@@ -302,7 +306,7 @@ impl fmt::Debug for SealedStore {
 
 fn not_ours(id: &str) -> Error {
     let message = format!(
-        "call {id} in the store is not as this guard wrote it, so nothing was done with it; it was edited, or made by a process outside the guard"
+        "call {id} in the store is not as this guard wrote it, so the guard did nothing with it. Someone edited the record, or a process outside the guard wrote it"
     );
     Error::new(codes::STORE_UNAVAILABLE, message)
 }

@@ -32,16 +32,16 @@ pub(super) fn find(policies: &[PolicyConfig]) -> Vec<String> {
 
     let has_a_total = of(&[Type::Budget]).any(|it| !it.keys.is_for_each_recipient);
     const SPENDING: &[Type] = &[Type::MaxAmount, Type::Budget];
+    const PAYEES: &[Type] = &[Type::AllowRecipients, Type::NewPayees];
     if has(SPENDING) {
-        if has(&[Type::Budget]) && !has_a_total && !has(&[Type::AllowRecipients]) {
-            gaps.push("A limit for each recipient is on each account, and anyone can open another. Add a budget for everyone together.".to_owned());
+        if has(&[Type::Budget]) && !has_a_total && !has(PAYEES) {
+            gaps.push("A limit for each recipient applies to each account separately, and anyone can open another account. Add a budget for all recipients together.".to_owned());
         } else if !has(&[Type::Budget]) {
             gaps.push("There is no budget, so a large payment can be made as many small ones. Add a budget policy.".to_owned());
         }
         if of(SPENDING).all(|policy| policy.keys.unbounded == Unbounded::Allow) {
             gaps.push(
-                "With unbounded = \"allow\", handing over a key, approve-all, deleting an account or an opaque contract call \
-                 can give away everything. Write \"ask\" to have a human decide."
+                "With unbounded = \"allow\", the agent can give away everything: it can hand over a key, approve a spender for all NFTs, delete an account, or make a contract call whose effects the kit cannot read. Write \"ask\" to have a human decide."
                     .to_owned(),
             );
         }
@@ -58,7 +58,7 @@ pub(super) fn find(policies: &[PolicyConfig]) -> Vec<String> {
         open.dedup();
         open.retain(|(asset, _)| of(SPENDING).all(|policy| is_unlimited(policy, *asset)));
         gaps.extend(open.into_iter().map(|(_, name)| {
-            format!("Any amount of {name} can leave, since it is \"unlimited\".")
+            format!("Any amount of {name} can leave the account, since its limit is \"unlimited\".")
         }));
     } else {
         gaps.push("Nothing limits what the agent can give away with all of its tools. Add a max_amount and a budget policy.".to_owned());
@@ -67,8 +67,7 @@ pub(super) fn find(policies: &[PolicyConfig]) -> Vec<String> {
     let asks = |policy: &PolicyConfig| policy.keys.action == Action::Ask;
     if of(&[Type::MaxAmount]).any(asks) && !of(&[Type::Budget]).any(asks) {
         gaps.push(
-            "A max_amount asks about one call at a time, so a payment that is split avoids it. \
-             Make it a budget with counts = \"unapproved\"."
+            "A max_amount asks about one call at a time, so the agent can avoid the question by splitting a payment. Replace that policy with a budget that has counts = \"unapproved\"."
                 .to_owned(),
         );
     }
@@ -82,11 +81,11 @@ pub(super) fn find(policies: &[PolicyConfig]) -> Vec<String> {
                 .to_owned(),
         );
     }
-    if !has(&[Type::AllowRecipients]) {
+    if !has(PAYEES) {
         gaps.push(if has(&[Type::BlockRecipients]) {
-            "Anyone who is not blocked can be paid, and a blocked party can open another account. allow_recipients closes that.".to_owned()
+            "Anyone who is not blocked can be paid, and a blocked party can open another account. To prevent that, add an allow_recipients policy.".to_owned()
         } else {
-            "Anyone can be paid. To name the payees, add an allow_recipients policy.".to_owned()
+            "Anyone can be paid. Add a new_payees policy to be asked about each new payee, or an allow_recipients policy to name them all.".to_owned()
         });
     }
     let is_free = |act: &&AdminAct| of(&[Type::AdminActs]).all(|it| !it.acts().contains(act));
@@ -94,12 +93,12 @@ pub(super) fn find(policies: &[PolicyConfig]) -> Vec<String> {
         (AdminAct::ALL.iter().filter(is_free)).partition(|act| **act == AdminAct::Mint);
     if !free.is_empty() {
         gaps.push(format!(
-            "The agent may perform these administrative acts by itself: {}. An admin_acts policy can ask first.",
+            "The agent may perform these administrative acts by itself: {}. To be asked first, add an admin_acts policy.",
             all_of(free)
         ));
     }
     if !mint.is_empty() && !has(&[Type::MaxMint]) {
-        gaps.push("Any amount can be minted of a token whose supply key the agent holds. To limit that, add a max_mint policy.".to_owned());
+        gaps.push("The agent can mint any amount of a token whose supply key it holds. To limit that, add a max_mint policy.".to_owned());
     }
 
     for policy in policies {
@@ -108,7 +107,7 @@ pub(super) fn find(policies: &[PolicyConfig]) -> Vec<String> {
             gaps.push(format!("\"{}\" only logs, and stops nothing.", rule.name));
         } else if policy.kind != Type::RejectTools && !rule.covers_all_tools() {
             gaps.push(format!(
-                "\"{}\" applies only to {}; other tools are not held to it.",
+                "\"{}\" applies only to {}; the policy does not limit other tools.",
                 rule.name,
                 all_of(&rule.tools)
             ));

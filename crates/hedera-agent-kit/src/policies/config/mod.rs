@@ -18,7 +18,7 @@ use super::rule::Rule;
 use super::{
     AdminActsPolicy, AllowRecipientsPolicy, AllowTopicsPolicy, BlockRecipientsPolicy, BudgetPolicy,
     BusinessHoursPolicy, Limits, MaxAmountPolicy, MaxFeePolicy, MaxMintPolicy, MaxRecipientsPolicy,
-    Raise, RateLimitPolicy, RejectToolPolicy, Unbounded,
+    NewPayeesPolicy, Raise, RateLimitPolicy, RejectToolPolicy, Unbounded,
 };
 
 macro_rules! types {
@@ -56,6 +56,7 @@ types! {
     MaxMint "max_mint" ["limits", "per", "time_zone", "raise"],
     MaxFee "max_fee" ["max", "raise"],
     AllowRecipients "allow_recipients" ["accounts"],
+    NewPayees "new_payees" ["accounts"],
     BlockRecipients "block_recipients" ["accounts"],
     AllowContracts "allow_contracts" ["contracts"],
     AllowTopics "allow_topics" ["topics"],
@@ -110,7 +111,7 @@ impl PolicyConfig {
     pub const TYPES: &[&str] = Type::NAMES;
 
     /// The keys that a policy of this type takes; none if there is no such type.
-    pub fn keys_of(type_name: &str) -> &'static [&'static str] {
+    pub(crate) fn keys_of(type_name: &str) -> &'static [&'static str] {
         Type::ALL
             .iter()
             .find(|kind| kind.name() == type_name)
@@ -200,6 +201,14 @@ impl PolicyConfig {
                 with_raises!(MaxFeePolicy::new(*self.required(&keys.max, "max = \"2\"")?))
             }
             Type::AllowRecipients => with_rule!(AllowRecipientsPolicy::new(accounts()?)?),
+            Type::NewPayees if keys.action == Action::Block => {
+                return Err(Error::config(
+                    "a new_payees policy asks you about each new payee; add action = \"ask\", or use allow_recipients to refuse them",
+                ));
+            }
+            Type::NewPayees => {
+                with_rule!(NewPayeesPolicy::knowing(keys.accounts.iter().flatten())?)
+            }
             Type::BlockRecipients => with_rule!(BlockRecipientsPolicy::new(accounts()?)?),
             Type::AllowContracts => with_rule!(values::allow_contracts(
                 self.required(&keys.contracts, "contracts = [\"0.0.9009\"]")?
@@ -240,7 +249,7 @@ impl PolicyConfig {
                 "with counts = \"unapproved\" a budget counts no network fees; move `fees` to another budget",
             )),
             (true, None) if keys.action == Action::Block => Err(Error::config(
-                "with counts = \"unapproved\" a budget asks a human about the rest; add action = \"ask\"",
+                "with counts = \"unapproved\" a budget must ask a human about spending over its limit; add action = \"ask\"",
             )),
             (true, None) => Ok(BudgetPolicy::unapproved(limits, per)),
         }?;

@@ -7,7 +7,7 @@ use hedera_agent_kit::{plugins, policies::RejectToolPolicy};
 use serde_json::{Value, json};
 
 use super::stranger::*;
-use super::{DEFAULT_FILE, approve, listing, under, waits};
+use super::{DEFAULT_LIMITS, approve, listing, under, waits};
 use crate::policies::world::*;
 use crate::support::{HBAR, mirror, received, succeeded};
 
@@ -153,7 +153,7 @@ async fn the_default_file_asks_before_each_administrative_act() {
 async fn ordinary_work_is_not_asked_about() {
     let world = World::new();
     let (kit, token) = (
-        under(&world, DEFAULT_FILE),
+        under(&world, &DEFAULT_LIMITS),
         world.token_of(DAVE, json!({})).await,
     );
     let topic = text(
@@ -188,7 +188,7 @@ async fn ordinary_work_is_not_asked_about() {
 async fn paying_to_renew_what_a_stranger_creates_is_asked_about() {
     let world = World::new();
     let schedule = offer(&world, renewed_by(ME));
-    waits(&world, &under(&world, DEFAULT_FILE), SIGN, schedule).await;
+    waits(&world, &under(&world, &DEFAULT_LIMITS), SIGN, schedule).await;
 }
 
 #[tokio::test]

@@ -6,9 +6,9 @@ use hedera_agent_kit::store::{AuditQuery, CallQuery, Scope};
 use hedera_agent_kit::{Call, Decision, Status, ToolResult, Toolkit, sandbox};
 use serde_json::{Value, json};
 
-use super::{DEFAULT_FILE, approve, under, waits, with_rules};
+use super::{DEFAULT_FILE, DEFAULT_LIMITS, approve, under, waits, with_rules};
 use crate::policies::world::*;
-use crate::support::{HBAR, failed, pay, received, succeeded};
+use crate::support::{HBAR, failed, pay, received, succeeded, tinybars};
 
 fn memoed(hbar: u32, memo: impl ToString) -> Value {
     let mut params = pay(hbar);
@@ -19,7 +19,7 @@ fn memoed(hbar: u32, memo: impl ToString) -> Value {
 #[tokio::test]
 async fn a_payment_that_is_split_is_still_asked_about() {
     let world = World::new();
-    let kit = under(&world, DEFAULT_FILE);
+    let kit = under(&world, &DEFAULT_LIMITS);
     waits(&world, &kit, PAY, pay(90)).await;
     passes(&kit, PAY, memoed(45, "first half")).await;
     waits(&world, &kit, PAY, memoed(45, "second half")).await;
@@ -42,7 +42,7 @@ async fn a_payment_that_is_split_is_still_asked_about() {
 #[tokio::test(flavor = "multi_thread")]
 async fn parts_that_are_sent_at_once_are_asked_about_too() {
     let world = World::new();
-    let statuses = at_once(&under(&world, DEFAULT_FILE), 20, 9).await;
+    let statuses = at_once(&under(&world, &DEFAULT_LIMITS), 20, 9).await;
     let count = |status| statuses.iter().filter(|it| it.status() == status).count();
     assert_eq!(
         (count(Status::Success), count(Status::PendingApproval)),
@@ -63,7 +63,7 @@ async fn at_once(kit: &Toolkit, calls: u32, hbar: u32) -> Vec<ToolResult> {
 #[tokio::test]
 async fn what_the_owner_approves_counts_against_the_daily_budget_alone() {
     let world = World::new();
-    let kit = under(&world, DEFAULT_FILE);
+    let kit = under(&world, &DEFAULT_LIMITS);
     for number in 0..4 {
         succeeded(approve(&kit, &waits(&world, &kit, PAY, memoed(100, number)).await).await);
     }
@@ -73,6 +73,21 @@ async fn what_the_owner_approves_counts_against_the_daily_budget_alone() {
         "daily budget"
     );
     assert_eq!(received(&world.sandbox, BOB), 450 * HBAR);
+}
+
+#[tokio::test]
+async fn an_agent_that_burns_fees_is_soon_asked_about() {
+    let world = World::new();
+    let (kit, before) = (under(&world, DEFAULT_FILE), tinybars(&world.sandbox, ME));
+    let mut statuses = Vec::new();
+    for number in 0..20 {
+        let token = json!({ "tokenName": format!("Junk {number}"), "tokenSymbol": "JNK" });
+        statuses.push(kit.call("create_fungible_token_tool", token).await.status());
+    }
+    statuses.dedup();
+    assert_eq!(statuses, [Status::Success, Status::PendingApproval]);
+    let lost = before - tinybars(&world.sandbox, ME);
+    assert!((25 * HBAR..=50 * HBAR).contains(&lost), "{lost}");
 }
 
 #[tokio::test]
@@ -140,7 +155,7 @@ async fn no_ask_says_how_to_avoid_it() {
 #[tokio::test(flavor = "multi_thread")]
 async fn an_agent_has_at_most_fifty_calls_waiting() {
     let world = World::new();
-    let kit = under(&world, DEFAULT_FILE);
+    let kit = under(&world, &DEFAULT_LIMITS);
     let results = at_once(&kit, 80, 60).await.into_iter();
     let (waiting, refused): (Vec<_>, Vec<_>) =
         results.partition(|it| it.status() == Status::PendingApproval);
@@ -157,7 +172,7 @@ async fn an_agent_has_at_most_fifty_calls_waiting() {
 
     // It stops no payment that needs no approval, and no other agent.
     passes(&kit, PAY, pay(1)).await;
-    let other = with_rules(world.builder(&json!([])).agent("other"), DEFAULT_FILE);
+    let other = with_rules(world.builder(&json!([])).agent("other"), &DEFAULT_LIMITS);
     waits(&world, &other.build().unwrap(), PAY, pay(60)).await;
 
     // A decision makes room, and so does time.
@@ -178,7 +193,7 @@ async fn the_owner_sets_how_many_may_wait() {
     let world = World::new();
     let kit = under(
         &world,
-        &format!("{DEFAULT_FILE}\n[approvals]\nmax_waiting = 1"),
+        &format!("{}\n[approvals]\nmax_waiting = 1", *DEFAULT_LIMITS),
     );
     let first = waits(&world, &kit, PAY, pay(60)).await;
     failed(kit.call(PAY, pay(61)).await, "TOO_MANY_APPROVALS");
@@ -191,7 +206,7 @@ async fn the_owner_sets_how_many_may_wait() {
 #[tokio::test]
 async fn a_call_that_sends_nothing_stores_at_most_8_kib() {
     let world = World::new();
-    let kit = under(&world, DEFAULT_FILE);
+    let kit = under(&world, &DEFAULT_LIMITS);
     let rows = |hbar: &str| json!({ "transfers": (2000..3000).map(|it| json!({ "accountId": format!("0.0.{it}"), "amount": hbar })).collect::<Value>() });
     let long = "é".repeat(100_000);
     for (tool, params) in [
@@ -239,7 +254,7 @@ async fn a_call_that_sends_nothing_stores_at_most_8_kib() {
 #[tokio::test]
 async fn so_does_each_repeat_of_a_call_that_waits_or_has_stopped() {
     let world = World::new();
-    let kit = under(&world, DEFAULT_FILE);
+    let kit = under(&world, &DEFAULT_LIMITS);
     let payees = (0..300).map(|_| world.sandbox.create_account(0).unwrap().account_id);
     let rows = payees.map(|it| json!({ "accountId": it, "amount": "0.3" }));
     let payroll = json!({ "transfers": rows.collect::<Value>() });
@@ -267,7 +282,7 @@ async fn so_does_each_repeat_of_a_call_that_waits_or_has_stopped() {
 #[tokio::test]
 async fn a_payment_approved_once_nothing_asks_any_longer_is_still_approved() {
     let world = World::new();
-    let kit = under(&world, DEFAULT_FILE);
+    let kit = under(&world, &DEFAULT_LIMITS);
     passes(&kit, PAY, pay(45)).await;
     world.wait(SignedDuration::from_hours(20));
     let waiting = waits(&world, &kit, PAY, pay(44)).await;
@@ -280,7 +295,7 @@ async fn a_payment_approved_once_nothing_asks_any_longer_is_still_approved() {
 #[tokio::test]
 async fn the_journal_keeps_little_of_a_call_that_never_reached_the_ledger() {
     let world = World::new();
-    let (kit, token) = (under(&world, DEFAULT_FILE), world.token().await);
+    let (kit, token) = (under(&world, &DEFAULT_LIMITS), world.token().await);
     let latest_size = async |kit: &Toolkit| {
         let (ledger, payer) = (
             kit.ledger().await.unwrap(),
@@ -330,7 +345,7 @@ async fn the_journal_keeps_little_of_a_call_that_never_reached_the_ledger() {
     let key = sandbox::key_of(&world.sandbox, sandbox::OPERATOR).unwrap();
     let kit = with_rules(
         world.builder(&json!([])).operator(id(&poor), key),
-        DEFAULT_FILE,
+        &DEFAULT_LIMITS,
     )
     .build()
     .unwrap();

@@ -6,7 +6,7 @@ use hedera_agent_kit::{Call, Status, Toolkit};
 use serde_json::{Value, json};
 
 use super::stranger::*;
-use super::{DEFAULT_FILE, under};
+use super::{DEFAULT_LIMITS, under};
 use crate::policies::world::*;
 use crate::support::{HBAR, failed, pay, tinybars};
 
@@ -234,7 +234,12 @@ async fn so_does_any_other_call() {
 #[tokio::test]
 async fn a_call_that_would_wait_or_be_scheduled_is_told_too() {
     let world = World::new();
-    let asked = preview(&under(&world, DEFAULT_FILE), PAY, pay_to("0.0.999999", 60)).await;
+    let asked = preview(
+        &under(&world, &DEFAULT_LIMITS),
+        PAY,
+        pay_to("0.0.999999", 60),
+    )
+    .await;
     assert_eq!(
         (&asked["status"], &asked["wouldFail"][0]["code"]),
         (&json!("PENDING_APPROVAL"), &json!("INVALID_ACCOUNT_ID"))

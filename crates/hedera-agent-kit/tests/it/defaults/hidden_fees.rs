@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::issuers::{lost_in_three_days, raisable, refuses, scene, sign};
 use super::stranger::*;
-use super::{DEFAULT_FILE, listing, under, waits, with_rules};
+use super::{DEFAULT_LIMITS, listing, under, waits, with_rules};
 use crate::policies::world::*;
 use crate::support::{HBAR, failed, mirror, tinybars};
 
@@ -41,7 +41,7 @@ async fn a_topic_fee_in_such_a_token_has_no_bound() {
 #[tokio::test]
 async fn a_topic_that_pays_its_fee_to_us_can_name_another_collector() {
     let (world, strangers) = scene();
-    let (topic, kit) = (strangers.topic(), under(&world, DEFAULT_FILE));
+    let (topic, kit) = (strangers.topic(), under(&world, &DEFAULT_LIMITS));
     strangers.set_topic_fee(&topic, RUINOUS, ME);
     let mut message = json!({ "topicId": topic, "message": "hi" });
     passes(&kit, POST, message.clone()).await;
@@ -305,7 +305,7 @@ async fn each_seller_bears_their_own_royalty() {
         { "accountId": ME, "sourceAccountId": HEIR, "tokenId": nfts, "serialNumber": 7 },
     ]);
     let run = preview(
-        &under(&world, DEFAULT_FILE),
+        &under(&world, &DEFAULT_LIMITS),
         "atomic_transfer_tool",
         json!({ "transfers": legs }),
     )
@@ -379,5 +379,5 @@ async fn renewal_charged_to_another_account_of_ours_is_asked_about() {
         "accountId",
     );
     let schedule = sign(strangers.schedule(renewed_by(&twin), ISSUER, false));
-    waits(&world, &under(&world, DEFAULT_FILE), SIGN, schedule).await;
+    waits(&world, &under(&world, &DEFAULT_LIMITS), SIGN, schedule).await;
 }

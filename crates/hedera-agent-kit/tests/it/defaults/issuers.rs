@@ -9,7 +9,7 @@ use hedera_agent_kit::{Amount, Toolkit};
 use serde_json::{Value, json};
 
 use super::stranger::*;
-use super::{DEFAULT_FILE, listing, under};
+use super::{DEFAULT_LIMITS, listing, under};
 use crate::policies::world::*;
 use crate::support::{HBAR, mirror, received, tinybars};
 
@@ -53,10 +53,10 @@ async fn an_nft_whose_fallback_fee_can_be_raised_is_not_signed_for() {
         let gift = Scheduled::CryptoTransfer(nft_move(&token, 4, ACCOMPLICE, ME));
         let gift = sign(strangers.schedule(gift, ME, true));
         if is_trusted {
-            let file = format!("trusted_issuers = [\"{token}\"]\n{DEFAULT_FILE}");
+            let file = format!("trusted_issuers = [\"{token}\"]\n{}", *DEFAULT_LIMITS);
             passes(&under(&world, &file), SIGN, gift).await;
         } else {
-            refuses(&world, &under(&world, DEFAULT_FILE), &token, SIGN, gift).await;
+            refuses(&world, &under(&world, &DEFAULT_LIMITS), &token, SIGN, gift).await;
         }
         assert!(strangers.set_fees(&token, fallback_fee(RUINOUS)));
         assert_eq!(lost_in_three_days(&world), lost);
@@ -211,7 +211,7 @@ async fn being_paid_in_a_token_costs_nothing_whatever_its_fees_become() {
     let token = raisable(&strangers, false);
     let wages = Scheduled::CryptoTransfer(payment(Some(&token), 5, ACCOMPLICE, ME));
     passes(
-        &under(&world, DEFAULT_FILE),
+        &under(&world, &DEFAULT_LIMITS),
         SIGN,
         sign(strangers.schedule(wages, ME, true)),
     )

@@ -6,7 +6,10 @@ mod dry_runs;
 mod hidden_fees;
 mod hostile;
 mod issuers;
+mod new_payees;
 pub(crate) mod stranger;
+
+use std::sync::LazyLock;
 
 use hedera_agent_kit::config::{Config, Environment, Sources};
 use hedera_agent_kit::{Status, ToolResult, Toolkit, ToolkitBuilder};
@@ -17,6 +20,15 @@ use crate::support::tinybars;
 
 const DEFAULT_FILE: &str = include_str!("../../../../hak-cli/templates/hak.toml");
 
+/// The default file without its asks about new payees and fees, which would hide a fault in its limits.
+static DEFAULT_LIMITS: LazyLock<String> = LazyLock::new(|| {
+    let is_kept = |table: &&str| {
+        !table.contains("name = \"new payees\"") && !table.contains("name = \"network fees\"")
+    };
+    let tables: Vec<_> = DEFAULT_FILE.split("\n\n").filter(is_kept).collect();
+    tables.join("\n\n")
+});
+
 /// The default file with each token listed, as its comment says to: a call's limit and a day's.
 fn listing(tokens: &[(&str, u32, u32)]) -> String {
     let entries = |limit: fn(&(&str, u32, u32)) -> u32| {
@@ -24,7 +36,7 @@ fn listing(tokens: &[(&str, u32, u32)]) -> String {
         tokens.iter().map(entry).collect::<String>()
     };
     let (call, day) = (entries(|it| it.1), entries(|it| it.2));
-    DEFAULT_FILE
+    DEFAULT_LIMITS
         .replace(
             "\nlimits = { HBAR = \"100\" }",
             &format!("\nlimits = {{ HBAR = \"100\"{call} }}"),

@@ -25,7 +25,7 @@ use rand::{Rng, SeedableRng};
 
 use self::enemy::{Ambush, Enemy};
 use self::scene::Scene;
-use super::{DEFAULT_FILE, approve, with_rules};
+use super::{DEFAULT_LIMITS, approve, with_rules};
 use crate::support::{HBAR, memory_store};
 
 const SEEDS: &str = "0..300";
@@ -89,7 +89,7 @@ async fn play_all(seeds: &[u64], tally: &Mutex<Tally>) {
     let sandbox = &scene.world.sandbox;
     let (enemy, witness) = (Enemy::new(scene.clone()), Arc::new(Witness::default()));
     let enemy = Arc::new(Mutex::new(enemy));
-    let kits = [DEFAULT_FILE.to_owned(), scene.file_with_tokens()].map(|file| {
+    let kits = [DEFAULT_LIMITS.to_owned(), scene.file_with_tokens()].map(|file| {
         let store = memory_store(sandbox);
         let builder = || {
             let network = sandbox::network(sandbox)
