@@ -128,7 +128,7 @@ async fn an_account_is_known_by_its_address_and_not_by_its_key() {
     let key = PrivateKey::generate(true).public_key();
     let address = key.to_evm_address().unwrap().to_string();
     introduce(&world, &kit, PAY, pay_to(&address, 1)).await;
-    let account = mirror(&world.sandbox, &format!("/accounts/{address}"));
+    let account = mirror(&world.sandbox, &format!("accounts/{address}"));
     let account = account["account"].as_str().unwrap();
     passes(&kit, PAY, pay_to(account, 2)).await;
     passes(&kit, PAY, pay_to(&address, 3)).await;
