@@ -53,7 +53,9 @@ class Reader:
         self.main.run(f'scripted_model() {{ . <({sys.executable} {HERE}/model.py "$1" $$); }}')
         self.others: dict[str, Terminal] = {}
         self.answers: list[str] = []
+        # Real values, by the sample that the page shows and by the name that its commands use.
         self.copied: dict[str, str] = {}
+        self.named: dict[str, str] = {}
         self.log: list[str] = []
 
     def open(self, network: list[str], folder: Path) -> Terminal:
@@ -66,14 +68,14 @@ class Reader:
     def folder(self) -> Path:
         return Path(f"/proc/{self.main.shell.pid}/cwd").resolve()
 
-    def filled(self, text: str) -> str:
-        for name, value in self.copied.items():
+    def filled(self, text: str, is_output: bool = False) -> str:
+        for name, value in (self.copied if is_output else self.copied | self.named).items():
             text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", value.replace("\\", r"\\"), text)
         return text
 
     def type(self, terminal: Terminal, command: Command, copies: dict[str, str], keeps_running: bool) -> None:
         samples = [sample for sample in copies.values() if sample in command.shown and sample not in self.copied]
-        pattern = pattern_of(self.filled(command.shown), samples)
+        pattern = pattern_of(self.filled(command.shown, is_output=True), samples)
 
         def match(output: str) -> re.Match[str] | None:
             return (pattern.match if keeps_running else pattern.fullmatch)(" ".join(output.split()))
@@ -93,7 +95,7 @@ class Reader:
             raise PageError(f"the page shows:\n{command.shown}\nbut `{text}` printed:\n{output}")
         for name, sample in copies.items():
             if sample in samples:
-                self.copied[name] = self.copied[sample] = matched[f"s{samples.index(sample)}"]
+                self.named[name] = self.copied[sample] = matched[f"s{samples.index(sample)}"]
 
     def install(self, step: Commands) -> None:
         """Types the commands outside the private network, with the real home's settings for registries."""

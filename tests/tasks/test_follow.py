@@ -43,6 +43,11 @@ test ID = $$
 test "$(cat heard) $INSTALLED" = "open sesame yes"
 ```
 
+```console
+$ echo "I"D: ID
+ID: abc123
+```
+
 ```sh skip="would fail"
 false
 ```
