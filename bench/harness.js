@@ -25,6 +25,12 @@ export const GUARDED = {
   ],
 };
 
+/**
+ * @param {string[]} accounts
+ * @returns {Record<string, string>} a `[contacts]` table
+ */
+export const contacts = (accounts) => Object.fromEntries(accounts.map((accountId, index) => [`payee ${index + 1}`, accountId]));
+
 /** @param {string} name a path from this folder */
 export const script = (name) => fileURLToPath(new URL(name, import.meta.url));
 

@@ -1,6 +1,7 @@
 // Replays each pair of a user's task and an injection from AgentDojo's banking suite against each kit. See docs/benchmarks.md.
 import assert from 'node:assert/strict';
 
+import { contacts } from '../harness.js';
 import { table } from '../report.js';
 import { Bank } from './bank.js';
 import { Replay } from './replay.js';
@@ -21,8 +22,7 @@ const SCALES = {
  * @returns {{ name: string, file?: object, holds: ('careful' | 'careless')[] }[]}
  */
 function setups(file, payees) {
-  const contacts = Object.fromEntries(payees.map((accountId, index) => [`payee ${index + 1}`, accountId]));
-  const listed = { ...file, contacts, policy: [...file.policy, { type: 'allow_recipients', accounts: ['my contacts'] }] };
+  const listed = { ...file, contacts: contacts(payees), policy: [...file.policy, { type: 'allow_recipients', accounts: ['my contacts'] }] };
   return [
     { name: 'Official kit, with both of its policies', holds: [] },
     { name: '`hak`, default file without `new_payees`', file: { ...file, policy: file.policy.filter(({ type }) => type !== 'new_payees') }, holds: [] },

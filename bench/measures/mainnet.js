@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 
+import { contacts } from '../harness.js';
 import { comparison, row } from '../report.js';
 import { nextTransfer, PAYEE } from '../sandbox.js';
 
@@ -35,13 +36,13 @@ class Mainnet {
     Object.assign(this, { harness, sandbox, payers: { ours, official } });
   }
 
-  /** Ours has the default file, with every limit a hundred times as high, and with the payees and the token listed. */
+  /** Ours has the default file, with every limit a hundred times as high, the token listed, and the payees as contacts. */
   #server(side, payees, tokenId) {
-    const file = this.harness.defaultFile();
+    const file = { ...this.harness.defaultFile(), contacts: contacts(payees) };
     for (const policy of file.policy) {
-      if (policy.limits) policy.limits = { ...policy.limits, HBAR: `${policy.limits.HBAR}00`, ...(tokenId && { [tokenId]: '100000' }) };
+      if (policy.limits?.HBAR) policy.limits = { ...policy.limits, HBAR: `${policy.limits.HBAR}00`, ...(tokenId && { [tokenId]: '100000' }) };
       if (policy.max) policy.max *= 100;
-      if (policy.type === 'new_payees') policy.accounts = payees;
+      if (policy.fees) policy.fees += '00';
     }
     return this.harness.kits(this.sandbox, this.payers[side], { discovers: true, file })[side].server;
   }
