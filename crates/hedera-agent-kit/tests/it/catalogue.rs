@@ -134,43 +134,71 @@ fn a_model_is_offered_every_parameter_that_the_manual_has() {
 
 const PREFACE: &str = "# Tools
 
-This page is generated from the tools. After changing one, run `UPDATE_DOCS=1 cargo test -p hedera-agent-kit the_tool_reference`.
+This page lists every built-in tool and its parameters. To give the tools to an agent, start with [connecting a coding agent](tasks/coding-agent.md), or with an agent in [Python](tasks/python-agent.md), [TypeScript](tasks/typescript-agent.md) or [Rust](tasks/rust-agent.md).
 
-`--plugins` and `plugins` in `hak.toml` take `core` (the official kit's ten plugins), `all`, [`treasury`](#the-treasury-set), or a plugin's name, with or without `core-` and `-plugin`.
+The descriptions below are addressed to the agent, so \"you\" and \"your account\" mean the account that the agent acts for. An amount in *display units* is written as a person would write it, such as 2.5 HBAR. *Base units* are the whole numbers that the ledger keeps, such as 250,000,000 tinybars.
 
-A model is sent a shorter form of the descriptions below, and none where a parameter's name says enough. `hak tools NAME --json` shows what it gets.
+To keep the prompt small, the kit sends the model a shorter form of each parameter's description, or none if the parameter's name says enough. Run `hak tools NAME --json` to see what the model gets.
+
+A test generates this page from the tools. After you change a tool, run `UPDATE_DOCS=1 cargo test -p hedera-agent-kit the_tool_reference`.
+
+## Plugins
+
+Tools come in plugins. Choose plugins with the flag `--plugins`, or with the key `plugins` in `hak.toml`. Both take these names:
+
+- `core`, for the official kit's ten plugins.
+- `all`, for every built-in plugin.
+- [`treasury`](#the-treasury-set), for a small set of tools that make payments.
+- The name of one plugin from the table. You may leave out `core-` and `-plugin`, so `token-query` means `core-token-query-plugin`.
 ";
 
 const CONVENTIONS: &str = "
 ## Lists
 
-A list follows the mirror node's pages up to `limit`. If there may be more, `hasMore` is true, and the same call with `cursor` set to the result's `nextCursor` goes on from there. A query waits up to 12 seconds for the mirror node to show the toolkit's last transaction.
+A tool that returns a list reads the mirror node's pages until it has `limit` rows. If there may be more rows, the result's `hasMore` is true. To get them, repeat the call with `cursor` set to the result's `nextCursor`.
 
-`startTime` and `endTime` are both included. A date is a day in UTC, and an `endTime` covers the whole of the day or second that it names.
+A list includes rows at both `startTime` and `endTime`. A date means a day in UTC. An `endTime` covers the whole of the day or second that it names, so `2027-01-31` includes all of 31 January.
+
+The mirror node runs a little behind the network. A query therefore waits up to 12 seconds for the mirror node to show the toolkit's last transaction.
 
 ## Long answers
 
-Unless it is asked for more, a query keeps its answer under about 10,000 tokens, counting both the text and the structured copy that an MCP client receives. Without `limit`, a list has as many rows as fit, and at most 50. A single row or record that is too long is cut: `raw.truncated` is true, and the message names the parameter that gives all of it, which is `limit`, `full` or `omitBytecode`.
+A query keeps its answer under about 10,000 tokens, unless the call asks for more. That size counts both the text and the structured copy that an MCP client receives. If the call gives no `limit`, a list has as many rows as fit, and at most 50.
+
+If a single row or record is too long, the kit cuts it short and sets `raw.truncated` to true. The message then names the parameter that returns the whole answer: `limit`, `full` or `omitBytecode`.
 
 ## Text from the ledger
 
-Memos, names, messages and revert reasons are written by strangers. `humanMessage` quotes and escapes them, cuts each at 1,024 characters, and says whose they are. `raw` has all but revert reasons whole, unless it is `truncated`, and `raw.untrustedFields` names the keys of a query that hold them. This helps a model and does not bind it; policies do.
+Anyone can write a memo, a token's name, a topic message or a revert reason, so such text may try to give the model instructions. The kit marks it in both parts of a result:
+
+- `humanMessage` quotes and escapes each such text, cuts it at 1,024 characters, and says that others wrote it.
+- `raw` holds each text whole, except for revert reasons and in an answer that is `truncated`. In a query's result, `raw.untrustedFields` names the keys that hold such text.
+
+These marks help a model to ignore the instructions, but cannot force it to. [Policies](policies.md) are what limits a model that obeys them.
 
 ## Ids and addresses
 
 | Parameter | May be written as |
 |---|---|
-| An account | `0.0.N`, with or without a checksum; an EVM address; a public-key alias, as `0.0.` and the key in DER or as the mirror node's base32 |
-| A contract, token, topic or schedule | `0.0.N`, with or without a checksum; its EVM address |
-| A transaction to look up | Its id; its hash, in hex or base64; the EVM's hash of a contract call; its consensus time |
+| An account | `0.0.N`, with or without a checksum; an EVM address; or a public-key alias. Write an alias as `0.0.` followed by the key in DER, or in the mirror node's base32 |
+| A contract, token, topic or schedule | `0.0.N`, with or without a checksum; or its EVM address |
+| A transaction to look up | Its id; its hash, in hex or base64; the EVM's hash of a contract call; or its consensus time |
 
-An EVM address in mixed case must have the right EIP-55 checksum. In a contract's arguments, an account's number or long-zero address becomes the address by which the EVM knows that account.
+An EVM address in mixed case must have the right EIP-55 checksum.
+
+In a contract's arguments, you can name an account by its number or by its long-zero address, which is the number padded to 20 bytes. The kit replaces either with the address by which the EVM knows that account.
 
 ## Values that are left out
 
-An optional parameter is left out if it is `null`, an empty string, or one of the words `null`, `none`, `nil`, `undefined` and `n/a` in any case. Free text, such as a memo, is taken as it is. For a number, `none` in small letters is refused, since it could mean zero or no limit. The words are also refused for a `tokenId` whose default is HBAR.
+Models often write a placeholder where they should leave a parameter out. The kit therefore treats an optional parameter as left out if its value is `null`, an empty string, or one of the words `null`, `none`, `nil`, `undefined` and `n/a` in any letter case. There are three exceptions:
 
-A parameter whose name every JavaScript object inherits is listed with an underscore after it, as `constructor_` is, because some clients cannot read the list otherwise. Both spellings are accepted.
+- The kit takes free text, such as a memo, exactly as it is written.
+- For a number, the kit refuses `none` in small letters, because it could mean either zero or no limit.
+- For a `tokenId` whose default is HBAR, the kit refuses all of those words.
+
+## Parameter names
+
+Some clients cannot read a tool list in which a parameter has a name that every JavaScript object inherits, such as `constructor`. The kit lists such a parameter with an underscore after its name, as `constructor_`. A call may use either spelling.
 
 ## Shared parameters
 ";
@@ -229,13 +257,13 @@ fn reference() -> String {
     let treasury: Vec<_> = (plugins::TREASURY_TOOLS.iter().map(|it| format!("`{it}`"))).collect();
     writeln!(
         page,
-        "\n## The treasury set\n\n`plugins = [\"treasury\"]` offers what paying, reading and checking limits need, in under 16 kB of prompt: {}.\n\n\
-         Any plugin may be listed beside it. In code it is `plugins::treasury_plugins()`, `treasuryPlugin` or `treasury_plugin`.",
+        "\n## The treasury set\n\n`plugins = [\"treasury\"]` gives the agent the tools that it needs to pay, to read the ledger and to check its limits, in under 16 kB of prompt. The tools are {}.\n\n\
+         You can list any other plugin beside `treasury`. In code, the set is `plugins::treasury_plugins()` in Rust, `treasuryPlugin` in TypeScript and `treasury_plugin` in Python.",
         treasury.join(", ")
     )
     .unwrap();
     page.push_str(CONVENTIONS);
-    page.push_str("\nEvery transaction tool takes `idempotencyKey`, and one marked schedulable takes `schedulingParams`.\n");
+    page.push_str("\nEvery transaction tool takes `idempotencyKey`, which [stops a repeated call from paying twice](payments.md#repeated-calls). A tool that is marked *schedulable* below also takes `schedulingParams`.\n");
     let mut shared = parameters(
         &kit.tool(tool_names::TRANSFER_HBAR_TOOL)
             .unwrap()

@@ -441,5 +441,8 @@ async fn the_list_is_paged_and_searched_with_no_mirror_node() {
     ] {
         assert_eq!(list(params).await.raw()["contacts"], last);
     }
-    says(&list(json!({ "skip": 20_000 })).await, "only 10001");
+    says(
+        &list(json!({ "skip": 20_000 })).await,
+        "whose length is 10001",
+    );
 }

@@ -20,7 +20,7 @@ pub(super) struct GetAccount;
 pub(super) struct Params {
     /// @manual Account id or EVM address.
     account_id: Address,
-    /// Do not cut. @manual Set it to true to get the whole of a long answer.
+    /// @manual True returns all of a long answer.
     full: Option<bool>,
 }
 

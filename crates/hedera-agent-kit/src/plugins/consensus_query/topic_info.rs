@@ -18,7 +18,7 @@ pub(super) struct GetTopicInfo;
 pub(super) struct Params {
     /// @manual The topic's id.
     topic_id: EntityId,
-    /// Do not cut. @manual Set it to true to get the whole of a long answer.
+    /// @manual True returns all of a long answer.
     full: Option<bool>,
 }
 

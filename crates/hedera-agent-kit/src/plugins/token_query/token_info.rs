@@ -33,7 +33,7 @@ pub(super) struct GetTokenInfo;
 pub(super) struct Params<T> {
     /// @manual The token's id or EVM address.
     token_id: T,
-    /// Do not cut. @manual Set it to true to get the whole of a long answer.
+    /// @manual True returns all of a long answer.
     full: Option<bool>,
 }
 

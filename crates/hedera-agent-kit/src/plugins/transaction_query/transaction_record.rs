@@ -23,7 +23,7 @@ pub(super) struct Params {
     transaction_id: String,
     /// Picks a child transaction. @manual 0 is the parent.
     nonce: Option<u16>,
-    /// Do not cut. @manual Set it to true to get the whole of a long answer.
+    /// @manual True returns all of a long answer.
     full: Option<bool>,
 }
 

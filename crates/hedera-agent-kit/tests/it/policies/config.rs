@@ -187,6 +187,6 @@ fn gaps_name_what_is_left_open() {
     ];
     assert_eq!(gaps(&closed), "");
     assert!(gaps(&closed[..2]).contains("administrative acts by itself: update, delete"));
-    assert!(gaps(&["type = 'admin_acts'; acts = ['pause']"]).contains("Any amount can be minted"));
-    assert!(gaps(&[&format!("{cap}; action = 'ask'")]).contains("a payment that is split"));
+    assert!(gaps(&["type = 'admin_acts'; acts = ['pause']"]).contains("can mint any amount"));
+    assert!(gaps(&[&format!("{cap}; action = 'ask'")]).contains("by splitting a payment"));
 }

@@ -277,7 +277,7 @@ async fn what_only_looks_like_the_payment_does_not_count() {
         900
     );
 
-    me.fails(WAIT, order("A"), "NOT_PAID", "brought only 4 HBAR")
+    me.fails(WAIT, order("A"), "NOT_PAID", "paid only 4 HBAR")
         .await;
     me.fails(
         WAIT,
