@@ -96,7 +96,13 @@ fn parameters(mut text: &str, depth: usize) -> Option<(Vec<Param>, &str)> {
         all.push(match components.is_empty() {
             true => Param::parse(&own).ok()?,
             false => {
-                let stand_in = Param::parse(&format!("bool{own}")).ok()?;
+                // A name that follows the bracket at once must not become part of the type.
+                let gap = if own.starts_with(|c| c != '[') {
+                    " "
+                } else {
+                    ""
+                };
+                let stand_in = Param::parse(&format!("bool{gap}{}", own.trim_start())).ok()?;
                 Param {
                     ty: stand_in.ty.replacen("bool", "tuple", 1),
                     components,
