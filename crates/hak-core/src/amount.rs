@@ -331,7 +331,7 @@ mod tests {
     fn refuses_with_the_cause() {
         for (text, cause) in [
             ("1,000", "decimals or thousands"),
-            ("5 HBAR", "convert"),
+            ("5 HBAR", "Convert"),
             ("", "not a plain decimal"),
             ("0x10", "not a plain decimal"),
             ("NaN", "not a plain decimal"),
