@@ -66,9 +66,15 @@ class Terminal:
             except pexpect.EOF:
                 raise PageError(f"the shell ended, after this output:\n{on_screen(printed)}") from None
             except pexpect.TIMEOUT:
-                if answers and QUESTION.search(on_screen(printed[answered:])):
+                if not QUESTION.search(on_screen(printed[answered:])):
+                    continue
+                if answers:
                     answered = len(printed)
                     self.shell.sendline(answers.pop(0))
+                elif self.shell.expect([r"(?s).+", pexpect.EOF, pexpect.TIMEOUT], timeout=30) == 0:
+                    printed += str(self.shell.after)
+                else:
+                    raise PageError(f"the page has no answer for this prompt:\n{on_screen(printed)}") from None
         return int(ended[1]), on_screen(printed[: ended.start()])
 
     def run(self, command: str) -> str:

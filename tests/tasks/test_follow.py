@@ -28,7 +28,7 @@ made abc123 at …
 <!-- type: open sesame -->
 
 ```console terminal=server
-$ read -rsp 'Passphrase: ' word; echo "$word" >heard; echo ready; sleep 600
+$ read -rsp 'Passphrase: ' word; echo "$word" >heard; sh -c 'echo ready; exec sleep 600'
 Passphrase: ready
 ```
 
