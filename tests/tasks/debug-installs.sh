@@ -7,6 +7,8 @@ pip() {
   cp -r "$KIT/bindings/python/src/hak_agent_kit" "$site"
   ln -sf "$BUILT/libhak_python.so" "$site/hak_agent_kit/_native.abi3.so"
   echo "$KIT"/target/python/frameworks/lib/python*/site-packages >"$site/frameworks.pth"
+  # A page runs its program several times, and compiling a framework takes most of each run.
+  export PYTHONDONTWRITEBYTECODE=
 }
 
 # npm install TARBALL [PACKAGES]. The package is the one that .ci/checks/typescript builds.
@@ -37,7 +39,7 @@ cargo() {
       command cargo add --quiet --offline hak-cli --path "$KIT/crates/hak-cli" &&
         command cargo add --quiet --offline tokio --features test-util || return
       cp "$KIT/Cargo.lock" .
-      sed -n '/^\[profile/,$p' "$KIT/Cargo.toml" >>Cargo.toml
+      sed -n '/^\[profile.release/q; /^\[profile/,$p' "$KIT/Cargo.toml" >>Cargo.toml
       export CARGO_TARGET_DIR=$KIT/target CARGO_NET_OFFLINE=true
       ;;
     *) command cargo "$@" ;;
