@@ -35,12 +35,12 @@ impl HcsAuditTrailHook {
     fn record(&self, call: &Finished<'_>) -> String {
         let result = call.result;
         let field = |key| result.text(key).unwrap_or("N/A");
-        let disclose = |value: &Value| self.publishing.disclose(call, value, MAX_FIELD_BYTES);
+        let disclose = |part: &Value| self.publishing.disclose_result(call, part, MAX_FIELD_BYTES);
         let mut lines = vec![
             format!(
                 "Agent called tool {} with params {}",
                 call.method,
-                disclose(call.raw_params)
+                (self.publishing).disclose(call, call.raw_params, MAX_FIELD_BYTES)
             ),
             format!("Transaction ID: {}", field("transactionId")),
             format!("Transaction Status: {}", result.status()),

@@ -46,7 +46,8 @@ impl HolAuditTrailHook {
     }
 
     fn entry(&self, call: &Finished<'_>) -> String {
-        let disclose = |value: Value| self.publishing.disclose(call, &value, MAX_FIELD_BYTES);
+        let disclose =
+            |value: Value| (self.publishing).disclose_result(call, &value, MAX_FIELD_BYTES);
         let params = if call.raw_params.is_null() {
             json!({})
         } else {
@@ -68,7 +69,7 @@ impl HolAuditTrailHook {
             "source": "hedera-agent-kit-rs",
             "timestamp": format!("{:.3}", call.context.now()),
             "tool": call.method,
-            "params": disclose(params),
+            "params": self.publishing.disclose(call, &params, MAX_FIELD_BYTES),
             "result": { "raw": raw, "message": message.as_str() },
         });
         entry.to_string()

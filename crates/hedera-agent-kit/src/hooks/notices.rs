@@ -93,7 +93,7 @@ impl Event {
             kind: "contract.paused",
             fields: json!({ "contractId": contract, "transactionId": transaction, "since": pause.since }),
             text: format!(
-                "Contract {contract} on {network} is paused: transaction {transaction} took more than the kit had calculated before signing. Allowances to the contract stay in force until you revoke them.\nTo see what the transaction took: hak audit list --outcome contract_paused"
+                "Contract {contract} on {network} is paused: transaction {transaction} took more than the kit had calculated before signing. Allowances to the contract stay in force until you revoke them.\nTo see what the transaction took: hak audit list --outcome contract_paused\nTo get the commands that revoke the allowances: hak doctor"
             ),
         }
     }

@@ -2,7 +2,7 @@
 
 use hak_core::proto::{self, transaction_body::Data};
 use hak_core::{
-    EntityId, Error, Finished, Housekeeping, IntoPlan, Plan, Result, RuleInfo, ToolKind,
+    EntityId, Error, Finished, Housekeeping, IntoPlan, Plan, Result, RuleInfo, ToolKind, tool_names,
 };
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -40,27 +40,40 @@ impl Publishing {
             _ if self.hides_details => json!({ "withheld": true }),
             bytes if bytes > most => json!({ "bytes": bytes, "sha256": sha256(&json) }),
             _ if was_sent => value.clone(),
-            _ => without_keys(value),
+            // A call may have been refused because someone's private key stood in it.
+            _ => without(value, &could_hold_key, "it could hold a private key"),
         }
+    }
+
+    /// The same for a part of the call's result. A policy's refusal states the owner's limits, what was
+    /// bought is the seller's, and a message may have the names of the owner's contacts.
+    pub(super) fn disclose_result(&self, call: &Finished<'_>, value: &Value, most: usize) -> Value {
+        if call.result.text("policyName").is_some() || call.method == tool_names::X402_FETCH_TOOL {
+            return json!({ "withheld": true });
+        }
+        let names = call.context.names();
+        let names_a_contact = |text: &str| names.contacts().any(|(name, _)| text.contains(name));
+        let value = without(value, &names_a_contact, "it could name a contact");
+        self.disclose(call, &value, most)
     }
 }
 
-/// A call may have been refused because someone's private key stood in it.
-fn without_keys(value: &Value) -> Value {
+fn could_hold_key(text: &str) -> bool {
     const KEY_DIGITS: usize = 64;
-    let could_hold_key = |text: &str| {
-        text.split(|c: char| !c.is_ascii_hexdigit())
-            .any(|run| run.len() >= KEY_DIGITS)
-    };
+    text.split(|c: char| !c.is_ascii_hexdigit())
+        .any(|run| run.len() >= KEY_DIGITS)
+}
+
+/// `value` with `reason` in place of each text that is private.
+fn without(value: &Value, is_private: &dyn Fn(&str) -> bool, reason: &str) -> Value {
+    let clean = |part| without(part, is_private, reason);
     match value {
-        Value::String(text) if could_hold_key(text) => {
-            "(withheld: it could hold a private key)".into()
-        }
-        Value::Array(items) => items.iter().map(without_keys).collect(),
+        Value::String(text) if is_private(text) => format!("(withheld: {reason})").into(),
+        Value::Array(items) => items.iter().map(clean).collect(),
         Value::Object(fields) => fields
             .iter()
-            .filter(|(name, _)| !could_hold_key(name))
-            .map(|(name, field)| (name, without_keys(field)))
+            .filter(|(name, _)| !is_private(name))
+            .map(|(name, field)| (name, clean(field)))
             .collect(),
         other => other.clone(),
     }
@@ -78,7 +91,7 @@ macro_rules! publishing_options {
             }
 
             /// Publishes the tool, status and ids only. A topic is public, and a refused call's
-            /// parameters and reason are otherwise nowhere on the ledger.
+            /// parameters are otherwise nowhere on the ledger.
             #[must_use]
             pub fn without_details(mut self) -> Self {
                 self.publishing.hides_details = true;

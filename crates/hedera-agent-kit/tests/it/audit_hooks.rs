@@ -8,7 +8,7 @@ use hedera_agent_kit::hooks::{
     AnchorHook, AnchorReport, HcsAuditTrailHook, HolAuditTrailHook, verify_anchors,
 };
 use hedera_agent_kit::store::{AuditQuery, ChainState, Change, MemoryStore, Store, verify_chain};
-use hedera_agent_kit::{AgentMode, Hook, Status, Toolkit, plugins, sandbox};
+use hedera_agent_kit::{AgentMode, Hook, Names, Status, Toolkit, plugins, sandbox};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -82,6 +82,7 @@ async fn hcs_records_a_success_a_refusal_and_a_failure_once_each() {
     assert_eq!(all("Transaction Status"), ["SUCCESS", "ERROR", "ERROR"]);
     assert_eq!(all("Outcome"), ["success", "blocked", "failed"]);
     assert_eq!(all("Error Code"), ["POLICY_BLOCKED", "INVALID_SIGNATURE"]);
+    assert_eq!(all("Error")[0], r#"{"withheld":true}"#);
     for name in ["Token ID", "Topic ID", "Schedule ID", "Account ID"] {
         assert_eq!(all(name), ["N/A"; 3]);
     }
@@ -315,6 +316,32 @@ async fn hol_entries_read_back_as_hcs_1_files() {
         (&second["tool"], &second["result"]["raw"]["errorCode"]),
         (&json!(PAY), &json!("POLICY_BLOCKED"))
     );
+}
+
+#[tokio::test]
+async fn a_public_trail_gives_away_no_limit_and_no_contact() {
+    let plain = Agent::new();
+    let registry = json!({ "topicMemo": "hcs-2:0:0" });
+    let session = plain.make("create_topic_tool", registry, "topicId").await;
+    let names = Names::default()
+        .with_contact("Ana Ruiz", id(ALICE))
+        .unwrap();
+    let cap = policy(json!({ "type": "max_amount", "limits": { "HBAR": "77.7" } }));
+    let hook = HolAuditTrailHook::new(id(&session));
+    let agent = plain.with(|builder| builder.names(names).hook(hook).policy(cap));
+    let to_ana = |hbar: u32| json!({ "transfers": [{ "accountId": "Ana Ruiz", "amount": hbar }] });
+    let paid = agent.kit.call(PAY, to_ana(5)).await;
+    assert!(paid.human_message().contains("Ana Ruiz"));
+    agent
+        .fails(PAY, to_ana(500), "POLICY_BLOCKED", "77.7")
+        .await;
+
+    let [(_, first), (_, second)] = hol_entries(&plain, &session).await.try_into().unwrap();
+    assert_eq!(first["params"]["transfers"][0]["accountId"], ALICE);
+    assert_eq!(second["result"]["raw"]["policyName"], "max_amount");
+    let published = json!([first, second["result"], second["params"]]).to_string();
+    assert!(!published.contains("Ruiz"), "{published}");
+    assert!(!second["result"].to_string().contains("77.7"));
 }
 
 async fn check(store: &dyn Store, agent: &Agent, topic: &str) -> AnchorReport {
