@@ -29,6 +29,7 @@ async fn objection(kind: &str, world: &World) -> (Value, &'static str, Value) {
         ),
         "max_fee" => (json!({ "max": "0.01" }), "create_topic_tool", json!({})),
         "allow_recipients" => (json!({ "accounts": [BOB] }), PAY, two),
+        "new_payees" => (json!({ "accounts": [BOB] }), PAY, two),
         "block_recipients" => (json!({ "accounts": [CAROL] }), PAY, two),
         "allow_contracts" => (
             json!({ "contracts": [] }),
@@ -60,16 +61,20 @@ async fn every_policy_blocks_asks_or_logs() {
         policy["type"] = (*kind).into();
         policy["name"] = "mine".into();
 
-        let refusal = world
-            .blocks(&world.kit(policy.clone()), tool, params.clone())
-            .await;
-        assert_eq!(refusal["policyName"], "mine");
-        says(&refusal, "\"mine\"");
-        if *kind != "reject_tools" {
-            assert!(
-                refusal["details"]["limit"].is_string() && refusal["details"]["actual"].is_string(),
-                "{refusal}"
-            );
+        // One that blocked new payees would be allow_recipients.
+        if *kind != "new_payees" {
+            let refusal = world
+                .blocks(&world.kit(policy.clone()), tool, params.clone())
+                .await;
+            assert_eq!(refusal["policyName"], "mine");
+            says(&refusal, "\"mine\"");
+            if *kind != "reject_tools" {
+                assert!(
+                    refusal["details"]["limit"].is_string()
+                        && refusal["details"]["actual"].is_string(),
+                    "{refusal}"
+                );
+            }
         }
 
         policy["action"] = "log".into();
