@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { AllowRecipientsPolicy, BlockRecipientsPolicy } from 'hak-agent-kit/policies';
+import { AllowRecipientsPolicy, BlockRecipientsPolicy, NewPayeesPolicy } from 'hak-agent-kit/policies';
 import { testKit } from 'hak-agent-kit/testing';
 import { z } from 'zod/v4';
 
@@ -17,6 +17,14 @@ test('a name works in a call and in a policy', async () => {
   await refused(kit.call('transfer_hbar_tool', pay(2, '0.0.1005')));
   assert.equal(await paid(kit.sandbox), 2);
   assert.throws(() => testKit({ tokens: { HBAR: '0.0.5' } }), { code: 'INVALID_CONFIG' });
+});
+
+test('a first payment to anyone but a contact waits for the owner', async () => {
+  const kit = testKit({ contacts, hooks: [new NewPayeesPolicy()] });
+  const { raw } = await kit.call('transfer_hbar_tool', pay(2, '0.0.1005'));
+  assert.equal(raw.status, 'PENDING_APPROVAL');
+  await ok(kit.call('transfer_hbar_tool', pay(2)));
+  assert.equal(await paid(kit.sandbox), 2);
 });
 
 test('a tool that marks an address gets the id', async () => {
