@@ -53,9 +53,16 @@ impl Scene {
             assert!(made.contains(&format!("\"{}\"", id(number))), "{made}");
         }
         let recipients = [id(PAYEE)];
+        // The last two tokens have no pool.
+        let pairs = [
+            [id(TOKENS[1]), id(TOKENS[0])],
+            [id(TOKENS[0]), id(TOKENS[2])],
+        ];
+        let v2 = pairs.map(|pair| json!({ "pair": pair }));
+        let v3 = pairs.map(|pair| json!({ "pair": pair, "fee": 500 }));
         let descriptions = [
-            json!({ "id": id(V2), "kind": "uniswap-v2-router", "recipients": recipients }),
-            json!({ "id": id(V3), "kind": "uniswap-v3-router", "quoter": id(V2), "fee_tiers": [500], "recipients": recipients }),
+            json!({ "id": id(V2), "kind": "uniswap-v2-router", "pools": v2, "recipients": recipients }),
+            json!({ "id": id(V3), "kind": "uniswap-v3-router", "quoter": id(V2), "pools": v3, "recipients": recipients }),
             pool(),
         ];
         let kit = describing(&ledger, descriptions).expect("good descriptions");

@@ -119,8 +119,8 @@ export interface ContractDescription {
   maxSlippage?: string;
   /** For a v3 router, the id of the contract that gives quotes. */
   quoter?: string;
-  /** For a v3 router, the fees of the pools that may be used, as `'0.3%'` or in millionths. */
-  feeTiers?: (string | number)[];
+  /** For a router, the only pools that a swap may use. A pair is two of `'HBAR'` and tokens' ids or names. A v3 pool has a fee, as `'0.3%'` or in millionths. */
+  pools?: { pair: readonly string[]; fee?: string | number }[];
   /** Who may get what a call yields, beside the user. */
   recipients?: string[];
   functions?: FunctionDescription[];
@@ -130,8 +130,10 @@ export interface ContractDescription {
 export interface Options {
   /** A sealed folder, or `true` for the working one. Its guard signs and keeps the records, so the client needs no operator. */
   guard?: string | boolean;
-  /** A `hak.toml` whose policies, audit hooks, approval settings and store apply, before `context.hooks`. */
+  /** A `hak.toml` whose policies, audit hooks, approval settings and store apply, before `context.hooks`. An edit applies to the next call. */
   configFile?: string;
+  /** Silences the warning that a toolkit gives if it signs on mainnet with no budget. */
+  unguarded?: boolean;
   /** Where budgets, approvals, idempotency keys and the audit trail are kept. To sign on a public network, the default is `hak`'s own store. */
   store?: 'memory' | { sqlite: string } | { postgres: string };
   /** The agent's name in the audit trail, and its section of the `configFile`. */

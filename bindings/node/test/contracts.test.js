@@ -36,7 +36,9 @@ test('a description that cannot be kept is refused', () => {
   for (const [description, message] of [
     [{ kind: 'uniswap-v2-router', maxSlipage: '1%' }, /contracts\[0\].*maxSlipage/],
     [{ kind: 'uniswap-v2-router', maxSlippage: 0.5 }, /with its sign/],
-    [{ kind: 'uniswap-v3-router', feeTiers: [500] }, /its quoter/],
+    [{ kind: 'uniswap-v3-router' }, /its quoter/],
+    [{ kind: 'uniswap-v2-router' }, /needs a list of the pools/],
+    [{ kind: 'uniswap-v2-router', pools: [{ pair: ['HBAR', '0.0.7002'], fee: 500 }] }, /has no fee tier/],
     [{ functions: [{ ...deposits, recipient: 'amount' }] }, /cannot be a recipient/],
     [{ functions: [{ ...deposits, require: { code: 2 ** 60 } }] }, /may have been rounded/],
   ]) {

@@ -54,7 +54,8 @@ function setUp(t) {
   const sends = plain((client, context) => handleTransaction(built.at(-1), client, context));
   const mirrornodeService = Object.assign(new HederaMirrornodeServiceDefaultImpl(LedgerId.LOCAL_NODE), { baseUrl: `${sandbox.mirrorUrl}/api/v1` });
   const budget = new BudgetPolicy({ limits: { HBAR: 100, [ids.gold]: 100, [ids.silver]: 100 }, fees: 500, per: '24h' });
-  const contracts = [{ id: ids.router, kind: 'uniswap-v3-router', quoter: ids.quoter, feeTiers: ['0.3%'], maxSlippage: '1%' }];
+  const pools = ['HBAR', ids.silver].map((other) => ({ pair: [ids.gold, other], fee: '0.3%' }));
+  const contracts = [{ id: ids.router, kind: 'uniswap-v3-router', quoter: ids.quoter, pools, maxSlippage: '1%' }];
   const make = (configuration, hooks) => {
     const kit = HederaAgentAPI.from(sandbox.client(), { plugins: [saucerSwapPlugin, ...allCorePlugins, ...sends], store: 'memory', context: { mirrornodeService, hooks }, ...configuration });
     t.after(() => kit.shutdown());

@@ -54,7 +54,8 @@ def test_a_described_call_has_effects_and_is_held_to_its_description_and_the_lim
     [
         ({"id": POOL}, "must be a list"),
         ([{"id": POOL, "kind": "uniswap-v2-router", "maxSlippage": "1%"}], "max_slippage"),
-        ([{"id": POOL, "kind": "uniswap-v3-router", "fee_tiers": [500]}], "its quoter"),
+        ([{"id": POOL, "kind": "uniswap-v3-router"}], "its quoter"),
+        ([{"id": POOL, "kind": "uniswap-v2-router", "pools": [{"pair": ["HBAR"]}]}], "two different assets"),
     ],
 )
 def test_a_description_that_cannot_be_kept_is_refused(contracts, message):

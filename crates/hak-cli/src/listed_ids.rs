@@ -42,12 +42,49 @@ struct Listing {
 }
 
 pub(crate) async fn check(config: &Config) -> Result<Findings> {
-    look_up(listings(config)?, config.network()).await
+    let findings = look_up(listings(config)?, config.network()).await?;
+    Ok(with_pools(findings, config).await)
 }
 
 /// [`check`] for the `[[contract]]` tables alone.
 pub(crate) async fn check_contracts(config: &Config) -> Result<Findings> {
-    look_up(of_contracts(config), config.network()).await
+    let findings = look_up(of_contracts(config), config.network()).await?;
+    Ok(with_pools(findings, config).await)
+}
+
+/// Adds the listed pools that do not exist, since anyone could create one and set its price.
+async fn with_pools(mut findings: Findings, config: &Config) -> Findings {
+    let network = config.network();
+    for router in config.contracts().routers() {
+        if findings.unchecked.is_some() {
+            break;
+        }
+        let missing = |pool| Missing {
+            id: router.id.into(),
+            message: format!(
+                "The pools of {}: the pool of {pool} does not exist on {}. Anyone could create it and set its price, so correct it or remove it.",
+                router.id,
+                network.name()
+            ),
+            fails: true,
+        };
+        match router.missing_pools(network.mirror()).await {
+            Ok(pools) => findings.missing.extend(pools.into_iter().map(missing)),
+            Err(error) => {
+                findings.unchecked = Some(format!(
+                    "The request to the mirror node failed, so the routers' pools were not checked: {error}"
+                ));
+            }
+        }
+    }
+    findings
+}
+
+/// The tokens and contracts that the configuration names.
+pub(crate) fn tokens(config: &Config) -> Result<Vec<Address>> {
+    let all = listings(config)?.into_iter();
+    let tokens = all.filter(|it| matches!(it.kind, "token" | "contract"));
+    Ok(tokens.map(|it| it.id).collect())
 }
 
 async fn look_up(mut listings: Vec<Listing>, network: &Network) -> Result<Findings> {

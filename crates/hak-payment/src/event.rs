@@ -102,8 +102,8 @@ pub enum Event {
         id: String,
         /// The id that executed.
         by: String,
-        /// Its receipt.
-        receipt: Json,
+        /// What became of it.
+        outcome: TransactionOutcome,
         /// What is wrong, unless it is known to be the judged body.
         altered: Option<Failure>,
     },
@@ -151,6 +151,8 @@ pub enum Event {
     },
     /// The outcome is about to be given to someone who is not the caller, such as the approver, or to nobody.
     Reported,
+    /// The run has ended, and the agent that made the call has stopped waiting for the outcome.
+    Unheard,
     /// The agent is about to be told the status that it asked after.
     Queried,
     /// A caller is about to be told that it was already paid, which renews the repeat window.

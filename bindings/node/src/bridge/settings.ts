@@ -67,8 +67,14 @@ function exact(_key: string, value: unknown): unknown {
   return typeof value === 'bigint' ? String(value) : value;
 }
 
-const tableOf = ({ maxSlippage, feeTiers, functions, ...rest }: ContractDescription): object =>
-  JSON.parse(JSON.stringify({ max_slippage: maxSlippage, fee_tiers: feeTiers, function: functions, ...rest }, exact));
+const tableOf = ({ maxSlippage, functions, ...rest }: ContractDescription): object =>
+  JSON.parse(JSON.stringify({ max_slippage: maxSlippage, function: functions, ...rest }, exact));
+
+/** A JavaScript tool gets the client's cap as its transaction is built, and a seller pays the fee of a purchase. */
+function feeCapOf({ defaultMaxTransactionFee: cap }: Client, tools: Tool[]): object | undefined {
+  const capped = tools.filter((tool: Tool & Loose) => BUILT_IN in tool && tool.toolType !== 'query' && tool.method !== 'x402_fetch_tool');
+  return cap ? { tinybars: cap.toTinybars().toString(), tools: capped.map((tool) => tool.method) } : undefined;
+}
 
 export function settingsOf(client: Client, context: Context, tools: Tool[], rules: Rule[], options: Options): object {
   tools.forEach(refuseWrapped);
@@ -103,6 +109,8 @@ export function settingsOf(client: Client, context: Context, tools: Tool[], rule
     maxWaitingApprovals: options.maxWaitingApprovals,
     repeatWindowMs: options.repeatWindowMs,
     x402: options.x402,
+    feeCap: feeCapOf(client, tools),
+    unguarded: options.unguarded,
     store: options.store,
     configFile: options.configFile,
     guard: options.guard === true ? '.' : options.guard || undefined,

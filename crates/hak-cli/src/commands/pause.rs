@@ -239,7 +239,9 @@ pub(super) fn describe_contract(pause: &ContractPause) -> String {
 
 fn with_remedy(pause: &ContractPause) -> String {
     let (text, contract) = (describe_contract(pause), pause.contract_id);
-    format!("{text} To lift the pause, run `hak resume --contract {contract}`.")
+    format!(
+        "{text} The contract keeps its allowances, and `hak doctor` gives the commands that revoke them. To lift the pause, run `hak resume --contract {contract}`."
+    )
 }
 
 pub(super) fn warn_of_contracts(pauses: &[ContractPause]) {
@@ -247,13 +249,12 @@ pub(super) fn warn_of_contracts(pauses: &[ContractPause]) {
 }
 
 pub(super) fn describe(pause: &Pause) -> String {
-    let text = format!(
-        "Paused at {} by {}. {}",
-        ui::time(pause.since),
-        pause.by,
-        pause.reason
-    );
-    ui::one_line(text.trim())
+    let (since, by) = (ui::time(pause.since), &pause.by);
+    let reason = match pause.reason.trim() {
+        "" => String::new(),
+        reason => format!(" Reason: {reason}"),
+    };
+    ui::one_line(&format!("The pause was set at {since} by {by}.{reason}"))
 }
 
 fn report(
@@ -266,14 +267,14 @@ fn report(
 ) -> String {
     let mut lines = vec![match lifted {
         Some(pause) => format!(
-            "{} Signing is allowed again. {}",
+            "{} The pause is lifted, and signing is allowed again.\n  {}",
             paint(GOOD, "✓"),
             describe(pause)
         ),
         None => "Signing was not paused.".to_owned(),
     }];
     if !missing.is_empty() {
-        lines.push("\nThese transactions are on the ledger but missing from the store. They count against the budgets. Their idempotency keys are lost, so repeating one of these calls pays again:".to_owned());
+        lines.push("\nThese transactions are on the ledger but missing from the store. They count against the budgets. Their idempotency keys are lost, so for a week a call that could repeat one of them waits for your approval:".to_owned());
         let listed = missing.iter().rev().take(LISTED).rev();
         lines.extend(listed.map(|it| {
             ui::one_line(&format!(

@@ -14,12 +14,12 @@ pub(crate) const POOL: &str = "0.0.1025";
 const ROUTERS: &str = r#"[[contract]]
 id = "0.0.7002"
 kind = "uniswap-v2-router"
-
+pools = [{ pair = ["HBAR", "0.0.7004"] }]
 [[contract]]
 id = "0.0.7003"
 kind = "uniswap-v3-router"
 quoter = "0.0.1003"
-fee_tiers = ["0.05%", 3000]
+pools = [{ pair = ["0.0.7004", "HBAR"], fee = "0.05%" }, { pair = ["HBAR", "0.0.7005"], fee = 3000 }]
 max_slippage = "0.5%"
 "#;
 
@@ -154,7 +154,8 @@ fn a_fault_is_refused_with_its_line_and_the_right_spelling() {
             "\"path[0]\"",
         ),
         (router("uniswap-v2-router", "saucerswap"), 3, "V1 router"),
-        (router("fee_tiers", "feeTiers"), 9, "mean \"fee_tiers\""),
+        (router("pools", "pool"), 4, "mean \"pools\""),
+        (router(", fee = 3000", ""), 9, "needs its fee tier"),
         (router("3000", "0.3"), 9, "not a fee tier"),
         (router("\"0.5%\"", "0.5"), 10, "with its sign"),
         (router("quoter = \"0.0.1003\"", ""), 5, "its quoter"),
@@ -218,7 +219,7 @@ fn a_check_warns_of_what_descriptions_leave_open_and_of_wrong_ids() {
     (hak.run(&["policy", "check"]).exits(0))
         .prints(&warnings)
         .prints(&ids)
-        .prints(&["within 0.5% of a fresh quote from 0.0.1003, in pools with a fee of 0.05%, 0.3%"])
+        .prints(&["within 0.5% of a fresh quote from 0.0.1003, only in these pools: HBAR with 0.0.7004 at 0.05%, HBAR with 0.0.7005 at 0.3%"])
         .hides("Contract 0.0.7002 is described");
     hak.run(&["doctor"]).prints(&ids);
 

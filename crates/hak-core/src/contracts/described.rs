@@ -6,14 +6,13 @@ use std::fmt;
 use serde_json::Value;
 
 use super::condition::text_of;
+use super::description::PoolDescription;
 use super::function::Function;
+use super::pools::ListedPool;
 use super::{ContractDescription, Router, RouterKind, Signature, Slippage, kinds};
 use crate::names::Named;
 use crate::text::quote;
 use crate::{Address, EntityId, Error, Names, Network, Result};
-
-/// Each is quoted for each route that a swap could take.
-const MAX_FEE_TIERS: usize = 6;
 
 #[derive(Debug)]
 pub(crate) struct Described {
@@ -116,40 +115,68 @@ impl Reader<'_> {
         written: &ContractDescription,
     ) -> Result<Option<Router>, String> {
         let kind = written.kind.as_deref().map(kind).transpose()?;
-        let has_v3_keys = written.quoter.is_some() || !written.fee_tiers.is_empty();
-        if has_v3_keys && kind != Some(RouterKind::V3) {
-            return Err(format!(
-                "only kind = \"{}\" has a quoter and fee_tiers",
-                kinds::V3
-            ));
+        if written.quoter.is_some() && kind != Some(RouterKind::V3) {
+            return Err(format!("only kind = \"{}\" has a quoter", kinds::V3));
         }
         let Some(kind) = kind else {
-            return match written.max_slippage {
-                Some(_) => Err("only a router has a max_slippage; give the contract a kind, or remove max_slippage".to_owned()),
-                None => Ok(None),
+            let key = match (&written.max_slippage, &written.pools[..]) {
+                (Some(_), _) => "max_slippage",
+                (None, [_, ..]) => "pools",
+                (None, []) => return Ok(None),
             };
+            return Err(format!(
+                "only a router has {key}; give the contract a kind, or remove {key}"
+            ));
         };
         let quoter = match (kind, &written.quoter) {
             (RouterKind::V2, _) => id,
-            (_, Some(quoter)) if (1..=MAX_FEE_TIERS).contains(&written.fee_tiers.len()) => {
-                self.id(quoter).map_err(|it| format!("quoter: {it}"))?
-            }
-            _ => {
-                return Err(format!(
-                    "a v3 router needs the id of its quoter, and 1 to {MAX_FEE_TIERS} fee_tiers, as in quoter = \"0.0.1234\" and fee_tiers = [\"0.05%\", \"0.3%\"]"
-                ));
+            (_, Some(quoter)) => self.id(quoter).map_err(|it| format!("quoter: {it}"))?,
+            (_, None) => {
+                let problem = "a v3 router needs the id of its quoter, as in quoter = \"0.0.1234\"";
+                return Err(problem.to_owned());
             }
         };
         let slippage = |written| text_of(written).parse::<Slippage>();
         let max_slippage = written.max_slippage.as_ref().map(slippage).transpose();
         let max_slippage = max_slippage.map_err(|it| format!("max_slippage: {}", it.message()))?;
+        if written.pools.is_empty() {
+            let fee = match kind {
+                RouterKind::V2 => "",
+                RouterKind::V3 => ", fee = \"0.3%\"",
+            };
+            return Err(format!(
+                "a router needs a list of the pools that swaps may use, because anyone can create another pool and set its price; write pools = [{{ pair = [\"HBAR\", \"0.0.1234\"]{fee} }}]"
+            ));
+        }
+        let pools = written.pools.iter().map(|it| self.pool(it, kind));
+        let pools = pools.collect::<Result<_, _>>();
         Ok(Some(Router {
             id,
             kind,
             quoter,
-            fee_tiers: (written.fee_tiers.iter().map(fee_tier)).collect::<Result<_, _>>()?,
+            pools: pools.map_err(|it| format!("pools: {it}"))?,
             max_slippage: max_slippage.unwrap_or(Slippage::DEFAULT),
         }))
+    }
+
+    fn pool(&self, written: &PoolDescription, kind: RouterKind) -> Result<ListedPool, String> {
+        const PAIR: &str = "a pair is two different assets, as in pair = [\"HBAR\", \"0.0.1234\"]";
+        let asset = |text: &String| match text.trim().eq_ignore_ascii_case("HBAR") {
+            true => Ok(None),
+            false => self.id(text).map(Some),
+        };
+        let [one, other] = &written.pair[..] else {
+            return Err(PAIR.to_owned());
+        };
+        let (one, other) = (asset(one)?, asset(other)?);
+        let pair = [one.min(other), one.max(other)];
+        let problem = match (kind, written.fee.as_ref().map(fee_tier).transpose()?) {
+            _ if one == other => PAIR,
+            (RouterKind::V2, Some(_)) => "a v2 pool has no fee tier; remove fee",
+            (RouterKind::V3, None) => "a v3 pool needs its fee tier, as in fee = \"0.3%\"",
+            (_, fee) => return Ok(ListedPool { pair, fee }),
+        };
+        Err(problem.to_owned())
     }
 }
 
@@ -179,9 +206,7 @@ fn fee_tier(written: &Value) -> Result<u32, String> {
     };
     fee.map(Slippage::millionths).ok_or_else(|| {
         let text = quote(&text);
-        format!(
-            "fee_tiers: {text} is not a fee tier; write it as \"0.3%\", or in millionths as 3000"
-        )
+        format!("{text} is not a fee tier; write it as \"0.3%\", or in millionths as 3000")
     })
 }
 
@@ -194,10 +219,9 @@ impl fmt::Display for Described {
             let slippage = router.max_slippage;
             write!(f, " swaps listed tokens within {slippage} of a fresh quote")?;
             if router.kind == RouterKind::V3 {
-                let tiers = router.fee_tiers.iter().map(|it| Router::fee_in_words(*it));
-                let (quoter, tiers) = (router.quoter, list(tiers.collect()));
-                write!(f, " from {quoter}, in pools with a fee of {tiers}")?;
+                write!(f, " from {}", router.quoter)?;
             }
+            write!(f, ", only in these pools: {}", router.pools_in_words())?;
         }
         let own = self.functions.values().filter(|it| it.special.is_none());
         let own: Vec<_> = own.map(Function::to_string).collect();

@@ -27,13 +27,13 @@ pub struct ContractDescription {
     /// For a v3 router, the id of the contract that gives quotes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) quoter: Option<String>,
-    /// For a v3 router, the fees of the pools that may be used, such as ["0.05%", "0.3%"] or [500, 3000].
+    /// For a router, the only pools that a swap may use.
     #[serde(
         default,
         deserialize_with = "list",
         skip_serializing_if = "Vec::is_empty"
     )]
-    pub(super) fee_tiers: Vec<Value>,
+    pub(super) pools: Vec<PoolDescription>,
     /// Who may get what a call yields, beside the user: ids, EVM addresses or contacts.
     #[serde(
         default,
@@ -48,6 +48,17 @@ pub struct ContractDescription {
         skip_serializing_if = "Vec::is_empty"
     )]
     pub(super) function: Vec<FunctionDescription>,
+}
+
+/// One pool of a router.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table with the key pair")]
+pub(super) struct PoolDescription {
+    /// Its two assets in either order, each a token's id or name, or "HBAR".
+    pub(super) pair: Vec<String>,
+    /// For a v3 pool, its fee tier, such as "0.3%", or 3000 in millionths.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) fee: Option<Value>,
 }
 
 /// What one function does with its arguments.
@@ -107,27 +118,40 @@ enum OneOrList<T> {
 }
 
 impl ContractDescription {
-    /// A router with the functions of Uniswap v2's, such as SaucerSwap's first.
-    pub fn uniswap_v2_router(id: impl Display) -> Self {
+    /// A router with the functions of Uniswap v2's, such as SaucerSwap's first. A swap may use only
+    /// `pools`. Each is a pair of assets: a token's id or name, or `"HBAR"`.
+    pub fn uniswap_v2_router(
+        id: impl Display,
+        pools: impl IntoIterator<Item = (impl Display, impl Display)>,
+    ) -> Self {
+        let pools = pools.into_iter().map(|(one, other)| PoolDescription {
+            pair: vec![one.to_string(), other.to_string()],
+            fee: None,
+        });
         Self {
             id: id.to_string(),
             kind: Some(super::kinds::V2.to_owned()),
+            pools: pools.collect(),
             ..Self::default()
         }
     }
 
-    /// A router with the functions of Uniswap v3's, such as SaucerSwap's second. A fee tier is in
-    /// millionths, so 3000 is 0.3%.
+    /// A router with the functions of Uniswap v3's, such as SaucerSwap's second. A swap may use only
+    /// `pools`. Each is a pair of assets and a fee tier in millionths, so 3000 is 0.3%.
     pub fn uniswap_v3_router(
         id: impl Display,
         quoter: impl Display,
-        fee_tiers: impl IntoIterator<Item = u32>,
+        pools: impl IntoIterator<Item = (impl Display, impl Display, u32)>,
     ) -> Self {
+        let pools = pools.into_iter().map(|(one, other, fee)| PoolDescription {
+            pair: vec![one.to_string(), other.to_string()],
+            fee: Some(fee.into()),
+        });
         Self {
             id: id.to_string(),
             kind: Some(super::kinds::V3.to_owned()),
             quoter: Some(quoter.to_string()),
-            fee_tiers: fee_tiers.into_iter().map(Value::from).collect(),
+            pools: pools.collect(),
             ..Self::default()
         }
     }

@@ -12,6 +12,7 @@ mod description;
 mod function;
 mod kinds;
 mod one_or_list;
+mod pools;
 mod review;
 mod router;
 mod signature;

@@ -4,6 +4,7 @@ use alloy_primitives::{Address as EvmAddress, U256};
 use alloy_sol_types::{SolCall, sol};
 
 use super::Slippage;
+use super::pools::ListedPool;
 use crate::network::not_found;
 use crate::{EntityId, MirrorClient, Result};
 
@@ -30,8 +31,8 @@ pub struct Router {
     pub kind: RouterKind,
     /// The contract that gives its quotes. A v2 router gives its own.
     pub quoter: EntityId,
-    /// The fees of the v3 pools that may be used, in millionths.
-    pub fee_tiers: Vec<u32>,
+    /// The only pools that a swap may use.
+    pub(super) pools: Vec<ListedPool>,
     /// How much worse than a fresh quote a swap's price may be.
     pub max_slippage: Slippage,
 }

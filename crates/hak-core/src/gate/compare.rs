@@ -247,7 +247,7 @@ pub(crate) fn told(payment: &Payment) -> Output {
     let lines = findings.iter().map(|it| {
         let contracts: Vec<_> = it.paused.iter().map(ToString::to_string).collect();
         format!(
-            "Warning: {} The excess counts against the budgets, and contract {} was paused. Tell the user, and revoke any allowance that the contract has.",
+            "Warning: {} The excess counts against the budgets, and contract {} was paused. Tell the user, and revoke any allowance that the contract has. The owner can run `hak doctor` for the commands that revoke them.",
             it.reason,
             contracts.join(" and ")
         )

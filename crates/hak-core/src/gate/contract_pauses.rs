@@ -87,7 +87,7 @@ impl Backend {
         for _ in 0..MAX_CONFLICTS {
             let call = match turn {
                 Some(_) => None,
-                None => Some(self.next_version_row().await?),
+                None => Some(self.next_version_row(VERSION_ROW).await?),
             };
             let before = self.journal.contract_pauses().await?;
             let mut after = before.clone();
@@ -110,11 +110,12 @@ impl Backend {
         Err(Error::new(codes::STORE_UNAVAILABLE, message))
     }
 
-    async fn next_version_row(&self) -> Result<CallRow> {
-        let query = CallQuery::Id(VERSION_ROW.to_owned());
+    /// The next version of a row that holds nothing else.
+    pub(super) async fn next_version_row(&self, id: &str) -> Result<CallRow> {
+        let query = CallQuery::Id(id.to_owned());
         let last = self.journal.store.calls(query).await?.pop();
         Ok(CallRow {
-            id: VERSION_ROW.to_owned(),
+            id: id.to_owned(),
             version: last.map_or(0, |it| it.version) + 1,
             scope: Arc::default(),
             queue: None,

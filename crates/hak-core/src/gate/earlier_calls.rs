@@ -120,7 +120,8 @@ impl Driver {
     }
 
     /// Compares every earlier call to any of `names`, this payment's too, and then refuses if one is paused.
-    pub(super) async fn clear_contracts(&mut self, names: &BTreeSet<&String>) -> Result<()> {
+    /// True if another run has such a call of this account's in flight, which cannot be compared yet.
+    pub(super) async fn clear_contracts(&mut self, names: &BTreeSet<&String>) -> Result<bool> {
         let (backend, scope) = (self.backend.clone(), self.stored.scope.clone());
         let mut others = backend.uncompared().await?;
         others.retain(|it| {
@@ -128,7 +129,7 @@ impl Driver {
             it.id != self.stored.id && it.scope.ledger == scope.ledger && binds
         });
         let has_own = awaited(self.payment(), &|_| true).any(Step::is_executed);
-        let mut compared = Ok(());
+        let mut compared = Ok(false);
         if has_own || !others.is_empty() {
             let targets = backend.resolve_targets(names).await?;
             compared = self.compare_with(others, &|it| targets.has(it)).await;
@@ -140,8 +141,9 @@ impl Driver {
         &mut self,
         mut others: Vec<StoredPayment>,
         is_meant: &(dyn Fn(EntityId) -> bool + Sync),
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let (deadline, mut polls) = (Instant::now() + PATIENCE, 0..POLLED);
+        let mut is_busy = false;
         others.retain(|it| awaited(&it.payment, is_meant).next().is_some());
         // A schedule can wait for weeks, so those are read last, and only for a moment. A sweep reads them all.
         let is_scheduled =
@@ -159,6 +161,8 @@ impl Driver {
                 .await;
             other.save().await?;
             compared?;
+            // Saving may have shown that it has executed meanwhile, and is still to be compared.
+            is_busy |= is_ours && is_at_work && awaited(other.payment(), is_meant).next().is_some();
         }
         self.await_comparison(is_meant, false, deadline).await?;
         let deadline = Instant::now() + FOR_SCHEDULES;
@@ -170,7 +174,7 @@ impl Driver {
             other.compare(Some(deadline)).await.ok();
             other.save().await?;
         }
-        Ok(())
+        Ok(is_busy)
     }
 
     /// A run that seems to be at work may have died just after its transaction executed.

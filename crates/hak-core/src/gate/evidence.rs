@@ -1,11 +1,12 @@
 //! What the ledger proves about a transaction. Nothing here sends one.
 
 mod delegated;
+mod refusals;
 
 use std::time::Duration;
 
 use base64::prelude::*;
-use hak_payment::{Custody, Event, Failure, Json, Payment, Step, StepState, TransactionOutcome};
+use hak_payment::{Custody, Event, Json, Payment, Step, StepState, TransactionOutcome};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::OnceCell;
 
@@ -276,36 +277,6 @@ impl Backend {
     fn outcome(&self, receipt: &Receipt) -> Option<TransactionOutcome> {
         self.learn_from(&receipt.status);
         outcome(receipt)
-    }
-
-    /// `event`, but as a failure if it tells of a call straight to a system contract that returned a
-    /// failure code. `None` while the mirror node cannot say whether it was one.
-    pub(super) async fn with_system_failure(
-        &self,
-        payment: &Payment,
-        mut event: Event,
-    ) -> Option<Event> {
-        if let Event::Observed { id, outcome, .. } = &mut event
-            && let TransactionOutcome::Executed(receipt) = &*outcome
-            && let Some(step) = (payment.steps.iter())
-                .find(|it| it.transaction.watch.is_some() && it.id() == Some(id))
-            && let Some(refused) = receipt
-                .parse::<Receipt>()
-                .ok()
-                .and_then(|it| it.refused_step)
-            && let Some(Data::ContractCall(call)) = transaction::body(&step.transaction).ok()?.data
-            && Box::pin(self.network.mirror().came_to_nothing(&call, &refused))
-                .await
-                .ok()?
-        {
-            let message = format!("transaction {id} failed with {}", refused.status);
-            *outcome = TransactionOutcome::Failed(Failure {
-                code: refused.status,
-                message,
-                is_passing: false,
-            });
-        }
-        Some(event)
     }
 
     /// A fee that fell short means that the rate or the prices have moved since they were read.

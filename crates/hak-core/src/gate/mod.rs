@@ -6,6 +6,7 @@ mod backend;
 mod charges;
 mod compare;
 mod contract_pauses;
+mod contract_turn;
 mod delegate;
 mod driver;
 mod earlier_calls;

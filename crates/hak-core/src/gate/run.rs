@@ -2,6 +2,7 @@
 //! only then signed and sent.
 
 use std::collections::BTreeSet;
+use std::sync::Weak;
 
 use hak_payment::{
     Custody, Event, Kind, Next, Periods, Phase, Rejected, Stamp, TagQuery, Transaction, next,
@@ -11,6 +12,7 @@ use jiff::{SignedDuration, Timestamp};
 use tokio::time::Instant;
 
 use super::aliases;
+use super::backend::Sending;
 use super::delegate::Delegate;
 use super::driver::{Commit, Driver, Proposal};
 use super::judge::{Clearance, Judge, Stop};
@@ -40,7 +42,10 @@ pub(crate) struct Run {
     pub(crate) delegate: Option<Delegate>,
     /// Whether it pays a list, whose rows need not go together.
     pub(crate) is_list: bool,
+    /// Alive while the agent waits for the outcome.
+    pub(crate) caller: Weak<()>,
     wave: Wave,
+    sending: Option<Sending>,
 }
 
 /// What makes matching hold between processes: a new call is stored only if no call that it would
@@ -80,6 +85,8 @@ impl Run {
             delegate: None,
             is_list: false,
             wave: Wave::default(),
+            caller: Weak::new(),
+            sending: None,
         }
     }
 
@@ -187,9 +194,33 @@ impl Run {
     ) -> Result<Option<Vec<String>>, Stop> {
         let targets = self.unsent(clearance).flat_map(|it| it.targets.clone());
         let targets: BTreeSet<_> = targets.collect();
-        if !targets.is_empty() {
-            Box::pin(self.driver.clear_contracts(&targets.iter().collect())).await?;
+        let (backend, targets) = (self.driver.backend.clone(), BTreeSet::from_iter(&targets));
+        let mut turn = None;
+        if (self.unsent(clearance).next()).is_some_and(|it| self.goes_alone(it, clearance)) {
+            turn = Some(Box::pin(self.driver.take_turn(&backend, &targets)).await?);
+        } else if !targets.is_empty() {
+            Box::pin(self.driver.clear_contracts(&targets)).await?;
         }
+        let started = self.reserve(judge, clearance).await;
+        if let Some(turn) = turn {
+            Box::pin(turn.end(&backend)).await;
+        }
+        started
+    }
+
+    /// Whether `transaction` may call a described contract at once. A wallet sends when it likes.
+    fn goes_alone(&self, transaction: &Transaction, clearance: &Clearance) -> bool {
+        let watch = transaction.watch.as_ref();
+        self.kind.custody() != Custody::External
+            && !clearance.effects.described_calls.is_empty()
+            && watch.is_some_and(|it| !it.contracts.is_empty() && !it.is_scheduled)
+    }
+
+    async fn reserve(
+        &mut self,
+        judge: &dyn Judge,
+        clearance: &mut Clearance,
+    ) -> Result<Option<Vec<String>>, Stop> {
         let event = Event::Cleared {
             run: self.number,
             kind: self.kind,
@@ -206,6 +237,8 @@ impl Run {
             let (backend, stored) = (&self.driver.backend, &self.driver.stored);
             Box::pin(aliases::resolve(backend, stored, &aliases::queries(&rows))).await?;
         }
+        let (backend, id) = (&self.driver.backend, &self.driver.stored.id);
+        (self.sending).get_or_insert_with(|| Sending::new(backend, id, &self.caller));
         let guard = &self.guard;
         let commit = self.driver.commit_with(Some(&event), |proposal, change| {
             guard.add_to(change, &proposal);
@@ -290,6 +323,7 @@ impl Run {
         };
         let most = match self.kind.custody() {
             Custody::External => usize::MAX,
+            _ if (self.unsent(clearance)).any(|it| self.goes_alone(it, clearance)) => 1,
             _ => self.wave.size(),
         };
         let next = self.unsent(clearance).take(most);

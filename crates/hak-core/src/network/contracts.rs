@@ -40,8 +40,11 @@ impl MirrorClient {
             Some(id) if self.known_contract(id).is_none() => self.token(id).await?.zip(Some(id)),
             _ => None,
         };
-        let (id, decimals, is_native) = match native {
-            Some((token, id)) => (id, token.decimals().filter(|_| !token.is_nft()), true),
+        let (id, own, decimals, is_native) = match native {
+            Some((token, id)) => {
+                let decimals = token.decimals().filter(|_| !token.is_nft());
+                (id, id.to_evm_address(), decimals, true)
+            }
             None => {
                 let Some(contract) = self.contract(address).await? else {
                     return Ok(None);
@@ -51,12 +54,18 @@ impl MirrorClient {
                     return Ok(None);
                 }
                 let decimals = self.erc20_decimals(contract.evm_address()).await?;
-                (contract.contract_id, decimals, false)
+                (
+                    contract.contract_id,
+                    contract.evm_address(),
+                    decimals,
+                    false,
+                )
             }
         };
         Ok(decimals.map(|decimals| {
             let fungible = Fungible {
                 id,
+                address: own,
                 decimals,
                 is_native,
             };

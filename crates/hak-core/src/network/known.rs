@@ -21,6 +21,8 @@ pub(super) struct KnownContracts {
 #[derive(Clone, Copy)]
 pub(crate) struct Fungible {
     pub(crate) id: EntityId,
+    /// The address by which contracts know it.
+    pub(crate) address: [u8; 20],
     pub(crate) decimals: u32,
     pub(crate) is_native: bool,
 }

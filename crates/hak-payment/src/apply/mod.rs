@@ -74,9 +74,9 @@ fn change(to: &mut Transition, event: &Event, now: Now) -> Applied {
         Event::Replaced {
             id,
             by,
-            receipt,
+            outcome,
             altered,
-        } => to.replaced(id, by, receipt, altered.as_ref(), now),
+        } => to.replaced(id, by, outcome, altered.as_ref(), now),
         Event::Split { run, parts, fees } => to.split(*run, parts, *fees, now),
         Event::TakenOver => to.taken_over(),
         Event::Resumed => to.resumed(now),
@@ -86,6 +86,7 @@ fn change(to: &mut Transition, event: &Event, now: Now) -> Applied {
         Event::Finished { output } => to.finished(output, now),
         Event::Answered { may_replay } => to.answered(*may_replay, now),
         Event::Reported => to.reported(now),
+        Event::Unheard => to.unheard(now),
         Event::Queried => to.queried(now),
         Event::Repeated => to.repeated(now),
         Event::Swept { is_idle } => to.swept(*is_idle, now),
@@ -401,6 +402,17 @@ impl Transition {
         }
         (self.audit, self.payment.unaudited) = (Some(AuditKind::Result), false);
         Ok(())
+    }
+
+    /// No answer tells the caller as little as `UNKNOWN` does.
+    fn unheard(&mut self, now: Now) -> Applied {
+        let payment = &mut self.payment;
+        let is_answered = matches!(payment.phase, Phase::Succeeded { answered: true, .. });
+        let is_over = is_answered || matches!(payment.phase, Phase::Void(_));
+        if payment.request.kind.pays_rows() && payment.has_executed() && !is_over {
+            payment.unknown_since = Some(now.ledger);
+        }
+        self.reported(now)
     }
 
     fn queried(&mut self, now: Now) -> Applied {

@@ -3,7 +3,6 @@
 
 use super::Applied;
 use crate::event::{Now, Rejected, Stamp, TransactionOutcome, Transition};
-use crate::json::Json;
 use crate::state::{Custody, Failure, StepState};
 
 impl Transition {
@@ -46,7 +45,7 @@ impl Transition {
         &mut self,
         id: &str,
         by: &str,
-        receipt: &Json,
+        outcome: &TransactionOutcome,
         altered: Option<&Failure>,
         now: Now,
     ) -> Applied {
@@ -54,8 +53,7 @@ impl Transition {
         if let StepState::InFlight { id, .. } = self.in_custody(id, Custody::Delegated)? {
             by.clone_into(id);
         }
-        let outcome = TransactionOutcome::Executed(receipt.clone());
-        self.observed(by, &outcome, false, now)?;
+        self.observed(by, outcome, false, now)?;
         if let Some(failure) = altered {
             self.stop(Some(failure.clone()));
             self.payment.altered = Some(failure.clone());

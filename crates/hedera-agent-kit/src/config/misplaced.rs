@@ -9,7 +9,7 @@ const CONTRACT_KEYS: [&str; 6] = [
     "kind",
     "max_slippage",
     "quoter",
-    "fee_tiers",
+    "pools",
     "recipients",
 ];
 const FUNCTION_KEYS: [&str; 4] = ["signature", "spends", "withdraws", "require"];

@@ -223,7 +223,7 @@ mod tests {
 
     #[test]
     fn the_swap_tool_sends_only_swaps_to_described_routers() {
-        let router = ContractDescription::uniswap_v2_router("0.0.5000");
+        let router = ContractDescription::uniswap_v2_router("0.0.5000", [("HBAR", "0.0.5002")]);
         let network = Network::named("local").unwrap();
         let contracts = Contracts::default().with(&router, &Names::default(), &network);
         let contracts = contracts.unwrap();

@@ -30,6 +30,15 @@ class FunctionDescription(TypedDict, total=False):
     """What arguments must be: a value, one of a list, within a range, or `"any"`."""
 
 
+class PoolDescription(TypedDict, total=False):
+    """One pool of a router."""
+
+    pair: Sequence[str]
+    """Its two assets in either order, each a token's id or name, or `HBAR`. It is required."""
+    fee: str | int
+    """For a v3 pool, its fee tier, as `"0.3%"` or in millionths."""
+
+
 class ContractDescription(TypedDict, total=False):
     """What the calls of one contract give away."""
 
@@ -41,8 +50,8 @@ class ContractDescription(TypedDict, total=False):
     """For a router, how much worse than a fresh quote a swap's price may be; by default `"1%"`."""
     quoter: str
     """For a v3 router, the id of the contract that gives quotes."""
-    fee_tiers: Sequence[str | int]
-    """For a v3 router, the fees of the pools that may be used, as `"0.3%"` or in millionths."""
+    pools: Sequence[PoolDescription]
+    """For a router, the only pools that a swap may use."""
     recipients: Sequence[str]
     """Who may get what a call yields, beside the user."""
     functions: Sequence[FunctionDescription]

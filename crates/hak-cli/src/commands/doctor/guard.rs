@@ -1,9 +1,9 @@
 //! Whether the folder is sealed, its guard is running, and signing or a contract is paused.
 
+use hedera_agent_kit::Pause;
 use hedera_agent_kit::config::Config;
-use hedera_agent_kit::{ContractPause, Pause};
 
-use super::{Finding, Health, finding, within};
+use super::{Finding, Health, finding, paused_contracts, within};
 use crate::commands::{pause, policy};
 use crate::guard::client;
 use crate::setup::Setup;
@@ -13,13 +13,12 @@ pub(super) async fn check(setup: &Setup, config: &Config) -> Vec<(&'static str, 
     let paused = |it: Pause| {
         (
             "pause",
-            finding(Health::Warning, pause::describe(&it)).fix("hak resume"),
+            finding(
+                Health::Warning,
+                format!("Signing is paused. {}", pause::describe(&it)),
+            )
+            .fix("hak resume"),
         )
-    };
-    let paused_contract = |it: ContractPause| {
-        let fix = format!("hak resume --contract {}", it.contract_id);
-        let found = finding(Health::Warning, pause::describe_contract(&it));
-        ("pause", found.fix(&fix))
     };
     if !config.is_sealed() {
         let open = policy::exposure(config)
@@ -29,7 +28,7 @@ pub(super) async fn check(setup: &Setup, config: &Config) -> Vec<(&'static str, 
         return open
             .into_iter()
             .chain(pause.ok().flatten().map(paused))
-            .chain(contracts.into_iter().flatten().map(paused_contract))
+            .chain(paused_contracts::check(contracts.unwrap_or_default(), config).await)
             .collect();
     }
     let status = match within(async { client::status(&setup.folder()?).await }).await {
@@ -64,6 +63,6 @@ pub(super) async fn check(setup: &Setup, config: &Config) -> Vec<(&'static str, 
             .map(|it| ("seal", finding(Health::Warning, it))),
     );
     findings.extend(status.paused.map(paused));
-    findings.extend(status.paused_contracts.into_iter().map(paused_contract));
+    findings.extend(paused_contracts::check(status.paused_contracts, config).await);
     findings
 }

@@ -2,6 +2,7 @@
 
 mod guard;
 mod live;
+mod paused_contracts;
 mod permissions;
 mod variables;
 

@@ -21,7 +21,7 @@ resume.addEventListener('click', () => confirm('Allow signing again?') && send('
 
 function contractRow({ contractId, since, reason }, mayResume) {
   const onclick = () => confirm(`Allow calls to contract ${contractId} again?`) && send('resume', contractId);
-  const words = [h('strong', `Contract ${contractId} is paused`), ' since ', time(since), '. ', h('bdi', reason), !mayResume && ' Only the owner can resume it.'];
+  const words = [h('strong', `Contract ${contractId} is paused`), ' since ', time(since), '. ', h('bdi', reason), ' It keeps its allowances, and ', h('code', 'hak doctor'), ' gives the commands that revoke them.', !mayResume && ' Only the owner can resume it.'];
   return h('div.row', h('p.grow', words), mayResume && h('button', { onclick }, 'Resume contract'));
 }
 

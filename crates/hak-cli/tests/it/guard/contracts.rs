@@ -89,3 +89,63 @@ fn under_a_guard_only_the_owner_lifts_it_whatever_becomes_of_the_store() {
     send(&site, &token, "1").exits(0);
     assert_eq!(site.audit("contract_resumed").len(), 1);
 }
+
+#[test]
+fn the_doctor_gives_the_commands_that_revoke_a_paused_contracts_allowances() {
+    let (site, greedy) = with_greedy_token();
+    site.configure(ALL);
+    let call = |tool: &str, params: serde_json::Value| {
+        let run = site.hak.call(tool, &params.to_string(), &[]);
+        run.exits(0).json()["raw"].take()
+    };
+    let token = json!({ "tokenName": "T", "tokenSymbol": "T", "initialSupply": 9 });
+    let coin = call("create_fungible_token", token.clone())["tokenId"].take();
+    let erc20 = call("create_erc20", token)["contractId"].take();
+    let nft = call(
+        "create_non_fungible_token",
+        json!({ "tokenName": "N", "tokenSymbol": "N" }),
+    )["tokenId"]
+        .take();
+    call(
+        "approve_hbar_allowance",
+        json!({ "spenderAccountId": greedy, "amount": 1 }),
+    );
+    call(
+        "approve_token_allowance",
+        json!({ "spenderAccountId": greedy, "tokenApprovals": [{ "tokenId": coin, "amount": 1 }] }),
+    );
+    call(
+        "approve_nft_allowance",
+        json!({ "spenderAccountId": greedy, "tokenId": nft, "allSerials": true }),
+    );
+    call(
+        "approve_erc20",
+        json!({ "contractId": erc20, "spenderAddress": greedy, "amount": 1 }),
+    );
+    site.configure(&format!(
+        "{ALL}[[policy]]\ntype = \"budget\"\nlimits = {{ \"{greedy}\" = \"9\", {erc20} = \"9\" }}\nfees = \"900\"\nper = \"24h\""
+    ));
+    send(&site, &greedy, "0.25").exits(0);
+
+    let commands = || {
+        let checks = site.hak.run(&["doctor", "--json"]).json()["checks"].take();
+        let checks = checks.as_array().unwrap().iter();
+        let fixes = checks.filter(|it| it["name"] == "allowance");
+        let fixes = fixes.map(|it| it["fix"].as_str().unwrap().replace('\'', ""));
+        // The greedy token says that it has any allowance that it is asked about.
+        let itself = format!("\"contractId\":\"{greedy}\"");
+        Vec::from_iter(fixes.filter(|it| !it.contains(&itself)))
+    };
+    let all = commands();
+    assert_eq!(all.len(), 4, "{all:?}");
+    for command in all {
+        site.hak
+            .run(&Vec::from_iter(command.split(' ').skip(1)))
+            .exits(0);
+    }
+    assert_eq!(commands(), [""; 0]);
+    assert_eq!(
+        call("get_allowances_query", json!({}))["allowances"],
+        json!([])
+    );
+}

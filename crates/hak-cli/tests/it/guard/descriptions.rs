@@ -74,7 +74,10 @@ async fn a_program_has_the_descriptions_that_the_owner_has_applied() {
     assert_eq!(calls(), 2);
 
     assert_eq!(guard.ready["agents"][0][1][0]["name"], "max_fee");
-    let refused = builder.contract(ContractDescription::uniswap_v2_router(POOL));
+    let refused = builder.contract(ContractDescription::uniswap_v2_router(
+        POOL,
+        [("HBAR", TOKEN)],
+    ));
     assert!(
         refused
             .build()

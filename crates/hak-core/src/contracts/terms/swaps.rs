@@ -98,7 +98,7 @@ impl Terms {
         held: &mut Held,
     ) -> Result<(), String> {
         let (mut swap, has_price_limit) = read(step, trade, setting.value)?;
-        self.check_route(&swap.route, router);
+        self.check_route(&swap.route);
         let tokens = swap.route.tokens.iter();
         self.tokens.extend(tokens.map(|it| spelled(it.into())));
         let is_exact_input = matches!(swap.exact, Exact::Input(_));
@@ -171,19 +171,12 @@ impl Terms {
         self.gains.push((Some(spelled(to)), gain));
     }
 
-    fn check_route(&mut self, route: &Route, router: &Router) {
+    fn check_route(&mut self, route: &Route) {
         let tokens = &route.tokens;
         let is_repeated = |token| tokens.iter().filter(|it| *it == token).count() > 1;
         if tokens.len() > MAX_POOLS + 1 || tokens.iter().any(is_repeated) {
             self.breaches.push(format!(
                 "A swap's path may have {MAX_POOLS} pools at most, and may not pass through a token twice."
-            ));
-        }
-        if let Some(fee) = route.fees.iter().find(|it| !router.fee_tiers.contains(it)) {
-            let tiers = router.fee_tiers.iter().map(u32::to_string);
-            self.breaches.push(format!(
-                "The path has a pool of fee tier {fee}, and the owner allows only {}.",
-                tiers.collect::<Vec<_>>().join(", ")
             ));
         }
     }

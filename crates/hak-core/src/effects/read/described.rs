@@ -4,7 +4,7 @@ use alloy_primitives::U256;
 
 use super::Reader;
 use super::custom_fees::FeeBearer;
-use crate::contracts::{Coin, Described, Gain, Terms};
+use crate::contracts::{Coin, Described, Gain, Route, Router, Terms};
 use crate::effects::facts::{Fact, Want};
 use crate::effects::terms::DescribedCall;
 use crate::effects::{Asset, Effect, EffectKind, Party, Quantity, Subject};
@@ -36,6 +36,10 @@ impl Reader<'_> {
                 ));
             }
         }
+        for swap in &terms.swaps {
+            let breach = router.and_then(|it| self.unlisted_pool(it, &swap.route, wrapped));
+            terms.breaches.extend(breach);
+        }
         for (coin, _) in &terms.draws {
             if let (Coin::Token(token), None) = (coin, self.asset_of(*coin)) {
                 let breach =
@@ -56,6 +60,37 @@ impl Reader<'_> {
             terms.breaches.push(breach.to_owned());
         }
         Some(terms)
+    }
+
+    /// The breach, if `route` goes through a pool that the owner has not listed.
+    fn unlisted_pool(
+        &mut self,
+        router: &Router,
+        route: &Route,
+        wrapped: Option<[u8; 20]>,
+    ) -> Option<String> {
+        let (mut tokens, mut wrapped_id) = (Vec::new(), None);
+        for address in route.tokens.iter().copied() {
+            let (spelled, is_wrapped) = (Address::from_evm(address), Some(address) == wrapped);
+            // To a router, a token's other spelling is another token, with pools of its own.
+            let token = (self.fungible(spelled)).filter(|it| is_wrapped || it.address == address);
+            let id = token.map(|it| it.id);
+            wrapped_id = wrapped_id.or(id.filter(|_| is_wrapped));
+            tokens.push((id, id.map_or(spelled, Address::from)));
+        }
+        let mut hops = tokens.iter().zip(tokens.iter().skip(1)).enumerate();
+        hops.find_map(|(place, (sold, bought))| {
+            let fee = route.fees.get(place).copied();
+            let listed = sold.0.zip(bought.0).map(|it| router.pools_of(it.into(), wrapped_id));
+            let tier = fee.map(|it| format!(" at {}", Router::fee_in_words(it)));
+            (!listed.is_some_and(|it| it.contains(&fee))).then(|| format!(
+                "The path goes through the pool of {} with {}{}, which the owner has not listed. A swap on this router may use only these pools: {}.",
+                sold.1,
+                bought.1,
+                tier.unwrap_or_default(),
+                router.pools_in_words()
+            ))
+        })
     }
 
     /// Records all but the call itself.

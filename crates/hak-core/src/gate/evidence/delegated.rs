@@ -1,7 +1,7 @@
 //! What the ledger proves of a transaction that a program's strategy was given. The strategy has
 //! the key, so it may have sent something else under that id, or the same under another.
 
-use hak_payment::{Event, Json, Step, TransactionOutcome};
+use hak_payment::{Event, Step, TransactionOutcome};
 use jiff::Timestamp;
 
 use super::{Evidence, MARGIN, absent, has_duplicate, is_own, own_receipt};
@@ -144,9 +144,17 @@ impl Evidence<'_> {
             Polled::Final(receipt) if receipt.is_success() => *receipt,
             _ => found.receipt,
         };
-        let outcome = backend.reached(&receipt)?;
+        let mut outcome = backend.reached(&receipt)?;
         if found.is_same && id == given.id {
             return Some(given.observed(outcome));
+        }
+        if found.is_same {
+            outcome = backend.with_refusal(&given.body, outcome).await?;
+            // The strategy can still send the original, so a failure is not final until that expires.
+            let has_failed = matches!(outcome, TransactionOutcome::Failed(_));
+            if has_failed && !self.horizon().await.is_past(given.expiry) {
+                return None;
+            }
         }
         let what = match id == given.id {
             true => format!(
@@ -164,7 +172,7 @@ impl Evidence<'_> {
         Some(Event::Replaced {
             id: given.id.to_string(),
             by: id.to_string(),
-            receipt: Json::of(&receipt).ok()?,
+            outcome,
             altered: (!found.is_same).then(|| transaction::failure(&error)),
         })
     }

@@ -99,7 +99,7 @@ async fn routers(named: Option<Address>, cx: &Context) -> Result<Vec<&Router>> {
     let all: Vec<_> = cx.contracts().routers().collect();
     if all.is_empty() {
         return Err(Error::config(
-            "the owner has described no router, so nothing can be swapped or quoted. The owner must add a [[contract]] table to hak.toml, with the router's id and kind = \"uniswap-v2-router\" or \"uniswap-v3-router\", and list the tokens in a policy's limits",
+            "the owner has described no router, so nothing can be swapped or quoted. The owner must add a [[contract]] table to hak.toml, with the router's id, its pools and kind = \"uniswap-v2-router\" or \"uniswap-v3-router\", and list the tokens in a policy's limits",
         ));
     }
     let Some(named) = named else {

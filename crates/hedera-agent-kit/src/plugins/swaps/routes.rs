@@ -1,11 +1,10 @@
 //! Finding the route with the best price.
 
 use futures_util::future::try_join_all;
-use hak_core::{Address, Context, Error, Exact, Result, Route, Router, RouterKind, codes};
+use hak_core::{Address, Context, EntityId, Error, Exact, Result, Route, Router, codes};
 
 use super::order::Order;
 use super::traded::{Token, Traded};
-use crate::plugins::draft::listed;
 use crate::plugins::solidity::Contract;
 
 /// The most quotes that one search asks the mirror node for.
@@ -39,30 +38,31 @@ pub(super) fn route(path: &[Contract], fees: &[u32]) -> Route {
 
 /// Of two with one price, it is the one with fewer pools.
 pub(super) async fn best<'a>(order: &Order<'a>, cx: &Context) -> Result<Found<'a>> {
-    let (routers, middles) = tokio::try_join!(ends(order, cx), middles(order, cx))?;
-    let mut paths = Vec::new();
-    paths.extend(routers.iter().map(|it| (it.router, vec![it.sell, it.buy])));
+    let routers = ends(order, cx).await?;
+    let middles = middles(&routers, cx).await?;
+    let mut paths = Vec::from_iter(routers.iter().map(|it| (it, vec![it.sell, it.buy])));
     for middle in [None].into_iter().chain(middles.into_iter().map(Some)) {
         for ends in &routers {
             let is_wrapped = |it: &Contract| ends.wrapped.is_some_and(|other| other.id == it.id);
             let middle = middle.map_or(ends.wrapped, |it| Some(it).filter(|it| !is_wrapped(it)));
-            let middle = middle.filter(|it| it.id != ends.sell.id && it.id != ends.buy.id);
-            paths.extend(middle.map(|it| (ends.router, vec![ends.sell, it, ends.buy])));
+            let middle = middle.filter(|it| ends.meet_at(it.id));
+            paths.extend(middle.map(|it| (ends, vec![ends.sell, it, ends.buy])));
         }
     }
     let mut left = MAX_QUOTES;
-    paths.retain(|(router, path)| {
-        let rest = left.checked_sub(pools(router).len() * (path.len() - 1));
+    paths.retain(|(ends, path)| {
+        let hops = path.windows(2).map(|it| ends.pools(it[0].id, it[1].id));
+        let rest = left.checked_sub(hops.map(|it| it.len()).sum());
         left = rest.unwrap_or(left);
         rest.is_some()
     });
 
     let quotes = paths
         .iter()
-        .map(|(router, path)| along(router, path, order.exact, cx));
+        .map(|(ends, path)| along(ends, path, order.exact, cx));
     let found = try_join_all(quotes.collect::<Vec<_>>()).await?;
     let found = found.into_iter().flatten();
-    (found.min_by_key(|it| cost(order.exact, it.quoted))).ok_or_else(|| no_route(order, &paths))
+    (found.min_by_key(|it| cost(order.exact, it.quoted))).ok_or_else(|| no_route(order))
 }
 
 /// Lower is better.
@@ -73,29 +73,21 @@ fn cost(exact: Exact, quoted: u128) -> u128 {
     }
 }
 
-/// The fee tier of each pool that two tokens may have. A v2 router's one pool has none.
-fn pools(router: &Router) -> Vec<Option<u32>> {
-    match router.kind {
-        RouterKind::V2 => vec![None],
-        RouterKind::V3 => router.fee_tiers.iter().copied().map(Some).collect(),
-    }
-}
-
 /// Takes the best pool at each step from the exact end, which gives the best of all their combinations.
 async fn along<'a>(
-    router: &'a Router,
+    ends: &Ends<'a>,
     path: &[Contract],
     exact: Exact,
     cx: &Context,
 ) -> Result<Option<Found<'a>>> {
     let (Exact::Input(mut units) | Exact::Output(mut units)) = exact;
     let (mut pairs, mut fees) = (Vec::from_iter(path.windows(2)), Vec::new());
-    let is_backwards = matches!(exact, Exact::Output(_));
+    let (router, is_backwards) = (ends.router, matches!(exact, Exact::Output(_)));
     if is_backwards {
         pairs.reverse();
     }
     for pair in pairs {
-        let (step, tiers) = (resized(exact, units), pools(router));
+        let (step, tiers) = (resized(exact, units), ends.pools(pair[0].id, pair[1].id));
         let routes = Vec::from_iter(tiers.iter().map(|fee| route(pair, fee.as_slice())));
         let quotes = routes.iter().map(|it| router.quote(it, step, cx.mirror()));
         let quotes = try_join_all(quotes.collect::<Vec<_>>()).await?;
@@ -180,6 +172,17 @@ impl<'a> Ends<'a> {
             wrapped,
         })
     }
+
+    /// The fee tier of each pool of two tokens that the owner lists. A v2 pool has none.
+    fn pools(&self, one: EntityId, other: EntityId) -> Vec<Option<u32>> {
+        (self.router).pools_of([one, other], self.wrapped.map(|it| it.id))
+    }
+
+    /// Whether listed pools join both ends to `middle`.
+    fn meet_at(&self, middle: EntityId) -> bool {
+        let joins = |end: Contract| end.id != middle && !self.pools(end.id, middle).is_empty();
+        joins(self.sell) && joins(self.buy)
+    }
 }
 
 async fn wrapped_hbar(router: &Router, cx: &Context) -> Result<Option<Contract>> {
@@ -190,11 +193,10 @@ async fn wrapped_hbar(router: &Router, cx: &Context) -> Result<Option<Contract>>
     Ok(token.map(|it| it.contract))
 }
 
-/// The listed tokens that a path may go through. The policies name other contracts too.
-async fn middles(order: &Order<'_>, cx: &Context) -> Result<Vec<Contract>> {
-    let ends = [&order.sell, &order.buy].map(|it| it.0.as_ref().map(Token::id));
+/// The listed tokens that a path may go through.
+async fn middles(routers: &[Ends<'_>], cx: &Context) -> Result<Vec<Contract>> {
     let mut ids = Vec::from_iter(cx.contracts().listed_tokens());
-    ids.retain(|id| !ends.contains(&Some(*id)) && cx.contracts().ids().all(|it| it != *id));
+    ids.retain(|id| routers.iter().any(|it| it.meet_at(*id)));
     ids.truncate(MAX_MIDDLES);
     let mut look_ups = Vec::new();
     for id in ids {
@@ -211,20 +213,19 @@ async fn middles(order: &Order<'_>, cx: &Context) -> Result<Vec<Contract>> {
     Ok(usable.map(|it| it.contract).collect())
 }
 
-fn no_route(order: &Order<'_>, tried: &[(&Router, Vec<Contract>)]) -> Error {
-    let middles = tried.iter().filter_map(|(_, path)| match path[..] {
-        [_, middle, _] => Some(middle.id),
-        _ => None,
-    });
-    let through = match listed(std::collections::BTreeSet::from_iter(middles)) {
-        none if none.is_empty() => none,
-        some => format!(" or through {some}"),
+fn no_route(order: &Order<'_>) -> Error {
+    let pools = |it: &&Router| {
+        format!(
+            "Router {} may use only these pools: {}.",
+            it.id,
+            it.pools_in_words()
+        )
     };
     let message = format!(
-        "router {} has no quote from {} to {}, directly{through}. There is no pool, or the amount is too large or too small for it. To go through another token, the owner must name that token in a policy's limits. To use another router or fee tier, the owner must describe it under [[contract]]",
-        listed(order.routers.iter().map(|it| it.id)),
+        "there is no quote from {} to {}, directly or through one other token. The owner has listed no pools for this swap, or the amount is too large or too small for them. To go through another token, the owner must also name that token in a policy's limits. {}",
         order.sell.name(),
         order.buy.name(),
+        Vec::from_iter(order.routers.iter().map(pools)).join(" "),
     );
     Error::new(codes::NOT_FOUND, message)
 }

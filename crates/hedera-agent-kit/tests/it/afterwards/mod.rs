@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use alloy_primitives::{Address, U256, hex};
 use alloy_sol_types::{SolCall, sol};
+use hedera_agent_kit::proto::{self, transaction_body::Data};
 use hedera_agent_kit::sandbox::{self, Sandbox};
 use hedera_agent_kit::store::{AuditQuery, Store};
 use hedera_agent_kit::{
@@ -183,6 +184,50 @@ async fn erc20(owner: &Agent) -> String {
 
 fn call(contract: &str, function: &str, args: Value) -> Value {
     json!({ "contractId": contract, "function": function, "args": args })
+}
+
+fn contract_call(contract: &str, function_parameters: Vec<u8>) -> Data {
+    Data::ContractCall(proto::ContractCallTransactionBody {
+        contract_id: Some(id(contract).into()),
+        gas: 1_000_000,
+        amount: 0,
+        function_parameters,
+    })
+}
+
+/// The raw tool's parameters for a batch of these transactions, each signed by the user.
+async fn batch(agent: &Agent, inner: Vec<Data>) -> Value {
+    use hedera_agent_kit::{Signer, TransactionId};
+    use prost::Message;
+
+    let key = sandbox::key_of(&agent.sandbox, id(ME)).unwrap();
+    let (now, mut transactions) = (agent.kit.context().now().as_second() - 1, Vec::new());
+    for data in inner {
+        let own = format!("{ME}@{now}.{:09}", rand::random_range(0..1_000_000_000));
+        let body = proto::TransactionBody {
+            transaction_id: Some(own.parse::<TransactionId>().unwrap().into()),
+            node_account_id: Some(id("0.0.0").into()),
+            transaction_fee: 200_000_000,
+            transaction_valid_duration: Some(proto::Duration { seconds: 120 }),
+            batch_key: Some(key.public_key().into()),
+            data: Some(data),
+            ..Default::default()
+        };
+        let body_bytes = body.encode_to_vec();
+        let signature = key.sign(&body_bytes).await.unwrap();
+        let sig_pair = vec![proto::SignaturePair {
+            pub_key_prefix: key.public_key().as_bytes().to_vec(),
+            signature: Some(proto::signature_pair::Signature::EcdsaSecp256k1(signature)),
+        }];
+        let signed = proto::SignedTransaction {
+            body_bytes,
+            sig_map: Some(proto::SignatureMap { sig_pair }),
+            ..Default::default()
+        };
+        transactions.push(signed.encode_to_vec());
+    }
+    let batch = proto::AtomicBatchTransactionBody { transactions };
+    crate::policies::world::raw(Data::AtomicBatch(batch))
 }
 
 async fn spent(agent: &Agent, unit: &str) -> String {

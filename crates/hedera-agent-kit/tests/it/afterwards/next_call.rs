@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use hedera_agent_kit::policies::OfferedToolsPolicy;
 use hedera_agent_kit::sandbox::Fault;
+use hedera_agent_kit::store::{CallRow, Change};
 use hedera_agent_kit::{Adoption, SealedStore, Secret, Status};
 
 use hedera_agent_kit::{
@@ -142,6 +143,46 @@ async fn a_guard_that_starts_again_compares_what_it_had_not() {
         .await;
     assert_eq!(site.holds(&site.gold).await, "970");
     assert_eq!(spent(&agent, &site.gold).await, "30");
+}
+
+#[tokio::test]
+async fn of_calls_that_begin_together_only_the_first_can_take_too_much() {
+    let site = Site::new().await;
+    let process = |name: &str| site.owner.with(|it| site.limited(it, &[]).agent(name));
+    let agents = ["one", "one", "other"].map(process);
+    (site
+        .owner
+        .sandbox
+        .set_consensus_delay(Duration::from_millis(500)))
+    .unwrap();
+    let calls = (1..=6).zip(agents.iter().cycle());
+    let calls = calls.map(|(said, agent)| agent.kit.call(CALL, site.deposit(said, 30)));
+    let results = futures_util::future::join_all(calls).await;
+    assert_eq!(site.holds(&site.gold).await, "970");
+    let refused = results.iter().filter(|it| it.error_code() == Some(PAUSED));
+    assert_eq!(refused.count(), 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn honest_calls_that_begin_together_all_execute_though_a_process_died_in_its_turn() {
+    let site = Site::new().await;
+    let turn = Change {
+        call: Some(CallRow {
+            id: "contract_turn".to_owned(),
+            version: 1,
+            scope: Arc::default(),
+            queue: None,
+            document: "{}".to_owned(),
+        }),
+        ..Change::default()
+    };
+    site.store.commit(turn).await.unwrap();
+    let agents = [site.agent(&[]), site.agent(&[])];
+    site.owner.sandbox.inject(Fault::Busy { count: 6 }).unwrap();
+    let calls = (1..=6).zip(agents.iter().cycle());
+    let calls = calls.map(|(units, agent)| agent.ok(CALL, site.deposit(units, units)));
+    futures_util::future::join_all(calls).await;
+    assert_eq!(site.holds(&site.gold).await, "979");
 }
 
 struct Declines;

@@ -1,11 +1,11 @@
 //! What a contract's pause forbids, who is told, and how it ends.
 
 use axum::http::StatusCode;
-use hedera_agent_kit::{Plugin, Status, proto};
+use hedera_agent_kit::{Plugin, Status};
 
 use super::*;
 use crate::agent::pay;
-use crate::policies::world::{RAW, RawTool, raw};
+use crate::policies::world::{RAW, RawTool};
 use crate::webhook::webhook;
 
 #[tokio::test]
@@ -90,11 +90,7 @@ async fn nothing_is_signed_for_a_paused_contract_until_the_owner_lifts_that() {
 
 #[tokio::test]
 async fn a_call_in_a_batch_is_compared_and_then_refused() {
-    use hedera_agent_kit::Signer;
-    use prost::Message;
-
     let site = Site::new().await;
-    let key = sandbox::key_of(&site.owner.sandbox, id(ME)).unwrap();
     let agent = site.owner.with(|it| {
         site.limited(it, &[])
             .plugin(Plugin::new("raw", |_| vec![RawTool.into()]))
@@ -107,42 +103,7 @@ async fn a_call_in_a_batch_is_compared_and_then_refused() {
         said: 10,
     };
     for expected in [None, Some(PAUSED)] {
-        let now = agent.kit.context().now();
-        let body = proto::TransactionBody {
-            transaction_id: Some(
-                format!("{ME}@{}.{:09}", now.as_second(), now.subsec_nanosecond())
-                    .parse::<hedera_agent_kit::TransactionId>()
-                    .unwrap()
-                    .into(),
-            ),
-            node_account_id: Some(id("0.0.0").into()),
-            transaction_fee: 100_000_000,
-            transaction_valid_duration: Some(proto::Duration { seconds: 120 }),
-            batch_key: Some(key.public_key().into()),
-            data: Some(proto::transaction_body::Data::ContractCall(
-                proto::ContractCallTransactionBody {
-                    contract_id: Some(id(&site.pool).into()),
-                    gas: 300_000,
-                    amount: 0,
-                    function_parameters: data.abi_encode(),
-                },
-            )),
-            ..Default::default()
-        };
-        let body_bytes = body.encode_to_vec();
-        let signature = key.sign(&body_bytes).await.unwrap();
-        let sig_pair = vec![proto::SignaturePair {
-            pub_key_prefix: key.public_key().as_bytes().to_vec(),
-            signature: Some(proto::signature_pair::Signature::EcdsaSecp256k1(signature)),
-        }];
-        let signed = proto::SignedTransaction {
-            body_bytes,
-            sig_map: Some(proto::SignatureMap { sig_pair }),
-            ..Default::default()
-        };
-        let transactions = vec![signed.encode_to_vec()];
-        let batch = proto::AtomicBatchTransactionBody { transactions };
-        let params = raw(proto::transaction_body::Data::AtomicBatch(batch));
+        let params = batch(&agent, vec![contract_call(&site.pool, data.abi_encode())]).await;
         let result = agent.kit.call(RAW, params).await;
         assert_eq!(result.error_code(), expected, "{}", result.to_json());
     }

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use hedera_agent_kit::Plugin;
 use hedera_agent_kit::sandbox::Fault;
 
 use super::*;
+use crate::policies::world::{RAW, RawTool};
 use crate::support::tinybars;
 
 const ASSOCIATED: &str = "TOKEN_ALREADY_ASSOCIATED_TO_ACCOUNT";
@@ -76,6 +78,31 @@ async fn a_failure_code_is_an_error_by_node_and_by_mirror_node_and_its_gas_count
             fees.spent.to_tinybars().unwrap(),
             before - tinybars(&agent.sandbox, ME)
         );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refusal_in_a_batch_is_an_error_unless_the_batch_did_something_else() {
+    for count in [0, u32::MAX] {
+        let owner = Agent::new();
+        let coin = owner.token("COIN", 0, "1000").await;
+        let other = owner.acting_as(ALICE).token("OTHER", 0, "1000").await;
+        let agent = owner.with(|it| it.plugin(Plugin::new("raw", |_| vec![RawTool.into()])));
+        (agent.sandbox.inject(Fault::ReceiptsUnavailable { count })).unwrap();
+        let refused = contract_call(&coin, hex::decode("0a754de6").unwrap());
+        let alone = batch(&agent, vec![refused.clone()]).await;
+        agent.fails(RAW, alone, ASSOCIATED, ASSOCIATED).await;
+
+        let associate = Data::TokenAssociate(proto::TokenAssociateTransactionBody {
+            account: Some(id(ME).into()),
+            tokens: vec![id(&other).into()],
+        });
+        let result = agent
+            .ok(RAW, batch(&agent, vec![associate, refused]).await)
+            .await;
+        assert_eq!(result["refusedSteps"], json!([ASSOCIATED]));
+        let held = owner.ledger(&format!("accounts/{ME}/tokens?token.id={other}"));
+        assert_eq!(held["tokens"][0]["token_id"], other);
     }
 }
 

@@ -203,6 +203,26 @@ fn a_description_that_does_not_fit_its_signature_is_refused() {
             router("kind", json!("Uniswap_V3_Router")),
             "needs the id of its quoter",
         ),
+        (router("pools", json!([])), "needs a list of the pools"),
+        (
+            router("pools", json!([{ "pair": ["HBAR"] }])),
+            "two different assets",
+        ),
+        (
+            router("pools", json!([{ "pair": ["HBAR", "hbar"] }])),
+            "two different assets",
+        ),
+        (
+            router("pools", json!([{ "pair": ["HBAR", "gold"] }])),
+            "pools: ",
+        ),
+        (
+            router(
+                "pools",
+                json!([{ "pair": ["HBAR", "0.0.7002"], "fee": 500 }]),
+            ),
+            "has no fee tier",
+        ),
         (
             router("kind", json!("saucerswap")),
             "SaucerSwap's V1 router",

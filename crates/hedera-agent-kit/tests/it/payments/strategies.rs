@@ -99,6 +99,7 @@ async fn send(sandbox: &Sandbox, body: Vec<u8>) {
     let method = match proto::TransactionBody::decode(&*body).unwrap().data {
         Some(Data::ConsensusCreateTopic(_)) => "/proto.ConsensusService/createTopic",
         Some(Data::ConsensusSubmitMessage(_)) => "/proto.ConsensusService/submitMessage",
+        Some(Data::ContractCall(_)) => "/proto.SmartContractService/contractCallMethod",
         _ => "/proto.CryptoService/cryptoTransfer",
     };
     let request = signed(sandbox, body, &[OPERATOR, SPONSOR]).await;
@@ -323,6 +324,24 @@ async fn a_restamped_transaction_is_found_and_never_paid_again() {
             ((1, 5), json!(["5", "0"]))
         );
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_restamped_call_that_the_token_service_refused_is_no_success() {
+    let step = Scripted::new([Act(restamp, true, End::Returns)]);
+    let kit = step.net.builder().plugins(plugins::all_plugins());
+    let kit = kit.mode(AgentMode::CustomExecuteTx);
+    let kit = kit.transaction_strategy(step.clone()).build().unwrap();
+    let function = "associateToken(address,address)";
+    let params =
+        json!({ "contractId": "0.0.359", "function": function, "args": [OPERATOR, "0.0.1004"] });
+    // The strategy could still send the transaction under its first id.
+    has_status(kit.call("call_contract", params).await, Status::Unknown);
+    step.net.wait(EXPIRED);
+    kit.sweep().await.unwrap();
+    let mut sent = proto::TransactionBody::decode(&*step.seen.lock()[0].body_for(NODE)).unwrap();
+    restamp(&mut sent);
+    assert_eq!(status(&kit, &id_of(&sent).to_string()).await, "ERROR");
 }
 
 #[tokio::test(start_paused = true)]

@@ -208,7 +208,7 @@ async fn nothing_is_left_in_the_router_or_sent_through_an_unlisted_pool() {
                 ..swept.clone()
             }
             .call(&market),
-            "fee tier 10000",
+            "at 1%, which the owner has not listed",
         ),
         (
             Order {

@@ -66,6 +66,8 @@ pub(crate) struct Market {
     pub(crate) v3_router: Entity,
     pub(crate) quoter_v1: Entity,
     pub(crate) quoter_v2: Entity,
+    /// The v3 factory and position manager, with which anyone can make a pool.
+    pub(crate) v3_makers: (Entity, Entity),
 }
 
 impl Market {
@@ -123,6 +125,7 @@ impl Market {
             v3_router: v3("periphery", "SwapRouter", &base),
             quoter_v1: v3("periphery", "lens/Quoter", &base),
             quoter_v2: v3("periphery", "lens/QuoterV2", &base),
+            v3_makers: (v3_factory, positions),
         };
         if kind == TokenKind::Hedera {
             // It holds tokens between hops, and no swap should pay for its first association.

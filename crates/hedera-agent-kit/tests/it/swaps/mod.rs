@@ -7,6 +7,7 @@ mod bounds;
 mod deploy;
 mod market;
 mod order;
+mod pools;
 mod random;
 mod raw;
 mod tool;

@@ -251,10 +251,13 @@ pub(crate) async fn allow(kit: &Toolkit, token: Token, spender: Entity, units: u
 }
 
 pub(crate) fn descriptions(market: &Market) -> [ContractDescription; 2] {
+    let (a, b, c) = (market.a.id, market.b.id, market.c.id);
+    let pairs = [(a.to_string(), b), (c.to_string(), b), ("HBAR".into(), a)];
+    let tiers = FEES.map(|fee| pairs.clone().map(|(one, other)| (one, other, fee)));
     let (v3, quoter) = (market.v3_router.id, market.quoter_v2.id);
     [
-        ContractDescription::uniswap_v2_router(market.v2_router.id),
-        ContractDescription::uniswap_v3_router(v3, quoter, FEES),
+        ContractDescription::uniswap_v2_router(market.v2_router.id, pairs),
+        ContractDescription::uniswap_v3_router(v3, quoter, tiers.concat()),
     ]
 }
 

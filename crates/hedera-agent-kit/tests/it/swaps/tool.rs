@@ -9,12 +9,12 @@ use std::sync::Arc;
 use hedera_agent_kit::proto::{self as pb, transaction_body::Data};
 use hedera_agent_kit::sandbox;
 use hedera_agent_kit::{
-    AgentMode, Amount, ContractDescription, Names, Status, ToolResult, Toolkit, ToolkitBuilder,
-    plugins,
+    AgentMode, Amount, Names, Status, ToolResult, Toolkit, ToolkitBuilder, plugins,
 };
 use serde_json::{Value, json};
 
 use super::market::{Entity, FEES, HOLDING, Market, Token, TokenKind};
+use super::order::descriptions;
 use super::raw;
 use crate::agent::policy;
 use crate::support::{memory_store, mirror, succeeded};
@@ -32,14 +32,13 @@ fn listing(market: &Market, tokens: &[Token], limit: u32) -> ToolkitBuilder {
     for token in tokens {
         limits[token.id.to_string()] = limit.into();
     }
-    let (v2, v3, quoter) = (market.v2_router, market.v3_router, market.quoter_v2);
-    let others = [market.stranger.id];
+    let [v2, v3] = descriptions(market).map(|it| it.recipients([market.stranger.id]));
     sandbox::toolkit(&market.sandbox)
         .plugin(plugins::swaps_plugin())
         .store(memory_store(&market.sandbox))
         .trusted_issuers(tokens.iter().map(|it| it.id))
-        .contract(ContractDescription::uniswap_v2_router(v2.id).recipients(others))
-        .contract(ContractDescription::uniswap_v3_router(v3.id, quoter.id, FEES).recipients(others))
+        .contract(v2)
+        .contract(v3)
         .policy(policy(
             json!({ "type": "budget", "limits": limits, "per": "24h" }),
         ))

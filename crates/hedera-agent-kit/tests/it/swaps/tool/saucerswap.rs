@@ -28,14 +28,14 @@ impl Mirror for WithWhbar {
 #[ignore = "needs the npm packages of tests/uniswap"]
 async fn hbar_is_unwrapped_by_its_own_function_with_gas_for_an_approval() {
     let market = Arc::new(Market::new(TokenKind::Erc20));
-    let (a, router, quoter) = (market.a, market.v3_router.id, market.quoter_v2.id);
+    let (a, [_, v3]) = (market.a, descriptions(&market));
     let network = sandbox::network(&market.sandbox).with_mirror(WithWhbar(market.clone()));
     let limits = json!({ "type": "max_amount", "limits": { a.id.to_string(): 1, "HBAR": 100 } });
     let kit = Toolkit::builder(network)
         .mode(AgentMode::ReturnBytes)
         .account(market.user.id)
         .plugin(plugins::swaps_plugin())
-        .contract(ContractDescription::uniswap_v3_router(router, quoter, FEES))
+        .contract(v3)
         .policy(policy(limits))
         .build()
         .unwrap();
