@@ -164,7 +164,7 @@ pub fn tag_changes(before: Option<&Payment>, after: &Payment) -> Vec<(Tag, Optio
 }
 
 /// Each tag with its time. One with none keeps the time of the move with which it first appeared.
-fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
+pub fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
     let (request, phase) = (&payment.request, &payment.phase);
     let mut tags = BTreeMap::new();
     let key = match phase {

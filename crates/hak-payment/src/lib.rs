@@ -27,6 +27,7 @@ pub use crate::event::{
 };
 pub use crate::index::{
     Periods, Queue, Tag, TagQuery, lookups, purchase_lookup, row_guards, start_of, tag_changes,
+    tags,
 };
 pub use crate::json::Json;
 pub use crate::repeat::{MatchedBy, Repeat, on_repeat};

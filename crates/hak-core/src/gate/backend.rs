@@ -1,6 +1,7 @@
 //! What the Gate works with, shared by every call of a toolkit.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
@@ -35,7 +36,25 @@ pub(crate) struct Backend {
     pub(super) witness: parking_lot::Mutex<Option<TransactionId>>,
     /// When a transaction was last sent only to have a block made.
     pub(super) woken: parking_lot::Mutex<Option<Timestamp>>,
+    /// The payments that a run of this toolkit is sending, each with what is alive while its caller waits.
+    sending: parking_lot::Mutex<HashMap<String, Weak<()>>>,
     recalled: OnceCell<()>,
+}
+
+/// Keeps a payment among those that are [being sent](Backend::sending), until it is dropped.
+pub(super) struct Sending(Arc<Backend>, String);
+
+impl Sending {
+    pub(super) fn new(backend: &Arc<Backend>, id: &str, caller: &Weak<()>) -> Self {
+        (backend.sending.lock()).insert(id.to_owned(), caller.clone());
+        Self(backend.clone(), id.to_owned())
+    }
+}
+
+impl Drop for Sending {
+    fn drop(&mut self) {
+        self.0.sending.lock().remove(&self.1);
+    }
 }
 
 impl Backend {
@@ -63,8 +82,14 @@ impl Backend {
             consensus_time: parking_lot::Mutex::default(),
             witness: parking_lot::Mutex::default(),
             woken: parking_lot::Mutex::default(),
+            sending: parking_lot::Mutex::default(),
             recalled: OnceCell::new(),
         }
+    }
+
+    /// Whether the payment's caller is known to be waiting for its outcome. Of another process's, that is never known.
+    pub(super) fn is_awaited(&self, id: &str) -> bool {
+        (self.sending.lock().get(id)).is_some_and(|caller| caller.strong_count() > 0)
     }
 
     /// The time by the network's clock.

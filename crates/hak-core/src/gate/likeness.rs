@@ -133,7 +133,8 @@ fn planned(transfer: &pb::CryptoTransferTransactionBody) -> Changes {
     changes
 }
 
-fn shown(row: &Transaction) -> Changes {
+/// What each account gained in `row`, staking rewards aside.
+pub(super) fn shown(row: &Transaction) -> Changes {
     let mut changes = Changes::new();
     for (list, sign) in [
         (&row.transfers, 1),

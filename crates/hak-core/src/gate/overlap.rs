@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep};
 use super::aliases;
 use super::backend::Backend;
 use crate::journal::{StoredPayment, transaction};
+use crate::store::Holder;
 use crate::{Error, Result, codes};
 
 /// How long a run may stand still before others stop waiting for it.
@@ -68,6 +69,38 @@ impl Overlap {
                 rows,
             }));
         }
+    }
+
+    /// Waits for each of `holders` that has a row of these `guards` in flight, unless its caller is known
+    /// to be waiting. The caller may have crashed, and a model may be trying again under a new key. A call
+    /// that has no outcome when its own caller would be told `UNKNOWN` is in the way.
+    pub(crate) async fn await_in_flight(
+        backend: &Backend,
+        holders: &[Holder],
+        guards: &[TagQuery],
+    ) -> Result<Option<Self>> {
+        let in_flight = guards.iter().filter(|it| matches!(it.0, Tag::Overdue(_)));
+        let tags: BTreeMap<_, _> = in_flight.map(|(it, _)| (it.to_string(), it)).collect();
+        let mut others = BTreeMap::<_, Vec<_>>::new();
+        for Holder { tag, call } in holders {
+            if let Some(tag) = tags.get(tag)
+                && !backend.is_awaited(call)
+            {
+                others.entry(call).or_default().push(*tag);
+            }
+        }
+        for (id, held) in others {
+            let stored = backend.journal.by_id(id).await?;
+            let earlier = watch_for(backend, stored, backend.patience).await?;
+            let now_held = hak_payment::tags(&earlier.payment);
+            let mut held = held.into_iter().filter(|it| now_held.contains_key(it));
+            if let Some(tag) = held.next() {
+                let rows = [tag].into_iter().chain(held).filter_map(Tag::row);
+                let (tag, rows) = (tag.clone(), rows.cloned().collect());
+                return Ok(Some(Self { earlier, tag, rows }));
+            }
+        }
+        Ok(None)
     }
 
     /// The call in the way, if it is a list whose paid rows a caller may choose to leave out.

@@ -3,12 +3,14 @@
 
 use std::collections::BTreeMap;
 
+use hak_payment::Row;
 use jiff::Timestamp;
 
 use super::backend::Backend;
 use super::evidence::Horizon;
+use super::likeness;
 use crate::id::ledger_time;
-use crate::journal::sealed::{Missing, SealedStore};
+use crate::journal::sealed::{Missing, SealedStore, Trace};
 use crate::network::records::{Transaction, Transactions};
 use crate::{Asset, Effects, EntityId, Error, Measure, Result, TransactionId, codes};
 
@@ -79,7 +81,32 @@ fn first(id: TransactionId, row: &Transaction, ledger: &str) -> Missing {
         is_open_ended: false,
         ledger: ledger.to_owned(),
         amounts: vec![(Measure::Transactions, 1)],
+        traces: Vec::new(),
     }
+}
+
+/// What a repeat of the transaction would do too.
+fn traces(row: &Transaction) -> Vec<Trace> {
+    let paid = |to: EntityId, asset: String, amount: u128| {
+        Trace::Row(Row {
+            to: to.to_string(),
+            is_alias: false,
+            asset,
+            amount,
+        })
+    };
+    let gains = likeness::shown(row).into_iter().filter(|it| it.1 > 0);
+    let gains = gains.map(|((to, token), units)| {
+        let asset = token.map_or(Asset::Hbar, Asset::Token);
+        paid(to, asset.to_string(), units.unsigned_abs())
+    });
+    let nfts = row.nft_transfers.iter().filter_map(|it| {
+        let asset = format!("{}#{}", it.token_id?, it.serial_number);
+        Some(paid(it.receiver_account_id?, asset, 1))
+    });
+    let is_other_kind = row.name != "CRYPTOTRANSFER" && row.nonce.unwrap_or(0) == 0;
+    let kind = is_other_kind.then(|| Trace::Kind(row.name.clone()));
+    gains.chain(nfts).chain(kind).collect()
 }
 
 /// Adds one row of the transaction. Whatever anyone lost in it counts, since a budget also counts
@@ -88,8 +115,13 @@ fn add(missing: &mut Missing, row: &Transaction, is_our_fee: bool) {
     let at = row.consensus_timestamp.as_deref().and_then(ledger_time);
     missing.at = missing.at.max(at.unwrap_or_default());
     missing.is_open_ended |= row.result == "SUCCESS" && OPEN_ENDED.contains(&row.name.as_str());
+    if row.result == "SUCCESS" {
+        missing.traces.extend(traces(row));
+    }
     let (fee, is_mint) = (u128::from(row.charged_tx_fee), row.name == "TOKENMINT");
-    (missing.amounts).extend(is_our_fee.then_some((Measure::Fees, fee)));
+    if is_our_fee {
+        (missing.amounts).extend([(Measure::Fees, fee), (Measure::UnapprovedFees, fee)]);
+    }
 
     let mut moved = BTreeMap::<_, u128>::new();
     for entry in [&row.transfers, &row.token_transfers]

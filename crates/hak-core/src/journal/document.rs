@@ -111,6 +111,14 @@ impl StoredPayment {
         })
     }
 
+    /// The tags that follow from the payment alone. Where it does not say when a tag was taken, this gives the earliest time.
+    pub(super) fn certain_tags(&self) -> Vec<(String, Option<Timestamp>)> {
+        let earliest = Some(self.payment.request.made_at);
+        let tags = hak_payment::tags(&self.payment).into_iter();
+        tags.map(|(tag, time)| (tag.to_string(), time.or(earliest)))
+            .collect()
+    }
+
     /// The changes to the store's tags when `payment` takes this version's place.
     pub(crate) fn next_tags(&self, payment: &Payment) -> Vec<(String, Option<Timestamp>)> {
         let before = self.is_tagged.then_some(&self.payment);

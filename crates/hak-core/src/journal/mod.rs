@@ -14,6 +14,8 @@ pub(crate) mod sealed;
 mod search;
 pub(crate) mod transaction;
 
+use sha2::{Digest, Sha256};
+
 pub(crate) use self::document::StoredPayment;
 pub(crate) use self::search::{Journal, tag_queries};
 
@@ -21,3 +23,9 @@ pub(crate) use self::search::{Journal, tag_queries};
 pub(crate) const NOTICE_ID_START: &str = "notice_";
 /// The same of a row that says for which order an incoming payment was counted.
 pub(crate) const CLAIM_ID_START: &str = "claim_";
+
+/// The tag that the claim of one of `account`'s orders holds.
+pub(crate) fn order_tag(account: &str, order: &str) -> String {
+    let digest = Sha256::digest(format!("{account} {order}"));
+    format!("order:{}", hex::encode(digest))
+}

@@ -31,7 +31,8 @@ pub(super) struct Caller {
     may_replay: bool,
     /// Alive while the agent's call is awaited. If it is not, the agent's repeat gets the success.
     /// A reply can still be lost after this is read, and the repeat is then told `ALREADY_PAID`.
-    waiting: Weak<()>,
+    pub(super) waiting: Weak<()>,
+    is_the_agent: bool,
 }
 
 impl Caller {
@@ -39,16 +40,21 @@ impl Caller {
         Self {
             may_replay,
             waiting,
+            is_the_agent: true,
         }
     }
 
     /// The owner or a sweep, whose hearing of a success is no answer to the agent.
     pub(super) fn not_the_agent() -> Self {
-        Self::new(true, Weak::new())
+        Self {
+            is_the_agent: false,
+            ..Self::new(true, Weak::new())
+        }
     }
 
     fn event(&self) -> Event {
         match self.waiting.strong_count() {
+            0 if self.is_the_agent => Event::Unheard,
             0 => Event::Reported,
             _ => Event::Answered {
                 may_replay: self.may_replay,
@@ -162,6 +168,7 @@ impl CallRun {
                 report::mark_replayed(&mut result);
             }
             guard.add_to(change, &proposal);
+            change.spends.extend(self.storage_spend(&proposal));
             if stored.version == 0 && payment.approval.is_open() {
                 // If parallel calls fill the queue first, this one starts again and is refused.
                 let most = self.most_waiting(payment).into();

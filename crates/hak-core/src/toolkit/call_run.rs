@@ -12,6 +12,7 @@ use tracing::Instrument;
 use super::Toolkit;
 use super::catalog::{Code, Entry, Rule};
 use super::credit::Drawing;
+use super::dry_run::Repeated;
 use super::quotas::QuotaCheck;
 use super::request::ReadCall;
 use crate::contain::contained;
@@ -57,6 +58,8 @@ pub(super) struct CallRun {
     pub(super) drawings: Mutex<Vec<Drawing>>,
     /// What a seller did with a payment, if it did not serve it.
     pub(super) unserved: Mutex<Output>,
+    /// The earlier call that a dry run has found this one to repeat.
+    pub(super) repeated: OnceLock<Repeated>,
     /// A call that is only being finished may never need stages 1 and 3.
     has_run_stage_1: AtomicBool,
     objections: Mutex<Vec<RecordedVerdict>>,
@@ -75,6 +78,7 @@ impl CallRun {
             quotas: Mutex::default(),
             drawings: Mutex::default(),
             unserved: Mutex::default(),
+            repeated: OnceLock::new(),
             has_run_stage_1: AtomicBool::new(false),
             objections: Mutex::default(),
         }
@@ -289,6 +293,20 @@ impl CallRun {
             stage,
             verdict,
             message: reason.message.clone(),
+        });
+    }
+
+    /// Has the call wait for the owner by one of the kit's own rules.
+    pub(super) fn ask_without_policy(&self, name: &str, rule: &str, message: String) {
+        let mut objections = self.objections.lock();
+        objections.retain(|it| it.rule != rule);
+        objections.push(RecordedVerdict {
+            policy: name.to_owned(),
+            rule: rule.to_owned(),
+            approvers: Approvers::default(),
+            stage: "post_core_action",
+            verdict: "ask",
+            message,
         });
     }
 

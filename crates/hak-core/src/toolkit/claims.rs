@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{Guard, Toolkit};
-use crate::journal::CLAIM_ID_START;
+use crate::journal::{CLAIM_ID_START, order_tag};
 use crate::remote::protocol::{Claim, Request};
 use crate::store::{CallQuery, CallRow, Change, Committed, Scope, Store};
 use crate::{Context, Error, Result, codes};
@@ -148,8 +148,7 @@ impl Claims {
         if order.len() > MAX_ORDER_BYTES {
             return Err(Error::invalid("the order's reference is too long"));
         }
-        let digest = Sha256::digest(format!("{} {order}", self.context.account()?));
-        Ok(format!("order:{}", hex::encode(digest)))
+        Ok(order_tag(&self.context.account()?.to_string(), order))
     }
 
     async fn read(&self, id: String) -> Result<Option<Claim>> {

@@ -217,6 +217,12 @@ impl CallRun {
         let action = Arc::new(CoreAction::Plan(plan));
         *self.built.lock() = Some((action.clone(), effects.clone()));
         (driver.refuse_paused_contracts(number, &transactions)).await?;
+        let sealed = (self.kit.0.backend.sealed.as_ref()).filter(|it| it.has_traces());
+        let (ledger, mut traces) = (&driver.stored.scope.ledger, Vec::new());
+        if let Some(sealed) = sealed {
+            let asked = self.ask_about_missing(sealed, ledger, &transactions, &effects);
+            traces = Box::pin(asked).await?;
+        }
         let mut clearance = Clearance {
             plan: JudgedPlan {
                 number,
@@ -245,6 +251,9 @@ impl CallRun {
         self.clear_asks(driver, &mut clearance).await?;
         if clearance.approval.is_some() {
             new_payees::remember(&new_payees, &mut clearance.plan, &each);
+            if let Some(sealed) = sealed.filter(|_| !self.context.dry_run) {
+                sealed.forget_traces(ledger, traces);
+            }
         }
         Ok(clearance)
     }

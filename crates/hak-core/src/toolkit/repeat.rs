@@ -35,6 +35,8 @@ pub(super) struct Search<'a> {
     key_holder: Option<StoredPayment>,
     /// The guards on its rows, if another call holds any of them.
     held_rows: Vec<TagQuery>,
+    /// Those calls.
+    row_holders: Vec<Holder>,
     /// The schedule that it signs.
     signs: Option<EntityId>,
 }
@@ -68,7 +70,7 @@ impl<'a> Search<'a> {
             fee_payer: scope.payer.clone(),
             params: Json::of(&call.params)?,
             key: call.key.clone(),
-            has_program_key: call.has_program_key,
+            has_program_key: call.has_program_key && !call.has_generated_key(),
             pays_again: call.paid_rows == Some(PaidRows::PayAgain),
             toolkit: kit.0.identity.clone(),
             fingerprint: match &call.order {
@@ -85,6 +87,7 @@ impl<'a> Search<'a> {
             guard: RepeatGuard::default(),
             key_holder: None,
             held_rows: Vec::new(),
+            row_holders: Vec::new(),
             signs: None,
         })
     }
@@ -92,9 +95,6 @@ impl<'a> Search<'a> {
     /// Looks by approval, by key, by call id, and then by the parameters as they were given.
     pub(super) async fn by_name_or_parameters(&mut self) -> Result<Option<Earlier>> {
         let call = &self.call_run.call;
-        if self.call_run.context.dry_run {
-            return Ok(None);
-        }
         if let Some(id) = &call.approval
             && let Some(earlier) = Box::pin(self.by_approval(id)).await?
         {
@@ -166,7 +166,11 @@ impl<'a> Search<'a> {
             found.cloned().collect::<Vec<_>>()
         };
         // One look-up nearly always finds that nothing is held.
-        let queries = [&same[..], &guards, &aliases.tags].concat();
+        let mut queries = [&same[..], &guards, &aliases.tags].concat();
+        // It also finds the rows that are in flight and not yet overdue.
+        let in_flight = queries.iter_mut();
+        (in_flight.filter(|it| matches!(it.0, Tag::Overdue(_))))
+            .for_each(|it| it.1 = Timestamp::MIN);
         let mut holders = self.holders(&queries).await?;
         self.guard.tags.extend_from_slice(&same);
         if holders.is_empty() {
@@ -176,7 +180,8 @@ impl<'a> Search<'a> {
             Box::pin(aliases::resolve(backend, &self.new, &aliases)).await?;
             holders = self.holders(&queries).await?;
         }
-        if !among(&holders, &guards).is_empty() {
+        self.row_holders = among(&holders, &guards);
+        if !self.row_holders.is_empty() {
             self.held_rows = guards;
         }
         self.first_match(among(&holders, &same)).await
@@ -189,10 +194,17 @@ impl<'a> Search<'a> {
         if has_window && request.key.is_none() && request.kind.pays_rows() {
             aliases::refuse_if_stale(backend, plan.rows())?;
         }
-        match std::mem::take(&mut self.held_rows) {
-            guards if guards.is_empty() => Ok(None),
-            guards => Box::pin(Overlap::find(backend, &self.new, &guards)).await,
+        let guards = std::mem::take(&mut self.held_rows);
+        if guards.is_empty() {
+            return Ok(None);
         }
+        if !self.is_dry_run() {
+            let waited = Overlap::await_in_flight(backend, &self.row_holders, &guards);
+            if let Some(overlap) = Box::pin(waited).await? {
+                return Ok(Some(overlap));
+            }
+        }
+        Box::pin(Overlap::find(backend, &self.new, &guards)).await
     }
 
     /// The call with the same key, if it does the same thing in other words.
@@ -243,9 +255,18 @@ impl<'a> Search<'a> {
     fn same_thing(&self) -> Vec<TagQuery> {
         let (request, kit) = (&self.new.payment.request, &self.call_run.kit);
         match request.key {
+            // A program's `fetch` buys again after a success, but joins a purchase that has stopped.
+            Some(_) if self.call_run.call.has_generated_key() => {
+                vec![(Tag::Halted(request.fingerprint.clone()), Timestamp::MIN)]
+            }
             Some(_) => Vec::new(),
             None => lookups(request, kit.0.repeat_window, kit.0.backend.now()),
         }
+    }
+
+    /// A dry run waits for no call, and takes or frees no name.
+    fn is_dry_run(&self) -> bool {
+        self.call_run.context.dry_run
     }
 
     async fn holders(&self, tags: &[TagQuery]) -> Result<Vec<Holder>> {
@@ -272,7 +293,7 @@ impl<'a> Search<'a> {
             match (tag, earlier.repeat) {
                 (Tag::RefusedCallId(_), _) => earlier.repeat = Repeat::AlreadyPaid,
                 (_, Repeat::RunsAfresh) => {
-                    if by == MatchedBy::Name {
+                    if by == MatchedBy::Name && !self.is_dry_run() {
                         let free = earlier.driver.commit_with(None, |_, change| {
                             change.tags.push((held.clone(), None));
                         });
@@ -286,6 +307,9 @@ impl<'a> Search<'a> {
                     return Ok(None);
                 }
                 (Tag::CallId(_), _) => self.lend_key(&mut earlier.driver).await?,
+                (Tag::Halted(_), _) if !payment.steps.is_empty() => {
+                    self.lend_key(&mut earlier.driver).await?;
+                }
                 _ => {}
             }
             if earlier.driver.payment().steps.is_empty() {
@@ -301,7 +325,7 @@ impl<'a> Search<'a> {
         let key = &self.new.payment.request.key;
         if let Some(key) = key
             .clone()
-            .filter(|_| *key != earlier.payment().request.key)
+            .filter(|_| *key != earlier.payment().request.key && !self.is_dry_run())
         {
             let tag = (Tag::Key(key).to_string(), Some(Timestamp::MAX));
             Box::pin(earlier.commit_with(None, |_, change| change.tags.push(tag.clone()))).await?;
@@ -315,16 +339,23 @@ impl<'a> Search<'a> {
         let lookup = purchase_lookup(new, kit.repeat_window, kit.backend.now());
         for Holder { call, .. } in self.holders(lookup.as_slice()).await? {
             // If one that is under way ends well, this is another purchase.
-            let stored = kit.backend.journal.by_id(&call).await?;
-            let stored = overlap::watch_for(&kit.backend, stored, kit.backend.patience).await?;
+            let mut stored = kit.backend.journal.by_id(&call).await?;
+            if !self.is_dry_run() {
+                stored = overlap::watch_for(&kit.backend, stored, kit.backend.patience).await?;
+            }
             let mut earlier = self.earlier(stored, MatchedBy::Sameness).await?;
             let is_same = earlier.driver.payment().request.fingerprint == new.fingerprint;
-            if !is_same {
+            if !is_same && !self.is_dry_run() {
                 earlier.driver.look_up().await;
                 earlier.driver.save().await?;
             }
             let payment = earlier.driver.payment();
-            if !payment.is_unreceived(new.key.is_some()) || earlier.repeat == Repeat::RunsAfresh {
+            // A generated key means another purchase only once the owner has closed the first.
+            let has_new_key = match self.call_run.call.has_generated_key() {
+                true => payment.phase == Phase::Abandoned,
+                false => new.key.is_some(),
+            };
+            if !payment.is_unreceived(has_new_key) || earlier.repeat == Repeat::RunsAfresh {
                 continue;
             }
             if !is_same || payment.phase == Phase::Abandoned {
@@ -336,16 +367,20 @@ impl<'a> Search<'a> {
         Ok(None)
     }
 
-    async fn earlier(&self, stored: StoredPayment, by: MatchedBy) -> Result<Earlier> {
+    async fn earlier(&self, mut stored: StoredPayment, by: MatchedBy) -> Result<Earlier> {
         let kit = &self.call_run.kit.0;
-        let stored = overlap::watch(&kit.backend, stored).await?;
+        if !self.is_dry_run() {
+            stored = overlap::watch(&kit.backend, stored).await?;
+        }
         let mut driver = Driver::open(&kit.backend, stored).await?;
         // Nobody joins these, so nothing else would ask what the seller has done since.
         let payment = driver.payment();
         if payment.is_purchase() && payment.is_in_flight() && !payment.phase.is_open() {
             Box::pin(driver.look_up()).await;
         }
-        driver.save().await?;
+        if !self.is_dry_run() {
+            driver.save().await?;
+        }
         let mut repeat = on_repeat(driver.payment(), by, kit.repeat_window, driver.now());
         // Signing the schedule that a call made goes on with that call's payment.
         let mut made = driver
@@ -356,6 +391,9 @@ impl<'a> Search<'a> {
         let goes_on = self.signs.is_some() && made.any(|it| it.schedule_id == self.signs);
         if by == MatchedBy::Sameness && (goes_on || self.call_run.is_undone(&driver.stored).await?)
         {
+            repeat = Repeat::RunsAfresh;
+        }
+        if repeat == Repeat::AlreadyPaid && self.call_run.call.has_generated_key() {
             repeat = Repeat::RunsAfresh;
         }
         Ok(Earlier { driver, repeat, by })

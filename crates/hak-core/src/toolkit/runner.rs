@@ -87,8 +87,10 @@ impl CallRun {
         let mut search = None;
         if self.entry.info.spec.kind == ToolKind::Transaction {
             let search = search.insert(Search::new(self).await?);
-            if let Some(earlier) = search.by_name_or_parameters().await? {
-                return self.repeat(earlier).boxed().await;
+            match search.by_name_or_parameters().await? {
+                Some(earlier) if self.context.dry_run => self.note_repeat(&earlier),
+                Some(earlier) => return self.repeat(earlier).boxed().await,
+                None => {}
             }
         }
 
@@ -117,19 +119,24 @@ impl CallRun {
                 let message = "a query tool built a transaction; declare it a transaction tool";
                 return Err(Error::msg(message).into());
             };
-            if self.context.dry_run {
-                let (driver, list) = (found.into_run()?.driver, is_list.then_some(&params));
-                return Ok(Some(self.preview(&driver, plan, list).boxed().await));
-            }
-            let goes_on = unless_panic(|| self.entry.tool.should_submit(&params, &plan));
-            if !goes_on.ok_or_else(|| Error::msg("the tool crashed"))?? {
-                return self.describe(&found.into_run()?.driver, plan).boxed().await;
+            if !self.context.dry_run {
+                let goes_on = unless_panic(|| self.entry.tool.should_submit(&params, &plan));
+                if !goes_on.ok_or_else(|| Error::msg("the tool crashed"))?? {
+                    return self.describe(&found.into_run()?.driver, plan).boxed().await;
+                }
             }
 
             // Only now is it known what the call would do, however it is spelled.
             let assessed = self.assess(&found.new.payment, 0, plan).await?;
+            if self.repeated.get().is_some() {
+                break (found, assessed);
+            }
             if let Some(earlier) = found.by_effects(&assessed).await? {
-                return self.repeat(earlier).boxed().await;
+                if !self.context.dry_run {
+                    return self.repeat(earlier).boxed().await;
+                }
+                self.note_repeat(&earlier);
+                break (found, assessed);
             }
             let overlap = found.overlap(&assessed).await?;
             if overlap.is_some() || self.call.paid_rows.is_some() {
@@ -149,6 +156,10 @@ impl CallRun {
         let may_replay = self.call.is_named() || self.kit.0.repeat_window.is_zero();
         let run = search.into_run()?;
         let mut judged = self.judge_assessed(&run.driver, assessed).await;
+        if self.context.dry_run {
+            let preview = self.preview(judged.err(), is_list.then_some(&params));
+            return Ok(Some(preview.boxed().await));
+        }
         if is_list
             && !matches!(judged, Err(Stop::Blocked { .. }))
             && let Err(refusal) = self.check_list(&params).boxed().await
@@ -259,7 +270,7 @@ impl CallRun {
         clearance: Option<Clearance>,
         caller: Caller,
     ) -> Option<ToolResult> {
-        run.is_list = self.is_list(&params);
+        (run.is_list, run.caller) = (self.is_list(&params), caller.waiting.clone());
         let before = run.driver.payment();
         let executed = before
             .steps

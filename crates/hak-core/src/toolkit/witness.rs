@@ -13,7 +13,7 @@ use crate::gate::{LONGEST_VALIDITY, PROOF_MARGIN};
 use crate::journal::sealed::SealedStore;
 
 /// How far back the ledger is read at the least, since a lost payment could also be made again.
-const LEAST_HISTORY: SignedDuration = SignedDuration::from_hours(7 * 24);
+pub(super) const LEAST_HISTORY: SignedDuration = SignedDuration::from_hours(7 * 24);
 const WHILE_WAITING: Duration = Duration::from_millis(250);
 const WHILE_SIGNING: Duration = Duration::from_secs(5);
 /// How long a private network may make no block before it is given a reason to, and again.

@@ -33,8 +33,8 @@ function fields({ description, schema: { properties = {}, required = [] } }) {
 function report({ raw, humanMessage }) {
   return h(
     'section.card.stack',
-    h('h2.lead', DECISIONS[raw.decision] ?? 'It would not run'),
-    h(`p.note.${tone(raw.decision ?? 'error')}`, linked(humanMessage)),
+    h('h2.lead', raw.repeats ? 'It repeats an earlier call' : (DECISIONS[raw.decision] ?? 'It would not run')),
+    h(`p.note.${tone(raw.repeats ? 'ask' : (raw.decision ?? 'error'))}`, linked(humanMessage)),
     raw.verdicts?.length > 0 && verdictList(raw.verdicts.map(({ policy, verdict }) => ({ policy, verdict }))),
     raw.effects && h('details', h('summary.faint', 'Everything that the call would do, as JSON'), json(raw.effects)),
   );

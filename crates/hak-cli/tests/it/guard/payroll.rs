@@ -184,6 +184,12 @@ fn a_payment_stays_counted_when_the_guard_is_killed() {
         assert_eq!(paid["raw"]["transactionId"], sent["raw"]["transactionId"]);
         assert_eq!(paid["raw"]["alreadyCounted"], is_again);
         assert_eq!(code_of(wait("April").exits(1)), "NOT_PAID");
+        site.database().execute_batch("DELETE FROM tags").unwrap();
+    }
+    let _guard = site.start();
+    site.database().execute_batch("DELETE FROM calls").unwrap();
+    for order in ["March", "April"] {
+        assert_eq!(code_of(wait(order)), "STORE_UNAVAILABLE");
     }
 }
 

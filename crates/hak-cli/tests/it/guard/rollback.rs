@@ -207,3 +207,101 @@ fn a_payee_is_known_only_by_a_call_that_the_guard_sealed() {
     site.pay(2).exits(0);
     assert_eq!(site.received(), 3);
 }
+
+fn pay_invoice(site: &Site, amount: u32, key: &str) -> Run {
+    (site.hak).call(TRANSFER, &pay(amount), &["--idempotency-key", key])
+}
+
+#[test]
+fn a_retry_of_a_payment_that_a_restored_store_lacks_waits_for_the_owner() {
+    let site = Site::sealed("");
+    let guard = site.start();
+    let fees = json!({ "fractional": [{ "percent": 10 }] });
+    let token = json!({ "tokenName": "Gold", "tokenSymbol": "G", "initialSupply": 100, "customFees": fees });
+    // A treasury pays no fee, so someone else issues the token.
+    let issuer = Hak::with(&site.sandbox.as_network("local"))
+        .env("HEDERA_ACCOUNT_ID", "0.0.1004")
+        .env("HEDERA_PRIVATE_KEY", site.sandbox.key_of("0.0.1004"));
+    let token = issuer.call("create_token", &token.to_string(), &["--plugins", "all"]);
+    let token = token.exits(0).json()["raw"]["tokenId"].clone();
+    let gift = json!({ "tokenId": token, "transfers": [{ "accountId": ACCOUNT, "amount": 50 }] });
+    (issuer.call("transfer_fungible_token", &gift.to_string(), &[])).exits(0);
+    let others = [
+        (
+            "transfer_fungible_token",
+            json!({ "tokenId": token, "transfers": [{ "accountId": PAYEE, "amount": 10 }] }),
+        ),
+        (
+            "approve_hbar_allowance",
+            json!({ "spenderAccountId": PAYEE, "amount": 5 }),
+        ),
+    ];
+    let call_others = |code| {
+        for (tool, params) in &others {
+            site.hak.call(tool, &params.to_string(), &[]).exits(code);
+        }
+    };
+    pay_invoice(&site, 7, "March").exits(0);
+    call_others(0);
+    drop(guard);
+
+    replace_store(&site, None);
+    let _guard = site.start();
+    assert_eq!(code_of(site.pay(1)), "PAUSED");
+    site.owner(&["resume"]).exits(0);
+    let retry = pay_invoice(&site, 7, "March").exits(4);
+    retry.prints(&["missing from the store", "paid 7 HBAR to 0.0.1003"]);
+    call_others(4);
+    site.pay(1).exits(0);
+    assert_eq!(site.received(), 8);
+
+    // The owner says that the same amount is now a new payment, and is not asked again.
+    let id = site.ask(7);
+    site.owner(&["approvals", "approve", &id]).exits(0);
+    pay_invoice(&site, 7, "May").exits(0);
+    pay_invoice(&site, 7, "March").exits(4);
+    assert_eq!(site.received(), 22);
+}
+
+#[test]
+fn a_retry_pays_nothing_after_the_tags_or_the_call_are_deleted() {
+    let site = Site::sealed("");
+    let delete = |table: &str| site.database().execute(&format!("DELETE FROM {table}"), []);
+    let retry = || {
+        let replay = pay_invoice(&site, 7, "March").exits(0).json();
+        assert_eq!(replay["raw"]["replayed"], true);
+        site.hak.call(TRANSFER, &pay(7), &[]).exits(6);
+    };
+    let guard = site.start();
+    pay_invoice(&site, 7, "March").exits(0);
+    delete("tags").unwrap();
+    retry();
+    drop(guard);
+
+    delete("tags").unwrap();
+    let _guard = site.start();
+    retry();
+    delete("calls").unwrap();
+    assert_eq!(code_of(pay_invoice(&site, 7, "March")), "STORE_UNAVAILABLE");
+    assert_eq!(site.received(), 7);
+}
+
+#[test]
+fn a_new_key_does_not_pay_beside_a_call_whose_client_was_killed() {
+    let site = Site::sealed("");
+    let _guard = site.start();
+    let delay = json!({ "seconds": 2 });
+    site.mirror("PUT", "/sandbox/v1/consensus-delay", &delay);
+    let params = pay_again(7);
+    let mut child = site
+        .hak
+        .command(&["call", TRANSFER, &params])
+        .spawn()
+        .unwrap();
+    eventually(|| site.sent() > 0);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(code_of(site.pay(7)), "EARLIER_CALL_OPEN");
+    site.hak.call(TRANSFER, &params, &[]).exits(0);
+    assert_eq!(site.received(), 7);
+}

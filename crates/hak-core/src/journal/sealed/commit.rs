@@ -6,6 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use hak_payment::Queue;
+use jiff::Timestamp;
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::seal::{Mac, Opened, Seal};
@@ -16,6 +17,8 @@ use crate::store::{CallQuery, CallRow, Change, Committed, Scope};
 
 /// So many that calls in flight together seldom share one.
 const LOCKS: usize = 4096;
+/// How the tags begin that two copies of a new call or claim both look for.
+const IDENTITIES: [&str; 3] = ["key:", "same:", "order:"];
 
 /// One commit of a call at a time.
 pub(super) struct Turns(RandomState, Vec<Mutex<()>>);
@@ -31,7 +34,21 @@ impl Default for Turns {
 
 impl Turns {
     pub(super) async fn of(&self, id: &str) -> MutexGuard<'_, ()> {
-        self.1[self.0.hash_one(id) as usize % LOCKS].lock().await
+        self.1[self.place(id)].lock().await
+    }
+
+    /// It takes them in one order, so that no two callers wait for each other.
+    async fn of_all(&self, names: &[&str]) -> Vec<MutexGuard<'_, ()>> {
+        let places: BTreeSet<_> = names.iter().map(|it| self.place(it)).collect();
+        let mut turns = Vec::new();
+        for place in places {
+            turns.push(self.1[place].lock().await);
+        }
+        turns
+    }
+
+    fn place(&self, name: &str) -> usize {
+        self.0.hash_one(name) as usize % LOCKS
     }
 }
 
@@ -72,6 +89,7 @@ struct Write {
     mac: Mac,
     before: Arc<Seal>,
     after: Arc<Seal>,
+    tags: Vec<(String, Option<Timestamp>)>,
 }
 
 impl State {
@@ -99,6 +117,7 @@ impl State {
 
     fn finish(&mut self, write: Write) {
         self.count(&write, false, false);
+        self.tags.change(&write.scope, &write.id, &write.tags);
         let Some(queue) = write.queue else {
             self.pins.remove(&write.id);
             return;
@@ -117,6 +136,11 @@ impl State {
 impl SealedStore {
     pub(super) async fn commit_call(self, row: CallRow, mut change: Change) -> Result<Committed> {
         let (inner, id) = (&self.0, row.id.clone());
+        // Two copies of one call take turns, since the store may not refuse the second.
+        let names = change.unless_held.iter().map(|(tag, _)| tag.as_str());
+        let is_identity = |tag: &&str| IDENTITIES.iter().any(|it| tag.starts_with(it));
+        let names: Vec<_> = names.filter(is_identity).collect();
+        let _first_turns = inner.first_turns.of_all(&names).await;
         let _turn = inner.turns.of(&id).await;
         let Some(before) = self.seal_before(&row).await? else {
             return Ok(Committed::Conflict);
@@ -135,9 +159,13 @@ impl SealedStore {
             mac,
             before,
             after: Arc::new(after),
+            tags: change.tags.clone(),
         };
         {
             let mut state = inner.state.lock();
+            if state.tags.refuses(&row, &change) {
+                return Ok(Committed::TagHeld);
+            }
             state.begin(&write);
             let Ok(passed) = change.first_limit_passed::<Infallible>(
                 |meter| Ok(state.counts.usage(meter, now)),

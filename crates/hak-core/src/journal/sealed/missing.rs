@@ -2,9 +2,11 @@
 //! owner's word that they have been seen.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hak_payment::Row;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +38,17 @@ pub struct Missing {
     pub(crate) ledger: String,
     #[serde(skip)]
     pub(crate) amounts: Vec<(Measure, u128)>,
+    #[serde(skip)]
+    pub(crate) traces: Vec<Trace>,
+}
+
+/// Something that a missing payment did, and that a repeat of it would do too.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Trace {
+    /// What one account received.
+    Row(Row),
+    /// Its type, if it was no plain transfer, as the mirror node names that.
+    Kind(String),
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -136,12 +149,42 @@ impl SealedStore {
                 };
                 state.counts.missing.add(&spend, missing.at);
             }
+            for trace in std::mem::take(&mut missing.traces) {
+                let last = (missing.at, missing.transaction_id);
+                state.traces.insert((missing.ledger.clone(), trace), last);
+            }
             missing.is_open_ended &= !acknowledged.as_shown.contains(&id);
             unseen += usize::from(!acknowledged.ids.contains(&id));
             state.missing.insert(id, missing);
         }
         state.find_open_ended();
         Ok(unseen)
+    }
+
+    /// Whether any call could be the repeat of a missing payment.
+    pub(crate) fn has_traces(&self) -> bool {
+        !self.0.state.lock().traces.is_empty()
+    }
+
+    /// The last of `traces` that a missing payment has left from `since` on, with that payment's id.
+    pub(crate) fn last_missing(
+        &self,
+        ledger: &str,
+        traces: RangeInclusive<Trace>,
+        since: Timestamp,
+    ) -> Option<(Trace, TransactionId)> {
+        let ((first, last), state) = (traces.into_inner(), self.0.state.lock());
+        let mut found =
+            (state.traces).range((ledger.to_owned(), first)..=(ledger.to_owned(), last));
+        let ((_, trace), (_, id)) = found.rfind(|(_, (at, _))| *at >= since)?;
+        Some((trace.clone(), *id))
+    }
+
+    /// Lets later calls do what the owner has approved in spite of `traces`.
+    pub(crate) fn forget_traces(&self, ledger: &str, traces: Vec<Trace>) {
+        for trace in traces {
+            (self.0.state.lock().traces).remove(&(ledger.to_owned(), trace));
+        }
     }
 
     /// Notes that the owner has seen the missing payments, so that they pause no later start, and

@@ -1,7 +1,7 @@
 //! The store as the guard uses it, when an agent can edit or replace the database.
 //!
 //! Each call is stored with its spends under a MAC. Budgets are counted in memory, from those
-//! spends, so no edit of the other tables frees any. The guard remembers the MAC of every call that
+//! spends, so no edit of the other tables frees any. Tags are kept there too. The guard remembers the MAC of every call that
 //! waits for anything, so none can be put back to an earlier state while it runs. What was removed
 //! or put back while it was stopped is found on the ledger, by the marks in its transaction ids.
 
@@ -12,8 +12,9 @@ mod missing;
 mod notes;
 mod seal;
 mod secret;
+mod tags;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -27,9 +28,11 @@ pub use self::adopt::Adoption;
 use self::commit::{Pin, Turns};
 use self::counts::Counts;
 pub use self::missing::Missing;
+pub(crate) use self::missing::Trace;
 use self::seal::Opened;
 pub(crate) use self::seal::is_sealed;
 pub use self::secret::Secret;
+use self::tags::Tags;
 use super::{contract_pause, document, pause};
 use crate::clock::shift;
 use crate::store::{
@@ -51,6 +54,8 @@ struct Inner {
     retired: Vec<Secret>,
     clock: Clock,
     turns: Turns,
+    /// By tag, for new calls that may repeat each other.
+    first_turns: Turns,
     state: Mutex<State>,
     next_slot: AtomicU32,
     /// The note of the pause in force. Only a commit through this store ends one.
@@ -64,6 +69,7 @@ struct Inner {
 #[derive(Default)]
 struct State {
     counts: Counts,
+    tags: Tags,
     /// By id, each call that is in a queue or whose last commit is in doubt.
     pins: HashMap<String, Pin>,
     notes: HashMap<String, Option<String>>,
@@ -71,6 +77,8 @@ struct State {
     loaded: missing::Loaded,
     /// By transaction id.
     missing: HashMap<String, Missing>,
+    /// By ledger, what those did, with the last that did it. It goes once the owner approves a call that does the same.
+    traces: BTreeMap<(String, Trace), (Timestamp, TransactionId)>,
 }
 
 impl SealedStore {
@@ -92,12 +100,14 @@ impl SealedStore {
                     state.counts.replace(&row.scope, name, None, Some(fact));
                 }
                 state.loaded.add(&row.scope.ledger, &seal);
+                state.tags.load(row);
                 if let Some(queue) = &row.queue {
                     let pin = Pin::at(opened.mac, queue, document::is_uncompared(row));
                     state.pins.insert(row.id.clone(), pin);
                 }
             }
             state.counts.thin(now);
+            state.tags.thin();
         }
         state.loaded.close(adoption, now);
         Ok(Self(Arc::new(Inner {
@@ -107,6 +117,7 @@ impl SealedStore {
             retired,
             clock,
             turns: Turns::default(),
+            first_turns: Turns::default(),
             state: Mutex::new(state),
             next_slot: rand::random::<u32>().into(),
             pause: watch::Sender::default(),
@@ -141,6 +152,7 @@ impl SealedStore {
     /// rewritten since the last time.
     pub async fn tidy(&self) -> Result<Option<String>> {
         self.0.state.lock().counts.thin(self.0.clock.now());
+        self.0.state.lock().tags.thin();
         self.settle_doubts().await?;
         self.check_audit_trail().await
     }
@@ -239,15 +251,25 @@ impl Store for SealedStore {
         {
             return self.queue(ledger, queue, before, limit).await;
         }
+        let claim = match &query {
+            CallQuery::Id(id) if self.0.state.lock().tags.has_claim(id) => Some(id.clone()),
+            _ => None,
+        };
+        let rows = self.0.store.calls(query).await?;
+        if let Some(id) = claim.filter(|id| rows.iter().all(|row| row.id != *id)) {
+            return Err(not_ours(&id));
+        }
         let mut found = Vec::new();
-        for row in self.0.store.calls(query).await? {
+        for row in rows {
             found.push(self.vouch(&row).await?.ok_or_else(|| not_ours(&row.id))?);
         }
         Ok(found)
     }
 
     async fn holders(&self, scope: &Arc<Scope>, tags: Vec<TagQuery>) -> Result<Vec<Holder>> {
-        self.0.store.holders(scope, tags).await
+        let mut found = self.0.store.holders(scope, tags.clone()).await?;
+        (self.0.state.lock().tags).complete(scope, &tags, &mut found);
+        Ok(found)
     }
 
     /// The store's own count has what processes with the key in their environment have spent.

@@ -2,6 +2,7 @@
 //! matched by its request before the seller hears of it, so a repeat never needs a second offer.
 
 mod choice;
+mod storage;
 mod stored;
 mod tool;
 mod words;
@@ -20,7 +21,7 @@ use super::answer::Caller;
 use super::call_run::CallRun;
 use super::repeat::Search;
 use super::runner::Attempt;
-use crate::gate::{Clearance, Driver, Run, Stop};
+use crate::gate::{Clearance, Driver, Judge, Run, Stop};
 use crate::result::joined;
 use crate::tool::Normalised;
 use crate::x402::{Delivery, Order};
@@ -67,10 +68,12 @@ impl CallRun {
             }
             Shopped::Offer(offer) => offer,
         };
+        self.refuse_over_storage_cap(&run.driver.stored.scope)
+            .await?;
         if self.context.dry_run {
-            let mut result = self
-                .preview(&run.driver, offer.plan(self.context.payer()?)?, None)
-                .await;
+            let plan = offer.plan(self.context.payer()?)?;
+            let stop = self.judge(&run.driver, 0, plan).await.err();
+            let mut result = self.preview(stop, None).await;
             result.output = joined(result.output, self.price_of(&offer).await?);
             return Ok(Some(result));
         }

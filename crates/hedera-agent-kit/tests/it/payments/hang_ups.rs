@@ -104,3 +104,55 @@ async fn a_closing_commit_that_fails_or_seems_to_never_leads_to_a_second_payment
         assert_eq!(net.paid(), 7);
     }
 }
+
+fn with_a_models_key(key: &str) -> Call {
+    let params = json!({ "amount": 7, "idempotencyKey": key });
+    Call::new("payout_tool", params.to_string())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_key_does_not_pay_beside_a_call_whose_process_has_just_crashed() {
+    let net = Harness::new();
+    // Its toolkit stands still from here on, with the transaction on its way.
+    net.store.script([Commit::AppliedButHangs]);
+    hang_up(&net.kit(Daily::hbar(100)), with_a_models_key("first")).await;
+
+    let kit = net.kit(Daily::hbar(100));
+    failed(kit.run(with_a_models_key("new")).await, "EARLIER_CALL_OPEN");
+    succeeded(kit.run(with_a_models_key("first")).await);
+    assert_eq!(net.paid(), 7);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_key_pays_only_once_the_outcome_of_a_cancelled_call_has_been_told() {
+    let net = Harness::new();
+    let (kit, release) = (net.kit(Daily::hbar(100)), net.hold(Reply::Normal));
+    hang_up(&kit, with_a_models_key("first")).await;
+    let retry = spawn(&kit, with_a_models_key("new"));
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    release.notify_one();
+    failed(retry.await.unwrap(), "EARLIER_CALL_OPEN");
+    failed(kit.run(with_a_models_key("new")).await, "EARLIER_CALL_OPEN");
+    assert_eq!(net.paid(), 7);
+
+    assert!(succeeded(kit.run(with_a_models_key("first")).await).is_replay());
+    succeeded(kit.run(with_a_models_key("new")).await);
+    assert_eq!(net.paid(), 14);
+}
+
+#[tokio::test(start_paused = true)]
+async fn callers_who_stay_all_pay_under_their_own_keys() {
+    let net = Harness::new();
+    let (kit, release) = (net.kit(Daily::hbar(100)), net.hold(Reply::Normal));
+    let first = spawn(&kit, with_a_models_key("first"));
+    net.until_sent(1).await;
+    succeeded(kit.run(with_a_models_key("beside it")).await);
+    let elsewhere = spawn(&net.kit(Daily::hbar(100)), with_a_models_key("elsewhere"));
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    assert_eq!(net.paid(), 7);
+    release.notify_one();
+    for call in [first, elsewhere] {
+        succeeded(call.await.unwrap());
+    }
+    assert_eq!(net.paid(), 21);
+}

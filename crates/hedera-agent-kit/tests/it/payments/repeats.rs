@@ -356,3 +356,39 @@ async fn a_key_gives_the_same_bytes_while_they_are_valid_and_then_what_the_ledge
     assert_eq!(net.paid(), 5);
     assert!(net.sent.lock().is_empty());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_dry_run_says_what_a_repeat_would_get_and_changes_nothing() {
+    let net = Harness::new();
+    let kit = net.kit(Daily::hbar(10));
+    let preview = async |call: Call| kit.run(call.dry_run(true)).await;
+    let rent = |hbar| payout(hbar).idempotency_key("rent");
+    assert!(
+        !succeeded(preview(rent(7)).await)
+            .raw()
+            .contains_key("repeats")
+    );
+    succeeded(kit.run(rent(7)).await);
+
+    // The budget would block a new call, and a replay needs none.
+    let replay = succeeded(preview(rent(7)).await);
+    assert_eq!(replay.text("decision"), Some("block"));
+    failed(preview(rent(2)).await, "IDEMPOTENCY_CONFLICT");
+    net.wait(3000);
+    let repeat = failed(preview(payout(7)).await, "ALREADY_PAID");
+    assert_eq!(repeat.raw()["repeats"], replay.raw()["repeats"]);
+    // A real repeat would have started the window again.
+    net.wait(700);
+    failed(preview(payout(7)).await, "POLICY_BLOCKED");
+    assert_eq!((net.paid(), net.outcomes().await.len()), (7, 1));
+
+    net.script(lost());
+    let unknown = has_status(kit.run(payout(1)).await, Status::Unknown);
+    net.heal();
+    let joins = preview(payout(1)).await;
+    assert_eq!(joins.raw()["repeats"], unknown.raw()["journalId"]);
+    let with_new_key = json!({ "amount": 1, "idempotencyKey": "new" }).to_string();
+    let with_new_key = preview(Call::new("payout_tool", with_new_key)).await;
+    failed(with_new_key, "EARLIER_CALL_OPEN");
+    assert_eq!(net.paid(), 7);
+}

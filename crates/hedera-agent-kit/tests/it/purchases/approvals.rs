@@ -153,7 +153,7 @@ async fn an_ask_about_the_tool_comes_before_a_request_that_may_change_things() {
     );
     kit.pause("owner", "").await.unwrap();
     failed(
-        market.kit().run(delete("/free").dry_run(true)).await,
+        market.kit().run(delete("/other").dry_run(true)).await,
         "PAUSED",
     );
     kit.lift_pause("owner").await.unwrap();
