@@ -14,6 +14,8 @@ use crate::messages::{DISK_FULL, later_format, unavailable};
 /// How long the database may take to answer before its connection is given up.
 pub(super) const ANSWER_WAIT: Duration = Duration::from_secs(20);
 
+const TLS_ADVICE: &str = "if the server's certificate has a private issuer, add sslrootcert=FILE to the store's URL. If the server has no TLS and you trust the network, add sslmode=disable";
+
 pub(super) enum Failure {
     Driver(tokio_postgres::Error),
     TimedOut,
@@ -113,6 +115,10 @@ impl Failure {
                     DISK_FULL.to_owned()
                 }
                 (Some(refusal), _) => format!("refused: {}", refusal.message()),
+                // The driver gives the kind of an error only in its text.
+                (None, Some(cause)) if error.to_string().contains("TLS") => {
+                    format!("cannot be reached: {error}: {cause}; {TLS_ADVICE}")
+                }
                 (None, Some(cause)) => format!("cannot be reached: {error}: {cause}"),
                 (None, None) => format!("cannot be reached: {error}"),
             })

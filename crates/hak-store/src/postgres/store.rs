@@ -33,7 +33,7 @@ impl PostgresStore {
     /// This reads the URL and the files that it names. The first use connects, and creates
     /// or migrates the `hak_*` tables. `sslmode`, `sslrootcert`, `sslcert`, `sslkey`, `sslcrl` and
     /// `passfile` mean what they do to `psql`, and so do `PGSSLMODE`, `PGPASSWORD` and the like where
-    /// the URL leaves one out. Without `verify-full` or a root certificate, the server is not verified.
+    /// the URL leaves one out. But for a server on another machine, the default mode is `verify-full`.
     pub fn connect(url: &str) -> Result<Self> {
         let target = Target::parse(url, |name| std::env::var(name).ok())?;
         Ok(Self {

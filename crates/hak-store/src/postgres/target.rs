@@ -1,6 +1,7 @@
 //! The URL: which database, and how its connections are secured.
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -131,7 +132,7 @@ impl Target {
         {
             config.password(password);
         }
-        let (mode, tls) = secure(&ours)?;
+        let (mode, tls) = secure(&ours, is_local(&config))?;
         config.ssl_mode(mode);
         let (search_path, options) = split_options(ours.get("options").map_or("", String::as_str));
         if !options.is_empty() {
@@ -153,6 +154,19 @@ impl Target {
             search_path,
         })
     }
+}
+
+/// Whether every server that `config` names is on this machine.
+fn is_local(config: &Config) -> bool {
+    let is_here = |host: &Host| match host {
+        Host::Tcp(name) => {
+            name.eq_ignore_ascii_case("localhost")
+                || name.parse().is_ok_and(|it: IpAddr| it.is_loopback())
+        }
+        #[cfg(unix)]
+        Host::Unix(_) => true,
+    };
+    config.get_hosts().iter().all(is_here) && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
 }
 
 /// The password in `PGPASSWORD`, or else in the file that is named, or else in the user's own.
@@ -218,7 +232,7 @@ mod tests {
     #[test]
     fn pgsslmode_applies_unless_the_url_has_a_mode() {
         for (query, variable, expected) in [
-            ("", "", SslMode::Prefer),
+            ("", "prefer", SslMode::Prefer),
             ("", "verify-full", SslMode::Require),
             ("", "disable", SslMode::Disable),
             ("sslmode=disable", "verify-full", SslMode::Disable),
@@ -235,6 +249,23 @@ mod tests {
         let variables = HashMap::<_, _>::from_iter(variables.iter().copied());
         let variable = |name: &str| variables.get(name).map(|it| (*it).to_owned());
         Target::parse(url, variable).map(|target| target.config)
+    }
+
+    #[test]
+    fn tls_is_optional_only_on_this_machine() {
+        for (address, expected) in [
+            ("localhost/hak", SslMode::Prefer),
+            ("127.0.0.1,[::1]/hak", SslMode::Prefer),
+            #[cfg(unix)]
+            ("/hak?host=/run/postgresql", SslMode::Prefer),
+            ("db/hak", SslMode::Require),
+            ("localhost.example.com/hak", SslMode::Require),
+            ("localhost,db/hak", SslMode::Require),
+            ("localhost/hak?hostaddr=192.0.2.1", SslMode::Require),
+        ] {
+            let config = with(&format!("postgres://{address}"), &[]).unwrap();
+            assert_eq!(config.get_ssl_mode(), expected, "{address}");
+        }
     }
 
     #[test]

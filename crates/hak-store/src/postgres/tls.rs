@@ -30,10 +30,15 @@ fn bad_tls(problem: impl std::fmt::Display) -> Error {
     Error::config(format!("the store's URL (or a PGSSL variable) {problem}"))
 }
 
-pub(super) fn secure(parameters: &HashMap<String, String>) -> Result<(SslMode, ClientConfig)> {
+/// Whoever can pose as the store can erase its budgets and keys. So unlike libpq, this verifies a
+/// server unless it `is_local` or the parameters give another mode.
+pub(super) fn secure(
+    parameters: &HashMap<String, String>,
+    is_local: bool,
+) -> Result<(SslMode, ClientConfig)> {
     let [mode, roots, certificate, key, revoked] =
         TLS_PARAMETERS.map(|name| parameters.get(name).map(String::as_str));
-    let default_mode = if roots == Some("system") {
+    let default_mode = if !is_local || roots == Some("system") {
         "verify-full"
     } else {
         "prefer"
@@ -267,7 +272,8 @@ mod tests {
             fs::write(&path, pem).unwrap();
             parameters.insert(parameter.to_owned(), path.display().to_string());
         }
-        let (_, client) = secure(&parameters).unwrap();
+        parameters.retain(|_, value| !value.is_empty());
+        let (_, client) = secure(&parameters, false).unwrap();
         let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
         let server = ServerConfig::builder_with_provider(client.crypto_provider().clone())
             .with_safe_default_protocol_versions()
@@ -281,6 +287,13 @@ mod tests {
             pass(&mut server, &mut client).map_err(|error| format!("{error:?}"))?;
         }
         Ok(())
+    }
+
+    #[test]
+    fn with_no_mode_the_name_of_another_machine_is_checked() {
+        assert_eq!(handshake("", "db", 8, 2999), Ok(()));
+        let error = handshake("", "other", 8, 2999).unwrap_err();
+        assert!(error.contains("NotValidForName"), "{error}");
     }
 
     #[test]

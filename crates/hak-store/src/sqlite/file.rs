@@ -7,6 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rusqlite::Connection;
+use tempfile::NamedTempFile;
 
 use super::connection::{self, checkpoint, is_busy, use_write_ahead_log};
 use super::failure::Failure;
@@ -37,7 +38,7 @@ pub(super) fn open(path: &Path) -> Result<Connection, Failure> {
     }
     use_write_ahead_log(&db)?;
     if found < FORMAT {
-        migrate(&mut db)?;
+        migrate(&mut db, |format| keep_copy(path, format))?;
         // Neither is needed for the store to work. Format 1 kept lock files in that folder.
         let _ = checkpoint(&db);
         let _ = fs::remove_dir_all(beside(path, "-owners"));
@@ -58,13 +59,10 @@ pub(super) fn beside(path: &Path, suffix: &str) -> PathBuf {
 fn create(path: &Path) -> Result<(), Failure> {
     let folder = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
-    // It is readable by its user alone, and SQLite gives the log the same permissions.
-    let draft = tempfile::Builder::new()
-        .prefix(".hak-new-")
-        .tempfile_in(folder)?;
+    let draft = draft_in(folder)?;
     let mut db = connection::open(draft.path())?;
     db.execute_batch("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF")?;
-    migrate(&mut db)?;
+    migrate(&mut db, |_| Ok(()))?;
     use_write_ahead_log(&db)?;
     db.close().map_err(|(_, error)| error)?;
     draft.as_file().sync_all()?;
@@ -73,6 +71,23 @@ fn create(path: &Path) -> Result<(), Failure> {
         Err(failed) if failed.error.kind() != ErrorKind::AlreadyExists => Err(failed.error.into()),
         _ => Ok(()),
     }
+}
+
+/// Copies the store before an upgrade, which cannot be undone.
+fn keep_copy(path: &Path, format: u32) -> Result<(), Failure> {
+    let copy = beside(path, &format!(".format-{format}"));
+    let draft = draft_in(copy.parent().unwrap_or(Path::new(".")))?;
+    connection::connect(path)?.execute("VACUUM INTO ?", [draft.path().to_string_lossy()])?;
+    draft.as_file().sync_all()?;
+    draft.persist(copy).map_err(|failed| failed.error)?;
+    Ok(())
+}
+
+/// An empty file that only its user can read. SQLite gives a database's log the same permissions.
+fn draft_in(folder: &Path) -> std::io::Result<NamedTempFile> {
+    tempfile::Builder::new()
+        .prefix(".hak-new-")
+        .tempfile_in(folder)
 }
 
 /// The last process to close the store empties the log into the file, and removes the log's index

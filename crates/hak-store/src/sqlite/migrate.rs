@@ -40,14 +40,19 @@ pub(super) fn require_current(db: &Connection) -> Result<(), Failure> {
     }
 }
 
-/// Applies the steps that the file lacks, in one transaction.
-pub(super) fn migrate(db: &mut Connection) -> Result<(), Failure> {
+/// Applies the steps that the file lacks, in one transaction. First it calls `before` with the
+/// file's format, at a time when no other process can write.
+pub(super) fn migrate(
+    db: &mut Connection,
+    before: impl FnOnce(u32) -> Result<(), Failure>,
+) -> Result<(), Failure> {
     let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Another process may have migrated it while this one waited for the lock.
     let found = format_of(&transaction)?;
     if found == FORMAT {
         return Ok(());
     }
+    before(found)?;
     for step in STEPS.iter().skip(found as usize) {
         transaction.execute_batch(step)?;
     }

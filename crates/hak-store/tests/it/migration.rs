@@ -246,3 +246,35 @@ async fn a_migration_that_fails_changes_nothing() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_sqlite_store_is_upgraded_only_once_it_has_been_copied_with_its_log() {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, copy] = ["hak.db", "hak.db.format-1"].map(|name| folder.path().join(name));
+    fs::copy(Path::new(RELEASED).join("home/local/hak.sqlite"), &path).unwrap();
+    let earlier_process = rusqlite::Connection::open(&path).unwrap();
+    let write = "PRAGMA journal_mode = WAL; INSERT INTO notes VALUES ('latest', '1')";
+    earlier_process.execute_batch(write).unwrap();
+    let format = |path: &Path| -> u32 {
+        let db = rusqlite::Connection::open(path).unwrap();
+        db.query_row("PRAGMA user_version", [], |row| row.get(0))
+            .unwrap()
+    };
+
+    let store = hak_store::SqliteStore::open(&path);
+    fs::create_dir(&copy).unwrap();
+    store.audit_head().await.unwrap_err();
+    assert_eq!(format(&path), 1);
+
+    fs::remove_dir(&copy).unwrap();
+    let head = store.audit_head().await.unwrap();
+    assert_eq!((format(&path), format(&copy)), (3, 1));
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        assert_eq!(fs::metadata(&copy).unwrap().permissions().mode() & 0o77, 0);
+    }
+    let restored = hak_store::SqliteStore::open(&copy);
+    assert_eq!(restored.audit_head().await.unwrap(), head);
+    assert_eq!(restored.note("latest").await.unwrap().unwrap(), "1");
+}

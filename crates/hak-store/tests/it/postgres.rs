@@ -304,6 +304,8 @@ async fn tls_verifies_what_the_url_asks_for() {
         "{}&hostaddr=127.0.0.1",
         by_address.replace("127.0.0.1", "localhost")
     );
+    // It is the same server, under the name of another machine.
+    let remote = by_name.replace("localhost", "db.test");
     let (root, stranger) = (
         format!("sslrootcert={folder}/server.crt"),
         format!("sslrootcert={folder}/client.crt"),
@@ -318,12 +320,17 @@ async fn tls_verifies_what_the_url_asks_for() {
         (&by_name, "sslmode=require".to_owned(), true),
         (&by_name, String::new(), true),
         (&by_name, "sslmode=disable".to_owned(), false),
+        (&remote, String::new(), false),
+        (&remote, root.clone(), false),
+        (&remote, "sslmode=prefer".to_owned(), true),
     ] {
         let url =
             format!("{url}&sslcert={folder}/client.crt&sslkey={folder}/client.key&{parameters}");
         let result = PostgresStore::connect(&url).unwrap().audit_head().await;
         assert_eq!(result.is_ok(), connects, "{url}: {result:?}");
     }
+    let refusal = PostgresStore::connect(&remote).unwrap().audit_head().await;
+    assert!(refusal.unwrap_err().message().contains("sslrootcert=FILE"));
 }
 
 /// `HAK_TEST_POSTGRES_CRASH` is a program that stops the server without warning and starts it.
