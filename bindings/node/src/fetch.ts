@@ -7,9 +7,11 @@ import type { CallOptions, Loose, ParsedOutput } from './types.js';
 
 /** What `fetch` takes, and what bounds or names the purchase. */
 export interface PaidRequestInit extends RequestInit {
-  /** Refuses a higher price, in display units of the asset that is asked for. */
+  /** Refuses a higher price. The amount is in HBAR, unless you name another `asset`. */
   maxAmount?: string | number;
-  /** Requests with the same key are one purchase. With none, each is a purchase of its own. */
+  /** Pays only in this asset: `HBAR`, or a token's id or name. */
+  asset?: string;
+  /** Requests with the same key are one purchase. A request with no key is a new purchase, unless an earlier purchase of the same request is still open. */
   idempotencyKey?: string;
 }
 
@@ -30,7 +32,7 @@ export type PaidResponse = Response & { purchase?: Purchase };
 
 export type PaidFetch = (input: string | URL | Request, init?: PaidRequestInit) => Promise<PaidResponse>;
 
-/** Why `fetch` has no response. After `UNKNOWN`, `PAID_NOT_DELIVERED` or `PENDING_APPROVAL`, the same request with `idempotencyKey` goes on with the purchase. */
+/** Why `fetch` has no response. After `UNKNOWN`, `PAID_NOT_DELIVERED` or `PENDING_APPROVAL`, repeating the request continues the same purchase. */
 export class PurchaseError extends HakError {
   override name = 'PurchaseError';
 
@@ -48,12 +50,13 @@ const WITHOUT_BODY = [204, 205, 304];
 const NO_KEY = /^\s*(|null|none|nil|undefined|n\/a)\s*$/i;
 
 /** A form gets a new boundary each time, which would make its repeat another request. */
-function withSteadyBoundary(body: Buffer, headers: Record<string, string>, key: string): Buffer {
+function withSteadyBoundary(body: Buffer, headers: Record<string, string>): Buffer {
   const [, random] = /^multipart\/form-data; ?boundary=(.+)$/.exec(headers['content-type'] ?? '') ?? [];
   if (!random) return body;
-  const steady = createHash('sha256').update(key).digest('base64url');
+  const parts = body.toString('latin1').split(random);
+  const steady = createHash('sha256').update(parts.join(''), 'latin1').digest('base64url');
   headers['content-type'] = `multipart/form-data; boundary=${steady}`;
-  return Buffer.from(body.toString('latin1').replaceAll(random, steady), 'latin1');
+  return Buffer.from(parts.join(steady), 'latin1');
 }
 
 function codeOf({ status, errorCode, response }: Loose): string {
@@ -70,16 +73,17 @@ function responseOf({ response, price, payTo, transactionId, settled }: Loose, u
 }
 
 export function paidFetch(call: (method: string, params: unknown, options: CallOptions) => Promise<ParsedOutput>): PaidFetch {
-  return async (input, { maxAmount, idempotencyKey, ...init } = {}) => {
+  return async (input, { maxAmount, asset, idempotencyKey, ...init } = {}) => {
     const request = new Request(input, init);
     const { url, method, signal } = request;
     const headers: Record<string, string> = {};
     request.headers.forEach((value, name) => (headers[name] = value));
     const key = idempotencyKey && !NO_KEY.test(idempotencyKey) ? idempotencyKey : `fetch-${randomUUID()}`;
+    const keyIsGenerated = key !== idempotencyKey;
     let body: Buffer = Buffer.from(await request.arrayBuffer());
-    if (init.body instanceof FormData) body = withSteadyBoundary(body, headers, key);
+    if (init.body instanceof FormData) body = withSteadyBoundary(body, headers);
     const bodyBase64 = body.toString('base64');
-    const result = await call('x402_fetch_tool', { url, method, headers, bodyBase64, maxAmount, wholeResponse: true }, { idempotencyKey: key, signal });
+    const result = await call('x402_fetch_tool', { url, method, headers, bodyBase64, maxAmount, asset, wholeResponse: true, keyIsGenerated }, { idempotencyKey: key, signal });
     const { raw } = result;
     const isAnswer = raw.status === 'SUCCESS' || raw.errorCode === 'HTTP_ERROR';
     if (isAnswer && raw.response?.status < 600 && !raw.response.truncated) return responseOf(raw, url);

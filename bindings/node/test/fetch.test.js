@@ -48,6 +48,19 @@ test('a failure has the key that goes on with the same purchase', async (t) => {
   assert.equal(await paid(sandbox), 4);
 });
 
+test('a retry with no key continues an open purchase, although its form has a new boundary', async (t) => {
+  const { sandbox, seller, fetch } = await market(t);
+  seller.script = ['keeps', 'takes'];
+  const body = new FormData();
+  body.set('question', 'rain');
+  const post = () => fetch(seller.url('/a'), { method: 'POST', body, maxAmount: 2, asset: 'HBAR' });
+  await assert.rejects(post(), { code: 'UNKNOWN' });
+  await assert.rejects(post(), { code: 'PAID_NOT_DELIVERED' });
+  await post();
+  await assert.rejects(fetch(seller.url('/b'), { maxAmount: 2, asset: '0.0.5005' }), { code: 'PRICE_TOO_HIGH' });
+  assert.equal(await paid(sandbox), 2);
+});
+
 test('a body that is too long is refused before the seller is asked', async (t) => {
   const { sandbox, seller, fetch } = await market(t);
   const post = (bytes) => fetch(seller.url('/a'), { method: 'POST', body: Buffer.alloc(bytes, 'a') });

@@ -40,7 +40,8 @@ class Seller(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header(header[0], base64.b64encode(json.dumps(header[1]).encode()).decode())
         self.end_headers()
-        self.wfile.write(b"\xff" + body + self.headers.get("authorization", "").encode())
+        if status != 402:
+            self.wfile.write(b"\xff" + body + self.headers.get("authorization", "").encode())
 
     do_GET = do_POST
 
@@ -73,6 +74,8 @@ async def test_each_request_is_a_purchase_within_the_budget(shop):
         assert (free.status_code, "purchase" in free.extensions) == (404, False)
         with pytest.raises(PurchaseError):
             client.get("/report", extensions={"max_amount": 1})
+        with pytest.raises(PurchaseError, match=r"pays only in 0\.0\.5005"):
+            client.get("/report", extensions={"max_amount": 2, "asset": "0.0.5005"})
     async with httpx.AsyncClient(**shop.options) as client:
         assert (await client.get("/report")).status_code == 200
         with pytest.raises(PurchaseError) as raised:
@@ -98,3 +101,22 @@ def test_the_key_of_an_error_goes_on_with_the_purchase(shop):
         shop.is_honest, again = True, {"idempotency_key": raised.value.idempotency_key}
         assert client.post("/report", files={"file": b"text"}, extensions=again).status_code == 200
     assert paid(shop.kit) == 2
+
+
+def test_a_retry_with_no_key_continues_an_open_purchase(shop):
+    shop.is_honest = False
+    with httpx.Client(**shop.options) as client:
+        with pytest.raises(PurchaseError):
+            client.post("/report", files={"file": b"text"})
+        shop.is_honest = True
+        assert client.post("/report", files={"file": b"text"}).status_code == 200
+    assert paid(shop.kit) == 2
+
+
+def test_the_cap_of_a_transport_is_never_read_in_another_asset(shop):
+    with httpx.Client(**shop.options | {"transport": X402Transport(shop.kit, 2, "0.0.5005")}) as client:
+        with pytest.raises(ValueError, match="its own max_amount"):
+            client.get("/report", extensions={"asset": "HBAR"})
+        with pytest.raises(PurchaseError):
+            client.get("/report")
+    assert paid(shop.kit) == 0

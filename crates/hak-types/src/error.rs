@@ -66,7 +66,7 @@ pub mod codes {
     pub const NOT_AN_APPROVER: &str = "NOT_AN_APPROVER";
     /// A seller asks for payment in no way that the kit can safely take. Nothing was signed.
     pub const BAD_OFFER: &str = "BAD_OFFER";
-    /// A seller's price is over the call's `maxAmount`, or a swap's is past its limit. Nothing was signed.
+    /// A seller's price is over the call's `maxAmount` or in another asset, or a swap's price is past its limit. Nothing was signed.
     pub const PRICE_TOO_HIGH: &str = "PRICE_TOO_HIGH";
     /// A seller could not be reached, or did not answer in time. Nothing was paid.
     pub const SELLER_UNAVAILABLE: &str = "SELLER_UNAVAILABLE";

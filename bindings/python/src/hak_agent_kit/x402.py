@@ -41,8 +41,8 @@ class Purchase:
 class PurchaseError(HakError):
     """Why there is no response.
 
-    After `UNKNOWN`, `PAID_NOT_DELIVERED` or `PENDING_APPROVAL`, the same request with `idempotency_key` goes on with
-    the purchase. It is no `httpx.TransportError`, so that code which retries those does not buy again.
+    After `UNKNOWN`, `PAID_NOT_DELIVERED` or `PENDING_APPROVAL`, repeating the request continues the same purchase.
+    It is not an `httpx.TransportError`, because a retry after some other codes would buy again.
     """
 
     def __init__(self, code: str, result: ToolResponse, idempotency_key: str) -> None:
@@ -55,12 +55,15 @@ class PurchaseError(HakError):
 class X402Transport(httpx.BaseTransport, httpx.AsyncBaseTransport):
     """For `httpx.Client` and `httpx.AsyncClient`. The toolkit needs `x402_plugin` and the option `x402`.
 
-    Each request is a purchase of its own, unless its `extensions` have an `idempotency_key`. A `max_amount`, there or
-    here, refuses a higher price.
+    Each request is a new purchase, unless its `extensions` have an `idempotency_key` or it repeats a purchase that is
+    still open. `max_amount` refuses a higher price, and is in HBAR unless `asset` names a token. A request can have
+    both in its `extensions` too.
     """
 
-    def __init__(self, api: HederaAgentAPI, max_amount: str | Decimal | float | None = None) -> None:
-        self._api, self._max_amount = api, max_amount
+    def __init__(
+        self, api: HederaAgentAPI, max_amount: str | Decimal | float | None = None, asset: str | None = None
+    ) -> None:
+        self._api, self._max_amount, self._asset = api, max_amount, asset
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         """Makes the request, and pays if need be."""
@@ -74,12 +77,14 @@ class X402Transport(httpx.BaseTransport, httpx.AsyncBaseTransport):
 
     def _order(self, request: httpx.Request, body: bytes) -> tuple[dict[str, Any], str]:
         key = str(request.extensions.get("idempotency_key"))
-        if _NO_KEY.fullmatch(key):
+        if is_generated := bool(_NO_KEY.fullmatch(key)):
             key = f"fetch-{uuid.uuid4()}"
+        if self._max_amount is not None and "asset" in request.extensions and "max_amount" not in request.extensions:
+            raise ValueError("a request that names its own asset needs its own max_amount, in that asset")
         headers = {name: value for name, value in request.headers.items() if name != "host"}
         if form := re.fullmatch(r"multipart/form-data; boundary=([0-9a-f]{32})", headers.get("content-type", "")):
             # A form gets a new boundary each time, which would make its repeat another request.
-            steady = hashlib.sha256(key.encode()).hexdigest()[:32]
+            steady = hashlib.sha256(body.replace(form[1].encode(), b"")).hexdigest()[:32]
             headers["content-type"] = f"multipart/form-data; boundary={steady}"
             body = body.replace(form[1].encode(), steady.encode())
         params = {
@@ -88,7 +93,9 @@ class X402Transport(httpx.BaseTransport, httpx.AsyncBaseTransport):
             "headers": headers,
             "bodyBase64": base64.b64encode(body).decode(),
             "maxAmount": request.extensions.get("max_amount", self._max_amount),
+            "asset": request.extensions.get("asset", self._asset),
             "wholeResponse": True,
+            "keyIsGenerated": is_generated,
         }
         return params, key
 

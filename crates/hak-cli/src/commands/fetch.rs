@@ -22,7 +22,7 @@ const MAX_BODY_BYTES: usize = 750_000;
 #[derive(clap::Args)]
 #[command(after_help = ui::examples(&[
     ("hak fetch https://api.example.com/report --dry-run", "See the price, and what the policies say"),
-    ("hak fetch https://api.example.com/report --max-amount 0.5 > report.json", "Buy it, for at most 0.5"),
+    ("hak fetch https://api.example.com/report --max-amount 0.5 > report.json", "Buy it, for at most 0.5 HBAR"),
     (r#"hak fetch https://api.example.com/ask -d '{"q":"rain"}' --idempotency-key rain-1"#, "Post, and pay once however often this is run"),
 ]))]
 pub(crate) struct Args {
@@ -41,9 +41,13 @@ pub(crate) struct Args {
     #[arg(short, long, value_name = "TEXT|@FILE|-", alias = "body")]
     data: Option<String>,
 
-    /// The most that you will pay, in display units of the asset that the seller asks for
+    /// The most that you will pay, in HBAR unless --asset names a token
     #[arg(long, value_name = "AMOUNT")]
     max_amount: Option<Amount>,
+
+    /// Pay only in this asset: HBAR, or a token's name or id
+    #[arg(long)]
+    asset: Option<String>,
 
     #[command(flatten)]
     options: Options,
@@ -86,6 +90,7 @@ impl Args {
             request = request.body(body);
         }
         request = self.method.iter().fold(request, Request::method);
+        request = self.asset.iter().fold(request, Request::asset);
         Ok(self
             .max_amount
             .into_iter()

@@ -147,6 +147,7 @@ impl Entry {
         if spec.buys {
             params.add_field(x402::BINARY_BODY, Node::text("", u64::MAX), true);
             params.add_field(x402::WHOLE, Node::flag(), true);
+            params.add_field(x402::GENERATED_KEY, Node::flag(), true);
         }
         let takes_paid_rows = spec.kind == ToolKind::Transaction
             && !spec.buys

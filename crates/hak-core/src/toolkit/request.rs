@@ -94,6 +94,11 @@ impl ReadCall {
         fingerprint(method, &self.params, self.by_name.as_deref())
     }
 
+    /// Whether its key says nothing of what the caller means, because `fetch` made the key up.
+    pub(super) fn has_generated_key(&self) -> bool {
+        self.key.is_some() && (self.order.as_ref()).is_some_and(|it| it.has_generated_key)
+    }
+
     pub(super) fn is_named(&self) -> bool {
         self.key.is_some() || self.id.is_some()
     }

@@ -8,8 +8,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::order::{BINARY_BODY, WHOLE};
+use super::order::{BINARY_BODY, GENERATED_KEY, WHOLE};
 use super::reply::{RESPONSE, Reply};
+use crate::text::is_placeholder;
 use crate::{Amount, Asset, EntityId, Error, Result, ToolResult, TransactionId, codes};
 
 /// An HTTP request that may have to be paid for. A URL alone converts to one.
@@ -57,12 +58,18 @@ impl Request {
         self.with(BINARY_BODY, BASE64_STANDARD.encode(body))
     }
 
-    /// Refuses a higher price, in display units of the asset that is asked for.
+    /// Refuses a higher price. The amount is in HBAR, unless you name another [`asset`](Self::asset).
     pub fn max_amount(self, most: impl Into<Amount>) -> Self {
         self.with("maxAmount", most.into())
     }
 
-    /// Requests with the same key are one purchase. With none, each is a purchase of its own.
+    /// Pays only in this asset: `HBAR`, or a token's id or name.
+    pub fn asset(self, asset: impl fmt::Display) -> Self {
+        self.with("asset", asset.to_string())
+    }
+
+    /// Requests with the same key are one purchase. A request with no key is a new purchase, unless an
+    /// earlier purchase of the same request is still open.
     pub fn idempotency_key(self, key: impl Into<String>) -> Self {
         Self {
             key: Some(key.into()),
@@ -76,6 +83,17 @@ impl Request {
         let (mut params, key) = (self.params, self.key);
         params.insert("headers".to_owned(), self.headers.into());
         (Value::from(params).to_string(), key)
+    }
+
+    /// The same, with a new key if the request has none.
+    pub(crate) fn into_keyed_parts(self) -> (String, String) {
+        match self.key.clone().filter(|it| !is_placeholder(it)) {
+            Some(key) => (self.into_parts().0, key),
+            None => (
+                self.with(GENERATED_KEY, true).into_parts().0,
+                format!("fetch-{:032x}", rand::random::<u128>()),
+            ),
+        }
     }
 }
 

@@ -17,6 +17,6 @@ pub use self::fetch::{Purchase, Request, Response};
 pub(crate) use self::offer::Offer;
 #[doc(hidden)]
 pub use self::order::request_in_words;
-pub(crate) use self::order::{BINARY_BODY, METHODS, Order, WHOLE, without_secrets};
+pub(crate) use self::order::{BINARY_BODY, GENERATED_KEY, METHODS, Order, WHOLE, without_secrets};
 pub(crate) use self::reply::{RESPONSE, Reply, abridge, without_response};
 pub use self::settings::Settings;

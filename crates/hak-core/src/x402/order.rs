@@ -13,12 +13,13 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use crate::text::quote;
-use crate::{Amount, Error, Result};
+use crate::{Amount, Asset, Error, Result};
 
 pub(crate) const METHODS: [&str; 6] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"];
 /// The parameters that are for programs, and are not listed for a model.
 pub(crate) const BINARY_BODY: &str = "bodyBase64";
 pub(crate) const WHOLE: &str = "wholeResponse";
+pub(crate) const GENERATED_KEY: &str = "keyIsGenerated";
 
 const MAX_URL_BYTES: usize = 8 << 10;
 const MAX_HEADER_BYTES: usize = 16 << 10;
@@ -54,6 +55,10 @@ pub(crate) struct Order {
     pub(super) headers: HeaderMap,
     pub(crate) body: Bytes,
     pub(crate) max_amount: Option<Amount>,
+    /// The only asset to pay in. There is always one if there is a `max_amount`.
+    pub(crate) asset: Option<Asset>,
+    /// Whether a program's `fetch` made the call's key up, because the program gave none.
+    pub(crate) has_generated_key: bool,
     /// Whether the caller can take a response of any length.
     pub(crate) is_whole: bool,
 }
@@ -68,6 +73,9 @@ struct Params {
     body: Option<String>,
     body_base64: Option<String>,
     max_amount: Option<Amount>,
+    asset: Option<String>,
+    #[serde(default)]
+    key_is_generated: bool,
     #[serde(default)]
     whole_response: bool,
 }
@@ -104,12 +112,17 @@ impl Order {
         {
             kind.insert(HeaderValue::from_static("application/json"));
         }
+        let asset = params.asset.as_deref().map(str::parse::<Asset>).transpose();
+        let asset = asset.map_err(|it| it.for_param("asset"))?;
         Ok(Self {
             url: url(&params.url).map_err(|it| it.for_param("url"))?,
             method,
             headers,
             body: body.into(),
             max_amount: params.max_amount,
+            // If the seller chose the unit, a cap that was meant in HBAR would allow as much of any token.
+            asset: asset.or(params.max_amount.map(|_| Asset::Hbar)),
+            has_generated_key: params.key_is_generated,
             is_whole: params.whole_response,
         })
     }
@@ -139,6 +152,9 @@ impl Order {
         }
         if let Some(most) = self.max_amount {
             shown["maxAmount"] = most.into();
+        }
+        if let Some(asset) = self.asset {
+            shown["asset"] = asset.to_string().into();
         }
         shown
     }
@@ -181,7 +197,7 @@ pub(crate) fn without_secrets(params: &str) -> String {
     let mut all: Map<String, Value> = serde_json::from_str(params).unwrap_or_default();
     for (name, value) in &mut all {
         let is_url = name == "url" && value.as_str().is_some_and(|it| url(it).is_ok());
-        if !is_url && !["method", "body", "maxAmount"].contains(&name.as_str()) {
+        if !is_url && !["method", "body", "maxAmount", "asset"].contains(&name.as_str()) {
             *value = HIDDEN.into();
         }
     }

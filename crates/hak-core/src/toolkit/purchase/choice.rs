@@ -49,9 +49,13 @@ impl CallRun {
         let assets: Vec<_> = offers.iter().map(|it| it.asset).collect();
         let mut offers = offers;
         offers.sort_by_key(|it| (assets.iter().position(|asset| *asset == it.asset), it.units));
-        let (mut affordable, mut too_dear) = (Vec::new(), None);
+        let (mut affordable, mut too_dear, mut other_asset) = (Vec::new(), None, None);
         for offer in offers {
             let price = self.amount_of(&offer).await?;
+            if let Some(wanted) = order.asset.filter(|it| *it != offer.asset) {
+                other_asset.get_or_insert(words::other_asset(&offer, price, wanted));
+                continue;
+            }
             match order.max_amount.filter(|most| price > *most) {
                 Some(most) => drop(too_dear.get_or_insert(words::too_dear(&offer, price, most))),
                 None => affordable.push(offer),
@@ -70,7 +74,8 @@ impl CallRun {
                 break;
             }
         }
-        let refusal = || too_dear.unwrap_or_else(|| Error::msg("the seller lists no offer"));
+        let refusal = too_dear.or(other_asset);
+        let refusal = || refusal.unwrap_or_else(|| Error::msg("the seller lists no offer"));
         Ok(Shopped::Offer(best.ok_or_else(refusal)?.1))
     }
 

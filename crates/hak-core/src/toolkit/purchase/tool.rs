@@ -3,7 +3,6 @@
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use crate::text::is_placeholder;
 use crate::tool_names::X402_FETCH_TOOL;
 use crate::toolkit::{Call, Toolkit};
 use crate::x402::{METHODS, Request, Response};
@@ -49,7 +48,14 @@ impl Tool for X402Fetch {
                     "type": "number",
                     "format": "hak-amount",
                     "x-hak-decisive": true,
-                    "description": "The most to pay, in display units of the asset that the seller asks for.",
+                    "description": "The most to pay, in display units of asset. With no asset, in HBAR.",
+                },
+                "asset": {
+                    "anyOf": [
+                        { "type": "string", "format": "hak-id" },
+                        { "type": "string", "enum": ["HBAR"] },
+                    ],
+                    "description": "Pay only in this: HBAR, or a token's name or id.",
                 },
             },
         });
@@ -71,13 +77,11 @@ impl Toolkit {
     /// Makes an HTTP request, and pays for it if the seller asks by x402 and the policies allow. It
     /// needs the plugin `x402`, and [hosts](crate::ToolkitBuilder::x402).
     ///
-    /// Each call is a new purchase unless the request has a key. An error has the tool's `result`
-    /// and the `idempotencyKey` among its details. After `UNKNOWN`, `PAID_NOT_DELIVERED` or
-    /// `PENDING_APPROVAL`, a request with that key goes on with the same purchase.
+    /// Each call is a new purchase, unless the request has a key or repeats a purchase that is still
+    /// open. A retry after `UNKNOWN`, `PAID_NOT_DELIVERED` or `PENDING_APPROVAL` therefore continues the
+    /// same purchase. An error has the tool's `result` and the `idempotencyKey` among its details.
     pub async fn fetch(&self, request: impl Into<Request>) -> Result<Response> {
-        let (params, key) = request.into().into_parts();
-        let key = key.filter(|it| !is_placeholder(it));
-        let key = key.unwrap_or_else(|| format!("fetch-{:032x}", rand::random::<u128>()));
+        let (params, key) = request.into().into_keyed_parts();
         let call = Call::new(X402_FETCH_TOOL, params).idempotency_key(&key);
         Response::of(&self.run(call).await, &key)
     }

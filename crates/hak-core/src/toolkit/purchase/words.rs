@@ -9,7 +9,7 @@ use crate::journal::{StoredPayment, transaction};
 use crate::result::joined;
 use crate::toolkit::catalog::KEY_PARAM;
 use crate::x402::{Offer, Order, RESPONSE, Reply};
-use crate::{Amount, Error, Output, Status, ToolResult, codes};
+use crate::{Amount, Asset, Error, Output, Status, ToolResult, codes};
 
 pub(super) struct Price {
     /// In display units.
@@ -105,6 +105,18 @@ pub(super) fn too_dear(offer: &Offer, price: Amount, most: Amount) -> Error {
     );
     Error::new(codes::PRICE_TOO_HIGH, message)
         .with_detail("limit", most)
+        .with_detail("actual", price)
+        .with_detail("asset", asset)
+}
+
+/// The refusal of a seller who has no offer in the `wanted` asset.
+pub(super) fn other_asset(offer: &Offer, price: Amount, wanted: Asset) -> Error {
+    let asset = offer.asset.to_string();
+    let of = if asset == "HBAR" { "" } else { "of " };
+    let message = format!(
+        "Nothing was signed, because the seller asks for {price} {of}{asset}, and this call pays only in {wanted}. To pay in the seller's asset, set asset to {asset}, and give any maxAmount in that asset."
+    );
+    Error::new(codes::PRICE_TOO_HIGH, message)
         .with_detail("actual", price)
         .with_detail("asset", asset)
 }

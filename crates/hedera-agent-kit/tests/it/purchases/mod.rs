@@ -6,6 +6,7 @@ mod flaky;
 mod offers;
 mod paid_once;
 mod requests;
+mod retries;
 mod seller;
 
 use std::time::Duration;

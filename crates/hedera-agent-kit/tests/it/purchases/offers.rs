@@ -123,30 +123,46 @@ async fn it_pays_in_a_token_that_it_holds() {
 
     let limits = Limits::new([(&ours, "3"), (&theirs, "3")]).unwrap();
     let daily = BudgetPolicy::with_fees(limits, Window::rolling(Duration::from_secs(86_400)), 1);
-    let kit = market.builder().policy(daily).build().unwrap();
+    let names = Names::default().with_token("USDC", ours.parse().unwrap());
+    let kit = market.builder().policy(daily).names(names.unwrap());
+    let kit = kit.build().unwrap();
     let in_token = |token: &str| json!({ "asset": token, "amount": "175" });
     market
         .seller
         .asks([price(1), in_token(&theirs), in_token(&ours)]);
-    let bought = succeeded(
-        kit.run(market.with("/a", json!({ "maxAmount": 1.75 })))
-            .await,
-    );
+    let bought = succeeded(kit.run(market.get("/a")).await);
     assert_eq!(
         bought.raw()["price"],
         json!({ "amount": "1.75", "asset": ours, "baseUnits": "175" })
     );
     market.seller.asks([in_token(&ours)]);
     failed(kit.run(market.get("/b")).await, "POLICY_BLOCKED");
+
+    // A cap is in one asset, and the seller cannot have it read in another.
+    market
+        .seller
+        .asks([price(1), json!({ "asset": ours, "amount": "25" })]);
+    for params in [
+        json!({ "maxAmount": 0.5 }),
+        json!({ "maxAmount": 0.5, "asset": "hbar" }),
+        json!({ "maxAmount": 0.24, "asset": ours }),
+        json!({ "asset": theirs }),
+    ] {
+        failed(kit.run(market.with("/c", params)).await, "PRICE_TOO_HIGH");
+    }
+    let unknown = market.with("/c", json!({ "asset": "EURC" }));
+    failed(kit.run(unknown).await, "INVALID_PARAMS");
+    let in_dollars = x402::Request::new(market.seller.url("/c")).asset("usdc");
+    kit.fetch(in_dollars.max_amount(1)).await.unwrap();
     kit.sweep().await.unwrap();
     let held = mirror(
         &market.net.sandbox,
         &format!("accounts/{PAYEE}/tokens?token.id={ours}"),
     );
-    assert_eq!(held["tokens"][0]["balance"], 175);
+    assert_eq!(held["tokens"][0]["balance"], 200);
     let budgets = kit.budgets().await.unwrap();
     let spent = budgets.iter().find(|it| it.unit.contains(&ours));
-    assert_eq!(spent.unwrap().spent.to_string(), "1.75", "{budgets:?}");
+    assert_eq!(spent.unwrap().spent.to_string(), "2", "{budgets:?}");
 }
 
 #[tokio::test]

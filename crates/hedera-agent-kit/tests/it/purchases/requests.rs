@@ -103,6 +103,26 @@ async fn a_model_is_shown_the_start_of_a_long_response_and_the_trail_none_of_it(
 }
 
 #[tokio::test]
+async fn a_model_cannot_fill_the_store_with_responses_and_a_program_is_not_held_up() {
+    let market = Market::new().await;
+    let kit = market.builder().build().unwrap();
+    // In base64 each takes 5.6 MB, so the eighteenth reaches the cap.
+    sells(&market, "image/png", || vec![0xff; 4 << 20].into());
+    for n in 0..18 {
+        succeeded(kit.run(market.get(&format!("/{n}"))).await);
+    }
+    sells(&market, "text/plain", || "small".into());
+    let refusal = failed(kit.run(market.get("/a")).await, "POLICY_BLOCKED");
+    assert_eq!(refusal.text("policyName"), Some("x402 storage"));
+    assert_eq!(market.paid(), 36);
+
+    kit.fetch(market.seller.url("/b")).await.unwrap();
+    market.net.wait(86_401);
+    assert_eq!(body(kit.run(market.get("/a")).await), "small");
+    assert_eq!(market.paid(), 40);
+}
+
+#[tokio::test]
 async fn each_fetch_is_a_purchase_of_its_own_unless_it_has_a_key() {
     let market = Market::new().await;
     let (kit, url) = (market.kit(), market.seller.url("/a"));
