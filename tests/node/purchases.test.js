@@ -101,6 +101,8 @@ test('a guard buys within its own rules, and deleting its store frees nothing', 
   await hak.guard();
   assert.equal(JSON.parse((await fetchIt(3, '/e', '--json')).stdout).raw.errorCode, 'PAUSED');
   assert.deepEqual((await hak.owner(['resume'])).missing.map(({ summary }) => summary), [2, 3, 1].map((hbar) => `CRYPTOTRANSFER, ${hbar} HBAR`));
+  // It has the payee and price of a payment that the store has lost.
+  await hak.owner(['approvals', 'approve', JSON.parse((await fetchIt(4, '/e', '--json')).stdout).raw.approvalId]);
   await fetchIt(0, '/e');
   await fetchIt(3, '/f');
   assert.equal(hak.received(), 7);
