@@ -1,9 +1,9 @@
 // A sealed folder as its users meet it: MCP clients, a phone behind a proxy, a webhook, a terminal, systemd and a token.
 import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
-import { createHmac } from 'node:crypto';
+import { createHmac, generateKeyPairSync } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
 import path from 'node:path';
@@ -139,8 +139,15 @@ async function atTerminal(hak, args, answers) {
 }
 
 test('at a terminal, no key is sealed or replaced until its owner has a copy', async (t) => {
-  const hak = new Hak(t, LIMITS);
   const start = [['new passphrase', PASSPHRASE], ['same passphrase again', PASSPHRASE]];
+  const withPublicKey = await atTerminal(new Hak(t, LIMITS), 'key seal', start);
+  assert.deepEqual([withPublicKey.code, withPublicKey.screen.includes('copy')], [0, false]);
+
+  const hak = new Hak(t);
+  const keys = generateKeyPairSync('ed25519', { publicKeyEncoding: { type: 'spki', format: 'der' }, privateKeyEncoding: { type: 'pkcs8', format: 'der' } });
+  const { accountId } = hak.run('call', 'create_account', JSON.stringify({ publicKey: keys.publicKey.toString('hex'), initialBalance: 1000 })).raw;
+  hak.write('.env', `HEDERA_NETWORK=sandbox\nHEDERA_ACCOUNT_ID=${accountId}\nHEDERA_PRIVATE_KEY=${keys.privateKey.toString('hex')}\n`);
+  hak.write('hak.toml', LIMITS);
   const gaveUp = await atTerminal(hak, 'key seal', [...start, ['such a copy', 'no'], ['last 6', 'no idea']]);
   assert.deepEqual([gaveUp.code, existsSync(path.join(hak.options.cwd, 'hak.key')), gaveUp.screen.includes('horse')], [1, false, false]);
   assert.equal((await atTerminal(hak, 'key seal', [...start, ['such a copy', 'yes']])).code, 0);
@@ -161,6 +168,7 @@ test('systemd accepts the unit, and its command starts the guard from a credenti
   const folder = path.join(hak.options.cwd, '100% $mine');
   const config = ['--config', path.join(folder, 'hak.toml')];
   hak.run('init', '--service', ...config);
+  appendFileSync(config[1], '\n[contacts]\nana = "0.0.1003"\n');
   await hak.owner(['key', 'seal', ...config]);
   const unit = path.join(folder, 'hak.service');
   const analyse = (...args) => execFileSync('systemd-analyze', [...args, unit], { encoding: 'utf8', stdio: 'pipe' });
@@ -171,6 +179,7 @@ test('systemd accepts the unit, and its command starts the guard from a credenti
   const line = readFileSync(unit, 'utf8').match(/^ExecStart=(.*)/m)[1].replaceAll('$$', '$').replaceAll('%%', '%');
   const [program, ...args] = line.match(/'[^']*'|"[^"]*"|\S+/g).map((word) => word.replace(/^['"](.*)['"]$/, '$1'));
   const child = spawn(program, args, { env: { CREDENTIALS_DIRECTORY: hak.options.cwd }, stdio: ['ignore', 'pipe', 'ignore'] });
+  t.after(() => child.kill());
   assert.match(String((await once(child.stdout, 'data'))[0]), /is ready/);
   assert.equal((await pay(hak, 5, {}, config)).status, 'SUCCESS');
   child.kill();

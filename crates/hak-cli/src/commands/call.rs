@@ -228,7 +228,12 @@ pub(super) async fn see_through<T>(
 }
 
 pub(super) fn describe(result: &ToolResult) -> String {
-    let mut lines = vec![ui::outcome(result)];
+    describe_with(result, &ui::wording::for_person(result.human_message()))
+}
+
+/// `result`, with `message` in place of its own.
+pub(super) fn describe_with(result: &ToolResult, message: &str) -> String {
+    let mut lines = vec![ui::outcome(result, message)];
     let mut facts = Table::new(&[]).indented(2);
     let keys = [
         ("transactionId", "Transaction"),
@@ -286,9 +291,6 @@ fn advise(result: &ToolResult) {
         (Status::Unknown | Status::Partial, _) => ui::note(
             "Running exactly this command again finishes the call, and does not pay twice.",
         ),
-        _ if Exit::of_result(result) == Exit::AlreadyPaid => {
-            ui::note("To pay again on purpose, add --idempotency-key with a new key.");
-        }
         _ => {}
     }
 }

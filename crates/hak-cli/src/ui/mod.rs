@@ -4,6 +4,7 @@
 mod progress;
 pub(crate) mod style;
 mod table;
+pub(crate) mod wording;
 
 use std::fmt::Write as _;
 use std::io::{self, Write};
@@ -112,17 +113,14 @@ pub(crate) fn one_line(text: &str) -> String {
     clean(text).replace('\n', "\\n")
 }
 
-/// A result in words, after a mark that says how it ended.
-pub(crate) fn outcome(result: &ToolResult) -> String {
+/// A result's message, after a mark that says how it ended.
+pub(crate) fn outcome(result: &ToolResult, message: &str) -> String {
     let mark = match result.status() {
         Status::Success => paint(GOOD, "✓"),
         Status::Error => paint(BAD, "✗"),
         _ => paint(WARN, "!"),
     };
-    format!(
-        "{mark} {}",
-        clean(result.human_message().trim_end()).replace('\n', "\n  ")
-    )
+    format!("{mark} {}", clean(message.trim_end()).replace('\n', "\n  "))
 }
 
 /// In the reader's time zone, to the second.

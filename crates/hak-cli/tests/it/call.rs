@@ -39,6 +39,28 @@ fn parameters_come_from_an_argument_a_file_or_standard_input() {
 }
 
 #[test]
+fn a_person_is_given_flags_and_commands_where_a_model_is_given_parameters_and_tools() {
+    let hak = Hak::with(&format!("{}action = \"ask\"\n", cap(50)));
+    let call = |amount| hak.run(&["call", TRANSFER, &pay(amount)]);
+    call(1).exits(0);
+    call(1)
+        .exits(6)
+        .prints(&["a new --idempotency-key"])
+        .hides("details.result");
+    call(60)
+        .exits(4)
+        .prints(&["must decide"])
+        .hides("Tell the")
+        .hides("get_call_status_tool");
+    hak.call(TRANSFER, &pay(60), &[])
+        .prints(&["Tell the owner", "get_call_status_tool"]);
+    hak.run(&["pause", "--reason", "odd"]).exits(0);
+    call(2).exits(3).prints(&["hak resume"]).hides("Tell the");
+    hak.run(&["resume"]).prints(&["is lifted", "Reason: odd"]);
+    assert_eq!(hak.received(), hbar(1));
+}
+
+#[test]
 fn an_amount_is_read_from_its_digits() {
     let hak = Hak::new();
     hak.call(
@@ -122,8 +144,9 @@ fn a_repeat_exits_6_even_if_the_first_result_could_not_be_printed() {
 
     let repeat = hak.run(&["call", TRANSFER, &pay(5)]);
     assert_eq!(hak.received(), hbar(5));
-    let repeat = repeat.exits(6).prints(&["ALREADY_PAID"]);
-    assert!(repeat.err.contains("--idempotency-key"), "{repeat:?}");
+    repeat
+        .exits(6)
+        .prints(&["ALREADY_PAID", "--idempotency-key"]);
     hak.call(TRANSFER, &pay(5), &["--idempotency-key", "again"])
         .exits(0);
     assert_eq!(hak.received(), hbar(10));

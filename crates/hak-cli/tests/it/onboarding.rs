@@ -53,6 +53,18 @@ fn init_writes_files_that_work_and_overwrites_nothing() {
     assert!(std::path::Path::new(file).is_absolute() && std::path::Path::new(file).exists());
 }
 
+#[test]
+fn init_for_a_service_shows_its_steps_and_warns_of_a_home_folder() {
+    let hak = Hak::new();
+    let folder = hak.path("").canonicalize().unwrap();
+    let hak = hak.env("HOME", folder.to_str().unwrap());
+    let run = hak.run(&["init", "--service"]).exits(0);
+    assert!(run.err.contains("inside your home folder"), "{}", run.err);
+    run.prints(&["systemctl enable"]).hides("mcp add");
+    let hak = hak.env("HOME", "/home/nobody");
+    hak.run(&["init", "--service"]).exits(0).hides("warning");
+}
+
 fn failures(run: &Run) -> Vec<String> {
     let checks = run.json()["checks"].as_array().unwrap().clone();
     checks

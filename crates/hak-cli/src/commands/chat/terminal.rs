@@ -7,7 +7,7 @@ use hedera_agent_kit::{Call, Decision, Result, Status, ToolResult, Toolkit};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, mpsc};
 
-use crate::commands::call::describe;
+use crate::commands::call::describe_with;
 use crate::ui;
 use crate::ui::style::{FAINT, NAME, STRONG, WARN, paint};
 
@@ -88,7 +88,7 @@ impl Terminal {
             }
         }
         self.show(
-            &describe(&result),
+            &describe_with(&result, result.human_message()),
             json!({ "type": "result", "tool": tool, "result": result }),
         );
         result

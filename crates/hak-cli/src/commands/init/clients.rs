@@ -78,8 +78,16 @@ impl Server {
 impl fmt::Display for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let clients = [
-            ("Claude Code", "(run this)", self.command("claude")),
-            ("Codex", "(run this)", self.command("codex")),
+            (
+                "Claude Code",
+                "(run this in the project where you use the agent)",
+                self.command("claude"),
+            ),
+            (
+                "Codex",
+                "(run this in the project where you use the agent)",
+                self.command("codex"),
+            ),
             (
                 "Claude Desktop and Cursor",
                 "(claude_desktop_config.json, .cursor/mcp.json)",

@@ -100,7 +100,7 @@ impl Args {
             );
         }
         let sources = Sources::discover(Some(config.clone()))?;
-        let mut steps = Vec::new();
+        let (mut steps, mut in_home) = (Vec::new(), Vec::new());
         if self.service {
             let store = GuardAddress::read(&folder.address_file())
                 .ok()
@@ -114,13 +114,14 @@ impl Args {
                 .map_err(|error| unwritable(&path, &error))?;
             if is_new { &mut created } else { &mut kept }.push(path.display().to_string());
             steps = service::steps(&folder, &home);
+            in_home = service::warnings(&folder, &home);
         }
         let ignored = gitignore::add(&gitignore, &private_paths(&dotenv, &sources))
             .map_err(|error| unwritable(&gitignore, &error))?;
         if !had_gitignore {
             created.push(gitignore.display().to_string());
         }
-        let (variables, warnings) = match folder.is_sealed() {
+        let (variables, mut warnings) = match folder.is_sealed() {
             // The clients of a guard need only to find its folder.
             true => (
                 Vec::new(),
@@ -131,6 +132,7 @@ impl Args {
             ),
             false => variables::for_clients(&sources.environment, &dotenv)?,
         };
+        warnings.extend(in_home);
         let server = Server::new(&config, variables)?;
 
         if setup.json {
@@ -153,15 +155,27 @@ impl Args {
             format!("{note} {name} exists already, and was left as it is\n")
         }));
         lines.extend(sealed.map(|it| it.in_words() + "\n"));
-        ui::print(&format!("{}\n{server}", lines.concat()))?;
-        if self.service {
-            ui::print(&format!(
-                "\nOnce the folder is sealed, run these as root to install the service:\n  {}",
-                ui::clean(&steps.join("\n  "))
-            ))?;
-        }
+        let instructions = match self.service {
+            true => format!(
+                "Once the folder is sealed, run these as root to install the service:
+  {}",
+                ui::clean(&steps.join(
+                    "
+  "
+                ))
+            ),
+            false => server.to_string(),
+        };
+        ui::print(&format!(
+            "{}
+{instructions}",
+            lines.concat()
+        ))?;
         warnings.iter().for_each(|warning| ui::warn(warning));
         ui::note(match folder.is_sealed() {
+            _ if self.service => {
+                "\nTo see the settings for MCP clients, run `hak init` without --service."
+            }
             true => {
                 "\nNext: `hak serve` starts the guard, and shows the limits. After an edit of hak.toml, run `hak apply`."
             }

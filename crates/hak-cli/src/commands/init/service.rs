@@ -40,6 +40,20 @@ pub(super) fn steps(folder: &Folder, home: &Path) -> Vec<String> {
     ]
 }
 
+/// One for each of the guard's folders that is inside this user's home folder.
+pub(super) fn warnings(folder: &Folder, home: &Path) -> Vec<String> {
+    let own = std::env::home_dir().filter(|it| it.parent().is_some());
+    let is_inside = |path: &&Path| own.as_ref().is_some_and(|own| path.starts_with(own));
+    let warning = |path: &Path| {
+        format!(
+            "{} is inside your home folder, where an agent that runs as you could replace it. Move it elsewhere, such as under /srv, before you install the service",
+            path.display()
+        )
+    };
+    let paths = [&folder.path, home].into_iter();
+    paths.filter(is_inside).map(warning).collect()
+}
+
 fn plain(path: &Path) -> Result<String> {
     let text = path
         .to_str()

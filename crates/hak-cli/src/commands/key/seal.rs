@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hedera_agent_kit::config::{PIN_VARIABLE, read_key};
+use hedera_agent_kit::config::{Config, PIN_VARIABLE, read_key};
 use hedera_agent_kit::remote::GuardAddress;
+use hedera_agent_kit::sandbox::{Sandbox, key_of};
 use hedera_agent_kit::store::SqliteStore;
-use hedera_agent_kit::{EntityId, Error, PrivateKey, PublicKey, Result, SealedStore};
+use hedera_agent_kit::{EntityId, Error, PrivateKey, PublicKey, Result, SealedStore, Signer};
 use serde::Serialize;
 
 pub(crate) use super::recovery::Recovery;
@@ -110,8 +111,12 @@ pub(crate) async fn seal(
     let mut state = State::new(&config, account, signer.public_key(), applied);
     warnings.extend(state.absent_approvers(&rehearse(setup, &config, account, &signer)?));
     let passphrase = prompt.new_passphrase("the key", SHORTEST_FOR_OWNER)?;
-    if let Some(key) = &key {
-        recovery.hand_over(folder, key, false, prompt)?;
+    match &key {
+        Some(key) if is_public(&config, account, key) => {
+            recovery.write(folder, &key.reveal())?;
+        }
+        Some(key) => recovery.hand_over(folder, key, false, prompt)?,
+        None => {}
     }
 
     let (store, secret) = (&**config.store(), held.secret());
@@ -122,6 +127,13 @@ pub(crate) async fn seal(
     warnings.extend(plaintext::remove(folder, key_file, &*signer)?);
     ignore_sealed_files(folder)?;
     Ok(Sealed::of(vault.state()?, warnings))
+}
+
+/// Whether `key` is the one that every sandbox gives `account`, so that it needs no recovery copy.
+fn is_public(config: &Config, account: EntityId, key: &PrivateKey) -> bool {
+    config.network_name() == "sandbox"
+        && key_of(&Sandbox::ephemeral(), account)
+            .is_ok_and(|it| it.public_key() == key.public_key())
 }
 
 /// Seals `folder` anew. What was in force comes back if `hak.key` or the store still has it.

@@ -6,7 +6,7 @@ use hedera_agent_kit::{Address, Amount, Error, Names, Result, ToolResult, codes}
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::commands::call::describe;
+use crate::commands::call::describe_with;
 use crate::payroll::{Payroll, Problem};
 use crate::ui::style::{BAD, FAINT, GOOD, WARN};
 use crate::ui::{self, Cell, Table};
@@ -190,6 +190,10 @@ impl<'a> Report<'a> {
         outcomes.sort_by_key(|it| it.line.unwrap_or(usize::MAX));
         outcomes
     }
+}
+
+fn describe(result: &ToolResult) -> String {
+    describe_with(result, &ui::wording::for_payroll(result.human_message()))
 }
 
 /// `result` as JSON, with `rows` in place of the tool's own.

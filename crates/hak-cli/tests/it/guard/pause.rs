@@ -8,7 +8,7 @@ fn a_pause_stops_an_unsealed_folder_and_uses_up_no_approval() {
     let site = Site::unsealed(LIMITS);
     let (id, hak) = (site.ask(60), &site.hak);
     hak.run(&["pause", "--reason", "odd payments", "--by", "ana"])
-        .prints(&["by ana. odd payments"]);
+        .prints(&["by ana. Reason: odd payments"]);
     assert_eq!(
         code_of(site.pay(1).exits(3).hides("odd payments")),
         "PAUSED"
