@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Asset;
 
-/// Something that the Gate counts for each payer. It records all but `Unapproved` and `Custom` for every
+/// Something that the Gate counts for each payer. It records all but the unapproved ones and `Custom` for every
 /// transaction, so a budget that is added, renamed or edited still sees what was spent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -17,6 +17,8 @@ pub enum Measure {
     Minted(Asset),
     /// Network fees and gas, in tinybars: the maximum until the mirror node shows what was charged.
     Fees,
+    /// The part of `Fees` that no human approved. It is recorded where a quota counts it.
+    UnapprovedFees,
     /// Tinybars that a receiver can add to `Fees` at the last moment, by dissociating or by
     /// deleting its account. They count until the mirror node shows what was charged.
     ContingentFees,
@@ -52,6 +54,7 @@ impl fmt::Display for Measure {
             Self::Unapproved(asset) => write!(f, "{}{asset}", Self::UNAPPROVED),
             Self::Minted(asset) => write!(f, "mint:{asset}"),
             Self::Fees => f.write_str(Self::FEES),
+            Self::UnapprovedFees => write!(f, "{}{}", Self::UNAPPROVED, Self::FEES),
             Self::ContingentFees => f.write_str(Self::CONTINGENT_FEES),
             Self::Transactions => f.write_str(Self::TRANSACTIONS),
             Self::Housekeeping => f.write_str(Self::HOUSEKEEPING),

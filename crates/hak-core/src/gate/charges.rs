@@ -65,6 +65,11 @@ pub(super) async fn confirm(
             0,
         ),
     };
+    let unapproved = Measure::UnapprovedFees.to_string();
+    let mut reserved = payment.steps.iter().flat_map(|it| &it.transaction.costs);
+    if reserved.any(|it| it.measure == unapproved) {
+        costs.push(cost(&unapproved, total(&costs, |it| it == Measure::FEES)));
+    }
     // A node's receipt was for another transaction, which the facilitator put under the same id.
     if payment.is_purchase() && !rows.iter().any(|row| row.takes_from(owner)) {
         let reserved = executed.iter().flat_map(|it| &it.costs).cloned();

@@ -71,7 +71,9 @@ pub(super) fn remember(new: &HashSet<Party>, plan: &mut JudgedPlan, each: &[Effe
     }
     for (transaction, effects) in plan.transactions.iter_mut().zip(each) {
         let of_value = effects.items().iter().filter(|it| it.asset.is_some());
-        let paid = of_value.filter_map(Effect::recipient);
+        // An initial balance names no recipient, and is a payment to whoever has the account's key.
+        let payments = effects.payments().map(|(_, to, ..)| to);
+        let paid = of_value.filter_map(Effect::recipient).chain(payments);
         let paid = paid.filter(|it| new.contains(it));
         let names: BTreeSet<_> = paid.map(name_of).collect();
         let record = |name| Cost {

@@ -1,8 +1,9 @@
 //! What the audit hooks share: which calls they publish, how much of each, and who pays.
 
 use hak_core::proto::{self, transaction_body::Data};
+use hak_core::tool_names::X402_FETCH_TOOL;
 use hak_core::{
-    EntityId, Error, Finished, Housekeeping, IntoPlan, Plan, Result, RuleInfo, ToolKind, tool_names,
+    EntityId, Error, Finished, Housekeeping, IntoPlan, Names, Plan, Result, RuleInfo, ToolKind,
 };
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -32,49 +33,47 @@ impl Publishing {
     }
 
     /// What may be published of `value`, a part of `call`. One of over `most` bytes gives its digest.
+    ///
+    /// A transaction that was not sent is nowhere on the ledger, and may have been stopped for what
+    /// it held, such as a secret in its memo. Nor are a purchase's request and response.
     pub(super) fn disclose(&self, call: &Finished<'_>, value: &Value, most: usize) -> Value {
-        let json = value.to_string();
-        let was_sent = call.result.text("transactionId").is_some() && call.result.bytes().is_none();
+        let (json, result) = (value.to_string(), call.result);
+        let is_public = match call.kind {
+            ToolKind::Transaction => {
+                result.text("transactionId").is_some() && result.bytes().is_none()
+            }
+            _ => result.is_success(),
+        };
         match json.len() {
             // A digest of so few possible values would give them away.
-            _ if self.hides_details => json!({ "withheld": true }),
+            _ if self.hides_details || !is_public || call.method == X402_FETCH_TOOL => withheld(),
             bytes if bytes > most => json!({ "bytes": bytes, "sha256": sha256(&json) }),
-            _ if was_sent => value.clone(),
-            // A call may have been refused because someone's private key stood in it.
-            _ => without(value, &could_hold_key, "it could hold a private key"),
+            _ => value.clone(),
         }
     }
 
-    /// The same for a part of the call's result. A policy's refusal states the owner's limits, what was
-    /// bought is the seller's, and a message may have the names of the owner's contacts.
+    /// The same for a part of the call's result. A policy's refusal states the owner's limits, and a
+    /// message may have the names of the owner's contacts.
     pub(super) fn disclose_result(&self, call: &Finished<'_>, value: &Value, most: usize) -> Value {
-        if call.result.text("policyName").is_some() || call.method == tool_names::X402_FETCH_TOOL {
-            return json!({ "withheld": true });
+        match call.result.text("policyName") {
+            Some(_) => withheld(),
+            None => self.disclose(call, &without_contacts(value, call.context.names()), most),
         }
-        let names = call.context.names();
-        let names_a_contact = |text: &str| names.contacts().any(|(name, _)| text.contains(name));
-        let value = without(value, &names_a_contact, "it could name a contact");
-        self.disclose(call, &value, most)
     }
 }
 
-fn could_hold_key(text: &str) -> bool {
-    const KEY_DIGITS: usize = 64;
-    text.split(|c: char| !c.is_ascii_hexdigit())
-        .any(|run| run.len() >= KEY_DIGITS)
+fn withheld() -> Value {
+    json!({ "withheld": true })
 }
 
-/// `value` with `reason` in place of each text that is private.
-fn without(value: &Value, is_private: &dyn Fn(&str) -> bool, reason: &str) -> Value {
-    let clean = |part| without(part, is_private, reason);
+fn without_contacts(value: &Value, names: &Names) -> Value {
+    let clean = |part| without_contacts(part, names);
     match value {
-        Value::String(text) if is_private(text) => format!("(withheld: {reason})").into(),
+        Value::String(text) if names.contacts().any(|(name, _)| text.contains(name)) => {
+            "(withheld: it could name a contact)".into()
+        }
         Value::Array(items) => items.iter().map(clean).collect(),
-        Value::Object(fields) => fields
-            .iter()
-            .filter(|(name, _)| !is_private(name))
-            .map(|(name, field)| (name, clean(field)))
-            .collect(),
+        Value::Object(fields) => fields.iter().map(|(key, it)| (key, clean(it))).collect(),
         other => other.clone(),
     }
 }
@@ -90,8 +89,7 @@ macro_rules! publishing_options {
                 self
             }
 
-            /// Publishes the tool, status and ids only. A topic is public, and a refused call's
-            /// parameters are otherwise nowhere on the ledger.
+            /// Publishes the tool, status and ids only, even of a call that sent a transaction.
             #[must_use]
             pub fn without_details(mut self) -> Self {
                 self.publishing.hides_details = true;

@@ -70,8 +70,16 @@ impl BudgetPolicy {
     pub fn unapproved(limits: Limits, per: Window) -> Self {
         let policy = Self {
             fees: None,
-            is_unapproved: true,
             ..Self::with_fees(limits, per, Amount::ZERO)
+        };
+        policy.counting_unapproved()
+    }
+
+    /// Counts only what no human approved, of payments and of its `fees`, and asks about the rest.
+    pub(super) fn counting_unapproved(self) -> Self {
+        let policy = Self {
+            is_unapproved: true,
+            ..self
         };
         policy.with_action(Action::Ask)
     }
@@ -122,7 +130,10 @@ impl BudgetPolicy {
     fn fee_quota(&self) -> Option<Quota> {
         let quota = Quota::new(
             "HBAR in network fees",
-            [Measure::Fees],
+            [match self.is_unapproved {
+                true => Measure::UnapprovedFees,
+                false => Measure::Fees,
+            }],
             tinybars(self.fees?),
             self.per.clone(),
         );
@@ -173,15 +184,19 @@ raisable!(BudgetPolicy);
 #[async_trait]
 impl Policy for BudgetPolicy {
     fn info(&self) -> RuleInfo {
+        let approved = match self.is_unapproved {
+            true => " What a human approves does not count.",
+            false => "",
+        };
         let fees = match self.fees {
             Some(fees) if self.limits.is_unlimited() => {
                 return self.rule.info(format!(
-                    "Per {}, network fees may come to {fees} HBAR. {}",
+                    "Per {}, network fees may come to {fees} HBAR.{approved} {}",
                     self.per,
                     self.unbounded.in_words()
                 ));
             }
-            Some(fees) => format!("Network fees may come to {fees} HBAR more."),
+            Some(fees) => format!("Network fees may come to {fees} HBAR more.{approved}"),
             None if self.is_unapproved => {
                 "What a human approves does not count, and nor do network fees.".to_owned()
             }
@@ -202,7 +217,10 @@ impl Policy for BudgetPolicy {
     }
 
     fn needs(&self) -> Needs {
-        let needs = self.limits.needs().store();
+        let limits_total = self.rule.action != Action::Log
+            && !self.is_for_each_recipient
+            && self.limits.of(Asset::Hbar) != Some(Limit::Unlimited);
+        let needs = self.limits.needs().store().limits_total(limits_total);
         if self.counts_fees() {
             needs.tight_fees()
         } else {

@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use async_trait::async_trait;
 use hak_core::{
-    Action, Effect, Needs, Party, Policy, PostCoreAction, Quota, Result, RuleInfo, Verdict,
+    Action, Effect, Effects, Needs, Party, Policy, PostCoreAction, Quota, Result, RuleInfo, Verdict,
 };
 
 use super::listed::Listed;
@@ -45,7 +45,7 @@ rule_options!(NewPayeesPolicy);
 impl Policy for NewPayeesPolicy {
     fn info(&self) -> RuleInfo {
         self.rule.info(format!(
-            "The first payment, allowance or key that goes to someone needs approval. Once an approved payment has reached a payee, \
+            "The first payment, allowance or key that goes to someone needs approval. Once an approved call has paid a payee, or promised it a payment, \
              only the other policies limit what the agent pays it. These need no approval: {}.",
             all_of(self.listed.entries())
         ))
@@ -56,10 +56,7 @@ impl Policy for NewPayeesPolicy {
     }
 
     async fn should_block_post_core_action(&self, call: &PostCoreAction<'_>) -> Result<Verdict> {
-        let hides_a_payee = |it: &&Effect| {
-            it.is_opaque() || it.untrusted_issuer().is_some() || it.to == Some(Party::Unknown)
-        };
-        let Some(effect) = call.effects.items().iter().find(hides_a_payee) else {
+        let Some(effect) = hiding_a_payee(call.effects) else {
             return Ok(Verdict::Allow);
         };
         let facts = format!(
@@ -72,9 +69,13 @@ impl Policy for NewPayeesPolicy {
     }
 
     async fn quotas(&self, call: &PostCoreAction<'_>) -> Result<Vec<Quota>> {
+        // The owner is asked about that, and approving it makes nobody known.
+        if hiding_a_payee(call.effects).is_some() {
+            return Ok(Vec::new());
+        }
         // By describing a contract the owner lets it be paid. Whoever benefits has an effect of their own.
         let direct = (call.effects.items().iter()).filter(|it| it.through.is_none());
-        let mut seen = HashSet::from([Party::Nobody, Party::Unknown]);
+        let mut seen = HashSet::from([Party::Nobody]);
         let payees = direct.filter_map(Effect::recipient);
         let payees = payees.filter(|it| seen.insert(*it)).collect();
         let unlisted = self.listed.without(payees, call.context).await?;
@@ -82,4 +83,10 @@ impl Policy for NewPayeesPolicy {
             (!unlisted.is_empty()).then(|| Quota::only_if_approved_before(unlisted)),
         ))
     }
+}
+
+fn hiding_a_payee(effects: &Effects) -> Option<&Effect> {
+    (effects.items().iter()).find(|it| {
+        it.is_opaque() || it.untrusted_issuer().is_some() || it.to == Some(Party::Unknown)
+    })
 }

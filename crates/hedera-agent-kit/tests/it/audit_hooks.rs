@@ -156,7 +156,7 @@ async fn a_private_key_a_hidden_detail_and_a_long_list_are_not_published() {
         .kit
         .call(
             "submit_topic_message_tool",
-            json!({ "topicId": NOTHING, "message": "long ".repeat(10_000) }),
+            json!({ "topicId": plain.topic().await, "message": "long ".repeat(1_000) }),
         )
         .await;
     audited(&plain, HcsAuditTrailHook::new(id(&topic)).without_details())
@@ -338,6 +338,7 @@ async fn a_public_trail_gives_away_no_limit_and_no_contact() {
 
     let [(_, first), (_, second)] = hol_entries(&plain, &session).await.try_into().unwrap();
     assert_eq!(first["params"]["transfers"][0]["accountId"], ALICE);
+    assert_eq!(second["params"], json!({ "withheld": true }));
     assert_eq!(second["result"]["raw"]["policyName"], "max_amount");
     let published = json!([first, second["result"], second["params"]]).to_string();
     assert!(!published.contains("Ruiz"), "{published}");

@@ -262,19 +262,19 @@ impl CallRun {
 /// Adds to the plan's costs what only `quota` counts.
 pub(super) fn add_own_costs(payment: &Payment, plan: &mut JudgedPlan, quota: &Quota) {
     for measure in &quota.measures {
-        let Measure::Unapproved(asset) = measure else {
-            continue;
+        let originals = match measure {
+            Measure::Unapproved(asset) => vec![
+                (Measure::Outflow(*asset).to_string(), measure.to_string()),
+                (
+                    format!("{}{asset}", Measure::COLLECTED),
+                    format!("{}{}{asset}", Measure::UNAPPROVED, Measure::COLLECTED),
+                ),
+            ],
+            Measure::UnapprovedFees => vec![(Measure::FEES.to_owned(), measure.to_string())],
+            _ => continue,
         };
-        let collected = format!("{}{asset}", Measure::COLLECTED);
-        let copies = [
-            (Measure::Outflow(*asset).to_string(), measure.to_string()),
-            (
-                collected.clone(),
-                format!("{}{collected}", Measure::UNAPPROVED),
-            ),
-        ];
         for transaction in &mut plan.transactions {
-            for (original, name) in &copies {
+            for (original, name) in &originals {
                 let costs = transaction
                     .costs
                     .iter()

@@ -41,11 +41,12 @@ impl QuotaCheck {
             measures,
             ..
         } = &self.quota;
-        let with_fees = if measures.contains(&Measure::Fees) {
-            ", counting its maximum network fee"
-        } else {
-            ""
-        };
+        let with_fees =
+            if (measures.iter()).any(|it| matches!(it, Measure::Fees | Measure::UnapprovedFees)) {
+                ", counting its maximum network fee"
+            } else {
+                ""
+            };
         let aged_out = self.clone().retry_time(&*backend.journal.store).await?;
         let expired = self.expiry_of_unsigned_bytes(&first, backend).await?;
         let retry_at = aged_out.into_iter().chain(expired).min();

@@ -123,9 +123,14 @@ impl PolicyConfig {
         self.kind.name()
     }
 
-    /// Whether it is a `max_amount` or a `budget` that blocks or asks.
+    /// Whether it is a `budget` that blocks or asks, and limits the HBAR that all tools together give to
+    /// all recipients. A loop of calls passes any other limit.
     pub fn bounds_spending(&self) -> bool {
-        matches!(self.kind, Type::MaxAmount | Type::Budget) && self.keys.action != Action::Log
+        self.kind == Type::Budget
+            && self.keys.action != Action::Log
+            && self.rule().covers_all_tools()
+            && !self.keys.is_for_each_recipient
+            && !gaps::is_unlimited(self, hak_core::Asset::Hbar)
     }
 
     /// Whether it is a `budget` with an amount under `"*"`.
@@ -245,12 +250,12 @@ impl PolicyConfig {
                 Ok(BudgetPolicy::for_each_recipient(limits, per))
             }
             (false, None) => BudgetPolicy::new(limits, per),
-            (true, Some(_)) => Err(Error::config(
-                "with counts = \"unapproved\" a budget counts no network fees; move `fees` to another budget",
-            )),
-            (true, None) if keys.action == Action::Block => Err(Error::config(
+            (true, _) if keys.action == Action::Block => Err(Error::config(
                 "with counts = \"unapproved\" a budget must ask a human about spending over its limit; add action = \"ask\"",
             )),
+            (true, Some(fees)) => {
+                Ok(BudgetPolicy::with_fees(limits, per, fees).counting_unapproved())
+            }
             (true, None) => Ok(BudgetPolicy::unapproved(limits, per)),
         }?;
         Ok(match keys.is_for_each_recipient {

@@ -88,6 +88,15 @@ async fn an_agent_that_burns_fees_is_soon_asked_about() {
     assert_eq!(statuses, [Status::Success, Status::PendingApproval]);
     let lost = before - tinybars(&world.sandbox, ME);
     assert!((25 * HBAR..=50 * HBAR).contains(&lost), "{lost}");
+
+    // What the owner approves leaves room for the agent's small calls.
+    for number in 0..5 {
+        let token = json!({ "tokenName": format!("Wanted {number}"), "tokenSymbol": "WNT" });
+        let waiting = waits(&world, &kit, "create_fungible_token_tool", token).await;
+        succeeded(approve(&kit, &waiting).await);
+    }
+    assert!(before - tinybars(&world.sandbox, ME) > 50 * HBAR);
+    passes(&kit, "create_topic_tool", json!({})).await;
 }
 
 #[tokio::test]

@@ -59,6 +59,21 @@ fn with_rules(builder: ToolkitBuilder, file: &str) -> ToolkitBuilder {
     Config::load(sources).unwrap().apply_rules(builder)
 }
 
+#[tokio::test]
+async fn a_builder_with_its_own_signer_is_held_to_the_files_mode_and_account() {
+    let world = World::new();
+    let network = "[network]\nname = \"local\"";
+    for (line, problem) in [
+        ("mode = \"return_bytes\"", "this program would sign"),
+        ("account_id = \"0.0.77\"", "this program would pay from"),
+    ] {
+        let builder = with_rules(world.builder(&json!([])), &format!("{line}\n{network}"));
+        let error = builder.build().unwrap_err();
+        assert!(error.message().contains(problem), "{error}");
+    }
+    under(&world, &format!("account_id = \"{ME}\"\n{network}"));
+}
+
 /// Every tool, under `file`.
 fn under(world: &World, file: &str) -> Toolkit {
     with_rules(world.builder(&json!([])), file).build().unwrap()

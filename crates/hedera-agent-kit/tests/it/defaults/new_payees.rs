@@ -141,6 +141,29 @@ async fn an_account_is_known_by_its_address_and_not_by_its_key() {
 }
 
 #[tokio::test]
+async fn an_initial_balance_introduces_its_key_and_an_opaque_call_nobody() {
+    let world = World::new();
+    let kit = world.kit(asking());
+    let key = world.key(BOB).to_string();
+    let funded = |hbar: u32| json!({ "publicKey": key, "initialBalance": hbar });
+    introduce(&world, &kit, "create_account_tool", funded(1)).await;
+    let second = passes(&kit, "create_account_tool", funded(2)).await;
+    assert_eq!(
+        tinybars(&world.sandbox, &text(&second, "accountId")),
+        2 * HBAR
+    );
+
+    let call =
+        json!({ "contractId": world.erc20().await, "function": "anything()", "payableAmount": 1 });
+    let waiting = waits(&world, &kit, "call_contract_tool", call).await;
+    assert!(
+        waiting
+            .human_message()
+            .contains("cannot tell who would be paid")
+    );
+}
+
+#[tokio::test]
 async fn one_approval_of_a_list_introduces_all_of_it() {
     let world = World::new();
     let kit = world.kit(asking());
