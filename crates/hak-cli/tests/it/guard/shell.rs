@@ -314,7 +314,9 @@ fn copies_of_one_call_do_not_stand_for_those_from_before_the_seal() {
     .unwrap();
     let _guard = site.start();
     site.owner(&["resume"]).exits(0);
-    site.pay(50).exits(0);
+    for amount in [48, 2] {
+        site.pay(amount).exits(0);
+    }
     assert_eq!(
         (code_of(site.pay(1)), site.received()),
         ("POLICY_BLOCKED".to_owned(), 150)
