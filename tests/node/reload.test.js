@@ -213,19 +213,20 @@ test('on a stand-in for mainnet, HTTP needs a token and no edit lifts the guard'
   const { account } = await (await fetch(`${sandbox.mirrorUrl}/api/v1/accounts/0x${alias}`)).json();
 
   const network = `[network]\nname = "mainnet"\nnodes = { "${address}" = "${node}" }\nmirror_url = "${sandbox.mirrorUrl}"\n`;
-  const hak = new Hak(t, network + cap(10), { HEDERA_ACCOUNT_ID: account, HEDERA_PRIVATE_KEY: key.toStringDer(), HAK_LOG: 'error' });
+  const budget = '[[policy]]\ntype = "budget"\nlimits = { HBAR = "10" }\nper = "24h"\n';
+  const hak = new Hak(t, network + budget, { HEDERA_ACCOUNT_ID: account, HEDERA_PRIVATE_KEY: key.toStringDer(), HAK_LOG: 'error' });
   const open = await hak.talk(['mcp', '--http', '0'], []);
   assert.equal(open.code, 2);
   assert.match(open.stderr, /HAK_HTTP_TOKEN/);
 
   const client = await hak.connect(classic, classic.client());
   assert.equal(await status(client, pay(3)), 'SUCCESS');
-  hak.write('hak.toml', network);
-  await blocked(client, pay(40), /needs a max_amount or budget/);
+  hak.write('hak.toml', network + cap(50));
+  await blocked(client, pay(40), /needs a budget/);
 
   hak.write('hak.toml', `read_only = true\n${network}`);
   const reader = await hak.connect(classic, classic.client(), await hak.serve('mcp', '--http', '0'));
-  hak.write('hak.toml', network + cap(10));
+  hak.write('hak.toml', network + budget);
   await assert.rejects(reader.callTool(pay(4)), /restart/);
   assert.equal(hak.received(), 3);
 });

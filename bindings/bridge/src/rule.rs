@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::host::Host;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct RuleSettings {
     index: usize,

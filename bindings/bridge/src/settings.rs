@@ -60,6 +60,9 @@ pub(crate) struct Settings {
     max_waiting_approvals: Option<NonZeroU32>,
     repeat_window_ms: Option<u64>,
     x402: Option<X402>,
+    fee_cap: Option<FeeCap>,
+    #[serde(default)]
+    unguarded: bool,
     store: Option<StoreChoice>,
     config_file: Option<PathBuf>,
     guard: Option<PathBuf>,
@@ -85,7 +88,14 @@ impl X402 {
     }
 }
 
+/// The client's cap on each transaction's fee, and the tools that do not apply it themselves.
 #[derive(Deserialize)]
+struct FeeCap {
+    tinybars: String,
+    tools: Vec<String>,
+}
+
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 enum Rule {
     Hook(RuleSettings),
@@ -142,18 +152,6 @@ impl Settings {
         }
         let guard = self.guard();
         builder = guard.iter().fold(builder, ToolkitBuilder::guard);
-        if let Some(config) = &config {
-            builder = config.apply_rules(builder);
-        }
-        let names = self.names(config.as_ref(), &network)?;
-        if !(self.contacts.is_empty() && self.tokens.is_empty()) {
-            builder = builder.names(names.clone());
-        }
-        for (index, table) in self.contracts.iter().enumerate() {
-            let unreadable = |error| Error::config(format!("contracts[{index}]: {error}"));
-            builder =
-                builder.contract(ContractDescription::deserialize(table).map_err(unreadable)?);
-        }
         if let Some(config) = config.as_ref().filter(|_| guard.is_none()) {
             builder = builder.store(config.store().clone());
         }
@@ -171,6 +169,66 @@ impl Settings {
             .public_key
             .into_iter()
             .fold(builder, ToolkitBuilder::public_key);
+        builder = self.agent.iter().fold(builder, ToolkitBuilder::agent);
+        builder = self.only.iter().fold(builder, ToolkitBuilder::tools);
+        if self.unguarded {
+            builder = builder.unguarded();
+        }
+        let has_signer = self.operator.is_some() && mode == AgentMode::Autonomous;
+        let signs = (has_signer || mode == AgentMode::CustomExecuteTx) && guard.is_none();
+        match self.store.take() {
+            None | Some(StoreChoice::Process)
+                if signs && network.is_public() && config.is_none() =>
+            {
+                builder = builder.store(default_store(&self.network, &self.environment)?);
+            }
+            Some(choice) => builder = builder.store(choice.open(&network)?),
+            None => {}
+        }
+
+        for name in &self.built_in_plugins {
+            builder = builder.plugins(plugins::by_name(name)?);
+        }
+        let tools: Vec<_> = std::mem::take(&mut self.tools)
+            .into_iter()
+            .map(|tool| HostTool(host.clone(), tool))
+            .collect();
+        builder = builder.plugin(Plugin::new(
+            host.dispatch.language().to_lowercase(),
+            move |_| tools.iter().cloned().map(Into::into).collect(),
+        ));
+        match config {
+            Some(config) if guard.is_none() => config.following(builder, move |config, base| {
+                // The owner may have given the agent a table since the program started.
+                let config = self.for_agent(config)?;
+                let file = config.clone();
+                let base = base.check(move |kit| file.refuse_other_network(kit));
+                self.finish(base, Some(&config), &network, &host)
+            }),
+            config => self.finish(builder, config.as_ref(), &network, &host),
+        }
+    }
+
+    /// Adds the file's rules, and then the program's own. It runs again after each edit of the file.
+    fn finish(
+        &self,
+        mut builder: ToolkitBuilder,
+        config: Option<&Config>,
+        network: &Network,
+        host: &Arc<Host>,
+    ) -> Result<Toolkit> {
+        if let Some(config) = config {
+            builder = config.apply_rules(builder);
+        }
+        let names = self.names(config, network)?;
+        if !(self.contacts.is_empty() && self.tokens.is_empty()) {
+            builder = builder.names(names.clone());
+        }
+        for (index, table) in self.contracts.iter().enumerate() {
+            let unreadable = |error| Error::config(format!("contracts[{index}]: {error}"));
+            builder =
+                builder.contract(ContractDescription::deserialize(table).map_err(unreadable)?);
+        }
         for token in &self.trusted_issuers {
             let named = names.resolve(token, Named::Token)?.and_then(|it| it.id());
             builder = builder.trusted_issuers([named.map_or_else(|| network.parse_id(token), Ok)?]);
@@ -184,33 +242,12 @@ impl Settings {
         if let Some(x402) = &self.x402 {
             builder = builder.x402(x402.settings()?);
         }
-        builder = self.agent.into_iter().fold(builder, ToolkitBuilder::agent);
-        builder = self.only.into_iter().fold(builder, ToolkitBuilder::tools);
-        let has_signer = self.operator.is_some() && mode == AgentMode::Autonomous;
-        let signs = (has_signer || mode == AgentMode::CustomExecuteTx) && guard.is_none();
-        match self.store {
-            None | Some(StoreChoice::Process)
-                if signs && network.is_public() && config.is_none() =>
-            {
-                builder = builder.store(default_store(&self.network, &self.environment)?);
-            }
-            Some(choice) => builder = builder.store(choice.open(&network)?),
-            None => {}
+        if let Some(cap) = self.fee_cap.as_ref().filter(|it| !it.tools.is_empty()) {
+            let tinybars = (cap.tinybars.parse())
+                .map_err(|_| Error::config("the client's defaultMaxTransactionFee is negative"))?;
+            builder = builder.transaction_fee_cap(tinybars, cap.tools.clone());
         }
-
-        for name in &self.built_in_plugins {
-            builder = builder.plugins(plugins::by_name(name)?);
-        }
-        let tools: Vec<_> = self
-            .tools
-            .into_iter()
-            .map(|tool| HostTool(host.clone(), tool))
-            .collect();
-        builder = builder.plugin(Plugin::new(
-            host.dispatch.language().to_lowercase(),
-            move |_| tools.iter().cloned().map(Into::into).collect(),
-        ));
-        for rule in self.rules {
+        for rule in self.rules.iter().cloned() {
             builder = match rule {
                 Rule::Hook(hook) => builder.hook(HostRule(host.clone(), hook)),
                 Rule::Policy(policy) => builder.policy(HostRule(host.clone(), policy)),
@@ -277,19 +314,21 @@ impl Settings {
         let Some(path) = &self.config_file else {
             return Ok(None);
         };
-        let mut sources = Sources::file(path);
+        // The program may change its working folder before the file is read again.
+        let mut sources = Sources::file(std::path::absolute(path).unwrap_or_else(|_| path.clone()));
         sources.environment = Environment::from_variables(&self.environment);
         sources.overrides.network = Some(self.network.clone());
         sources.overrides.plugins = Some(Vec::new());
-        let config = Config::load(sources)?;
-        // If the file has agents, a misspelt name must not escape their policies.
+        self.for_agent(&Config::load(sources)?).map(Some)
+    }
+
+    /// If the file has agents, a misspelt name must not escape their policies.
+    fn for_agent(&self, config: &Config) -> Result<Config> {
         let agent = self
             .agent
             .as_deref()
             .filter(|_| config.agents().next().is_some());
-        agent
-            .map_or(Ok(config.clone()), |agent| config.for_agent(agent))
-            .map(Some)
+        agent.map_or(Ok(config.clone()), |agent| config.for_agent(agent))
     }
 }
 

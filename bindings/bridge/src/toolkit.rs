@@ -116,9 +116,17 @@ impl HostedToolkit {
         Ok(Self { kit, guard })
     }
 
+    /// The toolkit under its configuration file as that now is.
+    fn in_force(&self) -> Toolkit {
+        match self.guard {
+            Some(_) => self.kit.clone(),
+            None => self.kit.current(),
+        }
+    }
+
     /// The tools that it offers, as JSON.
     pub fn tools(&self) -> String {
-        describe(&self.kit).to_string()
+        describe(&self.in_force()).to_string()
     }
 
     /// The account and public key of its guard, if it has one.
@@ -128,7 +136,7 @@ impl HostedToolkit {
 
     /// What a model should be told before it uses the tools.
     pub fn instructions(&self) -> String {
-        self.kit.instructions()
+        self.in_force().instructions()
     }
 
     /// Whether a call could have it sign, anywhere but on a sandbox in this process.
@@ -138,7 +146,7 @@ impl HostedToolkit {
 
     /// The tools in a model provider's form, as JSON.
     pub fn definitions(&self, dialect: &str) -> Result<String> {
-        Ok(Value::from(self.kit.definitions(dialect.parse::<Dialect>()?)).to_string())
+        Ok(Value::from(self.in_force().definitions(dialect.parse::<Dialect>()?)).to_string())
     }
 
     /// Makes a call.
@@ -212,7 +220,10 @@ impl HostedToolkit {
 
     /// Signs the payment of a query that a tool makes with the SDK, and nothing else.
     pub async fn sign_query_payment(&self, body: &[u8]) -> Result<Vec<u8>> {
-        self.kit.housekeeping().sign_query_payment(body).await
+        self.in_force()
+            .housekeeping()
+            .sign_query_payment(body)
+            .await
     }
 
     /// Refuses new calls and waits for the payments that are under way.

@@ -9,7 +9,7 @@ import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 
-import { AccountId, AccountUpdateTransaction, Client, PrivateKey, TransactionId } from '@hiero-ledger/sdk';
+import { AccountId, AccountUpdateTransaction, Client, Hbar, PrivateKey, TransactionId } from '@hiero-ledger/sdk';
 import { AbstractHook, AbstractPolicy, HederaAgentAPI, handleTransaction } from 'hak-agent-kit';
 import { coreAccountPlugin, x402Plugin } from 'hak-agent-kit/plugins';
 
@@ -73,6 +73,15 @@ test('tools and hooks run in the program, and the guard signs and asks', async (
   await fromFile.pause('a monitor');
   await refused(api.call('transfer_hbar_tool', pay(2)), 'PAUSED');
   assert.equal(await paid(sandbox), 58);
+});
+
+test('the client’s maximum fee holds under a guard', async (t) => {
+  const { sandbox, from } = await sealed(t);
+  from({}).client.setDefaultMaxTransactionFee(new Hbar(0.6));
+  const api = from({ plugins: [coreAccountPlugin] });
+  const { transactionId } = await ok(api.call('create_account_tool', {}));
+  const { transactions } = await (await fetch(`${sandbox.mirrorUrl}/api/v1/transactions/${transactionId.replace(/@(\d+)\./, '-$1-')}`)).json();
+  assert.equal(transactions[0].max_fee, '60000000');
 });
 
 test('a plugin that tries to sign for itself gets no further', async (t) => {

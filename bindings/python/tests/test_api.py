@@ -250,6 +250,21 @@ def test_a_config_file_and_its_store_outlast_the_toolkit(tmp_path, monkeypatch):
         assert paid(sandbox) == 3
 
 
+def test_a_config_file_binds_the_mode_and_its_edits_apply(tmp_path, monkeypatch):
+    monkeypatch.setenv("HAK_HOME", str(tmp_path))
+    file = tmp_path / "hak.toml"
+    with Sandbox() as sandbox:
+        file.write_text('mode = "return_bytes"')
+        with pytest.raises(HakError, match="this program would sign"):
+            HederaAgentAPI.from_configuration(sandbox.client(), Configuration(config_file=file))
+        file.write_text("# No policies.")
+        api = HederaAgentAPI.from_configuration(sandbox.client(), Configuration(config_file=file))
+        ok(api.run_sync(PAY, pay(3)))
+        file.write_text('policy = [{ type = "max_amount", limits = { HBAR = "1" } }]')
+        refused(api.run_sync(PAY, pay(4)), "POLICY_BLOCKED")
+        assert paid(sandbox) == 3
+
+
 @pytest.mark.parametrize("payer", [None, "0.0.1005"])
 async def test_an_audit_message_is_paid_for_by_the_logging_client(payer):
     with Sandbox() as sandbox:

@@ -262,9 +262,13 @@ fn mainnet_needs_a_limit_before_hak_will_sign() {
             served.as_network("mainnet")
         ))
     };
+    let budget = "[[policy]]\ntype = \"budget\"\nlimits = { HBAR = \"1\" }\nper = \"24h\"\n";
     for rest in [
         String::new(),
-        format!("{}action = \"log\"", cap(1)),
+        cap(1),
+        format!("{budget}action = \"log\""),
+        format!("{budget}tools = [\"transfer_hbar\"]"),
+        budget.replace("\"1\" }", "\"unlimited\" }\nfees = \"5\""),
         "[[policy]]\ntype = \"max_recipients\"\nmax = 1".to_owned(),
     ] {
         for command in [
@@ -272,12 +276,14 @@ fn mainnet_needs_a_limit_before_hak_will_sign() {
             &["call", TRANSFER, &pay(1)],
             &["policy", "check"],
         ] {
-            mainnet("", &rest)
-                .run(command)
-                .refuses(&["mainnet", "max_amount", "unguarded = true"]);
+            mainnet("", &rest).run(command).refuses(&[
+                "mainnet",
+                "needs a budget",
+                "unguarded = true",
+            ]);
         }
     }
-    mainnet("", &cap(1)).run(&["tools"]).exits(0);
+    mainnet("", budget).run(&["tools"]).exits(0);
     mainnet("unguarded = true", "").run(&["tools"]).exits(0);
     mainnet("", "").run(&["tools", "--read-only"]).exits(0);
     assert_eq!(
@@ -290,7 +296,7 @@ fn mainnet_needs_a_limit_before_hak_will_sign() {
 
     let agents = mainnet(
         "",
-        "[agents.free]\n[agents.bound]\npolicy = [{ type = \"max_amount\", limits = { HBAR = 1 } }]",
+        "[agents.free]\n[agents.bound]\npolicy = [{ type = \"budget\", limits = { HBAR = 1 }, per = \"24h\" }]",
     );
     agents.run(&["tools", "--agent", "bound"]).exits(0);
     agents

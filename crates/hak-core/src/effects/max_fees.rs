@@ -90,6 +90,12 @@ pub(super) fn choose(mut offer: Offer<'_>, needs: &Needs, rate: ExchangeRate) {
         (_, true) => offer.lower(ample),
         (_, false) => {}
     }
+    // Never below the price, for the reason that `fit_ceiling` gives.
+    let least = rate.tinybars(offer.price.likely.saturating_add(CARRIAGE));
+    let cap = needs.transaction_fee_cap.map(u128::from);
+    if let Some(cap) = cap.filter(|cap| *cap >= least) {
+        offer.lower(cap);
+    }
 }
 
 /// Lowers the fees in `bodies`, as `readings` has them, so that with `earlier` they fit the ceiling.

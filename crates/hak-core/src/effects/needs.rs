@@ -14,6 +14,9 @@ pub struct Needs {
     pub(crate) tight_fees: bool,
     /// Each with the time from which it holds.
     pub(crate) fee_ceilings: Vec<(Amount, Timestamp)>,
+    /// In tinybars, for each transaction whose price it covers.
+    pub(crate) transaction_fee_cap: Option<u64>,
+    pub(crate) limits_total: bool,
     pub(crate) contracts: Vec<Address>,
     /// Signatures that the owner has written.
     pub(crate) functions: Vec<String>,
@@ -60,6 +63,16 @@ impl Needs {
     pub fn fee_ceiling_from(mut self, hbar: Amount, start: Timestamp) -> Self {
         self.fee_ceilings.push((hbar, start));
         self.fee_estimate()
+    }
+
+    /// Says that the policy limits the HBAR that all calls together give away.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn limits_total(self, limits_total: bool) -> Self {
+        Self {
+            limits_total,
+            ..self
+        }
     }
 
     pub(crate) fn fee_ceiling_at(&self, now: Timestamp) -> Option<Amount> {
@@ -120,6 +133,8 @@ impl Needs {
         self.fee_estimate |= other.fee_estimate;
         self.tight_fees |= other.tight_fees;
         self.fee_ceilings.extend(&other.fee_ceilings);
+        let caps = [self.transaction_fee_cap, other.transaction_fee_cap];
+        self.transaction_fee_cap = caps.into_iter().flatten().min();
         self.contracts.extend(&other.contracts);
         self.functions.extend_from_slice(&other.functions);
     }

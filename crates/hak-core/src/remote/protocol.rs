@@ -115,6 +115,7 @@ pub(crate) struct ProgramTool {
     pub(crate) complete_effects: bool,
     pub(crate) fee_estimate: bool,
     pub(crate) fee_ceiling: Option<Amount>,
+    pub(crate) transaction_fee_cap: Option<u64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::catalog::{self, Code, Entry, Rule};
 use super::contract_rule::ContractRule;
+use super::fee_cap::FeeCap;
 use super::{Inner, Remote, Toolkit};
 use crate::context::Setting;
 use crate::gate::Backend;
@@ -23,6 +24,8 @@ use crate::{
     Names, Network, Plugin, Policy, PublicKey, Result, Scratch, Signer, ToolKind,
     TransactionStrategy, x402,
 };
+
+type Check = Arc<dyn Fn(&Toolkit) -> Result<()> + Send + Sync>;
 
 /// Makes a [`Toolkit`]. It dials nothing, and reads no variable and no file but a [guard's](Self::guard).
 #[derive(Clone)]
@@ -55,6 +58,8 @@ pub struct ToolkitBuilder {
     rule_timeout: Duration,
     patience: Duration,
     repeat_window: Duration,
+    unguarded: bool,
+    checks: Vec<Check>,
 }
 
 impl ToolkitBuilder {
@@ -86,6 +91,8 @@ impl ToolkitBuilder {
             rule_timeout: Duration::from_secs(30),
             patience: Duration::from_secs(25),
             repeat_window: Duration::from_secs(3600),
+            unguarded: false,
+            checks: Vec::new(),
         }
     }
 
@@ -299,6 +306,27 @@ impl ToolkitBuilder {
         }
     }
 
+    /// Silences the warning that a toolkit gives if it signs on mainnet with no budget.
+    pub fn unguarded(self) -> Self {
+        Self {
+            unguarded: true,
+            ..self
+        }
+    }
+
+    /// Caps the maximum fee of each transaction of these tools, and refuses one whose price is higher.
+    #[doc(hidden)]
+    pub fn transaction_fee_cap(self, tinybars: u64, tools: Vec<String>) -> Self {
+        self.policy(FeeCap { tinybars, tools })
+    }
+
+    /// Has [`build`](Self::build) fail if `check` refuses the finished toolkit.
+    #[doc(hidden)]
+    pub fn check(mut self, check: impl Fn(&Toolkit) -> Result<()> + Send + Sync + 'static) -> Self {
+        self.checks.push(Arc::new(check));
+        self
+    }
+
     /// The guard, if the other settings go with one.
     fn remote(&self) -> Result<Option<Arc<Remote>>> {
         let Some(place) = &self.guard else {
@@ -445,7 +473,7 @@ impl ToolkitBuilder {
             .program_policy
             .map(|it| Rule::new(Code::Policy(it), false, &[]).map(Arc::new));
         let signed = |length: Duration| length.try_into().unwrap_or(SignedDuration::MAX);
-        Ok(Toolkit(Arc::new(Inner {
+        let kit = Toolkit(Arc::new(Inner {
             backend: Arc::new(Backend::new(
                 self.network,
                 self.store,
@@ -474,7 +502,12 @@ impl ToolkitBuilder {
             housekeeping_tinybars: self.housekeeping_fees.floor_units(HBAR_DECIMALS),
             rule_timeout: self.rule_timeout,
             closing: CancellationToken::new(),
-        })))
+        }));
+        self.checks.iter().try_for_each(|check| check(&kit))?;
+        if !self.unguarded {
+            kit.warn_if_no_budget();
+        }
+        Ok(kit)
     }
 }
 

@@ -49,7 +49,7 @@ pub(super) struct File {
     pub(super) housekeeping_fees: Option<Amount>,
     /// For how long a call with no key is taken to repeat one that did the same thing. The default is "1h", and "0s" turns it off.
     pub(super) repeat_window: Option<String>,
-    /// Lets hak sign on mainnet with no max_amount or budget policy.
+    /// Lets hak sign on mainnet with no budget that limits HBAR.
     pub(super) unguarded: bool,
     /// Ids or names of tokens whose issuers you trust not to raise their fees, such as ["0.0.456858"].
     pub(super) trusted_issuers: Vec<String>,

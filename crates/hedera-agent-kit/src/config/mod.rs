@@ -26,6 +26,7 @@
 //! # }
 //! ```
 
+mod conflicts;
 mod contracts;
 mod document;
 mod dotenv;

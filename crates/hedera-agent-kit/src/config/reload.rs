@@ -40,7 +40,21 @@ impl Config {
     ) -> Result<Toolkit> {
         self.refuse_unguarded()?;
         let base = self.builder_without_rules().await?;
-        let kit = build(self, self.apply_rules(base.clone()))?;
+        self.following(base, move |config, base| {
+            config.refuse_unguarded()?;
+            build(config, config.with_rules(base))
+        })
+    }
+
+    /// [`reloading_toolkit`](Self::reloading_toolkit) on a `base` that has its own network, signer and
+    /// store. `build` is given that base, and applies the rules itself.
+    #[doc(hidden)]
+    pub fn following(
+        &self,
+        base: ToolkitBuilder,
+        build: impl Fn(&Self, ToolkitBuilder) -> Result<Toolkit> + Send + 'static,
+    ) -> Result<Toolkit> {
+        let kit = build(self, base.clone())?;
 
         // Another program's policies and descriptions in code may be laxer, so it is another source.
         let (policies, contracts) = (kit.policies(), kit.context().contracts().clone());
@@ -132,7 +146,7 @@ impl<F: Fn(&Config, ToolkitBuilder) -> Result<Toolkit>> Watcher<F> {
         };
 
         if let Some(agent) = config.agent().filter(|_| config.agent_table().is_none()) {
-            let no_tools = self.base.clone().build()?;
+            let no_tools = self.base.clone().tools([""; 0]).build()?;
             return Ok(no_tools.suspended(format!(
                 "the agent {agent} is no longer in the configuration"
             )));
@@ -143,8 +157,7 @@ impl<F: Fn(&Config, ToolkitBuilder) -> Result<Toolkit>> Watcher<F> {
                 "the {setting} has changed in the configuration, and a running process cannot apply that change; restart the process, or undo the edit"
             )));
         }
-        config.refuse_unguarded()?;
-        (self.build)(&config, config.apply_rules(self.base.clone()))
+        (self.build)(&config, self.base.clone())
     }
 }
 

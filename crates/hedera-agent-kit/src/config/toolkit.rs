@@ -19,10 +19,10 @@ impl Config {
     /// A builder with every setting applied, to which code can add. It dials nothing, unless the
     /// key is raw hex: the mirror node then says which type of key the account has.
     ///
-    /// It is an error to be set up to sign on mainnet with no limit on spending.
+    /// It is an error to be set up to sign on mainnet with no budget.
     pub async fn builder(&self) -> Result<ToolkitBuilder> {
         self.refuse_unguarded()?;
-        Ok(self.apply_rules(self.builder_without_rules().await?))
+        Ok(self.with_rules(self.builder_without_rules().await?))
     }
 
     /// A builder with what lasts as long as the process: the network, mode, store, account and key.
@@ -69,7 +69,26 @@ impl Config {
     /// Adds the agent's name, plugins, tools, names, contracts, policies, hooks and approval settings to a builder
     /// that has a network, account, mode and store of its own. One that has a guard gets the name,
     /// plugins and tools alone, since the guard applies the rest.
+    ///
+    /// The builder then refuses to make a toolkit that signs although the file sets return-bytes mode, that
+    /// pays from another account than `account_id`, or that is on mainnet while the file names another network.
     pub fn apply_rules(&self, builder: ToolkitBuilder) -> ToolkitBuilder {
+        let (config, builder) = (self.clone(), self.with_rules(builder));
+        // A guard compares its file with its sealed key itself.
+        if builder.has_guard() || self.loaded.sources.applied.is_some() {
+            return builder;
+        }
+        builder.check(move |kit| {
+            config.refuse_other_signer(kit)?;
+            match config.loaded.network.name {
+                // A variable or an override may have replaced the file's network.
+                "mainnet" => Ok(()),
+                _ => config.refuse_other_network(kit),
+            }
+        })
+    }
+
+    pub(super) fn with_rules(&self, builder: ToolkitBuilder) -> ToolkitBuilder {
         let (loaded, agent) = (&self.loaded, self.agent_table());
         let mut builder = loaded
             .selection
@@ -79,6 +98,9 @@ impl Config {
         }
         if builder.has_guard() {
             return builder;
+        }
+        if loaded.file.unguarded {
+            builder = builder.unguarded();
         }
         builder = builder.names(loaded.names.clone());
         builder = (loaded.file.contract.iter().cloned()).fold(builder, ToolkitBuilder::contract);
@@ -150,7 +172,7 @@ impl Config {
         }
     }
 
-    /// Refuses to sign on mainnet with no limit on spending.
+    /// Refuses to sign on mainnet with no budget.
     #[doc(hidden)]
     pub fn refuse_unguarded(&self) -> Result<()> {
         let spends_real_money = self.loaded.network.name == "mainnet"
@@ -167,8 +189,9 @@ impl Config {
             .map(|agent| format!(" for the agent {agent}"))
             .unwrap_or_default();
         Err(Error::config(format!(
-            "on mainnet, autonomous mode needs a max_amount or budget policy{whose} that blocks or asks; \
-             add one to hak.toml (`hak init` writes one), or put `unguarded = true` at the top of that file to run with no limit"
+            "on mainnet, autonomous mode needs a budget policy{whose} that limits HBAR for all tools and recipients, and that blocks or asks. \
+             A max_amount is not enough, because many small calls pass it; \
+             add a budget to hak.toml (`hak init` writes one), or put `unguarded = true` at the top of that file to run without one"
         )))
     }
 }

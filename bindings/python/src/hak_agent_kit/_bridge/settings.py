@@ -162,6 +162,7 @@ def settings_of(client: Client, context: Any, tools: Sequence[Any], hooks: Seque
         "maxWaitingApprovals": options.get("max_waiting_approvals"),
         "repeatWindowMs": _milliseconds(options.get("repeat_window")),
         "x402": x402 or None,
+        "unguarded": options.get("unguarded", False),
         "store": _store(options.get("store")),
         "configFile": options.get("config_file") and os.path.abspath(options["config_file"]),
         "guard": os.path.abspath("." if guard is True else guard) if guard else None,

@@ -151,6 +151,7 @@ impl Conversation {
             complete_effects: needs.complete_effects,
             fee_estimate: needs.fee_estimate,
             fee_ceiling: needs.fee_ceiling_at(self.kit.0.backend.now()),
+            transaction_fee_cap: needs.transaction_fee_cap,
         });
         let first = self.exchange(Request::Start { task, program }).await;
         let Some(Step::Submit {

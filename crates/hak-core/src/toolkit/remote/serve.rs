@@ -263,6 +263,7 @@ fn with_proxy(
         complete_effects: tool.complete_effects,
         fee_estimate: tool.fee_estimate || tool.fee_ceiling.is_some(),
         fee_ceilings: Vec::from_iter(tool.fee_ceiling.map(|it| (it, jiff::Timestamp::MIN))),
+        transaction_fee_cap: tool.transaction_fee_cap,
         ..crate::Needs::default()
     });
     let (method, mut inner) = (entry.method().to_owned(), Inner::clone(&kit.0));

@@ -116,7 +116,7 @@ pub(super) fn find(policies: &[PolicyConfig]) -> Vec<String> {
     gaps
 }
 
-fn is_unlimited(policy: &PolicyConfig, asset: Asset) -> bool {
+pub(super) fn is_unlimited(policy: &PolicyConfig, asset: Asset) -> bool {
     policy
         .keys
         .limits

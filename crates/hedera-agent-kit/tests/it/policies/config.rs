@@ -174,12 +174,8 @@ fn gaps_name_what_is_left_open() {
     for weakened in ["action = 'log'", "tools = ['transfer_hbar']"] {
         assert!(gaps(&[&format!("{cap}; {weakened}")]).contains("Nothing limits"));
     }
-    assert!(
-        read(cap).unwrap().bounds_spending()
-            && !read(&format!("{cap}; action = 'log'"))
-                .unwrap()
-                .bounds_spending()
-    );
+    let budget = "type = 'budget'; limits = { HBAR = 1 }; per = 'day'";
+    assert!(read(budget).unwrap().bounds_spending() && !read(cap).unwrap().bounds_spending());
     let closed = [
         "type = 'budget'; limits = { HBAR = 1 }; per = 'day'",
         "type = 'allow_recipients'; accounts = []",
