@@ -121,12 +121,6 @@ async fn the_default_file_asks_before_each_administrative_act() {
             json!({ "tokenId": token, "accountId": BOB, "amount": 1 }),
         ),
     ] {
-        let waiting = waits(&world, &kit, tool, params.clone()).await;
-        let items = waiting.raw()["effects"]["items"].as_array().unwrap();
-        assert!(
-            items.iter().any(|it| it["acts"] == json!([act])),
-            "{tool}: {items:?}"
-        );
         let only = world.kit(json!({ "type": "admin_acts", "acts": [act] }));
         assert_eq!(
             preview(&only, tool, params.clone()).await["details"]["actual"],
@@ -134,7 +128,16 @@ async fn the_default_file_asks_before_each_administrative_act() {
         );
         let other = if act == "pause" { "mint" } else { "pause" };
         let other = world.kit(json!({ "type": "admin_acts", "acts": [other] }));
-        assert_eq!(preview(&other, tool, params).await["decision"], "allow");
+        assert_eq!(
+            preview(&other, tool, params.clone()).await["decision"],
+            "allow"
+        );
+        let waiting = waits(&world, &kit, tool, params).await;
+        let items = waiting.raw()["effects"]["items"].as_array().unwrap();
+        assert!(
+            items.iter().any(|it| it["acts"] == json!([act])),
+            "{tool}: {items:?}"
+        );
     }
     assert_eq!(name_of(&world, &token), "Gold");
 

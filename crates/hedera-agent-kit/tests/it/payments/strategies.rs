@@ -336,9 +336,13 @@ async fn a_restamped_call_that_the_token_service_refused_is_no_success() {
     let params =
         json!({ "contractId": "0.0.359", "function": function, "args": [OPERATOR, "0.0.1004"] });
     // The strategy could still send the transaction under its first id.
-    has_status(kit.call("call_contract", params).await, Status::Unknown);
-    step.net.wait(EXPIRED);
+    let unknown = kit.call("call_contract", params).await;
+    assert_eq!(unknown.status(), Status::Unknown);
+    // An id that a strategy chose is followed for the longest time that any can be valid.
+    step.net.wait(EXPIRED + 60);
     kit.sweep().await.unwrap();
+    let call = kit.call_record(unknown.text("journalId").unwrap()).await;
+    assert_eq!(call.as_ref().unwrap().outcome, "ERROR", "{call:?}");
     let mut sent = proto::TransactionBody::decode(&*step.seen.lock()[0].body_for(NODE)).unwrap();
     restamp(&mut sent);
     assert_eq!(status(&kit, &id_of(&sent).to_string()).await, "ERROR");
