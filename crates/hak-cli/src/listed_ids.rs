@@ -72,7 +72,7 @@ async fn with_pools(mut findings: Findings, config: &Config) -> Findings {
             Ok(pools) => findings.missing.extend(pools.into_iter().map(missing)),
             Err(error) => {
                 findings.unchecked = Some(format!(
-                    "The request to the mirror node failed, so the routers' pools were not checked: {error}"
+                    "The routers' pools could not be checked: {error}"
                 ));
             }
         }

@@ -92,7 +92,7 @@ fn parameters(mut text: &str, depth: usize) -> Option<(Vec<Param>, &str)> {
                 (depth < Declaration::MAX_NESTING).then(|| parameters(inner, depth + 1))??;
         }
         let (own, rest) = text.split_at(text.find([',', ')'])?);
-        let own = own.trim_end().replace("address payable", "address");
+        let own = without_payable(own.trim());
         all.push(match components.is_empty() {
             true => Param::parse(&own).ok()?,
             false => {
@@ -133,6 +133,16 @@ fn values(kind: &DynSolType, depth: usize, lists_left: usize) -> usize {
     }
 }
 
+/// `address payable` is an address. `address payableTo` is one with a name.
+fn without_payable(parameter: &str) -> String {
+    match parameter.strip_prefix("address payable") {
+        Some(rest) if !rest.starts_with(|c: char| c.is_alphanumeric() || "_$".contains(c)) => {
+            format!("address{rest}")
+        }
+        _ => parameter.to_owned(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -149,6 +159,8 @@ mod tests {
             assert_eq!(read.canonical(), "f((uint256,address[])[],(bool))");
             assert!(read.results().is_some(), "{text}");
         }
+        let named = Declaration::parse("f(address payableTo, address payable to)").unwrap();
+        assert_eq!(named.canonical(), "f(address,address)");
         let transfer = Declaration::parse("transfer(address to, uint value)").unwrap();
         assert_eq!(transfer.selector(), [0xa9, 0x05, 0x9c, 0xbb]);
     }

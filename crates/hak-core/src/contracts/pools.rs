@@ -49,7 +49,10 @@ impl Router {
         };
         let factory = address_from(router.evm_address(), &factoryCall::SELECTOR, mirror);
         let Some(factory) = factory.await? else {
-            return Ok(Vec::new());
+            return Err(crate::Error::msg(format!(
+                "router {} does not say which factory holds its pools",
+                self.id
+            )));
         };
         let (wrapped, mut missing) = (self.wrapped_hbar(mirror).await?, Vec::new());
         let address = async |token: Option<EntityId>| -> Result<EvmAddress> {

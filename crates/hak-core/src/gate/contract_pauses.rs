@@ -81,7 +81,7 @@ impl Backend {
     ) -> Result<bool> {
         // A guard's list is in its memory, and no row that an agent can edit may stand in its way.
         let turn = match &self.sealed {
-            Some(sealed) => Some(sealed.turn(NOTE).await),
+            Some(sealed) => Some(sealed.contract_pauses_turn().await),
             None => None,
         };
         for _ in 0..MAX_CONFLICTS {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use tokio::sync::MutexGuard;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::backend::Backend;
 use super::driver::Driver;
@@ -55,8 +55,11 @@ impl Driver {
         let mut held_since = (0, Instant::now());
         while Instant::now() < deadline {
             if let Some(sealed) = &backend.sealed {
-                let lock = sealed.turn(ROW).await;
-                if !self.clear_contracts(names).await? {
+                // The first look may wait for the mirror node, which must not hold up other contracts.
+                if !self.clear_contracts(names).await?
+                    && let Ok(lock) = timeout_at(deadline, sealed.contract_turn()).await
+                    && !self.clear_contracts(names).await?
+                {
                     return Ok(Turn::Locked(lock));
                 }
             } else {

@@ -51,8 +51,13 @@ async fn allowances(pause: &ContractPause, owner: EntityId, config: &Config) -> 
             "Paused contract {contract} still has an allowance from {owner} for {}",
             it.asset
         );
-        finding(Health::Warning, message)
-            .fix(format!("hak call {} '{}'{flags}", it.tool, it.params))
+        let command = format!("hak call {} '{}'{flags}", it.tool, it.params);
+        finding(Health::Warning, message).fix(match config.account() {
+            Some(account) if account != owner => {
+                format!("Have {owner} revoke it from its own wallet")
+            }
+            _ => command,
+        })
     });
     standing.collect()
 }

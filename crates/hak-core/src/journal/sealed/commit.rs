@@ -256,9 +256,15 @@ impl SealedStore {
         pins.map(|(id, _)| id.clone()).collect()
     }
 
-    /// Keeps out whoever else would change the note `name`.
-    pub(crate) async fn turn(&self, name: &str) -> MutexGuard<'_, ()> {
-        self.0.turns.of(name).await
+    /// Keeps out whoever else would start a call to a described contract. Its holder commits, so it
+    /// must not be one of the calls' locks.
+    pub(crate) async fn contract_turn(&self) -> MutexGuard<'_, ()> {
+        self.0.contract_turn.lock().await
+    }
+
+    /// Keeps out whoever else would change the list of paused contracts.
+    pub(crate) async fn contract_pauses_turn(&self) -> MutexGuard<'_, ()> {
+        self.0.contract_pauses_turn.lock().await
     }
 
     /// Vouches for no version of a call until the next start. Its spends stay counted.

@@ -56,6 +56,8 @@ struct Inner {
     turns: Turns,
     /// By tag, for new calls that may repeat each other.
     first_turns: Turns,
+    contract_turn: tokio::sync::Mutex<()>,
+    contract_pauses_turn: tokio::sync::Mutex<()>,
     state: Mutex<State>,
     next_slot: AtomicU32,
     /// The note of the pause in force. Only a commit through this store ends one.
@@ -118,6 +120,8 @@ impl SealedStore {
             clock,
             turns: Turns::default(),
             first_turns: Turns::default(),
+            contract_turn: tokio::sync::Mutex::default(),
+            contract_pauses_turn: tokio::sync::Mutex::default(),
             state: Mutex::new(state),
             next_slot: rand::random::<u32>().into(),
             pause: watch::Sender::default(),
