@@ -149,6 +149,8 @@ pub enum Event {
         /// Whether the caller may have a success that another has had.
         may_replay: bool,
     },
+    /// Someone who is not its agent, such as the owner, is about to finish it or look up its outcome.
+    Intervened,
     /// The outcome is about to be given to someone who is not the caller, such as the approver, or to nobody.
     Reported,
     /// The run has ended, and the agent that made the call has stopped waiting for the outcome.

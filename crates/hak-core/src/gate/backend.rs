@@ -88,7 +88,7 @@ impl Backend {
     }
 
     /// Whether the payment's caller is known to be waiting for its outcome. Of another process's, that is never known.
-    pub(super) fn is_awaited(&self, id: &str) -> bool {
+    pub(crate) fn is_awaited(&self, id: &str) -> bool {
         (self.sending.lock().get(id)).is_some_and(|caller| caller.strong_count() > 0)
     }
 

@@ -217,6 +217,7 @@ impl Driver {
         let mut pause = FIRST_PAUSE;
         while awaited(self.payment(), is_meant).next().is_some() {
             if is_left && self.payment().is_in_flight() {
+                self.stage(Event::Intervened);
                 Box::pin(self.look_up()).await;
             }
             let unseen = self.compare(Some(deadline)).await?;

@@ -73,11 +73,12 @@ impl Overlap {
 
     /// Waits for each of `holders` that has a row of these `guards` in flight, unless its caller is known
     /// to be waiting. The caller may have crashed, and a model may be trying again under a new key. A call
-    /// that has no outcome when its own caller would be told `UNKNOWN` is in the way.
+    /// that has no outcome after standing still for `patience` is in the way.
     pub(crate) async fn await_in_flight(
         backend: &Backend,
         holders: &[Holder],
         guards: &[TagQuery],
+        patience: Duration,
     ) -> Result<Option<Self>> {
         let in_flight = guards.iter().filter(|it| matches!(it.0, Tag::Overdue(_)));
         let tags: BTreeMap<_, _> = in_flight.map(|(it, _)| (it.to_string(), it)).collect();
@@ -91,7 +92,7 @@ impl Overlap {
         }
         for (id, held) in others {
             let stored = backend.journal.by_id(id).await?;
-            let earlier = watch_for(backend, stored, backend.patience).await?;
+            let earlier = watch_for(backend, stored, patience).await?;
             let now_held = hak_payment::tags(&earlier.payment);
             let mut held = held.into_iter().filter(|it| now_held.contains_key(it));
             if let Some(tag) = held.next() {

@@ -32,7 +32,7 @@ pub(super) struct Caller {
     /// Alive while the agent's call is awaited. If it is not, the agent's repeat gets the success.
     /// A reply can still be lost after this is read, and the repeat is then told `ALREADY_PAID`.
     pub(super) waiting: Weak<()>,
-    is_the_agent: bool,
+    pub(super) is_the_agent: bool,
 }
 
 impl Caller {

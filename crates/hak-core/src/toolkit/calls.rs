@@ -171,6 +171,7 @@ impl Toolkit {
             return remote.ask(Request::CallRecord(id.to_owned())).await;
         }
         let mut driver = self.driver_of(id).await?;
+        driver.stage(Event::Intervened);
         driver.look_up().await;
         driver.commit(&Event::Swept { is_idle: false }).await?;
         Ok(CallRecord::of(&driver).with_names(&self.context()))

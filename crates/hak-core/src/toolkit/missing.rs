@@ -58,7 +58,8 @@ impl CallRun {
         Ok(found.into_iter().map(|(trace, _)| trace).collect())
     }
 
-    /// The ledger shows what the payee received, which a token's fractional fee makes less than was sent.
+    /// The ledger shows what the payee received. A token's custom fee makes that less than was sent, or
+    /// more if the payee collects the fee.
     async fn missing_row(
         &self,
         sealed: &SealedStore,
@@ -66,19 +67,23 @@ impl CallRun {
         row: &Row,
         since: Timestamp,
     ) -> Result<Option<(Trace, TransactionId)>> {
-        let (mut least, whole) = (row.clone(), Trace::Row(row.clone()));
-        least.amount = 0;
-        let found = sealed.last_missing(ledger, Trace::Row(least)..=whole.clone(), since);
-        let is_same = match (&found, row.asset.parse()) {
-            (Some((trace, _)), _) if *trace == whole => true,
-            (Some(_), Ok(Asset::Token(token))) => {
-                let path = format!("/api/v1/tokens/{token}");
-                let token = self.context.mirror().look_up::<Token>(&path).await?;
-                let fees = token.and_then(|it| it.custom_fees);
-                fees.is_some_and(|it| !it.fractional_fees.is_empty())
-            }
-            _ => false,
+        let of = |amount| {
+            Trace::Row(Row {
+                amount,
+                ..row.clone()
+            })
         };
-        Ok(found.filter(|_| is_same))
+        let between = |least, most| sealed.last_missing(ledger, of(least)..=of(most), since);
+        if let Some(exact) = between(row.amount, row.amount) {
+            return Ok(Some(exact));
+        }
+        let (Some(other), Ok(Asset::Token(token))) = (between(0, u128::MAX), row.asset.parse())
+        else {
+            return Ok(None);
+        };
+        let path = format!("/api/v1/tokens/{token}");
+        let token = self.context.mirror().look_up::<Token>(&path).await?;
+        let fees = token.and_then(|it| it.custom_fees);
+        Ok(fees.is_some_and(|it| !it.is_empty()).then_some(other))
     }
 }

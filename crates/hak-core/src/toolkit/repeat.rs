@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use hak_payment::{
     Event, Json, Kind, MatchedBy, Periods, Phase, Repeat, Request, Tag, TagQuery, lookups,
@@ -198,11 +199,13 @@ impl<'a> Search<'a> {
         if guards.is_empty() {
             return Ok(None);
         }
-        if !self.is_dry_run() {
-            let waited = Overlap::await_in_flight(backend, &self.row_holders, &guards);
-            if let Some(overlap) = Box::pin(waited).await? {
-                return Ok(Some(overlap));
-            }
+        let patience = match self.is_dry_run() {
+            true => Duration::ZERO,
+            false => backend.patience,
+        };
+        let waited = Overlap::await_in_flight(backend, &self.row_holders, &guards, patience);
+        if let Some(overlap) = Box::pin(waited).await? {
+            return Ok(Some(overlap));
         }
         Box::pin(Overlap::find(backend, &self.new, &guards)).await
     }
@@ -337,7 +340,12 @@ impl<'a> Search<'a> {
     async fn by_resource(&self) -> Result<Option<Earlier>> {
         let (kit, new) = (&self.call_run.kit.0, &self.new.payment.request);
         let lookup = purchase_lookup(new, kit.repeat_window, kit.backend.now());
+        let is_generated = self.call_run.call.has_generated_key();
         for Holder { call, .. } in self.holders(lookup.as_slice()).await? {
+            // A program that still waits for one `fetch` means the next as another purchase.
+            if is_generated && kit.backend.is_awaited(&call) {
+                continue;
+            }
             // If one that is under way ends well, this is another purchase.
             let mut stored = kit.backend.journal.by_id(&call).await?;
             if !self.is_dry_run() {
@@ -351,7 +359,7 @@ impl<'a> Search<'a> {
             }
             let payment = earlier.driver.payment();
             // A generated key means another purchase only once the owner has closed the first.
-            let has_new_key = match self.call_run.call.has_generated_key() {
+            let has_new_key = match is_generated {
                 true => payment.phase == Phase::Abandoned,
                 false => new.key.is_some(),
             };
@@ -359,7 +367,10 @@ impl<'a> Search<'a> {
                 continue;
             }
             if !is_same || payment.phase == Phase::Abandoned {
-                return Err(super::purchase::still_in_doubt(&earlier.driver.stored));
+                return Err(super::purchase::still_in_doubt(
+                    &earlier.driver.stored,
+                    is_generated,
+                ));
             }
             self.lend_key(&mut earlier.driver).await?;
             return Ok(Some(earlier));

@@ -225,6 +225,9 @@ impl CallRun {
         caller: Caller,
     ) -> Option<ToolResult> {
         let params = self.restore(driver.payment());
+        if !caller.is_the_agent {
+            driver.stage(Event::Intervened);
+        }
         if driver.payment().is_in_flight() {
             driver.take_over(driver.backend.patience).await;
             let housekeeping = self.kit.housekeeping();

@@ -44,6 +44,10 @@ pub fn stage(pending: &mut Transition, event: &Event, now: Now) -> Applied {
 fn change(to: &mut Transition, event: &Event, now: Now) -> Applied {
     let waits = |payment: &Payment| matches!(payment.approval, Approval::Waiting(_));
     let (waited, is_call) = (waits(&to.payment), to.payment.request.kind.is_call());
+    // Each of these can end a run behind its agent's back.
+    if let Event::Decided { .. } | Event::Reopened | Event::Lapsed | Event::Abandoned = event {
+        to.leave_in_doubt(now);
+    }
     match event {
         Event::Cleared {
             run,
@@ -85,6 +89,7 @@ fn change(to: &mut Transition, event: &Event, now: Now) -> Applied {
         Event::Released { output } => to.released(output),
         Event::Finished { output } => to.finished(output, now),
         Event::Answered { may_replay } => to.answered(*may_replay, now),
+        Event::Intervened => to.leave_in_doubt(now).then_some(()).ok_or(Rejected::Stale),
         Event::Reported => to.reported(now),
         Event::Unheard => to.unheard(now),
         Event::Queried => to.queried(now),
@@ -435,17 +440,24 @@ impl Transition {
         payment.unknown_since = payment.is_in_doubt(now.ledger).then_some(now.ledger);
     }
 
+    /// Notes that a run which may have paid has not answered its caller, and says whether that is so. No
+    /// answer tells a caller as little as `UNKNOWN` does. If the run is alive, its answer ends the doubt.
+    fn leave_in_doubt(&mut self, now: Now) -> bool {
+        let is_untold = self.payment.phase == Phase::Active && !self.payment.had_no_effect();
+        if is_untold {
+            self.payment.unknown_since = Some(now.ledger);
+        }
+        is_untold
+    }
+
     fn swept(&mut self, is_idle: bool, now: Now) -> Applied {
-        let payment = &mut self.payment;
+        let payment = &self.payment;
         let is_interrupted = is_idle && payment.phase == Phase::Active;
         if !is_interrupted && !payment.unaudited {
             return Err(Rejected::Stale);
         }
         if is_interrupted {
-            // Its caller had no answer, which tells it as little as `UNKNOWN` does.
-            if !payment.had_no_effect() {
-                payment.unknown_since = Some(now.ledger);
-            }
+            self.leave_in_doubt(now);
             self.stop(None);
         }
         self.audit_outcomes();

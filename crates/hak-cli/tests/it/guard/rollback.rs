@@ -264,6 +264,39 @@ fn a_retry_of_a_payment_that_a_restored_store_lacks_waits_for_the_owner() {
 }
 
 #[test]
+fn a_retry_of_a_lost_payment_to_the_collector_of_the_tokens_fee_waits_for_the_owner() {
+    let site = Site::sealed("");
+    let guard = site.start();
+    let collector = Hak::with(&site.sandbox.as_network("local"))
+        .env("HEDERA_ACCOUNT_ID", "0.0.1004")
+        .env("HEDERA_PRIVATE_KEY", site.sandbox.key_of("0.0.1004"));
+    let fees = json!({ "fixed": [{ "amount": 1, "inSameToken": true }] });
+    let token = json!({ "tokenName": "Gold", "tokenSymbol": "G", "initialSupply": 100, "customFees": fees });
+    let token = collector.call("create_token", &token.to_string(), &["--plugins", "all"]);
+    let token = token.exits(0).json()["raw"]["tokenId"].clone();
+    let to = |account: &str, amount: u32| {
+        json!({ "tokenId": token, "transfers": [{ "accountId": account, "amount": amount }] })
+            .to_string()
+    };
+    let tool = "transfer_fungible_token";
+    collector.call(tool, &to(ACCOUNT, 50), &[]).exits(0);
+    let pay_march = || (site.hak).call(tool, &to("0.0.1004", 10), &["--idempotency-key", "March"]);
+    pay_march().exits(0);
+    drop(guard);
+
+    replace_store(&site, None);
+    let _guard = site.start();
+    assert_eq!(code_of(site.pay(1)), "PAUSED");
+    site.owner(&["resume"]).exits(0);
+    pay_march().exits(4).prints(&["missing from the store"]);
+    let path = format!("/api/v1/accounts/{ACCOUNT}/tokens");
+    let held = site.mirror("GET", &path, &json!({}));
+    let mut held = held["tokens"].as_array().unwrap().iter();
+    let held = held.find(|it| it["token_id"] == token).unwrap();
+    assert_eq!(held["balance"], 39);
+}
+
+#[test]
 fn a_retry_pays_nothing_after_the_tags_or_the_call_are_deleted() {
     let site = Site::sealed("");
     let delete = |table: &str| site.database().execute(&format!("DELETE FROM {table}"), []);

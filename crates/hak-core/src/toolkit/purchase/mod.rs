@@ -81,8 +81,9 @@ impl CallRun {
         let judged = self.judge_offer(&run.driver, &offer).await;
         let may_replay = self.call.is_named() || self.kit.0.repeat_window.is_zero();
         let this = self.clone();
-        let buy = |caller| async move {
+        let buy = |caller: Caller| async move {
             let mut run = run;
+            run.caller = caller.waiting.clone();
             let ending = this.pay(&mut run, judged).await;
             this.finish(run, ending, None, &caller).await
         };
@@ -97,6 +98,7 @@ impl CallRun {
         resumed: Result<(), Stop>,
         caller: Caller,
     ) -> Option<ToolResult> {
+        run.caller = caller.waiting.clone();
         let payment = run.driver.payment();
         let has_left = payment.is_in_flight() || payment.phase == Phase::Undelivered;
         let ending = async {

@@ -180,10 +180,15 @@ pub(in crate::toolkit) fn already_bought(
 }
 
 /// The refusal of a request for a resource that may be paid for, by a purchase that it cannot join.
-pub(in crate::toolkit) fn still_in_doubt(earlier: &StoredPayment) -> Error {
+pub(in crate::toolkit) fn still_in_doubt(earlier: &StoredPayment, is_keyless_fetch: bool) -> Error {
     let id = &earlier.id;
+    // A model's new key does not lift the refusal, and a program's does.
+    let with_key = match is_keyless_fetch {
+        true => " To buy again whether or not that call paid, give the fetch an idempotency key.",
+        false => "",
+    };
     let message = format!(
-        "Call {id} may already have paid for this URL. Nothing was signed now. To learn what became of that call, repeat it exactly, with the same headers, or ask for its status."
+        "Call {id} may already have paid for this URL. Nothing was signed now. To learn what became of that call, repeat it exactly, with the same headers, or give its id to get_call_status_tool.{with_key}"
     );
     let ids: Value = earlier.payment.transaction_ids().collect();
     Error::new(codes::EARLIER_CALL_OPEN, message)

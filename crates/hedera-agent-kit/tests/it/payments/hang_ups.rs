@@ -118,9 +118,38 @@ async fn a_new_key_does_not_pay_beside_a_call_whose_process_has_just_crashed() {
     hang_up(&net.kit(Daily::hbar(100)), with_a_models_key("first")).await;
 
     let kit = net.kit(Daily::hbar(100));
+    let preview = kit.run(with_a_models_key("new").dry_run(true)).await;
+    failed(preview, "EARLIER_CALL_OPEN");
     failed(kit.run(with_a_models_key("new")).await, "EARLIER_CALL_OPEN");
     succeeded(kit.run(with_a_models_key("first")).await);
     assert_eq!(net.paid(), 7);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_the_owner_does_with_a_crashed_call_is_no_answer_to_its_agent() {
+    for command in ["resume", "abandon", "show"] {
+        let net = Harness::new();
+        // The transaction executes, and the journal is left as a crash would leave it.
+        net.store.script([Commit::Works, Commit::Fails]);
+        (net.kit(Daily::hbar(100)).run(with_a_models_key("first"))).await;
+
+        let kit = net.kit(Daily::hbar(100));
+        let id = kit.open_calls().await.unwrap().remove(0).id;
+        match command {
+            "resume" => drop(succeeded(kit.resume(&id).await.unwrap())),
+            "abandon" => drop(kit.abandon(&id, "owner").await.unwrap()),
+            _ => drop(kit.call_record(&id).await.unwrap()),
+        }
+        let retry = kit.run(with_a_models_key("new")).await;
+        assert_eq!(net.paid(), 7, "{command}");
+        failed(retry, "EARLIER_CALL_OPEN");
+
+        assert_eq!(kit.call_record(&id).await.unwrap().outcome, "SUCCESS");
+        failed(kit.run(with_a_models_key("new")).await, "EARLIER_CALL_OPEN");
+        succeeded(kit.run(with_a_models_key("first")).await);
+        succeeded(kit.run(with_a_models_key("new")).await);
+        assert_eq!(net.paid(), 14, "{command}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

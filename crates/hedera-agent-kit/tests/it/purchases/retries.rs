@@ -76,3 +76,50 @@ async fn with_other_headers_it_is_refused_until_it_has_a_key_or_the_owner_closes
     kit.fetch(attempt("1")).await.unwrap();
     assert_eq!(market.paid(), 6);
 }
+
+/// Returns once the seller has been sent `count` payments.
+async fn until_offered(market: &Market, count: usize) {
+    while market.seller.payments().len() < count {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}
+
+#[tokio::test]
+async fn a_fetch_beside_one_that_the_program_still_waits_for_is_another_purchase() {
+    let market = Market::new().await;
+    let (kit, url) = (market.kit(), market.seller.url("/a"));
+    market.seller.script([Deal::TakesAndStalls]);
+    let others = async {
+        until_offered(&market, 1).await;
+        kit.fetch(&*url).await.unwrap();
+        let other = x402::Request::new(&url).header("x-request-id", "2");
+        kit.fetch(other).await.unwrap();
+    };
+    tokio::select! {
+        _ = kit.fetch(&*url) => panic!("the seller never answers the first fetch"),
+        () = others => assert_eq!(market.paid(), 6),
+    }
+}
+
+#[tokio::test]
+async fn a_key_or_the_status_query_gets_past_a_purchase_whose_response_nobody_received() {
+    let market = Market::new().await;
+    let kit = market.builder().policy(asks_over(1)).build().unwrap();
+    let attempt = |id| x402::Request::new(market.seller.url("/a")).header("x-request-id", id);
+    // The owner's approval buys it while no caller waits.
+    kit.fetch(&*market.seller.url("/a")).await.unwrap_err();
+    let approval = kit.approvals().await.unwrap().remove(0);
+    succeeded(kit.approve(&approval.id, "owner").await.unwrap().unwrap());
+
+    let kit = market.kit();
+    let refusal = kit.fetch(attempt("2")).await.unwrap_err();
+    assert_eq!((refusal.code(), market.paid()), ("EARLIER_CALL_OPEN", 2));
+    for remedy in ["an idempotency key", "get_call_status_tool"] {
+        assert!(refusal.message().contains(remedy), "{refusal}");
+    }
+    kit.fetch(attempt("2").idempotency_key("k")).await.unwrap();
+    let id = &refusal.details()["result"]["raw"]["details"]["journalId"];
+    succeeded(kit.call("get_call_status_tool", json!({ "id": id })).await);
+    kit.fetch(attempt("3")).await.unwrap();
+    assert_eq!(market.paid(), 6);
+}
