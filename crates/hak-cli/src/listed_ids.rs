@@ -71,9 +71,8 @@ async fn with_pools(mut findings: Findings, config: &Config) -> Findings {
         match router.missing_pools(network.mirror()).await {
             Ok(pools) => findings.missing.extend(pools.into_iter().map(missing)),
             Err(error) => {
-                findings.unchecked = Some(format!(
-                    "The routers' pools could not be checked: {error}"
-                ));
+                findings.unchecked =
+                    Some(format!("The routers' pools could not be checked: {error}"));
             }
         }
     }
