@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 use crate::guard::{Guard, PASSPHRASE, answered};
 use crate::support::*;
 
+const STORE_FORMATS: [&str; 2] = ["1", "3"];
+
 fn copy(from: &Path, to: &Path) {
     std::fs::create_dir_all(to).unwrap();
     for entry in from.read_dir().unwrap().map(Result::unwrap) {
@@ -87,22 +89,26 @@ fn the_sandbox_of_format_1() {
 }
 
 #[test]
-fn the_sqlite_store_of_format_1() {
-    for is_sealed in [false, true] {
-        opens_whole(&release("1"), is_sealed);
+fn the_sqlite_store_of_each_format() {
+    for format in STORE_FORMATS {
+        for is_sealed in [false, true] {
+            opens_whole(&release(format), is_sealed);
+        }
     }
 }
 
 #[test]
 #[ignore = "needs PostgreSQL and psql"]
-fn the_postgres_store_of_format_1() {
-    for is_sealed in [false, true] {
-        opens_whole(&restored_to_postgres(), is_sealed);
+fn the_postgres_store_of_each_format() {
+    for format in STORE_FORMATS {
+        for is_sealed in [false, true] {
+            opens_whole(&restored_to_postgres(format), is_sealed);
+        }
     }
 }
 
-fn restored_to_postgres() -> Hak {
-    let (hak, url) = (release("1"), std::env::var("HAK_TEST_POSTGRES").unwrap());
+fn restored_to_postgres(format: &str) -> Hak {
+    let (hak, url) = (release(format), std::env::var("HAK_TEST_POSTGRES").unwrap());
     let mut restore = Command::new("psql");
     restore.args([
         "-Xq",
