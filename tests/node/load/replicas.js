@@ -33,8 +33,11 @@ for (const count of [1, 2, 4]) {
     /** Tries one replica after another until there is a final answer. */
     const settle = async (number, caller) => {
       for (let tried = 0; tried < MAX_TRIES; tried++, retries++) {
-        const { raw } = await caller.call(replicas[(number + tried) % count].url, pay(1, { idempotencyKey: `payment ${number}` })).catch(() => ({}));
+        const ask = (request) => caller.call(replicas[(number + tried) % count].url, request).catch(() => ({}));
+        const { raw } = await ask(pay(1, { idempotencyKey: `payment ${number}` }));
         if (raw?.status === 'SUCCESS' || raw?.details?.remaining === '0') return raw.transactionId;
+        // Every payment here has the same row, so one whose answer a crash has lost holds up the rest until someone asks about it.
+        if (raw?.errorCode === 'EARLIER_CALL_OPEN') await ask({ name: 'get_call_status_tool', arguments: { id: raw.details.journalId } });
         await sleep(100);
       }
       assert.fail(`payment ${number} got no final answer`);
