@@ -96,7 +96,7 @@ test('a plugin that tries to sign for itself gets no further', async (t) => {
 
   // With the guard's own protocol it can claim what it likes, and is judged on what it sends.
   const [url, token] = JSON.parse(readFileSync(path.join(cwd, 'hak.guard'), 'utf8')).listening;
-  const ask = async (request) => (await fetch(`${url}/v1/agent`, { method: 'POST', headers: { authorization: `Bearer ${token}` }, body: JSON.stringify({ protocol: 3, agent: 'default', request }) })).json();
+  const ask = async (request) => (await fetch(`${url}/v1/agent`, { method: 'POST', headers: { authorization: `Bearer ${token}` }, body: JSON.stringify({ protocol: 4, agent: 'default', request }) })).json();
   const frozen = (hbar) => transfer(hbar).setTransactionId(TransactionId.generate('0.0.1002')).setNodeAccountIds([new AccountId(3)]).freeze();
   const body = (hbar) => Buffer.from(frozen(hbar).signableNodeBodyBytesList[0].signableTransactionBodyBytes).toString('base64');
   const plan = (hbar) => ({ bodies: [body(hbar)], independent: false, named_payers: [] });
@@ -134,4 +134,14 @@ test("a purchase is under the guard's hosts and policies, and the program's own"
   owner('approvals', 'approve', result.raw.approvalId);
   assert.equal(await (await fetch(seller.url('/c'), { headers, idempotencyKey })).text(), '/c');
   assert.equal(await paid(sandbox), 62);
+
+  // Cancelled once the seller has the payment. The retry gets that response, and the next fetch buys again.
+  seller.offer.amount = '100000000';
+  const cancel = new AbortController();
+  seller.server.on('request', (request) => request.headers['payment-signature'] && cancel.abort());
+  await assert.rejects(fetch(seller.url('/d'), { signal: cancel.signal }));
+  assert.equal(await (await fetch(seller.url('/d'))).text(), '/d');
+  assert.equal(await paid(sandbox), 63);
+  await fetch(seller.url('/d'));
+  assert.equal(await paid(sandbox), 64);
 });

@@ -66,7 +66,8 @@ pub(super) async fn confirm(
         ),
     };
     let unapproved = Measure::UnapprovedFees.to_string();
-    let mut reserved = payment.steps.iter().flat_map(|it| &it.transaction.costs);
+    let own = payment.steps.iter().filter(|it| it.hold == fee.hold);
+    let mut reserved = own.flat_map(|it| &it.transaction.costs);
     if reserved.any(|it| it.measure == unapproved) {
         costs.push(cost(&unapproved, total(&costs, |it| it == Measure::FEES)));
     }

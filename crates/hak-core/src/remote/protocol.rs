@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// It changes whenever a message does.
-pub(crate) const PROTOCOL: u32 = 3;
+pub(crate) const PROTOCOL: u32 = 4;
 pub(crate) const DEFAULT_AGENT: &str = "default";
 /// The route that takes an [`Envelope`].
 pub const AGENT_PATH: &str = "/v1/agent";

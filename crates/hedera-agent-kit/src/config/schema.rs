@@ -106,7 +106,7 @@ fn policy_key(kind: &str, key: &str) -> Value {
         ),
         "counts" => (
             json!({ "enum": ["all", "unapproved"] }),
-            "With \"unapproved\", the budget counts only what the agent gives away without approval, and does not count network fees.",
+            "With \"unapproved\", the budget counts only what the agent gives away without approval, and counts network fees only if it has `fees`.",
         ),
         "acts" => (
             json!({ "type": "array", "items": { "enum": hak_core::AdminAct::ALL } }),

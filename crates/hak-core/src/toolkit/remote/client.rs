@@ -7,6 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
+use super::cancelled::CancelledFetches;
 use super::declarations::{Declarations, WireDeclarations};
 use super::thin::Thin;
 use crate::remote::protocol::{Description, Request};
@@ -28,6 +29,7 @@ pub(crate) struct Remote {
     agent: String,
     pub(in crate::toolkit) store: Arc<dyn Store>,
     pub(super) thin: Option<Thin>,
+    pub(super) cancelled: CancelledFetches,
     policies: Mutex<Vec<RuleInfo>>,
     declarations: Mutex<Declarations>,
 }
@@ -40,6 +42,7 @@ impl Remote {
             agent: agent.to_owned(),
             store,
             thin,
+            cancelled: CancelledFetches::default(),
             policies: Mutex::default(),
             declarations: Mutex::default(),
         })

@@ -4,6 +4,7 @@
 //! its own tools, hooks and policies, at the turns that the guard gives it: there, a `proxy`
 //! stands for the tool in an ordinary run, so nothing about matching, judging or paying differs.
 
+mod cancelled;
 mod client;
 mod declarations;
 mod program;

@@ -10,6 +10,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use serde_json::Value;
 
+use super::cancelled::Awaited;
 use super::client::{Remote, unanswered};
 use crate::contain::{contained, unless_panic};
 use crate::gate::{Passage, Stop};
@@ -66,7 +67,7 @@ impl Toolkit {
         };
         // Nothing may go to an account that a name no longer stands for.
         let named = remote.refresh_declarations(&self.0.setting.network).await;
-        let read = match named.and_then(|()| call.read(entry, &context(), &self.0.backend)) {
+        let mut read = match named.and_then(|()| call.read(entry, &context(), &self.0.backend)) {
             Ok(read) => read,
             Err(error) => {
                 return CallRun::new(self, entry, context(), ReadCall::default())
@@ -74,11 +75,18 @@ impl Toolkit {
                     .await;
             }
         };
+        let (now, window) = (self.0.backend.now(), self.0.repeat_window);
+        let awaited = (entry.buys() && read.has_program_key && !call.dry_run)
+            .then(|| remote.cancelled.begin(&mut read, now, window));
+        let mut wire = call.to_wire();
+        if awaited.is_some() {
+            wire.key.clone_from(&read.key);
+        }
         let task = Task::Call(WireCall {
             params: read.params_for_guard(),
             doubles: false,
             by_name: read.by_name.clone(),
-            ..call.to_wire()
+            ..wire
         });
         let conversation = Conversation::new(self, remote, entry, read, call.dry_run);
         let held = conversation.clone();
@@ -88,7 +96,9 @@ impl Toolkit {
             true => (self.0.backend.tasks.spawn(holding).await).unwrap_or_else(|_| Err(crashed())),
             false => holding.await,
         };
-        conversation.conclude(ended).await
+        let result = conversation.conclude(ended).await;
+        awaited.into_iter().for_each(Awaited::answered);
+        result
     }
 
     pub(super) async fn resume_as_program(
