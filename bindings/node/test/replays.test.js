@@ -3,12 +3,12 @@ import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { test } from 'node:test';
 
-import { AgentRuntime } from '@elizaos/core';
+import { AgentRuntime, DefaultMessageService } from '@elizaos/core';
 import { Command, MemorySaver, interrupt } from '@langchain/langgraph';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
 import { generateText, stepCountIs } from 'ai';
-import { Sandbox } from 'hak-agent-kit';
+import { AbstractHook, Sandbox } from 'hak-agent-kit';
 import { HederaADKToolkit } from 'hak-agent-kit/adk';
 import { HederaAIToolkit } from 'hak-agent-kit/ai-sdk';
 import { HederaElizaOSToolkit } from 'hak-agent-kit/elizaos';
@@ -19,7 +19,7 @@ import { FakeToolCallingModel, createAgent, tool } from 'langchain';
 import { z } from 'zod';
 
 import { adkChat, aiModel, graphOf } from './models.js';
-import { paid, pay } from './support.js';
+import { paid, pay, rule } from './support.js';
 
 const TOOL = 'transfer_hbar_tool';
 /** As some providers give it in every turn. */
@@ -27,9 +27,9 @@ const REUSED_ID = `functions.${TOOL}:0`;
 const PROMPT = [{ role: 'user', content: 'Pay 5.' }];
 
 /** A framework's toolkit on a new sandbox, with each call that it makes of the kit. */
-function watched(t, Toolkit) {
+function watched(t, Toolkit, context) {
   const sandbox = new Sandbox();
-  const toolkit = new Toolkit({ client: sandbox.client(), configuration: { plugins: [coreAccountPlugin] } });
+  const toolkit = new Toolkit({ client: sandbox.client(), configuration: { plugins: [coreAccountPlugin], context } });
   const { mock } = t.mock.method(toolkit.getHederaAgentKitAPI(), 'run');
   const ids = () => mock.calls.map((call) => call.arguments[2].callId);
   async function assertReplayed() {
@@ -124,15 +124,24 @@ test('an AI SDK call id that the provider reuses is never taken for a replay', a
   assert.deepEqual(ids().slice(3), guessable.map(() => undefined));
 });
 
-function eliza(toolkit) {
-  const runtime = new AgentRuntime({ character: { name: 'Clerk', bio: [] }, adapter: { log: async () => {}, createMemory: async () => {} } });
+function cacheOf(rows = new Map()) {
+  return { getCache: async (key) => rows.has(key) ? JSON.parse(rows.get(key)) : undefined, setCache: async (key, value) => Boolean(rows.set(key, JSON.stringify(value))) };
+}
+
+/** A model that asks for these amounts in turn, and never words a memo in the same way twice. */
+const rewording = (...amounts) => () => ({ ...pay(amounts.length > 1 ? amounts.shift() : amounts[0]), transactionMemo: randomUUID() });
+
+/** A function that has a new runtime handle a message, with a plan that names the action so many times. It gives the actions' results. */
+function eliza(toolkit, model = () => pay(5), cache = cacheOf()) {
+  const runtime = new AgentRuntime({ character: { name: 'Clerk', bio: [] }, adapter: { log: async () => {}, createMemory: async () => {}, ...cache } });
   toolkit.getTools().forEach((action) => runtime.registerAction(action));
-  runtime.registerModel('TEXT_LARGE', async () => JSON.stringify(pay(5)), 'scripted');
-  const entityId = randomUUID();
-  return (id, times = 1) => {
-    const message = { id, entityId, roomId: runtime.agentId, content: { text: 'Pay 5.' } };
-    return runtime.processActions(message, [{ ...message, content: { actions: Array(times).fill('TRANSFER_HBAR_TOOL') } }], undefined, async () => []);
-  };
+  runtime.registerModel('TEXT_LARGE', async (_, { prompt }) => (prompt.includes('JSON Schema of its parameters') ? JSON.stringify(await model(prompt)) : handle.decide()), 'scripted');
+  const messageOf = (id) => ({ id, entityId: randomUUID(), roomId: runtime.agentId, content: { text: 'Pay 5.' } });
+  async function handle(id, times = 1, message = messageOf(id)) {
+    await runtime.processActions(message, [{ ...message, content: { actions: Array(times).fill('TRANSFER_HBAR_TOOL') } }], undefined, async () => []);
+    return runtime.getActionResults(id).map(({ data }) => data.raw);
+  }
+  return Object.assign(handle, { runtime, messageOf });
 }
 
 test('ElizaOS handles a message twice', async (t) => {
@@ -148,6 +157,107 @@ test('ElizaOS handles a message twice', async (t) => {
 test('an ElizaOS reply names the action twice', async (t) => {
   const { toolkit, assertReplayed } = watched(t, HederaElizaOSToolkit);
   await eliza(toolkit)(randomUUID(), 2);
+  await assertReplayed();
+});
+
+test('ElizaOS replays a message after a restart, and the model would reword the memo', async (t) => {
+  const { toolkit, sandbox, assertReplayed } = watched(t, HederaElizaOSToolkit);
+  const [cache, id] = [cacheOf(), randomUUID()];
+  for (let start = 0; start < 2; start += 1) await eliza(toolkit, rewording(5), cache)(id);
+  await assertReplayed();
+  await eliza(toolkit, rewording(5), cache)(randomUUID());
+  assert.equal(await paid(sandbox), 10, 'another message is another payment');
+});
+
+/** The model's amounts, how many times each handling's plan names the action, and the HBAR on the ledger after each. */
+for (const [what, amounts, plans, totals] of [
+  ['a plan of two payments makes each once', [5, 7], [2, 2, 1], [12, 12, 12]],
+  ['a longer plan adds no payment', [5], [1, 2], [5, 5]],
+  ['the model may correct invalid parameters', ['five', 5], [1, 1, 1], [0, 5, 5]],
+  ['the model may correct a payment that the network refused', [2e9, 5], [1, 1, 1], [0, 5, 5]],
+  ["the model may correct a plan's second payment", [5, 'seven', 7], [2, 2, 2], [5, 12, 12]],
+  ['a step that a later one corrected is not corrected again', ['five', 5], [2, 2, 1], [5, 5, 5]],
+]) {
+  test(`when ElizaOS replays a message, ${what}`, async (t) => {
+    const { toolkit, sandbox } = watched(t, HederaElizaOSToolkit);
+    const [handle, id, seen] = [eliza(toolkit, rewording(...amounts)), randomUUID(), []];
+    const message = handle.messageOf(id);
+    for (const times of plans) seen.push((await handle(id, times, message), await paid(sandbox)));
+    assert.deepEqual(seen, totals);
+  });
+}
+
+test('an ElizaOS replay finishes a plan that was cut short', async (t) => {
+  const { toolkit, sandbox } = watched(t, HederaElizaOSToolkit);
+  const [cache, id, model] = [cacheOf(), randomUUID(), t.mock.fn(rewording(5, 7))];
+  model.mock.mockImplementationOnce(() => Promise.reject(new Error('the model is down')), 1);
+  await assert.rejects(eliza(toolkit, model, cache)(id, 2), /is down/);
+  await eliza(toolkit, model, cache)(id, 2);
+  assert.equal(await paid(sandbox), 12);
+  assert.ok(model.mock.calls[2].arguments[0].includes(model.mock.calls[0].result.transactionMemo), 'the model is told of the first payment');
+});
+
+test('ElizaOS handles a message three times at once', async (t) => {
+  const { toolkit, sandbox } = watched(t, HederaElizaOSToolkit);
+  const [handle, id] = [eliza(toolkit, rewording(5)), randomUUID()];
+  await Promise.all([handle(id, 2), handle(id, 2), handle(id, 2)]);
+  assert.equal(await paid(sandbox), 10);
+});
+
+test('ElizaOS replays a message that timed out once it had paid', async (t) => {
+  const id = randomUUID();
+  const timeOut = t.mock.fn(() => {}, () => handle.runtime.emitEvent('RUN_TIMEOUT', { messageId: id }), { times: 1 });
+  const { toolkit, sandbox } = watched(t, HederaElizaOSToolkit, { hooks: [rule(AbstractHook, { postToolExecutionHook: timeOut })] });
+  const handle = eliza(toolkit, rewording(5));
+  await assert.rejects(handle(id), /timed out/);
+  assert.deepEqual([(await handle(id))[0].status, await paid(sandbox)], ['SUCCESS', 5]);
+});
+
+test('an ElizaOS replay that fails does not free the parameters that paid', async (t) => {
+  const { toolkit, sandbox } = watched(t, HederaElizaOSToolkit);
+  const [handle, id] = [eliza(toolkit, rewording(5)), randomUUID()];
+  await handle(id);
+  toolkit.getHederaAgentKitAPI().run.mock.mockImplementationOnce(async () => JSON.stringify({ raw: { status: 'ERROR', errorCode: 'STORE_UNAVAILABLE' }, humanMessage: 'Down.' }));
+  assert.deepEqual([(await handle(id))[0].status, (await handle(id))[0].status, await paid(sandbox)], ['ERROR', 'SUCCESS', 5]);
+});
+
+test('an ElizaOS replay does not reword its way past ALREADY_PAID, and a dry run holds nothing up', async (t) => {
+  const { toolkit, sandbox } = watched(t, HederaElizaOSToolkit);
+  const model = t.mock.fn(rewording(5), () => pay(5), { times: 2 });
+  const [handle, id] = [eliza(toolkit, model), randomUUID()];
+  await toolkit.getHederaAgentKitAPI().call(TOOL, pay(5), { dryRun: true });
+  await handle(randomUUID());
+  assert.deepEqual([(await handle(id))[0].errorCode, (await handle(id))[0].errorCode, await paid(sandbox)], ['ALREADY_PAID', 'ALREADY_PAID', 5]);
+});
+
+test("ElizaOS's multi-step mode makes two payments, each once", async (t) => {
+  const { toolkit, sandbox } = watched(t, HederaElizaOSToolkit);
+  const [handle, id] = [eliza(toolkit, rewording('five', 5, 7)), randomUUID()];
+  const message = handle.messageOf(id);
+  handle.decide = () => '<response><thought>Pay.</thought><action>TRANSFER_HBAR_TOOL</action><text>Paid.</text></response>';
+  for (const [steps, delivered] of [[3, message], [2, message], [2, handle.messageOf(id)]]) {
+    await new DefaultMessageService().runMultiStepCore(handle.runtime, delivered, undefined, undefined, { maxMultiStepIterations: steps });
+    assert.equal(await paid(sandbox), 12);
+  }
+});
+
+const down = () => Promise.reject(new Error('the database is down'));
+for (const [fault, broken] of [['cannot be read', { getCache: down }], ['cannot be written', { setCache: down }], ['keeps nothing', { setCache: async () => true }]]) {
+  test(`ElizaOS pays nothing while its cache ${fault}`, async (t) => {
+    const { toolkit, sandbox } = watched(t, HederaElizaOSToolkit);
+    const [cache, id] = [cacheOf(), randomUUID()];
+    const [{ errorCode }] = await eliza(toolkit, rewording(5), { ...cache, ...broken })(id);
+    assert.deepEqual([errorCode, await paid(sandbox)], ['STORE_UNAVAILABLE', 0]);
+    await eliza(toolkit, rewording(5), cache)(id);
+    assert.equal(await paid(sandbox), 5);
+  });
+}
+
+test('ElizaOS replays a message with a database adapter that has no cache', async (t) => {
+  const { toolkit, assertReplayed } = watched(t, HederaElizaOSToolkit);
+  const [handle, id] = [eliza(toolkit, rewording(5), {}), randomUUID()];
+  await handle(id);
+  await handle(id);
   await assertReplayed();
 });
 
