@@ -35,11 +35,7 @@ cargo() {
   case "$1 $3" in
     'add --git') command cargo add --offline "$2" --path "$KIT/crates/$2" "${@:5}" ;;
     fetch*)
-      # The versions, profile and features of .ci/checks/with-scaffolds, so that all that it built serves.
-      command cargo add --quiet --offline hak-cli --path "$KIT/crates/hak-cli" &&
-        command cargo add --quiet --offline tokio --features test-util || return
-      cp "$KIT/Cargo.lock" .
-      sed -n '/^\[profile.release/q; /^\[profile/,$p' "$KIT/Cargo.toml" >>Cargo.toml
+      "$KIT/.ci/reuse-build" || return
       export CARGO_TARGET_DIR=$KIT/target CARGO_NET_OFFLINE=true
       ;;
     *) command cargo "$@" ;;
