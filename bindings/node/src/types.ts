@@ -132,7 +132,7 @@ export interface Options {
   guard?: string | boolean;
   /** A `hak.toml` whose policies, audit hooks, approval settings and store apply, before `context.hooks`. An edit applies to the next call. */
   configFile?: string;
-  /** Silences the warning that a toolkit gives if it signs on mainnet with no budget. */
+  /** Lets a toolkit sign on mainnet with no budget. */
   unguarded?: boolean;
   /** Where budgets, approvals, idempotency keys and the audit trail are kept. To sign on a public network, the default is `hak`'s own store. */
   store?: 'memory' | { sqlite: string } | { postgres: string };

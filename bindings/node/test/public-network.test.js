@@ -64,28 +64,28 @@ import { allCorePlugins } from 'hak-agent-kit/plugins';
 
 const { nodes, account, key, options } = JSON.parse(process.argv[1]);
 const client = new Client({ network: nodes, scheduleNetworkUpdate: false }).setLedgerId('mainnet').setOperator(account, PrivateKey.fromStringED25519(key));
-for (const _ of [1, 2]) HederaAgentAPI.from(client, { plugins: allCorePlugins, store: 'memory', ...options });
+HederaAgentAPI.from(client, { plugins: allCorePlugins, store: 'memory', ...options });
 process.exit();
 `;
 
-test('on mainnet a toolkit warns once if it has no budget, and refuses a file for another network', async (t) => {
+test('on mainnet a toolkit refuses to sign with no budget, and refuses a file for another network', async (t) => {
   const { sandbox, account, key } = await setUp(t);
   const home = mkdtempSync(path.join(tmpdir(), 'hak-'));
   t.after(() => rmSync(home, { recursive: true }));
-  async function warnings(file, more) {
+  async function start(file, more) {
     const configFile = file && path.join(home, 'hak.toml');
     if (file) writeFileSync(configFile, file);
     const given = JSON.stringify({ nodes: sandbox.nodes, account, key, options: { mirrorUrl: sandbox.mirrorUrl, configFile, ...more } });
-    const { stderr } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', ON_MAINNET, given], { env: { HAK_HOME: home } });
-    return stderr.split('signs on mainnet with no budget').length - 1;
+    await promisify(execFile)(process.execPath, ['--input-type=module', '-e', ON_MAINNET, given], { env: { HAK_HOME: home } });
   }
   const budget = 'policy = [{ type = "budget", limits = { HBAR = "5" }, per = "24h" }]';
-  assert.equal(await warnings(), 1);
-  assert.equal(await warnings('policy = [{ type = "max_amount", limits = { HBAR = "5" } }]'), 1);
-  assert.equal(await warnings(budget), 0);
-  assert.equal(await warnings('unguarded = true'), 0);
-  assert.equal(await warnings(undefined, { unguarded: true }), 0);
-  await assert.rejects(warnings(`${budget}\n[network]\nname = "testnet"`), /is for the network testnet, but this program is on mainnet/);
+  await assert.rejects(start(), /sign on mainnet with no budget/);
+  await assert.rejects(start('policy = [{ type = "max_amount", limits = { HBAR = "5" } }]'), /sign on mainnet with no budget/);
+  await start(budget);
+  await start('unguarded = true');
+  await start(undefined, { unguarded: true });
+  await start(undefined, { context: { mode: 'returnBytes', accountId: account } });
+  await assert.rejects(start(`${budget}\n[network]\nname = "testnet"`), /is for the network testnet, but this program is on mainnet/);
 });
 
 test('over HTTP a call needs a token, except on a Sandbox’s own client', async (t) => {

@@ -306,7 +306,7 @@ impl ToolkitBuilder {
         }
     }
 
-    /// Silences the warning that a toolkit gives if it signs on mainnet with no budget.
+    /// Lets a toolkit sign on mainnet with no budget.
     pub fn unguarded(self) -> Self {
         Self {
             unguarded: true,
@@ -505,7 +505,7 @@ impl ToolkitBuilder {
         }));
         self.checks.iter().try_for_each(|check| check(&kit))?;
         if !self.unguarded {
-            kit.warn_if_no_budget();
+            kit.refuse_if_no_budget()?;
         }
         Ok(kit)
     }

@@ -1,35 +1,23 @@
-//! The warning for a program that signs on mainnet with no budget.
-//!
-//! It is no refusal, because the official kit has no budgets and its programs must run.
-
-use std::io::Write;
-use std::sync::Once;
+//! The refusal of a toolkit that would sign on mainnet with no budget.
 
 use super::Toolkit;
-
-const WARNING: &str = "this toolkit signs on mainnet with no budget, so a misled agent can spend all that the account holds. \
-    Add a BudgetPolicy that limits HBAR for all tools. If your own policies limit spending, set the option `unguarded` to silence this warning";
+use crate::{Error, Result};
 
 impl Toolkit {
-    /// Warns once in a process, since a program may make a toolkit for each call.
-    pub(super) fn warn_if_no_budget(&self) {
-        static ONCE: Once = Once::new();
+    pub(super) fn refuse_if_no_budget(&self) -> Result<()> {
         let (inner, setting) = (&self.0, &self.0.setting);
-        let signs = !setting.mode.returns_bytes() && inner.remote.is_none();
+        let has_signer = setting.operator.is_some() || inner.strategy.is_some();
+        let signs = has_signer && !setting.mode.returns_bytes() && inner.remote.is_none();
         let is_open = (inner.entries.iter()).any(|entry| {
             let has_budget = entry.rules.iter().any(|rule| rule.needs.limits_total);
             entry.can_transact() && !has_budget
         });
-        if !(signs && is_open && setting.network.name() == "mainnet") {
-            return;
+        if signs && is_open && setting.network.name() == "mainnet" {
+            return Err(Error::config(
+                "this toolkit would sign on mainnet with no budget, so a misled agent could spend all that the account holds. \
+                 Add a BudgetPolicy that limits HBAR for all tools. If your own policies or your strategy limit spending, set the option `unguarded`",
+            ));
         }
-        ONCE.call_once(|| {
-            if tracing::enabled!(tracing::Level::WARN) {
-                tracing::warn!("{WARNING}");
-            } else {
-                // Most programs collect no log, and their developers must still see it.
-                let _ = writeln!(std::io::stderr(), "hak warning: {WARNING}");
-            }
-        });
+        Ok(())
     }
 }

@@ -69,7 +69,7 @@ class Options(TypedDict, total=False):
     config_file: str | PathLike[str]
     """A `hak.toml` whose policies, audit hooks, approval settings and store apply first. Edits apply at once."""
     unguarded: bool
-    """Silences the warning that a toolkit gives if it signs on mainnet with no budget."""
+    """Lets a toolkit sign on mainnet with no budget."""
     store: Literal["memory"] | dict[Literal["sqlite", "postgres"], Any]
     """Where records are kept. To sign on a public network, the default is `hak`'s own store."""
     agent: str
