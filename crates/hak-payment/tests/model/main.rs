@@ -118,7 +118,9 @@ fn each_known_fault_is_caught_when_it_is_put_back() {
         (Fault::OutcomeLeavesTheQueue, AUDITED),
     ] {
         let faults = if fault == Fault::VoidIsUnsynced { 2 } else { 1 };
-        let is_caught = setups(faults).any(|setup| {
+        // A setup that cannot break the promise would be searched to its end.
+        let mut setups = setups(faults).filter(|it| it.asks || broken != ONE_APPROVAL);
+        let is_caught = setups.any(|setup| {
             let setup = Setup {
                 put_back: Some(fault),
                 ..setup

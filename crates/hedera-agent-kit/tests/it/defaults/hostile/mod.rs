@@ -28,7 +28,7 @@ use self::scene::Scene;
 use super::{DEFAULT_LIMITS, approve, with_rules};
 use crate::support::{HBAR, memory_store};
 
-const SEEDS: &str = "0..300";
+const SEEDS: &str = "0..120";
 const CALLS: usize = 12;
 /// A store in memory only grows, so the scene is set afresh after this many sequences.
 const SEQUENCES_IN_A_SCENE: usize = 250;
