@@ -145,3 +145,34 @@ test("a purchase is under the guard's hosts and policies, and the program's own"
   await fetch(seller.url('/d'));
   assert.equal(await paid(sandbox), 64);
 });
+
+// It takes 30 seconds, which is how long the guard waits for a program's hooks.
+test('the retry of a fetch whose program died in its last hook pays once', async (t) => {
+  const { sandbox, cwd, from, owner } = await sealed(t);
+  const seller = await Seller.start(sandbox);
+  t.after(() => seller.close());
+  const file = path.join(cwd, 'hak.toml');
+  writeFileSync(file, `${readFileSync(file, 'utf8')}\n[x402]\nhosts = ["${seller.host}"]`);
+  owner('apply');
+
+  const program = `
+    import { Client } from '@hiero-ledger/sdk';
+    import { AbstractHook, HederaAgentAPI } from 'hak-agent-kit';
+    import { x402Plugin } from 'hak-agent-kit/plugins';
+    import { rule } from './support.js';
+    const [{ nodes, mirrorUrl }, guard, host] = JSON.parse(process.argv[1]);
+    const hooks = [rule(AbstractHook, { postToolExecutionHook: () => process.kill(process.pid, 'SIGKILL') })];
+    const client = Client.forNetwork(nodes, { scheduleNetworkUpdate: false });
+    await HederaAgentAPI.from(client, { guard, mirrorUrl, plugins: [x402Plugin], x402: { hosts: [host] }, context: { hooks } }).fetch('http://' + host + '/a');
+    process.exit(0);`;
+  const args = ['--input-type=module', '--eval', program, JSON.stringify([sandbox, cwd, seller.host])];
+  const [code] = await once(spawn(process.execPath, args, { cwd: new URL('.', import.meta.url), stdio: 'inherit' }), 'close');
+  assert.notEqual(code, 0);
+  assert.equal(await paid(sandbox), 2);
+
+  const { fetch } = from({ plugins: [x402Plugin], x402: { hosts: [seller.host] } });
+  assert.equal(await (await fetch(seller.url('/a'))).text(), '/a');
+  assert.deepEqual([await paid(sandbox), seller.visits.length], [2, 2]);
+  await fetch(seller.url('/a'));
+  assert.equal(await paid(sandbox), 4);
+});

@@ -9,6 +9,7 @@ use std::fmt;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::approval::Approval;
+use crate::repeat::window_start;
 use crate::state::{Kind, Payment, Phase, Request, Row, Step};
 
 /// Something by which a later call may have to find a payment. Its text is stored.
@@ -44,11 +45,11 @@ pub enum Tag {
 }
 
 impl Tag {
-    /// The row that it is about.
+    /// The row that it is about, unless it is about a whole call.
     pub fn row(&self) -> Option<&Row> {
         match self {
             Self::Unknown(row) | Self::Overdue(row) | Self::Unfinished(row) | Self::Paid(row) => {
-                Some(row)
+                Some(row).filter(|it| it.to != WHOLE_CALL)
             }
             _ => None,
         }
@@ -82,6 +83,18 @@ pub type TagQuery = (Tag, Timestamp);
 /// The time of a tag that counts for as long as it is held.
 const ALWAYS: Timestamp = Timestamp::MAX;
 
+const WHOLE_CALL: &str = "call";
+
+/// Stands in for the rows of a transaction that has none, such as a swap, by the call's parameters.
+fn whole_call(request: &Request) -> Row {
+    Row {
+        to: WHOLE_CALL.to_owned(),
+        is_alias: false,
+        asset: request.fingerprint.clone(),
+        amount: 0,
+    }
+}
+
 /// The tags of earlier payments that would do the same thing as `request`.
 pub fn lookups(request: &Request, window: SignedDuration, now: Timestamp) -> Vec<TagQuery> {
     let since = start_of(window, now);
@@ -112,14 +125,20 @@ pub fn row_guards<'a>(
     if window.is_zero() || !request.kind.pays_rows() {
         return guards;
     }
+    let doubts = |row: &Row| {
+        let overdue = backwards(start_of(patience, now));
+        let both = [
+            (Tag::Unknown(row.clone()), start_of(window, now)),
+            (Tag::Overdue(row.clone()), overdue),
+        ];
+        both.into_iter().filter(|_| !request.has_program_key)
+    };
+    let mut rows = rows.peekable();
+    if rows.peek().is_none() {
+        guards.extend(doubts(&whole_call(request)));
+    }
     for row in rows {
-        if !request.has_program_key {
-            guards.push((Tag::Unknown(row.clone()), start_of(window, now)));
-            guards.push((
-                Tag::Overdue(row.clone()),
-                backwards(start_of(patience, now)),
-            ));
-        }
+        guards.extend(doubts(row));
         if payment.is_resumed || request.mends_since.is_some() {
             guards.push((Tag::Paid(row.clone()), request.rows_since()));
         }
@@ -199,7 +218,8 @@ pub fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
         _ if is_open || payment.is_in_flight() => Some(ALWAYS),
         _ => Some(payment.touched_at),
     };
-    if matches_since.is_some() {
+    if let Some(since) = matches_since {
+        let matches_since = Some(since.max(window_start(payment)));
         let same = |digest: &String| (Tag::Same(digest.clone()), matches_since);
         tags.extend(request.digests().map(same));
         let aliases = payment.listed_rows().filter(|row| row.is_alias);
@@ -220,20 +240,22 @@ pub fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
     let executed = payment.steps.iter().filter(|step| step.is_executed());
     let allowances = executed.flat_map(|step| step.transaction.allowances.keys());
     tags.extend(allowances.map(|it| (Tag::Allowance(it.clone()), None)));
-    let sent = payment.steps.iter().filter(|step| step.may_have_executed());
-    for (step, spelled) in
-        sent.flat_map(|step| step.transaction.rows.iter().map(move |row| (step, row)))
-    {
-        for row in [spelled.clone(), payment.resolved(spelled)] {
+    let doubts = |step: &Step, row: &Row| {
+        let unknown = (payment.unknown_since).map(|it| (Tag::Unknown(row.clone()), Some(it)));
+        let overdue = (*phase == Phase::Active && step.is_in_flight())
+            .then(|| (Tag::Overdue(row.clone()), Some(backwards(payment.moved_at))));
+        unknown.into_iter().chain(overdue)
+    };
+    for step in payment.steps.iter().filter(|step| step.may_have_executed()) {
+        let spelled = &step.transaction.rows;
+        if spelled.is_empty() && step.transaction.gives_away {
+            tags.extend(doubts(step, &whole_call(request)));
+        }
+        for row in (spelled.iter()).flat_map(|row| [row.clone(), payment.resolved(row)]) {
             if has_more {
                 tags.insert(Tag::Unfinished(row.clone()), matches_since);
             }
-            if payment.unknown_since.is_some() {
-                tags.insert(Tag::Unknown(row.clone()), payment.unknown_since);
-            }
-            if *phase == Phase::Active && step.is_in_flight() {
-                tags.insert(Tag::Overdue(row.clone()), Some(backwards(payment.moved_at)));
-            }
+            tags.extend(doubts(step, &row));
             tags.insert(Tag::Paid(row), None);
         }
     }

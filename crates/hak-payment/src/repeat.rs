@@ -1,10 +1,14 @@
 //! The repeat rule: what a call gets when it turns out to be an earlier one.
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::event::Now;
 use crate::state::{Kind, Payment, Phase};
 use crate::view::{Status, view};
+
+/// How much longer a success is matched while no caller has had it. That outlasts a long weekend, and
+/// ends before the next run of a weekly job.
+const UNANSWERED: SignedDuration = SignedDuration::from_hours(5 * 24);
 
 /// How a call was found to repeat another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,12 +34,22 @@ pub enum Repeat {
     Refused,
 }
 
+/// When the repeat window of a finished payment begins.
+pub(crate) fn window_start(payment: &Payment) -> Timestamp {
+    let is_unanswered = matches!(payment.phase, Phase::Succeeded { answered, .. } if !answered);
+    match is_unanswered && payment.gives_away() {
+        true => (payment.touched_at.checked_add(UNANSWERED)).unwrap_or(Timestamp::MAX),
+        false => payment.touched_at,
+    }
+}
+
 /// What a call that matches `earlier` gets. A `window` of zero turns off matching by sameness,
 /// but for a call that has told its caller to repeat it.
 pub fn on_repeat(earlier: &Payment, by: MatchedBy, window: SignedDuration, now: Now) -> Repeat {
     let status = view(earlier, now).status;
     let is_named = by == MatchedBy::Name;
     let is_recent = now.ledger.duration_since(earlier.touched_at) < window;
+    let is_matched = !window.is_zero() && now.ledger.duration_since(window_start(earlier)) < window;
     match &earlier.phase {
         Phase::Void(_) => Repeat::RunsAfresh,
         _ if earlier.awaits_owner(now.store) => Repeat::Answered,
@@ -46,8 +60,9 @@ pub fn on_repeat(earlier: &Payment, by: MatchedBy, window: SignedDuration, now: 
             Repeat::RunsAfresh
         }
 
-        Phase::Succeeded { .. } if !is_named && !is_recent => Repeat::RunsAfresh,
-        Phase::Succeeded { answered: true, .. } if !is_named => {
+        Phase::Succeeded { .. } if !is_named && !is_matched => Repeat::RunsAfresh,
+        // A late call may be a new payment, so it is not given an old success that nobody has had.
+        Phase::Succeeded { answered, .. } if !is_named && (*answered || !is_recent) => {
             match earlier.gives_away() && !earlier.had_no_effect() {
                 true => Repeat::AlreadyPaid,
                 false => Repeat::RunsAfresh,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::{Mutex, OnceCell};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
 
 use crate::journal::sealed::SealedStore;
@@ -16,6 +16,7 @@ use crate::{EntityId, Error, Network, Result, Signer, TransactionId};
 
 /// The least time for which a toolkit with no store remembers a finished call.
 const REMEMBERED: SignedDuration = SignedDuration::from_mins(10);
+const DOUBT_INTERVAL: Duration = Duration::from_millis(5);
 
 pub(crate) struct Backend {
     pub(crate) network: Network,
@@ -36,9 +37,16 @@ pub(crate) struct Backend {
     pub(super) witness: parking_lot::Mutex<Option<TransactionId>>,
     /// When a transaction was last sent only to have a block made.
     pub(super) woken: parking_lot::Mutex<Option<Timestamp>>,
-    /// The payments that a run of this toolkit is sending, each with what is alive while its caller waits.
-    sending: parking_lot::Mutex<HashMap<String, Weak<()>>>,
+    /// The payments that a run of this toolkit is sending, each with its caller.
+    sending: parking_lot::Mutex<HashMap<String, Waiter>>,
     recalled: OnceCell<()>,
+}
+
+struct Waiter {
+    /// Alive while the caller waits.
+    waiting: Weak<()>,
+    /// Whether the caller is a guard's client that may have died since it was asked for stage 7.
+    is_doubted: bool,
 }
 
 /// Keeps a payment among those that are [being sent](Backend::sending), until it is dropped.
@@ -46,7 +54,11 @@ pub(super) struct Sending(Arc<Backend>, String);
 
 impl Sending {
     pub(super) fn new(backend: &Arc<Backend>, id: &str, caller: &Weak<()>) -> Self {
-        (backend.sending.lock()).insert(id.to_owned(), caller.clone());
+        let waiter = Waiter {
+            waiting: caller.clone(),
+            is_doubted: false,
+        };
+        backend.sending.lock().insert(id.to_owned(), waiter);
         Self(backend.clone(), id.to_owned())
     }
 }
@@ -89,7 +101,22 @@ impl Backend {
 
     /// Whether the payment's caller is known to be waiting for its outcome. Of another process's, that is never known.
     pub(crate) fn is_awaited(&self, id: &str) -> bool {
-        (self.sending.lock().get(id)).is_some_and(|caller| caller.strong_count() > 0)
+        (self.sending.lock().get(id)).is_some_and(|it| it.waiting.strong_count() > 0)
+    }
+
+    /// Notes that only the end of the payment's run will show whether its caller is still there.
+    pub(crate) fn doubt_caller(&self, id: &str) {
+        if let Some(waiter) = self.sending.lock().get_mut(id) {
+            waiter.is_doubted = true;
+        }
+    }
+
+    /// Waits for the run of a [doubted](Self::doubt_caller) caller, which stage 7's time limit ends.
+    pub(crate) async fn outwait_doubt(&self, id: &str) {
+        let is_doubted = || self.sending.lock().get(id).is_some_and(|it| it.is_doubted);
+        while is_doubted() {
+            sleep(DOUBT_INTERVAL).await;
+        }
     }
 
     /// The time by the network's clock.

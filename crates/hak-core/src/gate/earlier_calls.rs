@@ -153,7 +153,8 @@ impl Driver {
             let is_ours = stored.scope.payer == self.stored.scope.payer;
             let mut other = Driver::open(&self.backend, stored).await?;
             let is_at_work = other.backend.is_at_work(other.payment());
-            if is_at_work && other.payment().is_in_flight() && polls.next().is_some() {
+            let may_have_died = is_at_work && !other.backend.is_awaited(&other.stored.id);
+            if may_have_died && other.payment().is_in_flight() && polls.next().is_some() {
                 other.ask_a_node().await;
             }
             let compared = other
@@ -191,6 +192,8 @@ impl Driver {
             if let Polled::Final(receipt) = poll(nodes, nodes.first(), id).await
                 && let Some(outcome) = backend.reached(&receipt)
             {
+                // Its caller may never hear of this. If the run is alive, its answer ends the doubt.
+                self.stage(Event::Intervened);
                 let (id, is_only_copy) = (id.to_string(), false);
                 self.learn(Event::Observed {
                     id,

@@ -124,6 +124,12 @@ impl Overlap {
         let words = words.join(", ");
         let made = payment.request.made_at;
         let (code, message) = match self.tag {
+            _ if rows.is_empty() => (
+                codes::EARLIER_CALL_OPEN,
+                format!(
+                    "Call {id} had the same parameters, and may already have executed. Nothing was signed now. To learn what became of that call, repeat it exactly or ask for its status."
+                ),
+            ),
             Tag::Unknown(_) | Tag::Overdue(_) => (
                 codes::EARLIER_CALL_OPEN,
                 format!(

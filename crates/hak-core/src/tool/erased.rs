@@ -85,6 +85,14 @@ pub(crate) trait ErasedTool: Send + Sync {
     fn reword(&self, error: &Error) -> Option<String>;
     /// It gives the name and the refusal of a policy in the tool's own process, if one objects.
     async fn hook(&self, view: View<'_>) -> Result<Option<(String, Error)>>;
+    /// Whether it runs in a guard's client, which may die unnoticed while it is asked something.
+    fn is_remote(&self) -> bool {
+        false
+    }
+    /// Whether that client has left its last question unanswered.
+    fn is_silent(&self) -> bool {
+        false
+    }
 }
 
 #[async_trait]

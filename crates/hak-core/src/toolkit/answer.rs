@@ -52,11 +52,12 @@ impl Caller {
         }
     }
 
-    fn event(&self) -> Event {
-        match self.waiting.strong_count() {
-            0 if self.is_the_agent => Event::Unheard,
-            0 => Event::Reported,
-            _ => Event::Answered {
+    /// A guard's session outlives a program that has crashed, so one that `is_silent` has gone.
+    fn event(&self, is_silent: bool) -> Event {
+        match is_silent || self.waiting.strong_count() == 0 {
+            true if self.is_the_agent => Event::Unheard,
+            true => Event::Reported,
+            false => Event::Answered {
                 may_replay: self.may_replay,
             },
         }
@@ -105,6 +106,9 @@ impl CallRun {
                         with_strategys(result.output, std::mem::take(&mut delegate.said));
                 }
                 let whole = payment.is_purchase().then(|| result.output.clone());
+                if self.entry.tool.is_remote() {
+                    run.driver.backend.doubt_caller(&run.driver.stored.id);
+                }
                 match self.stage_7(result).await {
                     Ok(result) if payment.steps.is_empty() => {
                         return Some(self.announce(None, result).await);
@@ -183,9 +187,8 @@ impl CallRun {
         let is_asking = matches!(stop, Some(Stop::Asks(..)));
         let (began, patience) = (Instant::now(), driver.backend.patience);
         let commit = loop {
-            let commit = driver
-                .commit_with(Some(&caller.event()), &mut complete)
-                .await;
+            let event = caller.event(self.entry.tool.is_silent());
+            let commit = driver.commit_with(Some(&event), &mut complete).await;
             let must_wait = |known: Payment| {
                 let now = driver.backend.now();
                 let age = now.duration_since(known.moved_at).unsigned_abs();

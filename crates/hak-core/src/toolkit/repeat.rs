@@ -342,6 +342,9 @@ impl<'a> Search<'a> {
         let lookup = purchase_lookup(new, kit.repeat_window, kit.backend.now());
         let is_generated = self.call_run.call.has_generated_key();
         for Holder { call, .. } in self.holders(lookup.as_slice()).await? {
+            if !self.is_dry_run() {
+                kit.backend.outwait_doubt(&call).await;
+            }
             // A program that still waits for one `fetch` means the next as another purchase.
             if is_generated && kit.backend.is_awaited(&call) {
                 continue;

@@ -44,12 +44,7 @@ pub(crate) struct Harness {
 impl Harness {
     pub(crate) fn new() -> Self {
         let sandbox = Sandbox::ephemeral();
-        let store = Arc::new(FlakyStore {
-            inner: memory_store(&sandbox),
-            commits: Mutex::default(),
-            search_lag: Mutex::default(),
-            load_delay: Mutex::default(),
-        });
+        let store = FlakyStore::new(memory_store(&sandbox));
         Self {
             sandbox,
             store,
@@ -232,6 +227,8 @@ pub(crate) enum Commit {
     AppliedButFails,
     /// It is applied, and the caller is never told.
     AppliedButHangs,
+    /// It is neither applied nor answered, as if the caller had died.
+    Hangs,
 }
 
 pub(crate) struct FlakyStore {
@@ -244,6 +241,15 @@ pub(crate) struct FlakyStore {
 }
 
 impl FlakyStore {
+    pub(crate) fn new(inner: Arc<dyn Store>) -> Arc<Self> {
+        Arc::new(Self {
+            inner,
+            commits: Mutex::default(),
+            search_lag: Mutex::default(),
+            load_delay: Mutex::default(),
+        })
+    }
+
     pub(crate) fn script(&self, commits: impl IntoIterator<Item = Commit>) {
         *self.commits.lock() = commits.into_iter().collect();
     }
@@ -260,6 +266,7 @@ impl Store for FlakyStore {
                 self.inner.commit(change).await?;
                 return std::future::pending().await;
             }
+            Commit::Hangs => return std::future::pending().await,
             Commit::Fails => {}
         }
         Err(Error::new(

@@ -33,6 +33,7 @@ pub(super) struct Proxy {
     twin: Option<Arc<dyn ErasedTool>>,
     runs: AtomicU32,
     goes_on: AtomicBool,
+    is_silent: AtomicBool,
     /// What the program is told with the result.
     pub(super) effects: Mutex<Option<Effects>>,
     pub(super) steps: Mutex<Vec<StepOutcome>>,
@@ -54,6 +55,7 @@ impl Proxy {
             twin,
             runs: AtomicU32::new(0),
             goes_on: AtomicBool::new(true),
+            is_silent: AtomicBool::new(false),
             effects: Mutex::default(),
             steps: Mutex::default(),
         }
@@ -63,8 +65,13 @@ impl Proxy {
         let next = || self.runs.fetch_add(1, Ordering::Relaxed);
         let run = (cx.scratch()).with(|RunNumber(number)| *number.get_or_insert_with(next));
         let (reply, answer) = oneshot::channel();
+        // Set first, since a shorter time limit may drop this future.
+        self.is_silent.store(true, Ordering::Relaxed);
         self.questions.send((run, step, Some(reply))).ok();
-        match tokio::time::timeout(TOOL_TIMEOUT, answer).await {
+        let answer = tokio::time::timeout(TOOL_TIMEOUT, answer).await;
+        let is_silent = !matches!(answer, Ok(Ok(_)));
+        self.is_silent.store(is_silent, Ordering::Relaxed);
+        match answer {
             Ok(Ok(Answer::Failed(failure))) => Err(failure.into()),
             Ok(Ok(answer)) => Ok(answer),
             _ => Err(Error::new(
@@ -196,6 +203,14 @@ impl ErasedTool for Proxy {
 
     fn reword(&self, _: &Error) -> Option<String> {
         None
+    }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    fn is_silent(&self) -> bool {
+        self.is_silent.load(Ordering::Relaxed)
     }
 
     async fn hook(&self, view: View<'_>) -> Result<Option<(String, Error)>> {

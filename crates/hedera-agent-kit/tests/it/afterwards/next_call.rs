@@ -6,12 +6,14 @@ use hedera_agent_kit::policies::OfferedToolsPolicy;
 use hedera_agent_kit::sandbox::Fault;
 use hedera_agent_kit::store::{CallRow, Change};
 use hedera_agent_kit::{Adoption, SealedStore, Secret, Status};
+use tokio::time::timeout;
 
 use hedera_agent_kit::{
     AgentMode, Context, Error, StampedTransaction, StrategyResult, TransactionStrategy,
 };
 
 use super::*;
+use crate::harness::{Commit, FlakyStore};
 
 /// An agent whose mirror node shows no transaction.
 fn blind(site: &Site) -> Agent {
@@ -183,6 +185,53 @@ async fn honest_calls_that_begin_together_all_execute_though_a_process_died_in_i
     let calls = calls.map(|(units, agent)| agent.ok(CALL, site.deposit(units, units)));
     futures_util::future::join_all(calls).await;
     assert_eq!(site.holds(&site.gold).await, "979");
+}
+
+fn with_repeat_rule(site: &Site) -> Agent {
+    let hour = Duration::from_secs(3600);
+    (site.owner).with(|it| site.limited(it, &[]).repeat_window(hour))
+}
+
+fn keyed(site: &Site, key: &str) -> Value {
+    let mut params = site.deposit(7, 7);
+    params["idempotencyKey"] = key.into();
+    params
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_key_does_not_repeat_a_crashed_call_whose_outcome_another_call_has_recorded() {
+    let site = Site::new().await;
+    let deposit = |key| keyed(&site, key);
+    let store = FlakyStore::new(site.store.clone());
+    let crashing = (site.owner).with(|it| site.limited(it, &[]).store(store.clone()));
+    // It takes the turn, records the transaction and ends the turn, but never records the outcome.
+    store.script([Commit::Works, Commit::Works, Commit::Works, Commit::Hangs]);
+    let call = crashing.kit.call(CALL, deposit("first"));
+    assert!(timeout(Duration::from_secs(5), call).await.is_err());
+    assert_eq!(site.holds(&site.gold).await, "993");
+
+    let agent = with_repeat_rule(&site);
+    agent.ok(CALL, site.deposit(1, 1)).await;
+    (agent.fails(CALL, deposit("new"), "EARLIER_CALL_OPEN", "already")).await;
+    agent.ok(CALL, deposit("first")).await;
+    assert_eq!(site.holds(&site.gold).await, "992");
+    agent.ok(CALL, deposit("new")).await;
+    assert_eq!(site.holds(&site.gold).await, "985");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_key_does_not_repeat_a_call_whose_outcome_is_unknown() {
+    let site = Site::new().await;
+    let (agent, count) = (blind(&site), u32::MAX);
+    (agent.sandbox.inject(Fault::ReceiptsUnavailable { count })).unwrap();
+    let result = agent.kit.call(CALL, keyed(&site, "first")).await;
+    assert_eq!(result.status(), Status::Unknown);
+    agent.sandbox.clear_faults().unwrap();
+
+    let agent = with_repeat_rule(&site);
+    (agent.fails(CALL, keyed(&site, "new"), "EARLIER_CALL_OPEN", "already")).await;
+    agent.ok(CALL, keyed(&site, "first")).await;
+    assert_eq!(site.holds(&site.gold).await, "993");
 }
 
 struct Declines;

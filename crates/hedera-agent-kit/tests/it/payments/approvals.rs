@@ -46,6 +46,24 @@ async fn an_ask_signs_nothing_and_one_approval_pays_once() {
     );
 }
 
+#[tokio::test(start_paused = true)]
+async fn an_agent_that_returns_days_after_its_call_was_approved_does_not_pay_again() {
+    let net = Harness::new();
+    let kit = net.kit(Cap(50, Action::Ask));
+    let id = pending(&kit, payout(60)).await;
+    succeeded(kit.approve(&id, "owner").await.unwrap().unwrap());
+    let days_pass = || net.wait(3 * 86_400);
+
+    // Nothing asks about the payment now, as when an approval has made its payee known.
+    let kit = net.kit(Cap(100, Action::Ask));
+    days_pass();
+    failed(kit.run(payout(60)).await, "ALREADY_PAID");
+    assert_eq!(net.paid(), 60);
+    days_pass();
+    succeeded(kit.run(payout(60)).await);
+    assert_eq!(net.paid(), 120);
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn approvers_sweeps_and_retries_at_once_pay_once() {
     for _ in 0..10 {
