@@ -19,6 +19,7 @@ export const pay = (amount, more = {}) => ({
 
 export class Hak {
   #cleanUps = [];
+  passphrase = PASSPHRASE;
 
   constructor(t, config = '', env = {}) {
     const cwd = mkdtempSync(path.join(tmpdir(), 'hak-'));
@@ -57,7 +58,7 @@ export class Hak {
     // A server logs each call.
     const env = { HAK_LOG: 'warn', ...this.options.env };
     const child = spawn(command, [...args, '--json'], { ...this.options, env, stdio: ['pipe', 'pipe', 'inherit'] });
-    child.stdin.end(args.includes('--passphrase-stdin') ? `${PASSPHRASE}\n` : '');
+    child.stdin.end(args.includes('--passphrase-stdin') ? `${this.passphrase}\n` : '');
     const closed = once(child, 'close');
     this.#cleanUps.push(() => (child.kill(), closed));
     for await (const line of createInterface({ input: child.stdout })) return { ...JSON.parse(line), process: child, closed };
@@ -66,7 +67,7 @@ export class Hak {
 
   /** Runs a command that asks for the owner's passphrase, and then for `more`. */
   async owner(args, ...more) {
-    const { code, stdout, stderr } = await this.talk([...args, '--passphrase-stdin', '--json'], [PASSPHRASE, ...more]);
+    const { code, stdout, stderr } = await this.talk([...args, '--passphrase-stdin', '--json'], [this.passphrase, ...more]);
     if (code !== 0) throw new Error(stderr);
     return JSON.parse(stdout);
   }
