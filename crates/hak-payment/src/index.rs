@@ -85,14 +85,14 @@ const ALWAYS: Timestamp = Timestamp::MAX;
 
 const WHOLE_CALL: &str = "call";
 
-/// Stands in for the rows of a transaction that has none, such as a swap, by the call's parameters.
-fn whole_call(request: &Request) -> Row {
-    Row {
+/// The call's digests stand in for the rows of a transaction that has none, such as a swap.
+fn whole_call(request: &Request) -> impl Iterator<Item = Row> {
+    request.digests().map(|digest| Row {
         to: WHOLE_CALL.to_owned(),
         is_alias: false,
-        asset: request.fingerprint.clone(),
+        asset: digest.clone(),
         amount: 0,
-    }
+    })
 }
 
 /// The tags of earlier payments that would do the same thing as `request`.
@@ -135,7 +135,7 @@ pub fn row_guards<'a>(
     };
     let mut rows = rows.peekable();
     if rows.peek().is_none() {
-        guards.extend(doubts(&whole_call(request)));
+        guards.extend(whole_call(request).flat_map(|it| doubts(&it)));
     }
     for row in rows {
         guards.extend(doubts(row));
@@ -249,7 +249,7 @@ pub fn tags(payment: &Payment) -> BTreeMap<Tag, Option<Timestamp>> {
     for step in payment.steps.iter().filter(|step| step.may_have_executed()) {
         let spelled = &step.transaction.rows;
         if spelled.is_empty() && step.transaction.gives_away {
-            tags.extend(doubts(step, &whole_call(request)));
+            tags.extend(whole_call(request).flat_map(|it| doubts(step, &it)));
         }
         for row in (spelled.iter()).flat_map(|row| [row.clone(), payment.resolved(row)]) {
             if has_more {

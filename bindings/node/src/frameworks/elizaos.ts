@@ -56,7 +56,7 @@ export class HederaElizaOSToolkit extends Toolkit {
           const answer = await runtime.useModel('TEXT_LARGE', { prompt: question(tool, message, state, earlier) });
           signal.throwIfAborted();
           // The model's own text goes to the kit, without any words or fence round it.
-          return /\{.*\}/s.exec(answer)?.[0] ?? answer;
+          return /\{.*\}/s.exec(answer)?.[0] ?? answer ?? '';
         };
         const call: Attempt['call'] = (params) => this.api.call(tool.method, params, { callId, signal });
         if (!callId) return call(await ask([]));

@@ -80,7 +80,8 @@ impl Overlap {
         guards: &[TagQuery],
         patience: Duration,
     ) -> Result<Option<Self>> {
-        let in_flight = guards.iter().filter(|it| matches!(it.0, Tag::Overdue(_)));
+        let in_flight =
+            (guards.iter()).filter(|it| matches!(it.0, Tag::Overdue(_) | Tag::Unknown(_)));
         let tags: BTreeMap<_, _> = in_flight.map(|(it, _)| (it.to_string(), it)).collect();
         let mut others = BTreeMap::<_, Vec<_>>::new();
         for Holder { tag, call } in holders {
@@ -127,7 +128,7 @@ impl Overlap {
             _ if rows.is_empty() => (
                 codes::EARLIER_CALL_OPEN,
                 format!(
-                    "Call {id} had the same parameters, and may already have executed. Nothing was signed now. To learn what became of that call, repeat it exactly or ask for its status."
+                    "Call {id} does the same thing, and may already have executed. Nothing was signed now. To learn what became of that call, repeat it exactly or ask for its status."
                 ),
             ),
             Tag::Unknown(_) | Tag::Overdue(_) => (
@@ -184,6 +185,14 @@ pub(crate) async fn payers_since(
     futures_util::future::try_join_all(payers).await
 }
 
+/// Whether a run may still be at work on it, though another process may have recorded the outcome.
+fn is_running(payment: &Payment) -> bool {
+    match &payment.phase {
+        Phase::Succeeded { output, answered } => payment.run == 0 && output.is_none() && !answered,
+        phase => *phase == Phase::Active,
+    }
+}
+
 /// Waits while a run moves, and gives its payment as it then is. This only saves work: a run that
 /// is taken for dead and is not, goes on beside whoever joins it.
 pub(crate) async fn watch(backend: &Backend, stored: StoredPayment) -> Result<StoredPayment> {
@@ -199,7 +208,7 @@ pub(crate) async fn watch_for(
     let (began, mut pause) = (Instant::now(), Duration::from_millis(5));
     let still_for = backend.now().duration_since(stored.payment.moved_at);
     let mut deadline = began + grace.saturating_sub(still_for.try_into().unwrap_or_default());
-    while stored.payment.phase == Phase::Active
+    while is_running(&stored.payment)
         && Instant::now() < deadline
         && began.elapsed() < backend.patience
     {

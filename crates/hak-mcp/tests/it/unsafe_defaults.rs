@@ -42,13 +42,19 @@ async fn http_needs_a_token_wherever_it_can_sign_for_real() {
 }
 
 #[test]
-fn a_toolkit_that_signs_on_a_public_network_needs_a_store() {
+fn a_toolkit_that_signs_on_a_public_network_needs_a_store_and_on_mainnet_a_budget() {
     for name in ["testnet", "previewnet", "mainnet"] {
         let kit = signing_on(Network::named(name).unwrap());
         let problem = kit.clone().build().unwrap_err();
         assert!(problem.message().contains("SqliteStore::open"), "{problem}");
         kit.clone().read_only(true).build().unwrap();
         kit.clone().mode(AgentMode::ReturnBytes).build().unwrap();
-        kit.store(Arc::new(MemoryStore::new())).build().unwrap();
+        let kit = kit.store(Arc::new(MemoryStore::new()));
+        let problem = kit.clone().build().err();
+        assert_eq!(
+            problem.map(|it| it.message().contains("no budget")),
+            (name == "mainnet").then_some(true)
+        );
+        kit.unguarded().build().unwrap();
     }
 }

@@ -26,7 +26,9 @@ class HcsAuditTrailHook(BuiltInRule):
         self.settings = {"hcs": {"topic": hcs_topic_id, "tools": relevant_tools}}
         self._logger: HederaAgentAPI | None = None
         if logging_client is not None:
-            configuration = Configuration(plugins=[built_in_plugin("core-consensus-plugin")], agent="audit")
+            # No model can call this toolkit, so it needs no budget.
+            plugins = [built_in_plugin("core-consensus-plugin")]
+            configuration = Configuration(plugins=plugins, agent="audit", unguarded=True)
             self._logger = HederaAgentAPI.from_configuration(logging_client, configuration)
             self.settings, self.has_code = {}, True
 
