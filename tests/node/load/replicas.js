@@ -22,7 +22,7 @@ limits = { HBAR = "${BUDGET}" }
 fees = "1000"
 per = "24h"`;
 
-for (const count of [1, 2, 4]) {
+for (const count of isFull ? [1, 2, 4] : [2]) {
   test(`${count} of them, with one killed and the database crashed midway, pay each key once and keep the budget`, async (t) => {
     const net = await network(t);
     const start = () => net.hak({ config: CONFIG }).serve('mcp', '--http', '127.0.0.1:0');
