@@ -154,6 +154,13 @@ test('ElizaOS handles a message twice', async (t) => {
   assert.notEqual(ids()[2], ids()[0]);
 });
 
+test('an ElizaOS model that answers nothing is asked once', async (t) => {
+  const { toolkit, sandbox } = watched(t, HederaElizaOSToolkit);
+  const model = t.mock.fn(() => pay(5), () => undefined, { times: 1 });
+  const [{ errorCode }] = await eliza(toolkit, model)(randomUUID());
+  assert.deepEqual([errorCode, model.mock.callCount(), await paid(sandbox)], ['INVALID_PARAMS', 1, 0]);
+});
+
 test('an ElizaOS reply names the action twice', async (t) => {
   const { toolkit, assertReplayed } = watched(t, HederaElizaOSToolkit);
   await eliza(toolkit)(randomUUID(), 2);

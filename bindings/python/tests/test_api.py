@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import pytest
-from hiero_sdk_python import AccountId, Client, Network
+from hiero_sdk_python import AccountId, Client, Network, PrivateKey
 from hiero_sdk_python.transaction.transaction import Transaction
 from support import PAY, ok, paid, pay, refused, rule
 
@@ -276,3 +276,17 @@ async def test_an_audit_message_is_paid_for_by_the_logging_client(payer):
         await api.shutdown()
         [message] = ok(await reader.run("get_topic_messages_query_tool", {"topic_id": topic})).extra["messages"]
         assert (PAY in message["message"], message["payer_account_id"]) == (True, payer or "0.0.1002")
+
+
+def test_on_mainnet_an_agent_needs_a_budget_and_an_audit_logger_does_not(tmp_path, monkeypatch):
+    monkeypatch.setenv("HAK_HOME", str(tmp_path))
+    with Sandbox() as sandbox:
+        # Only the name is mainnet's: the nodes and the mirror node are the sandbox's.
+        network = sandbox.client().network
+        network.network, network.MIRROR_NODE_URLS = "mainnet", {"mainnet": sandbox.mirror_url}
+        client = Client(network)
+        client.set_operator(AccountId.from_string("0.0.1002"), PrivateKey.generate_ed25519())
+        assert "127.0.0.1" in settings_of(client, Context(), [], [], {})["mirrorUrl"]
+        with pytest.raises(HakError, match="no budget"):
+            HederaAgentAPI.from_configuration(client, Configuration(plugins=[core_account_plugin]))
+        assert HcsAuditTrailHook([PAY], "0.0.2000", client).has_code

@@ -222,6 +222,8 @@ impl Transport for Harness {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Commit {
     Works,
+    /// It works after this long.
+    Slow(Duration),
     Fails,
     /// It is applied, and the caller is told that it failed.
     AppliedButFails,
@@ -261,6 +263,10 @@ impl Store for FlakyStore {
         let next = self.commits.lock().pop_front().unwrap_or(Commit::Works);
         match next {
             Commit::Works => return self.inner.commit(change).await,
+            Commit::Slow(delay) => {
+                tokio::time::sleep(delay).await;
+                return self.inner.commit(change).await;
+            }
             Commit::AppliedButFails => drop(self.inner.commit(change).await),
             Commit::AppliedButHangs => {
                 self.inner.commit(change).await?;

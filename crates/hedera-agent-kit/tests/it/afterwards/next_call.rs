@@ -220,6 +220,25 @@ async fn a_new_key_does_not_repeat_a_crashed_call_whose_outcome_another_call_has
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_new_key_waits_for_a_live_call_whose_outcome_another_call_has_recorded() {
+    let site = Site::new().await;
+    let store = FlakyStore::new(site.store.clone());
+    let slow = (site.owner).with(|it| site.limited(it, &[]).store(store.clone()));
+    let outcome = Commit::Slow(Duration::from_secs(2));
+    store.script([Commit::Works, Commit::Works, Commit::Works, outcome]);
+    let mut first = Box::pin(slow.ok(CALL, keyed(&site, "first")));
+    let moment = Duration::from_millis(500);
+    assert!(timeout(moment, &mut first).await.is_err());
+    assert_eq!(site.holds(&site.gold).await, "993");
+
+    let agent = with_repeat_rule(&site);
+    agent.ok(CALL, site.deposit(1, 1)).await;
+    assert!(timeout(Duration::ZERO, &mut first).await.is_err());
+    tokio::join!(first, agent.ok(CALL, keyed(&site, "new")));
+    assert_eq!(site.holds(&site.gold).await, "985");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_new_key_does_not_repeat_a_call_whose_outcome_is_unknown() {
     let site = Site::new().await;
     let (agent, count) = (blind(&site), u32::MAX);
