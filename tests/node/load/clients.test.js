@@ -29,7 +29,7 @@ test(`${CLIENTS} clients make ${CALLS} calls, and each gets its own right answer
     if (number % 300 === 0) measure(Math.floor((number * 10) / CALLS));
     if (number % 10 === 0) {
       const { raw } = await caller.call(server.url, pay(1, { idempotencyKey: `payment ${number}` }));
-      assert.equal(raw.status, 'SUCCESS', raw.error);
+      assert.equal(raw.status, 'SUCCESS', JSON.stringify(raw));
       ids.add(raw.transactionId);
     } else if (number % 10 < 5) {
       const { raw } = await caller.call(server.url, pay(101 + number));
@@ -37,7 +37,7 @@ test(`${CLIENTS} clients make ${CALLS} calls, and each gets its own right answer
     } else {
       const accountId = `0.0.${1014 + (number % 10)}`;
       const { raw } = await caller.call(server.url, { name: 'get_hbar_balance_query_tool', arguments: { accountId } });
-      assert.deepEqual([raw.accountId, raw.hbarBalance], [accountId, '100000000'], raw.error);
+      assert.deepEqual([raw.accountId, raw.hbarBalance], [accountId, '100000000'], JSON.stringify(raw));
     }
   });
   t.diagnostic(`${Math.round((CALLS * 1000) / (performance.now() - began))} calls a second; peak MiB in each tenth: ${memory.join(', ')}`);

@@ -53,9 +53,11 @@ async function badNode(t, upstreamAddress, behave) {
 async function paysEachOnce(net, hak) {
   const { url } = await hak.serve('mcp', '--http', '127.0.0.1:0');
   await crowd(64, PAYMENTS, async (number, caller) => {
+    // Amounts differ by tinybars, since the kit refuses a row that a call in doubt may have paid.
+    const amount = `1.${String(number).padStart(8, '0')}`;
     let raw;
-    for (let tries = 0; tries < 3 && (raw?.status ?? 'UNKNOWN') === 'UNKNOWN'; tries++) ({ raw } = await caller.call(url, pay(1, { idempotencyKey: `payment ${number}` })));
-    assert.equal(raw.status, 'SUCCESS', raw.error);
+    for (let tries = 0; tries < 3 && (raw?.status ?? 'UNKNOWN') === 'UNKNOWN'; tries++) ({ raw } = await caller.call(url, pay(amount, { idempotencyKey: `payment ${number}` })));
+    assert.equal(raw.status, 'SUCCESS', JSON.stringify(raw));
   });
   // The mirror may be lagging.
   for (let waits = 0; waits < 100 && (await net.paid()) < PAYMENTS; waits++) await sleep(100);
