@@ -6,7 +6,8 @@ import { comparison, number, perSecond, quantile, row, table } from '../report.j
 import { nextTransfer } from '../sandbox.js';
 
 const PASSPHRASE = 'a passphrase for the benchmark\n';
-const [READINGS, CALLS_EACH] = [10, 10_000];
+// Enough that most readings come after the guard's memory has levelled off.
+const [READINGS, CALLS_EACH] = [10, 30_000];
 
 /** @param {import('../child.js').Launch} launch */
 function oneCall({ command, cwd, env }) {
@@ -52,6 +53,6 @@ export async function guard(harness) {
   const readings = [["The guard's resident memory, MiB", number(memory[0]), number(memory.at(-1))]];
   return {
     guard: comparison(rows, ['Sealed', 'Unsealed']),
-    'guard-memory': table(['Measure', 'After 10,000 payments', 'After 100,000'], readings, isSteady),
+    'guard-memory': table(['Measure', 'After 30,000 payments', 'After 300,000'], readings, isSteady),
   };
 }
